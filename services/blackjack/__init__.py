@@ -1,0 +1,1 @@
+"""An event-sourced blackjack service. Its public surface is the `blackjack` command."""
