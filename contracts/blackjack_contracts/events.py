@@ -1,0 +1,337 @@
+"""Every event of version 1, and the dead letter. Readers ignore what they don't know."""
+
+from typing import Annotated, Any, Literal, get_args
+
+import orjson
+from pydantic import BaseModel, ConfigDict, Field
+
+from blackjack_contracts.fields import (
+    Card,
+    Currency,
+    Digest,
+    Game,
+    HandName,
+    Move,
+    Mover,
+    Name,
+    Option,
+    Outcome,
+    Player,
+    RoundId,
+    Stakes,
+    SurrenderPrices,
+    TableId,
+    TableStatus,
+    WagerKind,
+    Whole,
+    WindowKind,
+    WindowNumber,
+)
+
+_RulesId = Annotated[Digest, Field(description="SHA-256 of the rules in RFC 8785 form.")]
+_BetId = Annotated[Name, Field(description="The id of the place_bet command.")]
+
+
+class _Tolerant(BaseModel):
+    model_config = ConfigDict(strict=True, extra="ignore", frozen=True)
+
+
+class Rules(_Tolerant):
+    """A table's rules in full."""
+
+    decks: Whole = Field(description="Decks in the shoe.")
+    min_stake: Whole = Field(description="The least first stake on a hand.")
+    max_stake: Whole = Field(description="The greatest first stake on a hand.")
+    decision_ms: Whole = Field(description="A decision window's length.")
+    bet_ms: Whole | None = Field(default=None, description="Live: the betting window's length.")
+    max_players: Whole | None = Field(default=None, description="Live: the most bettors a round.")
+    surrender_margin: Whole | None = Field(
+        default=None, description="Live: basis points off the fair price, unless a list was given."
+    )
+    surrender_prices: SurrenderPrices | None = Field(
+        default=None, description="Live: basis points by total and dealer's card."
+    )
+
+
+class Offer(_Tolerant):
+    """What a window asks of one hand."""
+
+    options: list[Option] = Field(description="The actions that answer it.")
+    price: Whole | None = Field(default=None, description="Surrender: basis points of the stake.")
+
+
+class Window(_Tolerant):
+    """A time for bets or decisions. It is open until window_closed, or its round's end."""
+
+    window: WindowNumber
+    kind: WindowKind = Field(description="What it asks.")
+    deadline: Whole = Field(description="Its earliest expiry, in milliseconds since 1970 UTC.")
+    hands: dict[HandName, Offer] = Field(description="The offer to each hand asked.")
+
+
+class Wager(_Tolerant):
+    """Money that one command put on one hand."""
+
+    ref: Name = Field(description="The id of the command that brought the money.")
+    kind: WagerKind = Field(description="What the money is for.")
+    hand: HandName
+    stake: Whole = Field(description="The money, in minor units.")
+
+
+class SettlementLine(Wager):
+    """What became of a wager."""
+
+    outcome: Outcome = Field(description="How it ended.")
+    payout: Whole = Field(description="What it pays, stake included: 0 for a loss.")
+
+
+class BaseEvent(_Tolerant):
+    """What every event has."""
+
+    v: Whole = Field(description="The format's version, 1.")
+    table: TableId
+    time: Whole = Field(description="Milliseconds since 1970 UTC. It never goes back.")
+    seq: Whole = Field(description="1, 2, 3... for each table, without gaps.")
+    prev: Digest = Field(description="SHA-256 of the table's previous event; zeros for the first.")
+    cause: Name = Field(description="The id of the command that led to it.")
+    command: dict[str, Any] | None = Field(
+        default=None, description="On a command's first event: the command itself."
+    )
+    queued: Whole | None = Field(
+        default=None, description="On a command's first event, on Kafka: when the broker took it."
+    )
+    end: bool = Field(default=False, description="True on a command's last event.")
+    round: Whole | None = Field(default=None, description="The open round's number, if one is.")
+    round_id: RoundId | None = Field(default=None, description="The open round's id, if one is.")
+
+
+class RoundEvent(BaseEvent):
+    """An event that can only happen in a round."""
+
+    round: Whole = Field(description="The round's number: 1, 2, 3... for each table.")
+    round_id: RoundId
+
+
+class TableOpened(BaseEvent):
+    """The table takes bets, under these rules."""
+
+    type: Literal["table_opened"]
+    mode: Game
+    currency: Currency
+    rules: Rules = Field(description="The rules in full.")
+    rules_id: _RulesId
+
+
+class RoundOpened(RoundEvent):
+    """A round takes bets, and the house is bound to its seed."""
+
+    type: Literal["round_opened"]
+    commitment: Digest = Field(description="SHA-256 of the seed that round_ended will reveal.")
+    key_id: Name = Field(description="Which master key the seed comes from.")
+    rules_id: _RulesId
+
+
+class BetPlaced(RoundEvent):
+    """A bet stands."""
+
+    type: Literal["bet_placed"]
+    bet: _BetId
+    player: Player
+    stakes: Stakes
+    client_seed: str = Field(description="The bettor's stir of the shuffle; empty if none.")
+
+
+class BetCancelled(RoundEvent):
+    """A bet was taken back: give its money back."""
+
+    type: Literal["bet_cancelled"]
+    bet: _BetId
+    player: Player
+    stakes: Stakes
+
+
+class WindowOpened(Window, RoundEvent):
+    """The croupier waits for bets or decisions."""
+
+    type: Literal["window_opened"]
+
+
+class ActionTaken(RoundEvent):
+    """A player answered for one hand."""
+
+    type: Literal["action_taken"]
+    window: WindowNumber
+    player: Player
+    hand: HandName
+    action: Option = Field(description="The answer.")
+    ref: Name | None = Field(default=None, description="The command's id, if it brought money.")
+    amount: Whole | None = Field(default=None, description="The money that it brought.")
+
+
+class WindowClosed(RoundEvent):
+    """The croupier waits no longer."""
+
+    type: Literal["window_closed"]
+    window: WindowNumber
+    by: Literal["answers", "expiry"] = Field(description="Everyone answered, or time ran out.")
+
+
+class HandMoved(RoundEvent):
+    """A hand hits, stands, doubles or splits."""
+
+    type: Literal["hand_moved"]
+    hand: HandName
+    move: Move = Field(description="The move.")
+    by: Mover = Field(description="Who or what decided it.")
+
+
+class CardDealt(RoundEvent):
+    """A hand got a card."""
+
+    type: Literal["card_dealt"]
+    hand: HandName
+    card: Card = Field(description="Rank (A23456789TJQK), then suit (CDHS).")
+    total: Whole = Field(description="The hand's best total with it.")
+    soft: bool = Field(description="Whether that total counts an ace as 11.")
+
+
+class PlayerSettled(RoundEvent):
+    """All of one player's money in the round is decided: pay it."""
+
+    type: Literal["player_settled"]
+    player: Player
+    currency: Currency
+    staked: Whole = Field(description="The sum of the lines' stakes.")
+    payout: Whole = Field(description="The sum of the lines' payouts.")
+    lines: list[SettlementLine] = Field(description="One line for each wager.")
+
+
+class RoundEnded(RoundEvent):
+    """The round is over, and its seed is public."""
+
+    type: Literal["round_ended"]
+    outcome: Literal["settled", "void"] = Field(description="Played out, or called off.")
+    reason: str | None = Field(default=None, description="Why it is void.")
+    seed: Digest | None = Field(
+        default=None, description="The seed in hex. Absent only from a void whose key is lost."
+    )
+
+
+class TableShown(BaseEvent):
+    """What a screen needs after a reconnect."""
+
+    type: Literal["table_shown"]
+    status: TableStatus = Field(description="Whether the table takes bets.")
+    mode: Game
+    currency: Currency
+    rules: Rules = Field(description="The rules in full.")
+    commitment: Digest | None = Field(description="The open round's commitment, or null.")
+    cards: dict[HandName, list[Card]] = Field(description="Each hand's cards so far.")
+    open_window: Window | None = Field(description="The open window, or null.")
+    stakes: Stakes
+    wagers: list[Wager] = Field(description="All the named player's money in the round.")
+    answered: list[HandName] = Field(description="Hands the player has answered in the window.")
+
+
+class TableClosing(BaseEvent):
+    """The table takes no new bets, and closes when its round ends."""
+
+    type: Literal["table_closing"]
+    reason: str = Field(description="Why it closes.")
+
+
+class TableClosed(BaseEvent):
+    """The table is closed until open_table."""
+
+    type: Literal["table_closed"]
+    reason: str = Field(description="Why it closed.")
+
+
+class TableHalted(BaseEvent):
+    """The service can't go on at this table, and waits for an operator."""
+
+    type: Literal["table_halted"]
+    reason: str = Field(description="What went wrong.")
+
+
+class TableResumed(RoundEvent):
+    """A halted table goes on with its round. An open window gets its full length again."""
+
+    type: Literal["table_resumed"]
+
+
+class CommandRejected(BaseEvent):
+    """The command was refused for good: give its money back."""
+
+    type: Literal["command_rejected"]
+    reason: str = Field(description="A stable code, such as wrong_amount.")
+    detail: str = Field(description="A sentence, which may change.")
+
+
+class CommandRepeated(BaseEvent):
+    """The command's id was answered before. No money moves."""
+
+    type: Literal["command_repeated"]
+    first: Whole = Field(description="The seq of its first answer.")
+    same: bool = Field(description="False if the id came back with other content.")
+
+
+class CommandStale(BaseEvent):
+    """The command is for another round or window, or past a flood quota. No money moves."""
+
+    type: Literal["command_stale"]
+
+
+class UnknownEvent(BaseEvent):
+    """An event of a later version. It never moves money."""
+
+    type: str = Field(description="The event's type.")
+
+
+KnownEvent = (
+    TableOpened
+    | RoundOpened
+    | BetPlaced
+    | BetCancelled
+    | WindowOpened
+    | ActionTaken
+    | WindowClosed
+    | HandMoved
+    | CardDealt
+    | PlayerSettled
+    | RoundEnded
+    | TableShown
+    | TableClosing
+    | TableClosed
+    | TableHalted
+    | TableResumed
+    | CommandRejected
+    | CommandRepeated
+    | CommandStale
+)
+Event = KnownEvent | UnknownEvent
+
+EVENT_MODELS: dict[str, type[KnownEvent]] = {
+    get_args(model.model_fields["type"].annotation)[0]: model for model in get_args(KnownEvent)
+}
+
+
+def parse_event(data: bytes | str) -> Event:
+    """Read one event from JSON, or raise ValueError."""
+    body = orjson.loads(data)
+    kind = body.get("type") if isinstance(body, dict) else None
+    return EVENT_MODELS.get(str(kind), UnknownEvent).model_validate(body)
+
+
+class DeadLetter(_Tolerant):
+    """A record that reached no table."""
+
+    v: Whole = Field(default=1, description="The format's version, 1.")
+    reason: str = Field(description="A stable code, such as invalid_command.")
+    detail: str = Field(description="A sentence that names the cause.")
+    topic: str | None = Field(default=None, description="On Kafka: the record's topic.")
+    partition: Whole | None = Field(default=None, description="On Kafka: the record's partition.")
+    offset: Whole | None = Field(default=None, description="On Kafka: the record's offset.")
+    id: Name | None = Field(default=None, description="The command's id, if readable.")
+    table: Name | None = Field(default=None, description="The table's id, if readable.")
+    first_bytes: str = Field(description="The record's start; bytes outside UTF-8 read as \\xNN.")
