@@ -1,0 +1,109 @@
+"""The hash chain: facts become the bytes of the record, and those bytes become a table again."""
+
+from hashlib import sha256
+from typing import cast
+
+import orjson
+
+from blackjack.engine.evolve import evolve
+from blackjack.engine.facts import Fact, Json
+from blackjack.engine.memory import remember
+from blackjack.engine.order import Order
+from blackjack.engine.state import Round, Table
+from blackjack.engine.terms import terms_of
+
+FORMAT_VERSION = 1
+
+_SHAPES_A_ROUND = frozenset(
+    {
+        "round_opened",
+        "bet_placed",
+        "bet_cancelled",
+        "window_opened",
+        "action_taken",
+        "window_closed",
+        "hand_moved",
+        "card_dealt",
+    }
+)
+
+
+class BrokenChain(ValueError):
+    """An event does not follow the one before it."""
+
+
+def seal(table: Table, order: Order, facts: list[Fact], during: Round | None) -> list[bytes]:
+    """Stamp one command's facts in place, and return their bytes in RFC 8785 form.
+
+    `during` is the round that was open when the command came.
+    """
+    events = cast("list[Json]", facts)
+    events[0]["command"] = order.body
+    if order.queued is not None:
+        events[0]["queued"] = order.queued
+    events[-1]["end"] = True
+    stamp = {"v": FORMAT_VERSION, "table": table.id, "time": table.time, "cause": order.command.id}
+    if during:
+        stamp["round"], stamp["round_id"] = during.number, during.id
+    seq, head, lines = table.seq, table.head, []
+    for event in events:
+        kind = event["type"]
+        if kind == "round_opened":
+            stamp["round"], stamp["round_id"] = event["round"], event["round_id"]
+        event |= stamp
+        event["seq"] = seq = seq + 1
+        event["prev"] = head
+        # Keys are ASCII and numbers whole, so sorted keys are all that RFC 8785 needs.
+        line = orjson.dumps(event, option=orjson.OPT_SORT_KEYS)
+        head = sha256(line).hexdigest()
+        lines.append(line)
+        if kind == "round_ended":
+            del stamp["round"], stamp["round_id"]
+    table.seq, table.head = seq, head
+    if round_ := table.round:
+        for event, line in zip(events, lines, strict=True):
+            _keep(round_, event, line)
+    return lines
+
+
+def table_from(opened: Json) -> Table:
+    """The table as it was before its first event."""
+    if opened["type"] != "table_opened":
+        raise BrokenChain(f"table {opened['table']!r} begins at seq {opened['seq']}, unopened")
+    return Table(opened["table"], terms_of(opened["mode"], opened["currency"], opened["rules"]))
+
+
+def absorb(table: Table, event: Json, line: bytes) -> None:
+    """Fold the table's next stored event into it."""
+    if event["v"] != FORMAT_VERSION:
+        raise BrokenChain(f"seq {event['seq']} has version {event['v']}: upgrade to read it")
+    if event["seq"] != table.seq + 1 or event["prev"] != table.head:
+        raise BrokenChain(f"seq {event['seq']} of table {table.id!r} does not follow {table.seq}")
+    _fold(table, event, line)
+    table.seq, table.head, table.time = event["seq"], sha256(line).hexdigest(), event["time"]
+
+
+def refold(table: Table, record: list[bytes]) -> Round | None:
+    """A round of this table, made anew from its `record`. The table is left as it is."""
+    scratch = Table(table.id, table.terms)
+    for line in record:
+        _fold(scratch, orjson.loads(line), line)
+    return scratch.round
+
+
+def _fold(table: Table, event: Json, line: bytes) -> None:
+    if "command" in event:
+        remember(table, event["command"], event["type"], event["seq"])
+    evolve(table, cast("Fact", event))
+    if table.round:
+        _keep(table.round, event, line)
+
+
+def _keep(round_: Round, event: Json, line: bytes) -> None:
+    """Add to the round's record what it can't be rebuilt without. The quotas bound that."""
+    kind = event["type"]
+    needed = kind in _SHAPES_A_ROUND or (
+        kind == "command_rejected" and event["cause"] in round_.answered
+    )
+    if needed and event["round_id"] == round_.id:
+        round_.record.append(line)

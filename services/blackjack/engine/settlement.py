@@ -1,0 +1,91 @@
+"""What each wager pays, and the end of a round. Fractions of a minor unit round down."""
+
+from blackjack.engine.cards import Hand
+from blackjack.engine.facts import Fact, Line, PlayerSettled, RoundEnded
+from blackjack.engine.order import Vault
+from blackjack.engine.state import BrokenInvariant, Table
+from blackjack_contracts.fields import Outcome, WagerKind
+
+WHOLE_STAKE = 10_000  # In basis points.
+
+Result = tuple[Outcome, int]  # With what it returns, stake included, in basis points.
+
+_BLACKJACK: Result = ("blackjack", 25_000)
+_WIN: Result = ("win", 20_000)
+_PUSH: Result = ("push", 10_000)
+_LOSE: Result = ("lose", 0)
+_INSURANCE_WINS: Result = ("win", 30_000)
+_VOID: Result = ("void", 10_000)
+
+
+def result_of(hand: Hand, dealer: Hand) -> Result:
+    if hand.is_bust:
+        return _LOSE
+    if dealer.is_blackjack:
+        return _PUSH if hand.is_blackjack else _LOSE
+    if hand.is_blackjack:
+        return _BLACKJACK
+    if dealer.is_bust or hand.total > dealer.total:
+        return _WIN
+    return _PUSH if hand.total == dealer.total else _LOSE
+
+
+def settle(table: Table, vault: Vault) -> list[Fact]:
+    round_ = table.open_round()
+    results = {name: result_of(hand, round_.dealer) for name, hand in round_.hands.items()}
+    insurance = _INSURANCE_WINS if round_.dealer.is_blackjack else _LOSE
+    facts: list[Fact] = []
+    for player, bettor in round_.bettors.items():
+        lines = []
+        for ref, kind, hand, stake in round_.wagers_of(bettor):
+            if kind == "insurance":
+                result = insurance
+            elif hand in bettor.surrendered:
+                result = ("surrender", bettor.surrendered[hand])
+            else:
+                result = results[hand]
+            lines.append(_line(ref, kind, hand, stake, result))
+        facts.append(_settled(table, player, lines))
+    seed = vault.seed(round_)
+    if seed is None:
+        raise BrokenInvariant("the round's seed is lost")
+    facts.append({"type": "round_ended", "outcome": "settled", "seed": seed.hex()})
+    return facts
+
+
+def void(table: Table, reason: str, vault: Vault) -> list[Fact]:
+    round_ = table.open_round()
+    refunds = [
+        _settled(table, player, [_line(*wager, _VOID) for wager in round_.wagers_of(bettor)])
+        for player, bettor in round_.bettors.items()
+    ]
+    ended: RoundEnded = {"type": "round_ended", "outcome": "void", "reason": reason}
+    if (seed := vault.seed(round_)) is not None:
+        ended["seed"] = seed.hex()
+    return [*refunds, ended]
+
+
+def _line(ref: str, kind: WagerKind, hand: str, stake: int, result: Result) -> Line:
+    return {
+        "ref": ref,
+        "kind": kind,
+        "hand": hand,
+        "stake": stake,
+        "outcome": result[0],
+        "payout": stake * result[1] // WHOLE_STAKE,
+    }
+
+
+def _settled(table: Table, player: str, lines: list[Line]) -> PlayerSettled:
+    staked = payout = 0
+    for line in lines:
+        staked += line["stake"]
+        payout += line["payout"]
+    return {
+        "type": "player_settled",
+        "player": player,
+        "currency": table.terms.currency,
+        "staked": staked,
+        "payout": payout,
+        "lines": lines,
+    }

@@ -1,0 +1,70 @@
+"""A table's terms: its game, its currency and its rules in full."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any
+
+import orjson
+
+from blackjack.engine.standing_returns import STANDING_RETURNS
+from blackjack_contracts.commands import DEFAULT_MAX_STAKE, DEFAULT_MIN_STAKE, RuleChoices
+from blackjack_contracts.fields import Mode, WindowKind
+
+Prices = dict[str, dict[str, int]]  # Basis points, by the hand's total and the dealer's card.
+
+BOXES = {"live": frozenset("123"), "single": frozenset("12345")}
+FEWEST_BOXES = {"live": 1, "single": 2}
+
+# Old rounds are replayed with these, so they never change.
+_BOTH_GAMES = {"decks": 6, "min_stake": DEFAULT_MIN_STAKE, "max_stake": DEFAULT_MAX_STAKE}
+_DEFAULTS = {
+    "single": _BOTH_GAMES | {"decision_ms": 300_000},
+    "live": _BOTH_GAMES
+    | {"decision_ms": 10_000, "bet_ms": 15_000, "max_players": 5000, "surrender_margin": 200},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    mode: Mode
+    currency: str
+    rules: dict[str, Any]  # As published, and shared between tables: never changed.
+    rules_id: str
+    decks: int
+    min_stake: int
+    max_stake: int
+    decision_ms: int
+    bet_ms: int = 0
+    max_players: int = 1
+    surrender_margin: int = 0
+    surrender_prices: Prices | None = None
+
+    def window_ms(self, kind: WindowKind) -> int:
+        return self.bet_ms if kind == "bets" else self.decision_ms
+
+
+def terms_of(mode: Mode, currency: str, rules: dict[str, Any]) -> Terms:
+    return _shared_terms(mode, currency, orjson.dumps(rules, option=orjson.OPT_SORT_KEYS))
+
+
+@lru_cache(maxsize=256)  # A casino has thousands of tables, and few sets of terms.
+def _shared_terms(mode: Mode, currency: str, canonical_rules: bytes) -> Terms:
+    rules = orjson.loads(canonical_rules)
+    return Terms(mode, currency, rules, sha256(canonical_rules).hexdigest(), **rules)
+
+
+def full_rules(mode: Mode, choices: RuleChoices | None) -> dict[str, Any]:
+    chosen = choices.model_dump(exclude_none=True) if choices else {}
+    rules: dict[str, Any] = _DEFAULTS[mode] | chosen
+    if mode == "live" and "surrender_prices" not in rules:
+        rules["surrender_prices"] = default_prices(rules["decks"], rules["surrender_margin"])
+    return rules
+
+
+def default_prices(decks: int, margin: int) -> Prices:
+    """What standing returns, less the margin. A price of nothing is not offered."""
+    return {
+        total: {card: fair - margin for card, fair in row.items() if fair > margin}
+        for total, row in STANDING_RETURNS[decks].items()
+    }
