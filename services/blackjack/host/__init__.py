@@ -1,0 +1,1 @@
+"""What both transports need round the engine. All of it is synchronous."""
