@@ -1,0 +1,1 @@
+"""A real single-node Kafka on loopback, for development and tests."""

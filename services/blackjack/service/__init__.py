@@ -1,0 +1,1 @@
+"""The tables on Kafka: topics, ownership, recovery, the commit, and HTTP."""

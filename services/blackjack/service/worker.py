@@ -1,0 +1,139 @@
+"""One partition's life in this process: fence, restore, then poll and commit until told to stop.
+
+Any error ends the worker, and its memory with it. Only the group can start another.
+"""
+
+import asyncio
+import time
+from dataclasses import dataclass
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+
+from blackjack.host.clock import wall_time
+from blackjack.host.partition import LANES, Batch, Layout, Partition
+from blackjack.service.clients import consumer_client
+from blackjack.service.logbook import Logbook
+from blackjack.service.pulse import Pulse
+from blackjack.service.reading import Reader, Records, end_of, history_consumer, read_range
+from blackjack.service.recovery import input_offsets, restore
+from blackjack.service.writer import Offsets, Writer, fenced_writer
+from blackjack_contracts.connection import Connection
+from blackjack_contracts.topics import Lane
+
+POLL_SECONDS = 0.5
+FETCH_BYTES = 262_144  # For each topic: about 1,500 commands, which bounds a batch and its memory.
+BATCH_RECORDS_MAX = 2_000  # For each topic, since a compressed fetch can hold many more.
+
+
+class OutageDuringExpiry(Exception):
+    """The expiries may have got ahead of players who could not reach the broker."""
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What the workers of one process share."""
+
+    connection: Connection
+    layout: Layout
+    pulse: Pulse
+    logbook: Logbook
+
+
+class Worker:
+    def __init__(self, number: int, surroundings: Surroundings) -> None:
+        self.number = number
+        self.partition: Partition | None = None  # Once restored.
+        self.offsets: Offsets = {}  # As committed.
+        self.last_turn = time.monotonic()
+        self._around = surroundings
+        topics = surroundings.layout.topics
+        self._places = {lane: TopicPartition(topics.of(lane), number) for lane in LANES}
+        self._committing = asyncio.Lock()
+        self.task = asyncio.create_task(self._run(), name=f"partition-{number}")
+
+    async def stop(self) -> None:
+        """Let a commit that is under way finish, and end."""
+        async with self._committing:
+            self.task.cancel()
+        while not (await asyncio.wait([self.task], timeout=3))[0]:
+            self.task.cancel()  # aiokafka swallows a cancellation now and then.
+        if not self.task.cancelled():
+            self.task.exception()
+
+    async def _run(self) -> None:
+        connection, began = self._around.connection, time.monotonic()
+        async with fenced_writer(connection, self.number) as writer:
+            async with history_consumer(connection) as history:
+                restored = await restore(history, self._around.layout, self.number)
+                partition = restored.partition
+                self.offsets = await input_offsets(connection, history, partition)
+                halts = partition.resume(wall_time(), time.monotonic())
+                await self._commit(writer, partition, halts, self.offsets)
+                await self._catch_up_on_control(history, writer, partition)
+            async with consumer_client(connection, max_partition_fetch_bytes=FETCH_BYTES) as live:
+                self.partition = partition
+                self._around.logbook.recovered(restored, time.monotonic() - began)
+                await self._serve(Reader(live, self.offsets), writer, partition)
+
+    async def _catch_up_on_control(
+        self, history: AIOKafkaConsumer, writer: Writer, partition: Partition
+    ) -> None:
+        """An aborted void showed its seed, so it must come again before any player's command."""
+        place = self._places["control"]
+        end = await end_of(history, place)
+        async for records in read_range(history, place, self.offsets[place], end):
+            batch = partition.process({"control": records}, wall_time())
+            offsets = self.offsets | {place: records[-1].offset + 1}
+            await self._commit(writer, partition, batch, offsets)
+
+    async def _serve(self, reader: Reader, writer: Writer, partition: Partition) -> None:
+        while True:
+            self.last_turn = time.monotonic()
+            fetched = await reader.poll(self._patience(partition))
+            waiting = {lane: fetched.get(place, []) for lane, place in self._places.items()}
+            while True:
+                records = _next_records(waiting)
+                offsets = reader.positions | {
+                    self._places[lane]: rest[0].offset for lane, rest in waiting.items() if rest
+                }
+                batch = partition.process(records, wall_time())
+                await self._commit(writer, partition, batch, offsets)
+                if not any(waiting.values()):
+                    break
+
+    def _patience(self, partition: Partition) -> float:
+        due = partition.timers.next_due()
+        if due is None or self._around.pulse.steady_since is None:
+            return POLL_SECONDS
+        return min(POLL_SECONDS, max(0.001, due - time.monotonic()))
+
+    async def _commit(
+        self, writer: Writer, partition: Partition, batch: Batch, offsets: Offsets
+    ) -> None:
+        pulse = self._around.pulse
+        if (steady_since := pulse.steady_since) is not None:
+            partition.add_expiries(batch, time.monotonic(), steady_since)
+        # Offsets that only stepped over markers count too, or retention would pass them.
+        if not batch and offsets == self.offsets:
+            return
+
+        def confirm() -> None:
+            if batch.expiries and pulse.steady_since != steady_since:
+                raise OutageDuringExpiry
+
+        async with self._committing:
+            await writer.commit(partition, batch, offsets, confirm)
+            self.offsets = offsets
+            partition.committed(batch, time.monotonic())
+            self._around.logbook.committed(self.number, batch)
+
+
+def _next_records(waiting: dict[Lane, Records]) -> dict[Lane, Records]:
+    """Take one batch's records out of `waiting`. No lane overtakes an earlier one's rest."""
+    records = {}
+    for lane in LANES:
+        records[lane] = waiting[lane][:BATCH_RECORDS_MAX]
+        del waiting[lane][:BATCH_RECORDS_MAX]
+        if waiting[lane]:
+            break
+    return records
