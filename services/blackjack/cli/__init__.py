@@ -1,0 +1,1 @@
+"""The `blackjack` command: arguments, and output for people."""

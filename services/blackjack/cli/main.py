@@ -1,0 +1,62 @@
+"""The entry point. Exit status: 0 done, 1 a finding or a dead letter, 2 could not run."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from blackjack.cli.settings import load_dot_env
+from blackjack.errors import CannotRun
+
+# Each is `command` in the module of its name, imported when it is run so that others start fast.
+COMMANDS = (
+    "serve",
+    "pipe",
+    "local-kafka",
+    "topics",
+    "keys",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(
+            f"blackjack.cli.{cmd_name.replace('-', '_')}"
+        ).command
+        return command
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="blackjack", message="%(prog)s %(version)s")
+def blackjack() -> None:
+    """Event-sourced blackjack on Kafka: exactly once, and every card checkable.
+
+    Settings are flags, BLACKJACK_* variables, or lines in a .env file.
+
+    \b
+    Examples:
+      blackjack demo
+      blackjack serve --help
+    """
+
+
+def main() -> None:
+    try:
+        load_dot_env()
+        blackjack(prog_name="blackjack")
+    except CannotRun as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+    except OSError as error:
+        where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
+        click.echo(f"Error: {error.strerror or error}{where}.", err=True)
+        sys.exit(2)

@@ -1,0 +1,47 @@
+"""blackjack topics"""
+
+import click
+
+from blackjack.cli.running import run_on_kafka
+from blackjack.cli.settings import kafka_options
+from blackjack.service.topics import REPLICAS, create_topics
+from blackjack_contracts.connection import Connection
+
+
+@click.group("topics")
+def command() -> None:
+    """Set up the Kafka topics.
+
+    \b
+    Example:
+      blackjack topics create --partitions 12
+    """
+
+
+@command.command()
+@click.option(
+    "--partitions",
+    type=click.IntRange(1, 4096),
+    required=True,
+    help="For every topic. It can never change.",
+)
+@click.option(
+    "--replicas",
+    type=click.IntRange(min=1),
+    help=f"Default: {REPLICAS} with two in sync, or as many as there are brokers.",
+)
+@kafka_options
+def create(connection: Connection, partitions: int, replicas: int | None) -> None:
+    """Create the topics, or check those that exist.
+
+    \b
+    Example:
+      blackjack topics create --partitions 12 --kafka-bootstrap localhost:9092
+    """
+    created = run_on_kafka(connection, create_topics(connection, partitions, replicas))
+    for topic in connection.topics.all:
+        click.echo(f"{'created' if topic in created.topics else 'checked'}  {topic}")
+    if created.topics and created.replicas < REPLICAS:
+        click.echo(
+            f"Note: {created.replicas} of the {REPLICAS} replicas that real money needs.", err=True
+        )
