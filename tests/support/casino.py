@@ -1,0 +1,126 @@
+"""A fresh set of topics on a real broker, with a key, and `serve` processes to run on them."""
+
+import asyncio
+import signal
+import subprocess
+import urllib.error
+import urllib.request
+import uuid
+from contextlib import suppress
+
+from aiokafka import TopicPartition
+
+from blackjack.host.keyfile import create_key_file
+from blackjack.local_kafka.broker import LOOPBACK, die_with_parent, free_port
+from blackjack.service.clients import admin_client, consumer_client
+from blackjack.service.reading import end_of, read_range, start_of
+from blackjack.service.topics import create_topics
+from blackjack_contracts import Connection
+from tests.support.plain_client import PlainClient
+from tests.support.tools import BLACKJACK, ROOT, blackjack, clean_environment, json_lines
+
+_NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+class Service:
+    """One `blackjack serve` process."""
+
+    def __init__(self, launcher, flags, environment, log_file):
+        self.port, self.log_file = free_port(), log_file
+        with log_file.open("wb") as log:
+            self.process = subprocess.Popen(
+                [*launcher, "serve", "--http-port", str(self.port), *map(str, flags)],
+                stderr=log,
+                cwd=log_file.parent,
+                env=clean_environment(PYTHONPATH=str(ROOT), **environment),
+                preexec_fn=die_with_parent,
+            )
+
+    def logs(self, event=None):
+        whole_lines = self.log_file.read_bytes().rpartition(b"\n")[0]
+        return [line for line in json_lines(whole_lines) if event in (None, line["event"])]
+
+    async def get(self, path):
+        """The status and the body; (None, b"") if nothing listens."""
+
+        def fetch():
+            try:
+                with _NO_PROXY.open(f"http://{LOOPBACK}:{self.port}{path}", timeout=5) as response:
+                    return response.status, response.read()
+            except urllib.error.HTTPError as error:
+                return error.code, error.read()
+            except OSError:
+                return None, b""
+
+        return await asyncio.to_thread(fetch)
+
+    async def ready(self, seconds=90):
+        async with asyncio.timeout(seconds):
+            while (await self.get("/health/ready"))[0] != 200:
+                assert self.process.poll() is None, self.log_file.read_text()
+                await asyncio.sleep(0.1)
+        return self
+
+    async def exit_status(self, seconds=60):
+        return await asyncio.to_thread(self.process.wait, seconds)
+
+    async def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        return await self.exit_status()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Casino:
+    def __init__(self, bootstrap, folder, partitions=3):
+        self.connection = Connection(bootstrap, f"test-{uuid.uuid4().hex[:12]}")
+        self.topics, self.partitions = self.connection.topics, partitions
+        self.folder, self.key_file = folder, folder / f"{self.connection.topic_prefix}.key"
+        self.services = []
+        self.environment = {
+            "BLACKJACK_KAFKA_BOOTSTRAP": bootstrap,
+            "BLACKJACK_TOPIC_PREFIX": self.connection.topic_prefix,
+        }
+
+    async def __aenter__(self):
+        create_key_file(self.key_file)
+        await create_topics(self.connection, self.partitions)
+        return self
+
+    async def __aexit__(self, *_):
+        for service in self.services:
+            service.kill()
+        with suppress(Exception):  # The test may have stopped the broker.
+            async with asyncio.timeout(5), admin_client(self.connection) as admin:
+                await admin.delete_topics(list(self.topics.all))
+
+    def start(self, *flags, launcher=BLACKJACK, **environment):
+        """Start `serve`, and don't wait for it."""
+        usual = {"BLACKJACK_KEY_FILE": str(self.key_file), "BLACKJACK_SESSION_TIMEOUT_MS": "6000"}
+        log_file = self.folder / f"{self.connection.topic_prefix}-{len(self.services)}.log"
+        service = Service(launcher, flags, self.environment | usual | environment, log_file)
+        self.services.append(service)
+        return service
+
+    async def serve(self, *flags, **more):
+        return await self.start(*flags, **more).ready()
+
+    def client(self):
+        return PlainClient(self.connection.bootstrap, self.connection.topic_prefix)
+
+    async def blackjack(self, *arguments, **more):
+        """Run the command, set up for these topics."""
+        return await asyncio.to_thread(blackjack, *arguments, **self.environment | more)
+
+    async def read(self, topic, **options):
+        """All of a topic's records so far, partition by partition."""
+        found = []
+        async with consumer_client(self.connection, fetch_max_wait_ms=10, **options) as consumer:
+            for number in range(self.partitions):
+                place = TopicPartition(topic, number)
+                start, end = await start_of(consumer, place), await end_of(consumer, place)
+                async for records in read_range(consumer, place, start, end):
+                    found += records
+        return found

@@ -1,0 +1,55 @@
+"""True records of seeded play, made in this process."""
+
+import json
+from collections import deque
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from random import Random
+
+from blackjack.embedded.house import House
+from blackjack.host.keys import Keyring
+from tests.support.crowd import Crowd
+from tests.support.story import KEY
+
+BOTH_GAMES = {"roma": "live", "solo": "single"}
+START = datetime(2026, 3, 1, 12, tzinfo=UTC)
+
+
+@dataclass
+class Played:
+    commands: list  # They replay in `blackjack pipe --clock commands`, with story.KEY.
+    lines: list
+    house: House
+
+    @property
+    def events(self):
+        return [json.loads(line) for line in self.lines]
+
+
+def play_record(seed=1, modes=BOTH_GAMES, *, rounds=5, step=timedelta(seconds=1), **crowd):
+    """Play until every table has had `rounds`. A window expires when nobody has more to say."""
+    players = Crowd(Random(seed), modes, rounds=rounds, **crowd)
+    played = Played([], [], House(Keyring(KEY), commands_clock=True))
+    waiting, windows, clock = deque(players.opening()), {}, START
+    while waiting or windows:
+        if not waiting:
+            waiting += [_expiry(window) for window in windows.values()]
+        clock += step
+        command = waiting.popleft()
+        command.setdefault("time", clock.isoformat())
+        played.commands.append(command)
+        assert played.house.take(json.dumps(command).encode()) is None
+        for line in played.house.commit().splitlines():
+            played.lines.append(line)
+            event = json.loads(line)
+            if event["type"] == "window_opened":
+                windows[event["table"]] = event
+            elif event["type"] in ("window_closed", "round_ended"):
+                windows.pop(event["table"], None)
+            waiting += players.react(event)
+    return played
+
+
+def _expiry(window):
+    named = {name: window[name] for name in ("table", "round_id", "window")}
+    return {"type": "expire", "id": f"expire-{window['seq']}", **named}
