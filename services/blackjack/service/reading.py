@@ -94,6 +94,8 @@ async def read_range(
     consumer: AIOKafkaConsumer, place: TopicPartition, start: int, end: int
 ) -> AsyncIterator[Records]:
     """The committed records from `start` to before `end`, some at a time."""
+    if start >= end:
+        return  # Also because aiokafka is slow to close straight after an assignment.
     reader, loop = Reader(consumer, {place: start}), asyncio.get_running_loop()
     moved_at = loop.time()
     # The last offset may be a marker, which is never delivered: only the position shows the end.
