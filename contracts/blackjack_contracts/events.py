@@ -17,6 +17,7 @@ from blackjack_contracts.fields import (
     Option,
     Outcome,
     Player,
+    Reason,
     RoundId,
     Stakes,
     SurrenderPrices,
@@ -42,8 +43,8 @@ class Rules(_Tolerant):
     decks: Whole = Field(description="Decks in the shoe.")
     min_stake: Whole = Field(description="The least first stake on a hand.")
     max_stake: Whole = Field(description="The greatest first stake on a hand.")
-    decision_ms: Whole = Field(description="A decision window's length.")
-    bet_ms: Whole | None = Field(default=None, description="Live: the betting window's length.")
+    decision_ms: Whole = Field(description="A decision window's length, in ms.")
+    bet_ms: Whole | None = Field(default=None, description="Live: the time for bets, in ms.")
     max_players: Whole | None = Field(default=None, description="Live: the most bettors a round.")
     surrender_margin: Whole | None = Field(
         default=None, description="Live: basis points off the fair price, unless a list was given."
@@ -228,7 +229,7 @@ class TableShown(BaseEvent):
     commitment: Digest | None = Field(description="The open round's commitment, or null.")
     cards: dict[HandName, list[Card]] = Field(description="Each hand's cards so far.")
     open_window: Window | None = Field(description="The open window, or null.")
-    stakes: Stakes
+    stakes: Stakes = Field(description="The named player's first stake on each hand.")
     wagers: list[Wager] = Field(description="All the named player's money in the round.")
     answered: list[HandName] = Field(description="Hands the player has answered in the window.")
 
@@ -264,7 +265,9 @@ class CommandRejected(BaseEvent):
     """The command was refused for good: give its money back."""
 
     type: Literal["command_rejected"]
-    reason: str = Field(description="A stable code, such as wrong_amount.")
+    reason: str = Field(
+        description="A stable code. Later releases may add more.", examples=list(get_args(Reason))
+    )
     detail: str = Field(description="A sentence, which may change.")
 
 

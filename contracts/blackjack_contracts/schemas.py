@@ -1,0 +1,167 @@
+"""JSON Schema for every message, made from the models.
+
+Each message's schema stands alone, with no references, and means the same in draft 2020-12 as in
+the draft 7 that AsyncAPI uses.
+"""
+
+from typing import Any, get_args
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import core_schema
+
+from blackjack_contracts.commands import (
+    DEFAULT_MAX_STAKE,
+    DEFAULT_MIN_STAKE,
+    LIVE_ONLY_RULES,
+    Command,
+)
+from blackjack_contracts.events import EVENT_MODELS, DeadLetter, UnknownEvent
+from blackjack_contracts.limits import COMMAND_BYTES_MAX
+
+Schema = dict[str, Any]
+
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
+COMMAND_MODELS: dict[str, type[Command]] = {
+    model.model_fields["type"].default: model for model in get_args(Command)
+}
+
+
+def command_schema() -> Schema:
+    """What the service accepts as a command."""
+    names = {"description": "What the command asks for.", "enum": list(COMMAND_MODELS)}
+    return {
+        "$schema": DIALECT,
+        "title": "Command",
+        "description": (
+            "A command of version 1. Unknown fields are refused. The service also refuses what "
+            f"JSON Schema can't describe: more than {COMMAND_BYTES_MAX} bytes, an integer written "
+            "as 5.0 or 5e2, a time that is not on the calendar, and min_stake above max_stake."
+        ),
+        "type": "object",
+        "properties": {"type": names},
+        "required": ["type"],
+        **_by_type(command_messages()),
+    }
+
+
+def event_schema() -> Schema:
+    """What a reader must accept as an event."""
+    return {
+        "$schema": DIALECT,
+        **_schema_of(UnknownEvent),
+        "title": "Event",
+        "description": (
+            "An event of version 1. Readers ignore the fields and the types that they don't "
+            "know, and a type that is added later never moves money."
+        ),
+        **_by_type(event_messages()),
+    }
+
+
+def dead_letter_schema() -> Schema:
+    """What a reader must accept as a dead letter."""
+    return {"$schema": DIALECT, **dead_letter_message()}
+
+
+def command_messages() -> dict[str, Schema]:
+    messages = {name: _typed(model, "command") for name, model in COMMAND_MODELS.items()}
+    _add_rule_checks(messages["open_table"])
+    return messages
+
+
+def event_messages() -> dict[str, Schema]:
+    return {name: _typed(model, "event") for name, model in EVENT_MODELS.items()}
+
+
+def dead_letter_message() -> Schema:
+    return _schema_of(DeadLetter)
+
+
+def _by_type(messages: dict[str, Schema]) -> Schema:
+    # With oneOf, a validator would report a misspelt field as a failure of every other type.
+    return {
+        "allOf": [
+            {"if": _has("type", name), "then": {"$ref": f"#/$defs/{name}"}} for name in messages
+        ],
+        "$defs": messages,
+    }
+
+
+def _has(field: str, value: str) -> Schema:
+    described = {"description": f"Where {field} is {value}.", "const": value}
+    return {"properties": {field: described}, "required": [field]}
+
+
+def _typed(model: type[BaseModel], family: str) -> Schema:
+    """A message's schema, led by its type. Python fills that in, but the wire must carry it."""
+    schema = _schema_of(model)
+    name = schema["properties"].pop("type")["const"]
+    kind = {"description": f"The {family}'s type.", "type": "string", "const": name}
+    schema["properties"] = {"type": kind, **schema["properties"]}
+    schema["required"] = ["type", *(field for field in schema["required"] if field != "type")]
+    return schema
+
+
+def _add_rule_checks(open_table: Schema) -> None:
+    """As much of the models' own checks across fields as JSON Schema can say."""
+    absent = {rule: {"description": "Live only.", "type": "null"} for rule in LIVE_ONLY_RULES}
+    open_table["if"] = _has("mode", "single")
+    open_table["then"] = {
+        "properties": {"rules": {"description": "A single table's rules.", "properties": absent}}
+    }
+    open_table["properties"]["rules"]["allOf"] = [
+        _unless_set("min_stake", "max_stake", {"minimum": DEFAULT_MIN_STAKE}),
+        _unless_set("max_stake", "min_stake", {"maximum": DEFAULT_MAX_STAKE}),
+    ]
+
+
+def _unless_set(rule: str, other: str, bound: Schema) -> Schema:
+    return {
+        "if": {"properties": {rule: {"description": "Left at its default.", "type": "null"}}},
+        "then": {"properties": {other: {"description": f"Bound by the default {rule}.", **bound}}},
+    }
+
+
+class _Generator(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+    def sort(self, value: Schema, parent_key: str | None = None) -> Schema:
+        return value
+
+    def dict_schema(self, schema: core_schema.DictSchema) -> Schema:
+        """pydantic's own lets through the keys that don't match the pattern."""
+        made = super().dict_schema(schema)
+        for pattern, values in made.pop("patternProperties", {}).items():
+            made["propertyNames"] = made.get("propertyNames", {}) | {"pattern": pattern}
+            made["additionalProperties"] = values
+        return made
+
+
+def _schema_of(model: type[BaseModel]) -> Schema:
+    schema = model.model_json_schema(schema_generator=_Generator)
+    plain: Schema = _plain(schema, schema.pop("$defs", {}))
+    return plain
+
+
+def _plain(node: Any, definitions: dict[str, Schema]) -> Any:
+    """`node` with its references written out, "X or null" as one schema, and prose first."""
+    if not isinstance(node, dict):
+        return node
+    node = dict(node)
+    if "$ref" in node:
+        return _plain(definitions[node.pop("$ref").rpartition("/")[2]] | node, definitions)
+    if "anyOf" in node:
+        value, null = node.pop("anyOf")
+        value = _plain(value, definitions)
+        node = value | {"type": [value["type"], null["type"]]} | node
+    if node.get("default", ...) is None:
+        del node["default"]
+    for keyword in ("items", "additionalProperties", "propertyNames"):
+        if keyword in node:
+            node[keyword] = _plain(node[keyword], definitions)
+    if fields := node.get("properties"):
+        node["properties"] = {name: _plain(field, definitions) for name, field in fields.items()}
+    first = [keyword for keyword in ("title", "description", "type") if keyword in node]
+    return {keyword: node[keyword] for keyword in (*first, *sorted(node))}
