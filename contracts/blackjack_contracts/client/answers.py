@@ -1,0 +1,121 @@
+"""What can come of a command. Each reads as a sentence, and none moves money: the events do."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from blackjack_contracts.commands import Command
+from blackjack_contracts.events import CommandRejected, CommandRepeated, CommandStale, Event
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    """The table took the command, and `events` is all that it set off."""
+
+    command: Command
+    events: tuple[Event, ...]
+
+    def __str__(self) -> str:
+        return f"The table accepted {self.command.type}."
+
+
+@dataclass(frozen=True, slots=True)
+class Rejected:
+    """The table refused the command for good. `reason` is a stable code."""
+
+    command: Command
+    reason: str
+    detail: str
+
+    def __str__(self) -> str:
+        return f"The table refused {self.command.type} ({self.reason}). {self.detail}"
+
+
+@dataclass(frozen=True, slots=True)
+class Repeated:
+    """The id had its answer before, at seq `first`. `same` is false if for other content."""
+
+    command: Command
+    first: int
+    same: bool
+
+    def __str__(self) -> str:
+        other = "" if self.same else ", for another command"
+        return f"The table answered this id before, at seq {self.first}{other}."
+
+
+@dataclass(frozen=True, slots=True)
+class Stale:
+    """This copy did nothing: its round is not the open one, or its sender is past a quota."""
+
+    command: Command
+
+    def __str__(self) -> str:
+        return f"The {self.command.type} is not for the open round, or is past a flood quota."
+
+
+@dataclass(frozen=True, slots=True)
+class DeadLettered:
+    """The command reached no table. `reason` is a stable code, such as unknown_table."""
+
+    command: Command
+    reason: str
+    detail: str
+
+    def __str__(self) -> str:
+        return f"The {self.command.type} reached no table ({self.reason}). {self.detail}"
+
+
+@dataclass(frozen=True, slots=True)
+class TimedOut:
+    """No answer yet, and it may still be accepted. Give nothing back: send `command` again."""
+
+    command: Command
+    seconds: float
+
+    def __str__(self) -> str:
+        return f"No answer to {self.command.type} in {self.seconds:g} seconds. It may still count."
+
+
+@dataclass(frozen=True, slots=True)
+class NotSent:
+    """Nothing was sent, and no money was taken."""
+
+    reason: Literal["no_funds", "no_round", "no_bet"]
+
+    def __str__(self) -> str:
+        return {
+            "no_funds": "The wallet did not give the money.",
+            "no_round": "The table has no open round.",
+            "no_bet": "The player has no bet in the open round.",
+        }[self.reason]
+
+
+Answer = Accepted | Rejected | Repeated | Stale | DeadLettered | TimedOut | NotSent
+
+
+class ClientError(Exception):
+    """The client can't do its work. The message names the cause."""
+
+
+class NotAccepted(ClientError):
+    """A table could not be opened, joined or sat at. `answer` says why."""
+
+    def __init__(self, answer: Answer) -> None:
+        super().__init__(str(answer))
+        self.answer = answer
+
+
+def answer_from(command: Command, events: list[Event]) -> Answer:
+    match first := events[0]:
+        case CommandRejected():
+            return Rejected(command, first.reason, first.detail)
+        case CommandRepeated():
+            return Repeated(command, first.first, first.same)
+        case CommandStale():
+            return Stale(command)
+    return Accepted(command, tuple(events))
+
+
+def require(answer: Answer) -> None:
+    if not isinstance(answer, Accepted):
+        raise NotAccepted(answer)

@@ -1,0 +1,222 @@
+"""The client: one reader for all tables, and commands that are sent until they are answered.
+
+A view changes by whole commands, and before that command's sender hears its answer. After any
+error in reading, the client stops for good and every call raises: it never reads past a gap.
+"""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, Self
+
+from blackjack_contracts.client.answers import Answer, ClientError, TimedOut, require
+from blackjack_contracts.client.kafka import KafkaTransport, log
+from blackjack_contracts.client.seat import called, new_id
+from blackjack_contracts.client.table import Table
+from blackjack_contracts.client.transport import Position, Record, Transport
+from blackjack_contracts.client.waiting import Slip, Waiting
+from blackjack_contracts.commands import Command, OpenTable, RuleChoices, ShowTable
+from blackjack_contracts.connection import Connection
+from blackjack_contracts.events import DeadLetter, Event, parse_event
+from blackjack_contracts.fields import Mode
+from blackjack_contracts.money import Gap, check_sequence
+
+TIMEOUT_SECONDS = 30.0  # Longer than another process needs to take over a dead one's tables.
+RETRY_SECONDS = 2.0
+
+
+class Client:
+    """Use it with `async with`.
+
+    It reads from `start`, or else from now. `on_message` gets every event and dead letter, each
+    table's in order. It may be async, but must not wait for an answer: reading waits for it.
+    """
+
+    def __init__(
+        self,
+        connection: Connection | Transport,
+        *,
+        start: Position | None = None,
+        on_message: Callable[[Event | DeadLetter], object] | None = None,
+        timeout: float = TIMEOUT_SECONDS,
+        retry_every: float = RETRY_SECONDS,
+    ) -> None:
+        if timeout <= 0 or retry_every <= 0:
+            raise ValueError("timeout and retry_every are seconds, and must be above 0.")
+        self._transport: Transport = (
+            KafkaTransport(connection) if isinstance(connection, Connection) else connection
+        )
+        self._start, self._on_message = start, on_message
+        self._timeout, self._retry_every = timeout, retry_every
+        self._position = start or Position()
+        self._waiting = Waiting()
+        self._tables: dict[str, Table] = {}
+        self._unfinished: dict[str, list[Event]] = {}  # By table: a command's events before `end`.
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._failure: Exception | None = ClientError("Use the client in an 'async with' block.")
+        self._was_opened = False
+
+    async def __aenter__(self) -> Self:
+        if self._was_opened:
+            raise ClientError("A client opens once. Make another, with start=client.position.")
+        self._was_opened = True
+        try:
+            self._position = await self._transport.open(self._start)
+        except BaseException:
+            await self._transport.close()
+            raise
+        self._failure = None
+        self._spawn(self._read())
+        return self
+
+    async def __aexit__(self, kind: object, *_: object) -> None:
+        failure = self._failure
+        self._stop(ClientError("The client is closed."))
+        while self._tasks:  # aiokafka swallows a cancellation now and then.
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.wait(self._tasks, timeout=0.5)
+        await self._transport.close()
+        if failure and kind is None:
+            raise failure
+
+    @property
+    def position(self) -> Position:
+        """Just after the last message read: in `on_message`, after that very message."""
+        return self._position.model_copy(deep=True)
+
+    async def send(self, command: Command, *, timeout: float | None = None) -> Answer:
+        """Send a command, and the same again until it is answered or the time is up."""
+        self._check()
+        seconds = self._timeout if timeout is None else timeout
+        slip = self._waiting.expect(command)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._send_until_answered(slip)
+        finally:
+            self._waiting.keep_for_a_retry(slip)
+        if slip.answer.done() and (answer := slip.answer.result()):
+            self._waiting.forget(slip)
+            return answer
+        self._check()
+        return TimedOut(command, seconds)
+
+    async def open_table(
+        self,
+        table: str,
+        mode: Mode,
+        currency: str,
+        rules: RuleChoices | None = None,
+        *,
+        by: str | None = None,
+    ) -> Table:
+        """Open, reopen or resume a table, and join it. Raises `NotAccepted`."""
+        command = OpenTable(
+            id=new_id(), table=table, mode=mode, currency=currency, rules=rules, by=by
+        )
+        return await self._follow(command)
+
+    async def join(self, table: str) -> Table:
+        """Keep a view of a table from now on. Raises `NotAccepted`, as for an unknown table."""
+        return await self._follow(ShowTable(id=new_id(), table=table))
+
+    async def wait(self) -> None:
+        """Only read, until cancelled. Raises whatever stops the reading."""
+        while self._failure is None:
+            await asyncio.wait(self._tasks, return_when=asyncio.FIRST_COMPLETED)
+        self._check()
+
+    async def _follow(self, command: OpenTable | ShowTable) -> Table:
+        table = self._tables.setdefault(command.table, Table(self, command.table))
+        table._joining += 1
+        try:
+            require(await self.send(command))
+            if table._view is None:  # table_resumed alone does not say what is on the table.
+                require(await table.show())
+        finally:
+            table._joining -= 1
+            if table._view is None and not table._joining:
+                self._tables.pop(table.id, None)
+        return table
+
+    async def _send_until_answered(self, slip: Slip) -> None:
+        while not slip.answer.done():
+            sending = asyncio.ensure_future(self._transport.send(slip.command))
+            either: list[asyncio.Future[Any]] = [sending, slip.answer]
+            try:
+                await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                sending.cancel()
+            if sending.done():
+                sending.result()
+            await asyncio.wait([slip.answer], timeout=self._retry_every)
+
+    async def _read(self) -> None:
+        try:
+            while self._failure is None:
+                for record in await self._transport.receive():
+                    await self._take(record)
+        except (ClientError, Gap) as error:
+            self._stop(error)
+        except Exception as error:
+            failure = ClientError(f"The client stopped reading: {error!r}")
+            failure.__cause__ = error
+            self._stop(failure)
+
+    async def _take(self, record: Record) -> None:
+        message, seqs = _parse(record), self._position.seqs
+        offsets = self._position.events if record.is_event else self._position.dead_letters
+        event = None if isinstance(message, DeadLetter) else message
+        if event:
+            check_sequence(seqs.get(event.table, event.seq - 1), event)
+            seqs[event.table] = event.seq
+        offsets[record.partition] = record.offset + 1
+        try:
+            if message and self._on_message:
+                await called(self._on_message(message))
+        except BaseException:  # It was not handled, so a later client must read it again.
+            offsets[record.partition] = record.offset
+            if event:
+                seqs[event.table] = event.seq - 1
+            raise
+        if event:
+            self._finish(event)
+        elif isinstance(message, DeadLetter):
+            self._waiting.hear_dead_letter(message)
+
+    def _finish(self, event: Event) -> None:
+        self._unfinished.setdefault(event.table, []).append(event)
+        if event.end:
+            events = self._unfinished.pop(event.table)
+            if table := self._tables.get(event.table):
+                table._hear(events)
+            self._waiting.hear_events(events)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def _stop(self, failure: Exception) -> None:
+        self._failure = self._failure or failure
+        self._waiting.give_up()
+        for table in self._tables.values():
+            table._wake()
+
+    def _check(self) -> None:
+        if self._failure:
+            raise self._failure
+
+
+def _parse(record: Record) -> Event | DeadLetter | None:
+    try:
+        if record.is_event:
+            return parse_event(record.value)
+        return DeadLetter.model_validate_json(record.value)
+    except ValueError as error:
+        where = f"offset {record.offset} of partition {record.partition}"
+        if record.is_event:
+            raise Gap(f"The event at {where} is unreadable.") from error
+        log.warning("The dead letter at %s is unreadable, and was passed over.", where)
+        return None

@@ -1,0 +1,167 @@
+"""A table as a screen shows it, folded from its events. Pure: feed it from any source."""
+
+from dataclasses import dataclass, field
+
+from blackjack_contracts import events
+from blackjack_contracts.events import Event, PlayerSettled, RoundEnded, Rules, Wager, Window
+from blackjack_contracts.fields import Mode, TableStatus, WagerKind
+
+_WAGER_KINDS: dict[str, WagerKind] = {"double": "double", "split": "split", "insure": "insurance"}
+
+
+@dataclass(slots=True)
+class HandView:
+    name: str
+    cards: list[str] = field(default_factory=list)
+
+    @property
+    def soft(self) -> bool:
+        """Whether `total` counts an ace as 11."""
+        return self._hard_total <= 11 and any(card[0] == "A" for card in self.cards)
+
+    @property
+    def total(self) -> int:
+        return self._hard_total + 10 * self.soft
+
+    @property
+    def is_blackjack(self) -> bool:
+        return len(self.cards) == 2 and self.total == 21 and not self.name.endswith(("a", "b"))
+
+    @property
+    def _hard_total(self) -> int:
+        return sum("A23456789".find(card[0]) + 1 or 10 for card in self.cards)
+
+
+@dataclass(slots=True)
+class RoundView:
+    """One round. It stays as it ended, so a screen can keep showing it."""
+
+    number: int
+    id: str
+    commitment: str
+    joined_late: bool = False  # Then it lacks earlier wagers, but for players shown by name.
+    dealer: HandView = field(default_factory=lambda: HandView("dealer"))
+    hands: dict[str, HandView] = field(default_factory=dict)  # From left to right.
+    window: Window | None = None
+    wagers: dict[str, list[Wager]] = field(default_factory=dict)  # By player.
+    answered: set[tuple[str, str]] = field(default_factory=set)  # Player and hand, in this window.
+    settlements: dict[str, PlayerSettled] = field(default_factory=dict)  # By player.
+    ended: RoundEnded | None = None
+
+    def stake_on(self, player: str, hand: str) -> int:
+        """The player's first stake on the hand, which doubles and offers go by; or 0."""
+        wagers = self.wagers.get(player, ())
+        return sum(w.stake for w in wagers if w.hand == hand and w.kind in ("bet", "split"))
+
+    def _apply(self, event: Event) -> None:
+        match event:
+            case events.BetPlaced():
+                self.wagers[event.player] = [
+                    Wager(ref=event.bet, kind="bet", hand=hand, stake=stake)
+                    for hand, stake in event.stakes.items()
+                ]
+            case events.BetCancelled():
+                self.wagers.pop(event.player, None)
+            case events.WindowOpened():
+                self.window = Window(**{name: getattr(event, name) for name in Window.model_fields})
+            case events.WindowClosed():
+                self.window, self.answered = None, set()
+            case events.ActionTaken():
+                self._note_action(event)
+            case events.HandMoved(move="split"):
+                self._split(event.hand)
+            case events.CardDealt():
+                self._hand(event.hand).cards.append(event.card)
+            case PlayerSettled():
+                self.settlements[event.player] = event
+            case RoundEnded():
+                self.window, self.answered, self.ended = None, set(), event
+
+    def _hand(self, name: str) -> HandView:
+        if name == "dealer":
+            return self.dealer
+        if name not in self.hands:
+            self.hands = dict(sorted({**self.hands, name: HandView(name)}.items()))
+        return self.hands[name]
+
+    def _note_action(self, event: events.ActionTaken) -> None:
+        self.answered.add((event.player, event.hand))
+        kind = _WAGER_KINDS.get(event.action)
+        if kind and event.ref and event.player in self.wagers:
+            hand = event.hand + "b" if kind == "split" else event.hand
+            wager = Wager(ref=event.ref, kind=kind, hand=hand, stake=event.amount or 0)
+            self.wagers[event.player].append(wager)
+
+    def _split(self, name: str) -> None:
+        for half, card in zip("ab", self.hands.pop(name).cards, strict=True):
+            self._hand(name + half).cards.append(card)
+        for wagers in self.wagers.values():
+            for index, wager in enumerate(wagers):
+                if wager.kind == "bet" and wager.hand == name:
+                    wagers[index] = wager.model_copy(update={"hand": name + "a"})
+
+
+@dataclass(slots=True)
+class TableView:
+    mode: Mode
+    currency: str
+    rules: Rules
+    status: TableStatus = "open"
+    seq: int = 0
+    round: RoundView | None = None  # The open round.
+    last_round: RoundView | None = None  # The latest that this view saw end.
+    _before_halt: TableStatus = field(default="open", repr=False, compare=False)
+
+    @classmethod
+    def starting_at(cls, event: events.TableOpened | events.TableShown) -> "TableView":
+        """A view can begin only at one of these two events. `apply` every later one."""
+        view = cls(event.mode, event.currency, event.rules)
+        if isinstance(event, events.TableShown):
+            view.round = _round_shown(event)
+        view.apply(event)
+        return view
+
+    def apply(self, event: Event) -> None:
+        self.seq = event.seq
+        if self.round:
+            self.round._apply(event)
+        match event:
+            case events.TableOpened():
+                self.status, self.rules = "open", event.rules
+            case events.TableShown():
+                self.status = event.status
+                self._learn_wagers(event)
+            case events.RoundOpened():
+                self.round = RoundView(event.round, event.round_id, event.commitment)
+            case RoundEnded():
+                self.round, self.last_round = None, self.round
+                self._end_halt()
+            case events.TableClosing():
+                self._before_halt = "closing"
+                self.status = "halted" if self.status == "halted" else "closing"
+            case events.TableClosed():
+                self.status, self._before_halt = "closed", "open"
+            case events.TableHalted() if self.status != "halted":
+                self.status, self._before_halt = "halted", self.status
+            case events.TableResumed():
+                self._end_halt()
+
+    def _end_halt(self) -> None:
+        if self.status == "halted":
+            self.status = self._before_halt
+
+    def _learn_wagers(self, shown: events.TableShown) -> None:
+        player = (shown.command or {}).get("player")
+        if self.round and player and shown.wagers:
+            self.round.wagers[player] = list(shown.wagers)
+            self.round.answered |= {(player, hand) for hand in shown.answered}
+
+
+def _round_shown(shown: events.TableShown) -> RoundView | None:
+    if not (shown.round and shown.round_id and shown.commitment):
+        return None
+    round_ = RoundView(shown.round, shown.round_id, shown.commitment, window=shown.open_window)
+    round_.joined_late = bool(shown.cards or shown.open_window)  # Else nobody has bet yet.
+    for name, cards in shown.cards.items():
+        round_._hand(name).cards += cards
+    return round_
