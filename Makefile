@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo install test lint bench simulate faults fuzz lock
+.PHONY: demo install test lint bench simulate faults fuzz contracts lock
 
 demo: install ## Bots play both games, then the record is audited
 	@$(BIN)/blackjack demo
@@ -29,6 +29,9 @@ faults: .venv/test ## A long run of real faults on a real broker
 
 fuzz: .venv/test ## Mutated commands, snapshots and journals
 	$(BIN)/python -m tests.fuzz $(ARGS)
+
+contracts: .venv/runtime ## Make the schemas, AsyncAPI and examples again
+	$(BIN)/python contracts/generate.py
 
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock: ## Resolve the locked versions again (needs uv)
