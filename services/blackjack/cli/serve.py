@@ -1,24 +1,24 @@
 """blackjack serve"""
 
+import signal
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 import structlog
-import uvloop
 
-from blackjack.cli.settings import kafka_options, key_file_option, setting
+from blackjack.cli.logged import LoggedCommand
+from blackjack.cli.running import run
+from blackjack.cli.settings import NO_KEY, exposure_of, kafka_options, key_file_option, setting
 from blackjack.errors import CannotRun
 from blackjack.host.keyfile import load_keyring
 from blackjack.host.partition import SNAPSHOT_EVERY
-from blackjack.logs import configure_logs
-from blackjack.service.app import ServiceSettings, serve
 from blackjack.service.owner import SESSION_TIMEOUT_MS
 from blackjack_contracts.connection import Connection
 
 
-@click.command("serve")
+@click.command("serve", cls=LoggedCommand)
 @kafka_options
 @key_file_option
 @setting("--http-host", default="127.0.0.1", help="Where HTTP listens.")
@@ -35,6 +35,19 @@ from blackjack_contracts.connection import Connection
     default=SNAPSHOT_EVERY,
     help="The fewest events between a partition's snapshots.",
 )
+@setting(
+    "--log-level",
+    type=click.Choice(["info", "warning", "error"], case_sensitive=False),
+    default="info",
+    help="The least level that is logged.",
+)
+@setting(
+    "--log-format",
+    type=click.Choice(["auto", "json", "text"], case_sensitive=False),
+    default="auto",
+    help="With 'auto': text on a terminal, else JSON.",
+)
+@setting("--log-play/--no-log-play", default=True, help="Log each bet, action and payout.")
 def command(connection: Connection, key_file: Path | None, **settings: Any) -> None:
     """Run the service. Start several, and they share the partitions.
 
@@ -42,14 +55,13 @@ def command(connection: Connection, key_file: Path | None, **settings: Any) -> N
     Example:
       blackjack serve --kafka-bootstrap localhost:9092 --key-file keys.json
     """
-    configure_logs()
-    try:
-        if key_file is None:
-            raise CannotRun(
-                "The service needs a key. Make one with 'blackjack keys new keys.json', "
-                "and name it with --key-file or BLACKJACK_KEY_FILE."
-            )
-        uvloop.run(serve(ServiceSettings(connection, load_keyring(key_file), **settings)))
-    except CannotRun as error:
-        structlog.get_logger().critical("cannot_run", detail=str(error))
-        sys.exit(2)
+    # Until the loop takes the signal over. A container's first process would ignore it.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    from blackjack.service.app import ServiceSettings, serve  # Slow to import.
+
+    if key_file is None:
+        raise CannotRun(NO_KEY)
+    keyring = load_keyring(key_file)
+    if detail := exposure_of(key_file):
+        structlog.get_logger().warning("key_file_exposed", detail=detail)
+    run(serve(ServiceSettings(connection, keyring, **settings)))

@@ -4,9 +4,10 @@ import functools
 import io
 import os
 import re
+import stat
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from dotenv.parser import parse_stream
@@ -14,7 +15,14 @@ from dotenv.parser import parse_stream
 from blackjack.errors import CannotRun
 from blackjack.textfile import read_small_file
 
+if TYPE_CHECKING:
+    from blackjack_contracts.connection import Connection, Sasl, Tls
+
 PREFIX = "BLACKJACK_"
+NO_KEY = (
+    "The service needs a key. Make one with 'blackjack keys new keys.json', "
+    "and name it with --key-file or BLACKJACK_KEY_FILE."
+)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -26,10 +34,12 @@ def load_dot_env(path: Path = Path(".env")) -> None:
     for binding in parse_stream(io.StringIO(read_small_file(path, "settings file"))):
         text = binding.original.string
         # Other programs' lines are their own business.
-        if PREFIX in text and (binding.error or (binding.key and binding.value is None)):
+        is_ours = (binding.key or "").startswith(PREFIX)
+        is_broken = is_ours and (binding.value is None or "\0" in text)
+        if is_broken or (binding.error and PREFIX in text):
             line = binding.original.line + text[: text.index(PREFIX)].count("\n")
             raise CannotRun(f"Line {line} of {path} is not of the form NAME=value.")
-        if binding.key and binding.key.startswith(PREFIX) and binding.value:
+        if is_ours and binding.key and binding.value:
             found[binding.key] = binding.value
     for name, value in found.items():
         os.environ.setdefault(name, value)
@@ -37,30 +47,121 @@ def load_dot_env(path: Path = Path(".env")) -> None:
 
 def setting(flag: str, **more: Any) -> Callable[[_Function], _Function]:
     """An option that can also be set as BLACKJACK_<FLAG>."""
-    variable = PREFIX + flag.removeprefix("--").replace("-", "_").upper()
+    variable = PREFIX + flag.partition("/")[0].removeprefix("--").replace("-", "_").upper()
     return click.option(flag, envvar=variable, show_envvar=True, show_default=True, **more)
 
 
-key_file_option = setting(
-    "--key-file", type=click.Path(path_type=Path), help="The master keys, from 'keys new'."
-)
+def _file_setting(flag: str, help: str) -> Callable[[_Function], _Function]:
+    return setting(flag, type=click.Path(path_type=Path, readable=False), metavar="FILE", help=help)
+
+
+key_file_option = _file_setting("--key-file", "The master keys, from 'keys new'.")
+
+_KAFKA_SETTINGS: dict[str, Callable[[Any], Any]] = {
+    "kafka_bootstrap": setting(
+        "--kafka-bootstrap", default="localhost:9092", metavar="HOST:PORT", help="Brokers."
+    ),
+    "topic_prefix": setting(
+        "--topic-prefix", default="blackjack", metavar="NAME", help="Begins each topic's name."
+    ),
+    "tls": setting("--tls", is_flag=True, help="Use TLS. Any --tls-* file implies it."),
+    "tls_ca_file": _file_setting("--tls-ca-file", "The brokers' CA, if not a public one."),
+    "tls_cert_file": _file_setting("--tls-cert-file", "Our certificate, for mutual TLS."),
+    "tls_key_file": _file_setting("--tls-key-file", "That certificate's key."),
+    "tls_key_password_file": _file_setting("--tls-key-password-file", "That key's password."),
+    "sasl_username": setting("--sasl-username", metavar="NAME", help="Log in with SASL."),
+    "sasl_password_file": _file_setting("--sasl-password-file", "That user's password."),
+    "sasl_mechanism": setting(
+        "--sasl-mechanism",
+        type=click.Choice(["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"], case_sensitive=False),
+        default="SCRAM-SHA-512",
+        metavar="NAME",
+        help="Or SCRAM-SHA-256, or PLAIN.",
+    ),
+}
+
+
+def kafka_settings(command: _Function) -> _Function:
+    """Add the flags that say how to reach Kafka. `take_connection` makes sense of them."""
+    for add in reversed(_KAFKA_SETTINGS.values()):
+        command = add(command)
+    return command
 
 
 def kafka_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the flags that say how to reach Kafka, and pass them on as `connection`."""
 
-    @setting("--kafka-bootstrap", default="localhost:9092", metavar="HOST:PORT", help="Brokers.")
-    @setting(
-        "--topic-prefix", default="blackjack", metavar="NAME", help="Begins each topic's name."
-    )
+    @kafka_settings
     @functools.wraps(command)
-    def with_connection(kafka_bootstrap: str, topic_prefix: str, **rest: Any) -> None:
-        from blackjack_contracts.connection import Connection  # Slow to import.
-
-        if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", topic_prefix):
-            raise CannotRun("--topic-prefix may hold only letters, digits, '.', '_' and '-'.")
-        if not all(re.fullmatch(r"\S+?(:\d{1,5})?", part) for part in kafka_bootstrap.split(",")):
-            raise CannotRun("--kafka-bootstrap must be HOST:PORT, or several with commas between.")
-        command(connection=Connection(kafka_bootstrap, topic_prefix), **rest)
+    def with_connection(*arguments: Any, **given: Any) -> None:
+        connection = take_connection(given)
+        command(*arguments, connection=connection, **given)
 
     return with_connection
+
+
+def take_connection(given: dict[str, Any]) -> "Connection":
+    """The connection that the Kafka flags describe. They are taken out of `given`."""
+    from blackjack_contracts.connection import Connection  # Slow to import.
+
+    flags = {name: given.pop(name) for name in _KAFKA_SETTINGS}
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", flags["topic_prefix"]):
+        raise CannotRun("--topic-prefix may hold only letters, digits, '.', '_' and '-'.")
+    brokers = [address.strip() for address in flags["kafka_bootstrap"].split(",")]
+    if not all(map(_is_address, brokers)):
+        raise CannotRun("--kafka-bootstrap must be HOST:PORT, or several with commas between.")
+    return Connection(",".join(brokers), flags["topic_prefix"], _tls(flags), _sasl(flags))
+
+
+def _is_address(text: str) -> bool:
+    label = r"[A-Za-z0-9_-]{1,63}"
+    found = re.fullmatch(
+        rf"(?:{label}(?:\.{label})*\.?|\[[0-9A-Fa-f:.]+\])(?::([0-9]{{1,5}}))?", text
+    )
+    return found is not None and 0 < int(found[1] or 9092) < 65536
+
+
+def _tls(flags: dict[str, Any]) -> "Tls | None":
+    from blackjack_contracts.connection import Tls
+
+    files = [flags["tls_ca_file"], flags["tls_cert_file"], flags["tls_key_file"]]
+    password_file = flags["tls_key_password_file"]
+    if not (flags["tls"] or any(files) or password_file):
+        return None
+    tls = Tls(*files, key_password=_read_password(password_file) if password_file else None)
+    try:
+        tls.context()
+    except ValueError as error:
+        raise CannotRun(str(error)) from None
+    return tls
+
+
+def _sasl(flags: dict[str, Any]) -> "Sasl | None":
+    from blackjack_contracts.connection import Sasl
+
+    username, password_file = flags["sasl_username"], flags["sasl_password_file"]
+    if not username and not password_file:
+        return None
+    if not username:
+        raise CannotRun("--sasl-password-file needs --sasl-username too.")
+    if not username.isprintable():
+        raise CannotRun("--sasl-username holds a character that is not printable.")
+    if not password_file:
+        raise CannotRun("--sasl-username needs --sasl-password-file: passwords come from files.")
+    return Sasl(username, _read_password(password_file), flags["sasl_mechanism"])
+
+
+def _read_password(path: Path) -> str:
+    """The file's one line, less the blanks round it."""
+    password = read_small_file(path, "password file").strip()
+    if not password or "\n" in password:
+        raise CannotRun(f"The password file {path} must hold one line: the password alone.")
+    return password
+
+
+def exposure_of(secret_file: Path) -> str | None:
+    """A sentence, if anybody may read or change it. Its group may read: Kubernetes needs that."""
+    mode = secret_file.stat().st_mode
+    if not stat.S_ISREG(mode) or not mode & (stat.S_IROTH | stat.S_IWOTH):
+        return None
+    return f"Every user of this machine has access to {secret_file}. Run: chmod 600 {secret_file}"

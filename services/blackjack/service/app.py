@@ -2,24 +2,29 @@
 
 The transactional loop runs on aiokafka inside it. FastStream's own subscriber would log a failed
 batch and go on, and lose a whole batch to one binary header.
+
+HTTP and the workers live and die together: whichever ends, for whatever cause, ends the other.
 """
 
 import asyncio
 import signal
 import socket
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 
 import structlog
 import uvicorn
-from faststream.asgi import AsgiFastStream, AsgiResponse, get
-from faststream.asgi.types import Scope
+from faststream.asgi import AsgiFastStream
 from faststream.kafka import KafkaBroker
 
+from blackjack import logs
 from blackjack.errors import CannotRun
 from blackjack.host.keys import Keyring
 from blackjack.host.partition import SNAPSHOT_EVERY, Layout
+from blackjack.service.health import Health
+from blackjack.service.http import registry_of, routes
 from blackjack.service.kafka_errors import explained
 from blackjack.service.logbook import Logbook
 from blackjack.service.owner import SESSION_TIMEOUT_MS, Owner
@@ -30,6 +35,10 @@ from blackjack_contracts.connection import Connection
 
 log = structlog.get_logger()
 
+# Leaving sooner is safe, since the next owner settles an open transaction. It is only slower.
+STOP_SECONDS_MAX = 15  # For a commit's deadline, and the clients' closing.
+STOP_SECONDS_IN_OUTAGE = 3
+
 
 @dataclass(frozen=True)
 class ServiceSettings:
@@ -39,68 +48,110 @@ class ServiceSettings:
     http_port: int = 8000
     session_timeout_ms: int = SESSION_TIMEOUT_MS
     snapshot_every: int = SNAPSHOT_EVERY
+    log_play: bool = True
+
+
+async def serve(settings: ServiceSettings) -> None:
+    """Run the service until SIGTERM or SIGINT."""
+    stopping = asyncio.Event()
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
+    with explained(settings.connection):
+        checking = asyncio.create_task(check_topics(settings.connection))
+        asked = asyncio.create_task(stopping.wait())
+        await asyncio.wait([checking, asked], return_when=asyncio.FIRST_COMPLETED)
+        checking.cancel()
+        if not asked.done():
+            service = _Service(settings, checking.result())
+            asked.add_done_callback(lambda _: service.stop())
+            await service.run()
+            if not stopping.is_set():
+                raise CannotRun("The application stopped by itself: see the lines above.")
+    logs.floods.summarise()
+    log.info("service_stopped")
 
 
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """uvicorn's own raises the signal again at the end, but a clean stop should exit with 0."""
-        loop = asyncio.get_running_loop()
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(stop, self.stop)
         yield
+
+
+class _Service:
+    def __init__(self, settings: ServiceSettings, partitions: int) -> None:
+        connection, logbook = settings.connection, Logbook(log_play=settings.log_play)
+        layout = Layout(connection.topics, partitions, settings.keyring, settings.snapshot_every)
+        around = Surroundings(connection, layout, Pulse(), logbook)
+        self._owner = Owner(around, settings.session_timeout_ms)
+        self._health = Health(self._owner)
+        self._about = {"version": version("blackjack"), "key_id": settings.keyring.active_id}
+        self._tasks: list[asyncio.Task[None]] = []
+        self._listener = _listen(settings.http_host, settings.http_port)
+        registry = registry_of(self._health, logbook.counts, **self._about)
+        # FastStream insists on a broker. One that only consumes, and has no subscriber, never
+        # connects: it needs no login or permission, and has no producer for a route to reach.
+        broker = KafkaBroker(connection.bootstrap, consumer_only=True, logger=None)
+        app = AsgiFastStream(
+            broker,
+            asgi_routes=routes(self._health, registry, connection.topics),
+            lifespan=self._lifespan,
+            logger=logs.adopt("faststream"),
+        )
+        config = uvicorn.Config(
+            app,
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=1,
+        )
+        self._server = _Server(config)
+
+    async def run(self) -> None:
+        with self._listener, suppress(SystemExit):  # uvicorn's answer to a failed start-up.
+            await self._server.serve([self._listener])
+        for task in self._tasks:
+            if task.done() and not task.cancelled():
+                task.result()
 
     def stop(self) -> None:
-        self.should_exit = True
-
-
-async def serve(settings: ServiceSettings) -> None:
-    """Run the service until SIGTERM or SIGINT."""
-    connection = settings.connection
-    with explained(connection):
-        partitions = await check_topics(connection)
-    layout = Layout(connection.topics, partitions, settings.keyring, settings.snapshot_every)
-    owner = Owner(Surroundings(connection, layout, Pulse(), Logbook()), settings.session_timeout_ms)
-    listener = _listen(settings.http_host, settings.http_port)
-    failures: list[BaseException] = []
+        self._server.should_exit = True
 
     @asynccontextmanager
-    async def lifespan() -> AsyncIterator[None]:
-        serving = asyncio.create_task(owner.run())
-        serving.add_done_callback(lambda _: server.stop())
-        log.info("service_started", partitions=partitions, http_port=listener.getsockname()[1])
-        yield
-        serving.cancel()
-        await asyncio.wait([serving])
-        if not serving.cancelled() and (error := serving.exception()):
-            failures.append(error)
-
-    @get
-    async def live(scope: Scope) -> AsgiResponse:
-        return AsgiResponse(b"live\n", 200)
-
-    @get
-    async def ready(scope: Scope) -> AsgiResponse:
-        return (
-            AsgiResponse(b"ready\n", 200) if owner.is_ready else AsgiResponse(b"not ready\n", 503)
+    async def _lifespan(self) -> AsyncIterator[None]:
+        around = self._owner.surroundings
+        self._tasks = [asyncio.create_task(run()) for run in (self._owner.run, self._health.watch)]
+        for task in self._tasks:
+            task.add_done_callback(lambda _: self.stop())
+        host, port, *_ = self._listener.getsockname()
+        log.info(
+            "service_started",
+            **self._about,
+            bootstrap=around.connection.bootstrap,
+            topic_prefix=around.connection.topic_prefix,
+            partitions=around.layout.partitions,
+            http_host=host,
+            http_port=port,
         )
-
-    routes = [("/health/live", live), ("/health/ready", ready)]
-    broker = KafkaBroker(connection.bootstrap, logger=None)
-    app = AsgiFastStream(broker, asgi_routes=routes, lifespan=lifespan, logger=None)
-    server = _Server(uvicorn.Config(app, log_config=None, access_log=False, lifespan="on"))
-    await server.serve([listener])
-    with explained(connection):
-        for failure in failures:
-            raise failure
-    log.info("service_stopped")
+        try:
+            yield
+        finally:
+            self.stop()
+            for task in self._tasks:
+                task.cancel()
+            is_outage = around.pulse.steady_since is None
+            patience = STOP_SECONDS_IN_OUTAGE if is_outage else STOP_SECONDS_MAX
+            await asyncio.wait(self._tasks, timeout=patience)
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)
-    except OSError as error:
+    except (OSError, UnicodeError, TypeError) as error:
+        cause = getattr(error, "strerror", "no such host")
         raise CannotRun(
-            f"Can't listen on {host}:{port}: {error.strerror}. Choose another --http-port."
+            f"Can't listen on {host}:{port}: {cause}. Choose another --http-port or --http-host."
         ) from None

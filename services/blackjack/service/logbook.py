@@ -1,38 +1,202 @@
-"""What the service tells ops. Nothing about a batch is told before it has committed."""
+"""What the service tells ops. Nothing about a batch is told before it has committed.
 
-import structlog
+`committed` runs for every command, so it builds plain lines and writes a batch's in one go.
+"""
 
-from blackjack.host.partition import Batch
+import codecs
+import time
+
+import orjson
+from aiokafka.errors import KafkaError
+
+from blackjack import logs
+from blackjack.engine.facts import Json
+from blackjack.floods import Line, without_none
+from blackjack.host.clock import wall_time
+from blackjack.host.partition import Batch, Outgoing
+from blackjack.service.metrics import Counts
 from blackjack.service.recovery import Restored
+from blackjack_contracts.events import DeadLetter
 
-log = structlog.get_logger()
+FLOOD_LINES_MAX = 50  # Of one kind, on one table, in a period: the rest are counted.
+
+_ENVELOPE = ("table", "round", "seq", "cause")
+_CONTROL = frozenset({"open_table", "close_table", "void_round"})
+# Answers that anybody can cause without end, and the line that each makes.
+_FLOOD_PRONE = {
+    "command_rejected": "command_rejected",
+    "command_stale": "command_stale",
+    "command_repeated": "command_repeated",
+    "table_shown": "command_accepted",
+}
+# The events that get a line of their own, with its level and fields.
+_MILESTONES = {
+    "round_ended": ("info", ("round_id", "outcome", "reason")),
+    "table_opened": ("info", ("mode", "currency")),
+    "table_closed": ("info", ("reason",)),
+    "table_halted": ("error", ("round_id", "reason")),
+    "table_resumed": ("info", ("round_id",)),
+}
+_EXPECTED = (KafkaError, TimeoutError)  # Their tracebacks would tell ops nothing.
+
+HALT_ADVICE = "See 'BlackjackTableHalted' in docs/runbook.md."
 
 
 class Logbook:
+    """Without `log_play` there is no line for an accepted bet or action, or for its payout."""
+
+    def __init__(self, *, log_play: bool = True) -> None:
+        self.counts = Counts()
+        # By partition: when some window last got its full length again, on the steady clock.
+        self.timers_restarted: dict[int, float] = {}
+        self._log_play = log_play
+
     def assigned(self, partition: int) -> None:
-        log.info("partition_assigned", partition=partition)
+        logs.write([{"event": "partition_assigned", "level": "info", "partition": partition}])
 
     def released(self, partition: int) -> None:
-        log.info("partition_released", partition=partition)
+        logs.write([{"event": "partition_released", "level": "info", "partition": partition}])
+
+    def aborted(self, partition: int) -> None:
+        """A commit failed, or its outcome is unknown. `failed` follows, with the cause."""
+        self.counts.transactions["aborted",] += 1
 
     def failed(self, partition: int, error: BaseException) -> None:
-        log.warning("partition_failed", partition=partition, error=repr(error))
+        self.counts.partition_failures += 1
+        line = {"event": "partition_failed", "level": "warning", "partition": partition}
+        line["error"] = logs.told(error)
+        if not isinstance(error, _EXPECTED):
+            line["trace"] = logs.trace_of(error)
+        logs.write([line])
 
     def recovered(self, restored: Restored, seconds: float) -> None:
-        log.info(
-            "partition_recovered",
-            partition=restored.partition.number,
-            tables=len(restored.partition.tables.by_id),
-            events=restored.events_folded,
-            from_snapshot=restored.from_snapshot,
-            seconds=round(seconds, 3),
-        )
+        number, tables = restored.partition.number, restored.partition.tables.by_id
+        self.counts.recovery.observe([seconds * 1000])
+        self.timers_restarted[number] = time.monotonic()
+        line = {
+            "event": "partition_recovered",
+            "level": "info",
+            "partition": number,
+            "tables": len(tables),
+            "events": restored.events_folded,
+            "from_snapshot": restored.from_snapshot,
+            "seconds": round(seconds, 3),
+        }
+        logs.write([line])
 
     def committed(self, partition: int, batch: Batch) -> None:
-        for letter in batch.dead_letters:
-            log.warning("dead_letter", **letter.model_dump(exclude_none=True, exclude={"v"}))
+        """Never raises: the batch has committed, and the game must go on."""
+        try:
+            self.counts.count(batch, wall_time())
+            if batch:
+                logs.write(self._lines(partition, batch))
+        except Exception as error:
+            logs.log_error("error_ignored", "error", error)
+
+    def _lines(self, partition: int, batch: Batch) -> list[Line]:
+        lines: list[Line] = []
+        log_play = self._log_play
         for answer in batch.answers:
-            for event in answer.events:
-                if event["type"] in ("round_ended", "command_rejected", "table_halted"):
-                    fields = ("table", "round", "seq", "cause", "outcome", "reason")
-                    log.info(event["type"], **{key: event[key] for key in fields if key in event})
+            events = answer.events
+            first = events[0]
+            if first["type"] in _FLOOD_PRONE:
+                if _is_admitted(first):
+                    lines.append(_unchanging_answer(first))
+            elif log_play or first["command"]["type"] in _CONTROL:
+                lines.append(_answer("command_accepted", first))
+            for event in events:
+                if (kind := event["type"]) in _MILESTONES:
+                    lines.append(_milestone(event, partition))
+                    if kind == "table_resumed":
+                        self.timers_restarted[partition] = time.monotonic()
+                elif kind == "player_settled" and log_play:
+                    lines.append(_payout(event))
+        lines += filter(None, map(_dead_letter, batch.dead_letters))
+        lines += filter(None, map(_forward, batch.forwards))
+        return lines
+
+
+def _is_admitted(first: Json) -> bool:
+    command = first["command"]["type"]
+    event, reason = _FLOOD_PRONE[first["type"]], first.get("reason", command)
+    return logs.floods.admits(FLOOD_LINES_MAX, event, reason, first["table"], first["cause"])
+
+
+def _answer(name: str, first: Json) -> Line:
+    command = first["command"]
+    line = {
+        "event": name,
+        "level": "info",
+        "table": first["table"],
+        "seq": first["seq"],
+        "cause": first["cause"],
+        "command": command["type"],
+    }
+    if "round" in first:
+        line["round"] = first["round"]
+    if player := command.get("player"):
+        line["player"] = player
+    elif by := command.get("by"):
+        line["by"] = by
+    if first["type"] == "bet_cancelled":
+        line["refs"] = [first["bet"]]
+    return line
+
+
+def _unchanging_answer(first: Json) -> Line:
+    line = _answer(_FLOOD_PRONE[first["type"]], first)
+    if first["type"] == "command_stale":
+        line["named_round_id"] = first["command"].get("round_id")
+    elif first["type"] != "table_shown":
+        line |= _pick(first, ("reason", "detail", "first", "same"))
+    return line
+
+
+def _milestone(event: Json, partition: int) -> Line:
+    level, fields = _MILESTONES[event["type"]]
+    line = {"event": event["type"], "level": level, **_pick(event, (*_ENVELOPE, *fields))}
+    if event["type"] == "table_halted":
+        line |= {"partition": partition, "advice": HALT_ADVICE}
+    return line
+
+
+def _payout(event: Json) -> Line:
+    return {
+        "event": "player_settled",
+        "level": "info",
+        "table": event["table"],
+        "round": event["round"],
+        "seq": event["seq"],
+        "cause": event["cause"],
+        "player": event["player"],
+        "currency": event["currency"],
+        "staked": event["staked"],
+        "payout": event["payout"],
+        "refs": list({line["ref"]: None for line in event["lines"]}),
+    }
+
+
+def _dead_letter(letter: DeadLetter) -> Line | None:
+    # A table's name here may be any nonsense, so it doesn't make a kind of its own.
+    if not logs.floods.admits(FLOOD_LINES_MAX, "dead_letter", letter.reason, None, letter.id):
+        return None
+    # The bytes stay on the topic: a stray record could hold anything, even another system's secret.
+    fields = letter.model_dump(exclude={"v", "first_bytes"})
+    return without_none({"event": "dead_letter", "level": "warning", "cause": letter.id, **fields})
+
+
+def _forward(forward: Outgoing) -> Line | None:
+    if not logs.floods.admits(FLOOD_LINES_MAX, "command_forwarded", forward.topic):
+        return None
+    return {
+        "event": "command_forwarded",
+        "level": "info",
+        "table": forward.table,
+        "cause": orjson.loads(forward.value.removeprefix(codecs.BOM_UTF8))["id"],
+        "topic": forward.topic,
+        "partition": forward.partition,
+    }
+
+
+def _pick(event: Json, fields: tuple[str, ...]) -> Line:
+    return {field: event[field] for field in fields if field in event}

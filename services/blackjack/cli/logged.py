@@ -1,0 +1,48 @@
+"""Commands whose standard error is a log: even a failure to start is a line of it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+import click
+
+from blackjack import logs
+from blackjack.errors import CannotRun
+
+
+class LoggedCommand(click.Command):
+    def make_context(self, *arguments: Any, **more: Any) -> click.Context:
+        try:
+            return super().make_context(*arguments, **more)
+        except click.ClickException as error:
+            if sys.stderr.isatty():
+                raise  # A person gets the usage too.
+            logs.configure_logs()
+            give_up(error.format_message())
+
+    def invoke(self, ctx: click.Context) -> Any:
+        logs.configure_logs(
+            ctx.params.pop("log_level", "info"), ctx.params.pop("log_format", "auto")
+        )
+        with _failures_logged():
+            return super().invoke(ctx)
+
+
+def give_up(detail: str) -> NoReturn:
+    logs.floods.summarise()  # So that the cause is the last line.
+    logs.write([{"event": "cannot_run", "level": "critical", "detail": detail}])
+    sys.exit(2)
+
+
+@contextmanager
+def _failures_logged() -> Iterator[None]:
+    try:
+        yield
+    except CannotRun as error:
+        give_up(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:
+        logs.log_error("crashed", "critical", error)
+        sys.exit(2)

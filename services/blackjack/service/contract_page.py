@@ -1,0 +1,70 @@
+"""The AsyncAPI document as one page, with no script and nothing to fetch.
+
+FastStream's own page loads its scripts from the internet, and can publish messages.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import jinja2
+from markupsafe import Markup, escape
+
+from blackjack_contracts.limits import INTEGER_MAX
+
+Json = dict[str, Any]
+
+
+class Field(NamedTuple):
+    name: str
+    kind: str
+    is_required: bool
+    about: str
+    bounds: str
+
+
+def contract_page(document: Json) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {
+        "prose": _prose,
+        "fields": lambda schema: list(_fields(schema)),
+        "pretty": lambda example: json.dumps(example, indent=2),
+    }
+    template = files(__package__).joinpath("contract_page.html").read_text(encoding="utf-8")
+    return environment.from_string(template).render(document)
+
+
+def _prose(text: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _fields(schema: Json, path: str = "") -> Iterator[Field]:
+    for name, field in schema.get("properties", {}).items():
+        is_required = name in schema.get("required", ())
+        about = field.get("description", "")
+        yield Field(path + name, _kind(field), is_required, about, _bounds(field))
+        yield from _fields(field, f"{path}{name}.")
+        yield from _fields(field.get("items", {}), f"{path}{name}[].")
+        if isinstance(values := field.get("additionalProperties"), dict):
+            yield from _fields(values, f"{path}{name}.*.")
+
+
+def _kind(field: Json) -> str:
+    kinds = field.get("type", "any")
+    return kinds if isinstance(kinds, str) else " or ".join(kinds)
+
+
+def _bounds(field: Json) -> str:
+    if "const" in field:
+        return json.dumps(field["const"])
+    if "enum" in field:
+        return " | ".join(map(json.dumps, field["enum"]))
+    if "maxLength" in field:
+        return f"{field.get('minLength', 0)} to {field['maxLength']} characters"
+    if field.get("maximum", INTEGER_MAX) < INTEGER_MAX:
+        return f"{field.get('minimum', 0):,} to {field['maximum']:,}"
+    return str(field.get("pattern", ""))
