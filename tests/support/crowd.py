@@ -52,6 +52,10 @@ class Crowd:
         players = self.bettors if self.modes[table] == "live" else 1
         return [self._bet(event, f"{table}-p{number}") for number in range(players)]
 
+    def _on_table_resumed(self, event):
+        """The halted table may have refused every bet."""
+        return [] if self._stakes[event["table"]] else self._on_round_opened(event)
+
     def _on_round_ended(self, event):
         self._betting.discard(event["table"])
         self.played[event["table"]] += 1

@@ -1,0 +1,159 @@
+"""One seed drives players, networks, clocks and crashes, through the real host and engine.
+
+Only Kafka is a model (see `log`).
+"""
+
+import json
+import random
+from collections import Counter
+
+from blackjack.host.partition import LANES
+from blackjack_contracts import partition_of
+from tests.simulator.faults import FAULTS
+from tests.simulator.log import Fenced, Log
+from tests.simulator.process import KEYRINGS, TOPICS, Process
+from tests.support.crowd import Crowd, lane_of
+
+RULES = {"live": {"bet_ms": 2000, "decision_ms": 3000}, "single": {"decision_ms": 3000}}
+STEPS_MAX = 20_000  # After the faults stop.
+RETRY_SECONDS = 8
+
+
+class World:
+    def __init__(self, seed):
+        self.random = chance = random.Random(seed)
+        self.partitions = chance.randint(1, 3)
+        self.snapshot_every = chance.choice((1, 20, 10_000))
+        self.fault_rate = chance.choice((0.02, 0.1, 0.25))
+        modes = {"roma": "live", "solo": "single", "terzo": chance.choice(("live", "single"))}
+        self.crowd = Crowd(
+            chance,
+            modes,
+            rounds=2,
+            bettors=chance.randint(1, 4),
+            silence=chance.choice((0, 0.2)),
+            mischief=chance.choice((0.05, 0.3)),
+            rules=RULES,
+        )
+        self.log = Log()
+        self.now, self.skew = 0.0, 1_800_000_000_000
+        self.owners, self.zombies = {}, []
+        self.sent, self.in_flight, self.unanswered = {}, [], {}
+        self.lines, self.dead_letters, self.snapshots_written = [], [], []
+        self.faults = Counter()
+        self._read = Counter()
+        self._windows = {}  # When each became visible, and its length.
+
+    @property
+    def wall(self):
+        return int(self.now * 1000) + self.skew
+
+    def run(self):
+        self._send(self.crowd.opening())
+        for _ in range(self.random.randint(30, 200)):
+            self._step(faulty=True)
+        self._end_the_faults()
+        for _ in range(STEPS_MAX):
+            if self.crowd.is_done and not self.unanswered and self._is_quiet():
+                return self
+            self._step(faulty=False)
+        raise AssertionError("a table is stuck")
+
+    def _step(self, faulty):
+        chance = self.random
+        self.now += chance.choice((0.01, 0.1, 0.1, 1.0))
+        if faulty and chance.random() < self.fault_rate:
+            fault = chance.choice(FAULTS)
+            self.faults[fault.__name__] += 1
+            fault(self, chance.randrange(self.partitions))
+        if not self.log.is_up:
+            if chance.random() < 0.2:
+                self.log.is_up, self.log.up_since = True, self.now
+            return
+        self._deliver(faulty)
+        for number in range(self.partitions):
+            self.serve(self.owner(number))
+        self._read_events()
+
+    def owner(self, number):
+        if number not in self.owners:
+            self.owners[number] = Process(self, number, self.random.choice(KEYRINGS))
+        return self.owners[number]
+
+    def serve(self, process):
+        try:
+            process.commit(process.poll())
+        except Fenced:
+            self.faults["fenced"] += 1
+            if self.owners.get(process.number) is process:
+                del self.owners[process.number]
+
+    def _send(self, commands):
+        for command in commands:
+            self.sent[command["id"]] = command
+            self.unanswered[command["id"]] = self.now
+            self.in_flight.append(command)
+
+    def _deliver(self, faulty):
+        """The network delays, reorders, loses and doubles, and some gateways misplace."""
+        chance = self.random
+        overdue = [id_ for id_, at in self.unanswered.items() if at + RETRY_SECONDS < self.now]
+        self._send([self.sent[id_] for id_ in overdue])
+        chance.shuffle(self.in_flight)
+        flying, self.in_flight = self.in_flight, []
+        for command in flying:
+            luck = chance.random() if faulty else 1
+            if luck < 0.3:
+                self.in_flight.append(command)  # Late, or below 0.1 both now and late.
+            if luck < 0.1 or luck >= 0.33:
+                number = partition_of(command["table"], self.partitions)
+                if chance.random() < 0.1:
+                    number = chance.randrange(self.partitions)
+                value = json.dumps(command).encode()
+                self.log.append(TOPICS.of(lane_of(command)), number, value, self.wall)
+
+    def _read_events(self):
+        for number in range(self.partitions):
+            for record in self.log.records[TOPICS.events, number][self._read[number] :]:
+                self._read[number] += 1
+                self.lines.append(record.value)
+                event = json.loads(record.value)
+                self.unanswered.pop(event["cause"], None)
+                self._send(self.crowd.react(event))
+                self._operate(event)
+
+    def _operate(self, event):
+        """The operator brings a halted table back, one way or the other."""
+        if event["type"] != "table_halted":
+            return
+        table, id_ = event["table"], f"mend-{event['table']}-{event['seq']}"
+        if self.random.random() < 0.5 and "round_id" in event:
+            mend = {"type": "void_round", "round_id": event["round_id"]}
+        else:
+            mend = {"type": "open_table", "mode": self.crowd.modes[table], "currency": "EUR"}
+        self._send([mend | {"id": id_, "table": table}])
+
+    def _end_the_faults(self):
+        self.log.is_up, self.log.up_since = True, self.now
+        for number, owner in list(self.owners.items()):
+            if owner.partition.layout.keyring not in KEYRINGS:
+                del self.owners[number]
+
+    def _is_quiet(self):
+        return not self.in_flight and all(
+            self.log.offsets[lane, number] == len(self.log.records[TOPICS.of(lane), number])
+            and self.owner(number).partition.timers.next_due() is None
+            for number in range(self.partitions)
+            for lane in LANES
+        )
+
+    def note_windows(self, events):
+        for event in events:
+            if event["type"] == "window_opened":
+                length = (event["deadline"] - event["time"]) / 1000
+                self._windows[event["round_id"], event["window"]] = (self.now, length)
+
+    def check_window_had_its_time(self, expire, restored_at):
+        visible_at, length = self._windows[expire["round_id"], expire["window"]]
+        began = max(visible_at, restored_at, self.log.up_since)
+        assert self.now >= began + length - 1e-6, f"{expire} cost a player some of the window"
