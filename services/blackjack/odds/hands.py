@@ -1,0 +1,132 @@
+"""What a hand and each of its moves are worth, exactly, given its own cards and the dealer's.
+
+The other hands at the table change nothing: averaged over what they may hold, their cards are as
+good as still in the shoe. For the same reason a split is worth twice one half. The rules come
+from the engine: its chart, its legal moves and its settlement.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from operator import mul
+from typing import NamedTuple, cast
+
+from blackjack.engine.cards import VALUE, Hand
+from blackjack.engine.chart import chart_move
+from blackjack.engine.moves import legal_moves
+from blackjack.engine.settlement import WHOLE_STAKE, result_of
+from blackjack.odds.dealer import VALUES, Cards, card_of, dealer_showing, hand_of, plus
+from blackjack_contracts.fields import Mode, Move
+
+# One hand for each of the dealer's ENDS.
+_DEALER_HANDS = [
+    hand_of(cards)
+    for cards in ((7, 10), (8, 10), (9, 10), (10, 10), (5, 6, 10), (1, 10), (6, 10, 10))
+]
+_RETURNS: dict[tuple[int, bool], list[float]] = {}
+
+
+class Holding(NamedTuple):
+    """All that matters about a hand."""
+
+    cards: Cards
+    twin: int = 0  # After a split, the value of the other half's first card.
+
+    @classmethod
+    def of(cls, hand: Hand) -> "Holding":
+        values = [VALUE[card] for card in hand.cards]
+        return cls(tuple(sorted(values)), values[0] if hand.from_split else 0)
+
+    @property
+    def gone(self) -> Cards:
+        return plus(self.cards, self.twin) if self.twin else self.cards
+
+    @property
+    def half(self) -> "Holding":
+        """One half of this pair, before its second card."""
+        return Holding(self.cards[:1], self.cards[0])
+
+
+class _Facts(NamedTuple):
+    hand: Hand
+    gone: Cards
+    returns: Sequence[float]
+    draws: list[tuple[int, Holding]]  # The cards that don't bust it, and what they make.
+
+
+@cache  # Shared by every shoe and dealer's card. There are about 12,000 holdings.
+def facts_of(holding: Holding) -> _Facts:
+    cards, twin = holding
+    hand = hand_of(cards, from_split=bool(twin))
+    draws = [(value, Holding(plus(cards, value), twin)) for value in VALUES[: 21 - hand.hard_total]]
+    return _Facts(hand, holding.gone, returns_of(hand), draws)
+
+
+def returns_of(hand: Hand) -> Sequence[float]:
+    """What a stake of 1 on the hand returns, against each of the dealer's ENDS."""
+    key = hand.total, hand.is_blackjack
+    if key not in _RETURNS:
+        _RETURNS[key] = [result_of(hand, dealer)[1] / WHOLE_STAKE for dealer in _DEALER_HANDS]
+    return _RETURNS[key]
+
+
+class Play:
+    """Model play against one dealer's card: the chart at a live table, the best at a single one.
+
+    Every worth is the mean gain for a first stake of 1, with doubles and splits funded.
+    """
+
+    def __init__(self, mode: Mode, decks: int, up: int) -> None:
+        self.dealer = dealer_showing(decks, up)
+        self._by_the_chart = mode == "live"
+        self._chosen: dict[Holding, tuple[float, Move]] = {}
+
+    def move(self, holding: Holding) -> Move:
+        return self._choose(holding)[1]
+
+    def worth(self, holding: Holding) -> float:
+        return self._choose(holding)[0]
+
+    def worth_of(self, holding: Holding, move: Move) -> float:
+        """Of making this move, and playing on as the model does."""
+        if move == "stand":
+            facts = facts_of(holding)
+            return cast("float", sum(map(mul, facts.returns, self.dealer.ends(facts.gone)))) - 1
+        if move == "split":
+            return 2 * self.worth_of(holding.half, "hit")
+        returned = 0.0  # A bust returns nothing, so it needs no term.
+        for chance, drawn in self.draws(holding):
+            worth = self.worth(drawn) if move == "hit" else self.worth_of(drawn, "stand")
+            returned += chance * (1 + worth)
+        return (returned - 1) * (2 if move == "double" else 1)
+
+    def draws(self, holding: Holding) -> list[tuple[float, Holding]]:
+        """What one more card may make of the hand, busts left out."""
+        facts, chance_of = facts_of(holding), self.dealer.chance_of
+        return [(chance_of(value, facts.gone), drawn) for value, drawn in facts.draws]
+
+    def deals(self) -> Iterator[tuple[float, Holding]]:
+        """Every first two cards, with their chance."""
+        chance_of = self.dealer.chance_of
+        for low in VALUES:
+            for high in VALUES[low - 1 :]:
+                orders = 1 if low == high else 2
+                yield orders * chance_of(low, ()) * chance_of(high, (low,)), Holding((low, high))
+
+    def _choose(self, holding: Holding) -> tuple[float, Move]:
+        if (chosen := self._chosen.get(holding)) is None:
+            chosen = max([(self.worth_of(holding, move), move) for move in self._moves(holding)])
+            self._chosen[holding] = chosen
+        return chosen
+
+    def _moves(self, holding: Holding) -> list[Move]:
+        hand = facts_of(holding).hand
+        if hand.total == 21:
+            return ["stand"]
+        if self._by_the_chart:
+            return [chart_move(hand, card_of(self.dealer.up))]
+        return cast("list[Move]", legal_moves(hand))
+
+
+@cache
+def play_against(mode: Mode, decks: int, up: int) -> Play:
+    return Play(mode, decks, up)
