@@ -11,11 +11,19 @@ from blackjack.errors import CannotRun
 
 # Each is `command` in the module of its name, imported when it is run so that others start fast.
 COMMANDS = (
+    "demo",
+    "play",
     "serve",
     "pipe",
+    "table",
+    "audit",
+    "odds",
+    "simulate",
     "local-kafka",
     "topics",
     "keys",
+    "doctor",
+    "dead-letters",
 )
 
 
@@ -54,6 +62,8 @@ def main() -> None:
         load_dot_env()
         blackjack(prog_name="blackjack")
     except CannotRun as error:
+        if sys.argv[1:2] in (["serve"], ["pipe"]) and not sys.stderr.isatty():
+            import_module("blackjack.cli.logged").give_up(str(error))  # Their stderr is a log.
         click.echo(f"Error: {error}", err=True)
         sys.exit(2)
     except OSError as error:

@@ -10,8 +10,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from types import TracebackType
-from typing import Self
+from typing import BinaryIO, Self
 
 import orjson
 import structlog
@@ -42,9 +41,7 @@ class Journal:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         os.close(self._descriptor)
 
     @property
@@ -78,22 +75,20 @@ class Journal:
 
     def _read_whole_commands(self, absorb: Callable[[bytes], None]) -> tuple[int, bool]:
         """Returns where the last whole command ends, and whether a line end stands there."""
-        whole, is_ended, number = 0, True, 0
+        whole, is_ended = 0, True
         command: list[tuple[int, bytes]] = []
         with os.fdopen(os.dup(self._descriptor), "rb") as file:
-            size = self.size
-            while file.tell() < size:
-                raw, number = file.readline(LINE_BYTES_MAX), number + 1
+            for number, raw in enumerate(iter(lambda: file.readline(LINE_BYTES_MAX), b""), 1):
                 if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                     raise self._damaged(number, "it is UTF-16, and must be saved as UTF-8")
                 line = raw.removeprefix(codecs.BOM_UTF8).strip()
-                if line and (file.tell() < size or not _is_torn(raw)):
+                if _is_torn(raw) and _only_zeros_follow(file):
+                    break
+                if line:
                     command.append((number, line))
                     if self._ends_a_command(number, line):
                         self._fold(command, absorb)
                         command = []
-                elif line:
-                    break
                 if not command:
                     whole, is_ended = file.tell(), raw.endswith(b"\n")
         return whole, is_ended
@@ -130,3 +125,7 @@ def _is_torn(last_line: bytes) -> bool:
     except orjson.JSONDecodeError:
         return True
     return False
+
+
+def _only_zeros_follow(file: BinaryIO) -> bool:
+    return not any(chunk.strip(b"\0") for chunk in iter(lambda: file.read(LINE_BYTES_MAX), b""))

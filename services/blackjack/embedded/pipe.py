@@ -7,6 +7,7 @@ from typing import BinaryIO
 import structlog
 
 from blackjack.embedded.house import House
+from blackjack.errors import CannotRun
 from blackjack.textfile import CHUNK_BYTES, LineSplitter
 
 log = structlog.get_logger()
@@ -16,8 +17,7 @@ def run_pipe(house: House, source: int, output: BinaryIO) -> int:
     """Serve the descriptor `source` to its end, and return how many lines were dead letters."""
     splitter, dead_letters, is_open = LineSplitter(), 0, True
     while True:
-        output.write(house.commit())
-        output.flush()
+        _print(house.commit(), output)
         if not is_open:
             return dead_letters
         if select.select([source], [], [], house.seconds_to_next_expiry())[0]:
@@ -29,3 +29,11 @@ def run_pipe(house: House, source: int, output: BinaryIO) -> int:
                     fields = letter.model_dump(exclude_none=True, exclude={"v"})
                     log.warning("dead_letter", line=number, cause=letter.id, **fields)
         house.expire_due_windows()
+
+
+def _print(events: bytes, output: BinaryIO) -> None:
+    try:
+        output.write(events)
+        output.flush()
+    except OSError as error:
+        raise CannotRun(f"Can't print the events: {error.strerror}.") from None
