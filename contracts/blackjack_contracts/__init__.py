@@ -23,7 +23,7 @@ from blackjack_contracts.commands import (
     VoidRound,
     parse_command,
 )
-from blackjack_contracts.connection import Connection
+from blackjack_contracts.connection import Connection, Sasl, Tls
 from blackjack_contracts.events import (
     ActionTaken,
     BetCancelled,
@@ -85,6 +85,7 @@ __all__ = [
     "RoundOpened",
     "RuleChoices",
     "Rules",
+    "Sasl",
     "SettlementLine",
     "ShowTable",
     "Split",
@@ -96,6 +97,7 @@ __all__ = [
     "TableOpened",
     "TableResumed",
     "TableShown",
+    "Tls",
     "Topics",
     "UnknownEvent",
     "VoidRound",

@@ -77,14 +77,16 @@ class Owner:
         ) as member:
             beating = asyncio.create_task(self.surroundings.pulse.run(member, self._places))
             try:
-                await self._follow_the_group(member)
+                await self._follow_the_group(member, beating)
             finally:
                 beating.cancel()
                 await self._release(set(self.workers))
 
-    async def _follow_the_group(self, member: AIOKafkaConsumer) -> None:
+    async def _follow_the_group(self, member: AIOKafkaConsumer, pulse: asyncio.Task[None]) -> None:
         listener = self._join(member)
         while True:
+            if pulse.done():
+                pulse.result()  # Without it no window would ever expire.
             with suppress(TimeoutError):
                 async with asyncio.timeout(1):
                     await self._news.wait()

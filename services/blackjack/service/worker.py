@@ -122,7 +122,11 @@ class Worker:
                 raise OutageDuringExpiry
 
         async with self._committing:
-            await writer.commit(partition, batch, offsets, confirm)
+            try:
+                await writer.commit(partition, batch, offsets, confirm)
+            except Exception:
+                self._around.logbook.aborted(self.number)
+                raise
             self.offsets = offsets
             partition.committed(batch, time.monotonic())
             self._around.logbook.committed(self.number, batch)
