@@ -9,12 +9,14 @@ import uuid
 from contextlib import suppress
 
 from aiokafka import TopicPartition
+from aiokafka.admin import NewPartitions
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from blackjack.host.keyfile import create_key_file
 from blackjack.local_kafka.broker import LOOPBACK, die_with_parent, free_port
 from blackjack.service.clients import admin_client, consumer_client
 from blackjack.service.reading import end_of, read_range, start_of
-from blackjack.service.topics import create_topics
+from blackjack.service.topics import create_topics, required_settings
 from blackjack_contracts import Connection
 from tests.support.plain_client import PlainClient
 from tests.support.tools import BLACKJACK, ROOT, blackjack, clean_environment, json_lines
@@ -124,3 +126,29 @@ class Casino:
                 async for records in read_range(consumer, place, start, end):
                     found += records
         return found
+
+    async def end_offsets(self):
+        places = [
+            TopicPartition(each, n) for each in self.topics.all for n in range(self.partitions)
+        ]
+        async with consumer_client(self.connection) as consumer:
+            return await consumer.end_offsets(places)
+
+    async def reconfigure(self, topic, **settings):
+        """Replace a topic's settings with those that it must have, and these."""
+        settings = {name.replace("_", "."): str(value) for name, value in settings.items()}
+        settings = required_settings(self.topics).get(topic, {}) | settings
+        async with admin_client(self.connection) as admin:
+            await admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, topic, settings)])
+
+    async def grow(self, *topics):
+        """Add a partition to each."""
+        async with admin_client(self.connection) as admin:
+            await admin.create_partitions(dict.fromkeys(topics, NewPartitions(self.partitions + 1)))
+
+    async def delete_snapshots(self):
+        async with admin_client(self.connection) as admin:
+            await admin.delete_topics([self.topics.snapshots])
+            while self.topics.snapshots in await admin.list_topics():
+                await asyncio.sleep(0.05)
+        await create_topics(self.connection, self.partitions)
