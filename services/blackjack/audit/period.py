@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 
+_LAST_TIME = 253_402_128_000_000  # The calendar ends with 9999, and a forged time need not.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
@@ -25,7 +26,7 @@ class Period:
         return f"{' '.join(said) or 'the whole record'} ({self.zone})"
 
     def local(self, time: int) -> datetime:
-        return (_EPOCH + time * _MILLISECOND).astimezone(self.zone)
+        return (_EPOCH + min(time, _LAST_TIME) * _MILLISECOND).astimezone(self.zone)
 
     def show(self, time: int) -> str:
         """For people: 2026-03-01 13:00:05."""

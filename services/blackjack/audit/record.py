@@ -17,9 +17,6 @@ from blackjack.textfile import LINE_BYTES_MAX, NumberedLine
 from blackjack_contracts.events import EVENT_MODELS, UnknownEvent
 from blackjack_contracts.fields import Currency, Mode, Name, Whole
 
-TIME_MAX = 253_402_128_000_000  # The end of the year 9999, less two days for any time zone.
-EXTRACT = "extract"
-
 _CHATTER = frozenset({"command_stale", "command_repeated", "table_shown"})
 
 
@@ -38,7 +35,7 @@ class ExtractMark(BaseModel):
 
 
 def is_extract_mark(event: Json) -> bool:
-    return event.get("type") == EXTRACT and "seq" not in event
+    return event.get("type") == "extract" and "seq" not in event
 
 
 def flaw_in(event: Json) -> str | None:
@@ -49,9 +46,6 @@ def flaw_in(event: Json) -> str | None:
     except ValidationError as error:
         fault = error.errors(include_url=False, include_input=False)[0]
         return f"{'.'.join(map(str, fault['loc']))[:200]}: {fault['msg']}"
-    for name in ("time", "deadline", "queued"):
-        if type(event.get(name)) is int and event[name] > TIME_MAX:
-            return f"{name}: it is after the year 9999"
     return None
 
 

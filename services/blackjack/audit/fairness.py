@@ -1,0 +1,51 @@
+"""The fairness proof: a round's seed against its commitment, and its cards against the shuffle."""
+
+from dataclasses import dataclass, field
+
+from blackjack.engine.cards import DECK
+from blackjack.engine.facts import Json
+from blackjack.engine.shoe import ShuffledShoe, mix_of
+from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN, PLAYERS_MAX
+
+CARDS_MAX = len(DECK) * DECKS_MIN  # The smallest shoe. No round can take so many.
+
+
+@dataclass(slots=True)
+class Deal:
+    """What the proof needs from a round's events."""
+
+    opened: Json
+    bets: dict[str, Json] = field(default_factory=dict)  # By player, in the order placed.
+    dealt: list[Json] = field(default_factory=list)
+
+    def take(self, event: Json) -> None:
+        kind = event["type"]
+        if kind == "card_dealt":
+            if len(self.dealt) < CARDS_MAX:
+                self.dealt.append(event)
+        elif kind == "bet_placed":
+            if len(self.bets) < PLAYERS_MAX:
+                self.bets[event["player"]] = event
+        elif kind == "bet_cancelled":
+            self.bets.pop(event["player"], None)
+
+    @property
+    def cards(self) -> list[str]:
+        return [event["card"] for event in self.dealt]
+
+    @property
+    def mix(self) -> bytes:
+        return mix_of([bet["client_seed"] for bet in self.bets.values()])
+
+    def shuffled(self, seed: bytes, decks: int) -> list[str]:
+        """As many cards as were dealt, as the seeds give them."""
+        shoe = ShuffledShoe(seed, self.mix, decks)
+        return [shoe[position] for position in range(len(self.dealt))]
+
+    def likeliest_decks(self, seed: bytes) -> int:
+        """For a round whose rules are not in the record: the shoe that fits its cards best."""
+
+        def fit(decks: int) -> int:
+            return sum(map(str.__eq__, self.shuffled(seed, decks), self.cards))
+
+        return max(range(DECKS_MIN, DECKS_MAX + 1), key=fit)

@@ -1,0 +1,127 @@
+"""One table's history: its events in sequence, gathered into commands for the judge."""
+
+from hashlib import sha256
+
+from blackjack.audit.judge import Judge
+from blackjack.audit.presumption import stated_terms
+from blackjack.audit.remarks import Remarks
+from blackjack.audit.verdict import Head
+from blackjack.engine.facts import Json
+from blackjack_contracts.limits import PLAYERS_MAX
+
+COMMAND_EVENTS_MAX = PLAYERS_MAX + 1000  # A settlement for each bettor, and the cards before it.
+
+
+class History:
+    def __init__(self, table: str, remarks: Remarks, kept: dict[int, set[str]]) -> None:
+        """`kept` holds the hashes of earlier heads, by seq."""
+        self._table, self._remarks, self._kept = table, remarks, kept
+        self._judge = Judge(remarks)
+        self._seq = self._judged_seq = 0
+        self._last_line = b""
+        self._events: list[Json] = []
+        self._lines: list[bytes] = []
+
+    def take(self, event: Json, line: bytes) -> None:
+        """The event has a whole-number `seq`, and text for its `type`."""
+        if (event["seq"] != self._seq + 1 or not self._seq) and not self._jump(event, line):
+            return
+        events = self._events
+        if events and "command" in event:
+            self._end_early()
+            events = self._events
+        events.append(event)
+        self._lines.append(line)
+        self._seq, self._last_line = event["seq"], line
+        if event.get("end") is True or len(events) > COMMAND_EVENTS_MAX:
+            self._judge_command()
+
+    def take_mark(self, mark: Json) -> None:
+        fault, start = self._remarks.fault, mark["from_seq"]
+        if start == self._seq + 1:
+            return  # Nothing is left out, so there is no cause to stop checking.
+        if start <= self._seq:
+            fault("sequence", {}, "an extract goes back", f"more than {self._seq}", start)
+            return
+        terms = stated_terms(mark)
+        if terms is None and mark.get("rules") is not None:
+            fault("form", {"seq": start}, "the extract states terms that no table can have")
+        self._end_early(is_cut=True)
+        self._skip_to(start)
+        self._judge.break_off(terms)
+
+    def finish(self, *, is_whole: bool) -> Head | None:
+        """Unless the record `is_whole`, a command's last events may be still to come."""
+        if is_whole:
+            self._end_early(is_cut=True)
+        head = self._judge.head
+        self._judge.break_off()
+        for seq in sorted(self._kept):
+            if seq > self._judged_seq:
+                detail = "the record is cut: it ends before a head that was kept"
+                self._remarks.fault("head", {"seq": seq}, detail, f"seq {seq}", self._judged_seq)
+            else:
+                self._remarks.fault("head", {"seq": seq}, "the record lacks a head that was kept")
+        return Head(self._table, self._judged_seq, head) if head and self._judged_seq else None
+
+    def _jump(self, event: Json, line: bytes) -> bool:
+        """The first event, or one out of sequence. False if it is to be passed over."""
+        seq, due, fault = event["seq"], self._seq + 1, self._remarks.fault
+        if line == self._last_line:
+            fault("sequence", event, "the event is in the record twice")
+            return False
+        if not self._seq and seq > 1:
+            self._skip_to(seq)
+            self._judge.break_off()
+        elif seq != due:
+            self._judge.lose_the_thread()
+            detail = "events are missing" if seq > due else "events are repeated or out of order"
+            fault("sequence", event, detail, f"seq {due}", f"seq {seq}")
+            self._judge_command()
+            self._judge.lose_the_thread()
+            self._judge.head = None
+        elif event["type"] != "table_opened":
+            fault("event", event, "a table's first event", "table_opened", event["type"])
+        return True
+
+    def _skip_to(self, seq: int) -> None:
+        self._remarks.counts.extracts += 1
+        detail = f"an extract: seq {self._seq + 1} to {seq - 1} are left out, and not checked"
+        self._remarks.note("extract", {"seq": seq}, detail)
+        self._seq = seq - 1
+
+    def _end_early(self, *, is_cut: bool = False) -> None:
+        if not self._events:
+            return
+        if is_cut:
+            self._judge.lose_the_thread()
+        last = self._events[-1]
+        if is_cut or "command" in self._events[0]:
+            cause = "the record is cut inside a command" if is_cut else "the command never ends"
+            self._remarks.fault("cut", last, f"{cause}: no event of it is marked end")
+        self._judge_command()
+
+    def _judge_command(self) -> None:
+        events, lines = self._events, self._lines
+        if not events:
+            return
+        self._events, self._lines = [], []
+        if self._kept:
+            self._check_heads(events, lines)
+        self._judge.judge(events, lines)
+        self._judged_seq = events[-1]["seq"]
+
+    def _check_heads(self, events: list[Json], lines: list[bytes]) -> None:
+        if self._judge.head is None:  # An extract may begin just after a head.
+            self._check_head(events[0], events[0]["seq"] - 1, events[0].get("prev"))
+        for event, line in zip(events, lines, strict=True):
+            if event["seq"] in self._kept:
+                self._check_head(event, event["seq"], sha256(line).hexdigest())
+
+    def _check_head(self, event: Json, seq: int, found: object) -> None:
+        for kept in sorted(self._kept.pop(seq, ())):
+            if kept == found:
+                self._remarks.counts.heads_confirmed += 1
+            else:
+                detail = f"the record up to seq {seq} was rewritten after its head was kept"
+                self._remarks.fault("head", event, detail, kept, found)

@@ -1,0 +1,146 @@
+"""One table's commands, played again through the engine with the record as its vault.
+
+The shoe is stacked with the recorded cards, so a round replays as it happens and needs no seed.
+That those cards are the shuffle's is a separate proof: see `fairness`.
+"""
+
+from typing import Any, cast
+
+from pydantic import ValidationError
+
+from blackjack.audit.presumption import is_presumed, presume, turns_on_the_terms
+from blackjack.audit.record import flaw_in
+from blackjack.engine.chain import seal
+from blackjack.engine.evolve import evolve
+from blackjack.engine.facts import Fact, Json, stale
+from blackjack.engine.memory import remember
+from blackjack.engine.order import Order, Pledge, Vault
+from blackjack.engine.play import halt, play
+from blackjack.engine.shoe import Shoe
+from blackjack.engine.state import Round, Table
+from blackjack.engine.terms import Terms
+from blackjack_contracts.commands import COMMAND, Command
+from blackjack_contracts.limits import INTEGER_MAX
+
+_validate = COMMAND.validator.validate_python
+
+# The engine copies values from these, so its agreement says nothing about their form.
+_TAKEN_AS_GIVEN = frozenset({"round_opened", "round_ended", "table_halted"})
+_NO_PLEDGE = Pledge("", "", "")
+_NO_SEED = bytes(32)
+
+
+class _RecordedCards(dict[int, str]):
+    def __missing__(self, position: int) -> str:
+        return "TC"  # Any card will do: the comparison shows that the record lacks one.
+
+
+class Replay(Vault):
+    def __init__(self, table: Table, first_seq: int) -> None:
+        """`first_seq` is where its memory of ids begins."""
+        self.table = table
+        self._first_seq = first_seq
+        self._cards = _RecordedCards()
+        self._pledge, self._seed = _NO_PLEDGE, _NO_SEED
+
+    @classmethod
+    def after(cls, opened: Json, terms: Terms) -> "Replay":
+        """Begin where a round has just opened, which is all that there is to know but old ids."""
+        table = Table(opened["table"], terms, "open", time=opened["time"])
+        evolve(table, cast("Fact", opened))
+        return cls(table, opened["seq"] + 1)
+
+    def pledge(self, table: Table, cause: str) -> Pledge:
+        return self._pledge
+
+    def seed(self, round_: Round) -> bytes:
+        return self._seed
+
+    def shoe(self, round_: Round, decks: int) -> Shoe:
+        return self._cards
+
+    def answer(self, events: list[Json]) -> tuple[list[Json], list[bytes]]:
+        """What the table should have written for the command in `events`, and its bytes.
+
+        Events of the wrong form may raise anything, and leave the table unfit to go on.
+        """
+        table, first = self.table, events[0]
+        order = _order_in(first)
+        self._read(events)
+        during, controls = table.round, table.controls
+        if is_old := first["type"] == "command_repeated" and 0 < first["first"] < self._first_seq:
+            content = order.body if first["same"] is True else {}
+            table.controls = {order.command.id: (int(first["first"]), content)} | controls
+        facts = self._play(order, events)
+        if is_old:
+            table.controls = controls
+        if table.round is not during:
+            self._cards = _RecordedCards()
+        return cast("list[Json]", facts), seal(table, order, facts, during)
+
+    def _read(self, events: list[Json]) -> None:
+        cards = self._cards
+        for event in events:
+            kind = event["type"]
+            if kind == "card_dealt":
+                cards[len(cards)] = event["card"]
+            elif kind in _TAKEN_AS_GIVEN:
+                if flaw := flaw_in(event):
+                    raise ValueError(flaw)
+                if kind == "round_opened":
+                    self._pledge = Pledge(event["round_id"], event["commitment"], event["key_id"])
+                elif kind == "round_ended":
+                    self._seed = bytes.fromhex(event.get("seed") or "") or _NO_SEED
+
+    def _play(self, order: Order, events: list[Json]) -> list[Fact]:
+        table = self.table
+        if events[-1]["type"] == "table_halted":
+            return halt(table, order, events[-1]["reason"])
+        if is_presumed(table.terms):
+            if flaw := next(filter(None, map(flaw_in, events)), None):
+                raise ValueError(flaw)
+            table.terms = presume(table.terms, table.round, events)
+            if taken := self._on_trust(order, events):
+                return taken
+        return play(table, order, self)
+
+    def _on_trust(self, order: Order, events: list[Json]) -> list[Fact]:
+        table, first = self.table, events[0]
+        if first["type"] == "table_resumed" and order.command.type == "open_table" and table.halted:
+            fact: Fact = {"type": "table_resumed"}
+        elif not turns_on_the_terms(table.round, events):
+            return []
+        elif first["type"] == "command_stale":
+            fact = stale()
+        else:
+            fact = {"type": "command_rejected", "reason": first["reason"], "detail": ""}
+        table.time = max(table.time, order.time)
+        remember(table, order.body, fact["type"], table.seq + 1)
+        evolve(table, fact)
+        return [fact]
+
+
+def _order_in(first: Json) -> Order:
+    body, time, queued = first["command"], first["time"], first.get("queued")
+    if not _is_whole(time) or not (queued is None or _is_whole(queued)):
+        raise ValueError("a time is not a whole number")
+    return Order(command_in(body), body, time, queued)
+
+
+def _is_whole(value: object) -> bool:
+    return type(value) is int and 0 <= value <= INTEGER_MAX
+
+
+def command_in(body: Any) -> Command:
+    """A recorded command, less any fields that a later version added. Raises ValidationError."""
+    try:
+        return cast("Command", _validate(body))
+    except ValidationError as error:
+        unknown = {
+            fault["loc"][1]
+            for fault in error.errors(include_url=False, include_input=False)
+            if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 2
+        }
+        if not unknown:
+            raise
+    return cast("Command", _validate({name: body[name] for name in body.keys() - unknown}))

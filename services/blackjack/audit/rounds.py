@@ -1,0 +1,144 @@
+"""One table's rounds: each is proved against its seed when it ends, and counted as what it is."""
+
+from blackjack.audit.arithmetic import slips_in
+from blackjack.audit.fairness import Deal
+from blackjack.audit.remarks import Remarks
+from blackjack.engine.facts import Json
+from blackjack.engine.shoe import commitment_to
+from blackjack.engine.terms import Terms
+
+
+class Rounds:
+    """Takes events of known types and sound form, after their command's replay."""
+
+    def __init__(self, remarks: Remarks) -> None:
+        self._remarks, self._counts = remarks, remarks.counts
+        self._deal: Deal | None = None  # Only for a round whose opening is in the record.
+        self._number: int | None = None  # The open round.
+        self._last: Json | None = None  # The event that last showed which round it is.
+        self._commitment = ""
+        self._is_replayed = self._is_halted = False
+
+    def take(self, events: list[Json], terms: Terms | None) -> None:
+        for event in events:
+            kind = event["type"]
+            if kind == "round_opened":
+                self._open(event)
+            elif kind == "round_ended":
+                self._end(event, terms)
+            elif kind == "table_halted" or kind == "table_resumed":
+                self._is_halted = kind == "table_halted"
+            elif self._deal:
+                self._deal.take(event)
+
+    def take_unreplayed(self, event: Json, terms: Terms | None) -> None:
+        """Check what can be checked with no table to play on."""
+        self._is_replayed = False
+        if not self._remarks.round_is_faulty:  # Or these would only say the same again.
+            self._check_place(event)
+            if event["type"] == "player_settled":
+                for slip in slips_in(event):
+                    self._remarks.differs(event, slip)
+        if self._number is None and event.get("round") is not None:
+            self._number, self._last = event["round"], event
+        self.take([event], terms)
+
+    def _check_place(self, event: Json) -> None:
+        number, opens = event.get("round"), event["type"] == "round_opened"
+        if self._last is None or number is None:
+            return
+        if opens and self._number is not None:
+            self._remarks.fault("round", event, f"round {self._number} never ended")
+        elif opens and number != self._last["round"] + 1:
+            due = self._last["round"] + 1
+            self._remarks.fault("round", event, "a round is missing or repeated", due, number)
+        elif not opens and number != self._number:
+            self._remarks.fault(
+                "round", event, "its round is not the open one", self._number, number
+            )
+
+    def _open(self, event: Json) -> None:
+        self._remarks.begin_round()
+        if event["commitment"] == self._commitment:
+            self._remarks.fault(
+                "seed", event, "it commits to the last round's seed, which is public"
+            )
+        self._deal, self._number, self._last = Deal(event), event["round"], event
+        self._commitment = event["commitment"]
+        self._is_replayed, self._is_halted = True, False
+
+    def _end(self, ended: Json, terms: Terms | None) -> None:
+        deal, seed, counts = self._deal, ended.get("seed"), self._counts
+        is_void = ended["outcome"] == "void"
+        if seed is None and not (is_void and (self._is_halted or deal is None)):
+            self._remarks.fault(
+                "seed", ended, "the seed is withheld: only a halted table's void may"
+            )
+        if seed and deal:
+            self._prove(deal, ended, terms.decks if terms else 0)
+        if self._remarks.round_is_faulty:
+            counts.faulty += 1
+        elif not self._is_replayed:
+            counts.unreplayed += 1
+            self._remarks.note("unreplayed_round", ended, _UNREPLAYED)
+        elif seed is None:
+            counts.seedless += 1
+            self._remarks.note("seedless_void", ended, _SEEDLESS)
+        elif not (terms and terms.rules):
+            counts.presumed += 1
+        elif is_void:
+            counts.void += 1
+        else:
+            counts.settled += 1
+        self._deal, self._number, self._last = None, None, ended
+        self._remarks.round_is_faulty = False
+
+    def _prove(self, deal: Deal, ended: Json, decks: int) -> None:
+        seed, fault = bytes.fromhex(ended["seed"]), self._remarks.fault
+        if (found := commitment_to(seed)) != (pledged := deal.opened["commitment"]):
+            fault("seed", ended, "the seed's SHA-256 is not the round's commitment", pledged, found)
+            return
+        due, cards = deal.shuffled(seed, decks or deal.likeliest_decks(seed)), deal.cards
+        if due == cards:
+            return
+        wrong = [place for place, card in enumerate(cards) if card != due[place]]
+        if len(wrong) > len(cards) // 2:
+            detail = "the cards are not the shuffle's: they, a bet or a client seed were changed"
+            fault("card", deal.dealt[wrong[0]], detail, " ".join(due), " ".join(cards))
+            return
+        for place in wrong:
+            detail = f"card {place + 1} of the round is not the shuffle's"
+            fault("card", deal.dealt[place], detail, due[place], cards[place])
+
+    def break_off(self) -> None:
+        """The record stops, or skips ahead."""
+        deal = self._deal
+        if self._number is not None and self._last:
+            if self._remarks.round_is_faulty:
+                self._counts.faulty += 1
+            elif not self._is_replayed:
+                self._counts.unreplayed += 1
+                self._remarks.note("unreplayed_round", self._last, _UNREPLAYED)
+            else:
+                self._counts.open += 1
+                if deal and (deal.bets or deal.dealt or self._is_halted):
+                    self._remarks.note("open_round", deal.opened, _open(deal, self._is_halted))
+        self._deal = self._number = self._last = None
+        self._is_replayed = self._remarks.round_is_faulty = False
+
+
+_UNREPLAYED = (
+    "NOT verified, since the record has too little of this round to replay it. Its chain and "
+    "the arithmetic of its settlements hold; its cards, decisions and outcomes are unchecked"
+)
+_SEEDLESS = (
+    "void without a seed, at a halted table. Its play and its refunds are checked; "
+    "its cards can never be"
+)
+
+
+def _open(deal: Deal, is_halted: bool) -> str:
+    return (
+        f"still open{' at a halted table' * is_halted} (bets: {len(deal.bets)}, cards: "
+        f"{len(deal.dealt)}). Its play so far is checked; its cards can't be until it ends"
+    )

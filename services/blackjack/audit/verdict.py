@@ -1,0 +1,117 @@
+"""What an audit says: findings, notes on what it could not check, counts, and chain heads."""
+
+from dataclasses import dataclass, field, fields
+from typing import Literal, NamedTuple
+
+import orjson
+
+from blackjack.printable import printable
+
+QUOTE_CHARS_MAX = 200  # A forged value may be any length.
+
+Result = Literal["pass", "partial", "fail"]
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    kind: str  # A stable code.
+    detail: str  # A sentence, which may change.
+    table: str | None = None
+    round: int | None = None
+    seq: int | None = None
+    line: int | None = None
+
+    @property
+    def place(self) -> str:
+        parts = {"table": self.table, "round": self.round, "seq": self.seq, "line": self.line}
+        named = [f"{name} {value}" for name, value in parts.items() if value is not None]
+        return printable(", ".join(named)) or "the record"
+
+    def __str__(self) -> str:
+        return f"{self.place}: {printable(self.detail)}"
+
+
+@dataclass(frozen=True, slots=True)
+class Note(Remark):
+    """No fault, but something that the record leaves unproved."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding(Remark):
+    """A fault in the record."""
+
+    expected: object = None
+    found: object = None
+
+    def __str__(self) -> str:
+        text = Remark.__str__(self)
+        if self.expected is None and self.found is None:
+            return text
+        return f"{text}: expected {_quoted(self.expected)}, found {_quoted(self.found)}"
+
+
+def brief(value: object) -> object:
+    """The value as a finding holds it: a number, or short text."""
+    if value is None or isinstance(value, int | float):
+        return value
+    text = value if isinstance(value, str) else orjson.dumps(value).decode()
+    return text if len(text) <= QUOTE_CHARS_MAX else text[:QUOTE_CHARS_MAX] + "…"
+
+
+def _quoted(value: object) -> str:
+    if value is None or value == "":
+        return "nothing"
+    return str(value).lower() if isinstance(value, bool) else printable(str(value))
+
+
+class Head(NamedTuple):
+    """The hash of a table's event. Whoever keeps it can tell if the events up to it change."""
+
+    table: str
+    seq: int
+    hash: str
+
+    def __str__(self) -> str:
+        return f"{printable(self.table)}:{self.seq}:{self.hash}"
+
+
+@dataclass(slots=True)
+class Counts:
+    tables: int = 0
+    events: int = 0
+    replayed: int = 0  # Events that the engine gave again.
+    unknown: int = 0  # Events of a later version's types: only their chain is checked.
+    extracts: int = 0  # Places where a table's history is left out.
+    heads_confirmed: int = 0
+    findings: int = 0
+
+    # Every round is in exactly one of these. The first two are verified in full.
+    settled: int = 0
+    void: int = 0
+    seedless: int = 0
+    presumed: int = 0  # Replayed under rules that were read off the play itself.
+    unreplayed: int = 0
+    faulty: int = 0
+    open: int = 0
+
+    def add(self, other: "Counts") -> None:
+        for name in (each.name for each in fields(self)):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+
+
+@dataclass(slots=True)
+class Verdict:
+    counts: Counts = field(default_factory=Counts)
+    heads: list[Head] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)  # The first few; `counts` has them all.
+
+    @property
+    def result(self) -> Result:
+        """`partial` is an extract in which no fault was found."""
+        if self.counts.findings:
+            return "fail"
+        return "partial" if self.counts.extracts else "pass"
+
+    @property
+    def passed(self) -> bool:
+        return self.result == "pass"
