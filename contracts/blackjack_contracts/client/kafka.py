@@ -15,6 +15,7 @@ from blackjack_contracts.client.transport import Position, Record
 from blackjack_contracts.commands import Command
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.money import Gap
+from blackjack_contracts.obstacles import find_obstacle
 from blackjack_contracts.topics import lane_of
 
 CONNECT_SECONDS_MAX = 20.0  # aiokafka retries most calls for ever.
@@ -46,7 +47,9 @@ class KafkaTransport:
                 await self._consumer._client.force_metadata_update()  # There is no public way.
                 return await self._seek(start)
         except (errors.KafkaConnectionError, TimeoutError) as error:
-            raise ClientError(f"Can't reach Kafka at {self._connection.bootstrap}.") from error
+            obstacle = await find_obstacle(self._connection)
+            silence = f"Kafka at {self._connection.bootstrap} did not answer in time."
+            raise ClientError(obstacle.detail if obstacle else silence) from error
         except errors.KafkaError as error:
             raise self._refusal(error) from error
 
@@ -83,7 +86,7 @@ class KafkaTransport:
         events, letters = self._places(self._topics.events), self._places(self._topics.dead_letters)
         offsets = await self._consumer.end_offsets(events + letters)
         if start is not None:
-            if start.events and len(start.events) != len(events):
+            if max(start.events, default=0) >= len(events):
                 raise Gap(f"The position is not one of {self._topics.events}: partitions differ.")
             offsets |= {place: start.events.get(place.partition, 0) for place in events}
             # Dead letters expire, and no money rests on an old one.

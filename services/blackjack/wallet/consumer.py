@@ -1,0 +1,120 @@
+"""The FastStream consumer: events and dead letters in, one SQLite transaction for each batch.
+
+Left alone, FastStream logs a failed batch or a failed poll and reads on, past records that may
+have moved money. Here any error that it logs stops the wallet, which resumes from its own position.
+"""
+
+import asyncio
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn
+
+from aiokafka import ConsumerRecord
+from faststream import AckPolicy
+from faststream.kafka import KafkaBroker, TopicPartition
+from faststream.message import StreamMessage
+from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
+
+from blackjack_contracts import Connection, DeadLetter, parse_event
+from blackjack_contracts.client import Client
+
+from .ledger import Delivery, Wallet
+
+BATCH_RECORDS_MAX = 1000  # Gateways wait for the file while a batch is applied.
+POLL_MS = 25  # FastStream sleeps this long again after an empty poll, so keep it short.
+
+_LOGINS = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
+
+log = logging.getLogger(__name__)
+
+
+class _Tripwire:
+    """FastStream's logger, which is the one place where all its swallowed errors show."""
+
+    def __init__(self) -> None:
+        self.error: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
+
+    def log(self, level: int, message: Any, /, *, exc_info: Any = None, **_: Any) -> None:
+        if level >= logging.ERROR and not self.error.done():
+            is_error = isinstance(exc_info, BaseException)
+            self.error.set_result(exc_info if is_error else RuntimeError(message))
+
+
+async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
+    """Keep the wallet up to date, until cancelled or until an error, which is raised."""
+    starts, tripwire = await _starting_offsets(wallet, connection), _Tripwire()
+    broker = KafkaBroker(
+        connection.bootstrap.split(","),
+        security=_security(connection),
+        consumer_only=True,
+        allow_auto_create_topics=False,
+        apply_types=False,
+        logger=tripwire,
+    )
+    subscriber = broker.subscriber(
+        partitions=list(starts),  # No group, and no offset in Kafka: the position is the ledger's.
+        ack_policy=AckPolicy.MANUAL,
+        auto_offset_reset="none",
+        isolation_level="read_committed",
+        batch=True,
+        batch_timeout_ms=POLL_MS,
+        max_records=BATCH_RECORDS_MAX,
+        parser=_keep_raw,
+        decoder=_raw_records,
+    )
+
+    @subscriber
+    async def apply(records: Sequence[ConsumerRecord]) -> None:
+        if not tripwire.error.done():
+            wallet.apply(_deliveries(records, connection.topics.events))
+
+    try:
+        await broker.start()
+        if consumer := subscriber.consumer:  # Its first poll comes only when we next wait.
+            for place in consumer.assignment():
+                consumer.seek(place, starts[TopicPartition(*place)])
+        raise await asyncio.shield(tripwire.error)
+    finally:
+        await broker.stop()
+
+
+async def _starting_offsets(wallet: Wallet, connection: Connection) -> dict[TopicPartition, int]:
+    # The client checks that the topics exist without creating them, and fills in every partition.
+    async with Client(connection, start=wallet.position) as client:
+        start, topics = client.position, connection.topics
+    by_topic = {topics.events: start.events, topics.dead_letters: start.dead_letters}
+    return {
+        TopicPartition(topic, partition): offset
+        for topic, offsets in by_topic.items()
+        for partition, offset in offsets.items()
+    }
+
+
+async def _keep_raw(records: Sequence[ConsumerRecord]) -> StreamMessage[Any]:
+    """FastStream's own parser would fail a whole batch for one binary header."""
+    return StreamMessage(raw_message=records, body=b"")
+
+
+async def _raw_records(batch: StreamMessage[Any]) -> Any:
+    return batch.raw_message
+
+
+def _deliveries(records: Sequence[ConsumerRecord], events_topic: str) -> Iterator[Delivery]:
+    for record in records:
+        if record.topic == events_topic:
+            yield Delivery(parse_event(record.value), record.partition, record.offset)
+            continue
+        try:
+            letter = DeadLetter.model_validate_json(record.value)
+        except ValueError:  # Nothing is lost: a command that is sent again gets another letter.
+            log.warning("Unreadable dead letter at offset %d.", record.offset)
+        else:
+            yield Delivery(letter, record.partition, record.offset)
+
+
+def _security(connection: Connection) -> BaseSecurity:
+    context = connection.tls.context() if connection.tls else None
+    if sasl := connection.sasl:
+        login: BaseSecurity = _LOGINS[sasl.mechanism](sasl.username, sasl.password, context)
+        return login
+    return BaseSecurity(context)

@@ -1,0 +1,165 @@
+"""Balances, held money and the reading position, in one SQLite file.
+
+Money moves in the same transaction as the position that moved it, so a crash at any moment loses
+and doubles nothing. An id's row is kept for ever, so it is taken once and released once. Any
+number of processes may share the file: gateways `take`, and the consumer calls `apply`.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from typing import NamedTuple, Self, cast
+
+from blackjack_contracts import DeadLetter, Event, PlaceBet, RoundEnded, money, parse_command
+from blackjack_contracts.client import Position
+from blackjack_contracts.money import Funded
+
+LOCK_SECONDS_MAX = 30.0  # How long to wait for another process's transaction.
+VERSION = 1
+
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS accounts (
+    player TEXT PRIMARY KEY, currency TEXT NOT NULL, balance INTEGER NOT NULL CHECK (balance >= 0)
+);
+CREATE TABLE IF NOT EXISTS holds (
+    id TEXT PRIMARY KEY, round_id TEXT NOT NULL, command BLOB NOT NULL,
+    released INTEGER, why TEXT  -- Both are NULL while the money is held.
+);
+CREATE INDEX IF NOT EXISTS held_by_round ON holds (round_id) WHERE released IS NULL;
+CREATE TABLE IF NOT EXISTS seqs (table_id TEXT PRIMARY KEY, seq INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS offsets (
+    is_event INTEGER, part INTEGER, next INTEGER NOT NULL, PRIMARY KEY (is_event, part)
+);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+class Delivery(NamedTuple):
+    """A message, and where on its topic it stands."""
+
+    message: Event | DeadLetter
+    partition: int
+    offset: int
+
+
+class Wallet:
+    """Each player has one account, in one currency."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self._db = sqlite3.connect(path, timeout=LOCK_SECONDS_MAX, isolation_level=None)
+        try:
+            if (version := self._number("PRAGMA user_version")) not in (0, VERSION):
+                raise sqlite3.DatabaseError(f"the wallet is of version {version}, not {VERSION}")
+            self._db.executescript(f"PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; {_SCHEMA}")
+        except BaseException:
+            self._db.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    def deposit(self, player: str, amount: int, currency: str) -> None:
+        if type(amount) is not int or amount < 0:
+            raise ValueError(f"A deposit is a whole number of minor units, not {amount!r}.")
+        with self._transaction():
+            self._db.execute("INSERT OR IGNORE INTO accounts VALUES (?, ?, 0)", (player, currency))
+            if self._currency_of(player) != currency:
+                raise ValueError(f"The account of {player!r} is not in {currency}.")
+            self._add(player, amount)
+
+    def balance(self, player: str) -> int:
+        """What the player can stake: held money is not in it."""
+        return self._number("SELECT balance FROM accounts WHERE player = ?", player)
+
+    def take(self, command: Funded) -> bool:
+        """Hold the command's money. True means: send it. To ask again takes nothing more."""
+        player, amount = command.player, money.amount_of(command)
+        with self._transaction():
+            known = "SELECT command, released FROM holds WHERE id = ?"
+            if row := self._db.execute(known, (command.id,)).fetchone():
+                return parse_command(row[0]) == command and row[1] is None
+            currency = self._currency_of(player)
+            if currency is None or self.balance(player) < amount:
+                return False
+            if isinstance(command, PlaceBet) and command.currency != currency:
+                return False
+            hold = (command.id, command.round_id, command.to_json())
+            self._db.execute("INSERT INTO holds VALUES (?, ?, ?, NULL, NULL)", hold)
+            self._add(player, -amount)
+        return True
+
+    def held(self) -> list[Funded]:
+        """The commands whose money is still held. After a restart, a gateway sends them again."""
+        return self._held("ORDER BY rowid")
+
+    @property
+    def position(self) -> Position:
+        """Where to go on reading. A new wallet reads from the very beginning."""
+        offsets = "SELECT part, next FROM offsets WHERE is_event = ?"
+        with self._transaction():
+            return Position(
+                events=dict(self._db.execute(offsets, (True,)).fetchall()),
+                dead_letters=dict(self._db.execute(offsets, (False,)).fetchall()),
+                seqs=dict(self._db.execute("SELECT table_id, seq FROM seqs").fetchall()),
+            )
+
+    def apply(self, deliveries: Iterable[Delivery]) -> None:
+        """Apply all of them or none. Any that was applied before is passed over."""
+        stored = "SELECT next FROM offsets WHERE is_event = ? AND part = ?"
+        with self._transaction():
+            for message, partition, offset in deliveries:
+                place = (not isinstance(message, DeadLetter), partition)
+                if offset >= self._number(stored, *place):
+                    self._read(message)
+                    self._db.execute("REPLACE INTO offsets VALUES (?, ?, ?)", (*place, offset + 1))
+
+    def read(self, message: Event | DeadLetter) -> None:
+        """Apply a message that has no offset: a client's `on_message`, for in-process tables."""
+        with self._transaction():
+            self._read(message)
+
+    def _read(self, message: Event | DeadLetter) -> None:
+        if not isinstance(message, DeadLetter):
+            last = self._number("SELECT seq FROM seqs WHERE table_id = ?", message.table)
+            money.check_sequence(last, message)
+            self._db.execute("REPLACE INTO seqs VALUES (?, ?)", (message.table, message.seq))
+        for held in self._held_that_may_end_with(message):
+            if release := money.release(held, message):
+                released = "UPDATE holds SET released = ?, why = ? WHERE id = ?"
+                self._db.execute(released, (release.amount, release.why, held.id))
+                self._add(held.player, release.amount)
+
+    def _held_that_may_end_with(self, message: Event | DeadLetter) -> list[Funded]:
+        if isinstance(message, RoundEnded):
+            return self._held("AND round_id = ?", message.round_id)
+        return [
+            held for id_ in money.ids_named_by(message) for held in self._held("AND id = ?", id_)
+        ]
+
+    def _held(self, clause: str, *values: str) -> list[Funded]:
+        query = f"SELECT command FROM holds WHERE released IS NULL {clause}"
+        return [cast("Funded", parse_command(row[0])) for row in self._db.execute(query, values)]
+
+    def _currency_of(self, player: str) -> str | None:
+        query = "SELECT currency FROM accounts WHERE player = ?"
+        return next((row[0] for row in self._db.execute(query, (player,)).fetchall()), None)
+
+    def _add(self, player: str, amount: int) -> None:
+        query = "UPDATE accounts SET balance = balance + ? WHERE player = ?"
+        self._db.execute(query, (amount, player))
+
+    def _number(self, query: str, *values: object) -> int:
+        """The one number that the query finds, or 0."""
+        return next((row[0] for row in self._db.execute(query, values).fetchall()), 0)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:  # Commits, or rolls back on any error.
+            yield
