@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import Any
 
 from blackjack_contracts import schemas
+from blackjack_contracts.events import EVENT_MODELS
 from blackjack_contracts.limits import COMMAND_BYTES_MAX
 from blackjack_contracts.topics import Lane, Topics, lane_of
 
@@ -35,13 +36,13 @@ def document(topics: Topics | None = None) -> Json:
     topics = topics or Topics()
     channels = {
         **{
-            lane: _channel(topics.of(lane), about, _commands_on(lane))
+            str(lane): _channel(topics.of(lane), about, _commands_on(lane))
             for lane, about in _LANES.items()
         },
         "events": _channel(
             topics.events,
             "Every event, in order for each table. It is never compacted or expired.",
-            list(schemas.EVENT_MODELS),
+            list(EVENT_MODELS),
         ),
         "dead-letters": _channel(
             topics.dead_letters, "Each record that reached no table, and why.", ["dead_letter"]

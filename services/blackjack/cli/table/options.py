@@ -1,0 +1,40 @@
+"""Arguments that are checked before anything is sent."""
+
+from typing import Any
+
+import click
+
+
+class _Field(click.types.StringParamType):
+    """Text that one of the contract's field types accepts."""
+
+    def __init__(self, name: str, field: str, wanted: str) -> None:
+        self.name, self._field, self._wanted = name, field, wanted
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from pydantic import TypeAdapter  # Slow to import.
+
+        from blackjack_contracts import fields
+
+        try:
+            return TypeAdapter(getattr(fields, self._field)).validate_python(value)
+        except ValueError:
+            self.fail(f"it must be {self._wanted}.", param, ctx)
+
+
+name_type = _Field("id", "Name", "1 to 128 characters of UTF-8")
+reason_type = _Field("text", "Remark", "at most 500 characters of UTF-8")
+currency_type = _Field("code", "Currency", "a code in capitals, such as EUR")
+
+by_option = click.option(
+    "--by", type=name_type, metavar="NAME", help="Who ordered it, for the record."
+)
+reason_option = click.option("--reason", type=reason_type, help="Why, for the record.")
+timeout_option = click.option(
+    "--timeout",
+    type=click.IntRange(1, 86_400),
+    default=30,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait for the service's answer.",
+)
