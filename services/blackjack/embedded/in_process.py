@@ -9,10 +9,9 @@ from typing import Self
 
 from blackjack.embedded.house import House
 from blackjack.embedded.journal import Journal
+from blackjack.embedded.own_key import own_keyring
 from blackjack.engine.order import Vault
 from blackjack.errors import CannotRun
-from blackjack.host.keyfile import create_key_file, load_keyring
-from blackjack.host.keys import Keyring, new_key
 from blackjack_contracts.client import ClientError, Position
 from blackjack_contracts.client.transport import Record, Transport
 from blackjack_contracts.commands import Command
@@ -43,7 +42,7 @@ class InProcess:
     async def __aenter__(self) -> Self:
         with ExitStack() as stack:
             journal = stack.enter_context(Journal(self._path)) if self._path else None
-            self._house = House(self._vault or _keyring(journal), journal)
+            self._house = House(self._vault or own_keyring(journal), journal)
             if journal:
                 lines = journal.path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()
                 self.events = [line.strip() for line in lines if line.strip()]
@@ -136,16 +135,3 @@ class _InProcessTransport:
 
 def _records(are_events: bool, log: list[bytes], start: int) -> list[Record]:
     return [Record(are_events, 0, offset, log[offset]) for offset in range(start, len(log))]
-
-
-def _keyring(journal: Journal | None) -> Keyring:
-    if journal is None:
-        return Keyring(new_key())
-    beside = journal.path.with_name(journal.path.name + ".key")
-    if not beside.exists():
-        if journal.size:
-            raise CannotRun(
-                f"The journal {journal.path} needs its key, {beside}, which is missing."
-            )
-        create_key_file(beside)
-    return load_keyring(beside)

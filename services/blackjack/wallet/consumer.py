@@ -52,7 +52,8 @@ async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
         logger=tripwire,
     )
     subscriber = broker.subscriber(
-        partitions=list(starts),  # No group, and no offset in Kafka: the position is the ledger's.
+        # No group, and no offset in Kafka: the position is the ledger's.
+        partitions=[TopicPartition(*place) for place in starts],
         ack_policy=AckPolicy.MANUAL,
         auto_offset_reset="none",
         isolation_level="read_committed",
@@ -72,19 +73,19 @@ async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
         await broker.start()
         if consumer := subscriber.consumer:  # Its first poll comes only when we next wait.
             for place in consumer.assignment():
-                consumer.seek(place, starts[TopicPartition(*place)])
+                consumer.seek(place, starts[place])
         raise await asyncio.shield(tripwire.error)
     finally:
         await broker.stop()
 
 
-async def _starting_offsets(wallet: Wallet, connection: Connection) -> dict[TopicPartition, int]:
+async def _starting_offsets(wallet: Wallet, connection: Connection) -> dict[tuple[str, int], int]:
     # The client checks that the topics exist without creating them, and fills in every partition.
     async with Client(connection, start=wallet.position) as client:
         start, topics = client.position, connection.topics
     by_topic = {topics.events: start.events, topics.dead_letters: start.dead_letters}
     return {
-        TopicPartition(topic, partition): offset
+        (topic, partition): offset
         for topic, offsets in by_topic.items()
         for partition, offset in offsets.items()
     }

@@ -1,0 +1,130 @@
+import ast
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from random import Random
+
+import pytest
+
+import blackjack.wallet
+from blackjack.host.intake import Refusal
+from blackjack.wallet.ledger import Delivery, Wallet
+from blackjack_contracts import parse_command, parse_event
+from blackjack_contracts.money import Funded, Gap
+from tests.support.records import play_record
+from tests.support.story import single_table
+from tests.support.takings import audited_gains
+
+
+@pytest.fixture
+def wallet(tmp_path):
+    with Wallet(tmp_path / "wallet.db") as wallet:
+        wallet.deposit("p", 5000, "EUR")
+        yield wallet
+
+
+@pytest.fixture
+def won():
+    """Two blackjacks: 2000 staked, and 5000 paid."""
+    return single_table("A A 7 K K T").bet({"1": 1000, "2": 1000})
+
+
+def bet_of(story, **changes):
+    return parse_command(json.dumps(story.sent | changes))
+
+
+def deliveries(lines):
+    return [Delivery(parse_event(line), 0, offset) for offset, line in enumerate(lines)]
+
+
+def test_an_id_is_taken_once_and_released_once(wallet, won):
+    assert wallet.take(bet_of(won)) and wallet.take(bet_of(won))
+    assert (wallet.balance("p"), wallet.held()) == (3000, [bet_of(won)])
+    wallet.apply(deliveries(won.lines))
+    wallet.apply(deliveries(won.send(won.sent).lines))  # All again, and then a stale retry.
+    assert not wallet.take(bet_of(won))
+    assert (wallet.balance("p"), wallet.held()) == (8000, [])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"id": "new", "stakes": {"1": 3001}},
+        {"id": "new", "currency": "JPY"},
+        {"id": "new", "player": "no account"},
+        {"stakes": {"1": 100}},
+    ],
+)
+def test_money_that_is_not_there_or_an_id_in_use_is_refused(wallet, won, changes):
+    wallet.take(bet_of(won))
+    assert not wallet.take(bet_of(won, **changes))
+    assert wallet.balance("p") == 3000
+
+
+@pytest.mark.parametrize(("amount", "currency"), [(-1, "EUR"), (1.5, "EUR"), (100, "JPY")])
+def test_a_bad_deposit_changes_nothing(wallet, amount, currency):
+    with pytest.raises(ValueError):
+        wallet.deposit("p", amount, currency)
+    assert wallet.balance("p") == 5000
+
+
+def test_a_batch_with_a_gap_moves_neither_money_nor_position(wallet, won):
+    wallet.take(bet_of(won))
+    whole = deliveries(won.lines)
+    with pytest.raises(Gap):
+        wallet.apply([*whole[:-2], whole[-1]])
+    assert (wallet.balance("p"), wallet.position.events) == (3000, {})
+    wallet.apply(whole)
+    assert (wallet.balance("p"), wallet.position.events) == (8000, {0: len(whole)})
+
+
+def test_a_new_wallet_refuses_to_begin_in_the_middle_of_a_table(wallet, won):
+    with pytest.raises(Gap):
+        wallet.apply(deliveries(won.lines[1:]))
+
+
+def test_a_later_versions_file_is_refused(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "later.db")) as database:
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(sqlite3.DatabaseError, match="version 2"):
+        Wallet(tmp_path / "later.db")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_balances_are_the_audits_wherever_the_dead_letters_fall(seed):
+    played, random = play_record(seed, rounds=25, silence=0.1, mischief=0.25), Random(seed)
+    commands = [parse_command(json.dumps(command)) for command in played.commands]
+    funded = [command for command in commands if isinstance(command, Funded)]
+    messages = [parse_event(line) for line in played.lines]
+    with Wallet(":memory:") as wallet:
+        players = {command.player for command in funded}
+        for player in players:
+            wallet.deposit(player, 10**7, "EUR")
+        for command in funded:
+            wallet.take(command)
+            stray = Refusal("wrong_topic", "A stray copy.").dead_letter(command.to_json())
+            messages.insert(random.randint(0, len(messages)), stray)
+        for message in messages:
+            wallet.read(message)
+        gains = audited_gains(played.lines)
+        assert wallet.held() == []
+        assert {player: wallet.balance(player) - 10**7 for player in players} == {
+            player: gains[player] for player in players
+        }
+
+
+def test_the_example_imports_only_the_contracts_of_this_project():
+    imported = set()
+    for source in Path(blackjack.wallet.__file__).parent.glob("*.py"):
+        for node in ast.walk(ast.parse(source.read_text())):
+            if isinstance(node, ast.Import):
+                imported |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                imported.add("." * node.level + (node.module or ""))
+    ours = {name for name in imported if name.startswith(("blackjack", ".."))}
+    assert ours == {
+        "blackjack_contracts",
+        "blackjack_contracts.client",
+        "blackjack_contracts.money",
+    }
