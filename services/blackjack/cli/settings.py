@@ -42,7 +42,7 @@ def load_dot_env(path: Path = Path(".env")) -> None:
         if is_ours and binding.key and binding.value:
             found[binding.key] = binding.value
     for name, value in found.items():
-        os.environ.setdefault(name, value)
+        os.environ[name] = os.environ.get(name) or value  # An empty one counts as unset.
 
 
 def setting(flag: str, **more: Any) -> Callable[[_Function], _Function]:
@@ -128,7 +128,8 @@ def _tls(flags: dict[str, Any]) -> "Tls | None":
     password_file = flags["tls_key_password_file"]
     if not (flags["tls"] or any(files) or password_file):
         return None
-    tls = Tls(*files, key_password=_read_password(password_file) if password_file else None)
+    ca_file, cert_file, key_file = files
+    tls = Tls(ca_file, cert_file, key_file, password_file and _read_password(password_file))
     try:
         tls.context()
     except ValueError as error:

@@ -1,0 +1,125 @@
+"""blackjack dead-letters"""
+
+import heapq
+import json
+import re
+import sys
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from datetime import UTC, datetime, timedelta
+
+import click
+
+from blackjack.cli.running import run_on_kafka
+from blackjack.cli.settings import kafka_options
+from blackjack.host.clock import wall_time
+from blackjack.printable import printable
+from blackjack.service.dead_letters import Filed, read_dead_letters
+from blackjack_contracts.connection import Connection
+
+LAST_MAX = 100_000  # They are held in memory to be sorted; --all streams.
+SHOWN_CHARS_MAX = 300  # Of a record's bytes. --json gives all that the dead letter kept.
+
+_UNIT_MS = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
+_TIME_MS_MAX = 253_402_300_799_000  # The end of the year 9999: a stranger's record may claim later.
+
+
+def _time_ago(_: click.Context, __: click.Parameter, text: str | None) -> int:
+    if text is None:
+        return 0
+    if not (found := re.fullmatch(r"([0-9]{1,9})([smhd])", text.strip())):
+        raise click.BadParameter(f"{text!r} is not a length of time, such as 30s, 15m, 2h or 7d.")
+    return max(0, wall_time() - int(found[1]) * _UNIT_MS[found[2]])
+
+
+@click.command("dead-letters")
+@click.option("--id", "id_", metavar="ID", help="Only this command's.")
+@click.option("--table", metavar="ID", help="Only this table's.")
+@click.option("--reason", metavar="CODE", help="Only those with this reason, such as not_json.")
+@click.option("--since", metavar="AGO", callback=_time_ago, help="Only since 15m, 2h, 7d... ago.")
+@click.option(
+    "--last",
+    type=click.IntRange(1, LAST_MAX),
+    default=20,
+    show_default=True,
+    help="Show this many of the newest, oldest first.",
+)
+@click.option("--all", "show_all", is_flag=True, help="Show them all, partition by partition.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+@kafka_options
+def command(
+    connection: Connection,
+    id_: str | None,
+    since: int,
+    last: int,
+    show_all: bool,
+    as_json: bool,
+    **fields: str | None,
+) -> None:
+    """Show the records that reached no table, and why. The exit status is 1 if there are any.
+
+    \b
+    Examples:
+      blackjack dead-letters --since 1h
+      blackjack dead-letters --id c42 --json
+    """
+    wanted = {name: value for name, value in (fields | {"id": id_}).items() if value is not None}
+    reasons: Counter[str] = Counter()
+
+    async def matching() -> AsyncIterator[Filed]:
+        async for filed in read_dead_letters(connection, since):
+            if all(getattr(filed.letter, name) == value for name, value in wanted.items()):
+                reasons[filed.letter.reason] += 1
+                yield filed
+
+    show = _show_as_json if as_json else _show
+    run_on_kafka(connection, _show_newest(matching(), None if show_all else last, show))
+    click.echo(_summary(reasons, reasons.total() if show_all else last), err=True)
+    sys.exit(1 if reasons else 0)
+
+
+async def _show_newest(
+    letters: AsyncIterator[Filed], most: int | None, show: Callable[[Filed], None]
+) -> None:
+    newest: list[tuple[int, int, Filed]] = []
+    count = 0
+    async for filed in letters:
+        count += 1
+        if most is None:
+            show(filed)
+        elif count <= most:
+            heapq.heappush(newest, (filed.time, count, filed))
+        else:
+            heapq.heappushpop(newest, (filed.time, count, filed))
+    for *_, filed in sorted(newest):
+        show(filed)
+
+
+def _show_as_json(filed: Filed) -> None:
+    click.echo(json.dumps(filed.letter.model_dump(exclude_none=True) | {"time": filed.time}))
+
+
+def _show(filed: Filed) -> None:
+    letter, raw = filed.letter, filed.letter.first_bytes
+    when = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=min(filed.time, _TIME_MS_MAX))
+    reason = click.style(printable(letter.reason), fg="yellow", bold=True)
+    click.echo(f"{when:%Y-%m-%d %H:%M:%S} UTC  {reason}")
+    rows = {
+        "why": letter.detail,
+        "id": letter.id,
+        "table": letter.table,
+        "from": f"{letter.topic}, partition {letter.partition}, offset {letter.offset}",
+        "bytes": raw if len(raw) <= SHOWN_CHARS_MAX else raw[:SHOWN_CHARS_MAX] + "...",
+    }
+    for name, text in rows.items():
+        if text:
+            click.echo(f"  {click.style(f'{name:<6}', dim=True)} {printable(text)}")
+    click.echo()
+
+
+def _summary(reasons: Counter[str], shown: int) -> str:
+    if not (total := reasons.total()):
+        return "No dead letters."
+    counts = ", ".join(f"{count:,} {printable(reason)}" for reason, count in reasons.most_common())
+    cut = f" The newest {shown:,} are shown: see --last and --all." if shown < total else ""
+    return f"{total:,} dead letter{'s' if total > 1 else ''}: {counts}.{cut}"
