@@ -76,6 +76,12 @@ def test_best_play_goes_by_the_cards_and_not_only_their_total():
     assert against_ten.move(Holding((4, 5, 7))) == "stand"
 
 
+def test_a_hand_that_holds_every_ace_draws_no_more_of_them():
+    against_ace, long_hand = play_against("single", 4, 1), Holding((1,) * 15 + (2,))
+    assert [drawn.cards[-1] for _, drawn in against_ace.draws(long_hand)] == [2, 3, 4]
+    assert against_ace.worth(long_hand) >= against_ace.worth_of(long_hand, "hit") > -1
+
+
 def test_the_surrender_list_is_the_published_one_to_the_basis_point():
     with (DATA / "surrender-6-decks.csv").open() as file:
         published = {row.pop("total"): row for row in csv.DictReader(file)}

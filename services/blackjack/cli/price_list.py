@@ -14,6 +14,7 @@ from blackjack.textfile import read_small_file
 from blackjack_contracts.fields import SurrenderPrices
 
 _Value = TypeVar("_Value")
+_PRICES: TypeAdapter[dict[str, dict[str, int]]] = TypeAdapter(SurrenderPrices)
 
 
 def read_price_list(path: Path) -> dict[str, dict[str, int]]:
@@ -21,16 +22,13 @@ def read_price_list(path: Path) -> dict[str, dict[str, int]]:
     text = read_small_file(path, "price list").strip()
     try:
         prices = _from_json(text) if text.startswith(("{", "[")) else _from_csv(text)
-        checked: dict[str, dict[str, int]]
-        checked = TypeAdapter(SurrenderPrices).validate_python(prices, strict=True)
+        return _PRICES.validate_python(prices, strict=True)
     except ValidationError as error:
         first = error.errors()[0]
         place = " against ".join(str(part)[:20] for part in first["loc"] if part != "[key]")
         problem = f"at {place or 'its top'}: {first['msg']}"
     except (ValueError, csv.Error, RecursionError) as error:
         problem = str(error)
-    else:
-        return checked
     raise CannotRun(printable(f"Can't use the price list {path}: {problem}."))
 
 

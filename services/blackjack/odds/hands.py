@@ -102,7 +102,11 @@ class Play:
     def draws(self, holding: Holding) -> list[tuple[float, Holding]]:
         """What one more card may make of the hand, busts left out."""
         facts, chance_of = facts_of(holding), self.dealer.chance_of
-        return [(chance_of(value, facts.gone), drawn) for value, drawn in facts.draws]
+        return [
+            (chance, drawn)
+            for value, drawn in facts.draws
+            if (chance := chance_of(value, facts.gone))  # A long hand can hold every ace.
+        ]
 
     def deals(self) -> Iterator[tuple[float, Holding]]:
         """Every first two cards, with their chance."""

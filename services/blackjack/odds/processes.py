@@ -20,7 +20,7 @@ def cores() -> int:
 def process_pool(processes: int) -> Iterator[Executor]:
     # Not forked: the parent's progress bar has a thread, whose locks a fork would copy held.
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(processes, context, initializer=_follow_the_parent)
+    pool = ProcessPoolExecutor(processes, context, initializer=follow_the_parent)
     try:
         yield pool
     except BrokenProcessPool:
@@ -29,7 +29,7 @@ def process_pool(processes: int) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_the_parent() -> None:
+def follow_the_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer.
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
 

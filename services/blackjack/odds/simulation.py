@@ -64,12 +64,12 @@ def batches(mode: Mode, decks: int, rounds: int, seed: int, pool: Executor) -> I
 
 
 def play_batch(mode: Mode, decks: int, rounds: int, seed: str) -> Measure:
-    bettor = _ModelBettor(mode, decks, _SeededVault(seed))
+    bettor = _ModelBettor(mode, decks, SeededVault(seed))
     gains = [bettor.play_round() for _ in range(rounds)]
     return Measure(rounds, sum(gains), sum(gain * gain for gain in gains))
 
 
-class _SeededVault(Vault):
+class SeededVault(Vault):
     def __init__(self, seed: str) -> None:
         self._seed = seed
 

@@ -1,0 +1,31 @@
+"""The report as one HTML page. It has no script, and asks the network for nothing."""
+
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+
+from blackjack.amounts import format_money
+from blackjack.audit.period import Period
+from blackjack.audit.report import charts, sections
+from blackjack.audit.report.heading import counted, verification_words
+from blackjack.audit.report.returns import BAND_ERRORS
+from blackjack.engine.facts import Json
+from blackjack.printable import printable
+
+
+def report_page(report: Json, period: Period) -> str:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"printable": printable, "money": format_money, "counted": counted}
+    here = files(__package__)
+    template = environment.from_string(here.joinpath("page.html").read_text(encoding="utf-8"))
+    return template.render(
+        report=report,
+        period=str(period),
+        verification=verification_words(report["verification"]),
+        band_width=round(100 * BAND_ERRORS / charts.ERRORS_SHOWN, 2),
+        style=here.joinpath("page.css").read_text(encoding="utf-8"),
+        charts=charts,
+        words=sections,
+    )

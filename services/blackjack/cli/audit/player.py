@@ -1,0 +1,41 @@
+"""blackjack audit player"""
+
+import sys
+from contextlib import closing
+
+import click
+
+from blackjack.audit.period import Period
+from blackjack.cli.audit.options import period_options, record_argument
+from blackjack.cli.audit.source import Record
+
+
+@click.command("player")
+@click.option("--player", required=True, help="The player's id, as the events have it.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
+@period_options
+@record_argument
+def command(record: Record, period: Period, player: str, as_json: bool) -> None:
+    """Give one player's statement: each round's cards, decisions and money.
+
+    Decisions that the platform made are marked, and no other bettor is named. FILE is JSON Lines,
+    or '-' for standard input; with none, the events topic is read. The record is verified in the
+    same pass, and the exit status is 1 if it fails.
+
+    \b
+    Example:
+      blackjack audit player events.jsonl --player p7 --period 2026-03 --time-zone Europe/Rome
+    """
+    from blackjack.audit.report.heading import heading  # Slow to import.
+    from blackjack.audit.statement import Statement
+    from blackjack.cli.audit.player_output import print_json, print_statement
+    from blackjack.cli.audit.verified import read_verified
+
+    with closing(Statement(player, period)) as statement:
+        verdict = read_verified(record, statement.take)
+        summary = heading(period, verdict) | statement.finish()
+        if as_json:
+            print_json(summary, statement.rounds())
+        else:
+            print_statement(summary, statement.rounds(), period)
+    sys.exit(1 if verdict.result == "fail" else 0)

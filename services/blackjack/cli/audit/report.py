@@ -1,0 +1,113 @@
+"""blackjack audit report"""
+
+import json
+import re
+import sys
+from decimal import Decimal
+from math import ceil
+from pathlib import Path
+
+import click
+
+from blackjack.amounts import decimals_of
+from blackjack.audit.period import Period
+from blackjack.cli.audit.options import period_options, record_argument
+from blackjack.cli.audit.source import Record
+from blackjack.errors import CannotRun
+from blackjack.printable import printable
+
+LIMIT_DEFAULT = 1000
+LIMIT_MAX = 1_000_000  # Each entry waits in memory, at about 1 KB.
+FINDINGS_SHOWN_MAX = 5
+
+Thresholds = dict[str | None, Decimal]  # By currency, and under None for all the others.
+
+
+def _thresholds(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Thresholds:
+    thresholds: Thresholds = {}
+    for text in texts:
+        found = re.fullmatch(r"([0-9]{1,16}(?:\.[0-9]{1,4})?) ?([A-Z][A-Z0-9]{2,7})?", text.upper())
+        if not found or not Decimal(found[1]):
+            raise click.BadParameter(f"{text!r} is not an amount above 0, like 500 or 500.00EUR.")
+        thresholds[found[2]] = Decimal(found[1])
+    return thresholds
+
+
+def _in_minor_units(thresholds: Thresholds, currency: str) -> int | None:
+    amount = thresholds.get(currency, thresholds.get(None))
+    return None if amount is None else ceil(amount.scaleb(decimals_of(currency)))
+
+
+@click.command("report")
+@click.option("--table", "tables", multiple=True, help="Only this table. May be repeated.")
+@click.option(
+    "--large-win",
+    "thresholds",
+    multiple=True,
+    metavar="AMOUNT",
+    callback=_thresholds,
+    help="List each net win of at least this, in major units: 500, or 500EUR for one currency. "
+    "May be repeated.  [default: the ten largest]",
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(1, LIMIT_MAX),
+    default=LIMIT_DEFAULT,
+    show_default=True,
+    help="The most entries in each list. Counts and sums always cover all.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    metavar="PAGE",
+    help="Write it as one self-contained page with charts; '-' for standard output.",
+)
+@period_options
+@record_argument
+def command(
+    record: Record,
+    period: Period,
+    tables: tuple[str, ...],
+    thresholds: Thresholds,
+    limit: int,
+    as_json: bool,
+    html: Path | None,
+) -> None:
+    """Report a period's return to player, voids, rule changes, halts, large wins and open rounds.
+
+    FILE is JSON Lines, or '-' for standard input; with none, the events topic is read. The record
+    is verified in the same pass. The exit status is 1 if it fails, or a result is beyond luck.
+
+    \b
+    Examples:
+      blackjack audit report events.jsonl
+      blackjack audit report --period 2026-03 --time-zone Europe/Rome --html march.html
+    """
+    from blackjack.audit.report.gather import Report, alarms_in  # Slow to import.
+    from blackjack.audit.report.heading import heading
+    from blackjack.cli.audit.report_output import check_page_path, print_report, write_page
+    from blackjack.cli.audit.verified import read_verified
+
+    if html:
+        check_page_path(html, record, as_json=as_json)
+    gathering = Report(
+        period, limit, tables=tables, large_win=lambda code: _in_minor_units(thresholds, code)
+    )
+    verdict = read_verified(record, gathering.take)
+    if unseen := gathering.tables_unseen:
+        raise CannotRun(f"The record has no table {printable(min(unseen))}.")
+    body = gathering.finish()
+    report = heading(period, verdict)
+    report |= {"record": record.name, "alarms": alarms_in(body), **body}
+    report["verification"] |= {
+        "first_findings": [str(finding) for finding in verdict.findings[:FINDINGS_SHOWN_MAX]],
+        "heads": [head._asdict() for head in verdict.heads],
+    }
+    if html:
+        write_page(report, period, html)
+    if as_json:
+        click.echo(json.dumps(report, indent=2))
+    elif not html:
+        print_report(report, period)
+    sys.exit(1 if verdict.result == "fail" or report["alarms"] else 0)

@@ -1,0 +1,86 @@
+"""A report on a terminal, or in a page's file."""
+
+import sys
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.text import Text
+
+from blackjack.audit.period import Period
+from blackjack.audit.report import sections
+from blackjack.audit.report.heading import counted
+from blackjack.audit.report.page import report_page
+from blackjack.cli.audit.source import Record
+from blackjack.cli.audit.verified import plain_console, verification_text
+from blackjack.cli.grid import grid
+from blackjack.engine.facts import Json
+from blackjack.errors import CannotRun
+from blackjack.printable import printable
+
+_RESULT_STYLES = {"too few": "dim", "outside": "yellow", "ALARM": "bold white on red"}
+
+
+def check_page_path(path: Path, record: Record, *, as_json: bool) -> None:
+    """Before the record is read, which may take hours."""
+    if str(path) == "-":
+        if as_json:
+            raise click.UsageError("--json and --html - can't both have standard output.")
+    elif record.is_at(path):
+        raise CannotRun(f"The page would overwrite the record, {path}. Give --html another name.")
+    elif not path.parent.is_dir():
+        raise CannotRun(f"Can't write the page {path}: there is no folder {path.parent}.")
+
+
+def write_page(report: Json, period: Period, path: Path) -> None:
+    page = report_page(report, period).encode()
+    console = Console(stderr=True, highlight=False, markup=False, emoji=False)
+    if str(path) == "-":
+        sys.stdout.buffer.write(page)
+    else:
+        path.write_bytes(page)
+        console.print(f"Wrote {printable(str(path))}.", soft_wrap=True)
+    _print_standing(console, report)
+
+
+def print_report(report: Json, period: Period) -> None:
+    console = plain_console()
+    console.print(f"Return to player: {period}", style="bold")
+    console.print(sections.source(report))
+    _print_standing(console, report)
+    for finding in report["verification"]["first_findings"]:
+        console.print(f"  {finding}")
+    for account in report["currencies"]:
+        console.print(f"\n{account['currency']}", style="bold underline")
+        console.print(sections.conclusion(account))
+        for section in sections.account_sections(account, report["rules"]):
+            _print_section(console, section)
+    if not report["currencies"]:
+        console.print("\nNo money was staked in this period.")
+    for section in sections.incident_sections(report):
+        _print_section(console, section)
+    cards = sections.Section("The cards' uniformity", sections.cards_conclusion(report["cards"]))
+    _print_section(console, cards)
+    console.print(f"\n{sections.METHOD}", style="dim")
+    if report["verification"]["result"] != "pass" or report["alarms"]:
+        console.print()
+        _print_standing(console, report)  # Again, since the top has scrolled away.
+
+
+def _print_standing(console: Console, report: Json) -> None:
+    console.print(verification_text(report["verification"]))
+    if report["alarms"]:
+        said = f"{counted(report['alarms'], 'alarm')}: luck does not explain what is marked ALARM."
+        console.print(said, style="bold red")
+
+
+def _print_section(console: Console, section: sections.Section) -> None:
+    console.print(f"\n{section.title}", style="bold")
+    if section.note:
+        console.print(section.note)
+    if section.rows:
+        rows: list[list[str | Text]] = [list(row) for row in section.rows]
+        if section.headings[-1] == "Result":
+            for row in rows:
+                row[-1] = Text(str(row[-1]), _RESULT_STYLES.get(str(row[-1]), ""))
+        console.print(grid(section.headings, rows, gap=1 if console.width < 100 else 2))
