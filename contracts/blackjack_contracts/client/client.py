@@ -137,7 +137,7 @@ class Client:
         finally:
             table._joining -= 1
             if table._view is None and not table._joining:
-                self._tables.pop(table.id, None)
+                table.leave()
         return table
 
     async def _send_until_answered(self, slip: Slip) -> None:

@@ -83,7 +83,8 @@ class Seat:
     async def bet(self, stakes: Mapping[str, int], *, client_seed: str | None = None) -> Answer:
         """Stake minor units on hands of the open round, as in `{"1": 500, "3": 1000}`."""
         view = self.table.view
-        if (round_ := view.round) is None:
+        self._round = round_ = view.round
+        if round_ is None:
             return NotSent("no_round")
         command = PlaceBet(
             id=new_id(),
@@ -94,7 +95,6 @@ class Seat:
             stakes=dict(stakes),
             client_seed=client_seed,
         )
-        self._round = round_
         return await self._send(command)
 
     async def cancel(self) -> Answer:
@@ -161,12 +161,11 @@ class Seat:
         ]
 
     async def _send(self, command: Command) -> Answer:
-        client = self.table._client
-        client._check()  # Before any money is taken.
+        self.table._check()  # Before any money is taken.
         take = self._take_money
         if take and isinstance(command, Funded) and not await called(take(command)):
             return NotSent("no_funds")
-        return await client.send(command)
+        return await self.table._client.send(command)
 
     def _follows(self, decision: Decision) -> bool:
         return self._follow_chart and decision.kind in _BY_THE_CHART

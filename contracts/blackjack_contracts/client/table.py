@@ -37,7 +37,7 @@ class Table:
     async def until(self, condition: Callable[[TableView], _Found | None]) -> _Found:
         """Wait until `condition(view)` gives something true, and return that."""
         while not (found := condition(self.view)):
-            self._client._check()
+            self._check()
             await self._change.wait()
         return found
 
@@ -79,6 +79,17 @@ class Table:
             return NotSent("no_round")
         command = VoidRound(id=new_id(), table=self.id, round_id=round_id, reason=reason, by=by)
         return await self._client.send(command)
+
+    def leave(self) -> None:
+        """Let go of the view and the seats. The table itself plays on."""
+        if self._client._tables.get(self.id) is self:
+            del self._client._tables[self.id]
+        self._wake()
+
+    def _check(self) -> None:
+        self._client._check()
+        if self._client._tables.get(self.id) is not self:
+            raise ClientError(f"The client has left the table {self.id!r}.")
 
     def _hear(self, events: list[Event]) -> None:
         for event in events:

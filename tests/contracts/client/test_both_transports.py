@@ -315,6 +315,14 @@ async def test_a_closed_client_takes_no_money(transport, name):
     assert till.balance == 5000
 
 
+async def test_to_leave_a_table_ends_the_wait_for_it(client, name):
+    table = await client.open_table(name, "single", "EUR")
+    asyncio.get_running_loop().call_soon(table.leave)
+    with pytest.raises(ClientError, match="left the table"):
+        await table.changed()
+    assert (await client.join(name)).view.seq > table.view.seq
+
+
 async def test_one_reader_serves_two_thousand_tables(transport, name):
     async def play(client, number):
         seat = await (await client.open_table(f"{name}-{number}", "single", "EUR")).seat("ada")

@@ -22,31 +22,23 @@ _OUTCOMES = {
     "void": "is repaid",
 }
 _DIGEST_CHARS = 12
+_WIDE_COLUMNS = 76  # Room for three cards beside the money.
 
 _Cells = tuple[Text, ...]
+_Rows = list[tuple[_Cells, list[_Cells]]]  # Each hand, with the wagers on it.
 
 
 def draw_round(round_: RoundView, currency: str, width: int) -> Panel:
-    grid = Table.grid(padding=(0, 1), expand=True)
-    grid.add_column(width=7, no_wrap=True)  # The hand.
-    grid.add_column(ratio=1)  # Its cards.
-    grid.add_column(width=10, no_wrap=True)  # Its total.
-    grid.add_column(width=11, no_wrap=True)  # Who does what.
-    grid.add_column(width=6, justify="right")  # With how much.
-    grid.add_column(width=10, no_wrap=True)  # How it ends.
-    grid.add_column(width=7, justify="right")  # The gain.
-    grid.add_row(*_hand_cells(round_.dealer))
     money = _money_by_hand(round_, currency)
-    for name in sorted(round_.hands.keys() | money.keys()):
-        hand = _hand_cells(round_.hands.get(name, HandView(name)))
-        for left, right in zip_longest([hand], money.get(name, [])):
-            grid.add_row(*(left or (Text(),) * len(hand)), *(right or ()))
+    names = sorted(round_.hands.keys() | money.keys())
+    hands = [round_.dealer, *(round_.hands.get(name, HandView(name)) for name in names)]
+    rows = [(_hand_cells(hand), money.get(hand.name, [])) for hand in hands]
     title = Text.assemble(
         (f"Round {round_.number}", "bold"), _digest(" · commitment", round_.commitment)
     )
     seed = round_.ended.seed if round_.ended else None
     return Panel(
-        grid,
+        _side_by_side(rows) if width >= _WIDE_COLUMNS else _stacked(rows),
         box=box.ROUNDED,
         border_style="green",
         width=width,
@@ -55,6 +47,29 @@ def draw_round(round_: RoundView, currency: str, width: int) -> Panel:
         subtitle=_digest("seed revealed:", seed) if seed else None,
         subtitle_align="right",
     )
+
+
+def _side_by_side(rows: _Rows) -> Table:
+    grid = Table.grid(padding=(0, 1), expand=True)
+    grid.add_column(width=7)  # The hand.
+    grid.add_column(ratio=1)  # Its cards.
+    grid.add_column(width=9)  # Its total.
+    grid.add_column(width=12)  # Who does what.
+    grid.add_column(width=5, justify="right")  # With how much.
+    grid.add_column(width=10)  # How it ends.
+    grid.add_column(width=6, justify="right")  # The gain.
+    for hand, wagers in rows:
+        for left, right in zip_longest([hand], wagers):
+            grid.add_row(*(left or (Text(),) * len(hand)), *(right or ()))
+    return grid
+
+
+def _stacked(rows: _Rows) -> Text:
+    lines = []
+    for hand, wagers in rows:
+        lines.append(Text("  ").join(hand))
+        lines += [Text("  ") + Text(" ").join(wager) for wager in wagers]
+    return Text("\n").join(lines)
 
 
 def _digest(label: str, digest: str) -> Text:

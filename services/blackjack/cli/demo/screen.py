@@ -1,5 +1,6 @@
 """The demo's output: alive on a terminal, and plain lines in a pipe."""
 
+import codecs
 import io
 import sys
 import time
@@ -16,11 +17,22 @@ from blackjack.printable import printable
 WIDTH_MAX = 80
 PLAIN_PROGRESS_SECONDS = 5.0  # In a pipe, a count that only grows is said no more often.
 
+_PLAIN_SIGNS = dict(zip("♣♦♥♠✓✗·…", "CDHS+x-.", strict=True))
+
+
+def _plainer(error: UnicodeError) -> tuple[str, int]:
+    """For output that is not in Unicode: one plain character for each, so columns stay in line."""
+    if not isinstance(error, UnicodeEncodeError):
+        raise error
+    signs = error.object[error.start : error.end]
+    return "".join(_PLAIN_SIGNS.get(sign, "*") for sign in signs), error.end
+
 
 class Screen:
     def __init__(self) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="replace")
+            codecs.register_error("plainer", _plainer)
+            sys.stdout.reconfigure(errors="plainer")
         self.console = Console(markup=False, emoji=False, highlight=False)
         if not self.console.is_terminal or self.console.width > WIDTH_MAX:
             self.console.width = WIDTH_MAX
