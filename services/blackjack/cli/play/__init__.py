@@ -82,7 +82,7 @@ def command(
         path = _new_record(record)
         source = [str(path.absolute() if str(path).startswith("-") else path)]
         game = run(play_alone(mode, currency, path, wishes))
-        if record is None and not game.rounds:
+        if record is None and not game.rounds and not game.purse.in_play:
             path.unlink(missing_ok=True)
     with suppress(OSError):  # The terminal may have hung up.
         say(farewell(game, source))

@@ -88,7 +88,7 @@ def _label(spot: Spot, *, is_short: bool) -> Text:
     name = spot.name if is_short and spot.cards else _name(spot)
     label = Text()
     if spot.is_asked:
-        label.append(f"▶ {name} ", "bold black on yellow")
+        label.append(f"▶ {name}:", "bold black on yellow")
     else:
         label.append(name + (":" if spot.cards else ""), "dim")
     return label + Text(" ") + _total(spot) if spot.cards else label

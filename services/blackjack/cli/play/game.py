@@ -32,6 +32,7 @@ class _Question:
     meanings: dict[str, str] = field(default_factory=dict)  # By the key as it is written.
     moves: dict[str, Callable[[], None]] = field(default_factory=dict)  # By the key as it is read.
     hand: str | None = None
+    is_dead_end: bool = False  # No other question may ever come.
 
 
 class Game:
@@ -73,10 +74,7 @@ class Game:
             async with asyncio.timeout(LEAVE_SECONDS_MAX):
                 if self._sending:
                     await self._sending
-                if (round_ := self.seat.table.view.round) and not round_.hands:
-                    await self.seat.cancel()
-                async for decision in self.seat.decisions():
-                    await self.seat.act(decision, "stand" if decision.kind == "turn" else "decline")
+                await self._play_out()
         self._sending = None
         self._reel.hurry()
         self._catch_up()
@@ -85,12 +83,20 @@ class Game:
         self._on_display = round_
         return self._scene(_Question())
 
+    async def _play_out(self) -> None:
+        view = self.seat.table.view
+        if view.round is None or view.status == "halted":
+            return
+        if not view.round.hands:
+            await self.seat.cancel()
+        async for decision in self.seat.decisions():
+            await self.seat.act(decision, "stand" if decision.kind == "turn" else "decline")
+
     def _key(self, question: _Question) -> str | None:
-        if self._terminal.is_animated or question.moves:
+        if self._terminal.is_animated or question.moves or question.is_dead_end:
             return self._terminal.key()
         # Keys from a pipe wait for their question, and its end for the round in play.
-        is_stuck = question.text and (not self.purse.in_play or self.view.status == "halted")
-        return self._terminal.key(only=LEAVE) if is_stuck else None
+        return self._terminal.key(only=LEAVE) if question.text and not self.purse.in_play else None
 
     def _catch_up(self) -> None:
         if not self._terminal.is_animated:
@@ -102,7 +108,7 @@ class Game:
         if self._sending and self._sending.done():
             answer, self._sending = self._sending.result(), None
             if isinstance(answer, Rejected):
-                self._news = answer.detail
+                self._news = "" if answer.reason == "table_halted" else answer.detail
             elif isinstance(answer, Stale):
                 self._news = "Too late: that round is over."
             elif not isinstance(answer, Accepted):
@@ -135,7 +141,7 @@ class Game:
         if round_ is None or view.seq != self.seat.table.view.seq:
             return _Question()
         if view.status == "halted":
-            return _Question("The table is halted, and waits for an operator.")
+            return _Question("The table is halted, and waits for an operator.", is_dead_end=True)
         if asked := self.seat.asked:
             return self._decision(asked[0])
         if self.seat.player in round_.wagers:
@@ -164,7 +170,7 @@ class Game:
     def _betting(self) -> _Question:
         slip = self._slip
         if self.purse.balance < slip.least_total:
-            return _Question("Your play balance is below the table's least bet.")
+            return _Question("Your play balance is below the table's least bet.", is_dead_end=True)
         question = _Question(*wording.bet_question(slip, self.purse.balance, self.view.currency))
         for key in (*slip.boxes, "+", "-"):
             question.moves[key] = partial(self._change_the_bet, key)
@@ -189,7 +195,7 @@ class Game:
         shown = self._on_display or view.round
         if shown and shown.hands:
             dealer = Spot("dealer", tuple(shown.dealer.cards))
-            hands = spots.in_round(shown, player, question.hand, self._sold)
+            hands = spots.in_round(shown, view.mode, player, question.hand, self._sold)
         else:
             dealer = Spot("dealer")
             hands = spots.before_the_deal(self._slip.boxes, self._slip.stakes)

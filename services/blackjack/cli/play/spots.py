@@ -3,7 +3,9 @@
 from collections.abc import Collection
 
 from blackjack.cli.play.scene import Spot
+from blackjack.engine.terms import BOXES
 from blackjack_contracts.client import HandView, RoundView
+from blackjack_contracts.fields import Mode
 
 _NOTES = {"double": "doubled", "insurance": "insured"}
 _OUTCOMES = {"blackjack": "win", "surrender": "sold"}  # The hand's own label says blackjack.
@@ -14,12 +16,12 @@ def before_the_deal(boxes: list[str], stakes: dict[str, int]) -> tuple[Spot, ...
 
 
 def in_round(
-    round_: RoundView, player: str, asked: str | None, sold: Collection[str]
+    round_: RoundView, mode: Mode, player: str, asked: str | None, sold: Collection[str]
 ) -> tuple[Spot, ...]:
-    """A hand with a stake has its place from the first, so that the deal moves nothing aside."""
-    boxes = {name[0] for name in round_.hands}
-    staked = {wager.hand for wager in round_.wagers.get(player, ()) if wager.hand[0] not in boxes}
-    hands = {name: HandView(name) for name in staked if name.isdigit()} | round_.hands
+    """Each hand has its place before its first card, so that the deal moves nothing aside."""
+    staked = {wager.hand[0] for wager in round_.wagers.get(player, ())}
+    undealt = (BOXES[mode] if mode == "live" else staked) - {name[0] for name in round_.hands}
+    hands = {name: HandView(name) for name in undealt} | round_.hands
     return tuple(
         _spot(round_, player, hands[name], is_asked=name == asked, is_sold=name in sold)
         for name in sorted(hands)

@@ -66,10 +66,13 @@ class Operator:
     def __init__(self, connection: Connection, timeout: float) -> None:
         self._connection, self._timeout = connection, timeout
         self._closed: set[str] = set()
+        self._halts: dict[str, str] = {}  # Their reasons, by table.
         self._one_closed = asyncio.Event()
 
     def open(self, command: commands.OpenTable) -> Result:
         answer = self._run(lambda client: client.send(command))
+        if isinstance(answer, Rejected) and (halt := self._halts.get(command.table)):
+            return Result(command.table, "refused", "table_halted", f"Still halted: {halt}.")
         if not isinstance(answer, Accepted):
             return _failure(command.table, answer)
         if isinstance(first := answer.events[0], events.TableOpened):
@@ -134,6 +137,8 @@ class Operator:
         return run_on_kafka(self._connection, with_client())
 
     def _hear(self, message: events.Event | events.DeadLetter) -> None:
+        if isinstance(message, events.TableHalted):
+            self._halts[message.table] = message.reason
         # Only a closed table ends a command outside any round.
         if not isinstance(message, events.DeadLetter) and message.end and not message.round_id:
             self._closed.add(message.table)

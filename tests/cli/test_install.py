@@ -1,0 +1,76 @@
+"""A built wheel is whole, and works outside the checkout."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from blackjack_contracts.asyncapi import document
+from tests.support.tools import ROOT, clean_environment
+
+PACKAGES = (ROOT / "services" / "blackjack", ROOT / "contracts" / "blackjack_contracts")
+
+
+def run(*command, **more):
+    return subprocess.check_output(command, env=clean_environment(), timeout=300, **more)
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built by way of the source archive, so that it tests that too."""
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT)
+    (built,) = folder.glob("*.whl")
+    return built
+
+
+@pytest.fixture(scope="module")
+def installed(wheel, tmp_path_factory):
+    """The bin folder of a new environment. It borrows our dependencies, but not the checkout."""
+    folder = tmp_path_factory.mktemp("venv")
+    venv.create(folder, symlinks=True)
+    python = folder / "bin" / "python"
+    run(
+        sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", wheel
+    )
+    (site,) = folder.glob("lib/*/site-packages")
+    # Python reads no .pth files in a folder added this way, so the editable install stays out.
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib") + "\n")
+    probe = "import blackjack as a, blackjack_contracts as b; print(a.__file__); print(b.__file__)"
+    places = run(python, "-c", probe, cwd=folder).splitlines()
+    assert {Path(os.fsdecode(place)).parents[1] for place in places} == {site}
+    return folder / "bin"
+
+
+def test_the_wheel_holds_every_file_of_both_packages(wheel):
+    wanted = {
+        path.relative_to(package.parent).as_posix()
+        for package in PACKAGES
+        for path in package.rglob("*")
+        if path.is_file() and path.suffix != ".pyc" and not path.name.startswith(".")
+    }
+    held = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    assert {"blackjack/py.typed", "blackjack_contracts/examples.json"} <= held
+    assert held == wanted
+
+
+def test_the_demo_plays_and_passes_its_audit(installed, tmp_path):
+    assert b"The audit passed" in run(installed / "blackjack", "demo", "--embedded", cwd=tmp_path)
+
+
+async def test_serve_opens_a_table_and_serves_its_contract(installed, casino):
+    service = await casino.serve(launcher=["env", "-u", "PYTHONPATH", installed / "blackjack"])
+    async with casino.client() as client:
+        opening = {"type": "open_table", "id": "1", "table": "roma"}
+        events = await client.ask(opening | {"mode": "live", "currency": "EUR"})
+    assert [event["type"] for event in events] == ["table_opened", "round_opened"]
+    assert json.loads((await service.get("/asyncapi.json"))[1]) == document(casino.topics)
+    status, page = await service.get("/asyncapi")
+    assert (status, b"player_settled" in page) == (200, True)
+    assert await service.stop() == 0
