@@ -77,11 +77,17 @@ def log_error(event: str, level: str, error: BaseException | None) -> None:
 
 
 def told(error: BaseException) -> str:
-    return _masked(repr(error))[:MESSAGE_CHARS_MAX]
+    return _shortened(_masked(repr(error)))
 
 
 def trace_of(error: BaseException) -> str:
     return _masked("".join(traceback.format_exception(error)))
+
+
+def _shortened(text: str) -> str:
+    """Without its middle, since a message may be a traceback, whose cause comes last."""
+    half = MESSAGE_CHARS_MAX // 2
+    return text if len(text) <= MESSAGE_CHARS_MAX else f"{text[:half]} ... {text[-half:]}"
 
 
 def _masked(text: str) -> str:
@@ -111,7 +117,7 @@ class _Libraries(logging.Handler):
             "event": "library_log",
             "level": level if level in LEVELS else "error",
             "logger": record.name,
-            "message": _masked(message).strip()[:MESSAGE_CHARS_MAX],
+            "message": _shortened(_masked(message).strip()),
         }
         if record.exc_info and record.exc_info[1]:
             line["trace"] = trace_of(record.exc_info[1])

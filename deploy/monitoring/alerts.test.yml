@@ -1,0 +1,243 @@
+# promtool test rules alerts.test.yml. Each alert is seen quiet first, and then firing.
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+tests:
+  - name: one process left is enough, and none is not
+    interval: 1m
+    input_series:
+      - series: up{job="blackjack",instance="a"}
+        values: 1 1 0x10
+      - series: up{job="blackjack",instance="b"}
+        values: 1x4 0x7
+    alert_rule_test:
+      - {alertname: BlackjackDown, eval_time: 4m, exp_alerts: []}
+      - alertname: BlackjackDown
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No process of the service answers, so no table is played.
+              runbook: docs/runbook.md#blackjackdown
+
+  - name: a handover is no alarm, and a lasting gap is
+    interval: 1m
+    input_series:
+      - series: blackjack_topic_partitions{job="blackjack",instance="a"}
+        values: 6x12
+      - series: blackjack_partitions{job="blackjack",instance="a",state="serving"}
+        values: 3 1 3 3 3 1x7
+      - series: blackjack_partitions{job="blackjack",instance="a",state="restoring"}
+        values: 0 2 0 0 0 2x7
+      - series: blackjack_partitions{job="blackjack",instance="b",state="serving"}
+        values: 3x12
+    alert_rule_test:
+      - {alertname: BlackjackPartitionsUnserved, eval_time: 4m, exp_alerts: []}
+      - alertname: BlackjackPartitionsUnserved
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: blackjack}
+            exp_annotations:
+              summary: 2 partitions have no owner, and their tables stand still.
+              runbook: docs/runbook.md#blackjackpartitionsunserved
+
+  - name: a blip is no alarm
+    interval: 1m
+    input_series:
+      - series: blackjack_broker_up{job="blackjack",instance="a"}
+        values: 1 0 1 0x5
+    alert_rule_test:
+      - {alertname: BlackjackBrokerLost, eval_time: 1m, exp_alerts: []}
+      - alertname: BlackjackBrokerLost
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: blackjack, instance: a}
+            exp_annotations:
+              summary: a gets no answer from Kafka.
+              runbook: docs/runbook.md#blackjackbrokerlost
+
+  - name: a partition stops turning
+    interval: 1m
+    input_series:
+      - series: blackjack_live{job="blackjack",instance="a"}
+        values: 1 1 0x5
+    alert_rule_test:
+      - {alertname: BlackjackStuck, eval_time: 1m, exp_alerts: []}
+      - alertname: BlackjackStuck
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: blackjack, instance: a}
+            exp_annotations:
+              summary: A partition of a has stopped turning.
+              runbook: docs/runbook.md#blackjackstuck
+
+  - name: an outage is the other alert's business
+    interval: 1m
+    input_series:
+      - series: blackjack_ready{job="blackjack",instance="a"}
+        values: 0x20
+      - series: blackjack_broker_up{job="blackjack",instance="a"}
+        values: 0x9 1x10
+    alert_rule_test:
+      - {alertname: BlackjackNotReady, eval_time: 9m, exp_alerts: []}
+      - alertname: BlackjackNotReady
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: blackjack, instance: a}
+            exp_annotations:
+              summary: a has a broker, but is still not ready.
+              runbook: docs/runbook.md#blackjacknotready
+
+  - name: at once
+    interval: 1m
+    input_series:
+      - series: blackjack_halted_tables{job="blackjack",instance="a"}
+        values: 0 0 2
+    alert_rule_test:
+      - {alertname: BlackjackTableHalted, eval_time: 1m, exp_alerts: []}
+      - alertname: BlackjackTableHalted
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: blackjack, instance: a}
+            exp_annotations:
+              summary: 2 tables of a are halted, and wait for an operator.
+              runbook: docs/runbook.md#blackjacktablehalted
+
+  - name: a few seconds are no alarm
+    interval: 1m
+    input_series:
+      - series: blackjack_oldest_overdue_window_seconds{job="blackjack",instance="a"}
+        values: 4 4 4 20 80 140
+    alert_rule_test:
+      - {alertname: BlackjackWindowOverdue, eval_time: 2m, exp_alerts: []}
+      - alertname: BlackjackWindowOverdue
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: blackjack, instance: a}
+            exp_annotations:
+              summary: A window at a should have closed 140 seconds ago.
+              runbook: docs/runbook.md#blackjackwindowoverdue
+
+  - name: a partition's topics count together
+    interval: 1m
+    input_series:
+      - series: blackjack_lag_records{job="blackjack",instance="a",partition="1",topic="bets"}
+        values: 3000x9
+      - series: blackjack_lag_records{job="blackjack",instance="a",partition="1",topic="actions"}
+        values: 0x3 3000x5
+      - series: blackjack_lag_records{job="blackjack",instance="a",partition="2",topic="bets"}
+        values: 3000x9
+    alert_rule_test:
+      - {alertname: BlackjackLagging, eval_time: 3m, exp_alerts: []}
+      - alertname: BlackjackLagging
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: blackjack, partition: "1"}
+            exp_annotations:
+              summary: Partition 1 is 6000 records behind.
+              runbook: docs/runbook.md#blackjacklagging
+
+  - name: a tenth of the commands become slow
+    interval: 1m
+    input_series:
+      - series: blackjack_command_latency_seconds_bucket{job="blackjack",instance="a",le="1.0"}
+        values: 0+100x10 1090+90x14
+      - series: blackjack_command_latency_seconds_bucket{job="blackjack",instance="a",le="2.5"}
+        values: 0+100x25
+      - series: blackjack_command_latency_seconds_bucket{job="blackjack",instance="a",le="+Inf"}
+        values: 0+100x25
+    alert_rule_test:
+      - {alertname: BlackjackSlowAnswers, eval_time: 10m, exp_alerts: []}
+      - alertname: BlackjackSlowAnswers
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: blackjack, instance: a}
+            exp_annotations:
+              summary: One command in 100 waits over a second at a.
+              runbook: docs/runbook.md#blackjackslowanswers
+
+  - name: a handover's aborts are no alarm
+    interval: 1m
+    input_series:
+      - series: blackjack_transactions_total{job="blackjack",instance="a",outcome="aborted"}
+        values: 0 3x14 5+2x15
+      - series: blackjack_transactions_total{job="blackjack",instance="a",outcome="committed"}
+        values: 0+500x30
+      - series: blackjack_partition_failures_total{job="blackjack",instance="a"}
+        values: 0 3x14 5+2x15
+    alert_rule_test:
+      - {alertname: BlackjackTransactionsAborting, eval_time: 12m, exp_alerts: []}
+      - alertname: BlackjackTransactionsAborting
+        eval_time: 28m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: blackjack, instance: a, outcome: aborted}
+            exp_annotations:
+              summary: a keeps giving up partitions and restoring them.
+              runbook: docs/runbook.md#blackjacktransactionsaborting
+
+  - name: failures outside a transaction count too
+    interval: 1m
+    input_series:
+      - series: blackjack_transactions_total{job="blackjack",instance="a",outcome="aborted"}
+        values: 0x30
+      - series: blackjack_partition_failures_total{job="blackjack",instance="a"}
+        values: 0x15 2+2x15
+    alert_rule_test:
+      - {alertname: BlackjackTransactionsAborting, eval_time: 12m, exp_alerts: []}
+      - alertname: BlackjackTransactionsAborting
+        eval_time: 28m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: blackjack, instance: a}
+            exp_annotations:
+              summary: a keeps giving up partitions and restoring them.
+              runbook: docs/runbook.md#blackjacktransactionsaborting
+
+  - name: a quick restore, then a slow one
+    interval: 1m
+    input_series:
+      - series: blackjack_recovery_seconds_sum{job="blackjack",instance="a"}
+        values: 0 1x4 121x4
+      - series: blackjack_recovery_seconds_count{job="blackjack",instance="a"}
+        values: 0 1x4 2x4
+    alert_rule_test:
+      - {alertname: BlackjackSlowRecovery, eval_time: 4m, exp_alerts: []}
+      - alertname: BlackjackSlowRecovery
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: blackjack, instance: a}
+            exp_annotations:
+              summary: a takes over 30 seconds to restore a partition.
+              runbook: docs/runbook.md#blackjackslowrecovery
+
+  - name: a single one
+    interval: 1m
+    input_series:
+      - series: blackjack_commands_total{job="blackjack",instance="a",type="unknown",outcome="dead_letter"}
+        values: 0x4 1x4
+      - series: blackjack_commands_total{job="blackjack",instance="a",type="hit",outcome="accepted"}
+        values: 0+9x9
+    alert_rule_test:
+      - {alertname: BlackjackDeadLetters, eval_time: 4m, exp_alerts: []}
+      - alertname: BlackjackDeadLetters
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: blackjack}
+            exp_annotations:
+              summary: Records reached no table. Read them with blackjack dead-letters --since 15m.
+              runbook: docs/runbook.md#blackjackdeadletters
+
+  - name: a twentieth is usual, and half is not
+    interval: 1m
+    input_series:
+      - series: blackjack_commands_total{job="blackjack",instance="a",type="hit",outcome="accepted"}
+        values: 0+2400x40
+      - series: blackjack_commands_total{job="blackjack",instance="a",type="hit",outcome="stale"}
+        values: 0+120x20 4800+2400x19
+    alert_rule_test:
+      - {alertname: BlackjackManyRefusals, eval_time: 19m, exp_alerts: []}
+      - alertname: BlackjackManyRefusals
+        eval_time: 38m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: blackjack}
+            exp_annotations:
+              summary: Over a fifth of all commands are rejected or stale.
+              runbook: docs/runbook.md#blackjackmanyrefusals

@@ -1,0 +1,112 @@
+# Each alert has an entry of its name in docs/runbook.md.
+groups:
+  - name: blackjack
+    rules:
+      - alert: BlackjackDown
+        expr: absent(up{job="blackjack"} == 1)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No process of the service answers, so no table is played."
+          runbook: docs/runbook.md#blackjackdown
+
+      - alert: BlackjackPartitionsUnserved
+        expr: |
+          max by (job) (blackjack_topic_partitions) - sum by (job) (blackjack_partitions{state="serving"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} partitions have no owner, and their tables stand still."
+          runbook: docs/runbook.md#blackjackpartitionsunserved
+
+      - alert: BlackjackBrokerLost
+        expr: blackjack_broker_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} gets no answer from Kafka."
+          runbook: docs/runbook.md#blackjackbrokerlost
+
+      - alert: BlackjackStuck
+        expr: blackjack_live == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "A partition of {{ $labels.instance }} has stopped turning."
+          runbook: docs/runbook.md#blackjackstuck
+
+      - alert: BlackjackNotReady
+        expr: blackjack_ready == 0 and blackjack_broker_up == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has a broker, but is still not ready."
+          runbook: docs/runbook.md#blackjacknotready
+
+      - alert: BlackjackTableHalted
+        expr: blackjack_halted_tables > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} tables of {{ $labels.instance }} are halted, and wait for an operator."
+          runbook: docs/runbook.md#blackjacktablehalted
+
+      - alert: BlackjackWindowOverdue
+        expr: blackjack_oldest_overdue_window_seconds > 15
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "A window at {{ $labels.instance }} should have closed {{ $value }} seconds ago."
+          runbook: docs/runbook.md#blackjackwindowoverdue
+
+      - alert: BlackjackLagging
+        expr: sum by (job, partition) (blackjack_lag_records) > 5000
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Partition {{ $labels.partition }} is {{ $value }} records behind."
+          runbook: docs/runbook.md#blackjacklagging
+
+      - alert: BlackjackSlowAnswers
+        expr: |
+          histogram_quantile(0.99, sum by (job, instance, le) (rate(blackjack_command_latency_seconds_bucket[5m]))) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "One command in 100 waits over a second at {{ $labels.instance }}."
+          runbook: docs/runbook.md#blackjackslowanswers
+
+      - alert: BlackjackTransactionsAborting
+        expr: |
+          increase(blackjack_transactions_total{outcome="aborted"}[10m]) > 5
+          or ignoring (outcome) increase(blackjack_partition_failures_total[10m]) > 5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps giving up partitions and restoring them."
+          runbook: docs/runbook.md#blackjacktransactionsaborting
+
+      - alert: BlackjackSlowRecovery
+        expr: |
+          increase(blackjack_recovery_seconds_sum[15m]) / increase(blackjack_recovery_seconds_count[15m]) > 30
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} takes over 30 seconds to restore a partition."
+          runbook: docs/runbook.md#blackjackslowrecovery
+
+      - alert: BlackjackDeadLetters
+        expr: sum by (job) (increase(blackjack_commands_total{outcome="dead_letter"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Records reached no table. Read them with blackjack dead-letters --since 15m."
+          runbook: docs/runbook.md#blackjackdeadletters
+
+      - alert: BlackjackManyRefusals
+        expr: |
+          sum by (job) (rate(blackjack_commands_total{outcome=~"rejected|stale"}[5m]))
+            > 0.2 * sum by (job) (rate(blackjack_commands_total[5m]))
+          and sum by (job) (rate(blackjack_commands_total{outcome=~"rejected|stale"}[5m])) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over a fifth of all commands are rejected or stale."
+          runbook: docs/runbook.md#blackjackmanyrefusals

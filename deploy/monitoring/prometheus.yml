@@ -1,0 +1,11 @@
+# The least that Prometheus needs. The alerts expect the job's name to be blackjack.
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+rule_files: [alerts.yml]
+scrape_configs:
+  - job_name: blackjack
+    dns_sd_configs:
+      - names: [blackjack.default.svc.cluster.local] # The Service in ../kubernetes.
+        type: A
+        port: 8000

@@ -1,0 +1,113 @@
+"""The alert rules, the dashboard and the manual name only what the service really has."""
+
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from blackjack.service import logbook
+from tests.support.desk import Desk
+from tests.support.manual import documented_events, samples, table_under
+from tests.support.tools import ROOT, program
+
+FOLDER = ROOT / "deploy" / "monitoring"
+RULES = yaml.safe_load((FOLDER / "alerts.yml").read_text())["groups"][0]["rules"]
+DASHBOARD = json.loads((FOLDER / "dashboard.json").read_text())
+PANEL_QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
+ADDED_BY_PROMETHEUS = {"job", "instance"}
+
+
+def promtool(*arguments, stdin=None):
+    command = [program("promtool"), *arguments]
+    done = subprocess.run(command, cwd=FOLDER, input=stdin, capture_output=True)
+    assert done.returncode == 0, (done.stdout + done.stderr).decode()
+
+
+@pytest.fixture(scope="module")
+def exposition():
+    """After a little of everything."""
+    desk = Desk().open()
+    desk.send(desk.bet("c1"), desk.bet("c2", currency="USD"), b"nonsense")
+    while not any(event["type"] == "round_ended" for event in desk.events):
+        desk.expire()
+    desk.lag_behind(3)
+    return desk.metrics()
+
+
+def test_promtool_accepts_the_rules_and_their_tests_pass():
+    promtool("check", "config", "prometheus.yml")
+    promtool("test", "rules", "alerts.test.yml")
+
+
+def test_promtool_accepts_the_metrics(exposition):
+    promtool("check", "metrics", stdin=exposition)
+
+
+def test_promtool_accepts_each_panels_query(tmp_path):
+    queries = [query.replace("$__rate_interval", "5m") for query in PANEL_QUERIES]
+    rules = [{"record": f"panel:{number}", "expr": query} for number, query in enumerate(queries)]
+    (tmp_path / "panels.yml").write_text(yaml.dump({"groups": [{"name": "p", "rules": rules}]}))
+    promtool("check", "rules", tmp_path / "panels.yml")
+
+
+@pytest.mark.parametrize("query", [rule["expr"] for rule in RULES[1:]] + PANEL_QUERIES)
+def test_each_metric_label_and_value_that_a_query_names_exists(exposition, query):
+    selectors = re.findall(r"(blackjack_\w+)(?:\{(.*?)\})?", query)
+    assert selectors
+    labels = set(ADDED_BY_PROMETHEUS)
+    for name, matchers in selectors:
+        series = [sample.labels for sample in samples(exposition) if sample.name == name]
+        assert series, f"there is no {name}"
+        labels |= series[0].keys()
+        for label, values in re.findall(r'(\w+)=~?"(.*?)"', matchers):
+            if label not in ADDED_BY_PROMETHEUS:
+                assert set(values.split("|")) <= {each[label] for each in series}
+    for grouping in re.findall(r"by \((.*?)\)", query):
+        assert set(grouping.split(", ")) <= labels
+
+
+def test_each_alert_has_a_test_and_an_entry_in_the_runbook():
+    tests = yaml.safe_load((FOLDER / "alerts.test.yml").read_text())["tests"]
+    fired = {
+        case["alertname"]
+        for test in tests
+        for case in test["alert_rule_test"]
+        if case["exp_alerts"]
+    }
+    entries = re.findall(r"^### (Blackjack\w+)$", (ROOT / "docs/runbook.md").read_text(), re.M)
+    assert {rule["alert"] for rule in RULES} == fired == set(entries)
+    for rule in RULES:
+        assert rule["annotations"]["runbook"] == f"docs/runbook.md#{rule['alert'].lower()}"
+
+
+def sources():
+    return "".join(path.read_text() for path in (ROOT / "services").rglob("*.py"))
+
+
+def test_each_entry_that_an_error_points_to_is_in_the_runbook():
+    named = set(re.findall(r"'([\w ]+)' in docs/runbook.md", sources()))
+    headings = re.findall(r"^#+ (.*)$", (ROOT / "docs/runbook.md").read_text(), re.M)
+    assert {"Lost offsets", "Lost key"} <= named <= set(headings)
+
+
+def test_the_manual_lists_every_metric_with_its_labels(exposition):
+    listed = {
+        name: set(labels)
+        for names, labels, _ in table_under("monitoring.md", "Metrics")
+        for name in names
+    }
+    exposed = {
+        re.sub("_(bucket|sum|count)$", "", sample.name): sample.labels.keys() - {"le"}
+        for sample in samples(exposition)
+        if not sample.name.startswith("blackjack_process_")
+    }
+    assert listed == exposed
+
+
+def test_the_manual_lists_every_log_event():
+    ways = r'\.(?:info|warning|error|critical)\(\s*|"event": |log_error\(|_about\(|_answer\('
+    in_code = set(re.findall(rf'(?:{ways})"([a-z]+(?:_[a-z]+)*)"', sources()))
+    in_code |= {*logbook._MILESTONES, *logbook._FLOOD_PRONE.values()}
+    assert in_code == documented_events().keys()

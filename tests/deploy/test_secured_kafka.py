@@ -1,0 +1,217 @@
+"""The service, the client and the auditor on a broker with TLS, SCRAM and the deployed ACLs."""
+
+import asyncio
+import json
+
+import pytest
+from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFailedError
+
+from blackjack.service.access import look_at_topics, needs_of
+from blackjack.service.clients import admin_client, consumer_client
+from blackjack_contracts.client import Client, ClientError
+from blackjack_contracts.connection import Connection, Sasl, Tls
+from blackjack_contracts.obstacles import find_obstacle
+from tests.support.casino import Casino
+from tests.support.manual import assert_documented
+from tests.support.secured import KEY_PASSWORD, ROLES, SecuredKafka, deployed_acls, password_of
+from tests.support.tools import json_lines
+
+pytestmark = pytest.mark.kafka
+
+
+@pytest.fixture(scope="module")
+def secured(tmp_path_factory):
+    with SecuredKafka(tmp_path_factory.mktemp("secured")).running() as kafka:
+        yield kafka
+
+
+@pytest.fixture
+async def bare(secured, tmp_path):
+    """Topics, to which nobody has been granted anything."""
+    async with Casino(secured.admin, tmp_path, partitions=2) as casino:
+        casino.prefix = casino.connection.topic_prefix
+        yield casino
+
+
+@pytest.fixture
+async def house(secured, bare):
+    await secured.grant(deployed_acls(bare.prefix))
+    async with (
+        asyncio.timeout(60),
+        admin_client(secured.connection("auditor", bare.prefix)) as admin,
+    ):
+        while not (await look_at_topics(admin, bare.topics))[bare.topics.events].allowed:
+            await asyncio.sleep(0.05)  # The broker learns of the last grant a moment later.
+    return bare
+
+
+async def write(connection, topic, value=b"{}"):
+    async with AIOKafkaProducer(**connection.options()) as producer:
+        await producer.send_and_wait(topic, value, b"roma")
+
+
+async def play_a_round(gateway):
+    seat = await (await gateway.join("roma")).seat("ada")
+    await seat.bet({"1": 500, "2": 500})
+    async for decision in seat.decisions():
+        await seat.act(decision, "stand" if "stand" in decision.options else "decline")
+    return await seat.settlement()
+
+
+async def test_a_round_is_played_and_audited_and_a_gateway_cannot_void_the_next(secured, house):
+    service = await house.serve(**secured.environment("service"))
+    as_gateway = secured.connection("gateway", house.prefix)
+    async with (
+        Client(secured.connection("operator", house.prefix)) as operator,
+        Client(as_gateway) as gateway,
+    ):
+        table = await operator.open_table("roma", "single", "EUR")
+        assert (await play_a_round(gateway)).staked == 1000
+
+        await table.until(lambda view: view.last_round and view.round)
+        round_id = (await table.show()).events[0].round_id
+        void = {"type": "void_round", "id": "v1", "table": "roma", "round_id": round_id}
+        with pytest.raises(TopicAuthorizationFailedError):
+            await write(as_gateway, house.topics.control, json.dumps(void).encode())
+        await write(as_gateway, house.topics.actions, json.dumps(void).encode())
+        assert (await table.show()).events[0].round_id == round_id
+
+        await table.void("by the right")
+
+    letters = await house.blackjack("dead-letters", "--json", **secured.environment("operator"))
+    assert [(each["id"], each["reason"]) for each in json_lines(letters.stdout)] == [
+        ("v1", "wrong_topic")
+    ]
+    audit = await house.blackjack("audit", "verify", "--json", **secured.environment("auditor"))
+    assert audit.returncode == 0, audit.stderr
+    counts = json.loads(audit.stdout)["rounds"]
+    assert (counts["settled"], counts["void"]) == (1, 1)
+
+    doctor = await house.blackjack(
+        "doctor", "--key-file", house.key_file, **secured.environment("service")
+    )
+    assert doctor.returncode == 0, doctor.stdout
+    assert await service.stop() == 0
+    assert service.logs("partition_failed") == []  # The doctor fenced nobody.
+    assert_documented(service.logs())
+    assert password_of("service") not in service.log_file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("role", "writable"),
+    [("gateway", {"bets", "actions"}), ("operator", {"control", "actions"}), ("auditor", set())],
+)
+async def test_a_role_writes_only_to_its_own_topics(secured, house, role, writable):
+    connection, written = secured.connection(role, house.prefix), set()
+    for topic in house.topics.all:
+        try:
+            await write(connection, topic)
+        except TopicAuthorizationFailedError:
+            assert await house.read(topic) == []
+        else:
+            written.add(topic.removeprefix(f"{house.prefix}."))
+    assert written == writable
+
+
+@pytest.mark.parametrize("role", ROLES[1:])
+async def test_only_the_service_moves_its_own_offsets(secured, house, role):
+    connection, place = (
+        secured.connection(role, house.prefix),
+        TopicPartition(house.topics.events, 0),
+    )
+    with pytest.raises(GroupAuthorizationFailedError):
+        async with consumer_client(connection, group_id=f"{house.prefix}.service") as consumer:
+            consumer.assign([place])
+            await consumer.commit({place: 0})
+
+
+async def test_the_acls_grant_each_role_just_what_the_doctor_asks_for(secured, house):
+    for role in ROLES:
+        async with admin_client(secured.connection(role, house.prefix)) as admin:
+            seen = await look_at_topics(admin, house.topics)
+        allowed = {topic: seen[topic].allowed for topic in seen if seen[topic].allowed}
+        assert allowed == needs_of(role, house.topics)
+
+
+@pytest.mark.parametrize(
+    ("withheld", "named"),
+    [
+        (("Write", "transactional_id"), "Write on the transactional id"),
+        (("Read", "group"), "Read on the group"),
+        (("DescribeConfigs", "topic"), "DescribeConfigs on the topic"),
+    ],
+)
+async def test_a_missing_grant_stops_the_service_and_the_doctor_names_it(
+    secured, bare, withheld, named
+):
+    await secured.grant([acl for acl in deployed_acls(bare.prefix) if acl[1:3] != withheld])
+    service = bare.start(**secured.environment("service"))
+    doctor = await bare.blackjack(
+        "doctor", "--key-file", bare.key_file, **secured.environment("service")
+    )
+    assert doctor.returncode == 1
+    assert named in doctor.stdout.decode()
+    assert await service.exit_status() == 2
+    assert "Kafka denied access" in service.logs("cannot_run")[0]["detail"]
+
+
+async def test_a_wrong_password_is_named_as_such_everywhere(secured, house, tmp_path):
+    (tmp_path / "wrong").write_text("not-the-password")
+    wrong = secured.environment("service") | {
+        "BLACKJACK_SASL_PASSWORD_FILE": str(tmp_path / "wrong")
+    }
+    service = house.start(**wrong)
+    audit = await house.blackjack("audit", "verify", **wrong)
+    right = secured.connection("gateway", house.prefix)
+    with pytest.raises(ClientError) as refused:
+        async with Client(
+            Connection(right.bootstrap, house.prefix, right.tls, Sasl("x", "not-the-password"))
+        ):
+            pass
+    assert (await service.exit_status(), audit.returncode) == (2, 2)
+    for said in (service.logs()[-1]["detail"], audit.stderr.decode(), str(refused.value)):
+        assert "wrong user or password" in said
+    assert "not-the-password" not in service.log_file.read_text() + audit.stderr.decode()
+
+
+async def test_the_auditor_gets_in_by_mutual_tls_and_by_each_mechanism(secured, house):
+    folder = secured.folder
+    by_certificate = {
+        "BLACKJACK_KAFKA_BOOTSTRAP": secured.mutual,
+        "BLACKJACK_TLS_CA_FILE": str(folder / "ca.pem"),
+        "BLACKJACK_TLS_CERT_FILE": str(folder / "auditor.pem"),
+        "BLACKJACK_TLS_KEY_FILE": str(folder / "auditor.key"),
+        "BLACKJACK_TLS_KEY_PASSWORD_FILE": str(folder / "key-password"),
+    }
+    by_login = [
+        secured.environment("auditor") | {"BLACKJACK_SASL_MECHANISM": mechanism}
+        for mechanism in ("PLAIN", "scram-sha-256")
+    ]
+    for environment in (by_certificate, *by_login):
+        doctor = await house.blackjack("doctor", "--role", "auditor", "--json", **environment)
+        statuses = {(each["check"], each["status"]) for each in json_lines(doctor.stdout)}
+        assert doctor.returncode == 0
+        assert ("permissions", "ok") in statuses
+        assert ("permissions", "warning") not in statuses
+
+
+async def test_each_obstacle_is_told_apart(secured):
+    folder, login = secured.folder, Sasl("blackjack-auditor", password_of("auditor"))
+    tls = Tls(folder / "ca.pem")
+    ours = Tls(folder / "ca.pem", folder / "auditor.pem", folder / "auditor.key", KEY_PASSWORD)
+    strangers = Tls(folder / "ca.pem", folder / "stranger.pem", folder / "stranger.key")
+    by_name = secured.sasl.replace("127.0.0.1", "localhost")
+    for address, channel, sasl, words in [
+        (secured.sasl, Tls(folder / "stranger.pem"), login, "is not trusted"),
+        (by_name, tls, login, "Hostname mismatch"),
+        (secured.sasl, None, login, "may want TLS"),
+        (secured.sasl, tls, None, "SASL login"),
+        (secured.mutual, tls, None, "a client certificate"),
+        (secured.mutual, strangers, None, "another client certificate"),
+        (secured.mutual, ours, login, "takes no SASL login"),
+        (secured.admin, tls, None, "may not speak TLS"),
+    ]:
+        obstacle = await find_obstacle(Connection(address, tls=channel, sasl=sasl))
+        assert words in obstacle.detail
+    assert await find_obstacle(Connection(secured.mutual, tls=ours)) is None

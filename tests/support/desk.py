@@ -1,0 +1,104 @@
+"""One partition with its logbook and health, and no broker: every batch commits at once."""
+
+import json
+import time
+from types import SimpleNamespace
+
+import pytest
+from aiokafka import TopicPartition
+from prometheus_client import generate_latest
+
+from blackjack import logs
+from blackjack.floods import Floods
+from blackjack.host.clock import wall_time
+from blackjack.host.keys import Keyring, new_key
+from blackjack.host.partition import Batch, Layout, Partition
+from blackjack.service.health import Health
+from blackjack.service.http import registry_of
+from blackjack.service.logbook import Logbook
+from blackjack_contracts.topics import Topics
+from tests.support.crowd import lane_of
+from tests.support.manual import assert_documented
+from tests.support.tools import json_lines
+
+
+@pytest.fixture
+def logged(capfd, monkeypatch):
+    """`logged()` gives the lines since it was last called. No period ends by itself."""
+    monkeypatch.setattr(logs, "_sink", logs._Sink())
+    monkeypatch.setattr(logs, "floods", Floods(logs.write, seconds=3600))
+
+    def lines():
+        found = json_lines(capfd.readouterr().err)
+        assert_documented(found)
+        return found
+
+    return lines
+
+
+class Desk:
+    def __init__(self, partitions=1, **logbook_options):
+        layout = Layout(Topics(), partitions, Keyring(new_key()))
+        self.partition, self.logbook = Partition(0, layout), Logbook(**logbook_options)
+        self.pulse = SimpleNamespace(steady_since=time.monotonic(), ends={})
+        self.worker = SimpleNamespace(
+            partition=self.partition, offsets={}, last_turn=time.monotonic()
+        )
+        around = SimpleNamespace(layout=layout, pulse=self.pulse, logbook=self.logbook)
+        self.owner = SimpleNamespace(surroundings=around, workers={0: self.worker}, is_ready=True)
+        self.health = Health(self.owner)
+        self.events = []
+
+    def send(self, *commands, waited_ms=0, at=None):
+        """One batch, of commands or raw bytes."""
+        at, records = at or wall_time(), {}
+        for offset, command in enumerate(commands):
+            is_raw = isinstance(command, bytes)
+            value = command if is_raw else json.dumps(command).encode()
+            record = SimpleNamespace(
+                offset=offset, timestamp=at - waited_ms, value=value, headers=[]
+            )
+            records.setdefault("bets" if is_raw else lane_of(command), []).append(record)
+        return self.commit(self.partition.process(records, at))
+
+    def commit(self, batch):
+        self.logbook.committed(0, batch)
+        events = [event for answer in batch.answers for event in answer.events]
+        self.events += events
+        return events
+
+    def open(self, table="roma", mode="live", currency="EUR"):
+        command = {"type": "open_table", "id": f"open-{table}", "table": table, "by": "lobby"}
+        self.send(command | {"mode": mode, "currency": currency})
+        return self
+
+    def in_round(self, kind, id_, table="roma", **fields):
+        round_id = self.partition.tables.by_id[table].round.id
+        return {"type": kind, "id": id_, "table": table, "round_id": round_id, **fields}
+
+    def bet(self, id_, table="roma", **fields):
+        usual = {"player": f"player-{id_}", "currency": "EUR", "stakes": {"1": 500}}
+        return self.in_round("place_bet", id_, table, **usual | fields)
+
+    def expire(self):
+        """End every open window, as the service does."""
+        for table in self.partition.tables.by_id.values():
+            self.partition.timers.watch(table, 0)
+        self.partition.add_expiries(due := Batch(), now=1e9, steady_since=0)
+        records = {}
+        for topic, _, _, value, headers in due.expiries:
+            record = SimpleNamespace(offset=0, timestamp=wall_time(), value=value, headers=headers)
+            records.setdefault(topic.rpartition(".")[2], []).append(record)
+        return self.commit(self.partition.process(records, wall_time()))
+
+    def lag_behind(self, records):
+        place = TopicPartition(Topics().bets, 0)
+        self.worker.offsets[place], self.pulse.ends[place] = 10, 10 + records
+
+    def lose_the_key(self):
+        self.partition.tables._vault = Keyring(new_key())
+        return self.commit(self.partition.resume(wall_time(), time.monotonic()))
+
+    def metrics(self):
+        about = {"version": "0", "key_id": self.partition.layout.keyring.active_id}
+        return generate_latest(registry_of(self.health, self.logbook.counts, **about))

@@ -1,0 +1,51 @@
+"""`blackjack`, with the fault that the variable FAULT names built in."""
+
+import asyncio
+import logging
+import os
+import sys
+import warnings
+from pathlib import Path
+
+from faststream.kafka import KafkaBroker
+
+from blackjack.cli.main import main
+from blackjack.service import health, owner, worker
+
+FAULTY = [sys.executable, "-m", "tests.support.faulty_serve"]
+SECRET = "5e" * 32
+
+
+async def _raise(*_):
+    key = bytes.fromhex(SECRET)
+    warnings.warn("an old way", stacklevel=1)
+    logging.getLogger("aiokafka.conn").debug("record %s", "with-a-seed")
+    raise RuntimeError(f"no good: {key!r} {key.hex()}")
+
+
+async def _hang(*_):
+    await asyncio.Event().wait()
+
+
+async def _vanish(*_):
+    raise asyncio.CancelledError
+
+
+async def _restore_when_told(*arguments, restore=worker.restore):
+    while not Path("go").exists():
+        await asyncio.sleep(0.05)
+    return await restore(*arguments)
+
+
+if __name__ == "__main__":
+    health.STUCK_SECONDS = 1
+    setattr(
+        *{
+            "broker_start": (KafkaBroker, "start", _raise),
+            "owner_raises": (owner.Owner, "run", _raise),
+            "owner_vanishes": (owner.Owner, "run", _vanish),
+            "stuck": (worker.Worker, "_serve", _hang),
+            "slow_restore": (worker, "restore", _restore_when_told),
+        }[os.environ["FAULT"]]
+    )
+    main()
