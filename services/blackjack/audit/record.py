@@ -34,6 +34,12 @@ class ExtractMark(BaseModel):
     rules: Json | None = None
 
 
+def mark_line(table: str, from_seq: int, terms: Json | None) -> bytes:
+    stated = {name: terms[name] for name in ("mode", "currency", "rules")} if terms else {}
+    mark = ExtractMark(table=table, from_seq=from_seq, **stated)
+    return orjson.dumps(mark.model_dump(exclude_none=True), option=orjson.OPT_SORT_KEYS)
+
+
 def is_extract_mark(event: Json) -> bool:
     return event.get("type") == "extract" and "seq" not in event
 

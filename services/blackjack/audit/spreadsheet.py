@@ -17,9 +17,13 @@ def safe_cell(value: object) -> object:
     return "'" + text if text.lstrip().startswith((*_FORMULA_STARTS, "'")) else text
 
 
-def write_csv(out: TextIO, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+def write_csv(out: TextIO, header: Iterable[str], rows: Iterable[Iterable[object]]) -> int:
+    """Returns the number of rows."""
     # Text is always quoted, for the spreadsheets that would split it at a semicolon.
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
     csv.writer(out).writerow(header)
+    count = 0
     for row in rows:
         writer.writerow(map(safe_cell, row))
+        count += 1
+    return count

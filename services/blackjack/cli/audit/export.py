@@ -1,0 +1,60 @@
+"""blackjack audit export"""
+
+import click
+
+from blackjack.audit.period import Period
+from blackjack.cli.audit.options import period_options, record_argument
+from blackjack.cli.audit.output import output_to
+from blackjack.cli.audit.source import Record
+
+
+@click.command("export")
+@click.option("--table", "tables", multiple=True, metavar="ID", help="May be repeated.")
+@click.option("--player", metavar="ID", help="Only this player's rounds, or in CSV their wagers.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "csv"]),
+    help="[default: csv if the output's name ends in .csv, else jsonl]",
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Short for --format csv.")
+@click.option("--output", "-o", default="-", metavar="FILE", help="[default: standard output]")
+@period_options
+@record_argument
+def command(
+    record: Record,
+    period: Period,
+    tables: tuple[str, ...],
+    player: str | None,
+    form: str | None,
+    as_csv: bool,
+    output: str,
+) -> None:
+    """Copy part of the record: as JSON Lines that still verify, or as CSV for a spreadsheet.
+
+    JSON Lines hold whole rounds, and so name every bettor in them. CSV has a row for each settled
+    wager. A round belongs to the period in which it ended.
+
+    \b
+    Examples:
+      blackjack audit export --kafka-bootstrap localhost:9092 -o events.jsonl
+      blackjack audit export events.jsonl --player p7 --period 2026-03 -o p7.csv
+    """
+    from blackjack.audit.extract import Selection, extract  # Slow to import.
+    from blackjack.audit.ledger import COLUMNS, ledger
+    from blackjack.audit.spreadsheet import write_csv
+
+    if as_csv and form == "jsonl":
+        raise click.UsageError("Give --csv or --format jsonl, but not both.")
+    selection, count = Selection(frozenset(tables), player, period), 0
+    with output_to(output, record) as out:
+        if as_csv or form == "csv" or (form is None and output.lower().endswith(".csv")):
+            if output != "-":
+                out.write("\ufeff")  # Without it, Excel does not read UTF-8.
+            count = write_csv(out, COLUMNS, ledger(record.lines(), selection))
+        else:
+            for line in extract(record.lines(), selection):
+                out.write(line.decode() + "\n")
+                count += 1
+    if not count:
+        click.echo(f"Note: nothing in {record.name} was selected.", err=True)

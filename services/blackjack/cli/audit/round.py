@@ -1,0 +1,69 @@
+"""blackjack audit round"""
+
+import shutil
+import sys
+from datetime import tzinfo
+
+import click
+
+from blackjack.audit.period import Period
+from blackjack.cli.audit.options import record_argument, zone_option
+from blackjack.cli.audit.output import output_to
+from blackjack.cli.audit.source import Record
+
+
+@click.command("round")
+@click.option("--table", metavar="ID", help="The round's table, if the record has several.")
+@click.option(
+    "--round",
+    "--round-id",
+    "round_",
+    metavar="NUMBER|ID",
+    help="The round's number or id.  [default: the latest that ended]",
+)
+@click.option("--player", metavar="ID", help="Tell it for this player, and name no other bettor.")
+@click.option(
+    "--html",
+    is_flag=False,
+    flag_value="-",
+    metavar="[PAGE]",
+    help="Write one self-contained page, to the file PAGE or to standard output.",
+)
+@zone_option
+@record_argument
+def command(
+    record: Record,
+    table: str | None,
+    round_: str | None,
+    player: str | None,
+    html: str | None,
+    zone: tzinfo,
+) -> None:
+    """Tell one round step by step, with each payout's arithmetic and the fairness proof.
+
+    The round is verified too, and the exit status is 1 if it has a fault.
+
+    \b
+    Examples:
+      blackjack audit round events.jsonl --table roma --round 7
+      blackjack audit round events.jsonl --table roma --round 7 --player p7 --html round.html
+    """
+    from blackjack.audit.telling.finding import Wanted, find_round  # Slow to import.
+    from blackjack.audit.telling.page import round_page
+    from blackjack.audit.telling.story import tell
+    from blackjack.cli.audit.round_text import story_lines
+
+    if html and html.lower().endswith((".jsonl", ".json", ".ndjson")):
+        raise click.UsageError(f"--html would write over {html}. Name the record before --html.")
+    with output_to(html or "-", record) as out:
+        record.progress.enabled = sys.stderr.isatty()  # Nothing is printed until all is read.
+        found = find_round(record.lines(), Wanted(table, round_, player))
+        story = tell(found, player, Period(zone=zone))
+        if html:
+            out.write(round_page(story))
+        else:
+            width = shutil.get_terminal_size().columns if out.isatty() else sys.maxsize
+            click.echo("\n".join(story_lines(story, width)))
+    if html and html != "-":
+        click.echo(f"Wrote {html}. {story.judgement}", err=True)
+    sys.exit(1 if story.standing == "faulty" else 0)
