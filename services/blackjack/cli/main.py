@@ -1,5 +1,6 @@
 """The entry point. Exit status: 0 done, 1 a finding or a dead letter, 2 could not run."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -8,6 +9,9 @@ import click
 
 from blackjack.cli.settings import load_dot_env
 from blackjack.errors import CannotRun
+
+# Events and tables form no cycles, so frequent collections would find nothing.
+GC_THRESHOLD = 50_000
 
 # Each is `command` in the module of its name, imported when it is run so that others start fast.
 COMMANDS = (
@@ -58,6 +62,7 @@ def blackjack() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(GC_THRESHOLD)
     try:
         load_dot_env()
         blackjack(prog_name="blackjack")

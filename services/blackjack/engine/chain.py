@@ -54,7 +54,8 @@ def seal(table: Table, order: Order, facts: list[Fact], during: Round | None) ->
         event["seq"] = seq = seq + 1
         event["prev"] = head
         # Keys are ASCII and numbers whole, so sorted keys are all that RFC 8785 needs.
-        line = orjson.dumps(event, option=orjson.OPT_SORT_KEYS)
+        # The copy sheds the 4 KB that orjson reserves for each result.
+        line = bytes(memoryview(orjson.dumps(event, option=orjson.OPT_SORT_KEYS)))
         head = sha256(line).hexdigest()
         lines.append(line)
         if kind == "round_ended":
