@@ -6,7 +6,7 @@ disturbs no other. Safety never rests on the group: the writers' fencing gives i
 """
 
 import asyncio
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 
 import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
@@ -64,8 +64,37 @@ class Owner:
 
     async def run(self) -> None:
         """Serve until cancelled, or until something needs an operator."""
+        around = self.surroundings
+        tasks = [
+            asyncio.create_task(around.pulse.run(around.connection, self._places)),
+            asyncio.create_task(self._stay_in_the_group()),
+        ]
+        try:
+            (ended, *_), _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            ended.result()
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(self._release(set(self.workers)), *tasks, return_exceptions=True)
+
+    async def _stay_in_the_group(self) -> None:
+        """After any failure, join anew. Healthy workers play on meanwhile.
+
+        To simply start a failed worker again could fence the partition's true owner. And the
+        member is a new one, since aiokafka's does not recover from all of its own errors.
+        """
+        while True:
+            try:
+                async with self._new_member() as member:
+                    await self._follow_the_group(member)
+            except (KafkaError, TimeoutError) as error:
+                raise_if_forbidden(error)
+                log.warning("kafka_unavailable", error=repr(error))
+            await asyncio.sleep(RETRY_SECONDS)
+
+    def _new_member(self) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
         connection = self.surroundings.connection
-        async with consumer_client(
+        return consumer_client(
             connection,
             group_id=group_of(connection),
             auto_offset_reset="latest",  # It needs a position, but never reads or commits.
@@ -74,45 +103,26 @@ class Owner:
             heartbeat_interval_ms=HEARTBEAT_MS,
             metadata_max_age_ms=METADATA_AGE_MS,
             retry_backoff_ms=100,
-        ) as member:
-            beating = asyncio.create_task(self.surroundings.pulse.run(member, self._places))
-            try:
-                await self._follow_the_group(member, beating)
-            finally:
-                beating.cancel()
-                await self._release(set(self.workers))
+        )
 
-    async def _follow_the_group(self, member: AIOKafkaConsumer, pulse: asyncio.Task[None]) -> None:
-        listener = self._join(member)
+    async def _follow_the_group(self, member: AIOKafkaConsumer) -> None:
+        """Returns when a worker has failed."""
+        listener = _Listener(member, self._news)
+        # All three, since a group keeps its offsets only for the topics that it subscribes to.
+        member.subscribe(self.surroundings.layout.topics.commands, listener=listener)
+        self._drop_failed_workers()
         while True:
-            if pulse.done():
-                pulse.result()  # Without it no window would ever expire.
             with suppress(TimeoutError):
                 async with asyncio.timeout(1):
                     await self._news.wait()
             self._news.clear()
             if self._drop_failed_workers():
-                await asyncio.sleep(RETRY_SECONDS)
-                listener = self._join(member)  # To simply start again could fence the true owner.
-                continue
-            try:
-                if listener.assigned is not None:
-                    await self._match(listener)
+                return
+            if listener.assigned is not None:
+                await self._match(listener)
+            with suppress(TimeoutError):  # It waits while the group rebalances.
                 async with asyncio.timeout(0.1):
-                    await (
-                        member.getmany()
-                    )  # Shows that we are alive, and raises the group's errors.
-            except TimeoutError:
-                continue
-            except KafkaError as error:
-                raise_if_forbidden(error)
-                log.warning("kafka_unavailable", error=repr(error))
-
-    def _join(self, member: AIOKafkaConsumer) -> _Listener:
-        listener = _Listener(member, self._news)
-        # All three, since a group keeps its offsets only for the topics that it subscribes to.
-        member.subscribe(self.surroundings.layout.topics.commands, listener=listener)
-        return listener
+                    await member.getmany()  # Shows that we are alive, and raises its errors.
 
     def _drop_failed_workers(self) -> bool:
         failed = [worker for worker in self.workers.values() if worker.task.done()]
@@ -143,7 +153,7 @@ class Owner:
 
     async def _release(self, numbers: set[int]) -> None:
         await asyncio.gather(*[self.workers[number].stop() for number in numbers])
-        for number in sorted(numbers):
+        for number in sorted(numbers & self.workers.keys()):
             del self.workers[number]
             self.surroundings.logbook.released(number)
 
