@@ -44,15 +44,14 @@ class Writer:
         """Commit all of it or none. `confirm` may still raise, once all is written."""
         async with asyncio.timeout(CALL_SECONDS_MAX):
             await self._producer.begin_transaction()
-            # 1. Send the records and the input offsets side by side.
+            # 1. Send the records, and wait for each: aiokafka would commit without one that failed.
             events = await self._send_events(partition, batch)
-            others = await self._send_others(partition, batch)
-            offsets_sent = self._producer.send_offsets_to_transaction(offsets, self._group)
-            # 2. Wait for every send: aiokafka would commit without one that failed.
-            await all_sent([*events, *others, asyncio.ensure_future(offsets_sent)])
-            # 3. A snapshot says where its events end, so it follows them.
+            await all_sent([*events, *await self._send_others(partition, batch)])
+            # 2. A snapshot says where its events end, so it follows them.
             if events:
                 await all_sent(await self._send_snapshot(partition, events[-1]))
+            # 3. The input offsets. Sent beside the records, they make the broker refuse those once.
+            await self._producer.send_offsets_to_transaction(offsets, self._group)
             # 4. Commit.
             confirm()
             await self._producer.commit_transaction()
