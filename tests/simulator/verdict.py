@@ -4,6 +4,7 @@ import zlib
 
 import structlog.testing
 
+from blackjack.audit.verify import verify
 from tests.simulator.process import NEW_KEY, OLD_KEY
 from tests.simulator.world import World
 from tests.support.judge import check_no_secret, judge
@@ -14,6 +15,8 @@ def run_seed(seed):
         with structlog.testing.capture_logs() as logs:
             world = World(seed).run()
         judge(world.sent.values(), world.lines, world.dead_letters)
+        verdict = verify(world.lines)
+        assert verdict.passed, verdict.findings
         snapshots = [zlib.decompress(part.partition(b"\n")[2]) for part in world.snapshots_written]
         elsewhere = (repr(logs).encode(), repr(world.dead_letters).encode(), *snapshots[-3:])
         check_no_secret((OLD_KEY, NEW_KEY), world.lines, *elsewhere)

@@ -4,10 +4,16 @@ import itertools
 import json
 
 from blackjack.host.intake import Refusal, read_order
-from blackjack.host.keys import Keyring
+from blackjack.host.keys import Keyring, key_id_of
 from blackjack.host.tables import Tables
 
 KEY = bytes(range(32))
+
+
+def write_key_file(path):
+    key_id = key_id_of(KEY)
+    path.write_text(json.dumps({"v": 1, "active": key_id, "keys": {key_id: KEY.hex()}}))
+    return path
 
 
 class Stacked(Keyring):

@@ -15,7 +15,7 @@ def own_keyring(journal: Journal | None) -> Keyring:
         if journal.size:  # A new key would halt every table in it.
             raise CannotRun(
                 f"The journal {journal.path} needs its key, and {beside} is missing. Put it back, "
-                "or give 'blackjack pipe' a --key-file: under a new key, open rounds must be voided."
+                "or give 'blackjack pipe' a --key-file. Under a new key, void the open rounds."
             )
         create_key_file(beside)
     return load_keyring(beside)
