@@ -1,0 +1,108 @@
+"""Real faults on a real broker. `make faults` runs many more."""
+
+import asyncio
+import json
+import signal
+import sys
+from contextlib import nullcontext
+from random import Random
+
+import pytest
+
+from tests.faults.storm import FAULTS, RULES, TABLES, weather
+from tests.support.casino import Casino
+from tests.support.crowd import Crowd
+from tests.support.judge import judge
+from tests.support.moves import deal_until_asked, open_table, quiet_answer, show
+from tests.support.tools import BLACKJACK
+
+FLAGS = ("--session-timeout-ms", 3000)
+
+
+def without(safeguard):
+    return [sys.executable, "-m", "tests.faults.mutant", safeguard]
+
+
+def with_and_without(safeguard, complaint):
+    """The test passes for the service, and its last check fails for the mutant."""
+    cases = [
+        (BLACKJACK, nullcontext()),
+        (without(safeguard), pytest.raises(AssertionError, match=complaint)),
+    ]
+    ids = ["as it is", f"bites without {safeguard}"]
+    return pytest.mark.parametrize(("launcher", "outcome"), cases, ids=ids)
+
+
+async def judge_the_record(casino, client):
+    lines = [record.value for record in await casino.read(casino.topics.events)]
+    judge(client.sent.values(), lines, all_ended=False)
+
+
+@pytest.mark.timeout(1500)
+async def test_each_fault_under_play_loses_nothing(own_kafka, tmp_path):
+    totals = await weather(own_kafka, tmp_path, FAULTS)
+    assert totals["rounds"] >= len(TABLES) * (len(FAULTS) + 1)
+
+
+@with_and_without("fencing", "a gap or a fork")
+async def test_a_paused_owner_that_wakes_writes_nothing(casino, launcher, outcome):
+    paused = await casino.serve(*FLAGS, launcher=launcher)
+    async with casino.client() as client:
+        await open_table(client, "roma")
+        paused.process.send_signal(signal.SIGSTOP)
+        await client.send(command := show("roma"))
+        heir = await casino.serve(*FLAGS, launcher=launcher)
+        await client.answer_to(command["id"])
+        paused.process.send_signal(signal.SIGCONT)
+        await client.until(lambda: heir.logs("partition_released"))
+        await client.ask(show("roma"))
+    with outcome:
+        await judge_the_record(casino, client)
+
+
+@with_and_without("awaiting", "a command was lost")
+async def test_a_failed_send_commits_nothing(casino, launcher, outcome):
+    service = await casino.serve(*FLAGS, launcher=launcher)
+    async with casino.client() as client:
+        await open_table(client, "roma", "live")
+        await casino.reconfigure(casino.topics.events, max_message_bytes=100)
+        await asyncio.sleep(1)
+        command = show("roma")  # Sent once only: a retry would hide its loss.
+        await client.producer.send(casino.topics.actions, json.dumps(command).encode(), b"roma")
+        await client.until(
+            lambda: any(
+                line["event"] == "partition_failed" or line.get("cause") == command["id"]
+                for line in service.logs()
+            )
+        )
+        await service.stop()
+        await casino.reconfigure(casino.topics.events)
+        await casino.serve(*FLAGS)
+        await client.ask(show("roma"))
+    with outcome:
+        assert len(client.of("table_shown")) == 2, "a command was lost"
+
+
+async def test_an_outage_longer_than_the_window_costs_no_decision(own_kafka, tmp_path):
+    async with Casino(own_kafka.address, tmp_path) as casino, casino.client() as client:
+        service = await casino.serve()
+        window = await deal_until_asked(client, "roma", decision_ms=6000)
+        own_kafka.kill()
+        await asyncio.sleep(6)
+        await asyncio.to_thread(own_kafka.start)
+        await service.ready()
+        await asyncio.sleep(1)
+        assert (await client.ask(quiet_answer(window)))[0]["type"] == "action_taken"
+
+
+async def test_partitions_added_under_play_stop_the_service_before_any_fork(casino):
+    services = [casino.start(*FLAGS) for _ in range(2)]
+    async with casino.client() as client:
+        await client.start_playing(Crowd(Random(2), TABLES, rounds=1000, rules=RULES))
+        await client.until(lambda: len(client.of("round_ended")) > 20)
+        await casino.grow(*casino.topics.all)
+        for service in services:
+            assert await service.exit_status(120) == 2
+            assert "partition count" in service.logs("cannot_run")[0]["detail"]
+        casino.partitions += 1
+        await judge_the_record(casino, client)
