@@ -5,6 +5,7 @@ import zlib
 from contextlib import suppress
 from functools import cache
 
+from blackjack.audit.verify import verify
 from blackjack.embedded.house import House
 from blackjack.embedded.journal import Journal
 from blackjack.errors import CannotRun
@@ -73,6 +74,7 @@ def commands(random, _):
             lines += events
     assert all(parse_event(line).type != "table_halted" for line in lines)
     check_canonical(lines)
+    assert (verdict := verify(lines)).passed, verdict.findings
     for table in house.tables.by_id:
         check_chain([line for line in lines if json.loads(line)["table"] == table])
 

@@ -1,9 +1,10 @@
 """The order of a batch, and its timers."""
 
 import json
+from collections import deque
 
 from blackjack.host.keys import Keyring
-from blackjack.host.partition import Layout, Partition
+from blackjack.host.partition import BATCH_RECORDS_MAX, Layout, Partition
 from blackjack.host.timers import RESEND_SECONDS, Timers
 from blackjack_contracts import Topics
 from tests.simulator.log import Record
@@ -12,7 +13,7 @@ from tests.support.story import KEY, live_table, single_table
 
 
 def records(*commands):
-    return [Record(0, 1, json.dumps(command).encode()) for command in commands]
+    return deque(Record(0, 1, json.dumps(command).encode()) for command in commands)
 
 
 def test_a_batch_takes_control_then_actions_then_bets():
@@ -28,6 +29,13 @@ def test_a_batch_takes_control_then_actions_then_bets():
     )
     taken = [answer.events[0]["command"]["type"] for answer in batch.answers]
     assert taken == ["open_table", "show_table", "place_bet"]
+
+
+def test_a_full_batch_leaves_the_rest_waiting_and_no_lane_overtakes_it():
+    waiting = {"actions": records(*[show("t")] * (BATCH_RECORDS_MAX + 1)), "bets": records({})}
+    batch = Partition(0, Layout(Topics(), 1, Keyring(KEY))).process(waiting, time=1)
+    assert len(batch.dead_letters) == BATCH_RECORDS_MAX
+    assert (len(waiting["actions"]), len(waiting["bets"])) == (1, 1)
 
 
 def test_a_round_that_was_never_committed_gets_another_seed_the_next_time():

@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import deque
 
 from blackjack.host import snapshot
 from blackjack.host.keys import Keyring
@@ -36,7 +37,7 @@ class Process:
         records = {}
         for lane, limit in limits.items():
             waiting = self.world.log.records[TOPICS.of(lane), self.number][self.positions[lane] :]
-            records[lane] = waiting[:limit]
+            records[lane] = deque(waiting[:limit])
             self.positions[lane] += len(records[lane])
         return self.partition.process(records, self.world.wall)
 

@@ -4,6 +4,7 @@ Once a batch is made, memory is ahead of the record. If its commit fails, or may
 this object is thrown away and a new one is restored.
 """
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -18,6 +19,7 @@ from blackjack_contracts.events import DeadLetter
 from blackjack_contracts.topics import Lane, Topics, lane_of, partition_of
 
 SNAPSHOT_EVERY = 10_000  # Events: about a tenth of a second to fold again.
+BATCH_RECORDS_MAX = 10_000  # Written, plus one command's: a commit stays far inside its deadline.
 TOKEN_HEADER = "blackjack-expiry"
 
 # In this order no action meets a window that another topic's uncommitted command opened.
@@ -95,17 +97,16 @@ class Partition:
             self.timers.watch(table, now)
         return batch
 
-    def process(self, records: Mapping[Lane, Sequence[Record | Undecodable]], time: int) -> Batch:
-        batch = Batch()
+    def process(self, waiting: Mapping[Lane, deque[Record | Undecodable]], time: int) -> Batch:
+        """Take records out of `waiting` until it is empty, or the batch is full."""
+        batch, counted = Batch(), self._events_since_snapshot
         for lane in LANES:
-            for record in records.get(lane, ()):
-                if isinstance(record, Undecodable):
-                    refusal = Refusal(
-                        "undecodable", f"Kafka's record is unreadable: {record.error}."
-                    )
-                    self._bury(batch, refusal, lane, record.offset, None)
-                elif refusal_or_none := self._take(batch, lane, record, time):
-                    self._bury(batch, refusal_or_none, lane, record.offset, record.value)
+            records = waiting.get(lane)
+            while records:
+                self._take_or_bury(batch, lane, records.popleft(), time)
+                others = len(batch.dead_letters) + len(batch.forwards)
+                if self._events_since_snapshot - counted + others >= BATCH_RECORDS_MAX:
+                    return batch
         return batch
 
     def add_expiries(self, batch: Batch, now: float, steady_since: float) -> None:
@@ -127,6 +128,21 @@ class Partition:
         """Players can see the batch's windows only now, so their time starts here."""
         for answer in batch.answers:
             self.timers.watch(answer.table, now)
+
+    def _take_or_bury(
+        self, batch: Batch, lane: Lane, record: Record | Undecodable, time: int
+    ) -> None:
+        if isinstance(record, Undecodable):
+            raw, why = (
+                None,
+                Refusal("undecodable", f"Kafka's record is unreadable: {record.error}."),
+            )
+        elif refusal := self._take(batch, lane, record, time):
+            raw, why = record.value, refusal
+        else:
+            return
+        topic = self.layout.topics.of(lane)
+        batch.dead_letters.append(why.dead_letter(raw, topic, self.number, record.offset))
 
     def _take(self, batch: Batch, lane: Lane, record: Record, time: int) -> Refusal | None:
         order = read_order(record.value)
@@ -162,10 +178,6 @@ class Partition:
             topic = self.layout.topics.of(proper)
             return Refusal("wrong_topic", f"{command.type} counts only on the topic {topic}.")
         return None
-
-    def _bury(self, batch: Batch, why: Refusal, lane: Lane, offset: int, raw: bytes | None) -> None:
-        topic = self.layout.topics.of(lane)
-        batch.dead_letters.append(why.dead_letter(raw, topic, self.number, offset))
 
     def _weigh(self) -> int:
         """A snapshot's size, in lines."""

@@ -6,6 +6,7 @@ sought back, and the records are taken one at a time until the bad offset stands
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 
@@ -26,6 +27,7 @@ class Reader:
     def __init__(self, consumer: AIOKafkaConsumer, starts: dict[TopicPartition, int]) -> None:
         self._consumer = consumer
         self.positions = dict(starts)
+        self._began_ms = time.time() * 1000
         consumer.assign(list(starts))
         self._rewind()
 
@@ -41,6 +43,12 @@ class Reader:
         for place in self.positions:
             self.positions[place] = await self._consumer.position(place)
         return fetched
+
+    def silence(self) -> float:
+        """Seconds since the broker last answered a fetch, of the partition that waits longest."""
+        answered = [self._consumer.last_poll_timestamp(place) for place in self.positions]
+        oldest_ms: float = min(each or self._began_ms for each in answered)
+        return time.time() - oldest_ms / 1000
 
     def _rewind(self) -> None:
         for place, offset in self.positions.items():

@@ -5,6 +5,7 @@ Any error ends the worker, and its memory with it. Only the group can start anot
 
 import asyncio
 import time
+from collections import deque
 from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -14,15 +15,14 @@ from blackjack.host.partition import LANES, Batch, Layout, Partition
 from blackjack.service.clients import consumer_client
 from blackjack.service.logbook import Logbook
 from blackjack.service.pulse import Pulse
-from blackjack.service.reading import Reader, Records, end_of, history_consumer, read_range
+from blackjack.service.reading import Fetched, Reader, end_of, history_consumer, read_range
 from blackjack.service.recovery import input_offsets, restore
 from blackjack.service.writer import Offsets, Writer, fenced_writer
 from blackjack_contracts.connection import Connection
-from blackjack_contracts.topics import Lane
 
 POLL_SECONDS = 0.5
-FETCH_BYTES = 262_144  # For each topic: about 1,500 commands, which bounds a batch and its memory.
-BATCH_RECORDS_MAX = 2_000  # For each topic, since a compressed fetch can hold many more.
+SILENCE_SECONDS_MAX = 30  # Even an empty fetch is answered twice a second.
+FETCH_BYTES = 262_144  # For each topic: about 1,500 commands. This bounds memory under a backlog.
 
 
 class OutageDuringExpiry(Exception):
@@ -82,24 +82,29 @@ class Worker:
         place = self._places["control"]
         end = await end_of(history, place)
         async for records in read_range(history, place, self.offsets[place], end):
-            batch = partition.process({"control": records}, wall_time())
             offsets = self.offsets | {place: records[-1].offset + 1}
-            await self._commit(writer, partition, batch, offsets)
+            await self._play(writer, partition, {place: records}, offsets)
 
     async def _serve(self, reader: Reader, writer: Writer, partition: Partition) -> None:
         while True:
             self.last_turn = time.monotonic()
             fetched = await reader.poll(self._patience(partition))
-            waiting = {lane: fetched.get(place, []) for lane, place in self._places.items()}
-            while True:
-                records = _next_records(waiting)
-                offsets = reader.positions | {
-                    self._places[lane]: rest[0].offset for lane, rest in waiting.items() if rest
-                }
-                batch = partition.process(records, wall_time())
-                await self._commit(writer, partition, batch, offsets)
-                if not any(waiting.values()):
-                    break
+            # aiokafka's fetcher can die without a word, and then every poll is empty.
+            if not fetched and reader.silence() > SILENCE_SECONDS_MAX:
+                raise TimeoutError("the broker has answered no fetch")
+            await self._play(writer, partition, fetched, reader.positions)
+
+    async def _play(
+        self, writer: Writer, partition: Partition, fetched: Fetched, ends: Offsets
+    ) -> None:
+        """Commit the records, which end at `ends`, in as many batches as they need."""
+        waiting = {lane: deque(fetched.get(place, ())) for lane, place in self._places.items()}
+        while True:
+            batch = partition.process(waiting, wall_time())
+            rest = {self._places[lane]: left[0].offset for lane, left in waiting.items() if left}
+            await self._commit(writer, partition, batch, ends | rest)
+            if not rest:
+                return
 
     def _patience(self, partition: Partition) -> float:
         due = partition.timers.next_due()
@@ -130,14 +135,3 @@ class Worker:
             self.offsets = offsets
             partition.committed(batch, time.monotonic())
             self._around.logbook.committed(self.number, batch)
-
-
-def _next_records(waiting: dict[Lane, Records]) -> dict[Lane, Records]:
-    """Take one batch's records out of `waiting`. No lane overtakes an earlier one's rest."""
-    records = {}
-    for lane in LANES:
-        records[lane] = waiting[lane][:BATCH_RECORDS_MAX]
-        del waiting[lane][:BATCH_RECORDS_MAX]
-        if waiting[lane]:
-            break
-    return records
