@@ -1,0 +1,34 @@
+"""All the benchmarks, or those named, on one broker: python -m tests.benchmarks [NAME ...]"""
+
+import gc
+import logging
+import os
+import platform
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import uvloop
+
+from blackjack.local_kafka.broker import LocalKafka
+from tests.benchmarks.in_process import audits, bettors, events
+from tests.benchmarks.on_kafka import latency, tables, throughput
+from tests.benchmarks.over_time import failover, flood, history, idle
+
+ALL = (throughput, latency, tables, events, bettors, audits, idle, history, flood, failover)
+BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - BY_NAME.keys():
+        sys.exit(f"No benchmark {', '.join(unknown)}. There are: {', '.join(BY_NAME)}")
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    gc.set_threshold(100_000)  # A long collection in the driver would count as latency.
+    print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}")
+    with ExitStack() as stack:
+        if not (bootstrap := os.environ.get("BLACKJACK_TEST_KAFKA")):
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            bootstrap = stack.enter_context(LocalKafka(folder)).address
+        for name in sys.argv[1:] or BY_NAME:
+            print(f"\n{name}: {BY_NAME[name].__doc__}", flush=True)
+            uvloop.run(BY_NAME[name](bootstrap))

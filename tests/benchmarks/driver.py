@@ -1,0 +1,176 @@
+"""Plays a recorded workload to one side through the broker, as cheaply as it can."""
+
+import asyncio
+import json
+import os
+import pickle
+import sys
+import tempfile
+import time
+from collections import Counter, deque
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from aiokafka import AIOKafkaProducer, TopicPartition
+
+from blackjack.service.clients import consumer_client
+from blackjack.service.reading import Reader, history_consumer, read_range
+from tests.benchmarks.workload import REPEATABLE, Phase, Step, steps_of
+from tests.support.casino import Casino
+from tests.support.story import write_key_file
+
+PHASE_SECONDS_MAX = 300
+TICK_SECONDS = 0.005
+
+
+def launcher(side):
+    return (
+        REPEATABLE if side == "service" else [sys.executable, "-m", "tests.benchmarks.peers", side]
+    )
+
+
+@asynccontextmanager
+async def driving(bootstrap, side, phases, partitions):
+    """Fresh topics, with the side started on them and its tables open."""
+    with tempfile.TemporaryDirectory() as folder:
+        recorded = Path(folder, "recorded")
+        if "relay" in side:
+            lines = {step.command: step.lines for step in steps_of(phases)}
+            recorded.write_bytes(pickle.dumps((partitions, lines)))
+        async with (
+            Casino(bootstrap, Path(folder), partitions) as casino,
+            AIOKafkaProducer(bootstrap_servers=bootstrap, max_batch_size=128_000) as producer,
+            history_consumer(casino.connection) as consumer,
+        ):
+            write_key_file(casino.key_file)
+            casino.start(launcher=launcher(side), RECORDED=str(recorded))
+            driver = Driver(casino, producer, consumer)
+            await driver.flat_out(phases[:1])
+            yield driver
+
+
+class Driver:
+    def __init__(self, casino, producer, consumer):
+        self.casino, self._producer, self._consumer = casino, producer, consumer
+        self._places = [TopicPartition(casino.topics.events, n) for n in range(casino.partitions)]
+        self._events = Counter()  # Expected so far, by partition.
+
+    @property
+    def process(self):
+        return self.casino.services[-1].process
+
+    def memory(self, kind="VmRSS"):
+        """In bytes."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * int(status.partition(f"{kind}:")[2].split()[0])
+
+    def cpu_seconds(self):
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    async def flat_out(self, phases):
+        """Send each phase at once. Returns commands a second, to each last committed answer."""
+        seconds = 0
+        for phase in phases:
+            batches = {number: self._fill(steps) for number, steps in phase.steps.items()}
+            began = time.perf_counter()
+            async with asyncio.timeout(PHASE_SECONDS_MAX):
+                await asyncio.gather(*[self._send(phase, *each) for each in batches.items()])
+                for number, steps in phase.steps.items():
+                    await self._answered(number, steps)
+            seconds += time.perf_counter() - began
+        return sum(phase.commands for phase in phases) / seconds
+
+    async def paced(self, phases, rate):
+        """Send `rate` commands a second, whatever comes back. Returns each one's latency."""
+        latencies = []
+        async with consumer_client(self.casino.connection) as consumer:
+            reader = Reader(consumer, await consumer.end_offsets(self._places))
+            await reader.poll(0.2)
+            for phase in phases:
+                awaited = {number: deque() for number in phase.steps}
+                async with asyncio.timeout(PHASE_SECONDS_MAX), asyncio.TaskGroup() as tasks:
+                    for number, steps in phase.steps.items():
+                        share = rate * len(steps) / phase.commands
+                        tasks.create_task(self._pace(phase, number, share, awaited[number]))
+                    latencies += await _time_answers(reader, awaited, phase.commands)
+        return latencies
+
+    def prepare(self, table, commands):
+        return self._fill(
+            [Step(table.encode(), json.dumps(each).encode(), [], []) for each in commands]
+        )
+
+    async def last_answer(self, batches, id_):
+        """Send prepared actions to the only partition, and return the answer to `id_`."""
+        (place,), cause = self._places, f'"cause":"{id_}"'.encode()
+        async with consumer_client(self.casino.connection) as consumer:
+            reader = Reader(consumer, await consumer.end_offsets([place]))
+            await self._send(Phase("actions"), 0, batches)
+            async with asyncio.timeout(PHASE_SECONDS_MAX):
+                while True:
+                    for record in (await reader.poll(1)).get(place, ()):
+                        if cause in record.value:
+                            return json.loads(record.value)
+
+    async def audit(self, phases):
+        """A fast wrong answer fails."""
+        run = await self.casino.blackjack("audit", "verify", "--json", timeout=900)
+        events = json.loads(run.stdout)["counts"]["events"]
+        if (run.returncode, events) != (0, sum(phase.events for phase in phases)):
+            raise AssertionError(f"the audit failed: {run.stdout[:2000]}")
+
+    def _fill(self, steps):
+        batches = [self._producer.create_batch()]
+        for key, command, headers, _ in steps:
+            while not batches[-1].append(timestamp=None, key=key, value=command, headers=headers):
+                batches.append(self._producer.create_batch())
+        return batches
+
+    async def _send(self, phase, number, batches):
+        topic = self.casino.topics.of(phase.lane)
+        for batch in batches:
+            await (await self._producer.send_batch(batch, topic, partition=number))
+
+    async def _answered(self, number, steps):
+        """Wait until the partition's last event is the one expected, without reading the rest."""
+        self._events[number] += sum(len(step.lines) for step in steps)
+        place, wanted = self._places[number], _name(steps[-1].lines[-1])
+        while True:
+            end = (await self._consumer.end_offsets([place]))[place]
+            if end >= self._events[number]:
+                tail = read_range(self._consumer, place, end - 2, end)
+                if [_name(records[-1].value) async for records in tail][-1:] == [wanted]:
+                    return
+            if self.process.poll() is not None:
+                raise AssertionError(self.casino.services[-1].log_file.read_text()[-3000:])
+            await asyncio.sleep(2 * TICK_SECONDS)
+
+    async def _pace(self, phase, number, rate, awaited):
+        steps, began, done, events = phase.steps[number], time.perf_counter(), 0, 0
+        while done < len(steps):
+            await asyncio.sleep(TICK_SECONDS)
+            now = time.perf_counter()
+            if due := steps[done : int((now - began) * rate)]:
+                for step in due:
+                    events += len(step.lines)
+                    awaited.append((events, now))
+                await self._send(phase, number, self._fill(due))
+                done += len(due)
+        self._events[number] += events
+
+
+async def _time_answers(reader, awaited, count):
+    latencies, seen = [], Counter()
+    while len(latencies) < count:
+        for place, records in (await reader.poll(1)).items():
+            now, queue = time.perf_counter(), awaited[place.partition]
+            seen[place] += len(records)
+            while queue and queue[0][0] <= seen[place]:
+                latencies.append(now - queue.popleft()[1])
+    return latencies
+
+
+def _name(line):
+    event = json.loads(line)
+    return event["table"], event["seq"], event["type"], event["cause"]

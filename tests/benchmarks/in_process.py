@@ -1,0 +1,127 @@
+"""The pipe, the auditor and a crowded table, against the least work that an event can take."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from hashlib import sha256
+from pathlib import Path
+
+from tests.benchmarks.figures import REPEATS, compare, tell
+from tests.benchmarks.workload import REPEATABLE, mixed_tables, record, steps_of
+from tests.support.story import write_key_file
+from tests.support.tools import BLACKJACK, ROOT, clean_environment
+
+
+class Files:
+    """A workload's commands and events, written out."""
+
+    def __init__(self, folder, name, phases):
+        steps = steps_of(phases)
+        self.lines = [line for step in steps for line in step.lines]
+        self.commands, self.events = Path(folder, f"{name}.in"), Path(folder, f"{name}.out")
+        self.commands.write_bytes(b"".join(step.command + b"\n" for step in steps))
+        self.events.write_bytes(b"".join(line + b"\n" for line in self.lines))
+
+    def floor(self):
+        """Microseconds for json.loads and SHA-256 of each event."""
+        began = time.perf_counter()
+        for line in self.lines:
+            json.loads(line)
+            sha256(line).digest()
+        return (time.perf_counter() - began) / len(self.lines) * 1e6
+
+
+def run(*command, output=os.devnull):
+    """Seconds from start to exit."""
+    with Path(output).open("wb") as file:
+        began = time.perf_counter()
+        environment = clean_environment(PYTHONPATH=str(ROOT))
+        subprocess.run(list(map(str, command)), stdout=file, env=environment, check=True)
+        return time.perf_counter() - began
+
+
+def piped(files):
+    """Microseconds for each event, less the process's start. Its output is audited."""
+    key_file, output = (
+        write_key_file(files.events.with_suffix(".key")),
+        files.events.with_suffix(".got"),
+    )
+    pipe = [*REPEATABLE, "pipe", "--key-file", key_file]
+    seconds = run(*pipe, files.commands, output=output) - run(*pipe, os.devnull)
+    if output.read_bytes().count(b"\n") != len(files.lines):
+        raise AssertionError("the pipe wrote other events than were recorded")
+    run(*BLACKJACK, "audit", "verify", output)
+    return seconds / len(files.lines) * 1e6
+
+
+def audited(files, tiny, *flags):
+    verify = [*BLACKJACK, "audit", "verify", *flags]
+    return (run(*verify, files.events) - run(*verify, tiny.events)) / len(files.lines) * 1e6
+
+
+async def events(_):
+    """Time for each event in `pipe` and `audit verify`: 1,000 tables"""
+    with tempfile.TemporaryDirectory() as folder:
+        files = Files(folder, "mixed", record(mixed_tables(1000), rounds=10))
+        tiny = Files(folder, "tiny", record(mixed_tables(1), rounds=0))
+        times = defaultdict(list)
+        for _ in range(2 * REPEATS - 1):
+            times["pipe"].append(piped(files))
+            times["json.loads and SHA-256"].append(files.floor())
+            times["audit, one core"].append(audited(files, tiny, "--jobs", 1))
+            times["audit, all cores"].append(audited(files, tiny))
+    print(
+        f"  {len(files.lines):,} events of {sum(map(len, files.lines)) // len(files.lines)} bytes"
+    )
+    for name in times:
+        tell(name, times[name], "µs")
+    floor = times["json.loads and SHA-256"]
+    compare("pipe against that floor", times["pipe"], floor, at_most=3)
+    compare("audit against that floor", times["audit, one core"], floor, at_most=4)
+    compare("audit's gain from all cores", times["audit, one core"], times["audit, all cores"])
+
+
+async def bettors(_):
+    """Time for each event in `pipe`, by the number of bettors at one live table"""
+    with tempfile.TemporaryDirectory() as folder:
+        files = {
+            count: Files(folder, count, record({"roma": "live"}, 40_000 // count, bettors=count))
+            for count in (500, 5000)
+        }
+        times = defaultdict(list)
+        for _ in range(2 * REPEATS - 1):
+            for count in files:
+                times[count].append(piped(files[count]))
+    for count in times:
+        tell(f"{count:,} bettors", times[count], "µs")
+    compare("5,000 against 500", times[5000], times[500], at_most=1.3)
+
+
+async def audits(_):
+    """The auditor's commands on ten times the record: 100 tables"""
+    with tempfile.TemporaryDirectory() as folder:
+        both = [Files(folder, n, record(mixed_tables(100), rounds=n)) for n in (15, 150)]
+        print(f"  {len(both[0].lines):,} and {len(both[1].lines):,} events")
+        for command in (("verify", "--jobs", 1), ("report", "--json"), ("export",)):
+            short, long = zip(
+                *[[_cost(command, files) for files in both] for _ in range(REPEATS)], strict=True
+            )
+            for index, (measure, target) in enumerate((("time", 11), ("peak memory", 1.1))):
+                ours, theirs = ([run[index] for run in runs] for runs in (long, short))
+                compare(f"audit {command[0]}: {measure}", ours, theirs, at_most=target)
+
+
+def _cost(command, files):
+    """Seconds, and peak memory. A fresh process starts it, or it would inherit this one's peak."""
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=-3);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    peak = files.events.with_suffix(".peak")
+    seconds = run(
+        BLACKJACK[0], "-c", measure, *BLACKJACK, "audit", *command, files.events, output=peak
+    )
+    return seconds, int(peak.read_text())

@@ -1,0 +1,138 @@
+"""The service at rest, over a long history, under a flood, and when a process goes."""
+
+import asyncio
+import signal
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from blackjack.service.owner import SESSION_TIMEOUT_MS
+from blackjack_contracts import partition_of
+from tests.benchmarks.driver import driving, launcher
+from tests.benchmarks.figures import REPEATS, check, compare, tell
+from tests.benchmarks.workload import Phase, mixed_tables, record
+from tests.support.casino import Casino
+from tests.support.moves import deal_until_asked, open_table, quiet_answer, show
+
+MB = 2**20
+IDLE_SECONDS = 20
+FLOOD = 100_000
+
+
+async def idle(bootstrap):
+    """10,000 open tables at which nobody plays"""
+    (opening,) = record(mixed_tables(11_000), rounds=0, partitions=4)
+    first = Phase("control", {n: steps[:250] for n, steps in opening.steps.items()})
+    rest = Phase("control", {n: steps[250:] for n, steps in opening.steps.items()})
+    async with driving(bootstrap, "service", [first], 4) as driver:
+        cpu_before, before = await _cpu_at_rest(driver), driver.memory()
+        await driver.flat_out([rest])
+        written = await driver.casino.end_offsets()
+        check(
+            "memory for each", [(driver.memory() - before) / rest.commands / 1000], "KB", at_most=10
+        )
+        tell("CPU with 1,000", [cpu_before], "% of a core")
+        tell("CPU with 10,000 more", [await _cpu_at_rest(driver)], "% of a core")
+        now = await driver.casino.end_offsets()
+        check("records written", [sum(now.values()) - sum(written.values())], "", at_most=0)
+
+
+async def _cpu_at_rest(driver):
+    await asyncio.sleep(1)
+    before = driver.cpu_seconds()
+    await asyncio.sleep(IDLE_SECONDS)
+    return 100 * (driver.cpu_seconds() - before) / IDLE_SECONDS
+
+
+async def history(bootstrap):
+    """Recovery and memory after ten times the history: 200 tables in one partition"""
+    short, stops = (
+        7,
+        7,
+    )  # Rounds. Several stops, since each falls at its own place after a snapshot.
+    phases = record(mixed_tables(200), rounds=10 * short + stops)
+    rounds = [phases[at : at + 2] for at in range(1, len(phases), 2)]
+    async with driving(bootstrap, "service", phases, 1) as driver:
+
+        async def play(some):
+            await driver.flat_out([phase for round_ in some for phase in round_])
+
+        async def recoveries(some):
+            seconds = []
+            for round_ in some:
+                await play([round_])
+                await driver.casino.services[-1].stop()
+                service = await driver.casino.serve(launcher=launcher("service"))
+                seconds.append(service.logs("partition_recovered")[0]["seconds"])
+            return seconds
+
+        await play(rounds[: short - stops // 2 - 1])
+        early = await recoveries(rounds[short - stops // 2 - 1 : short + stops // 2])
+        await play(rounds[short + stops // 2 : 3 * short])
+        before = driver.memory()
+        await play(rounds[3 * short : -stops])
+        after = driver.memory()
+        late = await recoveries(rounds[-stops:])
+        await driver.audit(phases)
+    events = sum(phase.events for phase in phases[: 1 + 2 * short])
+    tell(f"recovery after about {events:,} events", early, "s")
+    tell("after ten times as many", late, "s")
+    compare("the one against the other", [median(late)], [median(early)], at_most=1.2)
+    tell("memory early in a long run", [before / MB], "MB")
+    compare("at its end", [after], [before], at_most=1.1)
+
+
+async def flood(bootstrap):
+    """Floods of refused commands, sent faster than they can be answered"""
+    async with driving(bootstrap, "service", record(mixed_tables(1), rounds=0), 1) as driver:
+        casino, peaks = driver.casino, []
+        for size in (FLOOD, 3 * FLOOD):
+            peaks.append(await _flood(driver, casino, size))
+    tell(f"peak memory after {FLOOD:,}", [peaks[0] / MB], "MB")
+    compare("after three times as many more", peaks[1:], peaks[:1], at_most=1.1)
+
+
+async def _flood(driver, casino, size):
+    """A decision that is sent in time, behind the flood, must count however late it is read."""
+    async with casino.client() as client:
+        model = quiet_answer(await deal_until_asked(client, f"flooded-{size}"))
+        commands = (model | {"id": f"flood-{n}", "player": f"stranger-{n}"} for n in range(size))
+        batches = driver.prepare(model["table"], commands)
+        decision = quiet_answer(await deal_until_asked(client, f"hurried-{size}", decision_ms=2000))
+    batches += driver.prepare(decision["table"], [decision])
+    answer = await driver.last_answer(batches, decision["id"])
+    if answer["type"] != "action_taken":
+        raise AssertionError(f"the decision was lost: {answer}")
+    tell(
+        f"lag behind {size:,}, in a window of 2 s",
+        [(answer["time"] - answer["queued"]) / 1000],
+        "s",
+    )
+    return driver.memory("VmHWM")
+
+
+async def failover(bootstrap):
+    """From a signal to the owner until another process answers for its table"""
+    session = SESSION_TIMEOUT_MS / 1000
+    for stop, target in ((signal.SIGKILL, session + 2), (signal.SIGTERM, 2)):
+        seconds = [await _failover(bootstrap, stop) for _ in range(REPEATS)]
+        check(stop.name, seconds, "s", at_most=target)
+
+
+async def _failover(bootstrap, stop):
+    def owns(service):
+        kinds = [line["event"] for line in service.logs() if line.get("partition") == home]
+        return kinds[-1:] == ["partition_recovered"]
+
+    with tempfile.TemporaryDirectory() as folder:
+        async with Casino(bootstrap, Path(folder), 4) as casino, casino.client() as client:
+            home, flags = partition_of("roma", 4), ("--session-timeout-ms", SESSION_TIMEOUT_MS)
+            services = [await casino.serve(*flags) for _ in range(2)]
+            await open_table(client, "roma")
+            (owner,) = filter(owns, services)
+            began = time.perf_counter()
+            owner.process.send_signal(stop)
+            await client.until(lambda: not owns(owner) or owner.process.poll() is not None)
+            await client.ask(show("roma"))
+            return time.perf_counter() - began

@@ -1,0 +1,122 @@
+"""A recorded workload of both games, which can be played again at full speed.
+
+Commands name their round's id, which truly depends on the clock. So every side of a benchmark
+runs with `use_repeatable_rounds`, which does the same work without the clock in it.
+"""
+
+import json
+import sys
+from collections import deque
+from dataclasses import dataclass, field, replace
+from random import Random
+from typing import NamedTuple
+
+from blackjack.host.clock import wall_time
+from blackjack.host.intake import read_order
+from blackjack.host.keys import Keyring
+from blackjack.host.partition import TOKEN_HEADER
+from blackjack.host.tables import Tables
+from blackjack_contracts import partition_of
+from tests.support.crowd import Crowd, lane_of
+from tests.support.story import KEY
+
+HOUR_MS = 3_600_000  # The workload brings its own expiries.
+RULES = {"live": {"bet_ms": HOUR_MS, "decision_ms": HOUR_MS}, "single": {"decision_ms": HOUR_MS}}
+LIVE_EVERY = 20  # One table in twenty is live, and has twenty bettors: half of all players.
+
+REPEATABLE = [sys.executable, "-m", "tests.benchmarks.repeatable"]
+
+_true_pledge = Keyring.pledge
+
+
+class _Place(NamedTuple):
+    id: str
+    rounds_opened: int
+    head: str = "0" * 64
+    time: int = 0
+
+
+def use_repeatable_rounds():
+    Keyring.pledge = lambda keyring, table, cause: _true_pledge(
+        keyring, _Place(table.id, table.rounds_opened), cause
+    )
+
+
+class Step(NamedTuple):
+    key: bytes
+    command: bytes
+    headers: list
+    lines: list
+
+
+@dataclass
+class Phase:
+    """Commands of one topic, so that their order is certain. One phase must end before the next."""
+
+    lane: str
+    steps: dict = field(default_factory=dict)  # By partition.
+
+    @property
+    def commands(self):
+        return sum(map(len, self.steps.values()))
+
+    @property
+    def events(self):
+        return sum(len(step.lines) for steps in self.steps.values() for step in steps)
+
+
+def mixed_tables(count):
+    return {f"table-{n}": "single" if n % LIVE_EVERY else "live" for n in range(count)}
+
+
+def record(modes, rounds, *, partitions=1, bettors=LIVE_EVERY, at_once=None):
+    """One phase that opens the tables, and then for each round its bets and its actions.
+
+    With `at_once`, each round is played on only that many tables, the next ones in turn.
+    """
+    use_repeatable_rounds()
+    keyring = Keyring(KEY)
+    tables, crowd = (
+        Tables(keyring),
+        Crowd(Random(1), modes, rounds=1e9, bettors=bettors, rules=RULES),
+    )
+    homes = {table: partition_of(table, partitions) for table in modes}
+    waiting = {table: {"bets": deque(), "actions": deque()} for table in modes}
+
+    def play(phase, command):
+        raw, table = json.dumps(command, separators=(",", ":")).encode(), command["table"]
+        answer = tables.handle(replace(read_order(raw), time=wall_time(), queued=wall_time()))
+        token = [(TOKEN_HEADER, keyring.expiry_token(raw))] if command["type"] == "expire" else []
+        step = Step(table.encode(), raw, token, answer.lines)
+        phase.steps.setdefault(homes[table], []).append(step)
+        for event in answer.events:
+            for reaction in crowd.react(event):
+                waiting[table][lane_of(reaction)].append(reaction)
+
+    def in_turns(lane, commands_by_table):
+        """Tables take turns, as they do when people play."""
+        phase = Phase(lane)
+        while commands_by_table := [commands for commands in commands_by_table if commands]:
+            for commands in commands_by_table:
+                play(phase, commands.popleft())
+        return phase
+
+    def bets_of(table):
+        bets, waiting[table]["bets"] = waiting[table]["bets"], deque()
+        if modes[table] == "live":
+            round_id = bets[0]["round_id"]
+            bets.append({"type": "expire", "id": f"expire-{round_id}-1", "table": table})
+            bets[-1] |= {"round_id": round_id, "window": 1}
+        return bets
+
+    phases, turn = [in_turns("control", [deque(crowd.opening())])], deque(modes)
+    for _ in range(rounds):
+        playing = list(turn)[:at_once]
+        turn.rotate(-len(playing))
+        phases.append(in_turns("bets", [bets_of(table) for table in playing]))
+        phases.append(in_turns("actions", [waiting[table]["actions"] for table in playing]))
+    return phases
+
+
+def steps_of(phases):
+    return [step for phase in phases for steps in phase.steps.values() for step in steps]
