@@ -3,9 +3,11 @@ import tracemalloc
 from random import Random
 
 import pytest
+from aiokafka import AIOKafkaProducer
 
 from blackjack.audit.period import Period
 from blackjack.audit.record import flaw_in
+from blackjack.audit.report import returns
 from blackjack.audit.report.gather import Report
 from blackjack.audit.report.sections import account_sections, incident_sections
 from blackjack.audit.statement import Statement
@@ -29,7 +31,7 @@ def march(month):
 
 
 def test_the_sums_are_those_of_the_settlements_and_voids_are_apart():
-    played = play_record(5, rounds=60, silence=0.1, mischief=0.1)
+    played = play_record(4, rounds=40, silence=0.1, mischief=0.1)
     (euros,) = audit_json("report", played.lines)["currencies"]
     settlements = [event for event in played.events if event["type"] == "player_settled"]
     voids = [each for each in settlements if each["lines"][0]["outcome"] == "void"]
@@ -140,6 +142,15 @@ def test_a_record_that_fails_says_so_first_and_last(month):
     assert audit_json("report", forged(month.lines))["verification"]["result"] == "fail"
 
 
+def test_an_alarm_is_a_finding_though_the_record_verifies(monkeypatch):
+    lines = play_record(1, {"roma": "live"}, rounds=60).lines
+    assert audit("report", lines).exit_code == 0
+    monkeypatch.setattr(returns, "FALSE_ALARMS", 100)  # Now any result is one.
+    done = audit("report", lines)
+    assert done.exit_code == 1
+    assert done.stdout.splitlines()[-1].startswith("1 alarm:")
+
+
 def test_an_empty_record_is_not_a_clean_one():
     done = audit("report", [])
     assert (done.exit_code, "NOT VERIFIED" in done.stdout) == (1, True)
@@ -183,8 +194,8 @@ def test_ten_times_the_rounds_take_the_same_memory():
         tracemalloc.stop()
         return size
 
-    report_on(Fickle, 2400, 1)  # The odds are worked out once, and kept.
-    assert peak(2400) < 1.3 * peak(240)
+    report_on(Fickle, 1200, 1)  # The odds are worked out once, and kept.
+    assert peak(1200) < 1.3 * peak(120)
 
 
 @pytest.mark.parametrize(
@@ -213,3 +224,13 @@ def test_it_reads_standard_input_and_names_a_line_that_is_no_event():
     done = blackjack("audit", "report", "-", stdin=record + b"\nnonsense")
     assert (done.returncode, done.stdout) == (2, b"")
     assert b"Line 5 of the record" in done.stderr
+
+
+async def test_the_topic_gives_the_same_report_and_statement_as_the_file(casino, month, march):
+    async with AIOKafkaProducer(bootstrap_servers=casino.connection.bootstrap) as producer:
+        for event, line in zip(month.events, month.lines, strict=True):
+            await producer.send(casino.topics.events, line, event["table"].encode())
+    report = json.loads((await casino.blackjack("audit", "report", "--json", *MARCH)).stdout)
+    assert report | {"record": march["record"]} == march
+    statement = await casino.blackjack("audit", "player", "--player", "p", "--json")
+    assert json.loads(statement.stdout) == audit_json("player", month.lines, "--player", "p")

@@ -78,6 +78,13 @@ def test_a_list_reads_the_same_however_a_spreadsheet_saved_it(tmp_path, encoding
     assert read_price_list(tmp_path / "list.csv") == default_prices(6, 200)
 
 
+def test_a_title_an_empty_column_and_a_spreadsheets_numbers_change_nothing(tmp_path):
+    (tmp_path / "list.csv").write_text(
+        "sep=;\nOur prices\n\n;Total;10;a\n;20;14160.00;11247\n;;;\n"
+    )
+    assert read_price_list(tmp_path / "list.csv") == {"20": {"T": 14160, "A": 11247}}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -85,6 +92,7 @@ def test_a_list_reads_the_same_however_a_spreadsheet_saved_it(tmp_path, encoding
         ("total,2,3\n20,1.5,\n", "20 against 2: Input should be a valid integer"),
         ("total,2\n20,1\n20,2\n", "20 appears twice"),
         ("total,2\n20,1,2\n", "row 20 has more cells"),
+        ("total;2\n20;16.000\n", "valid integer"),
         ("total,K\n20,1\n", "20 against K"),
         ("total,2\n\x1b[2J,1\n", r"\x1b[2J"),
         ('{"20": {"T": 40001}}', "less than or equal to 40000"),

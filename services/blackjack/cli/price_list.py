@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -15,13 +16,15 @@ from blackjack_contracts.fields import SurrenderPrices
 
 _Value = TypeVar("_Value")
 _PRICES: TypeAdapter[dict[str, dict[str, int]]] = TypeAdapter(SurrenderPrices)
+# Spreadsheets part cells in different ways, and people put titles above the grid.
+_HEADING = re.compile(r'^[,;\t" ]*total[" ]*(?P<delimiter>[,;\t])', re.IGNORECASE | re.MULTILINE)
 
 
 def read_price_list(path: Path) -> dict[str, dict[str, int]]:
     """From JSON, as in `rules.surrender_prices`, or from a CSV grid headed `total,2,3,…,T,A`."""
-    text = read_small_file(path, "price list").strip()
+    text = read_small_file(path, "price list")
     try:
-        prices = _from_json(text) if text.startswith(("{", "[")) else _from_csv(text)
+        prices = _from_json(text) if text.lstrip().startswith(("{", "[")) else _from_csv(text)
         return _PRICES.validate_python(prices, strict=True)
     except ValidationError as error:
         first = error.errors()[0]
@@ -37,22 +40,25 @@ def _from_json(text: str) -> object:
 
 
 def _from_csv(text: str) -> object:
-    lines = text.split("\n")
-    delimiter = max(",;\t", key=lines[0].count)  # Spreadsheets differ by country.
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows = [cells for row in reader if any(cells := [cell.strip() for cell in row])]
-    if len(rows) < 2 or rows[0][0].lower() != "total":
-        raise ValueError("it must be JSON, or CSV with rows under the heading total,2,3,...,T,A")
-    cards = ["T" if card == "10" else card.upper() for card in rows[0][1:]]
-    return _each_once((total, _csv_row(total, cards, cells)) for total, *cells in rows[1:])
+    if not (heading := _HEADING.search(text)):
+        raise ValueError("it must be JSON, or CSV under the heading total,2,3,...,T,A")
+    lines = text[heading.start() :].split("\n")
+    reader = csv.reader(lines, delimiter=heading["delimiter"], skipinitialspace=True)
+    names, *rows = [cells for row in reader if any(cells := [cell.strip() for cell in row])]
+    names = ["T" if name == "10" else name.upper() for name in names]
+    if not rows:
+        raise ValueError("it has no rows under its heading")
+    by_name = [_csv_row(names, cells) for cells in rows]
+    return _each_once((str(row.pop("TOTAL", "")), row) for row in by_name)
 
 
-def _csv_row(total: str, cards: list[str], cells: list[str]) -> dict[str, int | str]:
-    if any(cells[len(cards) :]):
-        raise ValueError(f"row {total[:20]} has more cells than the heading")
+def _csv_row(names: list[str], cells: list[str]) -> dict[str, int | str]:
+    if any(cells[len(names) :]):
+        raise ValueError(f"row {cells[0][:20]} has more cells than the heading")
     return _each_once(
-        (card, int(cell) if cell.isdecimal() else cell)
-        for card, cell in zip(cards, cells, strict=False)
+        # Not 16.000: in some countries that is sixteen thousand.
+        (name, int(whole[1]) if (whole := re.fullmatch(r"(\d+)(\.00?)?", cell)) else cell)
+        for name, cell in zip(names, cells, strict=False)
         if cell
     )
 

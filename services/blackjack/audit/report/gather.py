@@ -72,8 +72,9 @@ class Report:
         settled = round_.of("player_settled")
         staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
         if round_.ended["outcome"] == "void":
-            self._account(round_).void.add(staked, paid)
             self._incidents.add_void(round_, paid)
+            if staked:
+                self._account(round_).void.add(staked, paid)
         elif staked:
             self._add_settled(round_, settled, staked, paid)
 

@@ -4,6 +4,7 @@ Every cell has been through `printable`. A heading that begins with > is over fi
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 from blackjack.amounts import format_amount, format_money
@@ -39,7 +40,8 @@ class Section(NamedTuple):
     title: str
     note: str
     headings: tuple[str, ...] = ()
-    rows: list[list[str]] = []  # noqa: RUF012  (It is never changed.)
+    rows: Sequence[Sequence[str]] = ()
+    ends_in_sum: bool = False
 
 
 def _section(
@@ -54,7 +56,7 @@ def source(report: Json) -> str:
     span = "no events in this period"
     if report["first_event"]:
         span = f"events from {clock(report['first_event'])} to {clock(report['last_event'])}"
-    return printable(f"From {report['record']}{only}: {span}")
+    return printable(f"Made from {report['record']}{only}: {span}")
 
 
 def conclusion(account: Json) -> str:
@@ -79,16 +81,7 @@ def conclusion(account: Json) -> str:
 def account_sections(account: Json, rules: Json) -> Iterator[Section]:
     code = account["currency"]
     if total := account["total"]:
-        yield _section(
-            "By rules",
-            "",
-            ("Rules", *_RETURNS),
-            [
-                [_rules_name(row["rules_id"], rules), *_returns(row, code)]
-                for row in account["by_rules"]
-            ]
-            + [["All", *_returns(total, code)]],
-        )
+        yield _by_rules(account, rules)
         yield _section(
             "By table",
             "",
@@ -104,8 +97,15 @@ def account_sections(account: Json, rules: Json) -> Iterator[Section]:
     yield _wins(account["large_wins"], code)
 
 
-def _rules_name(rules_id: str, rules: Json) -> str:
-    return f"{rules_id[:_RULES_ID_CHARS]} {rules[rules_id]['mode']}"
+def _by_rules(account: Json, rules: Json) -> Section:
+    named = [
+        (f"{row['rules_id'][:_RULES_ID_CHARS]} {rules[row['rules_id']]['mode']}", row)
+        for row in account["by_rules"]
+    ]
+    if has_sum := len(named) > 1:
+        named.append(("All", account["total"]))
+    rows = [[name, *_returns(row, account["currency"])] for name, row in named]
+    return _section("By rules", "", ("Rules", *_RETURNS), rows)._replace(ends_in_sum=has_sum)
 
 
 def _returns(row: Json, code: str) -> list[str]:
@@ -115,7 +115,7 @@ def _returns(row: Json, code: str) -> list[str]:
         format_amount(row["paid"], code),
         f"{row['actual_percent']:.2f}%",
         f"{row['theoretical_percent']:.2f}%",
-        "" if row["band_percent"] is None else f"±{row['band_percent']:.2f}",
+        "none" if row["band_percent"] is None else f"±{row['band_percent']:.2f}",
         JUDGEMENTS[row["judgement"]],
     ]
 
@@ -125,11 +125,12 @@ def _causes(total: Json, code: str) -> Section:
     gains["Luck"] = total["paid"] - total["staked"] - sum(gains.values())
     gains["Players' result"] = total["paid"] - total["staked"]
     rows = [
-        [cause, format_amount(gain, code, signed=True), f"{100 * gain / total['staked']:+z.2f}%"]
+        [cause, format_amount(gain, code, signed=True), f"{100 * gain / total['staked']:+.2f}%"]
         for cause, gain in gains.items()
         if gain or cause == "Players' result"
     ]
-    return _section("Where the result came from", "", ("Cause", f">{code}", ">Of stakes"), rows)
+    headings = ("Cause", f">{code}", ">Of stakes")
+    return _section("Where the result came from", "", headings, rows)._replace(ends_in_sum=True)
 
 
 def _apart(account: Json) -> Section:
@@ -169,11 +170,8 @@ def incident_sections(report: Json) -> Iterator[Section]:
         rows = map(row, listing["listed"])
         yield _section(title, _count(listing), ("Time", "Table", *headings), rows)
     if report["rules"]:
-        rows_in_use = [
-            [_rules_name(rules_id, report["rules"]), *_in_use(each)]
-            for rules_id, each in report["rules"].items()
-        ]
-        yield _section("Rules in use", "", ("Rules", ">House edge", "Settings"), rows_in_use)
+        heads = ("Rules", "Game", ">Decks", ">House edge", "Settings")
+        yield _section("Rules in use", "", heads, starmap(_in_use, report["rules"].items()))
 
 
 def _count(listing: Json) -> str:
@@ -223,9 +221,10 @@ def _halt(halt: Json) -> list[object]:
     return [*_place(halt), halt["reason"], ended]
 
 
-def _in_use(terms: Json) -> list[str]:
-    said = [f"{rule} {to}" for rule, to in terms["rules"].items() if rule != "surrender_prices"]
-    return [f"{terms['house_edge_percent']:.4f}%", ", ".join(said)]
+def _in_use(rules_id: str, terms: Json) -> list[object]:
+    rules, edge = terms["rules"], f"{terms['house_edge_percent']:.4f}%"
+    said = [f"{rule} {rules[rule]}" for rule in rules if rule not in ("decks", "surrender_prices")]
+    return [rules_id[:_RULES_ID_CHARS], terms["mode"], rules["decks"], edge, ", ".join(said)]
 
 
 def cards_conclusion(cards: Json) -> str:
