@@ -7,6 +7,7 @@ import pty
 import re
 import signal
 import subprocess
+import sys
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from rich.console import Console
 from blackjack.cli.demo import finale
 from blackjack.cli.demo.felt import draw_round
 from blackjack.cli.demo.screen import Screen
+from blackjack.local_kafka.broker import LOOPBACK, free_port
 from blackjack.service.clients import admin_client
 from blackjack_contracts import Connection, parse_event
 from blackjack_contracts.client import TableView
@@ -25,7 +27,7 @@ from tests.support.story import live_table
 from tests.support.takings import audited_gains
 from tests.support.tools import BLACKJACK, blackjack, clean_environment, program
 
-NO_DOCKER = {"DOCKER_HOST": "none"}  # Not an address, so nothing is asked.
+NO_DOCKER = {"DOCKER_HOST": "none://"}  # Not an address, so nothing is asked.
 
 
 def assert_played(output, record, rounds):
@@ -61,7 +63,7 @@ def test_a_kafka_that_cannot_be_fetched_is_explained_and_the_demo_goes_on(tmp_pa
 
 
 async def test_on_kafka_the_record_went_through_the_broker(bootstrap, tmp_path):
-    arguments = ("demo", "--broker", bootstrap, "--rounds", 2, "--record", "demo.jsonl")
+    arguments = ("demo", "--kafka-bootstrap", bootstrap, "--rounds", 2, "--record", "demo.jsonl")
     meant_for_another = {"BLACKJACK_SASL_USERNAME": "someone", "BLACKJACK_KEY_FILE": "missing"}
     async with admin_client(Connection(bootstrap)) as admin:
         before = set(await admin.list_topics())
@@ -111,6 +113,25 @@ def test_stopped_it_leaves_no_process_and_no_file(tmp_path, stop, after, childre
     assert list(tmp_path.iterdir()) == []
 
 
+STOPPED_WHILE_FORKING = """
+import os, signal, subprocess, time
+from blackjack.cli.demo.stopping import interrupt_on_any_stop
+
+stopped_by = interrupt_on_any_stop()
+os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGTERM))
+try:
+    subprocess.run(["true"], preexec_fn=os.getpid)
+    time.sleep(5)
+except KeyboardInterrupt:
+    print(stopped_by())
+"""
+
+
+def test_a_signal_that_comes_while_a_child_is_started_is_not_lost():
+    ran = subprocess.run([sys.executable, "-c", STOPPED_WHILE_FORKING], capture_output=True)
+    assert (int(ran.stdout), ran.stderr) == (signal.SIGTERM, b"")
+
+
 def test_on_a_terminal_the_cards_come_one_by_one(tmp_path):
     ours, theirs = pty.openpty()
     command = [*BLACKJACK, "demo", "--embedded", "--rounds", "1"]
@@ -141,6 +162,14 @@ def test_a_record_that_cannot_be_written_is_refused_before_the_play(tmp_path, na
     assert (tmp_path / "kept.jsonl").read_text() == "precious"
 
 
+@pytest.mark.parametrize("port", ["not-a-port", None])
+def test_a_broker_that_is_not_there_is_a_sentence_and_no_fallback(tmp_path, port):
+    address = f"{LOOPBACK}:{port or free_port()}"
+    ran = blackjack("demo", "--kafka-bootstrap", address, "--record", "x.jsonl", cwd=tmp_path)
+    assert (ran.returncode, ran.stderr.count(b"\n")) == (2, 1)
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_forged_record_or_a_wrong_balance_fails_the_finale(capsys):
     lines = play_record(rounds=1).lines
     assert not finale.show_audit(Screen(), lines[:8] + lines[9:], through_kafka=False)
@@ -157,7 +186,7 @@ def test_a_split_and_a_surrender_are_drawn_in_full(width):
         view.apply(parse_event(line))
     console = Console(width=width, color_system=None)
     with console.capture() as drawn:
-        console.print(draw_round(view.last_round, "EUR", width))
+        console.print(draw_round(view.last_round, "EUR", console))
     words = " ".join(drawn.get().replace("│", "").split())
     assert "Dealer 9♠ 10♠ 19 Hand 1a 8♠ 10♠ 18 Hare bets 10.00 surrenders -2." in words
     assert "Hand 1b 8♠ 10♠ 18 Hare splits 10.00 loses -10.00 Hand 2 10♠ 10♠ 20" in words

@@ -9,6 +9,7 @@ import logging
 from collections.abc import Awaitable
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
+from aiokafka.conn import collect_hosts
 
 from blackjack_contracts.client.answers import ClientError
 from blackjack_contracts.client.transport import Position, Record
@@ -24,12 +25,23 @@ CLOSE_SECONDS_MAX = 2.0
 log = logging.getLogger("blackjack_contracts.client")
 
 
+def check_address(bootstrap: str) -> None:
+    """Some event loops would wrap a port that is too high round to another."""
+    try:
+        is_sound = all(0 < port < 2**16 for _, port, _ in collect_hosts(bootstrap))
+    except ValueError:
+        is_sound = False
+    if not is_sound:
+        raise ClientError(f"{bootstrap!r} is not of the form HOST:PORT.")
+
+
 class KafkaTransport:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._topics = connection.topics
 
     async def open(self, start: Position | None) -> Position:
+        check_address(self._connection.bootstrap)
         # Not idempotent, which would take one more ACL: a command's id makes its copies harmless.
         self._producer = AIOKafkaProducer(**self._connection.options(), acks="all")
         self._consumer = AIOKafkaConsumer(

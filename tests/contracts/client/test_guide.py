@@ -74,7 +74,7 @@ async def test_the_rounds_on_kafka_are_settled_and_can_be_played_again(casino, t
 
 @pytest.mark.parametrize(
     ("example", "shown"),
-    zip([THE_HELPER, RESUMING], blocks("text"), strict=True),
+    list(zip([THE_HELPER, RESUMING], blocks("text"), strict=True)),
     ids=["the helper", "resuming"],
 )
 def test_an_example_prints_what_the_guide_shows(example, shown, tmp_path):

@@ -1,10 +1,11 @@
 """blackjack demo"""
 
-import signal
 import sys
 from pathlib import Path
 
 import click
+
+from blackjack.cli.demo.stopping import interrupt_on_any_stop
 
 ROUNDS_MAX = 100  # Some minutes of watching.
 
@@ -24,7 +25,8 @@ ROUNDS_MAX = 100  # Some minutes of watching.
 )
 @click.option("--embedded", is_flag=True, help="Run the tables in this process, without Kafka.")
 @click.option(  # A flag only: a variable that names a real cluster must not lead there.
-    "--broker",
+    "--kafka-bootstrap",
+    "broker",
     metavar="HOST:PORT",
     help="Use this Kafka, on topics that are made for the run and deleted after it.",
 )
@@ -40,27 +42,13 @@ def command(rounds: int, record: Path | None, embedded: bool, broker: str | None
       blackjack demo --embedded --rounds 10 --record demo.jsonl
     """
     if embedded and broker:
-        raise click.UsageError("Choose one of --embedded and --broker.")
-    stopped_by = _interrupt_on_any_stop()
+        raise click.UsageError("Choose one of --embedded and --kafka-bootstrap.")
+    stopped_by = interrupt_on_any_stop()
     try:
         from blackjack.cli.demo.programme import run_demo  # Slow to import.
 
         passed = run_demo(rounds, record, embedded=embedded, broker=broker)
     except KeyboardInterrupt:
         click.echo("\nStopped. Nothing is left running.", err=True)
-        sys.exit(128 + stopped_by[-1])
+        sys.exit(128 + stopped_by())
     sys.exit(0 if passed else 1)
-
-
-def _interrupt_on_any_stop() -> list[int]:
-    """Make every way to stop the same as Ctrl-C. The list's last is the signal that came."""
-    came: list[int] = [signal.SIGINT]
-
-    def interrupt(number: int, _: object) -> None:
-        came.append(number)
-        signal.raise_signal(signal.SIGINT)  # To asyncio's handler, while its loop runs.
-
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, interrupt)
-    signal.signal(signal.SIGHUP, interrupt)
-    return came

@@ -3,6 +3,7 @@
 from itertools import zip_longest
 
 from rich import box
+from rich.console import Console
 from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
@@ -28,7 +29,9 @@ _Cells = tuple[Text, ...]
 _Rows = list[tuple[_Cells, list[_Cells]]]  # Each hand, with the wagers on it.
 
 
-def draw_round(round_: RoundView, currency: str, width: int) -> Panel:
+def draw_round(round_: RoundView, currency: str, console: Console) -> Panel:
+    # In colour, the white faces of two hands would run together without a line between.
+    width, is_airy = console.width, console.color_system is not None
     money = _money_by_hand(round_, currency)
     names = sorted(round_.hands.keys() | money.keys())
     hands = [round_.dealer, *(round_.hands.get(name, HandView(name)) for name in names)]
@@ -38,7 +41,7 @@ def draw_round(round_: RoundView, currency: str, width: int) -> Panel:
     )
     seed = round_.ended.seed if round_.ended else None
     return Panel(
-        _side_by_side(rows) if width >= _WIDE_COLUMNS else _stacked(rows),
+        _side_by_side(rows, is_airy) if width >= _WIDE_COLUMNS else _stacked(rows),
         box=box.ROUNDED,
         border_style="green",
         width=width,
@@ -49,7 +52,7 @@ def draw_round(round_: RoundView, currency: str, width: int) -> Panel:
     )
 
 
-def _side_by_side(rows: _Rows) -> Table:
+def _side_by_side(rows: _Rows, is_airy: bool) -> Table:
     grid = Table.grid(padding=(0, 1), expand=True)
     grid.add_column(width=7)  # The hand.
     grid.add_column(ratio=1)  # Its cards.
@@ -59,6 +62,8 @@ def _side_by_side(rows: _Rows) -> Table:
     grid.add_column(width=10)  # How it ends.
     grid.add_column(width=6, justify="right")  # The gain.
     for hand, wagers in rows:
+        if is_airy and grid.rows:
+            grid.add_row()
         for left, right in zip_longest([hand], wagers):
             grid.add_row(*(left or (Text(),) * len(hand)), *(right or ()))
     return grid

@@ -23,13 +23,14 @@ def show_wallet(screen: Screen, lines: list[bytes], balances: dict[str, int], st
         if isinstance(event, PlayerSettled):
             staked[event.player] += event.staked
             paid[event.player] += event.payout
-    sheet = Table(box=None, pad_edge=False, padding=(0, 2), header_style="dim")
+    sheet = Table(box=None, pad_edge=False, padding=(0, 1), header_style="dim")
     sheet.add_column(style="cyan")
     for column in ("staked", "paid out", "result", "balance"):
         sheet.add_column(column, justify="right")
     for bot, balance in balances.items():
         sums = [format_amount(amount, CURRENCY) for amount in (staked[bot], paid[bot])]
         result = gain_text(paid[bot] - staked[bot], CURRENCY)
+        result.remove_suffix(f" {CURRENCY}")
         sheet.add_row(bot, *sums, result, money_text(balance, CURRENCY))
     screen.heading("The wallet", "It took each stake first, and paid only what the events told it.")
     screen.indented(sheet)

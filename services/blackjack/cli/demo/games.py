@@ -36,8 +36,8 @@ GAMES = (
         "live",
         RuleChoices(bet_ms=500),
         "The live table",
-        "Everyone shares three hands, and the croupier plays them by a chart. Fox and Owl back "
-        "every double and split. Hare never does, but insures, and sells weak hands back.",
+        "All share three hands, which the croupier plays by a chart. Fox and Owl back "
+        "every double and split. Hare never does, but insures and surrenders.",
         (Bot("Fox"), Bot("Hare", is_bold=False, is_wary=True), Bot("Owl")),
     ),
     Game(
@@ -66,14 +66,15 @@ class Narrator:
 
     async def tell_round(self, table: str) -> None:
         console, is_alive = self._screen.console, self._screen.is_alive
-        with Live(console=console, auto_refresh=False, transient=True) as live:
+        with Live(console=console, auto_refresh=False) as live:
             while not isinstance(event := await self._next(table), RoundEnded):
                 view = self._views[table]
                 if is_alive and view.round and event.type in _PAUSE_SECONDS:
-                    live.update(draw_round(view.round, CURRENCY, console.width), refresh=True)
+                    live.update(draw_round(view.round, CURRENCY, console), refresh=True)
                     await asyncio.sleep(_PAUSE_SECONDS[event.type])
+            live.transient = True  # Only now: after Ctrl-C the cards stay as they lay.
         if ended := self._views[table].last_round:
-            self._screen.show(draw_round(ended, CURRENCY, console.width))
+            self._screen.show(draw_round(ended, CURRENCY, console))
         await asyncio.sleep(_PAUSE_SECONDS[event.type] if is_alive else 0)
 
     async def _next(self, table: str) -> Event:

@@ -45,8 +45,8 @@ def run_demo(rounds: int, record: Path | None, *, embedded: bool, broker: str | 
                     lines = [line for _, line in topic.lines()]
             else:
                 lines = run(evening.in_process())
-        except BaseExceptionGroup as group:
-            raise _first_of(group) from None
+        except (BaseExceptionGroup, ClientError) as error:
+            raise _first_of(error) from None
         if kept:
             kept.writelines(line + b"\n" for line in lines)
         balances = {bot.name: wallet.balance(bot.name) for bot in BOTS}

@@ -19,7 +19,9 @@ from blackjack.local_kafka.container import docker_answers, kafka_container
 from blackjack.local_kafka.jars import KAFKA_VERSION, can_run_kafka
 from blackjack.service.clients import admin_client, in_time
 from blackjack.service.topics import create_topics
+from blackjack_contracts.client.kafka import check_address
 from blackjack_contracts.connection import Connection
+from blackjack_contracts.obstacles import find_obstacle
 
 PARTITIONS = 2
 
@@ -71,6 +73,9 @@ def serving(address: str, folder: Path, *, is_ours: bool) -> Iterator[Venue]:
     connection = Connection(address, f"demo-{uuid.uuid4().hex[:8]}")
     with ExitStack() as stack:
         if not is_ours:
+            check_address(address)
+            if obstacle := run_on_kafka(connection, find_obstacle(connection)):
+                raise CannotRun(obstacle.detail)
             stack.callback(_delete_topics, connection)
         run_on_kafka(connection, create_topics(connection, PARTITIONS))
         venue = _start_service(connection, folder)
