@@ -2,6 +2,7 @@
 
 from hashlib import sha256
 
+from blackjack.audit.compare import FACTS
 from blackjack.audit.judge import Judge
 from blackjack.audit.presumption import stated_terms
 from blackjack.audit.remarks import Remarks
@@ -96,7 +97,7 @@ class History:
         if is_cut:
             self._judge.lose_the_thread()
         last = self._events[-1]
-        if is_cut or "command" in self._events[0]:
+        if is_cut or "command" in self._events[0] or last["type"] in FACTS:
             cause = "the record is cut inside a command" if is_cut else "the command never ends"
             self._remarks.fault("cut", last, f"{cause}: no event of it is marked end")
         self._judge_command()

@@ -1,9 +1,6 @@
 """Verifying on several cores. Tables share nothing, so each belongs to one process."""
 
 import multiprocessing
-import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -16,16 +13,13 @@ import orjson
 from blackjack.audit.verdict import Counts, Head, Remark
 from blackjack.audit.verify import Auditor, SummingUp
 from blackjack.errors import CannotRun
+from blackjack.odds.processes import follow_the_parent
 from blackjack.textfile import NumberedLine
 
 SMALL_RECORD_BYTES = 8_000_000  # Verified sooner than other processes would start.
 BATCHES_AHEAD_MAX = 8  # For each process: enough to even out their loads.
 
 Batch = list[NumberedLine]
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def verify_batches(
@@ -103,14 +97,7 @@ _auditor = Auditor()  # In each of the other processes, its own.
 def _begin(heads: Sequence[Head]) -> None:
     global _auditor
     _auditor = Auditor(heads)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-
-
-def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    follow_the_parent()
 
 
 def _take(batch: Batch) -> list[Remark]:

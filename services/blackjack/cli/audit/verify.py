@@ -69,8 +69,9 @@ def command(
       blackjack audit verify events.jsonl --heads monday.txt
       blackjack audit verify --follow --kafka-bootstrap localhost:9092
     """
-    from blackjack.audit.parallel import cores, verify_batches  # Slow to import.
+    from blackjack.audit.parallel import verify_batches  # Slow to import.
     from blackjack.audit.verify import SummingUp
+    from blackjack.odds.processes import cores
 
     heads += read_heads(heads_file) if heads_file else []
     output = JsonVerdict(record, at_once=follow) if as_json else TextVerdict(record)

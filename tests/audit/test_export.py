@@ -1,0 +1,87 @@
+import csv
+import io
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from blackjack.audit.extract import Selection, extract
+from blackjack.audit.period import Period, span_of
+from blackjack.audit.spreadsheet import safe_cell
+from blackjack.audit.verify import verify
+from tests.support.forger import GOLDEN, golden_events, golden_lines, saved
+from tests.support.records import play_record
+from tests.support.story import live_table
+from tests.support.tools import blackjack
+
+
+def extracted(lines, **selection):
+    return list(extract(enumerate(lines, 1), Selection(**selection)))
+
+
+def test_a_table_is_exported_byte_for_byte():
+    done = blackjack("audit", "export", GOLDEN, "--table", "roma")
+    assert done.stdout.splitlines() == golden_lines("roma")
+
+
+def test_any_period_verifies_in_full_and_holds_just_the_rounds_that_ended_in_it():
+    played = play_record(2, rounds=8, mischief=0.4, rules={"live": {"bet_ms": 2000}})
+    for lines, events in ((played.lines, played.events), (golden_lines(), golden_events())):
+        ends = sorted(event["time"] for event in events if event["type"] == "round_ended")
+        for start, end in zip(ends, ends[3:], strict=False):
+            verdict = verify(extracted(lines, period=Period(start, end)))
+            counts = verdict.counts
+            assert (verdict.findings, counts.unreplayed, counts.presumed) == ([], 0, 0)
+            due = sum(start <= time < end for time in ends)
+            assert counts.settled + counts.void + counts.seedless == due
+
+
+def test_a_players_rounds_verify_across_their_gaps_and_export_again():
+    lines = extracted(golden_lines(), player="bruno")
+    verdict = verify(lines)
+    assert (verdict.result, verdict.counts.settled, verdict.counts.extracts) == ("partial", 2, 1)
+    assert verify(extracted(lines, player="bruno")).counts == verdict.counts
+
+
+def test_an_export_does_not_launder_a_gap():
+    lines = golden_lines("napoli")
+    opens = [n for n, event in enumerate(golden_events("napoli")) if "commitment" in event]
+    holed = lines[: opens[1]] + lines[opens[2] :]
+    assert verify(extracted(holed, player="napoli-p0")).result == "fail"
+
+
+def test_csv_has_a_row_for_each_wager_in_the_zone_asked_for():
+    flags = ("--player", "anna", "--period", "2026-03-01", "--time-zone", "Europe/Rome")
+    done = blackjack("audit", "export", GOLDEN, "--format", "csv", *flags)
+    [row] = csv.DictReader(io.StringIO(done.stdout.decode()))
+    assert row["time"] == "2026-03-01T21:01:53.600+01:00"
+    shown = [row[name] for name in ("cards", "outcome", "stake", "net", "payout_minor")]
+    assert shown == ["3S 6C 7D", "win", "20.00", "20.00", "4000"]
+
+
+def test_formulas_and_escapes_stay_text_in_csv(tmp_path):
+    table = live_table().bet({"1": 100}, "=1+1\x1b[2J\n;@x", id="-2+3").void()
+    out = tmp_path / "out.csv"
+    blackjack("audit", "export", saved(tmp_path / "in.jsonl", table.lines), "-o", out)
+    [row] = csv.DictReader(io.StringIO(out.read_text(encoding="utf-8-sig")))
+    assert (row["player"], row["ref"]) == ("'=1+1\\x1b[2J\\n;@x", "'-2+3")
+    assert (safe_cell(" @x"), safe_cell(-5), safe_cell("a=b")) == ("' @x", -5, "a=b")
+
+
+def test_the_record_is_never_written_over_and_a_failed_export_leaves_no_file(tmp_path):
+    record = saved(tmp_path / "in.jsonl", [*golden_lines("solo"), b"junk"])
+    before = record.read_bytes()
+    for target, cause in ((record, b"the record itself"), (tmp_path / "out.jsonl", b"Line 48")):
+        done = blackjack("audit", "export", record, "-o", target)
+        assert (done.returncode, cause in done.stderr) == (2, True)
+    assert (list(tmp_path.iterdir()), record.read_bytes()) == ([record], before)
+
+
+def test_a_day_is_as_long_as_its_zone_makes_it():
+    start, end = span_of("2026-03-29", ZoneInfo("Europe/Rome"))
+    assert (start, end - start) == (1_774_738_800_000, 23 * 3_600_000)
+
+
+@pytest.mark.parametrize("text", ["01/02/2026", "2026-13", "2026-02-30", "9999-12", "20260301"])
+def test_a_date_that_is_unclear_or_impossible_is_refused(text):
+    with pytest.raises(ValueError):
+        span_of(text, ZoneInfo("UTC"))
