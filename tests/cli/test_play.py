@@ -175,12 +175,12 @@ def test_with_no_input_it_leaves_at_once_and_leaves_no_file(piped, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(("encoding", "line_end"), [("utf-8-sig", "\n"), ("utf-16", "\r\n")])
 def test_keys_from_a_pipe_wait_for_their_question(piped, encoding, line_end):
     keys = "\ns\nd\n".replace("\n", line_end).encode(encoding)
     words = piped(stacked(TWENTY_AND_ELEVEN), keys)
     assert "Round 1: you win 15.00 EUR." in words
+    assert "After 1 round you" in words
     assert "\x1b" not in words
 
 

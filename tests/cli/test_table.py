@@ -4,9 +4,11 @@ import asyncio
 import json
 
 import pytest
+from click.testing import CliRunner
 
+from blackjack.cli.table import command
 from blackjack.local_kafka.broker import LOOPBACK, free_port
-from tests.support.tools import DATA, blackjack
+from tests.support.tools import DATA
 
 LIVE = ("--mode", "live", "--currency", "EUR")
 
@@ -141,7 +143,7 @@ async def test_with_no_service_an_order_times_out_and_list_still_works(table):
     ],
 )
 def test_a_bad_order_is_refused_before_it_is_sent(arguments, sentence):
-    nobody = f"{LOOPBACK}:{free_port()}"
-    result = blackjack("table", *arguments, BLACKJACK_KAFKA_BOOTSTRAP=nobody)
-    assert result.returncode == 2
-    assert sentence in result.stderr.decode()
+    nobody = {"BLACKJACK_KAFKA_BOOTSTRAP": f"{LOOPBACK}:{free_port()}"}
+    result = CliRunner().invoke(command, arguments, env=nobody)
+    assert result.exit_code == 2
+    assert sentence in result.stderr

@@ -54,7 +54,7 @@ def test_the_page_lists_each_event_with_its_fields():
 
 
 def test_the_page_lists_every_topic_window_and_reason():
-    host = "".join(path.read_text() for path in (ROOT / "services").rglob("*.py"))
+    host = "".join(path.read_text() for path in (ROOT / "services/blackjack/host").glob("*.py"))
     assert table_under("Topics").keys() == set(Topics().all)
     assert table_under("Windows").keys() == set(get_args(WindowKind))
     assert table_under("Settlement").keys() == SettlementLine.model_fields.keys()

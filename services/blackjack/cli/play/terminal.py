@@ -4,7 +4,6 @@ import os
 import re
 import select
 import signal
-import sys
 import termios
 import tty
 from abc import ABC, abstractmethod
@@ -20,7 +19,7 @@ from blackjack.cli.play.drawing import full_screen, transcript
 from blackjack.cli.play.scene import ENTER, LEAVE, Scene
 
 READ_BYTES = 4096
-_STDIN = 0
+_STDIN, _STDOUT = 0, 1
 _KEY = re.compile(r"\x1b[\[O][0-9;]*[@-~]|\r\n|.", re.DOTALL)
 _ALIASES = {
     **dict.fromkeys(("\r\n", "\r", "\n"), ENTER),
@@ -33,7 +32,7 @@ _AS_ASCII = str.maketrans("♣♦♥♠╭╮╰╯─│┄┆━▶·…", "cd
 
 def open_terminal(*, plain: bool) -> "Terminal":
     console = Console(highlight=False)
-    has_screen = os.isatty(_STDIN) and sys.stdout.isatty() and not console.is_dumb_terminal
+    has_screen = all(map(os.isatty, (_STDIN, _STDOUT))) and not console.is_dumb_terminal
     return Screen(console) if has_screen and not plain else Transcript()
 
 
@@ -95,8 +94,8 @@ class Transcript(Terminal):
 
     def _keys_in(self, typed: str) -> list[str]:
         keys = []
-        for key in super()._keys_in(typed):
-            if key.isspace() or key in ("\0", "\ufeff"):
+        for key in super()._keys_in(typed.replace("\0", "")):  # So UTF-16 reads too.
+            if key.isspace() or key == "\ufeff":
                 continue
             if key != ENTER or not self._is_mid_line:
                 keys.append(key)
@@ -124,7 +123,7 @@ class Screen(Terminal):
 
     def show(self, scene: Scene) -> None:
         with suppress(OSError):  # The terminal has gone, as the next `key` will find.
-            console, size = self._console, os.get_terminal_size(sys.stdout.fileno())
+            console, size = self._console, os.get_terminal_size(_STDOUT)
             width, height = size.columns or console.width, size.lines or console.height
             if (scene, size) != self._shown:
                 self._shown, console.size = (scene, size), (width, height)
