@@ -203,8 +203,8 @@ def test_ten_times_the_rounds_take_the_same_memory():
     [
         (["--large-win", "lots"], "not an amount"),
         (["--table", "nowhere"], "no table nowhere"),
-        (["--html", "events.jsonl"], "would overwrite the record"),
-        (["--html", "no/such/page.html"], "no folder"),
+        (["--html", "events.jsonl"], "the record itself"),
+        (["--html", "no/such/page.html"], "Can't write"),
         (["--html", "-", "--json"], "both have standard output"),
     ],
 )

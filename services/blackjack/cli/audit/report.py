@@ -3,18 +3,23 @@
 import json
 import re
 import sys
+from contextlib import nullcontext
 from decimal import Decimal
 from math import ceil
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from blackjack.amounts import decimals_of
 from blackjack.audit.period import Period
 from blackjack.cli.audit.options import period_options, record_argument
+from blackjack.cli.audit.output import output_to
 from blackjack.cli.audit.source import Record
 from blackjack.errors import CannotRun
 from blackjack.printable import printable
+
+if TYPE_CHECKING:
+    from blackjack.audit.report.gather import Report
 
 LIMIT_DEFAULT = 1000
 LIMIT_MAX = 1_000_000  # Each entry waits in memory, at about 1 KB.
@@ -59,9 +64,10 @@ def _in_minor_units(thresholds: Thresholds, currency: str) -> int | None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
 @click.option(
     "--html",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
-    metavar="PAGE",
-    help="Write it as one self-contained page with charts; '-' for standard output.",
+    is_flag=False,
+    flag_value="-",
+    metavar="[PAGE]",
+    help="Write it as one page with charts, to the file PAGE or to standard output.",
 )
 @period_options
 @record_argument
@@ -72,7 +78,7 @@ def command(
     thresholds: Thresholds,
     limit: int,
     as_json: bool,
-    html: Path | None,
+    html: str | None,
 ) -> None:
     """Report a period's return to player, voids, rule changes, halts, large wins and open rounds.
 
@@ -84,30 +90,37 @@ def command(
       blackjack audit report events.jsonl
       blackjack audit report --period 2026-03 --time-zone Europe/Rome --html march.html
     """
-    from blackjack.audit.report.gather import Report, alarms_in  # Slow to import.
-    from blackjack.audit.report.heading import heading
-    from blackjack.cli.audit.report_output import check_page_path, print_report, write_page
-    from blackjack.cli.audit.verified import read_verified
+    from blackjack.audit.report.gather import Report  # Slow to import.
+    from blackjack.cli.audit.report_output import print_report, write_page
 
-    if html:
-        check_page_path(html, record, as_json=as_json)
+    if as_json and html == "-":
+        raise click.UsageError("--json and --html can't both have standard output.")
     gathering = Report(
         period, limit, tables=tables, large_win=lambda code: _in_minor_units(thresholds, code)
     )
-    verdict = read_verified(record, gathering.take)
-    if unseen := gathering.tables_unseen:
-        raise CannotRun(f"The record has no table {printable(min(unseen))}.")
-    body = gathering.finish()
-    report = heading(period, verdict)
-    report |= {"record": record.name, "alarms": alarms_in(body), **body}
-    report["verification"] |= {
-        "first_findings": [str(finding) for finding in verdict.findings[:FINDINGS_SHOWN_MAX]],
-        "heads": [head._asdict() for head in verdict.heads],
-    }
-    if html:
-        write_page(report, period, html)
+    # The page is opened first, since the record may take hours to read.
+    with output_to(html, record) if html else nullcontext() as page:
+        report = _read(record, period, gathering)
+        if page:
+            write_page(report, period, page)
     if as_json:
         click.echo(json.dumps(report, indent=2))
     elif not html:
         print_report(report, period)
-    sys.exit(1 if verdict.result == "fail" or report["alarms"] else 0)
+    sys.exit(1 if report["verification"]["result"] == "fail" or report["alarms"] else 0)
+
+
+def _read(record: Record, period: Period, gathering: "Report") -> dict[str, Any]:
+    from blackjack.audit.report.gather import alarms_in
+    from blackjack.audit.report.heading import heading
+    from blackjack.cli.audit.verified import read_verified
+
+    verdict = read_verified(record, gathering.take)
+    if unseen := gathering.tables_unseen:
+        raise CannotRun(f"The record has no table {printable(min(unseen))}.")
+    report, body = heading(period, verdict), gathering.finish()
+    report["verification"] |= {
+        "first_findings": [str(finding) for finding in verdict.findings[:FINDINGS_SHOWN_MAX]],
+        "heads": [head._asdict() for head in verdict.heads],
+    }
+    return report | {"record": record.name, "alarms": alarms_in(body)} | body

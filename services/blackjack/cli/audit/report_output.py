@@ -1,9 +1,7 @@
-"""A report on a terminal, or in a page's file."""
+"""A report on a terminal, or as a page."""
 
-import sys
-from pathlib import Path
+from typing import TextIO
 
-import click
 from rich.console import Console
 from rich.text import Text
 
@@ -11,36 +9,16 @@ from blackjack.audit.period import Period
 from blackjack.audit.report import sections
 from blackjack.audit.report.heading import counted
 from blackjack.audit.report.page import report_page
-from blackjack.cli.audit.source import Record
 from blackjack.cli.audit.verified import plain_console, verification_text
 from blackjack.cli.grid import grid
 from blackjack.engine.facts import Json
-from blackjack.errors import CannotRun
-from blackjack.printable import printable
 
 _RESULT_STYLES = {"too few": "dim", "outside": "yellow", "ALARM": "bold white on red"}
 
 
-def check_page_path(path: Path, record: Record, *, as_json: bool) -> None:
-    """Before the record is read, which may take hours."""
-    if str(path) == "-":
-        if as_json:
-            raise click.UsageError("--json and --html - can't both have standard output.")
-    elif record.is_at(path):
-        raise CannotRun(f"The page would overwrite the record, {path}. Give --html another name.")
-    elif not path.parent.is_dir():
-        raise CannotRun(f"Can't write the page {path}: there is no folder {path.parent}.")
-
-
-def write_page(report: Json, period: Period, path: Path) -> None:
-    page = report_page(report, period).encode()
-    console = Console(stderr=True, highlight=False, markup=False, emoji=False)
-    if str(path) == "-":
-        sys.stdout.buffer.write(page)
-    else:
-        path.write_bytes(page)
-        console.print(f"Wrote {printable(str(path))}.", soft_wrap=True)
-    _print_standing(console, report)
+def write_page(report: Json, period: Period, out: TextIO) -> None:
+    out.write(report_page(report, period))
+    _print_standing(Console(stderr=True, highlight=False), report)
 
 
 def print_report(report: Json, period: Period) -> None:
