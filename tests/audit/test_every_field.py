@@ -23,6 +23,12 @@ WORDS = (
 )
 ABSURD = (None, True, -1, 1.5, 2**63, 10**30, "", "x" * 9000, [], [[]], {}, {"1": {}})
 ENVELOPE = ("v", "table", "seq", "time", "cause", "round", "round_id")
+# Rounds are verified one at a time here, for speed. These need the whole record, and have a test.
+FROM_EARLIER_ROUNDS = (
+    ("round_opened", "cause"),
+    ("command_repeated", "first"),
+    ("command_repeated", "same"),
+)
 ACCEPTED = ("bet_placed", "bet_cancelled", "action_taken", "window_closed")
 
 
@@ -59,8 +65,8 @@ def is_fact(event, path):
         return event["type"] in ACCEPTED and path[1] != "time"
     if path[0] == "reason":
         return event["type"] == "command_rejected"
-    if (event["type"], path[0]) == ("round_opened", "cause") or path[0] == "same":
-        return False  # These are vouched for by earlier rounds, and each is verified alone here.
+    if (event["type"], path[0]) in FROM_EARLIER_ROUNDS:
+        return False
     if path[0] in ENVELOPE and event["table"] not in ("roma", "solo"):
         return False  # Those two have every type of event.
     if path[0] == "time":  # A lone event's time has nothing to disagree with.
@@ -104,6 +110,15 @@ def test_every_changed_field_is_caught(table):
             missed.append((event["seq"], event["type"], path))
     assert missed == []
     assert tried >= {"card", "payout", "stake", "player", "seed", "client_seed", "move", "by"}
+
+
+def test_fields_that_look_back_to_earlier_rounds_are_caught_in_the_whole_record():
+    events, random = golden_events("roma"), Random(1)
+    for kind, name in FROM_EARLIER_ROUNDS:
+        for place in (n for n, event in enumerate(events) if event["type"] == kind):
+            forged = events[place] | {name: plausible_other(events[place][name], random)}
+            lines = rechained([*events[:place], forged, *events[place + 1 :]])
+            assert verify(lines).result == "fail", (place, name)
 
 
 def test_absurd_values_are_findings_and_not_crashes():

@@ -180,6 +180,12 @@ def test_a_damaged_record_is_a_finding(damage, kind):
     assert (verdict.result, verdict.findings[0].kind) == ("fail", kind)
 
 
+def test_rules_nested_too_deeply_to_quote_are_a_finding():
+    lines = golden_lines("roma")
+    lines[0] = lines[0].replace(b'"decks":6', b'"decks":6,"x":' + b"[" * 500 + b"]" * 500)
+    assert "nested too deeply" in verify(lines).findings[0].detail
+
+
 def test_random_damage_is_always_a_finding():
     random, true = Random(1), golden_lines("solo")
     for _ in range(400):

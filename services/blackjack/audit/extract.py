@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from blackjack.audit.period import Period
-from blackjack.audit.record import is_extract_mark, mark_line, player_of, read_events
+from blackjack.audit.record import is_extract_mark, mark_line, player_of, read_events, terms_in
 from blackjack.engine.facts import Json
 from blackjack.textfile import NumberedLine
 
@@ -58,8 +58,7 @@ class _Cutter:
     def take(self, event: Json, line: bytes) -> list[bytes]:
         if is_extract_mark(event):
             wanted = self.decide()
-            is_stated = all(event.get(name) for name in ("mode", "currency", "rules"))
-            self._terms, self._has_skipped = event if is_stated else None, True
+            self._terms, self._has_skipped = terms_in(event), True
             self._is_finishing = False
             return wanted
         if event["type"] == "table_opened":

@@ -49,14 +49,14 @@ class History:
             fault("form", {"seq": start}, "the extract states terms that no table can have")
         self._end_early(is_cut=True)
         self._skip_to(start)
-        self._judge.break_off(terms)
+        self._judge.skip_ahead(terms)
 
     def finish(self, *, is_whole: bool) -> Head | None:
         """Unless the record `is_whole`, a command's last events may be still to come."""
         if is_whole:
             self._end_early(is_cut=True)
         head = self._judge.head
-        self._judge.break_off()
+        self._judge.finish()
         for seq in sorted(self._kept):
             if seq > self._judged_seq:
                 detail = "the record is cut: it ends before a head that was kept"
@@ -73,7 +73,7 @@ class History:
             return False
         if not self._seq and seq > 1:
             self._skip_to(seq)
-            self._judge.break_off()
+            self._judge.skip_ahead()
         elif seq != due:
             self._judge.lose_the_thread()
             detail = "events are missing" if seq > due else "events are repeated or out of order"

@@ -39,9 +39,12 @@ class Judge:
     def lose_the_thread(self) -> None:
         self._replay = None
 
-    def break_off(self, terms: Terms | None = None) -> None:
-        """The record stops here, or goes on after a gap under `terms`."""
-        self._rounds.break_off()
+    def finish(self) -> None:
+        self._rounds.break_off(is_gap=False)
+
+    def skip_ahead(self, terms: Terms | None = None) -> None:
+        """The record goes on after a gap, under `terms` if it states them."""
+        self._rounds.break_off(is_gap=True)
         self._replay, self._terms, self.head = None, terms, None
 
     def judge(self, events: list[Json], lines: list[bytes]) -> None:

@@ -17,6 +17,7 @@ from blackjack.textfile import LINE_BYTES_MAX, NumberedLine
 from blackjack_contracts.events import EVENT_MODELS, UnknownEvent
 from blackjack_contracts.fields import Currency, Mode, Name, Whole
 
+_TERMS = ("mode", "currency", "rules")
 _CHATTER = frozenset({"command_stale", "command_repeated", "table_shown"})
 
 
@@ -25,8 +26,8 @@ class ExtractMark(BaseModel):
 
     model_config = ConfigDict(strict=True)
 
-    v: Literal[1] = 1
-    type: Literal["extract"] = "extract"
+    v: Literal[1]
+    type: Literal["extract"]
     table: Name
     from_seq: Whole
     mode: Mode | None = None
@@ -35,13 +36,17 @@ class ExtractMark(BaseModel):
 
 
 def mark_line(table: str, from_seq: int, terms: Json | None) -> bytes:
-    stated = {name: terms[name] for name in ("mode", "currency", "rules")} if terms else {}
-    mark = ExtractMark(table=table, from_seq=from_seq, **stated)
-    return orjson.dumps(mark.model_dump(exclude_none=True), option=orjson.OPT_SORT_KEYS)
+    stated = {name: terms[name] for name in _TERMS} if terms else {}
+    mark = {"v": 1, "type": "extract", "table": table, "from_seq": from_seq} | stated
+    return orjson.dumps(mark, option=orjson.OPT_SORT_KEYS)
 
 
 def is_extract_mark(event: Json) -> bool:
     return event.get("type") == "extract" and "seq" not in event
+
+
+def terms_in(mark: Json) -> Json | None:
+    return mark if all(mark.get(name) for name in _TERMS) else None
 
 
 def flaw_in(event: Json) -> str | None:
@@ -52,6 +57,10 @@ def flaw_in(event: Json) -> str | None:
     except ValidationError as error:
         fault = error.errors(include_url=False, include_input=False)[0]
         return f"{'.'.join(map(str, fault['loc']))[:200]}: {fault['msg']}"
+    try:  # Rules are quoted and copied whole, unknown ones too, and writing has a limit of depth.
+        orjson.dumps([event.get("rules")])
+    except orjson.JSONEncodeError:
+        return "rules: they are nested too deeply"
     return None
 
 
@@ -136,7 +145,7 @@ class RoundGatherer:
         """The rounds that this event finishes, or shows to be cut short."""
         kind, table = event["type"], event["table"]
         if is_extract_mark(event):
-            if all(event.get(name) for name in ("mode", "currency", "rules")):
+            if terms_in(event):
                 self.terms[table] = event
             return []
         if kind == "table_opened":

@@ -110,8 +110,8 @@ class Rounds:
             detail = f"card {place + 1} of the round is not the shuffle's"
             fault("card", deal.dealt[place], detail, due[place], cards[place])
 
-    def break_off(self) -> None:
-        """The record stops, or skips ahead."""
+    def break_off(self, *, is_gap: bool) -> None:
+        """The record skips ahead, or stops. A round that opens just before a gap is part of it."""
         deal = self._deal
         if self._number is not None and self._last:
             if self._remarks.round_is_faulty:
@@ -119,10 +119,11 @@ class Rounds:
             elif not self._is_replayed:
                 self._counts.unreplayed += 1
                 self._remarks.note("unreplayed_round", self._last, _UNREPLAYED)
-            else:
+            elif deal and (deal.bets or deal.dealt or self._is_halted):
                 self._counts.open += 1
-                if deal and (deal.bets or deal.dealt or self._is_halted):
-                    self._remarks.note("open_round", deal.opened, _open(deal, self._is_halted))
+                self._remarks.note("open_round", deal.opened, _open(deal, self._is_halted))
+            elif not is_gap:
+                self._counts.open += 1
         self._deal = self._number = self._last = None
         self._is_replayed = self._remarks.round_is_faulty = False
 

@@ -102,7 +102,8 @@ class Narrator:
     def _on_window_opened(self, event: Json) -> _Said:
         kind, hands = event["kind"], event["hands"]
         offers = [
-            f"hand {hand}" + (f" at {percent(price)}" if (price := offer.get("price")) else "")
+            f"hand {hand}"
+            + ("" if offer.get("price") is None else f" at {percent(offer['price'])}")
             for hand, offer in hands.items()
         ]
         if kind == "bets":

@@ -86,7 +86,7 @@ def _judgement(round_: RecordedRound, verdict: Verdict) -> tuple[str, str]:
     if round_.opened is None:
         return "unproved", "The record lacks the start of this round, so it can't be replayed."
     if round_.ended is None:
-        return "unproved", "The round is still open. Its cards can't be checked until it ends."
+        return "unproved", "The round has no end in this record, so its cards can't be checked."
     if counts.seedless:
         return "unproved", "The refunds are right, but the seed is lost: no card can be checked."
     return "unproved", "The record lacks the table's rules, so the round's terms are on trust."
