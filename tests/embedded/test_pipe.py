@@ -1,6 +1,7 @@
 """`blackjack pipe`, as a program at its other end sees it."""
 
 import json
+import os
 import resource
 import subprocess
 from contextlib import contextmanager
@@ -110,3 +111,13 @@ def test_a_full_disk_prints_nothing_that_is_not_in_the_journal(key_file, tmp_pat
     assert "Can't write the journal" in json_lines(logs)[-1]["detail"]
     blackjack(*arguments, stdin=as_lines(rest))
     assert journal.read_bytes().splitlines() == PLAYED.lines
+
+
+def test_a_journal_never_takes_the_place_of_a_closed_standard_stream(key_file, tmp_path):
+    def close_outputs():
+        os.closerange(1, 3)
+
+    arguments = replaying(key_file, "--journal", journal := tmp_path / "events.jsonl")
+    with running(*arguments, preexec_fn=close_outputs) as pipe:
+        pipe.communicate(b"a dead letter\n" + as_lines(PLAYED.commands))
+    assert (pipe.returncode, journal.read_bytes().splitlines()) == (1, PLAYED.lines)

@@ -1,11 +1,11 @@
 """blackjack local-kafka"""
 
-import signal
 from contextlib import suppress
 from pathlib import Path
 
 import click
 
+from blackjack.cli.stopping import interrupt_on_any_stop
 from blackjack.errors import CannotRun
 from blackjack.local_kafka.broker import LocalKafka
 
@@ -29,7 +29,7 @@ def command(port: int, folder: Path) -> None:
     Example:
       blackjack local-kafka --port 9092 --dir kafka-data
     """
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_any_stop()
     kafka = LocalKafka(folder, port, progress=lambda step: click.echo(step, err=True))
     with suppress(KeyboardInterrupt), kafka:
         click.echo(kafka.address)

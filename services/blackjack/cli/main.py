@@ -63,6 +63,7 @@ def blackjack() -> None:
 
 def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
+    _fill_closed_standard_streams()
     try:
         load_dot_env()
         blackjack(prog_name="blackjack")
@@ -75,3 +76,11 @@ def main() -> None:
         where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
         click.echo(f"Error: {error.strerror or error}{where}.", err=True)
         sys.exit(2)
+
+
+def _fill_closed_standard_streams() -> None:
+    """Else the next file opened, a journal perhaps, would get the descriptor of one of them."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        name = ("stdin", "stdout", "stderr")[descriptor]
+        setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r"))
+    os.close(descriptor)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from blackjack.cli.demo.stopping import interrupt_on_any_stop
+from blackjack.cli.stopping import interrupt_on_any_stop
 
 ROUNDS_MAX = 100  # Some minutes of watching.
 
