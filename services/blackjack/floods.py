@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,7 +68,8 @@ class Floods:
             # A thread, so that the summary comes though the flood stops, or the loop is stuck.
             timer = threading.Timer(self._seconds, self.summarise)
             timer.daemon = True
-            timer.start()
+            with suppress(RuntimeError):  # Python is shutting down.
+                timer.start()
         return tally
 
 

@@ -59,6 +59,12 @@ async def play_a_round(gateway):
     return await seat.settlement()
 
 
+async def test_the_doctor_passes_a_cluster_that_has_never_had_a_group(secured, house):
+    environment = secured.environment("service")
+    doctor = await house.blackjack("doctor", "--key-file", house.key_file, **environment)
+    assert doctor.returncode == 0, doctor.stdout
+
+
 async def test_a_round_is_played_and_audited_and_a_gateway_cannot_void_the_next(secured, house):
     service = await house.serve(**secured.environment("service"))
     as_gateway = secured.connection("gateway", house.prefix)

@@ -62,6 +62,19 @@ async def test_the_log_and_the_metrics_agree_with_the_events(casino):
         assert key not in service.log_file.read_text() + metrics.decode()
 
 
+async def test_an_aborted_batch_is_counted_and_its_commands_are_told_only_once(casino):
+    service = await casino.serve(launcher=FAULTY, FAULT="abort_once")
+    async with casino.client() as client:
+        command = {"type": "open_table", "id": "c1", "table": "roma"}
+        await client.ask(command | {"mode": "live", "currency": "EUR"})
+    metrics = (await service.get("/metrics"))[1]
+    assert await service.stop() == 0
+    assert total(metrics, "transactions_total", outcome="aborted") == 1
+    told = [line["event"] for line in service.logs()]
+    assert told.count("table_opened") == 1
+    assert told.index("partition_failed") < told.index("table_opened")
+
+
 async def test_it_is_not_ready_while_it_restores(casino):
     service = casino.start(launcher=FAULTY, FAULT="slow_restore")
     assert await until(service, "/health/ready", b"restoring partitions [0, 1, 2]") == 503

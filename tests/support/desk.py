@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import deque
 from types import SimpleNamespace
 
 import pytest
@@ -58,7 +59,7 @@ class Desk:
             record = SimpleNamespace(
                 offset=offset, timestamp=at - waited_ms, value=value, headers=[]
             )
-            records.setdefault("bets" if is_raw else lane_of(command), []).append(record)
+            records.setdefault("bets" if is_raw else lane_of(command), deque()).append(record)
         return self.commit(self.partition.process(records, at))
 
     def commit(self, batch):
@@ -88,7 +89,7 @@ class Desk:
         records = {}
         for topic, _, _, value, headers in due.expiries:
             record = SimpleNamespace(offset=0, timestamp=wall_time(), value=value, headers=headers)
-            records.setdefault(topic.rpartition(".")[2], []).append(record)
+            records.setdefault(topic.rpartition(".")[2], deque()).append(record)
         return self.commit(self.partition.process(records, wall_time()))
 
     def lag_behind(self, records):

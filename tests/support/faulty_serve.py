@@ -10,7 +10,7 @@ from pathlib import Path
 from faststream.kafka import KafkaBroker
 
 from blackjack.cli.main import main
-from blackjack.service import health, owner, worker
+from blackjack.service import health, owner, worker, writer
 
 FAULTY = [sys.executable, "-m", "tests.support.faulty_serve"]
 SECRET = "5e" * 32
@@ -37,6 +37,15 @@ async def _restore_when_told(*arguments, restore=worker.restore):
     return await restore(*arguments)
 
 
+async def _abort_once(self, partition, batch, offsets, confirm, commit=writer.Writer.commit):
+    def refuse():
+        Path("aborted").touch()
+        raise TimeoutError
+
+    is_due = batch.answers and not Path("aborted").exists()
+    await commit(self, partition, batch, offsets, refuse if is_due else confirm)
+
+
 if __name__ == "__main__":
     health.STUCK_SECONDS = 1
     setattr(
@@ -44,6 +53,7 @@ if __name__ == "__main__":
             "broker_start": (KafkaBroker, "start", _raise),
             "owner_raises": (owner.Owner, "run", _raise),
             "owner_vanishes": (owner.Owner, "run", _vanish),
+            "abort_once": (writer.Writer, "commit", _abort_once),
             "stuck": (worker.Worker, "_serve", _hang),
             "slow_restore": (worker, "restore", _restore_when_told),
         }[os.environ["FAULT"]]

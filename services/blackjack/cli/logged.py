@@ -1,5 +1,6 @@
 """Commands whose standard error is a log: even a failure to start is a line of it."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,6 +42,11 @@ def _failures_logged() -> Iterator[None]:
         yield
     except CannotRun as error:
         give_up(str(error))
+    except BrokenPipeError:
+        raise  # The reader has had enough, as `head` does, and click ends quietly.
+    except OSError as error:
+        where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
+        give_up(f"{error.strerror or error}{where}.")
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import GroupCoordinatorNotAvailableError
 
 from blackjack.errors import CannotRun
 from blackjack.host.keys import Keyring
@@ -17,6 +19,7 @@ from blackjack.service.logbook import HALT_ADVICE
 from blackjack.service.reading import history_consumer
 from blackjack.service.recovery import input_offsets, restore
 from blackjack.service.topics import REPLICAS, check_topics
+from blackjack.service.writer import group_of
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.obstacles import find_obstacle, probe
 from blackjack_contracts.topics import Topics
@@ -86,7 +89,7 @@ class Checkup:
         async with admin_client(connection) as admin:
             self._seen = seen = await access.look_at_topics(admin, connection.topics)
             lacks = [
-                f"{' and '.join(sorted(lacking))} on the topic {topic}"
+                f"{', '.join(sorted(lacking))} on the topic {topic}"
                 for topic, needed in self._needs.items()
                 if (lacking := needed - seen[topic].allowed)
             ]
@@ -132,6 +135,7 @@ class Checkup:
             return
         count = len(self._seen[connection.topics.events].partitions)
         layout, total, keyless, halted = Layout(connection.topics, count, keyring), 0, [], []
+        await in_time(_await_coordinator(connection))
         async with history_consumer(connection) as consumer:
             for number in range(count):
                 partition = (await restore(consumer, layout, number)).partition
@@ -150,6 +154,16 @@ class Checkup:
             yield Finding("tables", "failed", f"Halted: {_some(halted)}.", HALT_ADVICE)
         if not keyless and not halted:
             yield Finding("tables", "ok", f"{total} restored. None is halted, or lacks its key.")
+
+
+async def _await_coordinator(connection: Connection) -> None:
+    """A new cluster sets up its groups when it is first asked for one."""
+    async with admin_client(connection) as admin:
+        while True:
+            with suppress(GroupCoordinatorNotAvailableError):
+                await admin.find_coordinator(group_of(connection))
+                return
+            await asyncio.sleep(0.1)
 
 
 def _replica_troubles(seen: dict[str, SeenTopic]) -> Iterator[Finding]:

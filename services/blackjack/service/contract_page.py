@@ -66,5 +66,6 @@ def _bounds(field: Json) -> str:
     if "maxLength" in field:
         return f"{field.get('minLength', 0)} to {field['maxLength']} characters"
     if field.get("maximum", INTEGER_MAX) < INTEGER_MAX:
-        return f"{field.get('minimum', 0):,} to {field['maximum']:,}"
+        least, most = field.get("minimum", 0), field["maximum"]
+        return str(most) if least == most else f"{least:,} to {most:,}"
     return str(field.get("pattern", ""))
