@@ -115,7 +115,7 @@ def test_stopped_it_leaves_no_process_and_no_file(tmp_path, stop, after, childre
 
 STOPPED_WHILE_FORKING = """
 import os, signal, subprocess, time
-from blackjack.cli.demo.stopping import interrupt_on_any_stop
+from blackjack.cli.stopping import interrupt_on_any_stop
 
 stopped_by = interrupt_on_any_stop()
 os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGTERM))
