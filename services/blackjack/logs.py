@@ -125,12 +125,14 @@ class _Libraries(logging.Handler):
 
 
 def _as_json(lines: list[Line]) -> bytes:
+    data = bytearray()  # Not a list to join, since each of orjson's results reserves 4 KB.
     try:
-        data = b"\n".join([orjson.dumps(line, default=str) for line in lines]) + b"\n"
+        for line in lines:
+            data += orjson.dumps(line, str, orjson.OPT_APPEND_NEWLINE)
     except TypeError:  # A lone surrogate, as in a file name that isn't UTF-8.
         return "".join(json.dumps(line, default=str) + "\n" for line in lines).encode()
     if data.isascii():
-        return data
+        return bytes(data)
     # JSON allows direction marks and C1 controls as they are, but people `tail` these lines.
     return re.sub(r"[^\x00-\x7f]", _escaped_if_unprintable, data.decode()).encode()
 
