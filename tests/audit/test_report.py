@@ -203,7 +203,7 @@ def test_ten_times_the_rounds_take_the_same_memory():
     [
         (["--large-win", "lots"], "not an amount"),
         (["--table", "nowhere"], "no table nowhere"),
-        (["--html", "events.jsonl"], "the record itself"),
+        (["--html", "events.jsonl"], "exists and is not a page"),
         (["--html", "no/such/page.html"], "Can't write"),
         (["--html", "-", "--json"], "both have standard output"),
     ],

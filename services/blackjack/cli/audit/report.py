@@ -6,6 +6,7 @@ import sys
 from contextlib import nullcontext
 from decimal import Decimal
 from math import ceil
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -43,6 +44,15 @@ def _in_minor_units(thresholds: Thresholds, currency: str) -> int | None:
     return None if amount is None else ceil(amount.scaleb(decimals_of(currency)))
 
 
+def _page(_: click.Context, __: click.Parameter, target: str | None) -> str | None:
+    """`--html events.jsonl` takes the record's name for the page's, which must not destroy it."""
+    if target and target != "-" and Path(target).is_file():
+        with Path(target).open("rb") as file:
+            if file.read(1) not in (b"", b"<"):
+                raise click.BadParameter(f"{target} exists and is not a page. Put FILE first.")
+    return target
+
+
 @click.command("report")
 @click.option("--table", "tables", multiple=True, help="Only this table. May be repeated.")
 @click.option(
@@ -67,6 +77,7 @@ def _in_minor_units(thresholds: Thresholds, currency: str) -> int | None:
     is_flag=False,
     flag_value="-",
     metavar="[PAGE]",
+    callback=_page,
     help="Write it as one page with charts, to the file PAGE or to standard output.",
 )
 @period_options
