@@ -106,7 +106,8 @@ def print_sheet(sheet: Json) -> None:
     if "live" in sheet:
         _print_surrender(console, sheet["live"]["surrender"])
     for warning in sheet["warnings"]:
-        console.print(Text.assemble("\n", ("Warning: ", "bold red"), warning), soft_wrap=True)
+        said = Text.assemble("\n", ("Warning: ", "bold red"), warning)
+        console.print(said, soft_wrap=not console.is_terminal)  # In a log, it is one line.
 
 
 def _print_surrender(console: Console, surrender: Json) -> None:
