@@ -39,7 +39,14 @@ async def consumer_client(connection: Connection, **more: Any) -> AsyncIterator[
         await in_time(consumer.start())
         yield consumer
     finally:
-        await close_quietly(consumer.stop())
+        await close_quietly(_stop(consumer))
+
+
+async def _stop(consumer: AIOKafkaConsumer) -> None:
+    try:
+        await consumer.stop()
+    finally:
+        await consumer._client.close()  # In an outage `stop` raises before it gets this far.
 
 
 async def in_time(call: Awaitable[Any]) -> Any:
