@@ -92,6 +92,15 @@ def test_a_forged_round_is_told_with_its_fault(tmp_path):
     assert (done.returncode, b"BUT THE RECORD PAYS 0.01" in done.stdout) == (1, True)
 
 
+def test_the_page_is_written_again_but_never_over_a_record(tmp_path):
+    record, page = saved(tmp_path / "record", golden_lines("roma")), tmp_path / "page"
+    for _ in range(2):
+        assert blackjack("audit", "round", record, "--html", page).returncode == 0
+    assert page.read_bytes().startswith(b"<!doctype html>")
+    assert blackjack("audit", "round", GOLDEN, "--html", record).returncode == 2
+    assert record.read_bytes().splitlines() == golden_lines("roma")
+
+
 def test_a_round_must_be_named_clearly():
     with pytest.raises(CannotRun, match="Choose one with --table"):
         story_of(golden_lines())

@@ -8,7 +8,7 @@ from blackjack.cli.audit.output import output_to
 from blackjack.cli.audit.source import Record
 
 
-@click.command("export")
+@click.command("export", short_help="Copy part of the record, as JSON Lines or CSV.")
 @click.option("--table", "tables", multiple=True, metavar="ID", help="May be repeated.")
 @click.option("--player", metavar="ID", help="Only this player's rounds, or in CSV their wagers.")
 @click.option(

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from datetime import UTC, tzinfo
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -47,6 +48,25 @@ zone_option = click.option(
     metavar="ZONE",
     callback=_zone,
     help="The zone of the times given and shown, such as Europe/Rome.",
+)
+
+
+def _page(_: click.Context, __: click.Parameter, target: str | None) -> str | None:
+    """`--html events.jsonl` takes the record's name for the page's, which must not destroy it."""
+    if target and target != "-" and Path(target).is_file():
+        with Path(target).open("rb") as file:
+            if file.read(1) not in (b"", b"<"):
+                raise click.BadParameter(f"{target} exists and is not a page. Put FILE first.")
+    return target
+
+
+html_option = click.option(
+    "--html",
+    is_flag=False,
+    flag_value="-",
+    metavar="[PAGE]",
+    callback=_page,
+    help="Write one self-contained page, to the file PAGE or to standard output.",
 )
 
 

@@ -7,12 +7,12 @@ from datetime import tzinfo
 import click
 
 from blackjack.audit.period import Period
-from blackjack.cli.audit.options import record_argument, zone_option
+from blackjack.cli.audit.options import html_option, record_argument, zone_option
 from blackjack.cli.audit.output import output_to
 from blackjack.cli.audit.source import Record
 
 
-@click.command("round")
+@click.command("round", short_help="Tell one round step by step, as text or as a page.")
 @click.option("--table", metavar="ID", help="The round's table, if the record has several.")
 @click.option(
     "--round",
@@ -22,13 +22,7 @@ from blackjack.cli.audit.source import Record
     help="The round's number or id.  [default: the latest that ended]",
 )
 @click.option("--player", metavar="ID", help="Tell it for this player, and name no other bettor.")
-@click.option(
-    "--html",
-    is_flag=False,
-    flag_value="-",
-    metavar="[PAGE]",
-    help="Write one self-contained page, to the file PAGE or to standard output.",
-)
+@html_option
 @zone_option
 @record_argument
 def command(
@@ -53,8 +47,6 @@ def command(
     from blackjack.audit.telling.story import tell
     from blackjack.cli.audit.round_text import story_lines
 
-    if html and html.lower().endswith((".jsonl", ".json", ".ndjson")):
-        raise click.UsageError(f"--html would write over {html}. Name the record before --html.")
     with output_to(html or "-", record) as out:
         record.progress.enabled = sys.stderr.isatty()  # Nothing is printed until all is read.
         found = find_round(record.lines(), Wanted(table, round_, player))

@@ -24,7 +24,7 @@ def _heads(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> lis
     return [head for head in heads if head]
 
 
-@click.command("verify")
+@click.command("verify", short_help="Check every chain, command and shuffle.")
 @click.option(
     "--head",
     "heads",
