@@ -88,7 +88,7 @@ def snapshots(random, _):
     true = snapshot.Snapshot(123, list(house.tables.by_id.values()))
     (part,) = snapshot.encode(true.tables, true.events_offset)
     label, _, stream = part.partition(b"\n")
-    lines = zlib.decompress(stream).split(b"\n")
+    lines = stream.splitlines()
     for _ in range(20):
         with suppress(snapshot.UnusableSnapshot):
             assert snapshot.decode([_mutate_bytes(random, part)]) == true
@@ -96,7 +96,8 @@ def snapshots(random, _):
             assert snapshot.decode([_mutate(random, label) + b"\n" + stream]) == true
         with suppress(snapshot.UnusableSnapshot):
             inner = b"\n".join(_with_one_mutated(random, lines))
-            snapshot.decode([label + b"\n" + zlib.compress(inner)])
+            checked = json.loads(label) | {"checksum": zlib.crc32(b"123" + inner)}
+            snapshot.decode([json.dumps(checked).encode() + b"\n" + inner])
 
 
 def _with_one_mutated(random, lines):

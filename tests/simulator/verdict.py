@@ -1,7 +1,5 @@
 """Run one seed, and judge what it left."""
 
-import zlib
-
 import structlog.testing
 
 from blackjack.audit.verify import verify
@@ -17,7 +15,7 @@ def run_seed(seed):
         judge(world.sent.values(), world.lines, world.dead_letters)
         verdict = verify(world.lines)
         assert verdict.passed, verdict.findings
-        snapshots = [zlib.decompress(part.partition(b"\n")[2]) for part in world.snapshots_written]
+        snapshots = world.snapshots_written
         elsewhere = (repr(logs).encode(), repr(world.dead_letters).encode(), *snapshots[-3:])
         check_no_secret((OLD_KEY, NEW_KEY), world.lines, *elsewhere)
     except Exception as error:

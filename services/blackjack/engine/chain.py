@@ -3,7 +3,7 @@
 from hashlib import sha256
 from typing import cast
 
-import orjson
+from orjson import OPT_SORT_KEYS, dumps, loads
 
 from blackjack.engine.evolve import evolve
 from blackjack.engine.facts import Fact, Json
@@ -45,25 +45,29 @@ def seal(table: Table, order: Order, facts: list[Fact], during: Round | None) ->
     stamp = {"v": FORMAT_VERSION, "table": table.id, "time": table.time, "cause": order.command.id}
     if during:
         stamp["round"], stamp["round_id"] = during.number, during.id
-    seq, head, lines = table.seq, table.head, []
+    seq, head = table.seq, table.head
+    lines: list[bytes] = []
+    kept: list[bytes] = []
     for event in events:
         kind = event["type"]
         if kind == "round_opened":
             stamp["round"], stamp["round_id"] = event["round"], event["round_id"]
+            kept = []
         event |= stamp
         event["seq"] = seq = seq + 1
         event["prev"] = head
         # Keys are ASCII and numbers whole, so sorted keys are all that RFC 8785 needs.
         # The copy sheds the 4 KB that orjson reserves for each result.
-        line = bytes(memoryview(orjson.dumps(event, option=orjson.OPT_SORT_KEYS)))
+        line = b"%b" % dumps(event, None, OPT_SORT_KEYS)
         head = sha256(line).hexdigest()
         lines.append(line)
-        if kind == "round_ended":
+        if kind in _SHAPES_A_ROUND or _is_remembered_refusal(event, during):
+            kept.append(line)
+        elif kind == "round_ended":
             del stamp["round"], stamp["round_id"]
     table.seq, table.head = seq, head
-    if round_ := table.round:
-        for event, line in zip(events, lines, strict=True):
-            _keep(round_, event, line)
+    if table.round:
+        table.round.record += kept
     return lines
 
 
@@ -88,7 +92,7 @@ def refold(table: Table, record: list[bytes]) -> Round | None:
     """A round of this table, made anew from its `record`. The table is left as it is."""
     scratch = Table(table.id, table.terms)
     for line in record:
-        _fold(scratch, orjson.loads(line), line)
+        _fold(scratch, loads(line), line)
     return scratch.round
 
 
@@ -96,15 +100,12 @@ def _fold(table: Table, event: Json, line: bytes) -> None:
     if "command" in event:
         remember(table, event["command"], event["type"], event["seq"])
     evolve(table, cast("Fact", event))
-    if table.round:
-        _keep(table.round, event, line)
-
-
-def _keep(round_: Round, event: Json, line: bytes) -> None:
-    """Add to the round's record what it can't be rebuilt without. The quotas bound that."""
-    kind = event["type"]
-    needed = kind in _SHAPES_A_ROUND or (
-        kind == "command_rejected" and event["cause"] in round_.answered
-    )
-    if needed and event["round_id"] == round_.id:
+    round_ = table.round
+    if round_ and (event["type"] in _SHAPES_A_ROUND or _is_remembered_refusal(event, round_)):
         round_.record.append(line)
+
+
+def _is_remembered_refusal(event: Json, round_: Round | None) -> bool:
+    """A round's record needs these for its id memory. The quotas bound them."""
+    is_refusal = event["type"] == "command_rejected"
+    return is_refusal and round_ is not None and event["cause"] in round_.answered

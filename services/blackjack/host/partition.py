@@ -19,6 +19,7 @@ from blackjack_contracts.events import DeadLetter
 from blackjack_contracts.topics import Lane, Topics, lane_of, partition_of
 
 SNAPSHOT_EVERY = 10_000  # Events: about a tenth of a second to fold again.
+EVENTS_PER_SNAPSHOT_LINE = 3  # More would write less, and recover more slowly.
 BATCH_RECORDS_MAX = 10_000  # Written, plus one command's: a commit stays far inside its deadline.
 TOKEN_HEADER = "blackjack-expiry"
 
@@ -118,7 +119,6 @@ class Partition:
 
     def snapshot_if_due(self, events_offset: int) -> list[bytes]:
         """A snapshot's parts, to commit with the batch whose events end at `events_offset`."""
-        # Never more often than its own size in events, so its cost for each event is constant.
         if self._events_since_snapshot < max(self.layout.snapshot_every, self._snapshot_weight):
             return []
         self._events_since_snapshot, self._snapshot_weight = 0, self._weigh()
@@ -180,6 +180,7 @@ class Partition:
         return None
 
     def _weigh(self) -> int:
-        """A snapshot's size, in lines."""
+        """How many events must pass between snapshots, for their cost to stay a small share."""
         tables = self.tables.by_id.values()
-        return len(tables) + sum([len(table.round.record) for table in tables if table.round])
+        lines = len(tables) + sum([len(table.round.record) for table in tables if table.round])
+        return EVENTS_PER_SNAPSHOT_LINE * lines
