@@ -26,7 +26,13 @@ class Storm:
         """No table is stuck: each ends another round."""
         played = self.client.crowd.played
         before = played.copy()
-        await self.client.until(lambda: all(played[each] > before[each] for each in TABLES), 120)
+
+        def all_have_played():
+            for service in self.services:
+                assert service.process.poll() is None, service.logs()[-1]
+            return all(played[table] > before[table] for table in TABLES)
+
+        await self.client.until(all_have_played, 120)
 
     def replace(self, service):
         self.services[self.services.index(service)] = self.casino.start(*FLAGS)

@@ -8,7 +8,11 @@ from contextlib import nullcontext
 from random import Random
 
 import pytest
+from aiokafka import AIOKafkaProducer
 
+from blackjack.local_kafka.broker import LocalKafka
+from blackjack.service.writer import transactional_id
+from blackjack_contracts import partition_of
 from tests.faults.storm import FAULTS, RULES, TABLES, weather
 from tests.support.casino import Casino
 from tests.support.crowd import Crowd
@@ -106,3 +110,23 @@ async def test_partitions_added_under_play_stop_the_service_before_any_fork(casi
             assert "partition count" in service.logs("cannot_run")[0]["detail"]
         casino.partitions += 1
         await judge_the_record(casino, client)
+
+
+async def test_a_transaction_that_the_broker_forgot_is_aborted_before_any_restore(tmp_path):
+    unchecked = {"transaction.partition.verification.enable": "false"}
+    with LocalKafka(tmp_path / "kafka", settings=unchecked) as kafka:
+        async with Casino(kafka.address, tmp_path) as casino, casino.client() as client:
+            service = await casino.serve()
+            await open_table(client, "roma")
+            await service.stop()
+            home = partition_of("roma", casino.partitions)
+            options = {"transactional_id": transactional_id(casino.connection, home)}
+            async with AIOKafkaProducer(**casino.connection.options(), **options) as last_owner:
+                last_owner._txn_manager.maybe_add_partition_to_txn = lambda _: None
+                await last_owner.begin_transaction()
+                for topic in (casino.topics.events, casino.topics.actions):
+                    await last_owner.send_and_wait(topic, client.lines[-1], b"roma", home)
+            service = await casino.serve()
+            await client.ask(show("roma"))
+            await judge_the_record(casino, client)
+    assert (len(service.logs("transaction_hanging")), client.dead_letters) == (1, [])

@@ -15,6 +15,7 @@ from blackjack.service.reading import end_of, history_consumer, read_range, star
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.topics import Topics
 
+PARTITIONS_MAX = 4096  # Far more than a million players need: a larger number is a slip.
 REPLICAS = 3  # With two in sync, one broker may fail without loss or pause.
 COUNT_HEADER = "blackjack-partitions"  # On events: the partition count that they were placed by.
 

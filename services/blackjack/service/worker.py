@@ -17,6 +17,7 @@ from blackjack.service.logbook import Logbook
 from blackjack.service.pulse import Pulse
 from blackjack.service.reading import Fetched, Reader, end_of, history_consumer, read_range
 from blackjack.service.recovery import input_offsets, restore
+from blackjack.service.sweep import sweep
 from blackjack.service.writer import Offsets, Writer, fenced_writer
 from blackjack_contracts.connection import Connection
 
@@ -64,6 +65,7 @@ class Worker:
         connection, began = self._around.connection, time.monotonic()
         async with fenced_writer(connection, self.number) as writer:
             async with history_consumer(connection) as history:
+                await sweep(connection, history, writer, self._around.layout, self.number)
                 restored = await restore(history, self._around.layout, self.number)
                 partition = restored.partition
                 self.offsets = await input_offsets(connection, history, partition)

@@ -56,6 +56,13 @@ class Writer:
             confirm()
             await self._producer.commit_transaction()
 
+    async def abort_in(self, places: Iterable[TopicPartition]) -> None:
+        """Write an abort marker to each, which ends whatever earlier writers left open there."""
+        await self._producer.begin_transaction()
+        for place in places:
+            self._producer._txn_manager.maybe_add_partition_to_txn(place)  # With no record.
+        await in_time(self._producer.abort_transaction())
+
     async def _send_events(self, partition: Partition, batch: Batch) -> list[_Sent]:
         """Whole Kafka batches are filled here, at a tenth of the cost of a `send` for each."""
         producer, layout, sent = self._producer, partition.layout, []
