@@ -32,6 +32,12 @@ COMMANDS = (
 
 
 class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(130)  # click's own status for it, 1, would mean a finding.
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -4,7 +4,7 @@ import click
 
 from blackjack.cli.running import run_on_kafka
 from blackjack.cli.settings import kafka_options
-from blackjack.service.topics import REPLICAS, create_topics
+from blackjack.service.topics import PARTITIONS_MAX, REPLICAS, create_topics
 from blackjack_contracts.connection import Connection
 
 
@@ -21,7 +21,7 @@ def command() -> None:
 @command.command()
 @click.option(
     "--partitions",
-    type=click.IntRange(1, 4096),
+    type=click.IntRange(1, PARTITIONS_MAX),
     required=True,
     help="For every topic. It can never change.",
 )
