@@ -7,13 +7,13 @@ from importlib import import_module
 
 import click
 
+from blackjack.cli.lazy import LazyGroup
 from blackjack.cli.settings import load_dot_env
 from blackjack.errors import CannotRun
 
 # Events and tables form no cycles, so frequent collections would find nothing.
 GC_THRESHOLD = 50_000
 
-# Each is `command` in the module of its name, imported when it is run so that others start fast.
 COMMANDS = (
     "demo",
     "play",
@@ -31,27 +31,10 @@ COMMANDS = (
 )
 
 
-class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> object:
-        try:
-            return super().invoke(ctx)
-        except KeyboardInterrupt:
-            sys.exit(130)  # click's own status for it, 1, would mean a finding.
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = import_module(
-            f"blackjack.cli.{cmd_name.replace('-', '_')}"
-        ).command
-        return command
-
-
 @click.group(
-    cls=_Commands,
+    cls=LazyGroup,
+    package="blackjack.cli",
+    names=COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="blackjack", message="%(prog)s %(version)s")

@@ -6,14 +6,13 @@ import sys
 from contextlib import nullcontext
 from decimal import Decimal
 from math import ceil
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from blackjack.amounts import decimals_of
 from blackjack.audit.period import Period
-from blackjack.cli.audit.options import period_options, record_argument
+from blackjack.cli.audit.options import html_option, period_options, record_argument
 from blackjack.cli.audit.output import output_to
 from blackjack.cli.audit.source import Record
 from blackjack.errors import CannotRun
@@ -44,15 +43,6 @@ def _in_minor_units(thresholds: Thresholds, currency: str) -> int | None:
     return None if amount is None else ceil(amount.scaleb(decimals_of(currency)))
 
 
-def _page(_: click.Context, __: click.Parameter, target: str | None) -> str | None:
-    """`--html events.jsonl` takes the record's name for the page's, which must not destroy it."""
-    if target and target != "-" and Path(target).is_file():
-        with Path(target).open("rb") as file:
-            if file.read(1) not in (b"", b"<"):
-                raise click.BadParameter(f"{target} exists and is not a page. Put FILE first.")
-    return target
-
-
 @click.command("report")
 @click.option("--table", "tables", multiple=True, help="Only this table. May be repeated.")
 @click.option(
@@ -72,14 +62,7 @@ def _page(_: click.Context, __: click.Parameter, target: str | None) -> str | No
     help="The most entries in each list. Counts and sums always cover all.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
-@click.option(
-    "--html",
-    is_flag=False,
-    flag_value="-",
-    metavar="[PAGE]",
-    callback=_page,
-    help="Write it as one page with charts, to the file PAGE or to standard output.",
-)
+@html_option
 @period_options
 @record_argument
 def command(

@@ -1,0 +1,32 @@
+"""A group whose commands are imported only when they are run, so that each starts fast."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import click
+
+
+class LazyGroup(click.Group):
+    """Each of `names` is `command` in the module of that name in `package`."""
+
+    def __init__(self, *arguments: Any, package: str, names: Sequence[str], **more: Any) -> None:
+        super().__init__(*arguments, **more)
+        self._package, self._names = package, list(names)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return self._names
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._names:
+            return None
+        module = import_module(f"{self._package}.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(130)  # click's own status for it, 1, would mean a finding.
