@@ -49,7 +49,9 @@ _THIS_MACHINE = ("localhost", "127.", "[::1]")
 @key_file_option
 @kafka_settings
 def command(role: Role, as_json: bool, key_file: Path | None, **flags: Any) -> None:
-    """Check the settings, keys, broker, permissions, topics and tables, and say how to mend each.
+    """Check a set-up, and say how to mend it.
+
+    It looks at the settings, keys, broker, permissions, topics and tables.
 
     It writes nothing to Kafka. The exit status is 1 if a check fails; warnings leave it 0.
 

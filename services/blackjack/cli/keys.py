@@ -11,7 +11,7 @@ _file = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 
 @click.group("keys")
 def command() -> None:
-    """Make and rotate the master keys, from which every seed comes.
+    """Make and rotate the master keys. Every seed comes from one.
 
     Rotation takes two steps, so that a rolling restart is safe: add a key and restart every
     process, then activate it and restart them again.

@@ -32,7 +32,9 @@ from blackjack.host.keyfile import load_keyring
 )
 @key_file_option
 def command(commands: BinaryIO, journal: Path | None, clock: str, key_file: Path | None) -> None:
-    """Run tables without Kafka: commands as JSON Lines in, events out.
+    """Run tables without Kafka.
+
+    Commands come in as JSON Lines, from COMMANDS or standard input, and events go out.
 
     Dead letters go to the log, and make the exit status 1. With no --key-file the key is kept
     beside the journal, in JOURNAL.key, or with no journal is made for this run alone.

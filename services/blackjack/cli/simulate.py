@@ -39,10 +39,10 @@ ERRORS_AGREEING = 3
 def command(
     mode: "Mode", decks: int, rounds: int, seed: int | None, processes: int | None, as_json: bool
 ) -> None:
-    """Measure the house edge on the real engine, beside the exact figure.
+    """Measure the house edge on the real engine.
 
-    The bettor funds every double and split, plays a single game best, and never insures or
-    surrenders.
+    It is shown beside the exact figure. The bettor funds every double and split, plays a single
+    game best, and never insures or surrenders.
 
     \b
     Example:

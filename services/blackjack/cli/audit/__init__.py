@@ -1,7 +1,5 @@
 """blackjack audit"""
 
-from importlib import import_module
-
 import click
 
 from blackjack.cli.lazy import LazyGroup
