@@ -76,3 +76,13 @@ def test_lines_below_the_level_are_left_out():
 
 def test_a_log_that_cannot_be_written_stops_nothing():
     assert run("import os; os.close(2); log.info('one')").returncode == 0
+
+
+def test_a_line_that_is_logged_while_python_shuts_down_does_not_hang_the_exit():
+    program = """
+class Late:
+    def __del__(self, log=logging.getLogger("asyncio").error):
+        log("Task was destroyed but it is pending!")
+late = Late(); late.cycle = late; del late
+"""
+    assert run(program, timeout=60).returncode == 0

@@ -1,5 +1,6 @@
 """Keeping a flood out of the log, and its size in it."""
 
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -64,11 +65,11 @@ class Floods:
     def _begin(self, kind: tuple[str, str | None, str | None]) -> _Tally:
         is_first = not self._tallies
         tally = self._tallies[kind] = _Tally()
-        if is_first:
+        if is_first and not sys.is_finalizing():  # Then starting a thread would wait for ever.
             # A thread, so that the summary comes though the flood stops, or the loop is stuck.
             timer = threading.Timer(self._seconds, self.summarise)
             timer.daemon = True
-            with suppress(RuntimeError):  # Python is shutting down.
+            with suppress(RuntimeError):  # Python is about to shut down.
                 timer.start()
         return tally
 

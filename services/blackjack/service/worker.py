@@ -26,7 +26,7 @@ SILENCE_SECONDS_MAX = 30  # Even an empty fetch is answered twice a second.
 FETCH_BYTES = 262_144  # For each topic: about 1,500 commands. This bounds memory under a backlog.
 
 
-class OutageDuringExpiry(Exception):
+class OutageDuringExpiry(TimeoutError):
     """The expiries may have got ahead of players who could not reach the broker."""
 
 
