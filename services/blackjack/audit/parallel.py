@@ -1,5 +1,6 @@
 """Verifying on several cores. Tables share nothing, so each belongs to one process."""
 
+import gc
 import multiprocessing
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -61,10 +62,11 @@ def _share_out(
     batches: Iterable[Batch], summing: SummingUp, heads: Sequence[Head], jobs: int, is_whole: bool
 ) -> None:
     context = multiprocessing.get_context("spawn")  # A fork would copy Kafka's connections.
+    settings = (heads, gc.get_threshold())
     owners: dict[str, int] = {}
     ahead: deque[Future[list[Remark]]] = deque()
     with ExitStack() as stack:
-        pools = [ProcessPoolExecutor(1, context, _begin, (heads,)) for _ in range(jobs)]
+        pools = [ProcessPoolExecutor(1, context, _begin, settings) for _ in range(jobs)]
         for pool in pools:
             stack.callback(pool.shutdown, cancel_futures=True)
         for batch in batches:
@@ -84,7 +86,9 @@ def _shares(batch: Batch, owners: dict[str, int], jobs: int) -> list[Batch]:
     for numbered in batch:
         try:
             table = orjson.loads(numbered[1])["table"]
-            owner = owners.setdefault(table, len(owners) % jobs) if type(table) is str else 0
+            owner = owners.get(table) if type(table) is str else 0
+            if owner is None:  # In turns that shift, since busy tables may come at regular steps.
+                owner = owners[table] = (len(owners) + (len(owners) // jobs).bit_count()) % jobs
         except (ValueError, TypeError, KeyError):
             owner = 0
         shares[owner].append(numbered)
@@ -94,8 +98,9 @@ def _shares(batch: Batch, owners: dict[str, int], jobs: int) -> list[Batch]:
 _auditor = Auditor()  # In each of the other processes, its own.
 
 
-def _begin(heads: Sequence[Head]) -> None:
+def _begin(heads: Sequence[Head], gc_threshold: tuple[int, int, int]) -> None:
     global _auditor
+    gc.set_threshold(*gc_threshold)
     _auditor = Auditor(heads)
     follow_the_parent()
 
