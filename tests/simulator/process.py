@@ -56,7 +56,7 @@ class Process:
         for answer in batch.answers:
             for line in answer.lines:
                 log.append(TOPICS.events, number, line, world.wall)
-            world.note_windows(answer.events)
+            world.note_windows(map(json.loads, answer.lines))
         for letter in batch.dead_letters:
             world.dead_letters.append(letter.model_dump())
         for expiry in batch.expiries:

@@ -64,7 +64,7 @@ class Desk:
 
     def commit(self, batch):
         self.logbook.committed(0, batch)
-        events = [event for answer in batch.answers for event in answer.events]
+        events = [json.loads(line) for answer in batch.answers for line in answer.lines]
         self.events += events
         return events
 

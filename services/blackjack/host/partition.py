@@ -26,6 +26,12 @@ TOKEN_HEADER = "blackjack-expiry"
 # In this order no action meets a window that another topic's uncommitted command opened.
 LANES: tuple[Lane, ...] = ("control", "actions", "bets")
 
+# A batch keeps these only as bytes, unless they begin an answer. Nothing reads them again, and
+# they are freed much faster while they are still in the processor's cache.
+_MERE_PLAY = frozenset(
+    {"card_dealt", "hand_moved", "window_opened", "window_closed", "round_opened"}
+)
+
 Headers = Sequence[tuple[str, bytes | None]]
 
 
@@ -57,7 +63,7 @@ class Outgoing(NamedTuple):
 
 @dataclass(slots=True)
 class Batch:
-    answers: list[Answer] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)  # Their `events` lack _MERE_PLAY.
     dead_letters: list[DeadLetter] = field(default_factory=list)
     forwards: list[Outgoing] = field(default_factory=list)
     expiries: list[Outgoing] = field(default_factory=list)
@@ -163,6 +169,8 @@ class Partition:
         answer = self.tables.handle(order)
         if isinstance(answer, Refusal):
             return answer
+        if len(events := answer.events) > 1:
+            events[1:] = [event for event in events[1:] if event["type"] not in _MERE_PLAY]
         batch.answers.append(answer)
         self._events_since_snapshot += len(answer.lines)
         return None
