@@ -100,11 +100,13 @@ def quix():
 
 
 async def faststream():
-    """Its events are written before its offset, which it commits only every 100th message."""
+    """It waits for its events, and then commits its offset, only at every 100th message."""
     from faststream import AckPolicy, FastStream
     from faststream.kafka import KafkaBroker, KafkaMessage
 
     broker = KafkaBroker(BOOTSTRAP, logger=None, max_batch_size=KAFKA_BATCH_BYTES, acks="all")
+
+    unconfirmed = []
 
     async def undecoded(message):
         return message.body
@@ -119,10 +121,12 @@ async def faststream():
     )
     async def handle(raw, message: KafkaMessage):
         record = message.raw_message
-        await broker.publish_batch(
-            *answer(raw).lines, topic=TOPICS.events, partition=record.partition
-        )
+        for line in answer(raw).lines:
+            sending = broker.publish(line, TOPICS.events, key=record.key, no_confirm=True)
+            unconfirmed.append(await sending)
         if record.offset % 100 == 0:
+            await asyncio.gather(*unconfirmed)
+            unconfirmed.clear()
             await message.ack()
 
     await FastStream(broker, logger=None).run()

@@ -1,0 +1,58 @@
+"""The manual stays true: its links lead somewhere, and its limits and tests are the code's."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.tools import ROOT, clean_environment
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUARANTEES = (ROOT / "docs" / "guarantees.md").read_text()
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
+
+
+def test_every_test_that_holds_a_guarantee_exists():
+    named = re.findall(r"`(\w+/test_\w+\.py)(?:::(\w+))?`", GUARANTEES)
+    assert len(named) > 9
+    for file, test in named:
+        assert f"def {test or 'test_'}" in (ROOT / "tests" / file).read_text(), test
+
+
+def test_every_listed_limit_has_the_codes_value():
+    files = [*(ROOT / "services").rglob("*.py"), *(ROOT / "contracts").rglob("*.py")]
+    source = "\n".join(file.read_text() for file in files)
+    listed = re.findall(r"\| ([\d,]+) \| `(\w+)` \|", GUARANTEES)
+    assert len(listed) > 20
+    for value, name in listed:
+        written = re.findall(rf"^{name} = ([\d_.* -]+)", source, re.MULTILINE)
+        assert int(value.replace(",", "")) in map(eval, written), name
+
+
+def test_the_readmes_pipe_example_runs(tmp_path):
+    (example,) = re.findall(r"```sh\n(echo .*?)```", PAGES[0].read_text(), re.DOTALL)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    run = subprocess.run(
+        ["sh", "-ec", example], cwd=tmp_path, env=clean_environment(PATH=path), capture_output=True
+    )
+    assert run.returncode == 0, run.stderr
+    assert b'"round_opened"' in run.stdout and b"PASS" in run.stdout
