@@ -56,7 +56,7 @@ def encode(tables: Iterable[Table], events_offset: int) -> list[bytes]:
     checksum, parts = _checksum(events_offset, text), []
     for part, start in enumerate(starts):
         label = {"v": FORMAT_VERSION, **Label(events_offset, checksum, part, len(starts))._asdict()}
-        parts.append(b"%b\n%b" % (orjson.dumps(label), text[start : start + PART_BYTES_MAX]))
+        parts.append(orjson.dumps(label) + b"\n" + text[start : start + PART_BYTES_MAX])
     return parts
 
 
