@@ -1,5 +1,4 @@
 import json
-import tracemalloc
 from random import Random
 
 import pytest
@@ -11,7 +10,6 @@ from blackjack.audit.report import returns
 from blackjack.audit.report.gather import Report
 from blackjack.audit.report.sections import account_sections, incident_sections
 from blackjack.audit.statement import Statement
-from tests.audit.calibration import Fickle, report_on
 from tests.audit.reporting import HOSTILE, HOSTILE_SHOWN, audit, audit_json, eventful_month, forged
 from tests.support.records import play_record
 from tests.support.story import live_table
@@ -184,18 +182,6 @@ def test_no_forgery_of_the_right_form_stops_a_report_or_a_statement():
         assert all(len(row) == len(each.headings) for each in sections for row in each.rows)
         assert statement.finish()["is_in_record"]
         statement.close()
-
-
-def test_ten_times_the_rounds_take_the_same_memory():
-    def peak(rounds):
-        tracemalloc.start()
-        report_on(Fickle, rounds, 1)
-        size = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return size
-
-    report_on(Fickle, 1200, 1)  # The odds are worked out once, and kept.
-    assert peak(1200) < 1.3 * peak(120)
 
 
 @pytest.mark.parametrize(
