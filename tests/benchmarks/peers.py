@@ -19,6 +19,7 @@ from blackjack.host.intake import read_order
 from blackjack.host.keys import Keyring
 from blackjack.host.tables import Tables
 from blackjack.service.clients import RETRY_BACKOFF_MS
+from blackjack.service.reading import wait_for_the_drain
 from blackjack.service.worker import FETCH_BYTES
 from blackjack.service.writer import KAFKA_BATCH_BYTES
 from blackjack_contracts import Topics
@@ -61,6 +62,7 @@ async def relay_one_partition(number, recorded, send):
         max_partition_fetch_bytes=FETCH_BYTES,
     )
     async with producer, consumer:
+        wait_for_the_drain(consumer)
         consumer.assign([TopicPartition(topic, number) for topic in TOPICS.commands])
         while True:
             if fetched := await consumer.getmany(timeout_ms=500):

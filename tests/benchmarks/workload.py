@@ -75,7 +75,7 @@ def record(modes, rounds, *, partitions=1, bettors=LIVE_EVERY, at_once=None):
     With `at_once`, each round is played on only that many tables, the next ones in turn.
     """
     use_repeatable_rounds()
-    keyring = Keyring(KEY)
+    keyring, chance = Keyring(KEY), Random(2)
     tables, crowd = (
         Tables(keyring),
         Crowd(Random(1), modes, rounds=1e9, bettors=bettors, rules=RULES),
@@ -83,22 +83,26 @@ def record(modes, rounds, *, partitions=1, bettors=LIVE_EVERY, at_once=None):
     homes = {table: partition_of(table, partitions) for table in modes}
     waiting = {table: {"bets": deque(), "actions": deque()} for table in modes}
 
-    def play(phase, command):
+    def play(command):
         raw, table = json.dumps(command, separators=(",", ":")).encode(), command["table"]
         answer = tables.handle(replace(read_order(raw), time=wall_time(), queued=wall_time()))
         token = [(TOKEN_HEADER, keyring.expiry_token(raw))] if command["type"] == "expire" else []
-        step = Step(table.encode(), raw, token, answer.lines)
-        phase.steps.setdefault(homes[table], []).append(step)
         for event in answer.events:
             for reaction in crowd.react(event):
                 waiting[table][lane_of(reaction)].append(reaction)
+        return Step(table.encode(), raw, token, answer.lines)
 
-    def in_turns(lane, commands_by_table):
-        """Tables take turns, as they do when people play."""
+    def spread(lane, commands_by_table):
+        """Each table's commands are spread over the whole phase, so that the load is even."""
+        placed = []
+        for commands in commands_by_table:
+            steps, start = [], chance.random()
+            while commands:
+                steps.append(play(commands.popleft()))
+            placed += [((index + start) / len(steps), step) for index, step in enumerate(steps)]
         phase = Phase(lane)
-        while commands_by_table := [commands for commands in commands_by_table if commands]:
-            for commands in commands_by_table:
-                play(phase, commands.popleft())
+        for _, step in sorted(placed, key=lambda each: each[0]):
+            phase.steps.setdefault(homes[step.key.decode()], []).append(step)
         return phase
 
     def bets_of(table):
@@ -109,12 +113,12 @@ def record(modes, rounds, *, partitions=1, bettors=LIVE_EVERY, at_once=None):
             bets[-1] |= {"round_id": round_id, "window": 1}
         return bets
 
-    phases, turn = [in_turns("control", [deque(crowd.opening())])], deque(modes)
+    phases, turn = [spread("control", [deque(crowd.opening())])], deque(modes)
     for _ in range(rounds):
         playing = list(turn)[:at_once]
         turn.rotate(-len(playing))
-        phases.append(in_turns("bets", [bets_of(table) for table in playing]))
-        phases.append(in_turns("actions", [waiting[table]["actions"] for table in playing]))
+        phases.append(spread("bets", [bets_of(table) for table in playing]))
+        phases.append(spread("actions", [waiting[table]["actions"] for table in playing]))
     return phases
 
 

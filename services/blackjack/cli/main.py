@@ -12,7 +12,7 @@ from blackjack.cli.settings import load_dot_env
 from blackjack.errors import CannotRun
 
 # Events and tables form no cycles, so frequent collections would find nothing.
-GC_THRESHOLD = 200_000
+GC_THRESHOLD = 50_000
 
 COMMANDS = (
     "demo",

@@ -28,6 +28,7 @@ class Reader:
         self._consumer = consumer
         self.positions = dict(starts)
         self._began_ms = time.time() * 1000
+        wait_for_the_drain(consumer)
         consumer.assign(list(starts))
         self._rewind()
 
@@ -74,6 +75,15 @@ class Reader:
         consumer.seek(place, await consumer.position(place))  # Drops what is still buffered.
         consumer.resume(*others)
         return records
+
+
+def wait_for_the_drain(consumer: AIOKafkaConsumer) -> None:
+    """Fetch no more while records are waiting to be taken.
+
+    After 0.1 s aiokafka would fetch the quiet topics without the busy one, whose next records then
+    wait half a second for that long poll to end. There is no public setting.
+    """
+    consumer._fetcher._prefetch_backoff = 2.0
 
 
 def _is_undecodable(error: Exception) -> bool:
