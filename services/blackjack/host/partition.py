@@ -139,10 +139,8 @@ class Partition:
         self, batch: Batch, lane: Lane, record: Record | Undecodable, time: int
     ) -> None:
         if isinstance(record, Undecodable):
-            raw, why = (
-                None,
-                Refusal("undecodable", f"Kafka's record is unreadable: {record.error}."),
-            )
+            detail = f"Kafka's record is unreadable: {record.error}."
+            raw, why = None, Refusal("undecodable", detail)
         elif refusal := self._take(batch, lane, record, time):
             raw, why = record.value, refusal
         else:
