@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import Any
 
 from blackjack_contracts import schemas
+from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS
 from blackjack_contracts.limits import COMMAND_BYTES_MAX
 from blackjack_contracts.topics import Lane, Topics, lane_of
@@ -77,7 +78,7 @@ def document(topics: Topics | None = None) -> Json:
 def _commands_on(lane: Lane) -> list[str]:
     names = [
         name
-        for name, model in schemas.COMMAND_MODELS.items()
+        for name, model in COMMAND_MODELS.items()
         if name != "expire" and lane_of(model.model_construct()) == lane
     ]
     return names if lane == "control" else [*names, "expire"]

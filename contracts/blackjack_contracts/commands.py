@@ -1,7 +1,7 @@
 """Every command of version 1. Types are strict, and an unknown field is refused by name."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
@@ -234,6 +234,13 @@ class ShowTable(BaseCommand):
 
 Action = Hit | Stand | Double | Split | Insure | Surrender | Decline
 Command = OpenTable | CloseTable | VoidRound | PlaceBet | CancelBet | Action | Expire | ShowTable
+
+COMMAND_MODELS: dict[str, type[Command]] = {
+    model.model_fields["type"].default: model for model in get_args(Command)
+}
+CONTROL_TYPES = frozenset(
+    kind for kind, model in COMMAND_MODELS.items() if issubclass(model, ControlCommand)
+)
 
 COMMAND: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])
 

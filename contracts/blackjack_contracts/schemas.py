@@ -4,17 +4,17 @@ Each message's schema stands alone, with no references, and means the same in dr
 the draft 7 that AsyncAPI uses.
 """
 
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
 from blackjack_contracts.commands import (
+    COMMAND_MODELS,
     DEFAULT_MAX_STAKE,
     DEFAULT_MIN_STAKE,
     LIVE_ONLY_RULES,
-    Command,
 )
 from blackjack_contracts.events import EVENT_MODELS, DeadLetter, UnknownEvent
 from blackjack_contracts.limits import COMMAND_BYTES_MAX
@@ -22,9 +22,6 @@ from blackjack_contracts.limits import COMMAND_BYTES_MAX
 Schema = dict[str, Any]
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
-COMMAND_MODELS: dict[str, type[Command]] = {
-    model.model_fields["type"].default: model for model in get_args(Command)
-}
 
 
 def command_schema() -> Schema:

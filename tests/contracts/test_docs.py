@@ -9,10 +9,9 @@ from typing import get_args
 
 from blackjack.engine.terms import full_rules
 from blackjack_contracts import RuleChoices, Topics, parse_command, partition_of
-from blackjack_contracts.commands import BaseCommand
+from blackjack_contracts.commands import COMMAND_MODELS, BaseCommand
 from blackjack_contracts.events import EVENT_MODELS, BaseEvent, SettlementLine
 from blackjack_contracts.fields import Reason, WindowKind
-from blackjack_contracts.schemas import COMMAND_MODELS
 from tests.support.records import play_record
 from tests.support.tools import ROOT, clean_environment, json_lines, program
 

@@ -8,8 +8,8 @@ from jsonschema import Draft7Validator, Draft202012Validator
 
 from blackjack.host.intake import Refusal, read_order
 from blackjack_contracts import DeadLetter, parse_event
+from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS
-from blackjack_contracts.schemas import COMMAND_MODELS
 from tests.support.crowd import Crowd
 from tests.support.records import play_record
 from tests.support.tools import ROOT

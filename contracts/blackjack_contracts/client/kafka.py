@@ -6,13 +6,13 @@ broker answers with those that this user may see.
 
 import asyncio
 import logging
-from collections.abc import Awaitable
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
 from aiokafka.conn import collect_hosts
 
 from blackjack_contracts.client.answers import ClientError
 from blackjack_contracts.client.transport import Position, Record
+from blackjack_contracts.closing import close_quietly
 from blackjack_contracts.commands import Command
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.money import Gap
@@ -20,7 +20,6 @@ from blackjack_contracts.obstacles import find_obstacle
 from blackjack_contracts.topics import lane_of
 
 CONNECT_SECONDS_MAX = 20.0  # aiokafka retries most calls for ever.
-CLOSE_SECONDS_MAX = 2.0
 
 log = logging.getLogger("blackjack_contracts.client")
 
@@ -92,7 +91,7 @@ class KafkaTransport:
 
     async def close(self) -> None:
         if hasattr(self, "_consumer"):
-            await asyncio.gather(_briefly(self._consumer.stop()), self._stop_producer())
+            await asyncio.gather(close_quietly(self._consumer.stop()), self._stop_producer())
 
     async def _seek(self, start: Position | None) -> Position:
         events, letters = self._places(self._topics.events), self._places(self._topics.dead_letters)
@@ -129,14 +128,6 @@ class KafkaTransport:
         return ClientError(f"Kafka at {self._connection.bootstrap} failed: {error}.")
 
     async def _stop_producer(self) -> None:
-        if not await _briefly(self._producer.stop()):  # It holds records that no broker takes.
-            await _briefly(self._producer._sender.close())
-            await _briefly(self._producer.client.close())
-
-
-async def _briefly(closing: Awaitable[None]) -> bool:
-    """Whether it ended in time. In its own task, since it can raise a stray CancelledError."""
-    task = asyncio.ensure_future(closing)
-    task.add_done_callback(lambda done: done.cancelled() or done.exception())
-    await asyncio.wait([task], timeout=CLOSE_SECONDS_MAX)
-    return not task.cancel()
+        if not await close_quietly(self._producer.stop()):  # It holds records that no broker takes.
+            await close_quietly(self._producer._sender.close())
+            await close_quietly(self._producer.client.close())

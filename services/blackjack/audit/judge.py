@@ -7,7 +7,6 @@ no state can be trusted, and the replay waits for the next round to open.
 
 from hashlib import sha256
 from itertools import zip_longest
-from typing import get_args
 
 import orjson
 from pydantic import ValidationError
@@ -22,9 +21,9 @@ from blackjack.engine.chain import FORMAT_VERSION
 from blackjack.engine.facts import Json
 from blackjack.engine.state import NO_EVENT, Table
 from blackjack.engine.terms import Terms
-from blackjack_contracts.commands import Command
+from blackjack_contracts.commands import COMMAND_MODELS
 
-_COMMAND_TYPES = tuple(model.model_fields["type"].default for model in get_args(Command))
+_COMMAND_TYPES = tuple(COMMAND_MODELS)  # A forged type may be unhashable.
 
 
 class Judge:

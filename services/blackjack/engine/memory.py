@@ -3,10 +3,10 @@
 from blackjack.engine.facts import CommandRepeated, Json
 from blackjack.engine.quota import Quota
 from blackjack.engine.state import Round, Table
+from blackjack_contracts.commands import CONTROL_TYPES
 
 CONTROL_IDS_MAX = 64  # Enough that a late retry never undoes a close.
 
-_CONTROL = frozenset({"open_table", "close_table", "void_round"})
 _NEVER_REMEMBERED = frozenset({"show_table", "expire"})
 _NO_ANSWER = frozenset({"command_stale", "command_repeated"})
 
@@ -25,7 +25,7 @@ def remember(table: Table, command: Json, answer: str, seq: int) -> None:
     kind = command["type"]
     if answer in _NO_ANSWER or kind in _NEVER_REMEMBERED:
         return
-    if kind in _CONTROL:
+    if kind in CONTROL_TYPES:
         latest = list(table.controls.items())[1 - CONTROL_IDS_MAX :]
         table.controls = dict([*latest, (command["id"], (seq, command))])
         return

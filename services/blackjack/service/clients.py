@@ -8,10 +8,10 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer
 from aiokafka.admin import AIOKafkaAdminClient
 
+from blackjack_contracts.closing import close_quietly
 from blackjack_contracts.connection import Connection
 
 CALL_SECONDS_MAX = 10.0  # aiokafka retries most calls for ever.
-CLOSE_SECONDS_MAX = 2.0
 RETRY_BACKOFF_MS = 20
 
 
@@ -52,12 +52,3 @@ async def _stop(consumer: AIOKafkaConsumer) -> None:
 async def in_time(call: Awaitable[Any]) -> Any:
     async with asyncio.timeout(CALL_SECONDS_MAX):
         return await call
-
-
-async def close_quietly(closing: Awaitable[None]) -> None:
-    """Give a client a moment to close. Its own failure to is of no use to anyone."""
-    # In a task of its own, since aiokafka's closing can raise a CancelledError that isn't ours.
-    task = asyncio.ensure_future(closing)
-    await asyncio.wait([task], timeout=CLOSE_SECONDS_MAX)
-    task.cancel()
-    task.add_done_callback(lambda done: done.cancelled() or done.exception())

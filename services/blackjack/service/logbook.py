@@ -16,12 +16,12 @@ from blackjack.host.clock import wall_time
 from blackjack.host.partition import Batch, Outgoing
 from blackjack.service.metrics import Counts
 from blackjack.service.recovery import Restored
+from blackjack_contracts.commands import CONTROL_TYPES
 from blackjack_contracts.events import DeadLetter
 
 FLOOD_LINES_MAX = 50  # Of one kind, on one table, in a period: the rest are counted.
 
 _ENVELOPE = ("table", "round", "seq", "cause")
-_CONTROL = frozenset({"open_table", "close_table", "void_round"})
 # Answers that anybody can cause without end, and the line that each makes.
 _FLOOD_PRONE = {
     "command_rejected": "command_rejected",
@@ -102,7 +102,7 @@ class Logbook:
             if first["type"] in _FLOOD_PRONE:
                 if _is_admitted(first):
                     lines.append(_unchanging_answer(first))
-            elif log_play or first["command"]["type"] in _CONTROL:
+            elif log_play or first["command"]["type"] in CONTROL_TYPES:
                 lines.append(_answer("command_accepted", first))
             for event in events:
                 if (kind := event["type"]) in _MILESTONES:

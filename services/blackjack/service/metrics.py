@@ -18,7 +18,7 @@ from prometheus_client.core import (
 )
 
 from blackjack.host.partition import Batch
-from blackjack_contracts.schemas import COMMAND_MODELS
+from blackjack_contracts.commands import COMMAND_MODELS
 
 CURRENCIES_MAX = 32  # Whoever opens a table chooses its currency; later ones count as "other".
 LATENCY_BOUNDS_MS = (5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000)

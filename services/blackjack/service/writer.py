@@ -12,8 +12,9 @@ from typing import Any
 from aiokafka import AIOKafkaProducer, TopicPartition
 
 from blackjack.host.partition import Batch, Headers, Partition
-from blackjack.service.clients import CALL_SECONDS_MAX, RETRY_BACKOFF_MS, close_quietly, in_time
+from blackjack.service.clients import CALL_SECONDS_MAX, RETRY_BACKOFF_MS, in_time
 from blackjack.service.topics import COUNT_HEADER
+from blackjack_contracts.closing import close_quietly
 from blackjack_contracts.connection import Connection
 
 TRANSACTION_TIMEOUT_MS = 15_000  # The longest that a dead writer can hold up readers.
