@@ -13,6 +13,7 @@ from blackjack.host.intake import Refusal, read_order
 from blackjack.host.keys import Keyring
 from blackjack.host.tables import Tables
 from blackjack_contracts import Topics, asyncapi, schemas
+from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS
 
 Json = dict[str, Any]
@@ -98,7 +99,7 @@ def examples() -> dict[str, Json]:
         stage.play_round("roma")
         stage.play_round("solo")
     _play_the_mishaps(stage)
-    names = [*schemas.COMMAND_MODELS, *EVENT_MODELS]
+    names = [*COMMAND_MODELS, *EVENT_MODELS]
     return {name: stage.examples[name] for name in names} | {"dead_letter": _dead_letter()}
 
 
@@ -140,7 +141,7 @@ def sources() -> dict[str, Json]:
 
 
 def _family(name: str) -> str:
-    if name in schemas.COMMAND_MODELS:
+    if name in COMMAND_MODELS:
         return "commands/"
     return "events/" if name in EVENT_MODELS else "dead-letters/"
 
