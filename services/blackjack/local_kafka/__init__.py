@@ -1,1 +1,1 @@
-"""A real single-node Kafka on loopback, for development and tests."""
+"""A real Kafka on loopback, of one node or several, for development and tests."""

@@ -1,4 +1,4 @@
-"""One Kafka process that is both broker and controller, with its data in one folder."""
+"""One Kafka process, with its data in one folder. By itself it is its own controller."""
 
 import base64
 import ctypes
@@ -21,6 +21,7 @@ HEAP = "512m"
 START_SECONDS_MAX = 120
 STOP_SECONDS_MAX = 20
 
+_SETTINGS_FILE = "server.properties"
 _SINGLE_NODE = {
     "process.roles": "broker,controller",
     "node.id": "1",
@@ -42,6 +43,10 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
 class LocalKafka:
     """`settings` go over the broker's own, and `format_options` to the tool that prepares it."""
 
@@ -53,6 +58,7 @@ class LocalKafka:
         settings: Mapping[str, str] | None = None,
         format_options: Sequence[str] = (),
         progress: Progress = lambda _: None,
+        cluster_id: str | None = None,
     ) -> None:
         self.folder = folder.resolve()
         self.port = port or free_port()
@@ -61,10 +67,15 @@ class LocalKafka:
         self._settings = settings or {}
         self._format_options = format_options
         self._progress = progress
+        self._cluster_id = cluster_id or new_cluster_id()
 
     @property
     def address(self) -> str:
         return f"{LOOPBACK}:{self.port}"
+
+    @property
+    def is_running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
 
     def __enter__(self) -> Self:
         self.start()
@@ -75,21 +86,42 @@ class LocalKafka:
 
     def start(self) -> None:
         """Return once the broker serves. A stopped one starts again with its data."""
+        self.prepare()
+        self.launch()
+        self.wait_until_serving()
+
+    def prepare(self) -> None:
         self._check_port()
-        jars = fetch_jars(self._progress)
-        self._progress("Starting Kafka")
         try:
-            settings = str(self._write_settings())
+            self._write_settings()
             self.log_file.write_bytes(b"")
         except OSError as error:
             raise CannotRun(f"Can't use the folder {self.folder}: {error.strerror}.") from None
+
+    def launch(self) -> None:
+        """Start the process only: a cluster's first node can't serve before the others run."""
+        jars = fetch_jars(self._progress)
+        self._progress("Starting Kafka")
         try:
             if not (self.folder / "data" / "meta.properties").exists():
-                cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-                options = [f"--cluster-id={cluster}", "-c", settings, *self._format_options]
+                options = [f"--cluster-id={self._cluster_id}", "-c", _SETTINGS_FILE]
+                options += self._format_options
                 if self._java(jars, "kafka.tools.StorageTool", "format", *options).wait():
                     raise self._failure("could not prepare its folder")
-            self._wait_until_serving(self._java(jars, "kafka.Kafka", settings))
+            self._java(jars, "kafka.Kafka", _SETTINGS_FILE)
+        except BaseException:
+            self.kill()
+            raise
+
+    def wait_until_serving(self) -> None:
+        deadline = time.monotonic() + START_SECONDS_MAX
+        try:
+            while b"Kafka Server started" not in self.log_file.read_bytes():
+                if not self.is_running:
+                    raise self._failure("stopped while starting")
+                if time.monotonic() > deadline:
+                    raise self._failure(f"did not start in {START_SECONDS_MAX} seconds")
+                time.sleep(0.1)
         except BaseException:
             self.kill()
             raise
@@ -114,7 +146,7 @@ class LocalKafka:
         except OSError:
             raise CannotRun(f"Port {self.port} is in use: choose another --port.") from None
 
-    def _write_settings(self) -> Path:
+    def _write_settings(self) -> None:
         controller = f"{LOOPBACK}:{free_port()}"
         settings = _SINGLE_NODE | {
             "listeners": f"CLIENT://{self.address},CONTROLLER://{controller}",
@@ -126,9 +158,8 @@ class LocalKafka:
             **self._settings,
         }
         self.folder.mkdir(parents=True, exist_ok=True)
-        path = self.folder / "server.properties"
+        path = self.folder / _SETTINGS_FILE
         path.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        return path
 
     def _java(self, jars: Path, *arguments: str) -> subprocess.Popen[bytes]:
         java = ["java", f"-Xmx{HEAP}", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
@@ -143,15 +174,6 @@ class LocalKafka:
                 preexec_fn=die_with_parent,
             )
         return self.process
-
-    def _wait_until_serving(self, process: subprocess.Popen[bytes]) -> None:
-        deadline = time.monotonic() + START_SECONDS_MAX
-        while b"Kafka Server started" not in self.log_file.read_bytes():
-            if process.poll() is not None:
-                raise self._failure("stopped while starting")
-            if time.monotonic() > deadline:
-                raise self._failure(f"did not start in {START_SECONDS_MAX} seconds")
-            time.sleep(0.1)
 
     def _failure(self, what: str) -> CannotRun:
         lines = self.log_file.read_text(errors="replace").splitlines()
