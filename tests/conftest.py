@@ -9,12 +9,13 @@ from blackjack.local_kafka.container import docker_answers, kafka_container
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support.casino import Casino  # noqa: E402  (It must follow the line above.)
+from tests.support.brokers import Brokers  # noqa: E402  (These must follow the line above.)
+from tests.support.casino import Casino  # noqa: E402
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"bootstrap", "own_kafka"} & set(item.fixturenames):
+        if {"bootstrap", "own_kafka", "three_brokers"} & set(item.fixturenames):
             item.add_marker("kafka")
 
 
@@ -37,6 +38,19 @@ def own_kafka(tmp_path):
     kafka.start()
     yield kafka
     kafka.kill()
+
+
+@pytest.fixture(scope="module")
+def three_brokers(tmp_path_factory):
+    with Brokers.running(tmp_path_factory.mktemp("cluster"), 3) as brokers:
+        yield brokers
+
+
+@pytest.fixture
+async def brokers(three_brokers):
+    """A cluster of three, whole again whatever the last test did to it."""
+    await three_brokers.revive()
+    return three_brokers
 
 
 @pytest.fixture

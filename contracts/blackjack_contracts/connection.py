@@ -77,6 +77,8 @@ def _context(tls: Tls) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=tls.ca_file)
     except ssl.SSLError:
         raise ValueError(f"The CA file {tls.ca_file} holds no PEM certificate in UTF-8.") from None
+    # Python 3.13 would refuse a certificate with no Authority Key Identifier, such as Strimzi's.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if tls.cert_file:
         _load_identity(context, tls.cert_file, tls.key_file or tls.cert_file, tls.key_password)
     elif tls.key_file:

@@ -23,6 +23,7 @@ import structlog
 from structlog.typing import EventDict
 
 from blackjack.floods import Floods, Line
+from blackjack.log_backlog import Backlog
 from blackjack.printable import printable
 
 CHATTER_LINES_MAX = 3  # In a period, from one place in a library: in an outage they say it all.
@@ -52,6 +53,20 @@ def configure_logs(level: str = "info", form: str = "auto") -> None:
     threading.excepthook = lambda lost: log_error("error_ignored", "error", lost.exc_value)
 
 
+def never_wait() -> None:
+    """From now on a thread writes the log, so that a reader who stops reading stops nothing."""
+    _sink.put = Backlog(_put, _dropped).put
+
+
+def _dropped(count: int) -> bytes:
+    line = {"event": "log_lines_dropped", "level": "error", "count": count, "timestamp": _now()}
+    return _sink.render([line])
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
 def adopt(library: str) -> logging.Logger:
     """The logger of a library that gives itself a handler on import, made like any other's."""
     logger = logging.getLogger(library)
@@ -65,7 +80,7 @@ def write(lines: list[Line]) -> None:
     """Stamp the lines, each of which has `event` and `level`, and write them in one go."""
     with suppress(Exception):  # A full disk or a closed pipe must not stop the game.
         if kept := [line for line in lines if LEVELS[line["level"]] >= _sink.least]:
-            timestamp = datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+            timestamp = _now()
             for line in kept:
                 line["timestamp"] = timestamp
             _sink.put(_sink.render(kept))
@@ -157,18 +172,20 @@ class _Sink:
     def __init__(self) -> None:
         self.least = LEVELS["info"]
         self.render: Callable[[list[Line]], bytes] = _as_json
-        self._lock = threading.RLock()
-
-    def put(self, data: bytes) -> None:
-        rest = memoryview(data)
-        with self._lock:
-            while rest:
-                try:
-                    rest = rest[os.write(_STDERR, rest) :]
-                except BlockingIOError:  # Whoever shares the descriptor made it non-blocking.
-                    select.select([], [_STDERR], [])
+        self.put: Callable[[bytes], None] = _put
 
 
+def _put(data: bytes) -> None:
+    rest = memoryview(data)
+    with _writing:
+        while rest:
+            try:
+                rest = rest[os.write(_STDERR, rest) :]
+            except BlockingIOError:  # Whoever shares the descriptor made it non-blocking.
+                select.select([], [_STDERR], [])
+
+
+_writing = threading.RLock()
 _sink = _Sink()
 floods = Floods(write)
 atexit.register(floods.summarise)

@@ -13,8 +13,7 @@ from pathlib import Path
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 
-from blackjack.service.clients import consumer_client
-from blackjack.service.reading import Reader, history_consumer, read_range
+from blackjack_contracts._kafka.cluster import Cluster
 from tests.benchmarks.workload import REPEATABLE, Phase, Step, steps_of
 from tests.support.casino import Casino
 from tests.support.story import write_key_file
@@ -40,18 +39,18 @@ async def driving(bootstrap, side, phases, partitions):
         async with (
             Casino(bootstrap, Path(folder), partitions) as casino,
             AIOKafkaProducer(bootstrap_servers=bootstrap, max_batch_size=128_000) as producer,
-            history_consumer(casino.connection) as consumer,
+            Cluster(casino.connection) as cluster,
         ):
             write_key_file(casino.key_file)
             casino.start(launcher=launcher(side), RECORDED=str(recorded))
-            driver = Driver(casino, producer, consumer)
+            driver = Driver(casino, producer, cluster)
             await driver.flat_out(phases[:1])
             yield driver
 
 
 class Driver:
-    def __init__(self, casino, producer, consumer):
-        self.casino, self._producer, self._consumer = casino, producer, consumer
+    def __init__(self, casino, producer, cluster):
+        self.casino, self._producer, self._cluster = casino, producer, cluster
         self._places = [TopicPartition(casino.topics.events, n) for n in range(casino.partitions)]
         self._events = Counter()  # Expected so far, by partition.
 
@@ -84,8 +83,7 @@ class Driver:
     async def paced(self, phases, rate):
         """Send `rate` commands a second, whatever comes back. Returns each one's latency."""
         latencies = []
-        async with consumer_client(self.casino.connection) as consumer:
-            reader = Reader(consumer, await consumer.end_offsets(self._places))
+        async with self._cluster.reader(await self._cluster.ends(self._places)) as reader:
             await reader.poll(0.2)
             for phase in phases:
                 awaited = {number: deque() for number in phase.steps}
@@ -104,8 +102,7 @@ class Driver:
     async def last_answer(self, batches, id_):
         """Send prepared actions to the only partition, and return the answer to `id_`."""
         (place,), cause = self._places, f'"cause":"{id_}"'.encode()
-        async with consumer_client(self.casino.connection) as consumer:
-            reader = Reader(consumer, await consumer.end_offsets([place]))
+        async with self._cluster.reader(await self._cluster.ends([place])) as reader:
             await self._send(Phase("actions"), 0, batches)
             async with asyncio.timeout(PHASE_SECONDS_MAX):
                 while True:
@@ -137,9 +134,9 @@ class Driver:
         self._events[number] += sum(len(step.lines) for step in steps)
         place, wanted = self._places[number], _name(steps[-1].lines[-1])
         while True:
-            end = (await self._consumer.end_offsets([place]))[place]
+            end = (await self._cluster.ends([place]))[place]
             if end >= self._events[number]:
-                tail = read_range(self._consumer, place, end - 2, end)
+                tail = self._cluster.read(place, end - 2, end)
                 if [_name(records[-1].value) async for records in tail][-1:] == [wanted]:
                     return
             if self.process.poll() is not None:

@@ -18,11 +18,10 @@ from blackjack.host.clock import wall_time
 from blackjack.host.intake import read_order
 from blackjack.host.keys import Keyring
 from blackjack.host.tables import Tables
-from blackjack.service.clients import RETRY_BACKOFF_MS
-from blackjack.service.reading import wait_for_the_drain
 from blackjack.service.worker import FETCH_BYTES
 from blackjack.service.writer import KAFKA_BATCH_BYTES
 from blackjack_contracts import Topics
+from blackjack_contracts._kafka.clients import RETRY_BACKOFF_MS
 from tests.benchmarks.workload import use_repeatable_rounds
 from tests.support.story import KEY
 
@@ -62,7 +61,7 @@ async def relay_one_partition(number, recorded, send):
         max_partition_fetch_bytes=FETCH_BYTES,
     )
     async with producer, consumer:
-        wait_for_the_drain(consumer)
+        consumer._fetcher._prefetch_backoff = 2.0  # No long poll while records wait.
         consumer.assign([TopicPartition(topic, number) for topic in TOPICS.commands])
         while True:
             if fetched := await consumer.getmany(timeout_ms=500):

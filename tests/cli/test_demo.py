@@ -19,9 +19,9 @@ from blackjack.cli.demo import finale
 from blackjack.cli.demo.felt import draw_round
 from blackjack.cli.demo.screen import Screen
 from blackjack.local_kafka.broker import LOOPBACK, free_port
-from blackjack.service.clients import admin_client
 from blackjack_contracts import Connection, parse_event
 from blackjack_contracts.client import TableView
+from tests.support.casino import admin_client
 from tests.support.records import play_record
 from tests.support.story import live_table
 from tests.support.takings import audited_gains

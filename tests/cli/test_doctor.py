@@ -3,7 +3,7 @@
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from blackjack.host.keyfile import create_key_file
-from blackjack.service.clients import admin_client
+from tests.support.casino import admin_client
 from tests.support.nobody import nobody  # noqa: F401
 from tests.support.tools import blackjack, json_lines
 

@@ -3,10 +3,8 @@
 import re
 import subprocess
 
-from aiokafka import TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from blackjack.service.clients import consumer_client
-from blackjack.service.reading import end_of
 from tests.support.casino import Casino
 from tests.support.tools import ROOT, clean_environment, program
 
@@ -28,11 +26,11 @@ async def reset_offsets_to_latest(casino):
     topics, numbers = casino.topics.commands, range(casino.partitions)
     places = [TopicPartition(topic, number) for topic in topics for number in numbers]
     group = f"{casino.topics.prefix}.service"
-    async with consumer_client(
-        casino.connection, group_id=group, auto_offset_reset="latest"
+    async with AIOKafkaConsumer(
+        **casino.connection.options(), group_id=group, enable_auto_commit=False
     ) as admin:
         admin.assign(places)
-        await admin.commit({place: await end_of(admin, place) for place in places})
+        await admin.commit(await admin.end_offsets(places))
 
 
 async def events_of(casino):

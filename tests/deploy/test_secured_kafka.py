@@ -4,14 +4,14 @@ import asyncio
 import json
 
 import pytest
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFailedError
 
 from blackjack.service.access import look_at_topics, needs_of
-from blackjack.service.clients import admin_client, consumer_client
+from blackjack_contracts._kafka.cluster import Cluster
+from blackjack_contracts._kafka.obstacles import find_obstacle
 from blackjack_contracts.client import Client, ClientError
 from blackjack_contracts.connection import Connection, Sasl, Tls
-from blackjack_contracts.obstacles import find_obstacle
 from tests.support.casino import Casino
 from tests.support.manual import assert_documented
 from tests.support.secured import KEY_PASSWORD, ROLES, SecuredKafka, deployed_acls, password_of
@@ -39,9 +39,9 @@ async def house(secured, bare):
     await secured.grant(deployed_acls(bare.prefix))
     async with (
         asyncio.timeout(60),
-        admin_client(secured.connection("auditor", bare.prefix)) as admin,
+        Cluster(secured.connection("auditor", bare.prefix)) as cluster,
     ):
-        while not (await look_at_topics(admin, bare.topics))[bare.topics.events].allowed:
+        while not (await look_at_topics(cluster))[bare.topics.events].allowed:
             await asyncio.sleep(0.05)  # The broker learns of the last grant a moment later.
     return bare
 
@@ -127,15 +127,17 @@ async def test_only_the_service_moves_its_own_offsets(secured, house, role):
         TopicPartition(house.topics.events, 0),
     )
     with pytest.raises(GroupAuthorizationFailedError):
-        async with consumer_client(connection, group_id=f"{house.prefix}.service") as consumer:
+        async with AIOKafkaConsumer(
+            **connection.options(), group_id=f"{house.prefix}.service", enable_auto_commit=False
+        ) as consumer:
             consumer.assign([place])
             await consumer.commit({place: 0})
 
 
 async def test_the_acls_grant_each_role_just_what_the_doctor_asks_for(secured, house):
     for role in ROLES:
-        async with admin_client(secured.connection(role, house.prefix)) as admin:
-            seen = await look_at_topics(admin, house.topics)
+        async with Cluster(secured.connection(role, house.prefix)) as cluster:
+            seen = await look_at_topics(cluster)
         allowed = {topic: seen[topic].allowed for topic in seen if seen[topic].allowed}
         assert allowed == needs_of(role, house.topics)
 

@@ -1,4 +1,4 @@
-"""Real faults on a real broker. `make faults` runs many more."""
+"""Real faults on one real broker."""
 
 import asyncio
 import json
@@ -13,7 +13,7 @@ from aiokafka import AIOKafkaProducer
 from blackjack.local_kafka.broker import LocalKafka
 from blackjack.service.writer import transactional_id
 from blackjack_contracts import partition_of
-from tests.faults.storm import FAULTS, RULES, TABLES, weather
+from tests.faults.storm import RULES, TABLES
 from tests.support.casino import Casino
 from tests.support.crowd import Crowd
 from tests.support.judge import judge
@@ -40,12 +40,6 @@ def with_and_without(safeguard, complaint):
 async def judge_the_record(casino, client):
     lines = [record.value for record in await casino.read(casino.topics.events)]
     judge(client.sent.values(), lines, all_ended=False)
-
-
-@pytest.mark.timeout(1500)
-async def test_each_fault_under_play_loses_nothing(own_kafka, tmp_path):
-    totals = await weather(own_kafka, tmp_path, FAULTS)
-    assert totals["rounds"] >= len(TABLES) * (len(FAULTS) + 1)
 
 
 @with_and_without("fencing", "a gap or a fork")

@@ -19,7 +19,7 @@ def test_a_silent_worker_is_stuck_unless_an_outage_or_a_restore_explains_it():
     desk, long_ago = Desk(), time.monotonic() - STUCK_SECONDS - 1
     desk.worker.last_turn = long_ago
     assert desk.health.why_not_live() is None  # The broker has only just come back.
-    desk.pulse.steady_since = long_ago
+    desk.steady_since = long_ago
     assert "partition 0 is stuck" in desk.health.why_not_live()
     assert total(desk.metrics(), "live") == 0
     desk.worker.partition = None
@@ -38,7 +38,7 @@ def test_a_window_is_overdue_only_after_its_full_length_with_a_broker(logged):
     desk.send(desk.bet("c2"), at=an_hour_ago)  # It opens a window of 15 seconds.
 
     def overdue(*, steady_for, owned_for):
-        desk.pulse.steady_since = time.monotonic() - steady_for
+        desk.steady_since = time.monotonic() - steady_for
         desk.logbook.timers_restarted[0] = time.monotonic() - owned_for
         return total(desk.metrics(), "oldest_overdue_window_seconds")
 
@@ -56,12 +56,6 @@ async def until(service, path, status):
             await asyncio.sleep(0.1)
 
 
-async def until_logged(service, event):
-    async with asyncio.timeout(90):
-        while not service.logs(event):
-            await asyncio.sleep(0.1)
-
-
 async def test_through_an_outage_it_is_live_but_not_ready_and_then_plays_on(own_kafka, tmp_path):
     async with Casino(own_kafka.address, tmp_path, partitions=2) as casino:
         stays, leaves = casino.start(), casino.start()
@@ -70,7 +64,7 @@ async def test_through_an_outage_it_is_live_but_not_ready_and_then_plays_on(own_
 
         own_kafka.kill()
         await until(stays, "/health/ready", 503)
-        await until_logged(stays, "broker_lost")
+        await stays.until_logged("broker_lost")
         assert await stays.get("/health/ready") == (503, b"not ready: no broker answers\n")
         assert await stays.get("/health/live") == (200, b"live\n")
         assert total((await stays.get("/metrics"))[1], "broker_up") == 0
@@ -80,6 +74,6 @@ async def test_through_an_outage_it_is_live_but_not_ready_and_then_plays_on(own_
         await until(stays, "/health/ready", 200)
         async with casino.client() as client:
             assert (await client.ask(OPEN))[0]["type"] == "table_opened"
-        await until_logged(stays, "broker_back")
+        await stays.until_logged("broker_back")
         assert await stays.stop() == 0
     assert_documented(stays.logs() + leaves.logs())

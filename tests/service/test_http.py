@@ -1,6 +1,5 @@
 """The routes of a running service."""
 
-import asyncio
 import http.client
 import json
 from random import Random
@@ -10,13 +9,6 @@ from tests.support.faulty_serve import FAULTY
 from tests.support.manual import assert_documented, total
 
 ROUTES = ["/", "/asyncapi", "/asyncapi.json", "/metrics", "/health/live", "/health/ready"]
-
-
-async def until(service, path, words):
-    async with asyncio.timeout(90):
-        while words not in (answer := await service.get(path))[1]:
-            await asyncio.sleep(0.1)
-    return answer[0]
 
 
 def status_of(service, method, path):
@@ -77,7 +69,9 @@ async def test_an_aborted_batch_is_counted_and_its_commands_are_told_only_once(c
 
 async def test_it_is_not_ready_while_it_restores(casino):
     service = casino.start(launcher=FAULTY, FAULT="slow_restore")
-    assert await until(service, "/health/ready", b"restoring partitions [0, 1, 2]") == 503
+    assert (await service.until_it_says("/health/ready", b"restoring partitions [0, 1, 2]"))[
+        0
+    ] == 503
     assert (await service.get("/health/live"))[0] == 200
     (casino.folder / "go").touch()
     await service.ready()
@@ -85,5 +79,5 @@ async def test_it_is_not_ready_while_it_restores(casino):
 
 async def test_it_is_not_live_when_a_worker_stops_turning(casino):
     service = casino.start(launcher=FAULTY, FAULT="stuck")
-    assert await until(service, "/health/live", b"is stuck") == 503
+    assert (await service.until_it_says("/health/live", b"is stuck"))[0] == 503
     assert await service.stop() == 0

@@ -3,11 +3,11 @@
 import asyncio
 import json
 
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.errors import KafkaError
 
 from blackjack.host import snapshot
 from blackjack.host.keyfile import activate_key, add_key, create_key_file
-from blackjack.host.partition import Undecodable
 from blackjack.local_kafka.broker import LocalKafka
 from blackjack_contracts import partition_of
 from tests.support.casino import Casino
@@ -61,6 +61,16 @@ async def test_snapshots_that_are_spoilt_or_gone_are_rebuilt_from_the_events(cas
         assert (await client.ask(quiet_answer(window)))[0]["type"] == "action_taken"
 
 
+async def trips_aiokafka(topic, options):
+    reading = {"isolation_level": "read_committed", "auto_offset_reset": "earliest"}
+    async with AIOKafkaConsumer(topic, **options, **reading, fetch_max_wait_ms=10) as consumer:
+        try:
+            await consumer.getmany(timeout_ms=500)
+        except KafkaError as error:
+            return "did not contain any records" in str(error)
+    return False
+
+
 async def test_markers_that_compaction_has_emptied_are_stepped_over(tmp_path):
     eager = {"log.cleaner.backoff.ms": "200"}
     with LocalKafka(tmp_path / "kafka", settings=eager) as kafka:
@@ -83,9 +93,7 @@ async def test_markers_that_compaction_has_emptied_are_stepped_over(tmp_path):
                     pass  # Only the marker of a fenced writer is kept when it has been emptied.
             async with AIOKafkaProducer(**options, transactional_id="busy") as producer:
                 async with asyncio.timeout(60):
-                    while not any(
-                        isinstance(each, Undecodable) for each in await casino.read(topic)
-                    ):
+                    while not await trips_aiokafka(topic, options):
                         await producer.begin_transaction()  # The cleaner runs only on new records.
                         await producer.send_and_wait(topic, b"aborted", b"other", HOME)
                         await producer.abort_transaction()

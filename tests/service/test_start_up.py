@@ -7,8 +7,8 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
 from blackjack.local_kafka.broker import LOOPBACK, free_port
-from blackjack.service.clients import admin_client
 from blackjack_contracts import partition_of
+from tests.support.casino import admin_client
 from tests.support.moves import open_table, show
 
 

@@ -1,12 +1,15 @@
-"""What stands in the simulator where the service's worker does: restore, poll and commit."""
+"""What stands in the simulator where the service's worker and writer do. The restore is real."""
 
 import json
 import random
 from collections import deque
 
-from blackjack.host import snapshot
+from aiokafka import TopicPartition
+
 from blackjack.host.keys import Keyring
-from blackjack.host.partition import LANES, Layout, Partition
+from blackjack.host.partition import LANES, Batch, Layout
+from blackjack.service.checkpoint import Checkpoint, EventsEnd, offsets_header, stamped
+from blackjack.service.recovery import restore
 from blackjack_contracts import Topics
 
 TOPICS = Topics()
@@ -14,58 +17,98 @@ OLD_KEY, NEW_KEY = random.Random(1).randbytes(32), random.Random(2).randbytes(32
 KEYRINGS = (Keyring(OLD_KEY, [NEW_KEY]), Keyring(NEW_KEY, [OLD_KEY]))
 
 
-class Process:
-    """One ownership of one partition."""
+class Crash(Exception):
+    pass
 
-    def __init__(self, world, number, keyring):
-        self.world, self.number, log = world, number, world.log
-        self.epoch = log.fence(number)
+
+def _finish(coroutine):
+    """The model never waits, so this needs no event loop."""
+    try:
+        coroutine.send(None)
+    except StopIteration as done:
+        return done.value
+
+
+class Process:
+    """One ownership of one partition. With `crash_losing` it ends at its first commit."""
+
+    def __init__(self, world, number, keyring, crash_losing=None):
+        self.world, self.number, self.log = world, number, world.log
+        self.epoch = self.log.fence(number, lambda _: world.random.random() < 0.2)
+        self._events = TopicPartition(TOPICS.events, number)
+        for place in self.log.held_by(number):
+            if place.partition == number and place.topic != TOPICS.dead_letters:
+                self.log.mark(place, number, "aborted")
         layout = Layout(TOPICS, world.partitions, keyring, snapshot_every=world.snapshot_every)
-        try:
-            start = snapshot.decode(log.snapshots.get(number, []))
-        except snapshot.UnusableSnapshot:
-            start = None
-        self.partition = Partition(number, layout, start)
-        for record in log.records[TOPICS.events, number][start.events_offset if start else 0 :]:
-            self.partition.absorb(record.value)
-        self.positions = {lane: log.offsets[lane, number] for lane in LANES}
-        self.restored_at = world.now
+        restored = _finish(restore(self.log, layout, number))
+        self.partition, self.checkpoint = restored.partition, restored.checkpoint
+        self.positions, self.restored_at = dict(self.checkpoint.offsets), world.now
+        if crash_losing:
+            self.commit(Batch(), crash_losing, crash=True, always=True)
+        self.commit(Batch(), always=restored.needs_repair)
         self.commit(self.partition.resume(world.wall, world.now))
         self.commit(self.read({"control": None}))
 
     def read(self, limits):
         records = {}
         for lane, limit in limits.items():
-            waiting = self.world.log.records[TOPICS.of(lane), self.number][self.positions[lane] :]
+            place = TopicPartition(TOPICS.of(lane), self.number)
+            end = max(self.log.stable(place), self.positions[place])
+            waiting = self.log.between(place, self.positions[place], end)
             records[lane] = deque(waiting[:limit])
-            self.positions[lane] += len(records[lane])
+            rest = waiting[len(records[lane]) :]
+            self.positions[place] = rest[0].offset if rest else end
         return self.partition.process(records, self.world.wall)
 
     def poll(self):
         """Each topic's records arrive at their own pace."""
         choose = self.world.random.choice
         batch = self.read({lane: choose((0, 1, 3, None, None)) for lane in LANES})
-        self.partition.add_expiries(batch, self.world.now, self.world.log.up_since)
+        self.partition.add_expiries(batch, self.world.now, self.log.up_since)
         return batch
 
-    def commit(self, batch):
-        world, log, number = self.world, self.world.log, self.number
-        if not batch:
-            return
+    def write(self, batch):
+        """All of a transaction but its end. Returns the checkpoint that it would make."""
+        world, log, number, end = self.world, self.log, self.number, self.checkpoint.events
+
+        def send(topic, value, headers=(), partition=number):
+            log.append(TopicPartition(topic, partition), value, world.wall, headers, number)
+
         log.check_epoch(number, self.epoch)
-        for answer in batch.answers:
-            for line in answer.lines:
-                log.append(TOPICS.events, number, line, world.wall)
-            world.note_windows(map(json.loads, answer.lines))
+        if lines := [line for answer in batch.answers for line in answer.lines]:
+            world.shown.append(lines)
+            for line in lines:
+                send(TOPICS.events, line, [offsets_header(self.positions)] * (line is lines[-1]))
+            end = EventsEnd(len(log.records[self._events]), batch.answers[-1].table.head)
         for letter in batch.dead_letters:
-            world.dead_letters.append(letter.model_dump())
+            send(TOPICS.dead_letters, letter.model_dump_json().encode())
         for expiry in batch.expiries:
             world.check_window_had_its_time(json.loads(expiry.value), self.restored_at)
         for topic, partition, _, value, headers in (*batch.forwards, *batch.expiries):
-            log.append(topic, partition, value, world.wall, headers)
-        if parts := self.partition.snapshot_if_due(len(log.records[TOPICS.events, number])):
-            log.snapshots[number] = parts
-            world.snapshots_written += parts
-        for lane, position in self.positions.items():
-            log.offsets[lane, number] = position
-        self.partition.committed(batch, world.now)
+            send(topic, value, headers, partition)
+        for part in self.partition.snapshot_if_due(end.offset):
+            send(TOPICS.snapshots, part)
+        checkpoint = Checkpoint(end, dict(self.positions))
+        log.send_offsets(stamped(checkpoint, self.checkpoint), number)
+        return checkpoint
+
+    def commit(self, batch, is_lost=lambda _: False, *, crash=False, always=False):
+        if not (batch or always or self.positions != self.checkpoint.offsets):
+            return
+        self.checkpoint = self.write(batch)
+        self.log.end_transaction(self.number, "committed", is_lost)
+        if not crash and self._events in self.log.held_by(self.number):
+            self.log.mark(self._events, self.number, "committed")
+        if self._events not in self.log.held_by(self.number):
+            lines = [line for answer in batch.answers for line in answer.lines]
+            self.world.note_windows(map(json.loads, lines))
+        if crash:
+            raise Crash
+        self.partition.committed(batch, self.world.now)
+
+    def commit_what_hangs(self):
+        """The service takes some seconds to notice."""
+        if (places := self.log.held_by(self.number)) and self.world.random.random() < 0.3:
+            self.log.check_epoch(self.number, self.epoch)
+            for place in places:
+                self.log.mark(place, self.number, "committed")

@@ -5,8 +5,9 @@ from collections import Counter
 
 import pytest
 
+from blackjack.host.tables import Tables
 from blackjack.host.timers import Timers
-from tests.simulator.faults import FAULTS
+from tests.simulator.faults import FAULTS, lose_markers_and_crash
 from tests.simulator.log import Log
 from tests.simulator.verdict import run_seed
 
@@ -19,7 +20,7 @@ def test_no_cent_is_lost_and_no_table_is_stuck():
         world = run_seed(seed)
         faults += world.faults
         types |= {json.loads(line)["type"] for line in world.lines}
-    assert faults.keys() == {fault.__name__ for fault in FAULTS} | {"fenced"}
+    assert faults.keys() == {fault.__name__ for fault in FAULTS} | {"fenced", "refused"}
     assert {"table_halted", "table_resumed", "command_repeated", "bet_cancelled"} <= types
 
 
@@ -31,6 +32,32 @@ def _ignoring_outages(take_due):
     return lambda timers, now, steady_since: take_due(timers, now)
 
 
+async def _trusting_the_snapshot(cluster, place, start):
+    return (cluster.between(place, 0, start.events_offset) or [None])[-1]
+
+
+async def _trusting_the_offsets(_cluster, _partition, committed, *_):
+    return {place: max(stored.offset, 0) for place, stored in committed.items()}, []
+
+
+def _forgetting_half_commands(absorb):
+    return lambda tables, line: (absorb(tables, line), tables.unfinished.clear())
+
+
+def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
+    """As the first release restored. One lost marker is enough, and the service notices nothing."""
+    monkeypatch.setattr("blackjack.service.recovery._last_event_of", _trusting_the_snapshot)
+    monkeypatch.setattr("blackjack.service.recovery.proved_offsets", _trusting_the_offsets)
+    monkeypatch.setattr("tests.simulator.world.FAULTS", [lose_markers_and_crash])
+    failures = []
+    for seed in SEEDS[:40]:
+        try:
+            run_seed(seed)
+        except Exception as error:
+            failures.append(str(error))
+    assert any("a gap or a fork" in failure for failure in failures)
+
+
 @pytest.mark.parametrize(
     ("target", "replacement", "complaint"),
     [
@@ -38,8 +65,25 @@ def _ignoring_outages(take_due):
         ("blackjack.engine.answers.recall", lambda *_: None, "and then"),
         ("blackjack.host.timers.Timers.watch", lambda *_: None, "stuck"),
         ("blackjack.host.timers.Timers.take_due", _ignoring_outages(Timers.take_due), "cost a"),
+        ("blackjack.service.recovery._last_event_of", _trusting_the_snapshot, "gap|Damaged|stuck"),
+        ("blackjack.service.recovery.proved_offsets", _trusting_the_offsets, "an edge|doubled"),
+        ("blackjack.service.input_offsets.offset_in", lambda *_: None, "doubled"),
+        (
+            "blackjack.host.tables.Tables.absorb",
+            _forgetting_half_commands(Tables.absorb),
+            "half a command|twice",
+        ),
     ],
-    ids=["fencing", "id memory", "timers", "outage grace"],
+    ids=[
+        "fencing",
+        "id memory",
+        "timers",
+        "outage grace",
+        "snapshot proof",
+        "offset proof",
+        "offsets header",
+        "whole commands",
+    ],
 )
 def test_a_seed_fails_without_a_safeguard(monkeypatch, target, replacement, complaint):
     monkeypatch.setattr(target, replacement)

@@ -7,9 +7,11 @@ import json
 import random
 from collections import Counter
 
-from blackjack.host.partition import LANES
+from aiokafka import TopicPartition
+
+from blackjack.errors import CannotRun
 from blackjack_contracts import partition_of
-from tests.simulator.faults import FAULTS
+from tests.simulator.faults import FAULTS, INEXACT, follow_the_runbook
 from tests.simulator.log import Fenced, Log
 from tests.simulator.process import KEYRINGS, TOPICS, Process
 from tests.support.crowd import Crowd, lane_of
@@ -25,6 +27,8 @@ class World:
         self.partitions = chance.randint(1, 3)
         self.snapshot_every = chance.choice((1, 20, 10_000))
         self.fault_rate = chance.choice((0.02, 0.1, 0.25))
+        # In half the worlds nothing excuses a command that is skipped, or answered twice.
+        self.possible = [each for each in FAULTS if seed % 2 or each not in INEXACT]
         modes = {"roma": "live", "solo": "single", "terzo": chance.choice(("live", "single"))}
         self.crowd = Crowd(
             chance,
@@ -39,9 +43,11 @@ class World:
         self.now, self.skew = 0.0, 1_800_000_000_000
         self.owners, self.zombies = {}, []
         self.sent, self.in_flight, self.unanswered = {}, [], {}
-        self.lines, self.dead_letters, self.snapshots_written = [], [], []
+        self.lines, self.dead_letters = [], []
         self.faults = Counter()
-        self._read = Counter()
+        self.shown = []  # The events of every batch, committed or not, as a cheat could read them.
+        self.was_cut = set()  # Partitions that the service may refuse.
+        self.read_to = Counter()
         self._windows = {}  # When each became visible, and its length.
 
     @property
@@ -49,12 +55,13 @@ class World:
         return int(self.now * 1000) + self.skew
 
     def run(self):
-        self._send(self.crowd.opening())
+        self.send(self.crowd.opening())
         for _ in range(self.random.randint(30, 200)):
             self._step(faulty=True)
         self._end_the_faults()
         for _ in range(STEPS_MAX):
             if self.crowd.is_done and not self.unanswered and self._is_quiet():
+                self._read_events()  # A last restore may have written some.
                 return self
             self._step(faulty=False)
         raise AssertionError("a table is stuck")
@@ -63,42 +70,52 @@ class World:
         chance = self.random
         self.now += chance.choice((0.01, 0.1, 0.1, 1.0))
         if faulty and chance.random() < self.fault_rate:
-            fault = chance.choice(FAULTS)
+            fault = chance.choice(self.possible)
             self.faults[fault.__name__] += 1
             fault(self, chance.randrange(self.partitions))
         if not self.log.is_up:
             if chance.random() < 0.2:
                 self.log.is_up, self.log.up_since = True, self.now
             return
-        self._deliver(faulty)
+        self.deliver(faulty)
         for number in range(self.partitions):
             self.serve(self.owner(number))
         self._read_events()
 
     def owner(self, number):
         if number not in self.owners:
-            self.owners[number] = Process(self, number, self.random.choice(KEYRINGS))
+            self.start(number, self.random.choice(KEYRINGS))
         return self.owners[number]
+
+    def start(self, number, keyring, **more):
+        self.owners.pop(number, None)
+        while True:
+            try:
+                self.owners[number] = Process(self, number, keyring, **more)
+                return
+            except CannotRun as refusal:
+                follow_the_runbook(self, number, str(refusal))
 
     def serve(self, process):
         try:
+            process.commit_what_hangs()
             process.commit(process.poll())
         except Fenced:
             self.faults["fenced"] += 1
             if self.owners.get(process.number) is process:
                 del self.owners[process.number]
 
-    def _send(self, commands):
+    def send(self, commands):
         for command in commands:
             self.sent[command["id"]] = command
             self.unanswered[command["id"]] = self.now
             self.in_flight.append(command)
 
-    def _deliver(self, faulty):
+    def deliver(self, faulty):
         """The network delays, reorders, loses and doubles, and some gateways misplace."""
         chance = self.random
         overdue = [id_ for id_, at in self.unanswered.items() if at + RETRY_SECONDS < self.now]
-        self._send([self.sent[id_] for id_ in overdue])
+        self.send([self.sent[id_] for id_ in overdue])
         chance.shuffle(self.in_flight)
         flying, self.in_flight = self.in_flight, []
         for command in flying:
@@ -110,17 +127,26 @@ class World:
                 if chance.random() < 0.1:
                     number = chance.randrange(self.partitions)
                 value = json.dumps(command).encode()
-                self.log.append(TOPICS.of(lane_of(command)), number, value, self.wall)
+                self.log.append(
+                    TopicPartition(TOPICS.of(lane_of(command)), number), value, self.wall
+                )
 
     def _read_events(self):
         for number in range(self.partitions):
-            for record in self.log.records[TOPICS.events, number][self._read[number] :]:
-                self._read[number] += 1
+            self.dead_letters += [
+                json.loads(r.value) for r in self._news(TOPICS.dead_letters, number)
+            ]
+            for record in self._news(TOPICS.events, number):
                 self.lines.append(record.value)
                 event = json.loads(record.value)
                 self.unanswered.pop(event["cause"], None)
-                self._send(self.crowd.react(event))
+                self.send(self.crowd.react(event))
                 self._operate(event)
+
+    def _news(self, topic, number):
+        place = TopicPartition(topic, number)
+        start, self.read_to[place] = self.read_to[place], self.log.stable(place)
+        return self.log.between(place, start, self.read_to[place])
 
     def _operate(self, event):
         """The operator brings a halted table back, one way or the other."""
@@ -131,7 +157,7 @@ class World:
             mend = {"type": "void_round", "round_id": event["round_id"]}
         else:
             mend = {"type": "open_table", "mode": self.crowd.modes[table], "currency": "EUR"}
-        self._send([mend | {"id": id_, "table": table}])
+        self.send([mend | {"id": id_, "table": table}])
 
     def _end_the_faults(self):
         self.log.is_up, self.log.up_since = True, self.now
@@ -141,10 +167,9 @@ class World:
 
     def _is_quiet(self):
         return not self.in_flight and all(
-            self.log.offsets[lane, number] == len(self.log.records[TOPICS.of(lane), number])
-            and self.owner(number).partition.timers.next_due() is None
-            for number in range(self.partitions)
-            for lane in LANES
+            position == len(self.log.records[place]) and owner.partition.timers.next_due() is None
+            for owner in map(self.owner, range(self.partitions))
+            for place, position in owner.positions.items()
         )
 
     def note_windows(self, events):

@@ -6,22 +6,33 @@ import subprocess
 import urllib.error
 import urllib.request
 import uuid
-from contextlib import suppress
+from collections import namedtuple
+from contextlib import asynccontextmanager, suppress
 
 from aiokafka import TopicPartition
-from aiokafka.admin import NewPartitions
+from aiokafka.admin import AIOKafkaAdminClient, NewPartitions
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from blackjack.host.keyfile import create_key_file
 from blackjack.local_kafka.broker import LOOPBACK, die_with_parent, free_port
-from blackjack.service.clients import admin_client, consumer_client
-from blackjack.service.reading import end_of, read_range, start_of
 from blackjack.service.topics import create_topics, required_settings
 from blackjack_contracts import Connection
+from blackjack_contracts._kafka.cluster import Cluster
 from tests.support.plain_client import PlainClient
 from tests.support.tools import BLACKJACK, ROOT, blackjack, clean_environment, json_lines
 
+Read = namedtuple("Read", "partition offset key value headers")
 _NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+@asynccontextmanager
+async def admin_client(connection):
+    admin = AIOKafkaAdminClient(**connection.options(), request_timeout_ms=10_000)
+    try:
+        await admin.start()
+        yield admin
+    finally:
+        await admin.close()
 
 
 class Service:
@@ -63,6 +74,20 @@ class Service:
                 await asyncio.sleep(0.1)
         return self
 
+    async def until_it_says(self, path, words, seconds=90):
+        """The status and the body, once the body has these words."""
+        async with asyncio.timeout(seconds):
+            while words not in (answer := await self.get(path))[1]:
+                assert self.process.poll() is None, self.log_file.read_text()
+                await asyncio.sleep(0.1)
+        return answer
+
+    async def until_logged(self, event, seconds=90):
+        async with asyncio.timeout(seconds):
+            while not (lines := self.logs(event)):
+                await asyncio.sleep(0.1)
+        return lines
+
     async def exit_status(self, seconds=60):
         return await asyncio.to_thread(self.process.wait, seconds)
 
@@ -88,7 +113,7 @@ class Casino:
 
     async def __aenter__(self):
         create_key_file(self.key_file)
-        await create_topics(self.connection, self.partitions)
+        self.replicas = (await create_topics(self.connection, self.partitions)).replicas
         return self
 
     async def __aexit__(self, *_):
@@ -116,28 +141,37 @@ class Casino:
         """Run the command, set up for these topics."""
         return await asyncio.to_thread(blackjack, *arguments, **self.environment | more)
 
-    async def read(self, topic, **options):
+    async def doctor(self, *flags):
+        """Its exit status, and all that it failed."""
+        done = await self.blackjack("doctor", "--json", "--key-file", self.key_file, *flags)
+        failed = [each for each in json_lines(done.stdout) if each["status"] == "failed"]
+        return done.returncode, " ".join(f"{each['detail']} {each['mend']}" for each in failed)
+
+    async def read(self, topic, *, committed=True):
         """All of a topic's records so far, partition by partition."""
         found = []
-        async with consumer_client(self.connection, fetch_max_wait_ms=10, **options) as consumer:
-            for number in range(self.partitions):
-                place = TopicPartition(topic, number)
-                start, end = await start_of(consumer, place), await end_of(consumer, place)
-                async for records in read_range(consumer, place, start, end):
-                    found += records
+        async with Cluster(self.connection) as cluster:
+            places = (await cluster.partitions(topic))[topic]
+            starts = await cluster.starts(places)
+            for place, end in sorted((await cluster.ends(places, committed=committed)).items()):
+                async for records in cluster.read(place, starts[place], end, committed=committed):
+                    found += [
+                        Read(place.partition, r.offset, r.key, r.value, r.headers) for r in records
+                    ]
         return found
 
     async def end_offsets(self):
         places = [
             TopicPartition(each, n) for each in self.topics.all for n in range(self.partitions)
         ]
-        async with consumer_client(self.connection) as consumer:
-            return await consumer.end_offsets(places)
+        async with Cluster(self.connection) as cluster:
+            return await cluster.ends(places)
 
     async def reconfigure(self, topic, **settings):
         """Replace a topic's settings with those that it must have, and these."""
         settings = {name.replace("_", "."): str(value) for name, value in settings.items()}
-        settings = required_settings(self.topics).get(topic, {}) | settings
+        usual = {"min.insync.replicas": str(min(2, self.replicas))}
+        settings = usual | required_settings(self.topics).get(topic, {}) | settings
         async with admin_client(self.connection) as admin:
             await admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, topic, settings)])
 

@@ -41,12 +41,21 @@ class Desk:
     def __init__(self, partitions=1, **logbook_options):
         layout = Layout(Topics(), partitions, Keyring(new_key()))
         self.partition, self.logbook = Partition(0, layout), Logbook(**logbook_options)
-        self.pulse = SimpleNamespace(steady_since=time.monotonic(), ends={})
+        self.steady_since = time.monotonic()
+        self.monitor = SimpleNamespace(
+            steady_since=lambda _: self.steady_since,
+            trouble=lambda _: None,
+            has_broker=True,
+            ends={},
+            frozen={},
+        )
         self.worker = SimpleNamespace(
             partition=self.partition, offsets={}, last_turn=time.monotonic()
         )
-        around = SimpleNamespace(layout=layout, pulse=self.pulse, logbook=self.logbook)
-        self.owner = SimpleNamespace(surroundings=around, workers={0: self.worker}, is_ready=True)
+        around = SimpleNamespace(layout=layout, monitor=self.monitor, logbook=self.logbook)
+        self.owner = SimpleNamespace(
+            surroundings=around, workers={0: self.worker}, assigned={0}, restoring=[]
+        )
         self.health = Health(self.owner)
         self.events = []
 
@@ -94,7 +103,7 @@ class Desk:
 
     def lag_behind(self, records):
         place = TopicPartition(Topics().bets, 0)
-        self.worker.offsets[place], self.pulse.ends[place] = 10, 10 + records
+        self.worker.offsets[place], self.monitor.ends[place] = 10, 10 + records
 
     def lose_the_key(self):
         self.partition.tables._vault = Keyring(new_key())

@@ -23,11 +23,12 @@ class PlainClient:
         self._unanswered = {}  # When each id was last sent.
 
     async def __aenter__(self):
-        self.producer = AIOKafkaProducer(bootstrap_servers=self.bootstrap)
+        both = {"bootstrap_servers": self.bootstrap, "request_timeout_ms": RETRY_SECONDS * 1000}
+        self.producer = AIOKafkaProducer(**both, acks="all")
         self._consumer = AIOKafkaConsumer(
             f"{self.prefix}.events",
             f"{self.prefix}.dead-letters",
-            bootstrap_servers=self.bootstrap,
+            **both,
             isolation_level="read_committed",
             auto_offset_reset="earliest",
         )

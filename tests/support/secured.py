@@ -8,8 +8,8 @@ from itertools import product
 from aiokafka.protocol.admin import CreateAclsRequest
 
 from blackjack.local_kafka.broker import LOOPBACK, LocalKafka, free_port
-from blackjack.service.clients import admin_client
 from blackjack_contracts.connection import Connection, Sasl, Tls
+from tests.support.casino import admin_client
 from tests.support.tools import ROOT, clean_environment, program
 
 ROLES = ("service", "gateway", "operator", "auditor")

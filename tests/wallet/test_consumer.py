@@ -16,11 +16,11 @@ from aiokafka.admin import RecordsToDelete
 
 import blackjack.wallet
 from blackjack.local_kafka.broker import die_with_parent
-from blackjack.service.clients import admin_client
 from blackjack.wallet.consumer import follow
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import parse_command
 from blackjack_contracts.money import Funded, Gap
+from tests.support.casino import admin_client
 from tests.support.crowd import Crowd
 from tests.support.plain_client import PlainClient
 from tests.support.story import single_table

@@ -29,7 +29,8 @@ from blackjack.host.keys import Keyring
 from blackjack.logs import configure_logs
 from blackjack.printable import printable
 from blackjack.service.access import Role
-from blackjack.service.checkup import Checkup, Finding
+from blackjack.service.checkup import Checkup
+from blackjack.service.finding import Finding
 from blackjack_contracts.connection import Connection
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
@@ -46,9 +47,12 @@ _THIS_MACHINE = ("localhost", "127.", "[::1]")
     help="Whose needs to check. Only the service needs keys.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+@click.option(
+    "--quick", is_flag=True, help="Check only what a restore reads, and not the whole history."
+)
 @key_file_option
 @kafka_settings
-def command(role: Role, as_json: bool, key_file: Path | None, **flags: Any) -> None:
+def command(role: Role, as_json: bool, quick: bool, key_file: Path | None, **flags: Any) -> None:
     """Check a set-up, and say how to mend it.
 
     It looks at the settings, keys, broker, permissions, topics and tables.
@@ -67,7 +71,8 @@ def command(role: Role, as_json: bool, key_file: Path | None, **flags: Any) -> N
     if connection is None:
         report.add(Finding("broker", "skipped", "The settings check must pass first."))
     else:
-        run_on_kafka(connection, _check_kafka(report, Checkup(connection, role, keyring)))
+        checkup = Checkup(connection, role, keyring, quick=quick)
+        run_on_kafka(connection, _check_kafka(report, checkup))
     sys.exit(1 if report.has_failed else 0)
 
 

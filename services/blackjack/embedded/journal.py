@@ -15,9 +15,9 @@ from typing import BinaryIO, Self
 import orjson
 import structlog
 
+from blackjack.durable import sync, sync_folder
 from blackjack.engine.chain import BrokenChain
 from blackjack.errors import CannotRun
-from blackjack.host.keyfile import sync_folder
 from blackjack.textfile import LINE_BYTES_MAX
 from blackjack_contracts.events import parse_event
 
@@ -64,7 +64,7 @@ class Journal:
             rest = memoryview(data)
             while rest:
                 rest = rest[os.write(self._descriptor, rest) :]
-            os.fsync(self._descriptor)
+            sync(self._descriptor)
         except OSError as error:
             with suppress(OSError):
                 os.ftruncate(self._descriptor, size)

@@ -10,6 +10,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from blackjack.durable import sync, sync_folder
 from blackjack.errors import CannotRun
 from blackjack.host.keys import KEY_BYTES, Keyring, key_id_of, new_key
 from blackjack.textfile import read_small_file
@@ -97,7 +98,7 @@ def _write(path: Path, keys: _Keys, *, replace: bool) -> None:
             with os.fdopen(descriptor, "w") as file:
                 file.write(text + "\n")
                 file.flush()
-                os.fsync(descriptor)
+                sync(descriptor)
             if replace:
                 draft.replace(target)
             else:
@@ -109,12 +110,3 @@ def _write(path: Path, keys: _Keys, *, replace: bool) -> None:
         raise CannotRun(f"{path} exists. To rotate its key: blackjack keys add {path}") from None
     except OSError as error:
         raise CannotRun(f"Can't write the key file {path}: {error.strerror}.") from None
-
-
-def sync_folder(folder: Path) -> None:
-    """Make a new file's name durable, which syncing the file does not."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -5,9 +5,9 @@ this object is thrown away and a new one is restored.
 """
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from blackjack.engine.order import Order
 from blackjack.host import snapshot
@@ -15,6 +15,7 @@ from blackjack.host.intake import Refusal, read_order
 from blackjack.host.keys import Keyring
 from blackjack.host.tables import Answer, Tables
 from blackjack.host.timers import Timers
+from blackjack_contracts._kafka.batches import Headers, Record, Undecodable
 from blackjack_contracts.events import DeadLetter
 from blackjack_contracts.topics import Lane, Topics, lane_of, partition_of
 
@@ -31,24 +32,6 @@ LANES: tuple[Lane, ...] = ("control", "actions", "bets")
 _MERE_PLAY = frozenset(
     {"card_dealt", "hand_moved", "window_opened", "window_closed", "round_opened"}
 )
-
-Headers = Sequence[tuple[str, bytes | None]]
-
-
-class Record(Protocol):
-    """The part of a Kafka record that matters here."""
-
-    offset: int
-    timestamp: int
-    value: bytes | None
-    headers: Headers
-
-
-class Undecodable(NamedTuple):
-    """An offset at which the Kafka client could read no record."""
-
-    offset: int
-    error: str
 
 
 class Outgoing(NamedTuple):
@@ -129,6 +112,10 @@ class Partition:
             return []
         self._events_since_snapshot, self._snapshot_weight = 0, self._weigh()
         return snapshot.encode(self.tables.by_id.values(), events_offset)
+
+    def owe_a_snapshot(self) -> None:
+        """The last one is unusable, so the next commit replaces it."""
+        self._events_since_snapshot = max(self.layout.snapshot_every, self._snapshot_weight)
 
     def committed(self, batch: Batch, now: float) -> None:
         """Players can see the batch's windows only now, so their time starts here."""

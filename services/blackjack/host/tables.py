@@ -11,7 +11,7 @@ from typing import cast
 import orjson
 import structlog
 
-from blackjack.engine.chain import absorb, refold, seal, table_from
+from blackjack.engine.chain import BrokenChain, absorb, refold, seal, table_from
 from blackjack.engine.facts import Fact, Json
 from blackjack.engine.order import Order, Vault
 from blackjack.engine.play import halt, new_table, play
@@ -37,6 +37,7 @@ class Tables:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         self.by_id: dict[str, Table] = {}
+        self.unfinished: set[str] = set()  # Tables whose last event folded does not end a command.
 
     def handle(self, order: Order) -> Answer | Refusal:
         command = order.command
@@ -63,6 +64,12 @@ class Tables:
         if table is None:
             table = self.by_id[event["table"]] = table_from(event)
         absorb(table, event, line)
+        if "command" in event and table.id in self.unfinished:
+            raise BrokenChain(f"table {table.id!r} has half a command before seq {table.seq}")
+        if "end" in event:
+            self.unfinished.discard(table.id)
+        else:
+            self.unfinished.add(table.id)
 
     def halt_those_without_key(self, time: int) -> list[Answer]:
         """After a restore: stop each table whose open commitment our keys don't give."""

@@ -3,15 +3,13 @@
 from typing import Any, Literal, NamedTuple
 
 from aiokafka import errors
-from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.protocol.api import Request, RequestStruct, Response
 from aiokafka.protocol.transaction import AddOffsetsToTxnRequest
 from aiokafka.protocol.types import Array, Boolean, Int16, Int32, Schema, String
 
-from blackjack.service.clients import in_time
 from blackjack.service.topics import required_settings
 from blackjack.service.writer import group_of, transactional_id
-from blackjack_contracts.connection import Connection
+from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts.topics import Topics
 
 Role = Literal["service", "gateway", "operator", "auditor"]
@@ -39,8 +37,13 @@ def needs_of(role: Role, topics: Topics) -> dict[str, set[str]]:
     }[role]
 
 
-async def look_at_topics(admin: AIOKafkaAdminClient, topics: Topics) -> dict[str, SeenTopic]:
-    response = await _ask(admin, _Metadata(list(topics.all)))
+async def may_alter_the_cluster(cluster: Cluster) -> bool:
+    """Whoever may can change the ACLs, and so grant itself anything."""
+    return bool((await cluster.ask(_Metadata([]))).cluster_operations >> _BITS["Alter"] & 1)
+
+
+async def look_at_topics(cluster: Cluster) -> dict[str, SeenTopic]:
+    response = await cluster.ask(_Metadata(list(cluster.connection.topics.all)))
     seen = {}
     for topic in response.to_object()["topics"]:
         error = errors.for_code(topic["error_code"])
@@ -51,27 +54,21 @@ async def look_at_topics(admin: AIOKafkaAdminClient, topics: Topics) -> dict[str
     return seen
 
 
-async def denied_for_transactions(
-    admin: AIOKafkaAdminClient, connection: Connection, partitions: int
-) -> str | None:
+async def denied_for_transactions(cluster: Cluster, partitions: int) -> str | None:
     """What the service's commits would be denied, if anything.
 
     Starting a producer would fence the running service. So this asks in the name of a producer
     that can't exist: the broker checks the ACLs first, and then refuses it.
     """
-    group = group_of(connection)
+    group = group_of(cluster.connection)
     for number in range(partitions):
-        name = transactional_id(connection, number)
-        response = await _ask(admin, AddOffsetsToTxnRequest(name, -1, -1, group))
+        name = transactional_id(cluster.connection, number)
+        response = await cluster.ask(AddOffsetsToTxnRequest(name, -1, -1, group))
         if (error := errors.for_code(response.error_code)) is errors.GroupAuthorizationFailedError:
             return f"Read on the group {group}"
         if error is errors.TransactionalIdAuthorizationFailed:
             return f"Write on the transactional id {name}"
     return None
-
-
-async def _ask(admin: AIOKafkaAdminClient, request: Any) -> Any:
-    return await in_time(admin._send_request(request))  # There is no public way.
 
 
 # Version 8 of Metadata is the first to list the operations allowed, and aiokafka stops short of it.
@@ -124,4 +121,4 @@ class _Metadata(Request[_MetadataRequest8]):  # type: ignore[misc]
         self._topics = topics
 
     def build(self, struct: Any) -> Any:
-        return struct(self._topics, False, False, True)
+        return struct(self._topics, False, True, True)

@@ -7,10 +7,11 @@ HTTP and the workers live and die together: whichever ends, for whatever cause, 
 """
 
 import asyncio
+import resource
 import signal
 import socket
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -27,16 +28,17 @@ from blackjack.service.health import Health
 from blackjack.service.http import registry_of, routes
 from blackjack.service.kafka_errors import explained
 from blackjack.service.logbook import Logbook
+from blackjack.service.monitor import BrokerMonitor
 from blackjack.service.owner import SESSION_TIMEOUT_MS, Owner
-from blackjack.service.pulse import Pulse
 from blackjack.service.topics import check_topics
 from blackjack.service.worker import Surroundings
+from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts.connection import Connection
 
 log = structlog.get_logger()
 
 # Leaving sooner is safe, since the next owner settles an open transaction. It is only slower.
-STOP_SECONDS_MAX = 15  # For a commit's deadline, and the clients' closing.
+STOP_SECONDS_MAX = 15  # For the last commits, and the clients' closing.
 STOP_SECONDS_IN_OUTAGE = 3
 
 
@@ -56,19 +58,33 @@ async def serve(settings: ServiceSettings) -> None:
     stopping = asyncio.Event()
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
+    _allow_open_files()
+    logs.never_wait()
     with explained(settings.connection):
-        checking = asyncio.create_task(check_topics(settings.connection))
-        asked = asyncio.create_task(stopping.wait())
-        await asyncio.wait([checking, asked], return_when=asyncio.FIRST_COMPLETED)
-        checking.cancel()
-        if not asked.done():
-            service = _Service(settings, checking.result())
-            asked.add_done_callback(lambda _: service.stop())
-            await service.run()
-            if not stopping.is_set():
-                raise CannotRun("The application stopped by itself: see the lines above.")
+        async with AsyncExitStack() as stack:
+
+            async def prepare() -> _Service:
+                cluster = await stack.enter_async_context(Cluster(settings.connection))
+                return _Service(settings, cluster, await check_topics(cluster))
+
+            preparing, asked = asyncio.create_task(prepare()), asyncio.create_task(stopping.wait())
+            await asyncio.wait([preparing, asked], return_when=asyncio.FIRST_COMPLETED)
+            preparing.cancel()
+            if not asked.done():
+                service = preparing.result()
+                asked.add_done_callback(lambda _: service.stop())
+                await service.run()
+                if not stopping.is_set():
+                    raise CannotRun("The application stopped by itself: see the lines above.")
     logs.floods.summarise()
     log.info("service_stopped")
+
+
+def _allow_open_files() -> None:
+    """A partition has up to eight connections, and the usual soft limit is 1,024 files."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):  # macOS refuses its own "unlimited".
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 class _Server(uvicorn.Server):
@@ -79,10 +95,10 @@ class _Server(uvicorn.Server):
 
 
 class _Service:
-    def __init__(self, settings: ServiceSettings, partitions: int) -> None:
+    def __init__(self, settings: ServiceSettings, cluster: Cluster, partitions: int) -> None:
         connection, logbook = settings.connection, Logbook(log_play=settings.log_play)
         layout = Layout(connection.topics, partitions, settings.keyring, settings.snapshot_every)
-        around = Surroundings(connection, layout, Pulse(), logbook)
+        around = Surroundings(cluster, layout, BrokerMonitor(cluster, layout), logbook)
         self._owner = Owner(around, settings.session_timeout_ms)
         self._health = Health(self._owner)
         self._about = {"version": version("blackjack"), "key_id": settings.keyring.active_id}
@@ -129,8 +145,8 @@ class _Service:
         log.info(
             "service_started",
             **self._about,
-            bootstrap=around.connection.bootstrap,
-            topic_prefix=around.connection.topic_prefix,
+            bootstrap=around.cluster.connection.bootstrap,
+            topic_prefix=around.cluster.connection.topic_prefix,
             partitions=around.layout.partitions,
             http_host=host,
             http_port=port,
@@ -141,8 +157,7 @@ class _Service:
             self.stop()
             for task in self._tasks:
                 task.cancel()
-            is_outage = around.pulse.steady_since is None
-            patience = STOP_SECONDS_IN_OUTAGE if is_outage else STOP_SECONDS_MAX
+            patience = STOP_SECONDS_MAX if around.monitor.has_broker else STOP_SECONDS_IN_OUTAGE
             await asyncio.wait(self._tasks, timeout=patience)
 
 

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from aiokafka import TopicPartition
 from prometheus_client.core import Metric
 
 from blackjack import logs
@@ -14,13 +15,17 @@ from blackjack.floods import Line, without_none
 from blackjack.host.clock import wall_time
 from blackjack.service.logbook import HALT_ADVICE
 from blackjack.service.metrics import Labels, gauge
+from blackjack.service.monitor import Frozen
 from blackjack.service.owner import Owner
 
-STUCK_SECONDS = 60  # Every call in a worker's turn has a deadline, and they add up to less.
+STUCK_SECONDS = 60  # Of a partition that Kafka serves. A commit's deadline is half of it.
+FROZEN_SECONDS = 4  # A sender's healthy transaction is over long before.
 OVERDUE_SECONDS = 5  # An expiry's round trip takes milliseconds.
 REMINDER_SECONDS = 60  # A log that is read from its end must still show what is wrong.
 REMINDED_TABLES_MAX = 20  # Of each kind, in one reminder.
 WATCH_SECONDS = 0.5
+PARTITIONS_NAMED_MAX = 12
+FROZEN_ADVICE = "See 'A frozen partition' in docs/runbook.md."
 
 
 class Overdue(NamedTuple):
@@ -33,42 +38,57 @@ class Health:
     def __init__(self, owner: Owner) -> None:
         self._owner = owner
         self._around = owner.surroundings
+        self._monitor = owner.surroundings.monitor
+        self._lost_at: float | None = None
+        self._told_troubles: set[str] = set()
+        self._told_frozen: set[TopicPartition] = set()
 
     def why_not_live(self) -> str | None:
         """An outage is not being stuck: a restart would not cure it."""
-        if (steady_since := self._around.pulse.steady_since) is None:
-            return None
         for number, worker in self._owner.workers.items():
-            silence = time.monotonic() - max(worker.last_turn, steady_since)
-            if worker.partition and silence > STUCK_SECONDS:
-                return f"partition {number} is stuck: no turn for {silence:.0f} seconds"
+            if worker.partition and (since := self._monitor.steady_since(number)) is not None:
+                silence = time.monotonic() - max(worker.last_turn, since)
+                if silence > STUCK_SECONDS:
+                    return f"partition {number} is stuck: no turn for {silence:.0f} seconds"
         return None
 
     def why_not_ready(self) -> str | None:
-        if self._owner.is_ready:
-            return None
-        if self._around.pulse.steady_since is None:
+        if not self._monitor.has_broker:
             return "no broker answers"
-        if restoring := [n for n, worker in self._owner.workers.items() if not worker.partition]:
-            return f"restoring partitions {sorted(restoring)}"
-        return "waiting for the group to deal out the partitions"
+        owner = self._owner
+        # With no partitions yet, the first shows what may be keeping the group from its work.
+        if troubles := self._troubles([0] if owner.assigned is None else owner.assigned):
+            return "; ".join(f"{_named(numbers)}: {cause}" for cause, numbers in troubles.items())
+        if owner.assigned is None:
+            return "waiting for the group to deal out the partitions"
+        return f"restoring {_named(owner.restoring)}" if owner.restoring else None
+
+    def frozen(self) -> dict[TopicPartition, Frozen]:
+        """This process's partitions in which an open transaction holds readers back."""
+        return {
+            place: frozen
+            for place, frozen in self._monitor.frozen.items()
+            if place.partition in self._owner.workers and frozen.seconds >= FROZEN_SECONDS
+        }
 
     def collect(self) -> Iterator[Metric]:
-        workers, layout = self._owner.workers.values(), self._around.layout
+        workers, layout, monitor = self._owner.workers, self._around.layout, self._monitor
         tables = [table for _, table in self._tables()]
-        serving = sum(worker.partition is not None for worker in workers)
         statuses = Counter({(status,): 0 for status in ("open", "closing", "closed", "halted")})
         statuses.update(("halted" if table.halted else table.status,) for table in tables)
         keys = Counter((table.round.key_id,) for table in tables if table.round)
-        states = {("serving",): serving, ("restoring",): len(workers) - serving}
+        states = Counter({(state,): 0 for state in ("serving", "restoring", "unavailable")})
+        states.update((self._state_of(number),) for number in workers)
         overdue = max([window.seconds for window in self._overdue()], default=0)
+        frozen = max([each.seconds for each in self.frozen().values()], default=0)
         for name, about, value in (
             ("live", "1 unless a partition is stuck.", self.why_not_live() is None),
-            ("ready", "1 with a broker, and all restored.", self._owner.is_ready),
-            ("broker_up", "1 while Kafka answers.", self._around.pulse.steady_since is not None),
+            ("ready", "1 while all its partitions play.", self.why_not_ready() is None),
+            ("broker_up", "1 while Kafka answers.", monitor.has_broker),
             ("topic_partitions", "Partitions of each topic.", layout.partitions),
             ("halted_tables", "Tables that wait for an operator.", statuses["halted",]),
             ("oldest_overdue_window_seconds", "How late the latest window is.", overdue),
+            ("oldest_open_transaction_seconds", "How long a partition is frozen.", frozen),
         ):
             yield gauge(name, about, (), {(): value})
         yield gauge("partitions", "Partitions of this process.", ("state",), dict(states.items()))
@@ -78,21 +98,37 @@ class Health:
 
     async def watch(self) -> None:
         """Log what no commit tells: outages, and the tables that need somebody."""
-        lost_at: float | None = None
-        had_broker, reminded_at = False, time.monotonic()
+        reminded_at = time.monotonic()
         while True:
             await asyncio.sleep(WATCH_SECONDS)
-            now, has_broker = time.monotonic(), self._around.pulse.steady_since is not None
-            if had_broker and not has_broker:
-                lost_at, bootstrap = now, self._around.connection.bootstrap
-                logs.write([{"event": "broker_lost", "level": "error", "bootstrap": bootstrap}])
-            elif has_broker and lost_at is not None:
-                seconds, lost_at = round(now - lost_at, 1), None
-                logs.write([{"event": "broker_back", "level": "info", "seconds": seconds}])
-            had_broker = has_broker
-            if now - reminded_at >= REMINDER_SECONDS:
-                reminded_at = now
+            logs.write(self.changes())
+            if time.monotonic() - reminded_at >= REMINDER_SECONDS:
+                reminded_at = time.monotonic()
                 logs.write(self.reminders())
+
+    def changes(self) -> list[Line]:
+        lines: list[Line] = []
+        if not self._monitor.has_broker:
+            if self._lost_at is None:
+                self._lost_at, bootstrap = (
+                    time.monotonic(),
+                    self._around.cluster.connection.bootstrap,
+                )
+                lines.append({"event": "broker_lost", "level": "error", "bootstrap": bootstrap})
+            return lines
+        if self._lost_at is not None:
+            seconds, self._lost_at = round(time.monotonic() - self._lost_at, 1), None
+            lines.append({"event": "broker_back", "level": "info", "seconds": seconds})
+        troubles, frozen = self._troubles(self._owner.workers), self.frozen()
+        for cause, numbers in troubles.items():
+            if cause not in self._told_troubles:
+                line = {"event": "partitions_unavailable", "level": "error", "partitions": numbers}
+                lines.append(line | {"detail": cause})
+        if self._told_troubles and not troubles:
+            lines.append({"event": "partitions_available", "level": "info"})
+        lines += [_frozen(place, frozen[place]) for place in frozen.keys() - self._told_frozen]
+        self._told_troubles, self._told_frozen = set(troubles), set(frozen)
+        return lines
 
     def reminders(self) -> list[Line]:
         halted = [(number, table) for number, table in self._tables() if table.halted]
@@ -106,9 +142,23 @@ class Health:
             _about("window_overdue", number, table) | {"seconds": round(seconds, 1)}
             for seconds, number, table in overdue[:REMINDED_TABLES_MAX]
         ]
+        lines += [_frozen(place, frozen) for place, frozen in self.frozen().items()]
         if stuck := self.why_not_live():
             lines.append({"event": "service_stuck", "level": "error", "detail": stuck})
         return lines
+
+    def _troubles(self, numbers: Iterable[int]) -> dict[str, list[int]]:
+        """The partitions that Kafka can't serve, by the cause."""
+        troubles = defaultdict(list)
+        for number in sorted(numbers):
+            if cause := self._monitor.trouble(number):
+                troubles[cause].append(number)
+        return troubles
+
+    def _state_of(self, number: int) -> str:
+        if self._monitor.trouble(number):
+            return "unavailable"
+        return "serving" if self._owner.workers[number].partition else "restoring"
 
     def _tables(self) -> Iterator[tuple[int, Table]]:
         for number, worker in self._owner.workers.items():
@@ -118,16 +168,17 @@ class Health:
 
     def _overdue(self) -> Iterator[Overdue]:
         """After an outage or a restore a window gets its full length again, and is not late."""
-        if (steady_since := self._around.pulse.steady_since) is None:
-            return
         now, now_ms, restarted = (
             time.monotonic(),
             wall_time(),
             self._around.logbook.timers_restarted,
         )
+        steady = {number: self._monitor.steady_since(number) for number in self._owner.workers}
         for number, table in self._tables():
-            if table.round and (window := table.round.window) and not table.halted:
-                running = now - max(steady_since, restarted.get(number, 0))
+            if (since := steady[number]) is None or table.halted:
+                continue
+            if table.round and (window := table.round.window):
+                running = now - max(since, restarted.get(number, 0))
                 late_ms = min(
                     now_ms - window.deadline, running * 1000 - table.terms.window_ms(window.kind)
                 )
@@ -135,13 +186,27 @@ class Health:
                     yield Overdue(late_ms / 1000, number, table)
 
     def _lags(self) -> dict[Labels, float]:
-        ends = self._around.pulse.ends
+        ends = self._monitor.ends
         return {
             (place.topic, str(place.partition)): max(0, ends[place] - offset)
             for worker in self._owner.workers.values()
             for place, offset in worker.offsets.items()
             if place in ends
         }
+
+
+def _named(numbers: list[int]) -> str:
+    more = len(numbers) - PARTITIONS_NAMED_MAX
+    return f"partitions {numbers[:PARTITIONS_NAMED_MAX]}" + (f" and {more} more" * (more > 0))
+
+
+def _frozen(place: TopicPartition, frozen: Frozen) -> Line:
+    line = {"event": "partition_frozen", "level": "error", **place._asdict()}
+    return line | {
+        "offset": frozen.offset,
+        "seconds": round(frozen.seconds),
+        "advice": FROZEN_ADVICE,
+    }
 
 
 def _about(event: str, partition: int, table: Table) -> Line:

@@ -40,10 +40,17 @@ def routes(
     async def metrics() -> AsgiResponse:
         return _response(generate_latest(registry), CONTENT_TYPE_PLAIN_0_0_4)
 
+    def frozen() -> str:
+        """No restart or other process would cure it, so it does not make this one unready."""
+        return "".join(
+            f"but an open transaction holds partition {number} of {topic} at offset {each.offset}\n"
+            for (topic, number), each in health.frozen().items()
+        )
+
     page = _made_once(lambda: contract_page(document(topics)).encode(), _HTML)
     answers = {
         "/health/live": _verdict("live", health.why_not_live),
-        "/health/ready": _verdict("ready", health.why_not_ready),
+        "/health/ready": _verdict("ready", health.why_not_ready, frozen),
         "/metrics": metrics,
         "/": page,
         "/asyncapi": page,
@@ -63,11 +70,13 @@ def _route(answer: _Answer) -> ASGIApp:
     return handle
 
 
-def _verdict(state: str, why_not: Callable[[], str | None]) -> _Answer:
+def _verdict(
+    state: str, why_not: Callable[[], str | None], remarks: Callable[[], str] = str
+) -> _Answer:
     async def answer() -> AsgiResponse:
         if cause := why_not():
             return _response(f"not {state}: {cause}\n".encode(), _TEXT, 503)
-        return _response(f"{state}\n".encode(), _TEXT)
+        return _response(f"{state}\n{remarks()}".encode(), _TEXT)
 
     return answer
 

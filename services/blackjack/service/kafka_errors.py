@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from aiokafka import errors
 
 from blackjack.errors import CannotRun
+from blackjack_contracts._kafka.obstacles import find_obstacle
 from blackjack_contracts.connection import Connection
-from blackjack_contracts.obstacles import find_obstacle
 
 CURES = {
     "address": "Check --kafka-bootstrap, or start a broker with: blackjack local-kafka",

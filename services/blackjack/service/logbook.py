@@ -7,7 +7,7 @@ import codecs
 import time
 
 import orjson
-from aiokafka.errors import KafkaError
+from aiokafka.errors import InvalidProducerIdMapping, KafkaError
 
 from blackjack import logs
 from blackjack.engine.facts import Json
@@ -16,6 +16,7 @@ from blackjack.host.clock import wall_time
 from blackjack.host.partition import Batch, Outgoing
 from blackjack.service.metrics import Counts
 from blackjack.service.recovery import Restored
+from blackjack.service.writer import EventsMoved
 from blackjack_contracts.commands import CONTROL_TYPES
 from blackjack_contracts.events import DeadLetter
 
@@ -37,7 +38,7 @@ _MILESTONES = {
     "table_halted": ("error", ("round_id", "reason")),
     "table_resumed": ("info", ("round_id",)),
 }
-_EXPECTED = (KafkaError, TimeoutError)  # Their tracebacks would tell ops nothing.
+_EXPECTED = (KafkaError, TimeoutError, EventsMoved)  # Their tracebacks would tell ops nothing.
 
 HALT_ADVICE = "See 'BlackjackTableHalted' in docs/runbook.md."
 
@@ -47,7 +48,7 @@ class Logbook:
 
     def __init__(self, *, log_play: bool = True) -> None:
         self.counts = Counts()
-        # By partition: when some window last got its full length again, on the steady clock.
+        # By partition: when some window last got its full length again, on the monotonic clock.
         self.timers_restarted: dict[int, float] = {}
         self._log_play = log_play
 
@@ -62,12 +63,25 @@ class Logbook:
         self.counts.transactions["aborted",] += 1
 
     def failed(self, partition: int, error: BaseException) -> None:
+        if isinstance(
+            error, InvalidProducerIdMapping
+        ):  # Nothing was written, and nothing is wrong.
+            line = {"event": "transactional_id_expired", "level": "info", "partition": partition}
+            logs.write([line])
+            return
         self.counts.partition_failures += 1
         line = {"event": "partition_failed", "level": "warning", "partition": partition}
         line["error"] = logs.told(error)
         if not isinstance(error, _EXPECTED):
             line["trace"] = logs.trace_of(error)
         logs.write([line])
+
+    def mending(self, restored: Restored) -> None:
+        about = {"level": "warning", "partition": restored.partition.number}
+        if fault := restored.snapshot_fault:
+            logs.write([{"event": "snapshot_unusable", **about, "detail": str(fault)}])
+        if faults := restored.offset_faults:
+            logs.write([{"event": "offsets_repaired", **about, "detail": "; ".join(faults)}])
 
     def recovered(self, restored: Restored, seconds: float) -> None:
         number, tables = restored.partition.number, restored.partition.tables.by_id

@@ -1,11 +1,12 @@
 """Which partitions this process serves.
 
 The consumer group only deals the partitions out; its consumer reads nothing. Each partition has a
-worker with clients of its own, so one that stays through a rebalance plays on, and one that fails
-disturbs no other. Safety never rests on the group: the writers' fencing gives it.
+worker with connections of its own, so one that stays through a rebalance plays on, and one that
+fails disturbs no other. Safety never rests on the group: the writers' fencing gives it.
 """
 
 import asyncio
+import time
 from contextlib import AbstractAsyncContextManager, suppress
 
 import structlog
@@ -14,18 +15,18 @@ from aiokafka.coordinator.assignors.range import RangePartitionAssignor
 from aiokafka.errors import KafkaError
 
 from blackjack.errors import CannotRun
-from blackjack.service.clients import consumer_client
 from blackjack.service.kafka_errors import raise_if_forbidden
-from blackjack.service.topics import check_topics
+from blackjack.service.topics import check_layout
 from blackjack.service.worker import Surroundings, Worker
 from blackjack.service.writer import group_of
+from blackjack_contracts._kafka.clients import is_current, member_on
 
 log = structlog.get_logger()
 
 SESSION_TIMEOUT_MS = 10_000
 HEARTBEAT_MS = 500  # How soon the others learn that a member has come or gone.
-METADATA_AGE_MS = 10_000  # How soon a changed partition count is noticed.
 RETRY_SECONDS = 0.5
+RESTART_SECONDS = 1.0  # The least time from one start of a partition's worker to the next.
 
 
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -50,23 +51,21 @@ class Owner:
         self.surroundings = surroundings
         self.workers: dict[int, Worker] = {}
         self._session_timeout_ms = session_timeout_ms
-        self._assigned: set[int] | None = None  # The last assignment that was acted on.
+        self.assigned: set[int] | None = None  # The last assignment that was acted on.
+        self._not_before: dict[int, float] = {}
         self._news = asyncio.Event()
 
     @property
-    def is_ready(self) -> bool:
-        """Whether it has a broker, and has restored all that the group gave it."""
-        return (
-            self.surroundings.pulse.steady_since is not None
-            and self._assigned == self.workers.keys()
-            and all(worker.partition and not worker.task.done() for worker in self.workers.values())
-        )
+    def restoring(self) -> list[int]:
+        """The partitions that the group gave this process, and that it does not serve yet."""
+        workers = self.workers.values()
+        serving = {each.number for each in workers if each.partition and not each.task.done()}
+        return sorted((self.assigned or set()) - serving)
 
     async def run(self) -> None:
         """Serve until cancelled, or until something needs an operator."""
-        around = self.surroundings
         tasks = [
-            asyncio.create_task(around.pulse.run(around.connection, self._places)),
+            asyncio.create_task(self.surroundings.monitor.run(lambda: self.assigned or [0])),
             asyncio.create_task(self._stay_in_the_group()),
         ]
         try:
@@ -78,11 +77,7 @@ class Owner:
             await asyncio.gather(self._release(set(self.workers)), *tasks, return_exceptions=True)
 
     async def _stay_in_the_group(self) -> None:
-        """After any failure, join anew. Healthy workers play on meanwhile.
-
-        To simply start a failed worker again could fence the partition's true owner. And the
-        member is a new one, since aiokafka's does not recover from all of its own errors.
-        """
+        """If the member fails, join anew: aiokafka's does not recover from all its own errors."""
         while True:
             try:
                 async with self._new_member() as member:
@@ -93,70 +88,67 @@ class Owner:
             await asyncio.sleep(RETRY_SECONDS)
 
     def _new_member(self) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
-        connection = self.surroundings.connection
-        return consumer_client(
-            connection,
-            group_id=group_of(connection),
+        cluster = self.surroundings.cluster
+        return member_on(
+            cluster,
+            group_id=group_of(cluster.connection),
             auto_offset_reset="latest",  # It needs a position, but never reads or commits.
             partition_assignment_strategy=[RangePartitionAssignor],
             session_timeout_ms=self._session_timeout_ms,
             heartbeat_interval_ms=HEARTBEAT_MS,
-            metadata_max_age_ms=METADATA_AGE_MS,
-            retry_backoff_ms=100,
         )
 
     async def _follow_the_group(self, member: AIOKafkaConsumer) -> None:
-        """Returns when a worker has failed."""
         listener = _Listener(member, self._news)
         # All three, since a group keeps its offsets only for the topics that it subscribes to.
         member.subscribe(self.surroundings.layout.topics.commands, listener=listener)
-        self._drop_failed_workers()
         while True:
             with suppress(TimeoutError):
-                async with asyncio.timeout(1):
+                async with asyncio.timeout(RETRY_SECONDS):
                     await self._news.wait()
             self._news.clear()
-            if self._drop_failed_workers():
-                return
-            if listener.assigned is not None:
-                await self._match(listener)
+            self._drop_failed_workers()
+            if (assigned := listener.assigned) is not None:
+                self.assigned = assigned
+                await self._release(self.workers.keys() - assigned)
+                await self._start_workers(member, listener)
             with suppress(TimeoutError):  # It waits while the group rebalances.
                 async with asyncio.timeout(0.1):
                     await member.getmany()  # Shows that we are alive, and raises its errors.
 
-    def _drop_failed_workers(self) -> bool:
-        failed = [worker for worker in self.workers.values() if worker.task.done()]
-        for worker in failed:
+    def _drop_failed_workers(self) -> None:
+        for worker in [worker for worker in self.workers.values() if worker.task.done()]:
             del self.workers[worker.number]
+            self._not_before[worker.number] = worker.began + RESTART_SECONDS
             task = worker.task
             error = asyncio.CancelledError() if task.cancelled() else task.exception()
             if isinstance(error, CannotRun):
                 raise error
             raise_if_forbidden(error)
             self.surroundings.logbook.failed(worker.number, error or RuntimeError())
-        return bool(failed)
 
-    async def _match(self, listener: _Listener) -> None:
-        assigned = listener.assigned or set()
-        await self._release(self.workers.keys() - assigned)
-        if gained := assigned - self.workers.keys():
-            around = self.surroundings
-            if await check_topics(around.connection) != around.layout.partitions:
+    async def _start_workers(self, member: AIOKafkaConsumer, listener: _Listener) -> None:
+        """A new worker fences the last, so the group must first confirm that they are ours."""
+        around, assigned, now = self.surroundings, listener.assigned, time.monotonic()
+        idle = (assigned or set()) - self.workers.keys()
+        if not (numbers := [n for n in sorted(idle) if self._not_before.get(n, 0) <= now]):
+            return
+        try:
+            if await check_layout(around.cluster) != around.layout.partitions:
                 raise CannotRun("The topics' partition count has changed. Start the service again.")
-            if listener.assigned is not assigned:
-                return  # The group has moved on meanwhile.
-            for number in sorted(gained):
-                around.logbook.assigned(number)
-                self.workers[number] = worker = Worker(number, around)
-                worker.task.add_done_callback(lambda _: self._news.set())
-        self._assigned = assigned
+            if not await is_current(member) or listener.assigned is not assigned:
+                return
+        except (KafkaError, TimeoutError) as error:
+            raise_if_forbidden(error)
+            log.warning("kafka_unavailable", error=repr(error))
+            return
+        for number in numbers:
+            around.logbook.assigned(number)
+            self.workers[number] = worker = Worker(number, around)
+            worker.task.add_done_callback(lambda _: self._news.set())
 
     async def _release(self, numbers: set[int]) -> None:
         await asyncio.gather(*[self.workers[number].stop() for number in numbers])
         for number in sorted(numbers & self.workers.keys()):
             del self.workers[number]
             self.surroundings.logbook.released(number)
-
-    def _places(self) -> list[TopicPartition]:
-        topics = self.surroundings.layout.topics.commands
-        return [TopicPartition(topic, number) for topic in topics for number in self.workers or [0]]

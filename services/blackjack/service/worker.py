@@ -1,29 +1,31 @@
 """One partition's life in this process: fence, restore, then poll and commit until told to stop.
 
-Any error ends the worker, and its memory with it. Only the group can start another.
+Any error ends the worker, and its memory with it. The owner starts another.
 """
 
 import asyncio
 import time
 from collections import deque
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import TopicPartition
 
 from blackjack.host.clock import wall_time
 from blackjack.host.partition import LANES, Batch, Layout, Partition
-from blackjack.service.clients import consumer_client
+from blackjack.service.hanging import HangingWatch, abort_hanging_transactions
 from blackjack.service.logbook import Logbook
-from blackjack.service.pulse import Pulse
-from blackjack.service.reading import Fetched, Reader, end_of, history_consumer, read_range
-from blackjack.service.recovery import input_offsets, restore
-from blackjack.service.sweep import sweep
-from blackjack.service.writer import Offsets, Writer, fenced_writer
-from blackjack_contracts.connection import Connection
+from blackjack.service.monitor import BrokerMonitor
+from blackjack.service.recovery import restore
+from blackjack.service.writer import Writer, fenced_writer
+from blackjack_contracts._kafka.cluster import Cluster, Offsets
+from blackjack_contracts._kafka.reader import Fetched, Reader
 
 POLL_SECONDS = 0.5
-SILENCE_SECONDS_MAX = 30  # Even an empty fetch is answered twice a second.
 FETCH_BYTES = 262_144  # For each topic: about 1,500 commands. This bounds memory under a backlog.
+RESTORES_MAX = 8  # At once, in one process. Each holds a few megabytes, and asks much of Kafka.
+LAST_COMMIT_SECONDS_MAX = 2  # Stopping sooner is safe: the next worker settles the transaction.
+KEEP_ALIVE_SECONDS = 3600  # Kafka forgets a transactional id that is idle for a week.
 
 
 class OutageDuringExpiry(TimeoutError):
@@ -34,10 +36,11 @@ class OutageDuringExpiry(TimeoutError):
 class Surroundings:
     """What the workers of one process share."""
 
-    connection: Connection
+    cluster: Cluster
     layout: Layout
-    pulse: Pulse
+    monitor: BrokerMonitor
     logbook: Logbook
+    restores: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(RESTORES_MAX))
 
 
 class Worker:
@@ -45,7 +48,7 @@ class Worker:
         self.number = number
         self.partition: Partition | None = None  # Once restored.
         self.offsets: Offsets = {}  # As committed.
-        self.last_turn = time.monotonic()
+        self.began = self.last_turn = self._last_commit = time.monotonic()
         self._around = surroundings
         topics = surroundings.layout.topics
         self._places = {lane: TopicPartition(topics.of(lane), number) for lane in LANES}
@@ -54,46 +57,57 @@ class Worker:
 
     async def stop(self) -> None:
         """Let a commit that is under way finish, and end."""
-        async with self._committing:
-            self.task.cancel()
-        while not (await asyncio.wait([self.task], timeout=3))[0]:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LAST_COMMIT_SECONDS_MAX), self._committing:
+                pass
+        while not self.task.done():
             self.task.cancel()  # aiokafka swallows a cancellation now and then.
+            await asyncio.wait([self.task], timeout=3)
         if not self.task.cancelled():
             self.task.exception()
 
     async def _run(self) -> None:
-        connection, began = self._around.connection, time.monotonic()
-        async with fenced_writer(connection, self.number) as writer:
-            async with history_consumer(connection) as history:
-                await sweep(connection, history, writer, self._around.layout, self.number)
-                restored = await restore(history, self._around.layout, self.number)
-                partition = restored.partition
-                self.offsets = await input_offsets(connection, history, partition)
-                halts = partition.resume(wall_time(), time.monotonic())
-                await self._commit(writer, partition, halts, self.offsets)
-                await self._catch_up_on_control(history, writer, partition)
-            async with consumer_client(connection, max_partition_fetch_bytes=FETCH_BYTES) as live:
-                self.partition = partition
-                self._around.logbook.recovered(restored, time.monotonic() - began)
-                await self._serve(Reader(live, self.offsets), writer, partition)
+        around, cluster = self._around, self._around.cluster
+        topics = around.layout.topics
+        needed = (*topics.commands, topics.events, topics.snapshots)
+        while around.monitor.trouble(self.number, needed):
+            await asyncio.sleep(0.1)  # So that it keeps no healthy partition from its restore.
+        async with AsyncExitStack() as clients:
+            async with around.restores:
+                writer = await clients.enter_async_context(fenced_writer(cluster, self.number))
+                partition = await self._restore(writer)
+            reading = cluster.reader(self.offsets, fetch_bytes=FETCH_BYTES)
+            await self._serve(await clients.enter_async_context(reading), writer, partition)
 
-    async def _catch_up_on_control(
-        self, history: AIOKafkaConsumer, writer: Writer, partition: Partition
-    ) -> None:
+    async def _restore(self, writer: Writer) -> Partition:
+        around = self._around
+        await abort_hanging_transactions(around.cluster, writer, self.number)
+        restored = await restore(around.cluster, around.layout, self.number)
+        partition, self.offsets = restored.partition, restored.checkpoint.offsets
+        around.logbook.mending(restored)
+        await writer.begin_at(partition, restored.checkpoint, repair=restored.needs_repair)
+        halts = partition.resume(wall_time(), time.monotonic())
+        await self._commit(writer, partition, halts, self.offsets)
+        await self._catch_up_on_control(writer, partition)
+        self.partition = partition
+        around.logbook.recovered(restored, time.monotonic() - self.began)
+        return partition
+
+    async def _catch_up_on_control(self, writer: Writer, partition: Partition) -> None:
         """An aborted void showed its seed, so it must come again before any player's command."""
-        place = self._places["control"]
-        end = await end_of(history, place)
-        async for records in read_range(history, place, self.offsets[place], end):
+        cluster, place = self._around.cluster, self._places["control"]
+        end = (await cluster.ends([place]))[place]
+        async for records in cluster.read(place, self.offsets[place], end):
             offsets = self.offsets | {place: records[-1].offset + 1}
             await self._play(writer, partition, {place: records}, offsets)
 
     async def _serve(self, reader: Reader, writer: Writer, partition: Partition) -> None:
+        hanging = HangingWatch(self._around.monitor, self.number)
         while True:
             self.last_turn = time.monotonic()
+            if places := hanging.due():
+                await writer.mark(places, commit=True)
             fetched = await reader.poll(self._patience(partition))
-            # aiokafka's fetcher can die without a word, and then every poll is empty.
-            if not fetched and reader.silence() > SILENCE_SECONDS_MAX:
-                raise TimeoutError("the broker has answered no fetch")
             await self._play(writer, partition, fetched, reader.positions)
 
     async def _play(
@@ -101,6 +115,8 @@ class Worker:
     ) -> None:
         """Commit the records, which end at `ends`, in as many batches as they need."""
         waiting = {lane: deque(fetched.get(place, ())) for lane, place in self._places.items()}
+        for records in fetched.values():
+            records.clear()  # Each is freed as it is played, and not held through the commit.
         while True:
             batch = partition.process(waiting, wall_time())
             rest = {self._places[lane]: left[0].offset for lane, left in waiting.items() if left}
@@ -110,22 +126,22 @@ class Worker:
 
     def _patience(self, partition: Partition) -> float:
         due = partition.timers.next_due()
-        if due is None or self._around.pulse.steady_since is None:
+        if due is None or self._around.monitor.steady_since(self.number) is None:
             return POLL_SECONDS
         return min(POLL_SECONDS, max(0.001, due - time.monotonic()))
 
     async def _commit(
         self, writer: Writer, partition: Partition, batch: Batch, offsets: Offsets
     ) -> None:
-        pulse = self._around.pulse
-        if (steady_since := pulse.steady_since) is not None:
-            partition.add_expiries(batch, time.monotonic(), steady_since)
+        monitor, now = self._around.monitor, time.monotonic()
+        if (steady_since := monitor.steady_since(self.number)) is not None:
+            partition.add_expiries(batch, now, steady_since)
         # Offsets that only stepped over markers count too, or retention would pass them.
-        if not batch and offsets == self.offsets:
+        if not batch and offsets == self.offsets and now < self._last_commit + KEEP_ALIVE_SECONDS:
             return
 
         def confirm() -> None:
-            if batch.expiries and pulse.steady_since != steady_since:
+            if batch.expiries and monitor.steady_since(self.number) != steady_since:
                 raise OutageDuringExpiry
 
         async with self._committing:
@@ -134,6 +150,6 @@ class Worker:
             except Exception:
                 self._around.logbook.aborted(self.number)
                 raise
-            self.offsets = offsets
-            partition.committed(batch, time.monotonic())
+            self.offsets, self._last_commit = offsets, time.monotonic()
+            partition.committed(batch, self._last_commit)
             self._around.logbook.committed(self.number, batch)

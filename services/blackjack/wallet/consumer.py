@@ -21,6 +21,8 @@ from blackjack_contracts.client import Client
 from .ledger import Delivery, Wallet
 
 BATCH_RECORDS_MAX = 1000  # Gateways wait for the file while a batch is applied.
+SILENCE_MS_MAX = 3000  # aiokafka would wait 40 s on a hung broker or a dead connection.
+FETCH_BYTES = 1_048_576  # From each broker: little enough to arrive within that time.
 POLL_MS = 25  # FastStream sleeps this long again after an empty poll, so keep it short.
 
 _LOGINS = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
@@ -46,6 +48,7 @@ async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
     broker = KafkaBroker(
         connection.bootstrap.split(","),
         security=_security(connection),
+        request_timeout_ms=SILENCE_MS_MAX,
         consumer_only=True,
         allow_auto_create_topics=False,
         apply_types=False,
@@ -57,6 +60,7 @@ async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
         ack_policy=AckPolicy.MANUAL,
         auto_offset_reset="none",
         isolation_level="read_committed",
+        fetch_max_bytes=FETCH_BYTES,
         batch=True,
         batch_timeout_ms=POLL_MS,
         max_records=BATCH_RECORDS_MAX,

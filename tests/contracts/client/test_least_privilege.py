@@ -5,12 +5,11 @@ from contextlib import suppress
 
 import pytest
 
-from blackjack.service.clients import admin_client
 from blackjack.wallet.consumer import follow
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import CloseTable, Connection, Sasl, ShowTable
 from blackjack_contracts.client import Client, ClientError, TimedOut
-from tests.support.casino import Casino
+from tests.support.casino import Casino, admin_client
 from tests.support.secured import SecuredKafka, deployed_acls
 
 pytestmark = pytest.mark.kafka

@@ -9,17 +9,10 @@ from aiokafka import TopicPartition
 from blackjack.cli.audit.progress import ProgressBar
 from blackjack.cli.audit.source import IDLE_SECONDS, Batches
 from blackjack.errors import CannotRun
-from blackjack.host.partition import Undecodable
-from blackjack.service.clients import admin_client, consumer_client, in_time
 from blackjack.service.kafka_errors import explained
-from blackjack.service.reading import (
-    Reader,
-    Records,
-    end_of,
-    history_consumer,
-    read_range,
-    start_of,
-)
+from blackjack_contracts._kafka.batches import Undecodable
+from blackjack_contracts._kafka.cluster import Cluster
+from blackjack_contracts._kafka.reader import Records
 from blackjack_contracts.connection import Connection
 
 _Fetches = AsyncGenerator[Records, None]
@@ -44,33 +37,31 @@ async def _next(fetches: _Fetches) -> Records | None:
 
 
 async def _history(connection: Connection, progress: ProgressBar) -> _Fetches:
-    places = await _places(connection)
-    async with history_consumer(connection) as consumer:
-        spans = [(await start_of(consumer, each), await end_of(consumer, each)) for each in places]
-        done, total = 0, sum(end - start for start, end in spans)
-        for place, (start, end) in zip(places, spans, strict=True):
-            async for records in read_range(consumer, place, start, end):
+    async with Cluster(connection) as cluster:
+        places = await _places(cluster)
+        starts, ends = await cluster.starts(places), await cluster.ends(places)
+        done, total = 0, sum(ends.values()) - sum(starts.values())
+        for place in places:
+            async for records in cluster.read(place, starts[place], ends[place]):
                 yield records
-                progress.show(done + records[-1].offset - start, total)
-            done += end - start
+                progress.show(done + records[-1].offset - starts[place], total)
+            done += ends[place] - starts[place]
 
 
 async def _follow(connection: Connection) -> _Fetches:
-    places = await _places(connection)
-    async with consumer_client(connection) as consumer:
-        reader = Reader(consumer, {place: await start_of(consumer, place) for place in places})
+    async with (
+        Cluster(connection) as cluster,
+        cluster.reader(await cluster.starts(await _places(cluster))) as reader,
+    ):
         while True:
             fetched = await reader.poll(IDLE_SECONDS)
             yield [record for records in fetched.values() for record in records]
 
 
-async def _places(connection: Connection) -> list[TopicPartition]:
-    name = connection.topics.events
-    async with admin_client(connection) as admin:
-        # Asking for all of them, since to ask for one by name may create it.
-        for topic in await in_time(admin.describe_topics()):
-            if topic["topic"] == name and topic["partitions"]:
-                return [TopicPartition(name, number) for number in range(len(topic["partitions"]))]
+async def _places(cluster: Cluster) -> list[TopicPartition]:
+    name = cluster.connection.topics.events
+    if places := (await cluster.partitions(name))[name]:
+        return places
     raise CannotRun(
         f"The topic {name} is missing, or hidden from this user. "
         "Check --topic-prefix, or name a file of events."

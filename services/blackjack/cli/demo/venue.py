@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from aiokafka.protocol.admin import DeleteTopicsRequest
+
 from blackjack.cli.demo.screen import Screen
 from blackjack.cli.running import run_on_kafka
 from blackjack.cli.settings import PREFIX
@@ -17,11 +19,11 @@ from blackjack.host.keyfile import create_key_file
 from blackjack.local_kafka.broker import LocalKafka, die_with_parent
 from blackjack.local_kafka.container import docker_answers, kafka_container
 from blackjack.local_kafka.jars import KAFKA_VERSION, can_run_kafka
-from blackjack.service.clients import admin_client, in_time
 from blackjack.service.topics import create_topics
+from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX, Cluster
+from blackjack_contracts._kafka.obstacles import find_obstacle
 from blackjack_contracts.client.kafka import check_address
 from blackjack_contracts.connection import Connection
-from blackjack_contracts.obstacles import find_obstacle
 
 PARTITIONS = 2
 
@@ -111,8 +113,9 @@ def _start_service(connection: Connection, folder: Path) -> Venue:
 
 def _delete_topics(connection: Connection) -> None:
     async def delete() -> None:
-        async with admin_client(connection) as admin:
-            await in_time(admin.delete_topics(list(connection.topics.all)))
+        request = DeleteTopicsRequest(list(connection.topics.all), CALL_SECONDS_MAX * 1000)
+        async with Cluster(connection) as cluster:
+            await cluster.ask_controller(request)
 
     with suppress(CannotRun):  # Then the broker is gone, and that error is already on its way.
         run_on_kafka(connection, delete())

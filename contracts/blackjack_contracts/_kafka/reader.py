@@ -1,0 +1,134 @@
+"""The one Kafka reader: partitions from given offsets, with no group.
+
+It sends its own fetches. aiokafka's consumer decodes without bound, drops what it had gathered
+when it meets one unreadable record, and has a fetcher that can die without a word.
+"""
+
+import asyncio
+import random
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from aiokafka import TopicPartition, errors
+from aiokafka.protocol.fetch import FetchRequest
+
+from blackjack_contracts._kafka.batches import Batches, Record, Undecodable
+from blackjack_contracts._kafka.connections import Connections
+
+RESPONSE_BYTES_MAX = 8_388_608  # From one broker at a time, however many partitions it leads.
+RETRY_SECONDS = 0.02
+
+Records = list[Record | Undecodable]
+Fetched = dict[TopicPartition, Records]
+
+
+class Reader:
+    def __init__(
+        self,
+        client: Connections,
+        starts: Mapping[TopicPartition, int],
+        *,
+        committed: bool = True,
+        fetch_bytes: int = 1_048_576,
+        wait_ms: int = 500,
+    ) -> None:
+        self.positions = dict(starts)  # After all that `poll` has given.
+        self._client = client
+        self._committed, self._fetch_bytes, self._wait_ms = committed, fetch_bytes, wait_ms
+        self._fetches: dict[asyncio.Task[None], list[TopicPartition]] = {}
+        self._buffered: dict[TopicPartition, Batches] = {}
+
+    async def poll(self, seconds: float) -> Fetched:
+        """Wait so long for records. It may return sooner with none, having passed markers."""
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + seconds
+        await asyncio.sleep(0)  # A long backlog must not shut out the process's other work.
+        self._fetch()
+        while not self._buffered and (left := deadline - loop.time()) > 0:
+            await asyncio.wait(self._fetches, timeout=left, return_when=asyncio.FIRST_COMPLETED)
+            self._fetch()
+        fetched = {}
+        for place, batches in list(self._buffered.items()):
+            if records := batches.take():
+                fetched[place] = records
+            self.positions[place] = batches.position
+            if batches.is_done:
+                del self._buffered[place]
+        if self._wait_ms:  # The next records travel while these are used.
+            self._start_fetches()
+        return fetched
+
+    def close(self) -> None:
+        for task in self._fetches:
+            if not task.cancel():
+                task.exception()
+
+    def _fetch(self) -> None:
+        for task in [task for task in self._fetches if task.done()]:
+            del self._fetches[task]
+            task.result()
+        self._start_fetches()
+
+    def _start_fetches(self) -> None:
+        """A broker answers in order, so a long poll of its quiet partitions would hold up the busy
+        one. It is asked again only when all that it gave has been taken.
+        """
+        by_leader: dict[int | None, list[TopicPartition]] = defaultdict(list)
+        for place in self.positions:
+            by_leader[self._client.cluster.leader_for_partition(place)].append(place)
+        busy = set(self._buffered).union(*self._fetches.values())
+        for leader, places in by_leader.items():
+            if busy.isdisjoint(places):
+                self._fetches[asyncio.create_task(self._fetch_from(leader, places))] = places
+
+    async def _fetch_from(self, leader: int | None, places: list[TopicPartition]) -> None:
+        if leader is None or leader < 0:
+            for place in places:
+                if place.topic in self._client.cluster.unauthorized_topics:
+                    raise errors.TopicAuthorizationFailedError(place.topic)
+            await self._client.force_metadata_update()
+            return
+        random.shuffle(places)  # The answer may have no room for the last.
+        wanted = {p: (p.partition, self.positions[p], self._fetch_bytes) for p in places}
+        limits = (self._wait_ms, 1, RESPONSE_BYTES_MAX, int(self._committed))
+        try:
+            response = await self._client.send(leader, FetchRequest(*limits, by_topic(wanted)))
+        except errors.KafkaError as error:
+            if not is_passing(error):
+                raise
+            await asyncio.sleep(RETRY_SECONDS)
+            return
+        if not self._keep(response):
+            await self._client.force_metadata_update()
+        elif not self._wait_ms and not self._buffered:
+            await asyncio.sleep(RETRY_SECONDS)
+
+    def _keep(self, response: Any) -> bool:
+        """Whether the broker still leads all that it was asked for."""
+        is_leader = bool(response.topics)
+        for topic, rows in response.topics:
+            for number, code, *details, data in rows:
+                place = TopicPartition(topic, number)
+                if code:
+                    error = errors.for_code(code)(f"partition {number} of {topic}")
+                    if not is_passing(error):
+                        raise error
+                    is_leader = False
+                elif data:
+                    aborted = details[-2 if response.API_VERSION >= 11 else -1]
+                    self._buffered[place] = Batches(data, self.positions[place], aborted or [])
+        return is_leader
+
+
+def by_topic(values: Mapping[TopicPartition, Any]) -> list[tuple[str, list[Any]]]:
+    """As Kafka's requests list partitions."""
+    topics = defaultdict(list)
+    for place, value in values.items():
+        topics[place.topic].append(value)
+    return list(topics.items())
+
+
+def is_passing(error: errors.KafkaError) -> bool:
+    """Whether to try again. aiokafka has no names for the newer errors of a change of leader."""
+    return bool(error.retriable) or isinstance(error, errors.UnknownError)

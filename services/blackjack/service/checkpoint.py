@@ -1,0 +1,75 @@
+"""How a partition's events and its input offsets vouch for each other.
+
+Kafka can commit a transaction in one partition and lose it in another. So each input offset is
+stamped with the event that it was committed with, and a batch's last event carries the offsets.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import orjson
+from aiokafka import TopicPartition
+from aiokafka.structs import OffsetAndMetadata
+
+from blackjack_contracts._kafka.batches import Headers
+from blackjack_contracts._kafka.cluster import Offsets
+
+FORMAT_VERSION = 1
+OFFSETS_HEADER = "blackjack-offsets"
+
+
+class EventsEnd(NamedTuple):
+    offset: int = 0  # After the partition's last event.
+    head: str = ""  # That event's SHA-256.
+
+
+class Checkpoint(NamedTuple):
+    """The commands before `offsets` gave the events up to `events`."""
+
+    events: EventsEnd
+    offsets: Offsets
+
+
+class Stamp(NamedTuple):
+    """An input offset's metadata. It tells of the commit before too, which is the way back."""
+
+    events_offset: int
+    head: str
+    head_before: str
+    offset_before: int
+
+
+def stamped(now: Checkpoint, before: Checkpoint) -> dict[TopicPartition, OffsetAndMetadata]:
+    def metadata(place: TopicPartition) -> str:
+        stamp = Stamp(*now.events, before.events.head, before.offsets[place])
+        return orjson.dumps({"v": FORMAT_VERSION, **stamp._asdict()}).decode()
+
+    return {place: OffsetAndMetadata(at, metadata(place)) for place, at in now.offsets.items()}
+
+
+def stamp_of(committed: OffsetAndMetadata) -> Stamp | None:
+    """None if an operator or another release set the offset."""
+    fields = _fields(committed.metadata)
+    return Stamp(*map(fields.__getitem__, Stamp._fields)) if fields else None
+
+
+def offsets_header(offsets: Mapping[TopicPartition, int]) -> tuple[str, bytes]:
+    by_lane = {_lane(place): offset for place, offset in offsets.items()}
+    return OFFSETS_HEADER, orjson.dumps({"v": FORMAT_VERSION, **by_lane})
+
+
+def offset_in(headers: Headers, place: TopicPartition) -> int | None:
+    offset: int | None = _fields(dict(headers).get(OFFSETS_HEADER)).get(_lane(place))
+    return offset
+
+
+def _lane(place: TopicPartition) -> str:
+    return str(place.topic.rpartition(".")[2])
+
+
+def _fields(text: str | bytes | None) -> dict[str, Any]:
+    try:
+        fields = orjson.loads(text or "")
+    except orjson.JSONDecodeError:
+        return {}
+    return fields if isinstance(fields, dict) and fields.get("v") == FORMAT_VERSION else {}
