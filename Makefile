@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo install test lint bench simulate faults fuzz contracts lock
+.PHONY: demo install test test-versions lint bench simulate faults fuzz contracts lock
 
 demo: install ## Bots play both games, then the record is audited
 	@$(BIN)/blackjack demo
@@ -11,6 +11,24 @@ install: .venv/runtime ## Put the blackjack command in .venv/bin
 
 test: lint ## Every check and test; ARGS go to pytest
 	$(BIN)/pytest $(ARGS)
+
+# Every command, both transports, the wallet, TLS and each codec: all that a library could break.
+ACROSS_VERSIONS := tests/audit/test_golden_record.py tests/cli/test_help.py tests/cli/test_doctor.py \
+  tests/contracts/client/test_guide.py tests/contracts/test_tls.py tests/embedded tests/test_logs.py \
+  tests/service/test_careless_clients.py tests/service/test_http.py tests/service/test_play.py \
+  tests/service/test_backlogs.py::test_one_batch_past_the_limit_is_refused_undecoded
+NEWEST_PYTHON ?= 3.15
+
+test-versions: .venv/test ## The lowest library versions allowed, then the newest with the newest Python
+	$(call test-in,lowest,$(BIN)/python,lowest-direct)
+	$(call test-in,newest,$(NEWEST_PYTHON),highest)
+
+define test-in
+$(BIN)/uv venv --quiet --clear --python $(2) .venv/$(1)
+$(BIN)/uv pip install --quiet --python .venv/$(1) --resolution $(3) --editable .
+$(BIN)/uv pip install --quiet --python .venv/$(1) pytest pytest-asyncio pytest-timeout rfc8785
+.venv/$(1)/bin/pytest $(ACROSS_VERSIONS)
+endef
 
 lint: .venv/test
 	$(BIN)/ruff check .
@@ -24,7 +42,7 @@ bench: .venv/bench ## The benchmarks; ARGS name some of them
 simulate: .venv/test ## 10,000 seeds of the crash simulator
 	$(BIN)/python -m tests.simulator $(ARGS)
 
-faults: .venv/test ## A long run of real faults on a real broker
+faults: .venv/test ## A long run of real faults on three real brokers
 	$(BIN)/python -m tests.faults $(ARGS)
 
 fuzz: .venv/test ## Mutated commands, snapshots and journals
@@ -33,8 +51,8 @@ fuzz: .venv/test ## Mutated commands, snapshots and journals
 contracts: .venv/runtime ## Make the schemas, AsyncAPI and examples again
 	$(BIN)/python contracts/generate.py
 
-LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
-lock: ## Resolve the locked versions again (needs uv)
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+lock: .venv/test ## Resolve the locked versions again
 	$(LOCK) --extra docker --group test --group bench -o tests/benchmarks/requirements.txt
 	$(LOCK) --extra docker --group test -c tests/benchmarks/requirements.txt -o tests/requirements.txt
 	$(LOCK) --extra docker -c tests/requirements.txt -o deploy/requirements.txt

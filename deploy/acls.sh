@@ -13,6 +13,8 @@ set -eu
 : "${GATEWAY:=User:blackjack-gateway}"
 : "${OPERATOR:=User:blackjack-operator}"
 : "${AUDITOR:=User:blackjack-auditor}"
+# Whoever runs this. Unless that is a super user, nobody else can change an ACL afterwards.
+: "${ADMIN:=User:blackjack-admin}"
 
 p=$BLACKJACK_TOPIC_PREFIX
 
@@ -41,3 +43,7 @@ allow "$OPERATOR" --operation Write --topic "$p.control" --topic "$p.actions" "$
 allow "$OPERATOR" --operation Read --topic "$p.events" --topic "$p.dead-letters" "$@"
 
 allow "$AUDITOR" --operation Read --topic "$p.events" "$@"
+
+# Where a resource with no ACL is open to all, as on Amazon MSK, any role could otherwise alter the
+# cluster, and so grant itself anything. It comes last, since it shuts out all but the administrator.
+allow "$ADMIN" --operation All --cluster "$@"

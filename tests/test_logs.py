@@ -13,10 +13,14 @@ from tests.support.tools import json_lines
 HOSTILE = "a\x1b[2J\u202e\x9b\u2028\n[red]è"
 
 
-def run(program, arguments="", **more):
+def python(program, arguments=""):
     start = "import logging, structlog, threading, warnings; from blackjack import logs\n"
     source = f"{start}logs.configure_logs({arguments}); log = structlog.get_logger()\n{program}"
-    return subprocess.run([sys.executable, "-c", source], **{"stderr": subprocess.PIPE} | more)
+    return [sys.executable, "-c", source]
+
+
+def run(program, arguments="", **more):
+    return subprocess.run(python(program, arguments), **{"stderr": subprocess.PIPE} | more)
 
 
 def test_libraries_warnings_threads_and_crashes_all_become_lines():
@@ -86,3 +90,20 @@ class Late:
 late = Late(); late.cycle = late; del late
 """
     assert run(program, timeout=60).returncode == 0
+
+
+def test_lines_that_find_no_room_are_counted_once_the_log_is_read_again():
+    program = """
+from blackjack import log_backlog
+log_backlog.BACKLOG_BYTES_MAX = 100_000
+logs.never_wait()
+for n in range(10_000): log.info("round_ended", round=n)
+print(flush=True)
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(python(program), **pipes) as process:
+        process.stdout.readline()
+        assert_documented(lines := json_lines(process.stderr.read()))
+    dropped = sum(line["count"] for line in lines if line["event"] == "log_lines_dropped")
+    rounds = [line["round"] for line in lines if line["event"] == "round_ended"]
+    assert (dropped > 0, dropped + len(rounds), rounds) == (True, 10_000, sorted(rounds))

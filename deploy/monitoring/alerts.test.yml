@@ -37,7 +37,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: blackjack}
             exp_annotations:
-              summary: 2 partitions have no owner, and their tables stand still.
+              summary: 2 partitions are not served, and their tables stand still.
               runbook: docs/runbook.md#blackjackpartitionsunserved
 
   - name: a blip is no alarm
@@ -55,11 +55,11 @@ tests:
               summary: a gets no answer from Kafka.
               runbook: docs/runbook.md#blackjackbrokerlost
 
-  - name: a partition stops turning
-    interval: 1m
+  - name: a partition stops turning, and its pod is restarted two scrapes later
+    interval: 15s
     input_series:
       - series: blackjack_live{job="blackjack",instance="a"}
-        values: 1 1 0x5
+        values: 1x4 0 0 1x30
     alert_rule_test:
       - {alertname: BlackjackStuck, eval_time: 1m, exp_alerts: []}
       - alertname: BlackjackStuck
@@ -69,6 +69,37 @@ tests:
             exp_annotations:
               summary: A partition of a has stopped turning.
               runbook: docs/runbook.md#blackjackstuck
+      - {alertname: BlackjackStuck, eval_time: 8m, exp_alerts: []}
+
+  - name: one restart is routine, and two are not
+    interval: 1m
+    input_series:
+      - series: blackjack_process_start_time_seconds{job="blackjack",instance="a"}
+        values: 10x4 300x4 600x4
+    alert_rule_test:
+      - {alertname: BlackjackRestarting, eval_time: 8m, exp_alerts: []}
+      - alertname: BlackjackRestarting
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: blackjack, instance: a}
+            exp_annotations:
+              summary: a has restarted 2 times in half an hour.
+              runbook: docs/runbook.md#blackjackrestarting
+
+  - name: a sender leaves a transaction open
+    interval: 1m
+    input_series:
+      - series: blackjack_oldest_open_transaction_seconds{job="blackjack",instance="a"}
+        values: 0 15 75
+    alert_rule_test:
+      - {alertname: BlackjackPartitionFrozen, eval_time: 1m, exp_alerts: []}
+      - alertname: BlackjackPartitionFrozen
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: blackjack, instance: a}
+            exp_annotations:
+              summary: An open transaction has frozen a partition of a.
+              runbook: docs/runbook.md#blackjackpartitionfrozen
 
   - name: an outage is the other alert's business
     interval: 1m

@@ -16,7 +16,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value }} partitions have no owner, and their tables stand still."
+          summary: "{{ $value }} partitions are not served, and their tables stand still."
           runbook: docs/runbook.md#blackjackpartitionsunserved
 
       - alert: BlackjackBrokerLost
@@ -28,12 +28,26 @@ groups:
           runbook: docs/runbook.md#blackjackbrokerlost
 
       - alert: BlackjackStuck
-        expr: blackjack_live == 0
-        for: 1m
+        # With no wait, and for a while after: the liveness probe ends the process in 30 s.
+        expr: min_over_time(blackjack_live[5m]) == 0
         labels: {severity: critical}
         annotations:
           summary: "A partition of {{ $labels.instance }} has stopped turning."
           runbook: docs/runbook.md#blackjackstuck
+
+      - alert: BlackjackRestarting
+        expr: changes(blackjack_process_start_time_seconds[30m]) >= 2
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has restarted {{ $value }} times in half an hour."
+          runbook: docs/runbook.md#blackjackrestarting
+
+      - alert: BlackjackPartitionFrozen
+        expr: blackjack_oldest_open_transaction_seconds > 30
+        labels: {severity: critical}
+        annotations:
+          summary: "An open transaction has frozen a partition of {{ $labels.instance }}."
+          runbook: docs/runbook.md#blackjackpartitionfrozen
 
       - alert: BlackjackNotReady
         expr: blackjack_ready == 0 and blackjack_broker_up == 1

@@ -1,4 +1,4 @@
-"""All the benchmarks, or those named, on one broker: python -m tests.benchmarks [NAME ...]"""
+"""All the benchmarks, or those named: python -m tests.benchmarks [NAME ...]"""
 
 import gc
 import logging
@@ -12,11 +12,13 @@ from pathlib import Path
 import uvloop
 
 from blackjack.local_kafka.broker import LocalKafka
+from tests.benchmarks.cluster import brokers, starts
 from tests.benchmarks.in_process import audits, bettors, events
 from tests.benchmarks.on_kafka import latency, tables, throughput
 from tests.benchmarks.over_time import failover, flood, history, idle
 
 ALL = (throughput, latency, tables, events, bettors, audits, idle, history, flood, failover)
+ALL += (starts, brokers)
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
 
 if __name__ == "__main__":

@@ -1,9 +1,17 @@
 """The doctor finds each fault, and says how to mend it."""
 
+import math
+from random import Random
+
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from blackjack.host.keyfile import create_key_file
+from blackjack.service.access import SeenTopic
+from blackjack.service.checkup import unsafe_settings
+from blackjack.service.topics import required_settings
+from blackjack_contracts import Topics
 from tests.support.casino import admin_client
+from tests.support.crowd import Crowd
 from tests.support.nobody import nobody  # noqa: F401
 from tests.support.tools import blackjack, json_lines
 
@@ -81,3 +89,31 @@ async def test_a_key_file_that_would_halt_a_table_is_found_before_it_does(casino
     assert f"'ro\\x1b[2Jma' (key {key_id})" in text
     assert "chmod 600" in text
     assert "\x1b" not in text
+
+
+async def test_commands_that_expire_within_seconds_are_found(casino):
+    await casino.reconfigure(casino.topics.bets, retention_ms=3000)
+    await casino.reconfigure(casino.topics.actions, retention_bytes=10**6)
+    done = await examine(casino)
+    assert f"{casino.topics.bets} has retention.ms=3000" in said(done, "failed")["topics"]
+    assert f"{casino.topics.actions} has retention.bytes" in said(done, "warning")["topics"]
+
+
+def test_a_broker_that_lacks_some_settings_is_no_fault():
+    """Redpanda has neither min.insync.replicas nor unclean.leader.election.enable."""
+    topics, partition = Topics(), {"replicas": [1, 2, 3], "isr": [1, 2, 3]}
+    seen = dict.fromkeys(topics.all, SeenTopic(True, set(), [partition]))
+    settings = required_settings(topics)
+    assert list(unsafe_settings(topics, settings, seen)) == []
+    settings[topics.events] |= {"unclean.leader.election.enable": "true"}
+    assert [each.status for each in unsafe_settings(topics, settings, seen)] == ["warning"]
+
+
+async def test_it_finds_no_fault_in_a_service_under_play(casino):
+    await casino.serve("--snapshot-every", 1)
+    tables = {f"solo-{number}": "single" for number in range(6)}
+    async with casino.client() as client:
+        await client.start_playing(Crowd(Random(1), tables, rounds=math.inf))
+        await client.until(lambda: len(client.of("round_ended")) > 20)
+        for _ in range(2):
+            assert await casino.doctor() == (0, "")

@@ -7,7 +7,7 @@ import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFailedError
 
-from blackjack.service.access import look_at_topics, needs_of
+from blackjack.service.access import look_at_topics, may_alter_the_cluster, needs_of
 from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts._kafka.obstacles import find_obstacle
 from blackjack_contracts.client import Client, ClientError
@@ -223,3 +223,26 @@ async def test_each_obstacle_is_told_apart(secured):
         obstacle = await find_obstacle(Connection(address, tls=channel, sasl=sasl))
         assert words in obstacle.detail
     assert await find_obstacle(Connection(secured.mutual, tls=ours)) is None
+
+
+class OpenWithoutAcls(SecuredKafka):
+    """As Amazon MSK is by default."""
+
+    def _settings(self, ports):
+        return super()._settings(ports) | {"allow.everyone.if.no.acl.found": "true"}
+
+
+async def test_where_no_acl_means_everyone_the_grants_close_the_cluster_too(tmp_path):
+    with OpenWithoutAcls(tmp_path).running() as kafka:
+        async with Casino(kafka.admin, tmp_path, partitions=1) as casino:
+            acls = deployed_acls(prefix := casino.topics.prefix)
+            await kafka.grant([acl for acl in acls if acl[2] != "cluster"])
+            environment = kafka.environment("auditor")
+            doctor = await casino.blackjack("doctor", "--role", "auditor", **environment)
+            assert b"may alter the cluster" in doctor.stdout
+            await kafka.grant(acls)
+            async with asyncio.timeout(60):
+                for role in ROLES:
+                    async with Cluster(kafka.connection(role, prefix)) as cluster:
+                        while await may_alter_the_cluster(cluster):
+                            await asyncio.sleep(0.05)

@@ -1,5 +1,6 @@
 """Opening a journal: half a command is cut off, and anything else wrong is left for a person."""
 
+import fcntl
 import itertools
 import os
 
@@ -76,3 +77,12 @@ def test_events_are_synced_before_they_are_handed_out(path, monkeypatch):
         monkeypatch.setattr(os, "fsync", lambda _: synced.append(path.read_bytes()))
         house.take(b'{"type":"open_table","id":"o","table":"t","mode":"live","currency":"EUR"}')
         assert [house.commit()] == synced
+
+
+def test_where_fsync_stops_at_the_drives_cache_the_journal_asks_for_more(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)  # As on macOS.
+    monkeypatch.setattr(fcntl, "fcntl", lambda _, operation: asked.append(operation))
+    with Journal(tmp_path / "events.jsonl") as journal:
+        journal.append(b"\n")
+    assert asked == [51, 51]  # The folder, and the file.

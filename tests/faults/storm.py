@@ -186,7 +186,7 @@ async def weather(brokers, folder, faults, seed=0, report=lambda _: None):
         assert [await (await service.ready()).stop() for service in storm.services] == [0, 0, 0]
         await _judge_all(casino, client)
     logged = Counter(line["event"] for service in casino.services for line in service.logs())
-    repairs = Counter({event: logged[event] for event in REPAIRS})
+    repairs = Counter({f"logged {event}": logged[event] for event in REPAIRS})
     return (
         Counter(faults) + repairs + Counter(events=len(client.lines), rounds=crowd.played.total())
     )

@@ -1,10 +1,9 @@
 """The service never guesses: it refuses to start, and says what to do."""
 
-import asyncio
-
 import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from blackjack.local_kafka.broker import LOOPBACK, free_port
 from blackjack_contracts import partition_of
@@ -90,11 +89,7 @@ async def test_events_that_are_gone(casino):
 
 async def test_events_without_offsets(casino):
     await play_a_little(casino)
-    async with admin_client(casino.connection) as admin:
-        await admin.delete_topics([casino.topics.bets])  # Which deletes its offsets too.
-        while casino.topics.bets in await admin.list_topics():
-            await asyncio.sleep(0.05)
-    assert (await casino.blackjack("topics", "create", "--partitions", 3)).returncode == 0
+    await casino.recreate(casino.topics.bets)  # Which deletes its offsets too.
     assert "no committed offset" in await refusal(casino)
 
 
@@ -103,3 +98,13 @@ async def test_topics_create_checks_those_that_exist(casino):
     assert (again.returncode, again.stdout.count(b"checked")) == (0, 6)
     other = await casino.blackjack("topics", "create", "--partitions", 4)
     assert (other.returncode, b"has 3 partitions, not 4" in other.stderr) == (2, True)
+
+
+async def test_topics_create_pins_clean_elections_and_sets_no_segment_size(casino):
+    resources = [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in casino.topics.all]
+    async with admin_client(casino.connection) as admin:
+        [response] = await admin.describe_configs(resources)
+    for *_, entries in response.resources:
+        set_on_the_topic = {name: value for name, value, _, source, *_ in entries if source == 1}
+        assert set_on_the_topic["unclean.leader.election.enable"] == "false"
+        assert "segment.bytes" not in set_on_the_topic

@@ -8,6 +8,7 @@ import urllib.request
 import uuid
 from collections import namedtuple
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions
@@ -38,12 +39,12 @@ async def admin_client(connection):
 class Service:
     """One `blackjack serve` process."""
 
-    def __init__(self, launcher, flags, environment, log_file):
+    def __init__(self, launcher, flags, environment, log_file, stderr=None):
         self.port, self.log_file = free_port(), log_file
         with log_file.open("wb") as log:
             self.process = subprocess.Popen(
                 [*launcher, "serve", "--http-port", str(self.port), *map(str, flags)],
-                stderr=log,
+                stderr=stderr or log,
                 cwd=log_file.parent,
                 env=clean_environment(PYTHONPATH=str(ROOT), **environment),
                 preexec_fn=die_with_parent,
@@ -88,6 +89,10 @@ class Service:
                 await asyncio.sleep(0.1)
         return lines
 
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+
     async def exit_status(self, seconds=60):
         return await asyncio.to_thread(self.process.wait, seconds)
 
@@ -123,11 +128,11 @@ class Casino:
             async with asyncio.timeout(5), admin_client(self.connection) as admin:
                 await admin.delete_topics(list(self.topics.all))
 
-    def start(self, *flags, launcher=BLACKJACK, **environment):
+    def start(self, *flags, launcher=BLACKJACK, stderr=None, **environment):
         """Start `serve`, and don't wait for it."""
         usual = {"BLACKJACK_KEY_FILE": str(self.key_file), "BLACKJACK_SESSION_TIMEOUT_MS": "6000"}
         log_file = self.folder / f"{self.connection.topic_prefix}-{len(self.services)}.log"
-        service = Service(launcher, flags, self.environment | usual | environment, log_file)
+        service = Service(launcher, flags, self.environment | usual | environment, log_file, stderr)
         self.services.append(service)
         return service
 
@@ -181,8 +186,11 @@ class Casino:
             await admin.create_partitions(dict.fromkeys(topics, NewPartitions(self.partitions + 1)))
 
     async def delete_snapshots(self):
+        await self.recreate(self.topics.snapshots)
+
+    async def recreate(self, topic):
         async with admin_client(self.connection) as admin:
-            await admin.delete_topics([self.topics.snapshots])
-            while self.topics.snapshots in await admin.list_topics():
+            await admin.delete_topics([topic])
+            while any([topic in await admin.list_topics() for _ in range(3 * self.replicas)]):
                 await asyncio.sleep(0.05)
         await create_topics(self.connection, self.partitions)

@@ -1,6 +1,11 @@
 """A few moves that the broker tests make again and again, with a plain client."""
 
+import itertools
 import uuid
+
+from aiokafka import AIOKafkaProducer
+
+from blackjack_contracts import partition_of
 
 
 async def open_table(client, table, mode="single", **rules):
@@ -32,3 +37,19 @@ def quiet_answer(window):
     kind = "stand" if window["kind"] == "turn" else "decline"
     hand = next(iter(window["hands"]))
     return {"type": kind, "id": str(uuid.uuid4()), "player": "p", "hand": hand, **named}
+
+
+def table_in(partition, partitions):
+    names = (f"table-{number}" for number in itertools.count())
+    return next(name for name in names if partition_of(name, partitions) == partition)
+
+
+async def send_compressed(casino, topic, codec, batches):
+    """`batches` gives the number of 16 KB records in each."""
+    options = {"compression_type": codec, "max_batch_size": 2**31 - 1}
+    async with AIOKafkaProducer(**casino.connection.options(), **options) as producer:
+        for records in batches:
+            batch = producer.create_batch()
+            for _ in range(records):
+                batch.append(timestamp=None, key=None, value=b" " * 16_000)
+            await (await producer.send_batch(batch, topic, partition=0))

@@ -16,9 +16,9 @@ ROLES = ("service", "gateway", "operator", "auditor")
 KEY_PASSWORD = "key-password-3f9a"
 
 # Kafka's codes.
-_RESOURCES = {"topic": 2, "group": 3, "transactional_id": 5}
+_RESOURCES = {"topic": 2, "group": 3, "cluster": 4, "transactional_id": 5}
 _PATTERNS = {"literal": 3, "prefixed": 4}
-_OPERATIONS = {"Read": 3, "Write": 4, "DescribeConfigs": 10}
+_OPERATIONS = {"All": 2, "Read": 3, "Write": 4, "DescribeConfigs": 10}
 _ALLOW = 3
 
 
@@ -27,7 +27,7 @@ def password_of(role):
 
 
 def make_certificates(folder):
-    """ca, and by it broker and auditor (whose key is encrypted); and stranger, by nobody."""
+    """ca, and by it broker, strimzi and auditor (whose key is encrypted); stranger, by nobody."""
 
     def certify(name, subject, *options):
         command = [program("openssl"), "req", "-x509", "-days", "2", "-subj", f"/CN={subject}"]
@@ -40,6 +40,16 @@ def make_certificates(folder):
     certify("stranger", "Stranger", "-noenc", "-addext", "keyUsage=keyCertSign")
     certify("broker", "broker", "-noenc", *signed, "-addext", f"subjectAltName=IP:{LOOPBACK}")
     certify("auditor", "blackjack-auditor", "-passout", f"pass:{KEY_PASSWORD}", *signed)
+    unmarked = ["-addext", "authorityKeyIdentifier=none", "-addext", "subjectKeyIdentifier=none"]
+    certify(
+        "strimzi",
+        "broker",
+        "-noenc",
+        *signed,
+        *unmarked,
+        "-addext",
+        f"subjectAltName=IP:{LOOPBACK}",
+    )
     (folder / "key-password").write_text(KEY_PASSWORD + "\n")
     return folder
 
@@ -132,6 +142,7 @@ def deployed_acls(prefix):
     parser.add_argument("--add", action="store_true", required=True)
     parser.add_argument("--allow-principal", required=True)
     parser.add_argument("--resource-pattern-type", default="literal")
+    parser.add_argument("--cluster", action="append_const", const="kafka-cluster", default=[])
     for repeatable in ("--operation", "--topic", "--group", "--transactional-id"):
         parser.add_argument(repeatable, action="append", default=[])
     return [

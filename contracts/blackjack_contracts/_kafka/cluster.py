@@ -170,7 +170,7 @@ class Cluster:
                     fetched = await reader.poll(RETRY_SECONDS)
                     while reader.positions[place] == position:
                         fetched = await reader.poll(RETRY_SECONDS)
-                if records := [each for each in fetched.get(place, ()) if each.offset < end]:
+                if records := [each for each in fetched.pop(place, ()) if each.offset < end]:
                     yield records
         finally:
             reader.close()
