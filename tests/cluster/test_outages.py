@@ -11,8 +11,10 @@ from tests.faults.storm import FAULTS, TABLES, weather
 from tests.support.casino import Casino
 from tests.support.manual import assert_documented, total
 from tests.support.moves import deal_until_asked, open_table, quiet_answer, table_in
+from tests.support.paying import paying_wallet
 
 PARTITIONS = 6
+PATIENCE_SECONDS = 35  # Kafka fails over in 10 to 15, and aiokafka alone would wait 40.
 
 
 @pytest.fixture
@@ -26,15 +28,22 @@ async def casino(brokers, tmp_path):
 async def test_every_partition_plays_on_without_a_broker_and_none_moves(brokers, casino, harm):
     tables = [table_in(number, PARTITIONS) for number in range(PARTITIONS)]
     services = [await casino.serve() for _ in range(2)]
-    async with Client(casino.connection, timeout=60) as client:
+    async with (
+        Client(casino.connection, timeout=PATIENCE_SECONDS) as client,
+        paying_wallet(casino.connection) as has_read,
+    ):
         for table in tables:
             await client.open_table(table, "single", "EUR")
+            await has_read(table, 2)
+        await asyncio.gather(*[service.ready() for service in services])
         moves = [len(service.logs("partition_released")) for service in services]
         node = await brokers.coordinator_of(group=f"{casino.topics.prefix}.service")
         await getattr(brokers, harm)(node)
         asking = [asyncio.create_task(client.send(ShowTable(id="s", table=t))) for t in tables]
         await services[0].until_it_says("/health/ready", b"no answer from broker %d" % node)
         assert {type(answer) for answer in await asyncio.gather(*asking)} == {Accepted}
+        for table in tables:
+            await asyncio.wait_for(has_read(table, 3), PATIENCE_SECONDS)
     assert [len(service.logs("partition_released")) for service in services] == moves
     for service in services:
         await service.ready()

@@ -8,11 +8,11 @@ from dataclasses import replace
 import pytest
 
 from blackjack.local_kafka.broker import LOOPBACK, LocalKafka, free_port
-from blackjack.wallet.consumer import follow
-from blackjack.wallet.ledger import Wallet
-from blackjack_contracts import ShowTable
+from blackjack_contracts import ShowTable, partition_of
 from blackjack_contracts.client import Accepted, Client, ClientError
 from tests.support.casino import Casino
+from tests.support.held_commit import HOLDING, held_commit
+from tests.support.paying import paying_wallet
 
 PATIENCE_SECONDS = 25  # Far above what it takes, and far below aiokafka's.
 
@@ -24,12 +24,6 @@ def silent():
         yield ",".join(f"{LOOPBACK}:{each.getsockname()[1]}" for each in (one, other))
 
 
-async def until_it_has_read(wallet, paying, seq):
-    while wallet.position.seqs.get("roma", 0) < seq:
-        assert not paying.done(), paying.exception()
-        await asyncio.sleep(0.05)
-
-
 async def test_everything_starts_with_silent_addresses_in_the_list(casino, silent):
     connection = replace(casino.connection, bootstrap=f"{silent},{casino.connection.bootstrap}")
     casino.environment["BLACKJACK_KAFKA_BOOTSTRAP"] = connection.bootstrap
@@ -37,11 +31,8 @@ async def test_everything_starts_with_silent_addresses_in_the_list(casino, silen
     for number in range(10):  # Each tries the addresses in an order of its own.
         async with asyncio.timeout(PATIENCE_SECONDS), Client(connection) as client:
             await (client.join("roma") if number else client.open_table("roma", "live", "EUR"))
-    with Wallet(":memory:") as wallet:
-        paying = asyncio.create_task(follow(wallet, connection))
-        await asyncio.wait_for(until_it_has_read(wallet, paying, 11), PATIENCE_SECONDS)
-        paying.cancel()
-        await asyncio.wait([paying])
+    async with paying_wallet(connection) as has_read:
+        await asyncio.wait_for(has_read("roma", 11), PATIENCE_SECONDS)
     for command in (
         ("topics", "create", "--partitions", casino.partitions),
         ("table", "show", "roma"),
@@ -97,20 +88,27 @@ async def test_the_service_the_client_and_the_wallet_replace_dead_connections(tm
         "listener.security.protocol.map": ",".join(f"{name}:PLAINTEXT" for name in listeners),
         "controller.quorum.voters": f"1@{LOOPBACK}:{controller}",
     }
-    with LocalKafka(tmp_path / "kafka", inside, settings=settings), Wallet(":memory:") as wallet:
+    with LocalKafka(tmp_path / "kafka", inside, settings=settings):
         async with (
             forgetful_gateway(proxy, outside) as forget,
             Casino(f"{LOOPBACK}:{proxy}", tmp_path) as casino,
             Client(casino.connection, timeout=PATIENCE_SECONDS) as client,
+            paying_wallet(casino.connection) as has_read,
         ):
-            service = await casino.serve("--session-timeout-ms", 10_000)
+            service = await casino.serve("--session-timeout-ms", 10_000, launcher=HOLDING)
             await client.open_table("roma", "live", "EUR")
-            paying = asyncio.create_task(follow(wallet, casino.connection))
-            await until_it_has_read(wallet, paying, 2)
+            await has_read("roma", 2)
             forget()
             async with asyncio.timeout(PATIENCE_SECONDS):
                 assert isinstance(await client.send(ShowTable(id="s", table="roma")), Accepted)
-                await until_it_has_read(wallet, paying, 3)
-            paying.cancel()
-            await asyncio.wait([paying])
-    assert service.logs("partition_failed") == []
+                await has_read("roma", 3)
+            assert service.logs("partition_failed") == []
+
+            # A commit on a dead connection may yet arrive, so its writer must write no more.
+            events = (casino.topics.events, partition_of("roma", casino.partitions))
+            asking = asyncio.create_task(client.send(ShowTable(id="held", table="roma")))
+            async with held_commit(casino, events):
+                forget()
+            for answer in (await asking, await client.send(ShowTable(id="next", table="roma"))):
+                assert isinstance(answer, Accepted)
+            assert "a commit was sent twice" in service.logs("partition_failed")[0]["error"]

@@ -220,7 +220,7 @@ class Cluster:
         request = MetadataRequest(sorted(self._topics), allow_auto_topic_creation=False)
 
         async def ask(node: Node) -> Any:
-            with suppress(errors.KafkaError):
+            with suppress(Exception):  # Whatever is wrong with this one, another may answer.
                 response = await self._own.send(node, request, group=ConnectionGroup.COORDINATION)
                 if response.brokers:
                     self.last_answered = node

@@ -26,6 +26,7 @@ _Key = tuple[Node, int]
 
 # JoinGroup, SyncGroup and the changes to topics: a healthy broker may take long over these.
 _SLOW_REQUESTS = frozenset({11, 14, 19, 20, 37})
+_END_TRANSACTION = 26
 
 
 class Connections(AIOKafkaClient):  # type: ignore[misc]
@@ -36,6 +37,7 @@ class Connections(AIOKafkaClient):  # type: ignore[misc]
         self._dialling: dict[_Key, asyncio.Task[None]] = {}
         self._quiet: dict[_Key, tuple[object, int]] = {}  # The last sign of life, and ticks since.
         self._is_closed = False
+        self.has_stray_commit = False  # One went unanswered, and may still reach its broker.
 
     def watch(self) -> bool:
         """Drop the connections that are silent, and say whether any broker is slow.
@@ -71,7 +73,8 @@ class Connections(AIOKafkaClient):  # type: ignore[misc]
     async def send(self, node_id: Node, request: Any, **group: Any) -> Any:
         try:
             return await super().send(node_id, request, **group)
-        except errors.KafkaConnectionError as error:
+        except (errors.KafkaConnectionError, errors.RequestTimedOutError) as error:
+            self.has_stray_commit |= request.API_KEY == _END_TRANSACTION
             # Only after this error does aiokafka's producer look for another coordinator.
             raise errors.NodeNotReadyError(str(error)) from error
 

@@ -78,7 +78,7 @@ class Writer:
         """Return once readers can see the events. `confirm` may raise, when all is written."""
         before, producer = self.checkpoint, self._producer
         async with asyncio.timeout(CALL_SECONDS_MAX):
-            await producer.begin_transaction()
+            await self._begin()
             # 1. Send the records, and wait for each: aiokafka would commit without one that failed.
             events = await self._send_events(partition, batch, offsets)
             await all_sent([*events, *await self._send_others(partition, batch)])
@@ -100,9 +100,15 @@ class Writer:
         """Write a marker to each, which ends whatever this transactional id has open there."""
         producer = self._producer
         async with asyncio.timeout(CALL_SECONDS_MAX):
-            await producer.begin_transaction()
+            await self._begin()
             add_to_transaction(producer, places)
             await (producer.commit_transaction() if commit else producer.abort_transaction())
+
+    async def _begin(self) -> None:
+        # Kafka can't tell which transaction a late commit was meant for. A new writer's epoch can.
+        if self._producer.client.has_stray_commit:
+            raise TimeoutError("a commit was sent twice, and its first copy could end this one")
+        await self._producer.begin_transaction()
 
     async def _await_marker(self, end: int) -> None:
         place, pause, waited = self._events, 0.001, 0.0
