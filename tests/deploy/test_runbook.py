@@ -12,7 +12,7 @@ TABLES = ["roma", "tab\tand\nline", "città", "4"]
 
 
 def run_loop(number, casino):
-    """One of the runbook's two kcat loops, on this casino's topics."""
+    """One of the runbook's loops, on this casino's topics."""
     program("kcat")
     loops = re.findall(r"for p in .*?done", (ROOT / "docs/runbook.md").read_text(), re.DOTALL)
     script = loops[number].replace("0 23", f"0 {casino.partitions - 1}")
@@ -50,7 +50,10 @@ async def test_tables_play_on_from_a_backup_once_the_lost_offsets_are_set(casino
 
     async with Casino(casino.connection.bootstrap, casino.folder) as restored:
         restored.key_file = casino.key_file
+        with (casino.folder / "events-0.kcat").open("ab") as copy:
+            copy.write(b'roma\xff{"cause":"half","command":{"id":"\\"end\\":true"}}\xfero')
         run_loop(1, restored)
+        run_loop(2, restored)
         assert await events_of(restored) == await events_of(casino)
         doctor = await restored.blackjack("doctor", "--key-file", casino.key_file)
         assert b"'Lost offsets'" in doctor.stdout
