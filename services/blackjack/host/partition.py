@@ -81,7 +81,7 @@ class Partition:
         self._events_since_snapshot += 1
 
     def resume(self, time: int, now: float) -> Batch:
-        """End the restore. `time` is for the record, and `now` is the steady clock."""
+        """End the restore. `time` is for the record, and `now` is the monotonic clock."""
         batch = Batch(answers=self.tables.halt_those_without_key(time))
         for table in self.tables.by_id.values():
             self.timers.watch(table, now)

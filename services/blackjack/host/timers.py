@@ -1,7 +1,7 @@
 """When each open window may be expired.
 
-A window gets its full length on this process's own steady clock, counted from when its opening
-was durable, from a restore, or from the end of an outage, whichever is latest.
+A window gets its full length on this process's own monotonic clock, counted from when its
+opening was durable, from a restore, or from the end of an outage, whichever is latest.
 """
 
 import heapq

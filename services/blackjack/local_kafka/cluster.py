@@ -96,6 +96,7 @@ def _settings(node: int, port: int, voters: dict[int, int]) -> dict[str, str]:
         "offsets.topic.replication.factor": str(replicas),
         "transaction.state.log.replication.factor": str(replicas),
         "transaction.state.log.min.isr": str(min(2, replicas)),
+        "request.timeout.ms": "10000",  # How long a marker to a hung broker holds its transaction.
     }
 
 

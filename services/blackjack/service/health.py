@@ -64,12 +64,17 @@ class Health:
         return f"restoring {_named(owner.restoring)}" if owner.restoring else None
 
     def frozen(self) -> dict[TopicPartition, Frozen]:
-        """This process's partitions in which an open transaction holds readers back."""
-        return {
-            place: frozen
-            for place, frozen in self._monitor.frozen.items()
-            if place.partition in self._owner.workers and frozen.seconds >= FROZEN_SECONDS
-        }
+        """This process's partitions in which an open transaction holds readers back.
+
+        Any transaction stays open through an outage, so the time counts from its end.
+        """
+        found, now = {}, time.monotonic()
+        for place, frozen in self._monitor.frozen.items():
+            if place.partition in self._owner.workers:
+                steady = now - (self._monitor.steady_since(place.partition) or now)
+                if min(frozen.seconds, steady) >= FROZEN_SECONDS:
+                    found[place] = frozen
+        return found
 
     def collect(self) -> Iterator[Metric]:
         workers, layout, monitor = self._owner.workers, self._around.layout, self._monitor
