@@ -11,7 +11,9 @@ from blackjack.amounts import format_money
         (0, "EUR", "0.00 EUR"),
         (1250, "JPY", "1250 JPY"),
         (-1250, "KWD", "-1.250 KWD"),
-        (1250, "CHIPS", "12.50 CHIPS"),
+        (1250, "CHIPS", "1250 CHIPS minor units"),
+        (100_000, "BTC", "100000 BTC minor units"),
+        (7, "XAU", "7 XAU minor units"),
         (2**53 - 1, "EUR", "90071992547409.91 EUR"),
     ],
 )

@@ -1,16 +1,18 @@
 """Money for people: minor units written as the currency's own. No float ever holds it."""
 
-# ISO 4217's exceptions. Any other code, known or not, is taken to have two decimals.
-_CODES_BY_DECIMALS = {
-    0: "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF",
-    3: "BHD IQD JOD KWD LYD OMR TND",
-    4: "CLF UYW",
-}
-_DECIMALS = {code: count for count, codes in _CODES_BY_DECIMALS.items() for code in codes.split()}
+from iso4217 import Currency
+
+_DECIMALS = {each.code: each.exponent for each in Currency if each.exponent is not None}
 
 
 def decimals_of(currency: str) -> int:
-    return _DECIMALS.get(currency, 2)
+    """A code that ISO 4217 gives no decimals is never guessed at: it stays in minor units."""
+    return _DECIMALS.get(currency, 0)
+
+
+def unit_of(currency: str) -> str:
+    """What `format_amount` counts in."""
+    return currency if currency in _DECIMALS else f"{currency} minor units"
 
 
 def format_amount(minor_units: int, currency: str, *, signed: bool = False) -> str:
@@ -23,4 +25,4 @@ def format_amount(minor_units: int, currency: str, *, signed: bool = False) -> s
 
 def format_money(minor_units: int, currency: str, *, signed: bool = False) -> str:
     """As in `12.50 EUR`."""
-    return f"{format_amount(minor_units, currency, signed=signed)} {currency}"
+    return f"{format_amount(minor_units, currency, signed=signed)} {unit_of(currency)}"

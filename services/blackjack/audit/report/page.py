@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from blackjack.amounts import format_amount
+from blackjack.amounts import format_amount, unit_of
 from blackjack.audit.period import Period
 from blackjack.audit.report import charts, sections
 from blackjack.audit.report.heading import counted, verification_words
@@ -18,6 +18,7 @@ def report_page(report: Json, period: Period) -> str:
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"printable": printable, "amount": format_amount, "counted": counted}
+    environment.filters["unit"] = unit_of
     here = files(__package__)
     template = environment.from_string(here.joinpath("page.html").read_text(encoding="utf-8"))
     return template.render(

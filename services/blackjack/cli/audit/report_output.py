@@ -5,6 +5,7 @@ from typing import TextIO
 from rich.console import Console
 from rich.text import Text
 
+from blackjack.amounts import unit_of
 from blackjack.audit.period import Period
 from blackjack.audit.report import sections
 from blackjack.audit.report.heading import counted
@@ -29,7 +30,7 @@ def print_report(report: Json, period: Period) -> None:
     for finding in report["verification"]["first_findings"]:
         console.print(f"  {finding}")
     for account in report["currencies"]:
-        console.print(f"\n{account['currency']}", style="bold underline")
+        console.print(f"\n{unit_of(account['currency'])}", style="bold underline")
         console.print(sections.conclusion(account))
         for section in sections.account_sections(account, report["rules"]):
             _print_section(console, section)
