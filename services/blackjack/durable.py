@@ -1,8 +1,13 @@
-"""Making what was written survive a power cut."""
+"""Writing files so that a crash or a power cut leaves them whole."""
 
 import fcntl
 import os
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 
 def sync(descriptor: int) -> None:
@@ -20,3 +25,29 @@ def sync_folder(folder: Path) -> None:
         sync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def writing_whole(path: Path, *, mode: int = 0o666, replace: bool = True) -> Iterator[TextIO]:
+    """The file appears whole or not at all. One that it replaces passes on its mode and owner."""
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    old = path.stat() if replace and path.exists() else None
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else mode)
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
+            if old:
+                for owner in ((-1, old.st_gid), (old.st_uid, -1)):
+                    with suppress(PermissionError):  # Only root may give a file away.
+                        os.fchown(descriptor, *owner)
+                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+            yield file
+            file.flush()
+            sync(descriptor)
+        if replace:
+            draft.replace(path)
+        else:
+            path.hardlink_to(draft)  # Unlike a rename, this never overwrites.
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)

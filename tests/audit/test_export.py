@@ -85,3 +85,9 @@ def test_a_day_is_as_long_as_its_zone_makes_it():
 def test_a_date_that_is_unclear_or_impossible_is_refused(text):
     with pytest.raises(ValueError):
         span_of(text, ZoneInfo("UTC"))
+
+
+def test_an_export_over_a_private_file_stays_private(tmp_path):
+    (out := tmp_path / "out.jsonl").touch(mode=0o600)
+    assert blackjack("audit", "export", "golden-v1.jsonl", "--output", out).returncode == 0
+    assert (out.stat().st_mode & 0o777, out.stat().st_size > 0) == (0o600, True)

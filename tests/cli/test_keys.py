@@ -1,11 +1,12 @@
 """Key files: made, rotated, saved by other tools, and damaged."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from blackjack.errors import CannotRun
-from blackjack.host.keyfile import create_key_file, load_keyring
+from blackjack.host.keyfile import activate_key, add_key, create_key_file, load_keyring
 from tests.support.saving import every_way
 from tests.support.tools import blackjack
 
@@ -27,6 +28,21 @@ def test_rotation_takes_two_steps_and_shows_no_key(tmp_path):
     assert active == [first, first, second]
     assert not any(key.encode() in said for key in keys.values())
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_keys_that_are_added_at_once_are_all_kept(key_file):
+    with ThreadPoolExecutor(8) as threads:
+        added = set(threads.map(add_key, [key_file] * 24))
+    assert len(added) == 24 and added < json.loads(key_file.read_text())["keys"].keys()
+
+
+def test_a_change_keeps_the_files_mode_and_its_other_fields(key_file):
+    key_file.write_text(json.dumps(json.loads(key_file.read_text()) | {"owner": "ops"}))
+    key_file.chmod(0o640)
+    for change in (add_key, activate_key):
+        change(key_file)
+        assert key_file.stat().st_mode & 0o777 == 0o640
+        assert json.loads(key_file.read_text())["owner"] == "ops"
 
 
 def test_a_key_file_is_never_overwritten(key_file):

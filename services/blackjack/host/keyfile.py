@@ -3,14 +3,17 @@
 No error here quotes the file, since any part of it may be a key.
 """
 
+import fcntl
 import json
 import os
 import re
-import tempfile
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from blackjack.durable import sync, sync_folder
+from blackjack.durable import writing_whole
 from blackjack.errors import CannotRun
 from blackjack.host.keys import KEY_BYTES, Keyring, key_id_of, new_key
 from blackjack.textfile import read_small_file
@@ -22,6 +25,7 @@ FORMAT_VERSION = 1
 class _Keys:
     active: str
     by_id: dict[str, bytes]
+    as_read: dict[str, Any] = field(default_factory=dict)  # It may have fields that aren't ours.
 
 
 def load_keyring(path: Path) -> Keyring:
@@ -39,20 +43,32 @@ def create_key_file(path: Path) -> str:
 
 def add_key(path: Path) -> str:
     """Add a key that is not yet used for new rounds, and return its id."""
-    keys, key = _read(path), new_key()
-    keys.by_id[key_id_of(key)] = key
-    _write(path, keys, replace=True)
+    key = new_key()
+    with _changing(path) as keys:
+        keys.by_id[key_id_of(key)] = key
     return key_id_of(key)
 
 
 def activate_key(path: Path, key_id: str | None = None) -> str:
     """Use a key, by default the newest, for new rounds. Returns its id."""
-    keys = _read(path)
-    keys.active = key_id or list(keys.by_id)[-1]
-    if keys.active not in keys.by_id:
-        raise CannotRun(f"{path} has no such key. It has: {', '.join(keys.by_id)}.")
-    _write(path, keys, replace=True)
+    with _changing(path) as keys:
+        keys.active = key_id or list(keys.by_id)[-1]
+        if keys.active not in keys.by_id:
+            raise CannotRun(f"{path} has no such key. It has: {', '.join(keys.by_id)}.")
     return keys.active
+
+
+@contextmanager
+def _changing(path: Path) -> Iterator[_Keys]:
+    """One process at a time. The lock is on the folder, since the file itself is replaced."""
+    _read(path)  # For its errors, which say more than the folder's would.
+    folder = os.open(path.resolve().parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield (keys := _read(path))
+        _write(path, keys, replace=True)
+    finally:
+        os.close(folder)
 
 
 def _read(path: Path) -> _Keys:
@@ -83,29 +99,16 @@ def _read(path: Path) -> _Keys:
             raise damaged(f"key {place} does not match its id")
     if not isinstance(active := content.get("active"), str) or active not in by_id:
         raise damaged('"active" names none of its keys')
-    return _Keys(active, by_id)
+    return _Keys(active, by_id, content)
 
 
 def _write(path: Path, keys: _Keys, *, replace: bool) -> None:
-    """Write the whole file or none of it, readable by its owner alone."""
+    """A new file is readable by its owner alone."""
     listed = {key_id: key.hex() for key_id, key in keys.by_id.items()}
-    text = json.dumps({"v": FORMAT_VERSION, "active": keys.active, "keys": listed}, indent=2)
-    target = path.resolve()
+    content = keys.as_read | {"v": FORMAT_VERSION, "active": keys.active, "keys": listed}
     try:
-        descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-        draft = Path(name)
-        try:
-            with os.fdopen(descriptor, "w") as file:
-                file.write(text + "\n")
-                file.flush()
-                sync(descriptor)
-            if replace:
-                draft.replace(target)
-            else:
-                target.hardlink_to(draft)  # Unlike a rename, this never overwrites.
-        finally:
-            draft.unlink(missing_ok=True)
-        sync_folder(target.parent)
+        with writing_whole(path, mode=0o600, replace=replace) as file:
+            file.write(json.dumps(content, indent=2) + "\n")
     except FileExistsError:
         raise CannotRun(f"{path} exists. To rotate its key: blackjack keys add {path}") from None
     except OSError as error:
