@@ -13,7 +13,7 @@ from blackjack.errors import CannotRun
 from blackjack_contracts.connection import Connection
 from tests.support.manual import table_under
 from tests.support.secured import KEY_PASSWORD, make_certificates
-from tests.support.tools import clean_environment
+from tests.support.tools import blackjack, clean_environment
 
 SAVINGS = {
     "plain": lambda text: text.encode(),
@@ -77,6 +77,12 @@ def test_a_broken_line_of_ours_is_named_and_not_quoted(line):
     Path(".env").write_text(f"A=1\n\n{line}\n")
     with pytest.raises(CannotRun, match=r"^Line 3 of .env is not of the form NAME=value.$"):
         load_dot_env()
+
+
+@pytest.mark.parametrize("words", [["--help"], ["--version"], ["table", "open", "-h"]])
+def test_a_broken_line_does_not_break_the_help(tmp_path, words):
+    Path(".env").write_text("BLACKJACK_TLS: true\n")
+    assert blackjack(*words, cwd=tmp_path).returncode == 0
 
 
 @pytest.mark.parametrize(

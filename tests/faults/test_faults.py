@@ -106,6 +106,7 @@ async def test_partitions_added_under_play_stop_the_service_before_any_fork(casi
         await judge_the_record(casino, client)
 
 
+@pytest.mark.kafka
 async def test_a_transaction_that_the_broker_forgot_is_aborted_before_any_restore(tmp_path):
     unchecked = {"transaction.partition.verification.enable": "false"}
     with LocalKafka(tmp_path / "kafka", settings=unchecked) as kafka:

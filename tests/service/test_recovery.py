@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
@@ -71,6 +72,7 @@ async def trips_aiokafka(topic, options):
     return False
 
 
+@pytest.mark.kafka
 async def test_markers_that_compaction_has_emptied_are_stepped_over(tmp_path):
     eager = {"log.cleaner.backoff.ms": "200"}
     with LocalKafka(tmp_path / "kafka", settings=eager) as kafka:

@@ -54,7 +54,8 @@ def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
     _fill_closed_standard_streams()
     try:
-        load_dot_env()
+        if not _only_asks_for_help(sys.argv[1:]):
+            load_dot_env()
         blackjack(prog_name="blackjack")
     except CannotRun as error:
         if sys.argv[1:2] in (["serve"], ["pipe"]) and not sys.stderr.isatty():
@@ -65,6 +66,12 @@ def main() -> None:
         where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
         click.echo(f"Error: {error.strerror or error}{where}.", err=True)
         sys.exit(2)
+
+
+def _only_asks_for_help(words: list[str]) -> bool:
+    """That needs no settings. After another option, "--help" might be that option's value."""
+    options = [word for word in words if word.startswith("-")]
+    return not words or options in (["-h"], ["--help"], ["--version"])
 
 
 def _fill_closed_standard_streams() -> None:
