@@ -27,6 +27,7 @@ from blackjack_contracts.topics import Topics
 RETENTION_MS_MIN = 3_600_000  # Of commands. With less, an ordinary outage loses some unread.
 
 _REVIVE = "Bring back the brokers that are down."
+_ADVERTISED = "The cluster gave that address: start the broker, or mend advertised.listeners."
 _GRANT = "Grant it with deploy/acls.sh, or choose the --role that this user has."
 _CONFINE = "In production, give each role a user, with the ACLs of deploy/acls.sh alone."
 
@@ -82,10 +83,7 @@ class Checkup:
             yield Finding("broker", "ok", f"Every broker lets us in: {len(brokers)} in all.")
         for address, met in obstacles.items():
             if address in brokers:
-                mend = (
-                    "The cluster gave that address: start the broker, or mend advertised.listeners."
-                )
-                yield Finding("broker", "failed", met.detail, mend)
+                yield Finding("broker", "failed", met.detail, _ADVERTISED)
             else:
                 mend = "Bring that broker back, or take it out of --kafka-bootstrap."
                 yield Finding("broker", "warning", met.detail, mend)

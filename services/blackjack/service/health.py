@@ -115,10 +115,8 @@ class Health:
         lines: list[Line] = []
         if not self._monitor.has_broker:
             if self._lost_at is None:
-                self._lost_at, bootstrap = (
-                    time.monotonic(),
-                    self._around.cluster.connection.bootstrap,
-                )
+                self._lost_at = time.monotonic()
+                bootstrap = self._around.cluster.connection.bootstrap
                 lines.append({"event": "broker_lost", "level": "error", "bootstrap": bootstrap})
             return lines
         if self._lost_at is not None:
@@ -173,11 +171,8 @@ class Health:
 
     def _overdue(self) -> Iterator[Overdue]:
         """After an outage or a restore a window gets its full length again, and is not late."""
-        now, now_ms, restarted = (
-            time.monotonic(),
-            wall_time(),
-            self._around.logbook.timers_restarted,
-        )
+        now, now_ms = time.monotonic(), wall_time()
+        restarted = self._around.logbook.timers_restarted
         steady = {number: self._monitor.steady_since(number) for number in self._owner.workers}
         for number, table in self._tables():
             if (since := steady[number]) is None or table.halted:

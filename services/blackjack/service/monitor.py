@@ -105,11 +105,8 @@ class BrokerMonitor:
 
     async def _keep_surveying(self, watched: Callable[[], Collection[int]]) -> None:
         """One survey serves all the workers. It has every command partition, for the forwards."""
-        client, topics, count = (
-            self._cluster.connections(),
-            self.layout.topics,
-            self.layout.partitions,
-        )
+        client = self._cluster.connections()
+        topics, count = self.layout.topics, self.layout.partitions
         held_since: dict[tuple[TopicPartition, int], float] = {}
         while True:
             places = {TopicPartition(t, number) for t in topics.all for number in watched()}
