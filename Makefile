@@ -2,15 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo install test test-versions lint bench simulate faults fuzz contracts lock
+.PHONY: demo install test test-all test-versions lint bench simulate faults fuzz contracts lock
 
 demo: install ## Bots play both games, then the record is audited
 	@$(BIN)/blackjack demo
 
 install: .venv/runtime ## Put the blackjack command in .venv/bin
 
-test: lint ## Every check and test; ARGS go to pytest
-	$(BIN)/pytest $(ARGS)
+test: lint ## The linters and the quick tests, with rounds on a real broker; ARGS go to pytest
+	$(BIN)/pytest -m "not long" $(ARGS)
+
+test-all: test test-versions ## Those, and clusters, storms, browsers and terminals
+	$(BIN)/pytest -m long $(ARGS)
 
 # Every command, both transports, the wallet, TLS and each codec: all that a library could break.
 ACROSS_VERSIONS := tests/audit/test_golden_record.py tests/cli/test_help.py tests/cli/test_doctor.py \

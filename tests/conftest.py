@@ -17,6 +17,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"bootstrap", "own_kafka", "three_brokers"} & set(item.fixturenames):
             item.add_marker("kafka")
+        if {"own_kafka", "three_brokers", "browser"} & set(item.fixturenames):
+            item.add_marker("long")
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,8 @@ from tests.support.records import play_record
 from tests.support.story import live_table
 from tests.support.tools import blackjack
 
+pytestmark = pytest.mark.long
+
 MARCH = ("--period", "2026-03", "--time-zone", "Europe/Rome")
 
 

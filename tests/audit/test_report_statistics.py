@@ -13,6 +13,8 @@ from blackjack.odds.simulation import SeededVault
 from tests.audit.calibration import Chaser, Fickle, Herd, calibrate, report_on
 from tests.support.story import live_table, single_table
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize("style", [Fickle, Herd, Chaser])
 def test_about_95_in_100_honest_records_are_inside_the_band(style):

@@ -27,6 +27,8 @@ from tests.support.story import live_table
 from tests.support.takings import audited_gains
 from tests.support.tools import BLACKJACK, blackjack, clean_environment, program
 
+pytestmark = pytest.mark.long
+
 NO_DOCKER = {"DOCKER_HOST": "none://"}  # Not an address, so nothing is asked.
 
 

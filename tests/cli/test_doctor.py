@@ -3,6 +3,7 @@
 import math
 from random import Random
 
+import pytest
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from blackjack.host.keyfile import create_key_file
@@ -14,6 +15,8 @@ from tests.support.casino import admin_client
 from tests.support.crowd import Crowd
 from tests.support.nobody import nobody  # noqa: F401
 from tests.support.tools import blackjack, json_lines
+
+pytestmark = pytest.mark.long
 
 OPEN = {"type": "open_table", "id": "c1", "table": "ro\x1b[2Jma", "mode": "live", "currency": "EUR"}
 

@@ -14,6 +14,8 @@ import pytest
 from blackjack_contracts.asyncapi import document
 from tests.support.tools import ROOT, clean_environment
 
+pytestmark = pytest.mark.long
+
 PACKAGES = (ROOT / "services" / "blackjack", ROOT / "contracts" / "blackjack_contracts")
 
 

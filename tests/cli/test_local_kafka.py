@@ -11,6 +11,8 @@ import pytest
 from blackjack.local_kafka.broker import LOOPBACK, free_port
 from tests.support.tools import BLACKJACK, blackjack, clean_environment
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.kafka
 def test_it_prints_its_address_when_ready_and_leaves_nothing_running(tmp_path):

@@ -13,6 +13,8 @@ from blackjack.cli.play.scene import Countdown, Prompt, Scene, Spot
 from tests.cli.at_a_terminal import AtATerminal
 from tests.support.tools import BLACKJACK, ROOT, blackjack, clean_environment, json_lines, program
 
+pytestmark = pytest.mark.long
+
 PLAY = [*BLACKJACK, "play"]
 TWENTY_AND_ELEVEN = (
     "TH 5D 7C KS 6H 9D TS"  # Against a 7. The 11 draws a 9, and the dealer makes 17.

@@ -10,6 +10,8 @@ from blackjack.cli.table import command
 from blackjack.local_kafka.broker import LOOPBACK, free_port
 from tests.support.tools import DATA
 
+pytestmark = pytest.mark.long
+
 LIVE = ("--mode", "live", "--currency", "EUR")
 
 

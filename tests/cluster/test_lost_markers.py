@@ -19,6 +19,8 @@ from tests.support.judge import judge
 from tests.support.manual import assert_documented
 from tests.support.moves import bet, open_table, show
 
+pytestmark = pytest.mark.long
+
 HOME = partition_of("roma", 2)
 FLAGS = ("--snapshot-every", 1, "--session-timeout-ms", 3000)
 

@@ -12,6 +12,8 @@ from blackjack_contracts.asyncapi import document
 from contracts.generate import FOLDER, sources
 from tests.support.tools import program
 
+pytestmark = pytest.mark.long
+
 VALIDATOR = Path(__file__).with_name("validator")
 
 

@@ -3,10 +3,13 @@
 import re
 import subprocess
 
+import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from tests.support.casino import Casino
 from tests.support.tools import ROOT, clean_environment, program
+
+pytestmark = pytest.mark.long
 
 TABLES = ["roma", "tab\tand\nline", "città", "4"]
 

@@ -17,7 +17,7 @@ from tests.support.manual import assert_documented
 from tests.support.secured import KEY_PASSWORD, ROLES, SecuredKafka, deployed_acls, password_of
 from tests.support.tools import json_lines
 
-pytestmark = pytest.mark.kafka
+pytestmark = [pytest.mark.kafka, pytest.mark.long]
 
 
 @pytest.fixture(scope="module")

@@ -20,6 +20,8 @@ from tests.support.judge import judge
 from tests.support.moves import deal_until_asked, open_table, quiet_answer, show
 from tests.support.tools import BLACKJACK
 
+pytestmark = pytest.mark.long
+
 FLAGS = ("--session-timeout-ms", 3000)
 
 

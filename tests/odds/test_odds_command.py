@@ -7,6 +7,8 @@ from blackjack.engine.terms import default_prices
 from blackjack.errors import CannotRun
 from tests.support.tools import DATA, blackjack
 
+pytestmark = pytest.mark.long
+
 PUBLISHED = DATA / "surrender-6-decks.csv"
 
 

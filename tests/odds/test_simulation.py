@@ -11,6 +11,8 @@ from blackjack.odds.figures import figures
 from blackjack.odds.simulation import Measure, batches
 from tests.support.tools import BLACKJACK, blackjack, clean_environment
 
+pytestmark = pytest.mark.long
+
 
 def errors_apart(mode, rounds):
     with ThreadPoolExecutor(1) as pool:

@@ -14,6 +14,8 @@ from tests.support.casino import Casino
 from tests.support.manual import assert_documented, total
 from tests.support.moves import open_table, send_compressed, show, table_in
 
+pytestmark = pytest.mark.long
+
 
 async def test_one_process_serves_256_partitions(own_kafka, tmp_path):
     async with Casino(own_kafka.address, tmp_path, 256) as casino, casino.client() as client:

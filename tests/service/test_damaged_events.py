@@ -12,6 +12,8 @@ from tests.support.casino import Casino
 from tests.support.judge import judge
 from tests.support.moves import bet, deal_until_asked, open_table, quiet_answer, show
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 async def casino(bootstrap, tmp_path):

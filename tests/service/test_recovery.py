@@ -15,6 +15,8 @@ from tests.support.casino import Casino
 from tests.support.judge import judge
 from tests.support.moves import bet, deal_until_asked, open_table, quiet_answer, show
 
+pytestmark = pytest.mark.long
+
 HOME = partition_of("roma", 3)
 
 

@@ -14,6 +14,8 @@ from tests.support.casino import Casino
 from tests.support.held_commit import HOLDING, held_commit
 from tests.support.paying import paying_wallet
 
+pytestmark = pytest.mark.long
+
 PATIENCE_SECONDS = 25  # Far above what it takes, and far below aiokafka's.
 
 

@@ -10,6 +10,8 @@ from blackjack_contracts import partition_of
 from tests.support.casino import admin_client
 from tests.support.moves import open_table, show
 
+pytestmark = pytest.mark.long
+
 
 async def refusal(casino, *flags, **environment):
     service = casino.start(*flags, **environment)

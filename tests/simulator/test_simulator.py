@@ -44,6 +44,7 @@ def _forgetting_half_commands(absorb):
     return lambda tables, line: (absorb(tables, line), tables.unfinished.clear())
 
 
+@pytest.mark.long
 def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
     """As the first release restored. One lost marker is enough, and the service notices nothing."""
     monkeypatch.setattr("blackjack.service.recovery._last_event_of", _trusting_the_snapshot)
@@ -58,6 +59,7 @@ def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
     assert any("a gap or a fork" in failure for failure in failures)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("target", "replacement", "complaint"),
     [

@@ -27,6 +27,8 @@ from tests.support.story import single_table
 from tests.support.takings import audited_gains
 from tests.support.tools import clean_environment
 
+pytestmark = pytest.mark.long
+
 TABLES = {f"{mode}-{number}": mode for mode in ("live", "single") for number in range(3)}
 PLAYERS = ["latecomer", *(f"{table}-p{number}" for table in TABLES for number in range(3))]
 QUICK = {"live": {"bet_ms": 150, "decision_ms": 500}, "single": {"decision_ms": 500}}

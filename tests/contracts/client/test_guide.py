@@ -15,6 +15,8 @@ from blackjack_contracts import Command, client
 from blackjack_contracts.events import EVENT_MODELS
 from tests.support.tools import ROOT, clean_environment
 
+pytestmark = pytest.mark.long
+
 GUIDE = (ROOT / "docs" / "integrating.md").read_text()
 PUBLIC = {
     module: re.findall(r"`(\w+)`", names)

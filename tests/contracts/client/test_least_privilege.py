@@ -12,7 +12,7 @@ from blackjack_contracts.client import Client, ClientError, TimedOut
 from tests.support.casino import Casino, admin_client
 from tests.support.secured import SecuredKafka, deployed_acls
 
-pytestmark = pytest.mark.kafka
+pytestmark = [pytest.mark.kafka, pytest.mark.long]
 
 
 class CreatesAnyTopic(SecuredKafka):
