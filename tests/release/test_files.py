@@ -1,0 +1,84 @@
+"""A release and this checkout give the same bytes, and each goes on from the other's files."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.forger import GOLDEN, saved
+from tests.support.records import play_record
+from tests.support.story import write_key_file
+from tests.support.tools import as_lines
+
+OWN_RULES = {"live": {"decks": 8, "max_players": 2, "surrender_margin": 0}, "single": {"decks": 4}}
+PLAYED = play_record(3, rounds=8, silence=0.1, mischief=0.2)
+
+
+@pytest.fixture
+def pipe(tmp_path):
+    return ["pipe", "--clock", "commands", "--key-file", write_key_file(tmp_path / "keys.json")]
+
+
+def test_every_released_name_argument_and_flag_is_still_there(release, main):
+    script = Path(__file__).with_name("surface.py")
+    released, ours = (set(each.run(script).splitlines()) for each in (release, main))
+    assert len(released) > 1000
+    assert released - ours == set()
+
+
+@pytest.mark.parametrize("rules", [{}, OWN_RULES], ids=["default rules", "own rules"])
+def test_tables_that_use_nothing_new_get_the_same_bytes(release, pipe, rules):
+    played = play_record(11, rounds=150, silence=0.15, mischief=0.2, rules=rules)
+    assert release.blackjack(*pipe, stdin=as_lines(played.commands)).splitlines() == played.lines
+
+
+def test_a_journal_is_handed_over_in_mid_round(versions, pipe, tmp_path):
+    journal, commands = tmp_path / "events.jsonl", PLAYED.commands
+    asked = next(each for each in PLAYED.events if each.get("kind") == "surrender")
+    cut = [command["id"] for command in commands].index(asked["cause"]) + 1
+    for version, share in zip(versions, (commands[:cut], commands[cut:]), strict=True):
+        version.blackjack(*pipe, "--journal", journal, stdin=as_lines(share))
+    assert journal.read_bytes().splitlines() == PLAYED.lines
+
+
+def test_key_files_heads_and_exports_pass_between_them(versions, tmp_path):
+    first, second = versions
+    keys, record = tmp_path / "keys.json", saved(tmp_path / "events.jsonl", PLAYED.lines)
+    first.blackjack("keys", "new", keys)
+    second.blackjack("keys", "add", keys)
+    first.blackjack("keys", "activate", keys)
+    for form in ([], ["--json"]):
+        (tmp_path / "heads").write_bytes(first.blackjack("audit", "verify", record, *form))
+        verdict = second.blackjack("audit", "verify", record, "--heads", tmp_path / "heads")
+        assert b"Earlier heads confirmed: 2" in verdict
+    extract = first.blackjack("audit", "export", record, "--from", "2026-03-01T12:01")
+    assert b"PARTIAL" in second.blackjack("audit", "verify", "-", stdin=extract)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "verify --json",
+        "report --json",
+        "player --player anna --json",
+        "player --player carla --json",
+        "export --csv",
+        "export --player anna",
+        "export --from 2026-03-01T20:02",
+    ],
+)
+def test_the_auditors_output_for_machines_is_the_same(release, main, arguments):
+    released, ours = (
+        each.blackjack("audit", *arguments.split(), GOLDEN) for each in (release, main)
+    )
+    assert len(released) > 500
+    if "--json" in arguments:
+        released, ours = json.loads(released), json.loads(ours)
+        ours = less_additions(ours, released)
+    assert ours == released
+
+
+def less_additions(ours, released):
+    if isinstance(ours, dict) and isinstance(released, dict):
+        return {name: less_additions(ours[name], released[name]) for name in released}
+    return ours
