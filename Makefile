@@ -17,9 +17,9 @@ test-all: test test-versions ## Those, and clusters, storms, browsers and termin
 
 # Every command, both transports, the wallet, TLS and each codec: all that a library could break.
 ACROSS_VERSIONS := tests/audit/test_golden_record.py tests/cli/test_help.py tests/cli/test_doctor.py \
-  tests/contracts/client/test_guide.py tests/contracts/test_tls.py tests/embedded tests/test_logs.py \
-  tests/service/test_careless_clients.py tests/service/test_http.py tests/service/test_play.py \
-  tests/service/test_backlogs.py::test_one_batch_past_the_limit_is_refused_undecoded
+  tests/contracts/client/test_guide.py tests/contracts/test_tls.py tests/runtime/test_pipe.py tests/runtime/test_in_process.py tests/common \
+  tests/server/test_careless_clients.py tests/server/test_http.py tests/server/test_play.py \
+  tests/server/test_backlogs.py::test_one_batch_past_the_limit_is_refused_undecoded
 NEWEST_PYTHON ?= 3.15
 
 test-versions: .venv/test ## The lowest library versions allowed, then the newest with the newest Python

@@ -9,9 +9,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from blackjack.host.intake import Refusal, read_order
-from blackjack.host.keys import Keyring
-from blackjack.host.tables import Tables
+from blackjack.runtime.intake import Refusal, read_order
+from blackjack.runtime.keys import Keyring
+from blackjack.runtime.tables import Tables
 from blackjack_contracts import Topics, asyncapi, schemas
 from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS

@@ -4,10 +4,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from blackjack.audit.extract import Selection, extract
-from blackjack.audit.period import Period, span_of
-from blackjack.audit.spreadsheet import safe_cell
 from blackjack.audit.verify import verify
+from blackjack.log.extract import Selection, extract
+from blackjack.log.period import Period, span_of
+from blackjack.reports.spreadsheet import safe_cell
 from tests.support.forger import GOLDEN, golden_events, golden_lines, saved
 from tests.support.records import play_record
 from tests.support.story import live_table

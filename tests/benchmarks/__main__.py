@@ -11,7 +11,7 @@ from pathlib import Path
 
 import uvloop
 
-from blackjack.local_kafka.broker import LocalKafka
+from blackjack.dev.broker import LocalKafka
 from tests.benchmarks.cluster import brokers, starts
 from tests.benchmarks.in_process import audits, bettors, events
 from tests.benchmarks.on_kafka import latency, tables, throughput

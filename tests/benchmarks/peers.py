@@ -14,12 +14,12 @@ import uvloop
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from blackjack.cli.main import GC_THRESHOLD
-from blackjack.host.clock import wall_time
-from blackjack.host.intake import read_order
-from blackjack.host.keys import Keyring
-from blackjack.host.tables import Tables
-from blackjack.service.worker import FETCH_BYTES
-from blackjack.service.writer import KAFKA_BATCH_BYTES
+from blackjack.common.clock import wall_time
+from blackjack.runtime.intake import read_order
+from blackjack.runtime.keys import Keyring
+from blackjack.runtime.tables import Tables
+from blackjack.server.worker import FETCH_BYTES
+from blackjack.server.writer import KAFKA_BATCH_BYTES
 from blackjack_contracts import Topics
 from blackjack_contracts._kafka.clients import RETRY_BACKOFF_MS
 from tests.benchmarks.workload import use_repeatable_rounds

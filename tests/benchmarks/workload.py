@@ -11,11 +11,11 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import NamedTuple
 
-from blackjack.host.clock import wall_time
-from blackjack.host.intake import read_order
-from blackjack.host.keys import Keyring
-from blackjack.host.partition import TOKEN_HEADER
-from blackjack.host.tables import Tables
+from blackjack.common.clock import wall_time
+from blackjack.runtime.intake import read_order
+from blackjack.runtime.keys import Keyring
+from blackjack.runtime.partition import TOKEN_HEADER
+from blackjack.runtime.tables import Tables
 from blackjack_contracts import partition_of
 from tests.support.crowd import Crowd, lane_of
 from tests.support.story import KEY

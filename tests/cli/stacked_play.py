@@ -3,7 +3,7 @@
 import sys
 
 from blackjack.cli.main import main
-from blackjack.cli.play import session
+from blackjack.terminal.play import session
 from tests.support.story import Stacked
 
 cards, sys.argv[1] = sys.argv[1], "play"

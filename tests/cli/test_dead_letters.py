@@ -4,8 +4,8 @@ import json
 
 from aiokafka import AIOKafkaProducer
 
-from blackjack.host.clock import wall_time
-from blackjack.host.intake import Refusal
+from blackjack.common.clock import wall_time
+from blackjack.runtime.intake import Refusal
 from tests.support.tools import json_lines
 
 

@@ -15,10 +15,10 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from blackjack.cli.demo import finale
-from blackjack.cli.demo.felt import draw_round
-from blackjack.cli.demo.screen import Screen
-from blackjack.local_kafka.broker import LOOPBACK, free_port
+from blackjack.dev.broker import LOOPBACK, free_port
+from blackjack.terminal.demo import results
+from blackjack.terminal.demo.round_panel import draw_round
+from blackjack.terminal.demo.screen import Screen
 from blackjack_contracts import Connection, parse_event
 from blackjack_contracts.client import TableView
 from tests.support.casino import admin_client
@@ -117,7 +117,7 @@ def test_stopped_it_leaves_no_process_and_no_file(tmp_path, stop, after, childre
 
 STOPPED_WHILE_FORKING = """
 import os, signal, subprocess, time
-from blackjack.cli.stopping import interrupt_on_any_stop
+from blackjack.common.signals import interrupt_on_any_stop
 
 stopped_by = interrupt_on_any_stop()
 os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGTERM))
@@ -174,8 +174,8 @@ def test_a_broker_that_is_not_there_is_a_sentence_and_no_fallback(tmp_path, port
 
 def test_a_forged_record_or_a_wrong_balance_fails_the_finale(capsys):
     lines = play_record(rounds=1).lines
-    assert not finale.show_audit(Screen(), lines[:8] + lines[9:], through_kafka=False)
-    assert not finale.show_wallet(Screen(), lines, {"nobody": 99}, start=100)
+    assert not results.show_audit(Screen(), lines[:8] + lines[9:], through_kafka=False)
+    assert not results.show_wallet(Screen(), lines, {"nobody": 99}, start=100)
     assert "passed" not in capsys.readouterr().out
 
 

@@ -1,4 +1,4 @@
-from blackjack.cli.display import cards_text, total_text
+from blackjack.terminal.cards import cards_text, total_text
 
 
 def test_cards_read_without_colour():

@@ -6,10 +6,10 @@ from random import Random
 import pytest
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from blackjack.host.keyfile import create_key_file
-from blackjack.service.access import SeenTopic
-from blackjack.service.checkup import unsafe_settings
-from blackjack.service.topics import required_settings
+from blackjack.admin.access import SeenTopic
+from blackjack.admin.doctor import unsafe_settings
+from blackjack.runtime.keyfile import create_key_file
+from blackjack.server.topics import required_settings
 from blackjack_contracts import Topics
 from tests.support.casino import admin_client
 from tests.support.crowd import Crowd

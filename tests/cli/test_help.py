@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from blackjack.cli.main import blackjack as root
-from blackjack.local_kafka.broker import LOOPBACK, free_port
+from blackjack.dev.broker import LOOPBACK, free_port
 from tests.support.tools import ROOT, blackjack
 
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from blackjack.errors import CannotRun
-from blackjack.host.keyfile import activate_key, add_key, create_key_file, load_keyring
+from blackjack.common.errors import CannotRun
+from blackjack.runtime.keyfile import activate_key, add_key, create_key_file, load_keyring
 from tests.support.saving import every_way
 from tests.support.tools import blackjack
 

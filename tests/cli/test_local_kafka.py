@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from blackjack.local_kafka.broker import LOOPBACK, free_port
+from blackjack.dev.broker import LOOPBACK, free_port
 from tests.support.tools import BLACKJACK, blackjack, clean_environment
 
 pytestmark = pytest.mark.long

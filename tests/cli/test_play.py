@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from blackjack.cli.play.drawing import HEIGHT, WIDTH, full_screen
-from blackjack.cli.play.scene import Countdown, Prompt, Scene, Spot
+from blackjack.terminal.play.drawing import HEIGHT, WIDTH, full_screen
+from blackjack.terminal.play.scene import Countdown, Prompt, Scene, Spot
 from tests.cli.at_a_terminal import AtATerminal
 from tests.support.tools import BLACKJACK, ROOT, blackjack, clean_environment, json_lines, program
 

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from blackjack.host.keyfile import create_key_file
+from blackjack.runtime.keyfile import create_key_file
 from tests.support.casino import Service
 from tests.support.faulty_serve import FAULTY, SECRET
 from tests.support.manual import assert_documented

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from blackjack.cli.table import command
-from blackjack.local_kafka.broker import LOOPBACK, free_port
+from blackjack.dev.broker import LOOPBACK, free_port
 from tests.support.tools import DATA
 
 pytestmark = pytest.mark.long

@@ -7,7 +7,7 @@ import re
 import subprocess
 from typing import get_args
 
-from blackjack.engine.terms import full_rules
+from blackjack.engine.config import full_rules
 from blackjack_contracts import RuleChoices, Topics, parse_command, partition_of
 from blackjack_contracts.commands import COMMAND_MODELS, BaseCommand
 from blackjack_contracts.events import EVENT_MODELS, BaseEvent, SettlementLine
@@ -53,7 +53,7 @@ def test_the_page_lists_each_event_with_its_fields():
 
 
 def test_the_page_lists_every_topic_window_and_reason():
-    host = "".join(path.read_text() for path in (ROOT / "services/blackjack/host").glob("*.py"))
+    host = "".join(path.read_text() for path in (ROOT / "services/blackjack/runtime").glob("*.py"))
     assert table_under("Topics").keys() == set(Topics().all)
     assert table_under("Windows").keys() == set(get_args(WindowKind))
     assert table_under("Settlement").keys() == SettlementLine.model_fields.keys()

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from blackjack.service import logbook
+from blackjack.server import telemetry
 from tests.support.desk import Desk
 from tests.support.manual import documented_events, samples, table_under
 from tests.support.tools import ROOT, program
@@ -109,5 +109,5 @@ def test_the_manual_lists_every_metric_with_its_labels(exposition):
 def test_the_manual_lists_every_log_event():
     ways = r'\.(?:info|warning|error|critical)\(\s*|"event": |log_error\(|_about\(|_answer\('
     in_code = set(re.findall(rf'(?:{ways})"([a-z]+(?:_[a-z]+)*)"', sources()))
-    in_code |= {*logbook._MILESTONES, *logbook._FLOOD_PRONE.values()}
+    in_code |= {*telemetry._MILESTONES, *telemetry._FLOOD_PRONE.values()}
     assert in_code == documented_events().keys()

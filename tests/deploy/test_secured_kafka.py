@@ -7,9 +7,9 @@ import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFailedError
 
-from blackjack.service.access import look_at_topics, may_alter_the_cluster, needs_of
+from blackjack.admin.access import look_at_topics, may_alter_the_cluster, needs_of
 from blackjack_contracts._kafka.cluster import Cluster
-from blackjack_contracts._kafka.obstacles import find_obstacle
+from blackjack_contracts._kafka.diagnostics import find_obstacle
 from blackjack_contracts.client import Client, ClientError
 from blackjack_contracts.connection import Connection, Sasl, Tls
 from tests.support.casino import Casino

@@ -7,10 +7,10 @@ from functools import cache
 
 import pytest
 
-from blackjack.host import snapshot
-from blackjack.host.intake import read_order
-from blackjack.host.keys import Keyring
-from blackjack.host.tables import Tables
+from blackjack.runtime import snapshot
+from blackjack.runtime.intake import read_order
+from blackjack.runtime.keys import Keyring
+from blackjack.runtime.tables import Tables
 from blackjack_contracts import UnknownEvent, parse_event
 from tests.support.judge import check_canonical, judge
 from tests.support.records import play_record

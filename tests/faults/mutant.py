@@ -5,7 +5,7 @@ import os
 import sys
 
 from blackjack.cli.main import main
-from blackjack.service import writer
+from blackjack.server import writer
 
 
 async def _ignore_failures(sends):

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import cache
 
 from blackjack.audit.verify import verify
-from blackjack.embedded.house import House
-from blackjack.embedded.journal import Journal
-from blackjack.errors import CannotRun
-from blackjack.host import snapshot
-from blackjack.host.keys import Keyring
+from blackjack.common.errors import CannotRun
+from blackjack.runtime import snapshot
+from blackjack.runtime.house import House
+from blackjack.runtime.journal import Journal
+from blackjack.runtime.keys import Keyring
 from blackjack_contracts import DeadLetter, parse_command, parse_event
 from tests.support.judge import check_canonical, check_chain
 from tests.support.records import play_record

@@ -8,8 +8,8 @@ from math import floor
 import pytest
 
 from blackjack.engine.cards import VALUE
+from blackjack.engine.config import default_prices
 from blackjack.engine.standing_returns import STANDING_RETURNS
-from blackjack.engine.terms import default_prices
 from blackjack.odds import generate
 from blackjack.odds.dealer import ENDS, dealer_ends, dealer_showing
 from blackjack.odds.figures import figures, house_edge

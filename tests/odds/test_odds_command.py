@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from blackjack.cli.price_list import read_price_list
-from blackjack.engine.terms import default_prices
-from blackjack.errors import CannotRun
+from blackjack.admin.price_list import read_price_list
+from blackjack.common.errors import CannotRun
+from blackjack.engine.config import default_prices
 from tests.support.tools import DATA, blackjack
 
 pytestmark = pytest.mark.long

@@ -6,10 +6,10 @@ from collections import deque
 
 from aiokafka import TopicPartition
 
-from blackjack.host.keys import Keyring
-from blackjack.host.partition import LANES, Batch, Layout
-from blackjack.service.checkpoint import Checkpoint, EventsEnd, offsets_header, stamped
-from blackjack.service.recovery import restore
+from blackjack.runtime.keys import Keyring
+from blackjack.runtime.partition import LANES, Batch, Layout
+from blackjack.server.checkpoint import Checkpoint, EventsEnd, offsets_header, stamped
+from blackjack.server.recovery import restore
 from blackjack_contracts import Topics
 
 TOPICS = Topics()

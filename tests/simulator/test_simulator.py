@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from blackjack.host.tables import Tables
-from blackjack.host.timers import Timers
+from blackjack.runtime.tables import Tables
+from blackjack.runtime.timers import Timers
 from tests.simulator.faults import FAULTS, lose_markers_and_crash
 from tests.simulator.log import Log
 from tests.simulator.verdict import run_seed
@@ -47,8 +47,8 @@ def _forgetting_half_commands(absorb):
 @pytest.mark.long
 def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
     """As the first release restored. One lost marker is enough, and the service notices nothing."""
-    monkeypatch.setattr("blackjack.service.recovery._last_event_of", _trusting_the_snapshot)
-    monkeypatch.setattr("blackjack.service.recovery.proved_offsets", _trusting_the_offsets)
+    monkeypatch.setattr("blackjack.server.recovery._last_event_of", _trusting_the_snapshot)
+    monkeypatch.setattr("blackjack.server.recovery.proved_offsets", _trusting_the_offsets)
     monkeypatch.setattr("tests.simulator.world.FAULTS", [lose_markers_and_crash])
     failures = []
     for seed in SEEDS[:40]:
@@ -64,14 +64,14 @@ def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
     ("target", "replacement", "complaint"),
     [
         (f"{Log.__module__}.Log.check_epoch", lambda *_: None, "fork|does not follow"),
-        ("blackjack.engine.answers.recall", lambda *_: None, "and then"),
-        ("blackjack.host.timers.Timers.watch", lambda *_: None, "stuck"),
-        ("blackjack.host.timers.Timers.take_due", _ignoring_outages(Timers.take_due), "cost a"),
-        ("blackjack.service.recovery._last_event_of", _trusting_the_snapshot, "gap|Damaged|stuck"),
-        ("blackjack.service.recovery.proved_offsets", _trusting_the_offsets, "an edge|doubled"),
-        ("blackjack.service.input_offsets.offset_in", lambda *_: None, "doubled"),
+        ("blackjack.engine.decide.recall", lambda *_: None, "and then"),
+        ("blackjack.runtime.timers.Timers.watch", lambda *_: None, "stuck"),
+        ("blackjack.runtime.timers.Timers.take_due", _ignoring_outages(Timers.take_due), "cost a"),
+        ("blackjack.server.recovery._last_event_of", _trusting_the_snapshot, "gap|Damaged|stuck"),
+        ("blackjack.server.recovery.proved_offsets", _trusting_the_offsets, "an edge|doubled"),
+        ("blackjack.server.input_offsets.offset_in", lambda *_: None, "doubled"),
         (
-            "blackjack.host.tables.Tables.absorb",
+            "blackjack.runtime.tables.Tables.absorb",
             _forgetting_half_commands(Tables.absorb),
             "half a command|twice",
         ),

@@ -9,7 +9,7 @@ from collections import Counter
 
 from aiokafka import TopicPartition
 
-from blackjack.errors import CannotRun
+from blackjack.common.errors import CannotRun
 from blackjack_contracts import partition_of
 from tests.simulator.faults import FAULTS, INEXACT, follow_the_runbook
 from tests.simulator.log import Fenced, Log

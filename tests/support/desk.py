@@ -9,14 +9,14 @@ import pytest
 from aiokafka import TopicPartition
 from prometheus_client import generate_latest
 
-from blackjack import logs
-from blackjack.floods import Floods
-from blackjack.host.clock import wall_time
-from blackjack.host.keys import Keyring, new_key
-from blackjack.host.partition import Batch, Layout, Partition
-from blackjack.service.health import Health
-from blackjack.service.http import registry_of
-from blackjack.service.logbook import Logbook
+from blackjack.common import logs
+from blackjack.common.clock import wall_time
+from blackjack.common.log_rate_limit import Floods
+from blackjack.runtime.keys import Keyring, new_key
+from blackjack.runtime.partition import Batch, Layout, Partition
+from blackjack.server.health import Health
+from blackjack.server.http import registry_of
+from blackjack.server.telemetry import Logbook
 from blackjack_contracts.topics import Topics
 from tests.support.crowd import lane_of
 from tests.support.manual import assert_documented

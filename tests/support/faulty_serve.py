@@ -10,7 +10,7 @@ from pathlib import Path
 from faststream.kafka import KafkaBroker
 
 from blackjack.cli.main import main
-from blackjack.service import health, owner, worker, writer
+from blackjack.server import health, manager, worker, writer
 
 FAULTY = [sys.executable, "-m", "tests.support.faulty_serve"]
 SECRET = "5e" * 32
@@ -51,8 +51,8 @@ if __name__ == "__main__":
     setattr(
         *{
             "broker_start": (KafkaBroker, "start", _raise),
-            "owner_raises": (owner.Owner, "run", _raise),
-            "owner_vanishes": (owner.Owner, "run", _vanish),
+            "owner_raises": (manager.Owner, "run", _raise),
+            "owner_vanishes": (manager.Owner, "run", _vanish),
             "abort_once": (writer.Writer, "commit", _abort_once),
             "stuck": (worker.Worker, "_serve", _hang),
             "slow_restore": (worker, "restore", _restore_when_told),

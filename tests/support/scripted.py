@@ -3,7 +3,7 @@
 import sys
 
 from blackjack.cli.main import main
-from blackjack.host.keys import Keyring
+from blackjack.runtime.keys import Keyring
 from tests.support.story import KEY, Stacked
 
 LAUNCHER = [sys.executable, "-m", "tests.support.scripted"]

@@ -3,9 +3,9 @@
 import itertools
 import json
 
-from blackjack.host.intake import Refusal, read_order
-from blackjack.host.keys import Keyring, key_id_of
-from blackjack.host.tables import Tables
+from blackjack.runtime.intake import Refusal, read_order
+from blackjack.runtime.keys import Keyring, key_id_of
+from blackjack.runtime.tables import Tables
 
 KEY = bytes(range(32))
 

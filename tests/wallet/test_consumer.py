@@ -15,7 +15,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.admin import RecordsToDelete
 
 import blackjack.wallet
-from blackjack.local_kafka.broker import die_with_parent
+from blackjack.dev.broker import die_with_parent
 from blackjack.wallet.consumer import follow
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import parse_command

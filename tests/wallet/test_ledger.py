@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 import blackjack.wallet
-from blackjack.host.intake import Refusal
+from blackjack.runtime.intake import Refusal
 from blackjack.wallet.ledger import Delivery, Wallet
 from blackjack_contracts import parse_command, parse_event
 from blackjack_contracts.money import Funded, Gap

@@ -9,7 +9,7 @@ from aiokafka.conn import collect_hosts
 from blackjack_contracts._kafka.batches import Undecodable
 from blackjack_contracts._kafka.clients import producer_on
 from blackjack_contracts._kafka.cluster import Cluster
-from blackjack_contracts._kafka.obstacles import find_obstacle
+from blackjack_contracts._kafka.diagnostics import find_obstacle
 from blackjack_contracts.client.answers import ClientError
 from blackjack_contracts.client.transport import Position, Record
 from blackjack_contracts.commands import Command

@@ -1,1 +1,1 @@
-"""What an auditor does with the events, and no key: verify, replay, report."""
+"""Verifying a record, with no key: its chains, its replay and its shuffles."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from blackjack.audit.compare import Difference
-from blackjack.engine.facts import Json
+from blackjack.engine.event_data import Json
 from blackjack.engine.settlement import WHOLE_STAKE
 
 _RETURNS = {"blackjack": 25_000, "win": 20_000, "push": 10_000, "lose": 0, "void": 10_000}

@@ -7,7 +7,7 @@ the fields that later versions add never fail an old record.
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from blackjack.engine.facts import Json
+from blackjack.engine.event_data import Json
 
 _ENVELOPE = ("v", "cause", "round", "round_id", "time")
 _WINDOW = ("window", "kind", "deadline", "hands")

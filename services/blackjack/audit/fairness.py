@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from blackjack.engine.cards import DECK
-from blackjack.engine.facts import Json
+from blackjack.engine.event_data import Json
 from blackjack.engine.shoe import ShuffledShoe, mix_of
 from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN, PLAYERS_MAX
 

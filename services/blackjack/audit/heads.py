@@ -6,8 +6,8 @@ from pathlib import Path
 import orjson
 
 from blackjack.audit.verdict import Head
-from blackjack.errors import CannotRun
-from blackjack.textfile import read_lines
+from blackjack.common.errors import CannotRun
+from blackjack.common.text import read_lines
 
 HEADS_FILE_BYTES_MAX = 64 * 2**20  # Half a million tables.
 

@@ -3,11 +3,11 @@
 from hashlib import sha256
 
 from blackjack.audit.compare import FACTS
+from blackjack.audit.findings import Remarks
+from blackjack.audit.inferred_rules import stated_terms
 from blackjack.audit.judge import Judge
-from blackjack.audit.presumption import stated_terms
-from blackjack.audit.remarks import Remarks
 from blackjack.audit.verdict import Head
-from blackjack.engine.facts import Json
+from blackjack.engine.event_data import Json
 from blackjack_contracts.limits import PLAYERS_MAX
 
 COMMAND_EVENTS_MAX = PLAYERS_MAX + 1000  # A settlement for each bettor, and the cards before it.

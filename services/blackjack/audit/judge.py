@@ -12,15 +12,15 @@ import orjson
 from pydantic import ValidationError
 
 from blackjack.audit.compare import FACTS, differences, gist
-from blackjack.audit.presumption import is_flood_void, is_presumed, stated_terms, unstated_terms
-from blackjack.audit.record import flaw_in
-from blackjack.audit.remarks import Remarks
+from blackjack.audit.findings import Remarks
+from blackjack.audit.inferred_rules import is_flood_void, is_presumed, stated_terms, unstated_terms
 from blackjack.audit.replay import Replay, command_in
 from blackjack.audit.rounds import Rounds
 from blackjack.engine.chain import FORMAT_VERSION
-from blackjack.engine.facts import Json
+from blackjack.engine.config import Terms
+from blackjack.engine.event_data import Json
 from blackjack.engine.state import NO_EVENT, Table
-from blackjack.engine.terms import Terms
+from blackjack.log.events import flaw_in
 from blackjack_contracts.commands import COMMAND_MODELS
 
 _COMMAND_TYPES = tuple(COMMAND_MODELS)  # A forged type may be unhashable.

@@ -8,17 +8,17 @@ from typing import Any, cast
 
 from pydantic import ValidationError
 
-from blackjack.audit.presumption import is_presumed, presume, turns_on_the_terms
-from blackjack.audit.record import flaw_in
+from blackjack.audit.inferred_rules import is_presumed, presume, turns_on_the_terms
 from blackjack.engine.chain import seal
+from blackjack.engine.config import Terms
+from blackjack.engine.event_data import Fact, Json, stale
 from blackjack.engine.evolve import evolve
-from blackjack.engine.facts import Fact, Json, stale
-from blackjack.engine.memory import remember
-from blackjack.engine.order import Order, Pledge, Vault
+from blackjack.engine.idempotency import remember
+from blackjack.engine.inputs import Order, Pledge, Vault
 from blackjack.engine.play import halt, play
 from blackjack.engine.shoe import Shoe
 from blackjack.engine.state import Round, Table
-from blackjack.engine.terms import Terms
+from blackjack.log.events import flaw_in
 from blackjack_contracts.commands import COMMAND, Command
 from blackjack_contracts.limits import INTEGER_MAX
 

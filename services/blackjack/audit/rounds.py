@@ -2,10 +2,10 @@
 
 from blackjack.audit.arithmetic import slips_in
 from blackjack.audit.fairness import Deal
-from blackjack.audit.remarks import Remarks
-from blackjack.engine.facts import Json
+from blackjack.audit.findings import Remarks
+from blackjack.engine.config import Terms
+from blackjack.engine.event_data import Json
 from blackjack.engine.shoe import commitment_to
-from blackjack.engine.terms import Terms
 
 
 class Rounds:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import orjson
 
-from blackjack.printable import printable
+from blackjack.common.printable import printable
 
 QUOTE_CHARS_MAX = 200  # A forged value may be any length.
 

@@ -6,13 +6,13 @@ It holds one command and one round for each table, however long the record.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
+from blackjack.audit.findings import Remarks
 from blackjack.audit.history import History
-from blackjack.audit.record import flaw_in, is_extract_mark, parse_line
-from blackjack.audit.remarks import Remarks
 from blackjack.audit.verdict import Counts, Finding, Head, Remark, Verdict
-from blackjack.engine.facts import Json
-from blackjack.printable import printable
-from blackjack.textfile import NumberedLine
+from blackjack.common.printable import printable
+from blackjack.common.text import NumberedLine
+from blackjack.engine.event_data import Json
+from blackjack.log.events import flaw_in, is_extract_mark, parse_line
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
 FINDINGS_KEPT_MAX = 100  # In a Verdict. Whoever wants them all takes them as they come.

@@ -1,1 +1,1 @@
-"""The `blackjack` command: arguments, and output for people."""
+"""The `blackjack` command. Each module parses flags, calls, and exits."""

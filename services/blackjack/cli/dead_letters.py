@@ -10,11 +10,11 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
-from blackjack.cli.running import run_on_kafka
+from blackjack.admin.dead_letters import Filed, read_dead_letters
 from blackjack.cli.settings import kafka_options
-from blackjack.host.clock import wall_time
-from blackjack.printable import printable
-from blackjack.service.dead_letters import Filed, read_dead_letters
+from blackjack.common.clock import wall_time
+from blackjack.common.event_loop import run_on_kafka
+from blackjack.common.printable import printable
 from blackjack_contracts.connection import Connection
 
 LAST_MAX = 100_000  # They are held in memory to be sorted; --all streams.

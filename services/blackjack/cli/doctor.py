@@ -13,8 +13,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from blackjack.admin.access import Role
+from blackjack.admin.checks import Finding
+from blackjack.admin.doctor import Checkup
 from blackjack.cli import serve
-from blackjack.cli.running import run_on_kafka
 from blackjack.cli.settings import (
     NO_KEY,
     PREFIX,
@@ -23,14 +25,12 @@ from blackjack.cli.settings import (
     key_file_option,
     take_connection,
 )
-from blackjack.errors import CannotRun
-from blackjack.host.keyfile import load_keyring
-from blackjack.host.keys import Keyring
-from blackjack.logs import configure_logs
-from blackjack.printable import printable
-from blackjack.service.access import Role
-from blackjack.service.checkup import Checkup
-from blackjack.service.finding import Finding
+from blackjack.common.errors import CannotRun
+from blackjack.common.event_loop import run_on_kafka
+from blackjack.common.logs import configure_logs
+from blackjack.common.printable import printable
+from blackjack.runtime.keyfile import load_keyring
+from blackjack.runtime.keys import Keyring
 from blackjack_contracts.connection import Connection
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}

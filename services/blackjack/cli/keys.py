@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from blackjack.host.keyfile import activate_key, add_key, create_key_file
+from blackjack.runtime.keyfile import activate_key, add_key, create_key_file
 
 _file = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from blackjack.cli.stopping import interrupt_on_any_stop
-from blackjack.errors import CannotRun
-from blackjack.local_kafka.cluster import BROKERS_MAX, LocalCluster
+from blackjack.common.errors import CannotRun
+from blackjack.common.signals import interrupt_on_any_stop
+from blackjack.dev.cluster import BROKERS_MAX, LocalCluster
 
 
 @click.command("local-kafka")

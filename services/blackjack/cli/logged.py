@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 import click
 
-from blackjack import logs
-from blackjack.errors import CannotRun
+from blackjack.common import logs
+from blackjack.common.errors import CannotRun
 
 
 class LoggedCommand(click.Command):

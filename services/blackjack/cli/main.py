@@ -9,7 +9,7 @@ import click
 
 from blackjack.cli.lazy import LazyGroup
 from blackjack.cli.settings import load_dot_env
-from blackjack.errors import CannotRun
+from blackjack.common.errors import CannotRun
 
 # Events and tables form no cycles, so frequent collections would find nothing.
 GC_THRESHOLD = 50_000

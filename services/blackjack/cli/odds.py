@@ -47,7 +47,7 @@ def command(
     """
     from rich.console import Console
 
-    from blackjack.cli.odds_sheet import odds_sheet, print_sheet
+    from blackjack.terminal.odds import odds_sheet, print_sheet
 
     rules = _live_rules(mode, decks, surrender_margin, surrender_prices)
     with Console(stderr=True).status("Enumerating every hand"):
@@ -62,8 +62,8 @@ def command(
 def _live_rules(
     mode: str | None, decks: int, margin: int | None, prices: Path | None
 ) -> dict[str, Any]:
-    from blackjack.cli.price_list import read_price_list
-    from blackjack.engine.terms import full_rules
+    from blackjack.admin.price_list import read_price_list
+    from blackjack.engine.config import full_rules
     from blackjack_contracts.commands import RuleChoices
 
     if mode == "single" and (margin is not None or prices):

@@ -9,11 +9,11 @@ import click
 
 from blackjack.cli.logged import LoggedCommand
 from blackjack.cli.settings import key_file_option
-from blackjack.embedded.house import House
-from blackjack.embedded.journal import Journal
-from blackjack.embedded.own_key import own_keyring
-from blackjack.embedded.pipe import run_pipe
-from blackjack.host.keyfile import load_keyring
+from blackjack.runtime.house import House
+from blackjack.runtime.journal import Journal
+from blackjack.runtime.journal_key import own_keyring
+from blackjack.runtime.keyfile import load_keyring
+from blackjack.runtime.pipe import run_pipe
 
 
 @click.command("pipe", cls=LoggedCommand)

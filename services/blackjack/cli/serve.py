@@ -9,12 +9,12 @@ import click
 import structlog
 
 from blackjack.cli.logged import LoggedCommand
-from blackjack.cli.running import run
 from blackjack.cli.settings import NO_KEY, exposure_of, kafka_options, key_file_option, setting
-from blackjack.errors import CannotRun
-from blackjack.host.keyfile import load_keyring
-from blackjack.host.partition import SNAPSHOT_EVERY
-from blackjack.service.owner import SESSION_TIMEOUT_MS
+from blackjack.common.errors import CannotRun
+from blackjack.common.event_loop import run
+from blackjack.runtime.keyfile import load_keyring
+from blackjack.runtime.partition import SNAPSHOT_EVERY
+from blackjack.server.manager import SESSION_TIMEOUT_MS
 from blackjack_contracts.connection import Connection
 
 
@@ -57,7 +57,7 @@ def command(connection: Connection, key_file: Path | None, **settings: Any) -> N
     """
     # Until the loop takes the signal over. A container's first process would ignore it.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    from blackjack.service.app import ServiceSettings, serve  # Slow to import.
+    from blackjack.server.app import ServiceSettings, serve  # Slow to import.
 
     if key_file is None:
         raise CannotRun(NO_KEY)

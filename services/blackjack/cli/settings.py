@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 from dotenv.parser import parse_stream
 
-from blackjack.errors import CannotRun
-from blackjack.textfile import read_small_file
+from blackjack.common.errors import CannotRun
+from blackjack.common.text import read_small_file
 
 if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection, Sasl, Tls

@@ -77,8 +77,8 @@ def _run(
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
+    from blackjack.common.processes import cores, process_pool
     from blackjack.odds.figures import house_edge
-    from blackjack.odds.processes import cores, process_pool
     from blackjack.odds.simulation import Measure, batches
 
     console, total = Console(stderr=True), Measure()

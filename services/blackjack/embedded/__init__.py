@@ -1,1 +1,1 @@
-"""The same tables without Kafka."""
+"""The public import of `InProcess`."""

@@ -5,12 +5,12 @@ from typing import cast
 
 from orjson import OPT_SORT_KEYS, dumps, loads
 
+from blackjack.engine.config import terms_of
+from blackjack.engine.event_data import Fact, Json
 from blackjack.engine.evolve import evolve
-from blackjack.engine.facts import Fact, Json
-from blackjack.engine.memory import remember
-from blackjack.engine.order import Order
+from blackjack.engine.idempotency import remember
+from blackjack.engine.inputs import Order
 from blackjack.engine.state import Round, Table
-from blackjack.engine.terms import terms_of
 
 FORMAT_VERSION = 1
 

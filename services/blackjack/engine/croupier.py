@@ -4,9 +4,9 @@ from typing import cast
 
 from blackjack.engine.cards import Hand, value_name
 from blackjack.engine.chart import chart_move
-from blackjack.engine.facts import Fact, Offer
+from blackjack.engine.event_data import Fact, Offer
+from blackjack.engine.inputs import Vault
 from blackjack.engine.moves import DEALER_STANDS_FROM, legal_moves, may_surrender
-from blackjack.engine.order import Vault
 from blackjack.engine.settlement import settle, void
 from blackjack.engine.state import Round, Table
 from blackjack_contracts.fields import Move, Mover, WindowKind

@@ -3,48 +3,48 @@
 from collections.abc import Callable
 from typing import Any
 
-from blackjack.engine import facts
+from blackjack.engine import event_data
 from blackjack.engine.cards import Hand
+from blackjack.engine.config import BOXES, terms_of
 from blackjack.engine.state import DEALER, Bettor, BrokenInvariant, Round, Table, Wager, Window
-from blackjack.engine.terms import BOXES, terms_of
 
 
-def evolve(table: Table, fact: facts.Fact) -> None:
+def evolve(table: Table, fact: event_data.Fact) -> None:
     if change := _CHANGES.get(fact["type"]):
         change(table, fact)
 
 
-def _table_opened(table: Table, fact: facts.TableOpened) -> None:
+def _table_opened(table: Table, fact: event_data.TableOpened) -> None:
     table.terms = terms_of(fact["mode"], fact["currency"], fact["rules"])
     table.status, table.closing_reason, table.halted = "open", "", False
 
 
-def _table_closing(table: Table, fact: facts.TableStopped) -> None:
+def _table_closing(table: Table, fact: event_data.TableStopped) -> None:
     table.status, table.closing_reason = "closing", fact["reason"]
 
 
-def _table_closed(table: Table, _: facts.TableStopped) -> None:
+def _table_closed(table: Table, _: event_data.TableStopped) -> None:
     table.status = "closed"
 
 
-def _table_halted(table: Table, _: facts.TableStopped) -> None:
+def _table_halted(table: Table, _: event_data.TableStopped) -> None:
     table.halted = True
 
 
-def _table_resumed(table: Table, _: facts.TableResumed) -> None:
+def _table_resumed(table: Table, _: event_data.TableResumed) -> None:
     table.halted = False
 
 
-def _round_opened(table: Table, fact: facts.RoundOpened) -> None:
+def _round_opened(table: Table, fact: event_data.RoundOpened) -> None:
     table.rounds_opened = fact["round"]
     table.round = Round(fact["round"], fact["round_id"], fact["commitment"], fact["key_id"])
 
 
-def _round_ended(table: Table, _: facts.RoundEnded) -> None:
+def _round_ended(table: Table, _: event_data.RoundEnded) -> None:
     table.round, table.halted = None, False
 
 
-def _bet_placed(table: Table, fact: facts.BetPlaced) -> None:
+def _bet_placed(table: Table, fact: event_data.BetPlaced) -> None:
     round_ = table.open_round()
     round_.bettors[fact["player"]] = Bettor(fact["bet"], fact["stakes"], fact["client_seed"])
     for box in fact["stakes"]:
@@ -53,7 +53,7 @@ def _bet_placed(table: Table, fact: facts.BetPlaced) -> None:
         _begin_the_deal(round_, list(fact["stakes"]))
 
 
-def _bet_cancelled(table: Table, fact: facts.BetCancelled) -> None:
+def _bet_cancelled(table: Table, fact: event_data.BetCancelled) -> None:
     round_ = table.open_round()
     for box in round_.bettors.pop(fact["player"]).stakes:
         round_.backers[box] -= 1
@@ -66,7 +66,7 @@ def _begin_the_deal(round_: Round, boxes: list[str]) -> None:
     round_.owed_a_card = [*hands, round_.dealer, *hands]
 
 
-def _window_opened(table: Table, fact: facts.WindowOpened) -> None:
+def _window_opened(table: Table, fact: event_data.WindowOpened) -> None:
     round_ = table.open_round()
     stakes_asked = sum([round_.backers[hand] for hand in fact["hands"]])
     round_.windows_opened = number = fact["window"]
@@ -74,7 +74,7 @@ def _window_opened(table: Table, fact: facts.WindowOpened) -> None:
     round_.offered.add(fact["kind"])
 
 
-def _action_taken(table: Table, fact: facts.ActionTaken) -> None:
+def _action_taken(table: Table, fact: event_data.ActionTaken) -> None:
     round_ = table.open_round()
     window, bettor, hand = _open_window(round_), round_.bettors[fact["player"]], fact["hand"]
     window.answers[fact["player"], hand] = action = fact["action"]
@@ -89,7 +89,7 @@ def _action_taken(table: Table, fact: facts.ActionTaken) -> None:
         bettor.surrendered[hand] = window.hands[hand]["price"]
 
 
-def _window_closed(table: Table, fact: facts.WindowClosed) -> None:
+def _window_closed(table: Table, fact: event_data.WindowClosed) -> None:
     round_ = table.open_round()
     window = _open_window(round_)
     round_.window, round_.just_closed = None, window
@@ -105,7 +105,7 @@ def _open_window(round_: Round) -> Window:
     return round_.window
 
 
-def _hand_moved(table: Table, fact: facts.HandMoved) -> None:
+def _hand_moved(table: Table, fact: event_data.HandMoved) -> None:
     round_ = table.open_round()
     hand, move = round_.hands[fact["hand"]], fact["move"]
     round_.just_closed = None
@@ -131,7 +131,7 @@ def _split(round_: Round, pair: Hand) -> None:
     round_.owed_a_card += halves
 
 
-def _card_dealt(table: Table, fact: facts.CardDealt) -> None:
+def _card_dealt(table: Table, fact: event_data.CardDealt) -> None:
     round_ = table.open_round()
     round_.cards_dealt += 1
     hand = round_.owed_a_card.pop(0) if round_.owed_a_card else round_.dealer

@@ -4,14 +4,14 @@
 croupier's next move. The service, the pipe, the simulator and the auditor all come through here.
 """
 
-from blackjack.engine.answers import answer, answer_in_fault
+from blackjack.engine.config import full_rules, terms_of
 from blackjack.engine.croupier import advance
+from blackjack.engine.decide import answer, answer_in_fault
+from blackjack.engine.event_data import Fact
 from blackjack.engine.evolve import evolve
-from blackjack.engine.facts import Fact
-from blackjack.engine.memory import remember
-from blackjack.engine.order import Order, Vault
+from blackjack.engine.idempotency import remember
+from blackjack.engine.inputs import Order, Vault
 from blackjack.engine.state import Table
-from blackjack.engine.terms import full_rules, terms_of
 from blackjack_contracts.commands import OpenTable
 
 

@@ -1,8 +1,8 @@
 """What each wager pays, and the end of a round. Fractions of a minor unit round down."""
 
 from blackjack.engine.cards import Hand
-from blackjack.engine.facts import Fact, Line, PlayerSettled, RoundEnded
-from blackjack.engine.order import Vault
+from blackjack.engine.event_data import Fact, Line, PlayerSettled, RoundEnded
+from blackjack.engine.inputs import Vault
 from blackjack.engine.state import BrokenInvariant, Table
 from blackjack_contracts.fields import Outcome, WagerKind
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from blackjack.engine.cards import Hand
-from blackjack.engine.facts import Json, Offer
+from blackjack.engine.config import Terms
+from blackjack.engine.event_data import Json, Offer
 from blackjack.engine.quota import Quota
 from blackjack.engine.shoe import Shoe
-from blackjack.engine.terms import Terms
 from blackjack_contracts.fields import Option, WagerKind, WindowKind
 
 DEALER = "dealer"

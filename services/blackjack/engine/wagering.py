@@ -1,8 +1,8 @@
 """Whether a player's bet, cancellation or action is allowed."""
 
-from blackjack.engine.facts import ActionTaken, Fact, rejected
+from blackjack.engine.config import BOXES, FEWEST_BOXES
+from blackjack.engine.event_data import ActionTaken, Fact, rejected
 from blackjack.engine.state import Round, Table
-from blackjack.engine.terms import BOXES, FEWEST_BOXES
 from blackjack_contracts.commands import Action, CancelBet, FundedAction, PlaceBet
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import NamedTuple
 
-from blackjack.engine.terms import Prices
+from blackjack.engine.config import Prices
 from blackjack.odds.dealer import VALUES, up_card_chance
 from blackjack.odds.hands import play_against
 from blackjack.odds.spread import Moments, moments

@@ -13,8 +13,8 @@ from itertools import count
 from math import sqrt
 
 from blackjack.engine.cards import VALUE
-from blackjack.engine.facts import Fact, Json
-from blackjack.engine.order import Order, Pledge, Vault
+from blackjack.engine.event_data import Fact, Json
+from blackjack.engine.inputs import Order, Pledge, Vault
 from blackjack.engine.play import new_table, play
 from blackjack.engine.shoe import commitment_to
 from blackjack.engine.state import BrokenInvariant, Round, Table

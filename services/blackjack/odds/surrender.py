@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from blackjack.engine.cards import Hand, value_name
 from blackjack.engine.chart import chart_move
+from blackjack.engine.config import Prices
 from blackjack.engine.moves import may_surrender
 from blackjack.engine.settlement import WHOLE_STAKE
-from blackjack.engine.terms import Prices
 from blackjack.odds.dealer import VALUES, card_of, dealer_showing
 from blackjack.odds.endings import branches
 from blackjack.odds.hands import Play, facts_of, returns_of

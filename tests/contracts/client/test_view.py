@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from blackjack.host.keys import Keyring
-from blackjack.host.tables import Tables
+from blackjack.runtime.keys import Keyring
+from blackjack.runtime.tables import Tables
 from blackjack_contracts import parse_event
 from blackjack_contracts.client import TableView
 from tests.support.records import play_record

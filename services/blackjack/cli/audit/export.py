@@ -2,10 +2,10 @@
 
 import click
 
-from blackjack.audit.period import Period
 from blackjack.cli.audit.options import period_options, record_argument
 from blackjack.cli.audit.output import output_to
-from blackjack.cli.audit.source import Record
+from blackjack.log.period import Period
+from blackjack.log.source import Record
 
 
 @click.command("export", short_help="Copy part of the record, as JSON Lines or CSV.")
@@ -40,9 +40,9 @@ def command(
       blackjack audit export --kafka-bootstrap localhost:9092 -o events.jsonl
       blackjack audit export events.jsonl --player p7 --period 2026-03 -o p7.csv
     """
-    from blackjack.audit.extract import Selection, extract  # Slow to import.
-    from blackjack.audit.ledger import COLUMNS, ledger
-    from blackjack.audit.spreadsheet import write_csv
+    from blackjack.log.extract import Selection, extract  # Slow to import.
+    from blackjack.reports.spreadsheet import write_csv
+    from blackjack.reports.wagers import COLUMNS, ledger
 
     if as_csv and form == "jsonl":
         raise click.UsageError("Give --csv or --format jsonl, but not both.")

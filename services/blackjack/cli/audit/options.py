@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
 
-from blackjack.audit.period import Period, span_of
-from blackjack.cli.audit.source import Record
 from blackjack.cli.settings import kafka_options
+from blackjack.log.period import Period, span_of
+from blackjack.log.source import Record
 
 if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection

@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from blackjack.cli.audit.source import Record
-from blackjack.durable import writing_whole
-from blackjack.errors import CannotRun
+from blackjack.common.durable import writing_whole
+from blackjack.common.errors import CannotRun
+from blackjack.log.source import Record
 
 
 @contextmanager

@@ -5,9 +5,9 @@ from contextlib import closing
 
 import click
 
-from blackjack.audit.period import Period
 from blackjack.cli.audit.options import period_options, record_argument
-from blackjack.cli.audit.source import Record
+from blackjack.log.period import Period
+from blackjack.log.source import Record
 
 
 @click.command("player")
@@ -26,10 +26,10 @@ def command(record: Record, period: Period, player: str, as_json: bool) -> None:
     Example:
       blackjack audit player events.jsonl --player p7 --period 2026-03 --time-zone Europe/Rome
     """
-    from blackjack.audit.report.heading import heading  # Slow to import.
-    from blackjack.audit.statement import Statement
-    from blackjack.cli.audit.player_output import print_json, print_statement
-    from blackjack.cli.audit.verified import read_verified
+    from blackjack.audit.alongside import read_verified
+    from blackjack.reports.heading import heading  # Slow to import.
+    from blackjack.reports.statement import Statement
+    from blackjack.terminal.statement import print_json, print_statement
 
     with closing(Statement(player, period)) as statement:
         verdict = read_verified(record, statement.take)

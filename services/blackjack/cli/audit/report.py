@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from blackjack.amounts import decimals_of
-from blackjack.audit.period import Period
 from blackjack.cli.audit.options import html_option, period_options, record_argument
 from blackjack.cli.audit.output import output_to
-from blackjack.cli.audit.source import Record
-from blackjack.errors import CannotRun
-from blackjack.printable import printable
+from blackjack.common.amounts import decimals_of
+from blackjack.common.errors import CannotRun
+from blackjack.common.printable import printable
+from blackjack.log.period import Period
+from blackjack.log.source import Record
 
 if TYPE_CHECKING:
-    from blackjack.audit.report.gather import Report
+    from blackjack.reports.returns.gather import Report
 
 LIMIT_DEFAULT = 1000
 LIMIT_MAX = 1_000_000  # Each entry waits in memory, at about 1 KB.
@@ -84,8 +84,8 @@ def command(
       blackjack audit report events.jsonl
       blackjack audit report --period 2026-03 --time-zone Europe/Rome --html march.html
     """
-    from blackjack.audit.report.gather import Report  # Slow to import.
-    from blackjack.cli.audit.report_output import print_report, write_page
+    from blackjack.reports.returns.gather import Report  # Slow to import.
+    from blackjack.terminal.report import print_report, write_page
 
     if as_json and html == "-":
         raise click.UsageError("--json and --html can't both have standard output.")
@@ -105,9 +105,9 @@ def command(
 
 
 def _read(record: Record, period: Period, gathering: "Report") -> dict[str, Any]:
-    from blackjack.audit.report.gather import alarms_in
-    from blackjack.audit.report.heading import heading
-    from blackjack.cli.audit.verified import read_verified
+    from blackjack.audit.alongside import read_verified
+    from blackjack.reports.heading import heading
+    from blackjack.reports.returns.gather import alarms_in
 
     verdict = read_verified(record, gathering.take)
     if unseen := gathering.tables_unseen:

@@ -6,10 +6,10 @@ from datetime import tzinfo
 
 import click
 
-from blackjack.audit.period import Period
 from blackjack.cli.audit.options import html_option, record_argument, zone_option
 from blackjack.cli.audit.output import output_to
-from blackjack.cli.audit.source import Record
+from blackjack.log.period import Period
+from blackjack.log.source import Record
 
 
 @click.command("round", short_help="Tell one round step by step, as text or as a page.")
@@ -42,10 +42,10 @@ def command(
       blackjack audit round events.jsonl --table roma --round 7
       blackjack audit round events.jsonl --table roma --round 7 --player p7 --html round.html
     """
-    from blackjack.audit.telling.finding import Wanted, find_round  # Slow to import.
-    from blackjack.audit.telling.page import round_page
-    from blackjack.audit.telling.story import tell
-    from blackjack.cli.audit.round_text import story_lines
+    from blackjack.reports.explain.page import round_page
+    from blackjack.reports.explain.search import Wanted, find_round  # Slow to import.
+    from blackjack.reports.explain.story import tell
+    from blackjack.terminal.round import story_lines
 
     with output_to(html or "-", record) as out:
         record.progress.enabled = sys.stderr.isatty()  # Nothing is printed until all is read.

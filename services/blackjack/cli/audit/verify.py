@@ -10,9 +10,9 @@ import click
 from blackjack.audit.heads import parse_head, read_heads
 from blackjack.audit.verdict import Head
 from blackjack.cli.audit.options import record_argument
-from blackjack.cli.audit.source import Record
-from blackjack.cli.audit.verdicts import JsonVerdict, TextVerdict
-from blackjack.textfile import NumberedLine
+from blackjack.common.text import NumberedLine
+from blackjack.log.source import Record
+from blackjack.terminal.verdict import JsonVerdict, TextVerdict
 
 JOBS_MAX = 256
 
@@ -71,7 +71,7 @@ def command(
     """
     from blackjack.audit.parallel import verify_batches  # Slow to import.
     from blackjack.audit.verify import SummingUp
-    from blackjack.odds.processes import cores
+    from blackjack.common.processes import cores
 
     heads += read_heads(heads_file) if heads_file else []
     output = JsonVerdict(record, at_once=follow) if as_json else TextVerdict(record)

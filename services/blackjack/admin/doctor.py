@@ -1,0 +1,220 @@
+"""The doctor's look at Kafka. It only reads, so it is safe beside a running service."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack
+from typing import Any
+
+from aiokafka import TopicPartition
+from aiokafka.conn import collect_hosts
+from aiokafka.errors import KafkaConnectionError
+
+from blackjack.admin import access
+from blackjack.admin.access import Role, SeenTopic
+from blackjack.admin.checks import Check, Finding, some
+from blackjack.admin.doctor_tables import table_findings
+from blackjack.common.errors import CannotRun
+from blackjack.common.kafka_errors import CURES, explained
+from blackjack.runtime.keys import Keyring
+from blackjack.runtime.partition import Layout
+from blackjack.server.health import FROZEN_ADVICE, FROZEN_SECONDS
+from blackjack.server.topics import REPLICAS, check_topics, required_settings
+from blackjack_contracts._kafka.cluster import Cluster
+from blackjack_contracts._kafka.diagnostics import find_obstacle, probe
+from blackjack_contracts.connection import Connection
+from blackjack_contracts.topics import Topics
+
+RETENTION_MS_MIN = 3_600_000  # Of commands. With less, an ordinary outage loses some unread.
+
+_REVIVE = "Bring back the brokers that are down."
+_ADVERTISED = "The cluster gave that address: start the broker, or mend advertised.listeners."
+_GRANT = "Grant it with deploy/acls.sh, or choose the --role that this user has."
+_CONFINE = "In production, give each role a user, with the ACLs of deploy/acls.sh alone."
+
+
+class Checkup:
+    def __init__(
+        self, connection: Connection, role: Role, keyring: Keyring | None, *, quick: bool = False
+    ) -> None:
+        self._connection, self._role, self._keyring, self._quick = connection, role, keyring, quick
+        self._needs = access.needs_of(role, connection.topics)
+        self._seen: dict[str, SeenTopic] = {}
+        self._stack = AsyncExitStack()
+
+    async def findings(self) -> AsyncIterator[Finding]:
+        """Each check rests on those before it, so a failure skips the rest."""
+        checks: dict[Check, Callable[[], AsyncIterator[Finding]]] = {
+            "broker": self._broker,
+            "permissions": self._permissions,
+            "topics": self._topics,
+        }
+        if self._role == "service":
+            checks["tables"] = self._tables
+        failed = None
+        async with self._stack:
+            for name, check in checks.items():
+                if failed:
+                    yield Finding(name, "skipped", f"The {failed} check must pass first.")
+                    continue
+                try:
+                    with explained(self._connection):
+                        found = [finding async for finding in check()]
+                except CannotRun as error:
+                    found = [Finding(name, "failed", str(error))]
+                for finding in found:
+                    failed = name if finding.status == "failed" else failed
+                    yield finding
+
+    async def _broker(self) -> AsyncIterator[Finding]:
+        connection = self._connection
+        try:
+            self._cluster = await self._stack.enter_async_context(Cluster(connection))
+        except KafkaConnectionError:
+            if (obstacle := await find_obstacle(connection)) is None:
+                raise
+            yield Finding("broker", "failed", obstacle.detail, CURES[obstacle.kind])
+            return
+        brokers = {(each.host, each.port) for each in self._cluster.metadata.brokers()}
+        named = {(host, port) for host, port, _ in collect_hosts(connection.bootstrap)}
+        addresses = sorted(brokers | named)
+        found = await asyncio.gather(*[probe(connection, *address) for address in addresses])
+        obstacles = {each: met for each, met in zip(addresses, found, strict=True) if met}
+        if brokers.isdisjoint(obstacles):
+            yield Finding("broker", "ok", f"Every broker lets us in: {len(brokers)} in all.")
+        for address, met in obstacles.items():
+            if address in brokers:
+                yield Finding("broker", "failed", met.detail, _ADVERTISED)
+            else:
+                mend = "Bring that broker back, or take it out of --kafka-bootstrap."
+                yield Finding("broker", "warning", met.detail, mend)
+
+    async def _permissions(self) -> AsyncIterator[Finding]:
+        topics, role = self._connection.topics, self._role
+        self._seen = seen = await access.look_at_topics(self._cluster)
+        lacks = [
+            f"{', '.join(sorted(lacking))} on the topic {topic}"
+            for topic, needed in self._needs.items()
+            if (lacking := needed - seen[topic].allowed)
+        ]
+        if role == "service":
+            count = len(seen[topics.events].partitions) or 1
+            lacks += filter(None, [await access.denied_for_transactions(self._cluster, count)])
+        if lacks:
+            yield Finding("permissions", "failed", f"This user lacks {'; '.join(lacks)}.", _GRANT)
+        else:
+            yield Finding("permissions", "ok", f"This user has all that the {role} needs.")
+        if beyond := [
+            topic
+            for topic in topics.all
+            if seen[topic].allowed & access.CHANGES - self._needs.get(topic, set())
+        ]:
+            detail = f"This user may change more than the {role} should, on {_listed(beyond)}."
+            yield Finding("permissions", "warning", detail, _CONFINE)
+        elif await access.may_alter_the_cluster(self._cluster):
+            detail = "This user may alter the cluster, and so grant itself any access."
+            yield Finding("permissions", "warning", detail, _CONFINE)
+
+    async def _topics(self) -> AsyncIterator[Finding]:
+        topics, seen = self._connection.topics, {t: self._seen[t] for t in self._needs}
+        if missing := [topic for topic in seen if not seen[topic].exists]:
+            mend = "Check --topic-prefix, or run: blackjack topics create --partitions N"
+            yield Finding("topics", "failed", f"Missing: {_listed(missing)}.", mend)
+            return
+        troubles = list(_replica_troubles(seen))
+        if self._role == "service" and not _has_failed(troubles):
+            await check_topics(self._cluster)
+            settings = await self._cluster.settings_of(required_settings(topics))
+            troubles += unsafe_settings(topics, settings, seen)
+        elif not _has_failed(troubles):
+            troubles += await self._frozen("topics")
+        if not _has_failed(troubles):
+            count = len(seen[topics.events].partitions)
+            yield Finding("topics", "ok", f"{len(seen)} of them, with {count} partitions each.")
+        for trouble in troubles:
+            yield trouble
+
+    async def _tables(self) -> AsyncIterator[Finding]:
+        if self._keyring is None:
+            yield Finding("tables", "skipped", "The keys check must pass first.")
+            return
+        topics = self._connection.topics
+        layout = Layout(topics, len(self._seen[topics.events].partitions), self._keyring)
+        frozen = await self._frozen("tables")
+        async for finding in table_findings(self._cluster, layout, quick=self._quick):
+            if not (frozen and finding.status == "ok"):
+                yield finding
+        for finding in frozen:
+            yield finding
+
+    async def _frozen(self, check: Check) -> list[Finding]:
+        """The partitions in which a transaction stays open, so that no later record is read."""
+        places = [
+            TopicPartition(topic, each["partition"])
+            for topic in self._needs
+            for each in self._seen[topic].partitions
+        ]
+        written = await self._cluster.ends(places, committed=False)
+        held = {p: at for p, at in (await self._cluster.ends(places)).items() if at < written[p]}
+        for _ in range(4 * FROZEN_SECONDS):
+            if not held:
+                return []
+            await asyncio.sleep(0.25)
+            held = dict(held.items() & (await self._cluster.ends(held)).items())
+        named = [
+            f"partition {n} of {topic} at offset {at}" for (topic, n), at in sorted(held.items())
+        ]
+        detail = f"An open transaction holds {some(named)}."
+        return [Finding(check, "failed", detail, FROZEN_ADVICE)] if held else []
+
+
+def _has_failed(findings: list[Finding]) -> bool:
+    return any(each.status == "failed" for each in findings)
+
+
+def _replica_troubles(seen: dict[str, SeenTopic]) -> Iterator[Finding]:
+    def having(trouble: Callable[[dict[str, Any]], bool]) -> str:
+        return _listed([topic for topic in seen if any(map(trouble, seen[topic].partitions))])
+
+    if topics := having(lambda partition: partition["leader"] < 0):
+        yield Finding("topics", "failed", f"Partitions without a leader in {topics}.", _REVIVE)
+    elif topics := having(lambda partition: len(partition["isr"]) < len(partition["replicas"])):
+        yield Finding("topics", "warning", f"Replicas out of sync in {topics}.", _REVIVE)
+    if topics := having(lambda partition: len(partition["replicas"]) < REPLICAS):
+        mend = "That suits a trial. For real money, add replicas with kafka-reassign-partitions."
+        yield Finding("topics", "warning", f"Fewer than {REPLICAS} replicas in {topics}.", mend)
+
+
+def unsafe_settings(
+    topics: Topics, settings: dict[str, dict[str, str]], seen: dict[str, SeenTopic]
+) -> Iterator[Finding]:
+    """Those with which the service starts, but could lose records. A broker may lack any."""
+    for topic, found in settings.items():
+        least = int(found.get("min.insync.replicas") or 1)
+        if any(
+            len(each["isr"]) < min(least, len(each["replicas"])) for each in seen[topic].partitions
+        ):
+            detail = f"{topic} has fewer than {least} replicas in sync, so it takes no writes."
+            yield Finding("topics", "failed", detail, _REVIVE)
+        if topic not in topics.commands:
+            continue
+        lost = "so commands that wait through an outage are deleted unread."
+        if 0 <= int(found.get("retention.ms") or -1) < RETENTION_MS_MIN:
+            detail = f"{topic} has retention.ms={found['retention.ms']}, {lost}"
+            yield Finding("topics", "failed", detail, "Set retention.ms=604800000 on it.")
+        if int(found.get("retention.bytes") or -1) >= 0:
+            detail = f"{topic} has retention.bytes={found['retention.bytes']}, {lost}"
+            yield Finding("topics", "warning", detail, "Set retention.bytes=-1 on it.")
+    found, wanted = settings[topics.events], {}
+    is_replicated = len(seen[topics.events].partitions[0]["replicas"]) > 1
+    if is_replicated and found.get("min.insync.replicas") == "1":
+        wanted["min.insync.replicas"] = "2"
+    if found.get("unclean.leader.election.enable") == "true":
+        wanted["unclean.leader.election.enable"] = "false"
+    for name, value in wanted.items():
+        detail = f"{topics.events} has {name}={found[name]}, so a broker's failure can lose events."
+        mend = f"Set {name}={value} on all six topics, with kafka-configs."
+        yield Finding("topics", "warning", detail, mend)
+
+
+def _listed(topics: Sequence[str]) -> str:
+    return "all six topics" if len(topics) == len(Topics().all) else ", ".join(topics)

@@ -1,0 +1,200 @@
+"""An operator's commands, sent and awaited."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+import click
+from pydantic import ValidationError
+
+from blackjack.admin.price_list import read_price_list
+from blackjack.common.amounts import format_amount, format_money
+from blackjack.common.client_errors import client_errors_explained
+from blackjack.common.event_loop import run_on_kafka
+from blackjack_contracts import commands, events
+from blackjack_contracts.client import (
+    Accepted,
+    Answer,
+    Client,
+    DeadLettered,
+    Rejected,
+    Stale,
+    TimedOut,
+)
+from blackjack_contracts.client.seat import new_id
+from blackjack_contracts.connection import Connection
+from blackjack_contracts.fields import Mode
+
+RETRY_SECONDS = 5.0  # Thousands of tables may be closing at once.
+
+_Found = TypeVar("_Found")
+
+
+@dataclass(frozen=True)
+class Result:
+    """`reason` is a stable code: the table's new state, or why the command did nothing."""
+
+    table: str
+    outcome: Literal["done", "refused", "unfinished", "unanswered"]
+    reason: str
+    detail: str
+
+
+def opening(
+    table: str, mode: Mode, currency: str, by: str | None, flags: dict[str, Any]
+) -> commands.OpenTable:
+    rules = {name: value for name, value in flags.items() if value is not None}
+    if path := rules.get("surrender_prices"):
+        rules["surrender_prices"] = read_price_list(path)
+    try:
+        # Without any, a halted round resumes under the rules that it has.
+        choices = commands.RuleChoices(**rules) if rules else None
+        return commands.OpenTable(
+            id=new_id(), table=table, mode=mode, currency=currency, rules=choices, by=by
+        )
+    except ValidationError as error:
+        fault = error.errors()[0]
+        text = ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
+        for name in flags:
+            text = text.replace("rules.", "").replace(name, "--" + name.replace("_", "-"))
+        raise click.UsageError(text + ".") from None
+
+
+class Operator:
+    def __init__(self, connection: Connection, timeout: float) -> None:
+        self._connection, self._timeout = connection, timeout
+        self._closed: set[str] = set()
+        self._halts: dict[str, str] = {}  # Their reasons, by table.
+        self._one_closed = asyncio.Event()
+
+    def open(self, command: commands.OpenTable) -> Result:
+        answer = self._run(lambda client: client.send(command))
+        if isinstance(answer, Rejected) and (halt := self._halts.get(command.table)):
+            return Result(command.table, "refused", "table_halted", f"Still halted: {halt}.")
+        if not isinstance(answer, Accepted):
+            return _failure(command.table, answer)
+        if isinstance(first := answer.events[0], events.TableOpened):
+            detail = f"Open: {first.mode}, {stake_range(first.rules, first.currency)} a hand."
+            return Result(command.table, "done", "opened", detail)
+        return Result(command.table, "done", "resumed", f"Round {first.round} is resumed.")
+
+    def close(
+        self, tables: list[str], reason: str | None, by: str | None, wait: int | None
+    ) -> list[Result]:
+        async def close_all(client: Client) -> list[Result]:
+            closings = [
+                commands.CloseTable(id=new_id(), table=table, reason=reason, by=by)
+                for table in tables
+            ]
+            answers = dict(
+                zip(tables, await asyncio.gather(*map(client.send, closings)), strict=True)
+            )
+            closing = {table for table, answer in answers.items() if _is_closing(answer)}
+            with suppress(TimeoutError):
+                async with asyncio.timeout(wait or 0):
+                    while not closing <= self._closed:
+                        self._one_closed.clear()
+                        await self._one_closed.wait()
+            return [
+                self._closing(table, wait) if table in closing else _failure(table, answer)
+                for table, answer in answers.items()
+            ]
+
+        return self._run(close_all) if tables else []
+
+    def void(self, table: str, round_id: str | None, reason: str | None, by: str | None) -> Result:
+        async def void_round(client: Client) -> Result:
+            shown = None if round_id else await _show(client, table, None)
+            if isinstance(shown, Result):
+                return shown
+            if not (target := shown.round_id if shown else round_id):
+                return Result(table, "refused", "table_closed", "It is closed, and has no round.")
+            answer = await client.send(
+                commands.VoidRound(id=new_id(), table=table, round_id=target, reason=reason, by=by)
+            )
+            return (
+                _voided(table, answer) if isinstance(answer, Accepted) else _failure(table, answer)
+            )
+
+        return self._run(void_round)
+
+    def show(self, table: str, player: str | None) -> events.TableShown | Result:
+        return self._run(lambda client: _show(client, table, player))
+
+    def _run(self, work: Callable[[Client], Awaitable[_Found]]) -> _Found:
+        async def with_client() -> _Found:
+            with client_errors_explained():
+                async with Client(
+                    self._connection,
+                    on_message=self._hear,
+                    timeout=self._timeout,
+                    retry_every=RETRY_SECONDS,
+                ) as client:
+                    return await work(client)
+
+        return run_on_kafka(self._connection, with_client())
+
+    def _hear(self, message: events.Event | events.DeadLetter) -> None:
+        if isinstance(message, events.TableHalted):
+            self._halts[message.table] = message.reason
+        # Only a closed table ends a command outside any round.
+        if not isinstance(message, events.DeadLetter) and message.end and not message.round_id:
+            self._closed.add(message.table)
+            self._one_closed.set()
+
+    def _closing(self, table: str, wait: int | None) -> Result:
+        if table in self._closed:
+            return Result(table, "done", "closed", "Closed.")
+        if wait:
+            detail = f"Still closing after {wait} seconds. Wait longer, or void its round."
+            return Result(table, "unfinished", "closing", detail)
+        return Result(table, "done", "closing", "Closing: its round is played out first.")
+
+
+def stake_range(rules: events.Rules, currency: str) -> str:
+    return (
+        f"{format_amount(rules.min_stake, currency)} to {format_money(rules.max_stake, currency)}"
+    )
+
+
+async def _show(client: Client, table: str, player: str | None) -> events.TableShown | Result:
+    answer = await client.send(commands.ShowTable(id=new_id(), table=table, player=player))
+    if isinstance(answer, Accepted) and isinstance(shown := answer.events[0], events.TableShown):
+        return shown
+    return _failure(table, answer)
+
+
+def _is_closing(answer: Answer) -> bool:
+    """To close a table twice is no failure."""
+    was_already = isinstance(answer, Rejected) and answer.reason == "table_closed"
+    return was_already or isinstance(answer, Accepted)
+
+
+def _voided(table: str, answer: Accepted) -> Result:
+    refunds = [event for event in answer.events if isinstance(event, events.PlayerSettled)]
+    detail = f"Round {answer.events[0].round} is void, "
+    if refunds:
+        money = format_money(sum(each.payout for each in refunds), refunds[0].currency)
+        detail += f"and {money} goes back to {len(refunds)} player{'s' * (len(refunds) > 1)}."
+    else:
+        detail += "and had no stakes."
+    return Result(table, "done", "voided", detail)
+
+
+def _failure(table: str, answer: Answer) -> Result:
+    match answer:
+        case Rejected() | DeadLettered():
+            is_unknown = answer.reason == "unknown_table"
+            detail = "No such table was ever opened." if is_unknown else answer.detail
+            return Result(table, "refused", answer.reason, detail)
+        case Stale():
+            return Result(table, "refused", "stale", "That round is not the open one.")
+        case TimedOut():
+            detail = (
+                f"No answer in {answer.seconds:g} seconds. Is 'blackjack serve' running? "
+                "The command may still count when it is."
+            )
+            return Result(table, "unanswered", "timed_out", detail)
+    return Result(table, "refused", "repeated", str(answer))

@@ -1,0 +1,38 @@
+"""One table's findings and notes, each placed by the event that it is about."""
+
+from blackjack.audit.compare import Difference
+from blackjack.audit.verdict import Counts, Finding, Note, Remark, brief
+from blackjack.engine.event_data import Json
+
+
+class Remarks:
+    def __init__(self, table: str, out: list[Remark], counts: Counts) -> None:
+        self._table, self._out, self.counts = table, out, counts
+        self.round_is_faulty = False
+        self._opening_is_faulty = False  # A round's first event is in the last round's command.
+
+    def begin_round(self) -> None:
+        self.round_is_faulty, self._opening_is_faulty = self._opening_is_faulty, False
+
+    def fault(
+        self, kind: str, event: Json, detail: str, expected: object = None, found: object = None
+    ) -> None:
+        self.counts.findings += 1
+        if event.get("type") == "round_opened" and kind != "seed":
+            self._opening_is_faulty = True
+        else:
+            self.round_is_faulty = True
+        place = (self._table, *_place_of(event))
+        self._out.append(Finding(kind, detail, *place, None, brief(expected), brief(found)))
+
+    def differs(self, event: Json, difference: Difference) -> None:
+        field, expected, found = difference
+        self.fault("fact", event, f"{event['type']} has the wrong {brief(field)}", expected, found)
+
+    def note(self, kind: str, event: Json, detail: str) -> None:
+        self._out.append(Note(kind, detail, self._table, *_place_of(event)))
+
+
+def _place_of(event: Json) -> tuple[int | None, int | None]:
+    round_, seq = event.get("round"), event.get("seq")
+    return round_ if type(round_) is int else None, seq if type(seq) is int else None

@@ -1,0 +1,109 @@
+"""A table's terms, for an extract that begins after its table_opened.
+
+A round names its rules by their hash, so default rules are recognised, and a table_shown can
+supply others. Failing that, the terms are read off the play: the round is still replayed, but its
+stake limits, window lengths and surrender prices are taken on trust.
+"""
+
+from dataclasses import replace
+from functools import cache
+from typing import get_args
+
+from blackjack.engine.cards import DECK, value_name
+from blackjack.engine.config import Prices, Terms, full_rules, terms_of
+from blackjack.engine.event_data import Json
+from blackjack.engine.state import Round
+from blackjack_contracts import limits
+from blackjack_contracts.commands import OpenTable, RuleChoices
+from blackjack_contracts.fields import Mode
+
+
+def stated_terms(event: Json) -> Terms | None:
+    """The terms that an event or a mark states, if a table could have them."""
+    asked = {name: event.get(name) for name in ("mode", "currency", "rules")}
+    try:
+        command = OpenTable.model_validate({"id": "-", "table": "-"} | asked)
+    except ValueError:
+        return None
+    terms = terms_of(command.mode, command.currency, full_rules(command.mode, command.rules))
+    return terms if terms.rules == asked["rules"] else None
+
+
+@cache
+def _default_terms() -> dict[str, Terms]:
+    each = [
+        terms_of(mode, "", full_rules(mode, RuleChoices(decks=decks)))
+        for mode in get_args(Mode)
+        for decks in range(limits.DECKS_MIN, limits.DECKS_MAX + 1)
+    ]
+    return {terms.rules_id: terms for terms in each}
+
+
+def unstated_terms(rules_id: str) -> Terms:
+    """Terms whose currency is unknown (empty), and whose rules may be (empty too)."""
+    widest = Terms("live", "", {}, rules_id, 0, 1, limits.STAKE_MAX, 0, 0, limits.PLAYERS_MAX)
+    return _default_terms().get(rules_id, widest)
+
+
+def is_presumed(terms: Terms) -> bool:
+    return not (terms.rules and terms.currency)
+
+
+def presume(terms: Terms, round_: Round | None, events: list[Json]) -> Terms:
+    """The terms, with whatever this command's events add to them."""
+    answer = events[0]
+    if answer["type"] == "table_opened":
+        return stated_terms(answer) or terms
+    if answer["type"] == "table_shown":
+        stated = stated_terms(answer)
+        fits = stated and stated.rules_id == terms.rules_id
+        if stated and fits and terms.currency in ("", stated.currency):
+            return stated
+    if answer["type"] == "bet_placed" and not terms.currency:
+        terms = replace(terms, currency=answer["command"]["currency"])
+        if not terms.rules and any(event["type"] == "card_dealt" for event in events):
+            terms = replace(terms, mode="single", max_players=1)
+    if terms.rules or round_ is None:
+        return terms
+    last = events[-1]
+    if last["type"] == "window_opened":
+        length = max(1, last["deadline"] - last["time"])
+        if last["kind"] == "bets":
+            terms = replace(terms, bet_ms=terms.bet_ms or length)
+        else:
+            terms = replace(terms, decision_ms=terms.decision_ms or length)
+    return replace(terms, surrender_prices=_prices_offered(round_, events))
+
+
+def _prices_offered(round_: Round, events: list[Json]) -> Prices:
+    totals = {name: hand.total for name, hand in round_.hands.items()}
+    totals |= {event["hand"]: event["total"] for event in events if event["type"] == "card_dealt"}
+    offers = events[-1]["hands"] if events[-1].get("kind") == "surrender" else {}
+    return {
+        str(totals.get(hand)): dict.fromkeys(map(value_name, DECK), offer.get("price"))
+        for hand, offer in offers.items()
+    }
+
+
+def turns_on_the_terms(round_: Round | None, events: list[Json]) -> bool:
+    """Whether this is an answer that moves no money, and that only the terms could explain."""
+    command, kinds = events[0]["command"], [event["type"] for event in events]
+    if kinds == ["command_stale"]:  # The shared quota grows with max_players.
+        return (
+            round_ is not None and "player" in command and command["player"] not in round_.bettors
+        )
+    if command["type"] == "open_table":
+        return kinds == ["command_rejected"]
+    if round_ is None or command.get("round_id") != round_.id:
+        return False
+    return command["type"] == "place_bet" and kinds == ["command_rejected"]
+
+
+def is_flood_void(round_: Round | None, events: list[Json]) -> bool:
+    """Whether an empty round was replaced, at a quota that only the terms give."""
+    kinds = [event["type"] for event in events]
+    if round_ is None or round_.dealt or kinds[1:] != ["round_ended", "round_opened"]:
+        return False
+    left = len(round_.bettors) - (kinds[0] == "bet_cancelled")
+    flooded = round_.bet_quota.is_spent_by_all(0)
+    return kinds[0] in ("command_rejected", "bet_cancelled") and not left and flooded

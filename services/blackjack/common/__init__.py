@@ -1,0 +1,1 @@
+"""What every part may use: errors, amounts, safe text, durable files, logs."""

@@ -1,0 +1,61 @@
+"""Kafka's errors as sentences that say what to do."""
+
+import asyncio
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from aiokafka import errors
+
+from blackjack.common.errors import CannotRun
+from blackjack_contracts._kafka.diagnostics import find_obstacle
+from blackjack_contracts.connection import Connection
+
+CURES = {
+    "address": "Check --kafka-bootstrap, or start a broker with: blackjack local-kafka",
+    "protocol": "Check the port, and that --tls and --sasl-username match what it wants.",
+    "certificate": "Name its authority with --tls-ca-file, and use a host name that it lists.",
+    "identity": "Check --tls-cert-file and --sasl-username.",
+    "login": "Check --sasl-username, --sasl-password-file and --sasl-mechanism.",
+    "mechanism": "Choose another --sasl-mechanism.",
+}
+
+_FORBIDDEN: dict[type[BaseException], str] = {
+    errors.TopicAuthorizationFailedError: "a topic",
+    errors.GroupAuthorizationFailedError: "a consumer group",
+    errors.TransactionalIdAuthorizationFailed: "a transactional id",
+    errors.ClusterAuthorizationFailedError: "the cluster",
+}
+
+
+def raise_if_forbidden(error: BaseException | None) -> None:
+    """No retry cures a missing permission."""
+    if error is not None and (what := _FORBIDDEN.get(type(error))):
+        which = f" ({error.args[0]})" if error.args else ""
+        raise CannotRun(
+            f"Kafka denied access to {what}{which}. Check this user's ACLs: "
+            "blackjack doctor --role ROLE lists what is missing."
+        ) from None
+
+
+@contextmanager
+def explained(connection: Connection) -> Iterator[None]:
+    """Turn a failure to use Kafka into CannotRun."""
+    try:
+        yield
+    except (errors.KafkaConnectionError, errors.NodeNotReadyError, TimeoutError):
+        with ThreadPoolExecutor(1) as thread:  # This thread may or may not be running a loop.
+            sentence = thread.submit(asyncio.run, why_unreachable(connection)).result()
+        raise CannotRun(sentence) from None
+    except errors.KafkaError as error:
+        raise_if_forbidden(error)
+        raise CannotRun(f"Kafka at {connection.bootstrap} failed: {error}.") from None
+
+
+async def why_unreachable(connection: Connection) -> str:
+    if obstacle := await find_obstacle(connection):
+        return f"{obstacle.detail} {CURES[obstacle.kind]}"
+    return (
+        f"Kafka at {connection.bootstrap} lets us in, but did not answer in time. A broker may be "
+        "down, or advertise an address that can't be reached from here: run blackjack doctor."
+    )

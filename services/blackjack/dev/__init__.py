@@ -1,0 +1,1 @@
+"""For work on the project: a local Kafka, and the generators."""

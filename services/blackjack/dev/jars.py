@@ -1,0 +1,86 @@
+"""Apache Kafka's broker, fetched by Maven into the user's cache folder."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from blackjack.common.errors import CannotRun
+
+KAFKA_VERSION = "4.4.0"
+
+_POM = f"""<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>local</groupId><artifactId>kafka</artifactId><version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId>
+      <version>{KAFKA_VERSION}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>
+"""
+
+Progress = Callable[[str], None]
+
+
+def jars_folder() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return cache / "blackjack" / f"kafka-{KAFKA_VERSION}"
+
+
+def can_run_kafka() -> bool:
+    return bool(shutil.which("java") and (jars_folder().is_dir() or shutil.which("mvn")))
+
+
+def fetch_jars(progress: Progress) -> Path:
+    """The folder of jars. It appears whole or not at all."""
+    folder = jars_folder()
+    if not can_run_kafka():
+        raise CannotRun("A local Kafka needs Java 17 or later, and Maven: install them.")
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            _run_maven(Path(scratch), progress)
+            try:
+                Path(scratch, "jars").rename(folder)
+            except OSError:
+                if not folder.is_dir():  # Else another process was quicker.
+                    raise
+    return folder
+
+
+def _run_maven(folder: Path, progress: Progress) -> None:
+    (folder / "pom.xml").write_text(_POM)
+    progress(f"Fetching Apache Kafka {KAFKA_VERSION} with Maven (once)")
+    command = ["mvn", "--batch-mode", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
+    environment = {"MAVEN_OPTS": "-Xmx256m"} | dict(os.environ)
+    errors, files = [], 0
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as maven:
+        try:
+            for line in maven.stdout or ():
+                if "Downloaded" in line:
+                    files += 1
+                    progress(f"Fetching Apache Kafka {KAFKA_VERSION} with Maven: {files} files")
+                elif "[ERROR]" in line:
+                    errors.append(line.strip())
+        except BaseException:
+            maven.kill()
+            raise
+    if maven.returncode:
+        raise CannotRun(
+            f"Maven could not fetch Kafka: {errors[0] if errors else 'no reason given'}"
+        )

@@ -1,0 +1,50 @@
+"""The id memory: within its round an id is accepted at most once, and never once rejected."""
+
+from blackjack.engine.event_data import CommandRepeated, Json
+from blackjack.engine.quota import Quota
+from blackjack.engine.state import Round, Table
+from blackjack_contracts.commands import CONTROL_TYPES
+
+CONTROL_IDS_MAX = 64  # Enough that a late retry never undoes a close.
+
+_NEVER_REMEMBERED = frozenset({"show_table", "expire"})
+_NO_ANSWER = frozenset({"command_stale", "command_repeated"})
+
+
+def recall(table: Table, command: Json) -> CommandRepeated | None:
+    """The answer for an id that has been answered before."""
+    id_ = command["id"]
+    first = (table.round.answered.get(id_) if table.round else None) or table.controls.get(id_)
+    if first is None:
+        return None
+    return {"type": "command_repeated", "first": first[0], "same": first[1] == command}
+
+
+def remember(table: Table, command: Json, answer: str, seq: int) -> None:
+    """Note a command's first answer, before that answer changes the table."""
+    kind = command["type"]
+    if answer in _NO_ANSWER or kind in _NEVER_REMEMBERED:
+        return
+    if kind in CONTROL_TYPES:
+        latest = list(table.controls.items())[1 - CONTROL_IDS_MAX :]
+        table.controls = dict([*latest, (command["id"], (seq, command))])
+        return
+    round_ = table.open_round()
+    round_.answered[command["id"]] = (seq, command)
+    if answer == "command_rejected":
+        player = command["player"]
+        _quota_for(round_, kind).charge(player, 1, has_bet=player in round_.bettors)
+    elif answer == "bet_cancelled":
+        round_.bet_quota.charge(command["player"], 2, has_bet=False)
+
+
+def is_over_quota(table: Table, round_: Round, kind: str, player: str) -> bool:
+    quota = _quota_for(round_, kind)
+    if player not in round_.bettors and quota.is_spent_by_all(table.terms.max_players):
+        return True
+    # An idle round has no timer to end it, so a player barred from it would be barred for good.
+    return round_.windows_opened > 0 and quota.is_spent_by(player)
+
+
+def _quota_for(round_: Round, kind: str) -> Quota:
+    return round_.bet_quota if kind in ("place_bet", "cancel_bet") else round_.action_quota

@@ -1,0 +1,43 @@
+"""What the engine is given from outside: a command with its time, and the house's secrets."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from blackjack.engine.event_data import Json
+from blackjack.engine.shoe import Shoe, ShuffledShoe, mix_of
+from blackjack.engine.state import BrokenInvariant, Round, Table
+from blackjack_contracts.commands import Command
+
+
+@dataclass(slots=True)
+class Order:
+    """A command as it reached a table."""
+
+    command: Command
+    body: Json  # Exactly as sent, for the record.
+    time: int = 0
+    queued: int | None = None
+
+
+class Pledge(NamedTuple):
+    round_id: str
+    commitment: str
+    key_id: str
+
+
+class Vault(Protocol):
+    """Where seeds come from: the master keys in play, and the record itself in an audit."""
+
+    def pledge(self, table: Table, cause: str) -> Pledge:
+        """Bind the house to the seed of the table's next round."""
+
+    def seed(self, round_: Round) -> bytes | None:
+        """The round's seed, or None if it is lost."""
+
+    def shoe(self, round_: Round, decks: int) -> Shoe:
+        """The round's cards, once its bets have closed. Tests stack the shoe here."""
+        seed = self.seed(round_)
+        if seed is None:
+            raise BrokenInvariant("the round's seed is lost")
+        mix = mix_of([bettor.client_seed for bettor in round_.bettors.values()])
+        return ShuffledShoe(seed, mix, decks)

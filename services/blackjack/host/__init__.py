@@ -1,1 +1,0 @@
-"""What both transports need round the engine. All of it is synchronous."""

@@ -1,1 +1,0 @@
-"""A real Kafka on loopback, of one node or several, for development and tests."""

@@ -1,0 +1,92 @@
+"""Part of a record, as whole rounds that still verify.
+
+Events keep their stored bytes. Where rounds are left out, a mark says so and states the table's
+terms. A gap that was in the record already gets no mark, so an export can't launder it.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from blackjack.common.text import NumberedLine
+from blackjack.engine.event_data import Json
+from blackjack.log.events import is_extract_mark, mark_line, player_of, read_events, terms_in
+from blackjack.log.period import Period
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """Which rounds are wanted. No tables means all of them."""
+
+    tables: frozenset[str] = frozenset()
+    player: str | None = None
+    period: Period = field(default_factory=Period)
+
+    def has_table(self, table: str) -> bool:
+        return not self.tables or table in self.tables
+
+    @property
+    def takes_whole_tables(self) -> bool:
+        return self.player is None and self.period.start is None and self.period.end is None
+
+
+def extract(lines: Iterable[NumberedLine], selection: Selection) -> Iterator[bytes]:
+    cutters: dict[str, _Cutter] = {}
+    for event, line in read_events(lines):
+        table = event["table"]
+        if not selection.has_table(table):
+            continue
+        if selection.takes_whole_tables:
+            yield line
+            continue
+        if table not in cutters:
+            cutters[table] = _Cutter(table, selection)
+        yield from cutters[table].take(event, line)
+    for cutter in cutters.values():
+        yield from cutter.decide()
+
+
+class _Cutter:
+    """Holds a table's lines since its last round ended, until it knows if they are wanted."""
+
+    def __init__(self, table: str, selection: Selection) -> None:
+        self._table, self._selection = table, selection
+        self._terms: Json | None = None
+        self._held: list[bytes] = []
+        self._first_seq = self._time = 0
+        self._has_player = self._is_finishing = self._has_skipped = False
+
+    def take(self, event: Json, line: bytes) -> list[bytes]:
+        if is_extract_mark(event):
+            wanted = self.decide()
+            self._terms, self._has_skipped = terms_in(event), True
+            self._is_finishing = False
+            return wanted
+        if event["type"] == "table_opened":
+            self._terms = event
+            if self._has_skipped:  # What lies between two rounds belongs with the one left out.
+                self._held = []
+        self._time = event["time"]
+        self._has_player |= player_of(event) == self._selection.player
+        if self._is_finishing and not event.get("command"):  # A command is never cut.
+            self._is_finishing = not event.get("end")
+            return [line]
+        self._is_finishing = False
+        if not self._held:
+            self._first_seq = event["seq"]
+        self._held.append(line)
+        if event["type"] != "round_ended":
+            return []
+        wanted = self.decide()
+        self._is_finishing = bool(wanted) and not event.get("end")
+        return wanted
+
+    def decide(self) -> list[bytes]:
+        held, selection = self._held, self._selection
+        is_wanted = self._time in selection.period and (self._has_player or not selection.player)
+        self._held, self._has_player = [], False
+        if not held:
+            return []
+        if is_wanted and self._has_skipped:
+            held.insert(0, mark_line(self._table, self._first_seq, self._terms))
+        self._has_skipped = not is_wanted
+        return held if is_wanted else []

@@ -1,0 +1,1 @@
+"""What people read from a record: a round explained, a statement, the return to player."""

@@ -1,0 +1,255 @@
+"""A round's events in words: what happened, who decided it, and when.
+
+Told for one player, it names no other bettor, and nothing that they wrote.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from blackjack.common.amounts import format_amount, format_money
+from blackjack.common.printable import printable
+from blackjack.engine.event_data import Json
+from blackjack.engine.state import DEALER
+from blackjack.log.events import player_of
+from blackjack.log.period import Period
+from blackjack.reports.explain.felt import Felt
+from blackjack.reports.explain.payouts import Payout, explain, percent, score
+
+SILENT_NAMED_MAX = 5  # In one sentence. The rest are counted.
+
+_SUITS = {"C": "♣", "D": "♦", "H": "♥", "S": "♠"}
+_MOVES = {"hit": "hits", "stand": "stands", "double": "doubles", "split": "splits"}
+_MOVERS = {
+    "player": "as the player chose",
+    "chart": "as the house chart requires",
+    "expiry": "since no answer came in time",
+    "rule": "as every 21 does",
+}
+_OFFERS = {
+    "insurance": "The dealer shows an ace. Insurance is offered on",
+    "double": "The chart doubles. A second stake is asked for on",
+    "split": "The chart splits. A second stake is asked for on",
+    "surrender": "The bank offers to buy back the stake on",
+}
+
+_Said = tuple[str, str, Json]  # A step's `by`, `text` and `drawn`.
+
+
+@dataclass(slots=True)
+class Step:
+    seq: int
+    time: int
+    by: str  # Who decided it: player, chart, expiry, rule, shoe, operator or house.
+    text: str
+    drawn: Json = field(default_factory=dict)  # How it changes the picture of the table.
+    others: int = 0  # How many events of other bettors it stands for.
+
+
+def card_name(card: str) -> str:
+    return card[0].replace("T", "10") + _SUITS[card[1]]
+
+
+class Narrator:
+    def __init__(
+        self, events: list[Json], currency: str, player: str | None, clock: Period
+    ) -> None:
+        self._currency, self._player, self._clock = currency, player, clock
+        self._secrets = _others_words(events, player)
+        self._round_id, self._felt = events[0]["round_id"], Felt(player)
+        self._command: Json = {}
+        self._returned: Counter[str] = Counter()
+        self.steps: list[Step] = []
+        self.payouts: list[Payout] = []
+        for event in events:
+            self._take(event)
+
+    def _take(self, event: Json) -> None:
+        self._command = event.get("command") or self._command
+        self._felt.take(event)
+        about = player_of(event)
+        if self._player is not None and about not in (None, self._player):
+            if event["type"] in ("bet_placed", "bet_cancelled", "action_taken"):
+                self._count_another(event)
+                return
+            if event["type"] == "player_settled" or event["type"].startswith("command_"):
+                return
+        if (tell := getattr(self, "_on_" + event["type"], None)) and (said := tell(event)):
+            by, text, drawn = said
+            self.steps.append(Step(event["seq"], event["time"], by, printable(text), drawn))
+
+    def _count_another(self, event: Json) -> None:
+        if not (self.steps and self.steps[-1].others):
+            self.steps.append(Step(event["seq"], event["time"], "player", ""))
+        step = self.steps[-1]
+        step.others += 1
+        noun = "answer" if event["type"] == "action_taken" else "bet or cancellation"
+        nouns = "answers" if event["type"] == "action_taken" else "bets or cancellations"
+        step.text = f"{step.others} {nouns} by other bettors."
+        if step.others == 1:
+            step.text = f"One {noun} by another bettor."
+
+    def _on_round_opened(self, event: Json) -> _Said:
+        text = f"The round opens, and the house commits to its seed: {event['commitment'][:12]}…"
+        return "house", text, {}
+
+    def _on_bet_placed(self, event: Json) -> _Said:
+        return "player", f"{event['player']} bets {self._stakes(event)}.", self._chips()
+
+    def _on_bet_cancelled(self, event: Json) -> _Said:
+        return "player", f"{event['player']} takes back {self._stakes(event)}.", self._chips()
+
+    def _on_window_opened(self, event: Json) -> _Said:
+        kind, hands = event["kind"], event["hands"]
+        offers = [
+            f"hand {hand}"
+            + ("" if offer.get("price") is None else f" at {percent(offer['price'])}")
+            for hand, offer in hands.items()
+        ]
+        if kind == "bets":
+            text = "Bets are taken"
+        elif kind == "turn":
+            text = " ".join(f"Hand {h} may {_listed(o['options'], 'or')}" for h, o in hands.items())
+        else:
+            text = f"{_OFFERS[kind]} {_listed(offers)}"
+        until = self._clock.local(event["deadline"]).strftime("%H:%M:%S")
+        return "house", f"{text}, until {until} (window {event['window']}).", {"asked": list(hands)}
+
+    def _on_action_taken(self, event: Json) -> _Said:
+        text = f"{event['player']} answers “{event['action']}” for hand {event['hand']}"
+        if event.get("amount") is not None:
+            text += f", adding {self._money(event['amount'])}"
+        return "player", f"{text}{self._queued(event)}.", self._chips() | {"hand": event["hand"]}
+
+    def _on_window_closed(self, event: Json) -> _Said | None:
+        window, number = self._felt.window or {}, event["window"]
+        if event["by"] == "answers":
+            if window.get("kind") == "turn":
+                return None
+            return "house", f"Window {number} closes: every stake has answered.", {"asked": []}
+        if window.get("kind") == "bets":
+            return "expiry", "Time is up, and no more bets are taken.", {}
+        silent = self._felt.silent()
+        shown = [each for each in silent if self._player in (None, each[0])][:SILENT_NAMED_MAX]
+        names = [f"{player} on hand {hand}" for player, hand in shown]
+        if rest := len(silent) - len(shown):
+            names.append(f"{rest} other stake{'s' * (rest > 1)}")
+        means = "stands" if window.get("kind") == "turn" else "declines"
+        silence = f" No answer for {_listed(names)}: silence {means}." if names else ""
+        return "expiry", f"Window {number} expires.{silence}", {"asked": []}
+
+    def _on_hand_moved(self, event: Json) -> _Said:
+        hand, move, by = event["hand"], event["move"], event["by"]
+        drawn: Json = {"hand": hand, "asked": []}
+        on = "" if move == "split" else f" on {score(self._felt.hand(hand))}"
+        if move == "split":
+            halves = {hand + half: self._drawn(hand + half) for half in "ab"}
+            drawn |= self._chips() | {"hands": {hand: None} | halves}
+        return by, f"Hand {hand} {_MOVES[move]}{on}, {_MOVERS[by]}.", drawn
+
+    def _on_card_dealt(self, event: Json) -> _Said:
+        name = event["hand"]
+        who = "The dealer" if name == DEALER else f"Hand {name}"
+        text = f"{who} gets {card_name(event['card'])}, and has {score(self._felt.hand(name))}."
+        return "shoe", text, {"hand": name, "hands": {name: self._drawn(name)}}
+
+    def _on_player_settled(self, event: Json) -> _Said:
+        self.payouts.append(explain(event, self._felt))
+        for line in event["lines"]:
+            if line["kind"] != "insurance":
+                self._returned[line["hand"]] += line["payout"]
+        paid = {hand: format_amount(sum_, self._currency) for hand, sum_ in self._returned.items()}
+        staked, payout = self._money(event["staked"]), self._money(event["payout"])
+        return "house", f"{event['player']} staked {staked}, and is paid {payout}.", {"paid": paid}
+
+    def _on_round_ended(self, event: Json) -> _Said:
+        seed = "The seed is revealed." if event.get("seed") else "The seed is not revealed."
+        if event["outcome"] == "settled":
+            return "house", f"The round is settled. {seed}", {"asked": []}
+        by, ordered = self._orderer()
+        return by, f"The round is void{ordered}: {self._reason(event)}. {seed}", {"asked": []}
+
+    def _on_table_closing(self, event: Json) -> _Said:
+        by, ordered = self._orderer()
+        return by, f"The table will close{ordered}: {self._reason(event)}.", {}
+
+    def _on_table_halted(self, event: Json) -> _Said:
+        return "house", f"The table halts: {self._reason(event)}.", {}
+
+    def _on_table_resumed(self, _: Json) -> _Said:
+        by, ordered = self._orderer()
+        return by, f"The table resumes{ordered}.", {}
+
+    def _on_command_rejected(self, event: Json) -> _Said | None:
+        return self._refusal(event, f"is refused: {event['reason'].replace('_', ' ')}")
+
+    def _on_command_repeated(self, event: Json) -> _Said | None:
+        return self._refusal(event, f"changes nothing: its id was answered at seq {event['first']}")
+
+    def _on_command_stale(self, event: Json) -> _Said | None:
+        if self._command.get("round_id") != self._round_id:
+            return None
+        if event.get("round_id") != self._round_id:
+            return self._refusal(event, "came after the round had ended")
+        return self._refusal(event, "is ignored: too many were refused before it")
+
+    def _refusal(self, event: Json, what: str) -> _Said | None:
+        command = event.get("command") or {}
+        if "player" not in command:
+            return None
+        hand = f" for hand {command['hand']}" if "hand" in command else ""
+        asked = f"{command['player']}'s “{command.get('type')}”{hand} (command {event['cause']})"
+        return "house", f"{asked} {what}{self._queued(event)}.", {}
+
+    def _orderer(self) -> tuple[str, str]:
+        if self._command.get("type") not in ("open_table", "close_table", "void_round"):
+            return "house", ""
+        return (
+            "operator",
+            f", by order of {self._discreet(self._command.get('by') or 'an operator')}",
+        )
+
+    def _reason(self, event: Json) -> str:
+        return self._discreet(event.get("reason") or "no reason is given").rstrip(".")
+
+    def _discreet(self, text: object) -> str:
+        """An operator's own words, less any other bettor's id in them."""
+        said = str(text)
+        for secret in self._secrets:
+            if secret in said:
+                said = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[withheld]", said)
+        return said
+
+    def _queued(self, event: Json) -> str:
+        if event.get("queued") is None:
+            return ""
+        return f" (it reached the broker at {self._clock.iso(event['queued'])[11:23]})"
+
+    def _stakes(self, event: Json) -> str:
+        stakes = event["stakes"].items()
+        return _listed([f"{self._money(stake)} on hand {hand}" for hand, stake in stakes])
+
+    def _money(self, amount: int) -> str:
+        return format_money(amount, self._currency).strip()
+
+    def _chips(self) -> Json:
+        chips = self._felt.chips.items()
+        return {"chips": {hand: format_amount(n, self._currency) for hand, n in chips if n > 0}}
+
+    def _drawn(self, name: str) -> Json:
+        hand = self._felt.hand(name)
+        return {"cards": list(hand.cards), "score": score(hand) if hand.cards else ""}
+
+
+def _others_words(events: list[Json], player: str | None) -> list[str]:
+    """Other bettors' ids and their commands', the longest first."""
+    if player is None:
+        return []
+    others = [event for event in events if player_of(event) not in (None, player)]
+    words = {str(player_of(event)) for event in others}
+    words |= {event["cause"] for event in others if "player" in (event.get("command") or {})}
+    return sorted(words - {player}, key=len, reverse=True)
+
+
+def _listed(items: list[str], last: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)

@@ -1,0 +1,87 @@
+"""Why each line of a settlement pays what it does."""
+
+from dataclasses import dataclass
+
+from blackjack.audit.arithmetic import return_on
+from blackjack.common.amounts import format_amount
+from blackjack.engine.cards import Hand
+from blackjack.engine.event_data import Json
+from blackjack.engine.settlement import WHOLE_STAKE
+from blackjack.reports.explain.felt import Felt
+
+
+@dataclass(frozen=True, slots=True)
+class PaidLine:
+    ref: str
+    kind: str
+    hand: str
+    outcome: str
+    why: str
+    working: str  # The stake times its return.
+    payout: str
+
+
+@dataclass(frozen=True, slots=True)
+class Payout:
+    player: str
+    currency: str
+    staked: int
+    payout: int
+    lines: list[PaidLine]
+
+
+def explain(settled: Json, felt: Felt) -> Payout:
+    currency = settled["currency"]
+    lines = [
+        PaidLine(
+            ref=line["ref"],
+            kind=line["kind"],
+            hand=line["hand"],
+            outcome=line["outcome"],
+            why=_why(line, felt),
+            working=_working(line, felt, currency),
+            payout=format_amount(line["payout"], currency),
+        )
+        for line in settled["lines"]
+    ]
+    return Payout(settled["player"], currency, settled["staked"], settled["payout"], lines)
+
+
+def percent(basis_points: int) -> str:
+    return f"{basis_points // 100}.{basis_points % 100:02}%"
+
+
+def _working(line: Json, felt: Felt, currency: str) -> str:
+    stake, paid = (format_amount(line[name], currency) for name in ("stake", "payout"))
+    is_sold = line["outcome"] == "surrender"
+    rate = felt.prices.get(line["hand"]) if is_sold else return_on(line)
+    if rate is None:
+        return f"{stake} pays {paid}, at a price that is not in the record"
+    due, rest = divmod(line["stake"] * rate, WHOLE_STAKE)
+    times = percent(rate) if is_sold else f"{rate / WHOLE_STAKE:g}"
+    working = f"{stake} × {times} = {format_amount(due, currency)}{', rounded down' * bool(rest)}"
+    return working if due == line["payout"] else f"{working}, BUT THE RECORD PAYS {paid}"
+
+
+def _why(line: Json, felt: Felt) -> str:
+    hand, dealer, outcome = felt.hand(line["hand"]), felt.dealer, line["outcome"]
+    if outcome == "void":
+        return "the round is void, so the stake comes back"
+    if outcome == "surrender":
+        return "sold back at the price offered"
+    if line["kind"] == "insurance":
+        return f"insurance pays 2:1 on blackjack, and the dealer has {score(dealer)}"
+    if hand.is_bust:
+        return f"{hand.total} is bust"
+    facing = f"{score(hand)} against the dealer's {score(dealer)}"
+    return facing + {"blackjack": ": pays 3:2", "win": ": pays 1:1"}.get(outcome, "")
+
+
+def score(hand: Hand) -> str:
+    if not hand.cards:
+        return "cards that are not in the record"
+    if hand.is_blackjack:
+        return "blackjack"
+    if hand.is_bust:
+        return f"{hand.total}, bust"
+    return f"soft {hand.total}" if hand.soft and hand.total < 21 else str(hand.total)

@@ -1,0 +1,63 @@
+"""One currency's money. Different currencies are never added up."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+
+from blackjack.engine.event_data import Json
+from blackjack.reports.returns.listing import Listing
+from blackjack.reports.returns.statistics import History, Returns, Sample
+
+LARGEST_WINS = 10  # Listed when no threshold is given.
+
+
+@dataclass(slots=True)
+class Apart:
+    """Rounds that are in no return."""
+
+    rounds: int = 0
+    staked: int = 0
+    paid: int = 0
+
+    def add(self, staked: int, paid: int = 0) -> None:
+        self.rounds += 1
+        self.staked += staked
+        self.paid += paid
+
+
+class Account:
+    def __init__(self, currency: str, large_win: int | None, limit: int) -> None:
+        self.currency, self.large_win = currency, large_win
+        self.wins = Listing(limit if large_win else min(limit, LARGEST_WINS))
+        self.void, self.open, self.incomplete = Apart(), Apart(), Apart()
+        self._total, self._history = Returns(), History()
+        self._by_rules: dict[str, Returns] = defaultdict(Returns)
+        self._by_table: dict[tuple[str, str], Returns] = defaultdict(Returns)
+
+    def add(self, sample: Sample, table: str, rules_id: str) -> None:
+        for returns in (self._total, self._by_rules[rules_id], self._by_table[table, rules_id]):
+            returns.add(sample)
+        self._history.note(self._total)
+
+    @property
+    def tests(self) -> int:
+        """How many returns it holds up against their bands."""
+        return 1 + len(self._by_rules) + len(self._by_table)
+
+    def summary(self, tests: int) -> Json:
+        return {
+            "currency": self.currency,
+            "total": self._total.summary(tests) if self._total.rounds else None,
+            "by_rules": [
+                {"rules_id": rules_id} | returns.summary(tests)
+                for rules_id, returns in sorted(self._by_rules.items())
+            ],
+            "by_table": [
+                {"table": table, "rules_id": rules_id} | returns.summary(tests)
+                for (table, rules_id), returns in sorted(self._by_table.items())
+            ],
+            "history": self._history.up_to(self._total),
+            "void": asdict(self.void),
+            "open": asdict(self.open),
+            "incomplete": asdict(self.incomplete),
+            "large_wins": {"threshold": self.large_win} | self.wins.summary(),
+        }

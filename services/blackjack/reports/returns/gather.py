@@ -1,0 +1,119 @@
+"""One pass over a record. It holds a round and some sums for each table, and capped lists."""
+
+from collections.abc import Callable, Collection
+
+from blackjack.engine.event_data import Json
+from blackjack.log.events import RecordedRound, RoundGatherer, is_extract_mark
+from blackjack.log.period import Period
+from blackjack.odds.figures import house_edge
+from blackjack.reports.money import at_end_of, currency_of, money_brought
+from blackjack.reports.returns.accounts import Account
+from blackjack.reports.returns.incidents import Incidents
+from blackjack.reports.returns.statistics import Sample
+from blackjack.reports.returns.theory import decks_of, theory_of
+from blackjack.reports.returns.uniformity import Uniformity
+
+
+class Report:
+    def __init__(
+        self,
+        period: Period,
+        limit: int,
+        *,
+        tables: Collection[str] = (),
+        large_win: Callable[[str], int | None] = lambda _: None,
+    ) -> None:
+        """`limit` is each list's length, and `large_win` gives a currency's threshold."""
+        self._period, self._limit, self._large_win = period, limit, large_win
+        self._tables, self.tables_unseen = frozenset(tables), set(tables)
+        self._gatherer, self._incidents = RoundGatherer(), Incidents(period, limit)
+        self._accounts: dict[str, Account] = {}
+        self._rules: dict[str, Json] = {}
+        self._cards = Uniformity()
+        self._span: tuple[int, int] | None = None
+
+    def take(self, event: Json, line: bytes) -> None:
+        table = event["table"]
+        if self._tables and table not in self._tables:
+            return
+        self.tables_unseen.discard(table)
+        if not is_extract_mark(event):
+            self._incidents.take(event, self._gatherer.terms.get(table))
+            if (time := event["time"]) in self._period:
+                first, last = self._span or (time, time)
+                self._span = min(first, time), max(last, time)
+        for round_ in self._gatherer.take(event, line):
+            self._add(round_)
+
+    def finish(self) -> Json:
+        while self._gatherer.open:
+            self._add(self._gatherer.open.popitem()[1])
+        tests = 1 + sum(account.tests for account in self._accounts.values())
+        return {
+            "tables": sorted(self._tables) or None,
+            "first_event": self._span and self._period.iso(self._span[0]),
+            "last_event": self._span and self._period.iso(self._span[1]),
+            "currencies": [self._accounts[code].summary(tests) for code in sorted(self._accounts)],
+            "rules": dict(sorted(self._rules.items())),
+            **self._incidents.summary(),
+            "cards": self._cards.summary(tests),
+        }
+
+    def _add(self, whole: RecordedRound) -> None:
+        if (round_ := at_end_of(self._period, whole)) is None:
+            return
+        if round_.ended is None:
+            if staked := sum(map(money_brought, round_.events)):
+                self._account(round_).open.add(staked)
+                self._incidents.add_open(round_, staked)
+            return
+        if decks := decks_of(round_):
+            self._cards.add([event["card"] for event in round_.of("card_dealt")], decks)
+        settled = round_.of("player_settled")
+        staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
+        if round_.ended["outcome"] == "void":
+            self._incidents.add_void(round_, paid)
+            if staked:
+                self._account(round_).void.add(staked, paid)
+        elif staked:
+            self._add_settled(round_, settled, staked, paid)
+
+    def _add_settled(
+        self, round_: RecordedRound, settled: list[Json], staked: int, paid: int
+    ) -> None:
+        account, gains = self._account(round_), theory_of(round_)
+        for settlement in settled:
+            self._add_win(account, round_, settlement)
+        if gains is None or round_.terms is None:
+            account.incomplete.add(staked, paid)
+            return
+        lines = [line for each in settled for line in each["lines"]]
+        first_stakes = sum([line["stake"] for line in lines if line["kind"] == "bet"])
+        rules_id = round_.events[0]["rules_id"]
+        account.add(Sample(len(settled), first_stakes, staked, paid, gains), round_.table, rules_id)
+        if rules_id not in self._rules:
+            mode, rules = round_.terms["mode"], round_.terms["rules"]
+            edge = round(100 * house_edge(mode, rules["decks"]), 4)
+            self._rules[rules_id] = {"mode": mode, "house_edge_percent": edge, "rules": rules}
+
+    def _add_win(self, account: Account, round_: RecordedRound, settlement: Json) -> None:
+        won = settlement["payout"] - settlement["staked"]
+        if won >= (account.large_win or 1):
+            entry = {"time": self._period.iso(round_.time), "table": round_.table}
+            entry |= {name: settlement[name] for name in ("round", "player", "staked", "payout")}
+            account.wins.add(entry | {"won": won}, round_.time, rank=won)
+
+    def _account(self, round_: RecordedRound) -> Account:
+        code = currency_of(round_)
+        if code not in self._accounts:
+            self._accounts[code] = Account(code, self._large_win(code), self._limit)
+        return self._accounts[code]
+
+
+def alarms_in(report: Json) -> int:
+    """How many of its tests went further than luck explains."""
+    tests = [report["cards"]]
+    for account in report["currencies"]:
+        if account["total"]:
+            tests += [account["total"], *account["by_rules"], *account["by_table"]]
+    return sum(test["judgement"] == "alarm" for test in tests)

@@ -1,0 +1,97 @@
+"""What a regulator wants to see one by one: voids, open rounds, rule changes and halts."""
+
+from blackjack.engine.event_data import Json
+from blackjack.log.events import RecordedRound
+from blackjack.log.period import Period
+from blackjack.reports.money import currency_of
+from blackjack.reports.returns.listing import Listing
+
+_ENDS_A_HALT = frozenset({"table_resumed", "table_opened", "round_ended"})
+
+
+class Incidents:
+    def __init__(self, period: Period, limit: int) -> None:
+        self._period = period
+        self._voids, self._open, self._changes, self._halts = (Listing(limit) for _ in range(4))
+        self._commands: dict[str, Json] = {}  # Each table's latest: the cause of its events.
+        self._halted: dict[str, Json] = {}
+
+    def take(self, event: Json, terms: Json | None) -> None:
+        """`terms` are those in force before the event."""
+        kind, table = event["type"], event["table"]
+        if event.get("command"):
+            self._commands[table] = event["command"]
+        if kind == "table_halted":
+            self._halted.setdefault(table, event)
+        elif kind in _ENDS_A_HALT and table in self._halted:
+            self._list_halt(self._halted.pop(table), event)
+        if kind == "table_opened" and terms and event["time"] in self._period:
+            self._list_change(terms["rules"], event)
+
+    def add_void(self, round_: RecordedRound, refunded: int) -> None:
+        ended = round_.events[-1]
+        entry = self._of_round(round_) | self._order_behind(ended)
+        entry |= {
+            "reason": ended.get("reason"),
+            "bettors": len(round_.of("player_settled")),
+            "refunded": refunded,
+            "seed_revealed": ended.get("seed") is not None,
+        }
+        self._voids.add(entry, round_.time, rank=refunded > 0)
+
+    def add_open(self, round_: RecordedRound, staked: int) -> None:
+        bettors = len(round_.of("bet_placed")) - len(round_.of("bet_cancelled"))
+        entry = self._of_round(round_) | {"bettors": bettors, "staked": staked}
+        self._open.add(entry, round_.time)
+
+    def summary(self) -> Json:
+        while self._halted:
+            self._list_halt(self._halted.popitem()[1], None)
+        return {
+            "voids": self._voids.summary(),
+            "open_rounds": self._open.summary(),
+            "rule_changes": self._changes.summary(),
+            "halts": self._halts.summary(),
+        }
+
+    def _place(self, event: Json) -> Json:
+        return {"time": self._period.iso(event["time"]), "table": event["table"]}
+
+    def _of_round(self, round_: RecordedRound) -> Json:
+        return self._place(round_.events[-1]) | {
+            "round": round_.number,
+            "round_id": round_.id,
+            "currency": currency_of(round_),
+            "cards_dealt": len(round_.of("card_dealt")),
+        }
+
+    def _order_behind(self, event: Json) -> Json:
+        """The operator's command that led to the event. With none, the service itself acted."""
+        command = self._commands.get(event["table"], {})
+        if command.get("type") not in ("void_round", "close_table", "open_table"):
+            return {"command": None, "ordered_by": None}
+        by = command.get("by")
+        return {"command": command["type"], "ordered_by": by if isinstance(by, str) else None}
+
+    def _list_change(self, before: Json, opened: Json) -> None:
+        after = opened["rules"]
+        changes = {
+            rule: {"from": before.get(rule), "to": after.get(rule)}
+            for rule in sorted(before.keys() | after.keys())
+            if before.get(rule) != after.get(rule)
+        }
+        if changes:
+            entry = self._place(opened) | self._order_behind(opened)
+            entry |= {"rules_id": opened["rules_id"], "changes": changes}
+            self._changes.add(entry, opened["time"])
+
+    def _list_halt(self, halt: Json, end: Json | None) -> None:
+        """If any of it falls in the period."""
+        period = self._period
+        if period.end is not None and halt["time"] >= period.end:
+            return
+        if end and period.start is not None and end["time"] < period.start:
+            return
+        entry = self._place(halt) | {"round": halt.get("round"), "reason": halt["reason"]}
+        entry["ended"] = end and {"time": period.iso(end["time"])} | self._order_behind(end)
+        self._halts.add(entry, halt["time"])

@@ -1,0 +1,123 @@
+"""Actual against theoretical return, with the band that luck explains.
+
+A round is one sample, however many bettors share it. Its luck is its result less its theory. Luck
+has mean zero in each round whatever came before, so the sum's variance is the sum of the squares.
+"""
+
+from dataclasses import dataclass, field
+from math import erfc, sqrt
+from typing import Literal, NamedTuple
+
+from blackjack.engine.event_data import Json
+from blackjack.reports.returns.theory import CAUSES, Gains
+
+BAND_ERRORS = 1.959964  # 95% of a normal distribution.
+EFFECTIVE_ROUNDS_MIN = 100  # With fewer, the sum of the rounds' luck need not be near normal.
+FALSE_ALARMS = 1e-4  # The chance that an honest record raises any alarm in one report.
+HISTORY_POINTS_MAX = 240
+
+Judgement = Literal["too_few", "inside", "outside", "alarm"]
+
+
+class Sample(NamedTuple):
+    """One settled round, over all its bettors."""
+
+    bets: int
+    first_stakes: int
+    staked: int
+    paid: int
+    gains: Gains
+
+
+def judgement(chance: float | None, tests: int) -> Judgement:
+    """`chance` is that of so large a deviation by luck, in one of a report's `tests`."""
+    if chance is None:
+        return "too_few"
+    if chance < FALSE_ALARMS / tests:
+        return "alarm"
+    return "outside" if chance < 0.05 else "inside"
+
+
+@dataclass(slots=True)
+class Returns:
+    rounds: int = 0
+    bets: int = 0
+    first_stakes: int = 0
+    staked: int = 0
+    paid: int = 0
+    gains: Gains = field(default_factory=lambda: dict.fromkeys(CAUSES, 0.0))
+    _luck_squares: float = 0
+    _size_squares: int = 0
+    _size_fourths: int = 0
+
+    def add(self, sample: Sample) -> None:
+        self.rounds += 1
+        self.bets += sample.bets
+        self.first_stakes += sample.first_stakes
+        self.staked += sample.staked
+        self.paid += sample.paid
+        for cause, gain in sample.gains.items():
+            self.gains[cause] += gain
+        self._luck_squares += (sample.paid - sample.staked - sum(sample.gains.values())) ** 2
+        self._size_squares += sample.first_stakes**2
+        self._size_fourths += sample.first_stakes**4
+
+    @property
+    def theoretical_paid(self) -> float:
+        return self.staked + sum(self.gains.values())
+
+    @property
+    def effective_rounds(self) -> int:
+        """How many rounds of equal stakes these are worth: near 1 if one round dwarfs the rest."""
+        return self._size_squares**2 // (self._size_fourths or 1)
+
+    @property
+    def standard_error(self) -> float | None:
+        """Of `paid`, or None if the sample is too small to have one."""
+        if self.effective_rounds < EFFECTIVE_ROUNDS_MIN or not self._luck_squares:
+            return None
+        return sqrt(self._luck_squares)
+
+    def percentages(self) -> Json:
+        error = self.standard_error
+        return {
+            "rounds": self.rounds,
+            "actual_percent": self._percent(self.paid),
+            "theoretical_percent": self._percent(self.theoretical_paid),
+            "band_percent": self._percent(BAND_ERRORS * error) if error else None,
+        }
+
+    def summary(self, tests: int) -> Json:
+        error = self.standard_error
+        apart = (self.paid - self.theoretical_paid) / error if error else None
+        return self.percentages() | {
+            "effective_rounds": self.effective_rounds,
+            "bets": self.bets,
+            "first_stakes": self.first_stakes,
+            "staked": self.staked,
+            "paid": self.paid,
+            "theoretical_paid": round(self.theoretical_paid),
+            "theoretical_gain_by_cause": {cause: round(gain) for cause, gain in self.gains.items()},
+            "standard_errors_apart": None if apart is None else round(apart, 2),
+            "judgement": judgement(None if apart is None else erfc(abs(apart) / sqrt(2)), tests),
+        }
+
+    def _percent(self, money: float) -> float:
+        return round(100 * money / self.staked, 4)
+
+
+class History:
+    """How a return settled down, in evenly spaced points however many rounds there are."""
+
+    def __init__(self) -> None:
+        self._points: list[Json] = []
+        self._stride = 1
+
+    def note(self, returns: Returns) -> None:
+        if returns.rounds % self._stride == 0:
+            self._points.append(returns.percentages())
+            if len(self._points) == HISTORY_POINTS_MAX:
+                self._points, self._stride = self._points[1::2], 2 * self._stride
+
+    def up_to(self, returns: Returns) -> list[Json]:
+        return self._points + ([returns.percentages()] if returns.rounds % self._stride else [])

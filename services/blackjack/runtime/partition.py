@@ -1,0 +1,179 @@
+"""One partition's tables: records in, and out a batch that must be committed whole or not at all.
+
+Once a batch is made, memory is ahead of the record. If its commit fails, or may have failed,
+this object is thrown away and a new one is restored.
+"""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from blackjack.engine.inputs import Order
+from blackjack.runtime import snapshot
+from blackjack.runtime.intake import Refusal, read_order
+from blackjack.runtime.keys import Keyring
+from blackjack.runtime.tables import Answer, Tables
+from blackjack.runtime.timers import Timers
+from blackjack_contracts._kafka.batches import Headers, Record, Undecodable
+from blackjack_contracts.events import DeadLetter
+from blackjack_contracts.topics import Lane, Topics, lane_of, partition_of
+
+SNAPSHOT_EVERY = 10_000  # Events: about a tenth of a second to fold again.
+EVENTS_PER_SNAPSHOT_LINE = 3  # More would write less, and recover more slowly.
+BATCH_RECORDS_MAX = 10_000  # Written, plus one command's: a commit stays far inside its deadline.
+TOKEN_HEADER = "blackjack-expiry"
+
+# In this order no action meets a window that another topic's uncommitted command opened.
+LANES: tuple[Lane, ...] = ("control", "actions", "bets")
+
+# A batch keeps these only as bytes, unless they begin an answer. Nothing reads them again, and
+# they are freed much faster while they are still in the processor's cache.
+_MERE_PLAY = frozenset(
+    {"card_dealt", "hand_moved", "window_opened", "window_closed", "round_opened"}
+)
+
+
+class Outgoing(NamedTuple):
+    """A command that the service itself sends."""
+
+    topic: str
+    partition: int
+    table: str
+    value: bytes
+    headers: Headers = ()
+
+
+@dataclass(slots=True)
+class Batch:
+    answers: list[Answer] = field(default_factory=list)  # Their `events` lack _MERE_PLAY.
+    dead_letters: list[DeadLetter] = field(default_factory=list)
+    forwards: list[Outgoing] = field(default_factory=list)
+    expiries: list[Outgoing] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.answers or self.dead_letters or self.forwards or self.expiries)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What all the partitions of one service have in common."""
+
+    topics: Topics
+    partitions: int
+    keyring: Keyring
+    snapshot_every: int = SNAPSHOT_EVERY
+
+
+class Partition:
+    def __init__(self, number: int, layout: Layout, start: snapshot.Snapshot | None = None) -> None:
+        self.number = number
+        self.layout = layout
+        self.tables = Tables(layout.keyring)
+        self.tables.by_id = {table.id: table for table in start.tables} if start else {}
+        self.timers = Timers()
+        self._events_since_snapshot = 0
+        self._snapshot_weight = self._weigh()
+
+    def absorb(self, line: bytes) -> None:
+        """While restoring: fold in an event from after the snapshot."""
+        self.tables.absorb(line)
+        self._events_since_snapshot += 1
+
+    def resume(self, time: int, now: float) -> Batch:
+        """End the restore. `time` is for the record, and `now` is the monotonic clock."""
+        batch = Batch(answers=self.tables.halt_those_without_key(time))
+        for table in self.tables.by_id.values():
+            self.timers.watch(table, now)
+        return batch
+
+    def process(self, waiting: Mapping[Lane, deque[Record | Undecodable]], time: int) -> Batch:
+        """Take records out of `waiting` until it is empty, or the batch is full."""
+        batch, counted = Batch(), self._events_since_snapshot
+        for lane in LANES:
+            records = waiting.get(lane)
+            while records:
+                self._take_or_bury(batch, lane, records.popleft(), time)
+                others = len(batch.dead_letters) + len(batch.forwards)
+                if self._events_since_snapshot - counted + others >= BATCH_RECORDS_MAX:
+                    return batch
+        return batch
+
+    def add_expiries(self, batch: Batch, now: float, steady_since: float) -> None:
+        """`steady_since` is when the broker began to answer without a break."""
+        for table, lane, command in self.timers.take_due(now, steady_since):
+            token = [(TOKEN_HEADER, self.layout.keyring.expiry_token(command))]
+            topic = self.layout.topics.of(lane)
+            batch.expiries.append(Outgoing(topic, self.number, table, command, token))
+
+    def snapshot_if_due(self, events_offset: int) -> list[bytes]:
+        """A snapshot's parts, to commit with the batch whose events end at `events_offset`."""
+        if self._events_since_snapshot < max(self.layout.snapshot_every, self._snapshot_weight):
+            return []
+        self._events_since_snapshot, self._snapshot_weight = 0, self._weigh()
+        return snapshot.encode(self.tables.by_id.values(), events_offset)
+
+    def owe_a_snapshot(self) -> None:
+        """The last one is unusable, so the next commit replaces it."""
+        self._events_since_snapshot = max(self.layout.snapshot_every, self._snapshot_weight)
+
+    def committed(self, batch: Batch, now: float) -> None:
+        """Players can see the batch's windows only now, so their time starts here."""
+        for answer in batch.answers:
+            self.timers.watch(answer.table, now)
+
+    def _take_or_bury(
+        self, batch: Batch, lane: Lane, record: Record | Undecodable, time: int
+    ) -> None:
+        if isinstance(record, Undecodable):
+            detail = f"Kafka's record is unreadable: {record.error}."
+            raw, why = None, Refusal("undecodable", detail)
+        elif refusal := self._take(batch, lane, record, time):
+            raw, why = record.value, refusal
+        else:
+            return
+        topic = self.layout.topics.of(lane)
+        batch.dead_letters.append(why.dead_letter(raw, topic, self.number, record.offset))
+
+    def _take(self, batch: Batch, lane: Lane, record: Record, time: int) -> Refusal | None:
+        order = read_order(record.value)
+        if isinstance(order, Refusal):
+            return order
+        if refusal := self._check_sender(order, lane, record):
+            return refusal
+        table = order.command.table
+        if table not in self.tables.by_id:  # Ours need no hashing, which is slow.
+            home = partition_of(table, self.layout.partitions)
+            if home != self.number:
+                topic = self.layout.topics.of(lane)
+                batch.forwards.append(Outgoing(topic, home, table, record.value or b""))
+                return None
+        order.time = time
+        # Where a topic keeps the sender's own timestamps, one may be anything.
+        order.queued = record.timestamp if 0 <= record.timestamp < 2 * time else time
+        answer = self.tables.handle(order)
+        if isinstance(answer, Refusal):
+            return answer
+        if len(events := answer.events) > 1:
+            events[1:] = [event for event in events[1:] if event["type"] not in _MERE_PLAY]
+        batch.answers.append(answer)
+        self._events_since_snapshot += len(answer.lines)
+        return None
+
+    def _check_sender(self, order: Order, lane: Lane, record: Record) -> Refusal | None:
+        command = order.command
+        if command.type == "expire":
+            token = dict(record.headers).get(TOKEN_HEADER) or b""
+            if self.layout.keyring.made_token(token, record.value or b""):
+                return None
+            return Refusal("foreign_expiry", "Only the service itself may send expire.")
+        if (proper := lane_of(command)) != lane:
+            topic = self.layout.topics.of(proper)
+            return Refusal("wrong_topic", f"{command.type} counts only on the topic {topic}.")
+        return None
+
+    def _weigh(self) -> int:
+        """How many events must pass between snapshots, for their cost to stay a small share."""
+        tables = self.tables.by_id.values()
+        lines = len(tables) + sum([len(table.round.record) for table in tables if table.round])
+        return EVENTS_PER_SNAPSHOT_LINE * lines

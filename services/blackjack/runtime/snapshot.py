@@ -1,0 +1,100 @@
+"""A partition's tables at one point in its events, in parts that fit a Kafka record.
+
+Each part is a line of JSON, `{"v", "events_offset", "checksum", "part", "parts"}`, and then a slice
+of one text. That text holds a line of JSON for each table, followed by the events that rebuild its
+open round. So a snapshot holds nothing that the events don't, and no secret.
+"""
+
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from operator import attrgetter
+from typing import NamedTuple
+
+import orjson
+
+from blackjack.engine.chain import refold
+from blackjack.engine.config import terms_of
+from blackjack.engine.state import Table
+
+FORMAT_VERSION = 1
+PART_BYTES_MAX = 500_000  # Half of Kafka's usual record size.
+
+_PLAIN_FIELDS = ("status", "closing_reason", "halted", "rounds_opened", "seq", "head", "time")
+_plain_fields_of = attrgetter(*_PLAIN_FIELDS)
+
+
+class UnusableSnapshot(Exception):
+    """Damaged, incomplete or of another version. The events will do instead."""
+
+
+class Label(NamedTuple):
+    events_offset: int  # Where to go on reading events.
+    checksum: int  # CRC-32 of that offset and the whole text.
+    part: int
+    parts: int
+
+
+class Snapshot(NamedTuple):
+    events_offset: int
+    tables: list[Table]
+
+
+def encode(tables: Iterable[Table], events_offset: int) -> list[bytes]:
+    text = bytearray()
+    for table in tables:
+        record = table.round.record if table.round else []
+        header = {
+            "id": table.id,
+            "terms": [table.terms.mode, table.terms.currency, table.terms.rules],
+            "fields": _plain_fields_of(table),
+            "controls": list(table.controls.values()),
+            "events": len(record),
+        }
+        text += b"\n".join([orjson.dumps(header), *record, b""])
+    starts = range(0, len(text) or 1, PART_BYTES_MAX)
+    checksum, parts = _checksum(events_offset, text), []
+    for part, start in enumerate(starts):
+        label = {"v": FORMAT_VERSION, **Label(events_offset, checksum, part, len(starts))._asdict()}
+        parts.append(orjson.dumps(label) + b"\n" + text[start : start + PART_BYTES_MAX])
+    return parts
+
+
+def _checksum(events_offset: int, text: bytes | bytearray) -> int:
+    return zlib.crc32(text, zlib.crc32(b"%d" % events_offset))
+
+
+def label_of(part: bytes) -> Label:
+    try:
+        fields = orjson.loads(part.partition(b"\n")[0])
+        version, label = fields["v"], Label(*(fields[name] for name in Label._fields))
+    except (ValueError, KeyError, TypeError):
+        raise UnusableSnapshot("a part has no label") from None
+    if version != FORMAT_VERSION:
+        raise UnusableSnapshot("it is of another version")
+    if not all(type(number) is int and number >= 0 for number in label):
+        raise UnusableSnapshot("a part's label is damaged")
+    return label
+
+
+def decode(parts: Sequence[bytes]) -> Snapshot:
+    labels = [label_of(part) for part in parts]
+    text = b"".join([part.partition(b"\n")[2] for part in parts])
+    offset = labels[0].events_offset if labels else 0
+    checksum = _checksum(offset, text)
+    if not labels or labels != [Label(offset, checksum, n, len(parts)) for n in range(len(parts))]:
+        raise UnusableSnapshot("parts are missing or damaged")
+    try:
+        lines = iter(text.splitlines())
+        return Snapshot(offset, [_table(header, lines) for header in lines])
+    except Exception as error:  # Whatever is wrong with it, the events are the way out.
+        raise UnusableSnapshot(f"it is damaged ({type(error).__name__})") from None
+
+
+def _table(line: bytes, rest: Iterator[bytes]) -> Table:
+    header = orjson.loads(line)
+    plain = dict(zip(_PLAIN_FIELDS, header["fields"], strict=True))
+    table = Table(header["id"], terms_of(*header["terms"]), **plain)
+    table.controls = {command["id"]: (seq, command) for seq, command in header["controls"]}
+    table.round = refold(table, list(islice(rest, header["events"])))
+    return table

@@ -1,0 +1,1 @@
+"""`blackjack serve`: each partition's transactional writer, with health, logs and metrics."""

@@ -1,0 +1,167 @@
+"""Restoring a partition. The committed events are the truth, and all else is held against them.
+
+A snapshot counts only if the event that it ends with has committed. The input offsets are proved
+in `input_offsets`. Nothing here writes, so a crash in mid-repair leaves the same repair to do.
+"""
+
+from hashlib import sha256
+from typing import NamedTuple
+
+from aiokafka import TopicPartition
+
+from blackjack.common.errors import CannotRun
+from blackjack.runtime import snapshot
+from blackjack.runtime.partition import Layout, Partition
+from blackjack.server.checkpoint import Checkpoint, EventsEnd, stamp_of
+from blackjack.server.input_offsets import DAMAGED_ADVICE, event_before, proved_offsets
+from blackjack.server.writer import group_of
+from blackjack_contracts._kafka.batches import Record, Undecodable
+from blackjack_contracts._kafka.cluster import Cluster
+from blackjack_contracts.topics import partition_of
+
+SNAPSHOTS_TRIED = 2  # A lost marker spoils only the last, and the one before saves a long rebuild.
+
+
+class Restored(NamedTuple):
+    partition: Partition
+    checkpoint: Checkpoint
+    events_folded: int
+    from_snapshot: bool
+    snapshot_fault: snapshot.UnusableSnapshot | None  # Why the last snapshot was passed over.
+    offset_faults: list[str]  # How the group's offsets disagreed with the events.
+    is_stamped: bool  # Whether the group's offsets already vouch for these events.
+
+    @property
+    def needs_repair(self) -> bool:
+        return not self.is_stamped or self.snapshot_fault is not None
+
+
+class StraySnapshot(snapshot.UnusableSnapshot):
+    """It is whole, but does not follow from the committed events."""
+
+
+class _BadEvents(Exception):
+    """The events don't fold."""
+
+
+class _Folded(NamedTuple):
+    partition: Partition
+    last: Record | None
+    events: int
+
+
+async def restore(cluster: Cluster, layout: Layout, number: int) -> Restored:
+    """Call it after fencing. Without, a running writer may seem to have left a fault."""
+    places = [TopicPartition(topic, number) for topic in layout.topics.commands]
+    committed = await cluster.group_offsets(group_of(cluster.connection), places)
+    folded, fault = await _from_a_snapshot(cluster, layout, number)
+    from_snapshot = folded is not None
+    partition, last, count = folded or await _from_the_first_event(cluster, layout, number)
+    if fault:
+        partition.owe_a_snapshot()
+    end = EventsEnd(last.offset + 1, sha256(last.value or b"").hexdigest()) if last else EventsEnd()
+    offsets, faults = await proved_offsets(cluster, partition, committed, end, last)
+    stamps = map(stamp_of, committed.values())
+    is_stamped = all(stamp and stamp[:2] == end for stamp in stamps)
+    checkpoint = Checkpoint(end, offsets)
+    return Restored(partition, checkpoint, count, from_snapshot, fault, faults, is_stamped)
+
+
+async def rebuild(cluster: Cluster, layout: Layout, number: int, end: int) -> Partition:
+    """What the events before `end` give by themselves."""
+    return (await _from_the_first_event(cluster, layout, number, end)).partition
+
+
+async def _from_the_first_event(
+    cluster: Cluster, layout: Layout, number: int, end: int | None = None
+) -> _Folded:
+    try:
+        folded = await _fold(cluster, Partition(number, layout), 0, end)
+        for table in folded.partition.tables.by_id:
+            if partition_of(table, layout.partitions) != number:
+                raise _BadEvents(f"table {table!r} belongs elsewhere: the partition count changed")
+    except _BadEvents as error:
+        raise CannotRun(
+            f"Partition {number} of {layout.topics.events} can't be restored: {error}. "
+            + DAMAGED_ADVICE
+        ) from None
+    return folded
+
+
+async def _from_a_snapshot(
+    cluster: Cluster, layout: Layout, number: int
+) -> tuple[_Folded | None, snapshot.UnusableSnapshot | None]:
+    place, fault = TopicPartition(layout.topics.snapshots, number), None
+    first, end = await cluster.span(place)
+    for _ in range(SNAPSHOTS_TRIED):
+        try:
+            if not (parts := await _last_parts(cluster, place, first, end)):
+                break
+            end = parts[0].offset
+            start = snapshot.decode([part.value or b"" for part in parts])
+            last = await _last_event_of(
+                cluster, TopicPartition(layout.topics.events, number), start
+            )
+            folded = await _fold(cluster, Partition(number, layout, start), start.events_offset)
+            return folded._replace(last=folded.last or last), fault
+        except StraySnapshot as error:
+            fault = fault or error
+        except _BadEvents as error:
+            return None, fault or StraySnapshot(str(error))
+        except snapshot.UnusableSnapshot as error:
+            return None, fault or error
+    return None, fault
+
+
+async def _last_parts(
+    cluster: Cluster, place: TopicPartition, first: int, end: int
+) -> list[Record]:
+    """Read backwards from the end, since compaction may be far behind."""
+    span = 2  # One part, and its transaction's marker.
+    while True:
+        start = max(first, end - span)
+        parts = [
+            record
+            async for records in cluster.read(place, start, end)
+            for record in records
+            if not isinstance(record, Undecodable)
+        ]
+        needed = snapshot.label_of(parts[-1].value or b"").parts if parts else 1
+        if len(parts) >= needed or start == first:
+            return parts[-needed:]
+        span = max(2 * span, needed + 1)
+
+
+async def _last_event_of(
+    cluster: Cluster, place: TopicPartition, start: snapshot.Snapshot
+) -> Record | None:
+    """The proof of a snapshot. The hash matters: where a log was cut, offsets are used again."""
+    if not (start.tables or start.events_offset):
+        return None
+    last = await event_before(cluster, place, start.events_offset)
+    if last is None or sha256(last.value or b"").hexdigest() not in {t.head for t in start.tables}:
+        raise StraySnapshot(f"its last event, at offset {start.events_offset - 1}, did not commit")
+    return last
+
+
+async def _fold(
+    cluster: Cluster, partition: Partition, offset: int, end: int | None = None
+) -> _Folded:
+    place = TopicPartition(partition.layout.topics.events, partition.number)
+    first, stable = await cluster.span(place)
+    if not first <= offset <= stable:
+        raise _BadEvents(f"the events at offset {offset} are gone")
+    last, count = None, 0
+    async for records in cluster.read(place, offset, stable if end is None else end):
+        for record in records:
+            if isinstance(record, Undecodable):
+                raise _BadEvents(f"at offset {record.offset}, {record.error}")
+            try:
+                partition.absorb(record.value or b"")
+            except Exception as error:
+                raise _BadEvents(f"at offset {record.offset}, {error!r}") from None
+            last = record
+        count += len(records)
+    for table in partition.tables.unfinished:
+        raise _BadEvents(f"the events of table {table!r} end inside a command")
+    return _Folded(partition, last, count)

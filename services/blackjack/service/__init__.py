@@ -1,1 +1,0 @@
-"""The tables on Kafka: topics, ownership, recovery, the commit, and HTTP."""

@@ -1,0 +1,1 @@
+"""`blackjack demo`: bots play both games, and the record is audited."""

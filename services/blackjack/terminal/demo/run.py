@@ -1,0 +1,140 @@
+"""The demo from start to end: set up, play, settle, audit, and clear away."""
+
+import asyncio
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from rich.text import Text
+
+from blackjack.common.amounts import format_money
+from blackjack.common.errors import CannotRun
+from blackjack.common.event_loop import run, run_on_kafka
+from blackjack.log.source import Record
+from blackjack.runtime.in_process import InProcess
+from blackjack.terminal.cards import cards_text
+from blackjack.terminal.demo import results
+from blackjack.terminal.demo.bots import ROUND_COST_MAX
+from blackjack.terminal.demo.games import BOTS, CURRENCY, GAMES, Narrator, open_tables, play
+from blackjack.terminal.demo.screen import Screen
+from blackjack.terminal.demo.services import Venue, serving, start_kafka
+from blackjack.wallet.consumer import follow
+from blackjack.wallet.ledger import Wallet
+from blackjack_contracts import DeadLetter, Event
+from blackjack_contracts.client import Client, ClientError
+
+PATIENCE_SECONDS = 90.0  # For one answer, or the wallet: the first waits for the service to start.
+
+
+def run_demo(rounds: int, record: Path | None, *, embedded: bool, broker: str | None) -> bool:
+    """Whether the wallet and the audit both came out right."""
+    screen = Screen()
+    with ExitStack() as stack:
+        kept = stack.enter_context(_new_file(record)) if record else None
+        _greet(screen)
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="blackjack-demo-")))
+        wallet = stack.enter_context(Wallet(folder / "wallet.db"))
+        evening = _Evening(screen, wallet, rounds)
+        try:
+            if address := broker or (None if embedded else start_kafka(stack, folder, screen)):
+                venue = stack.enter_context(serving(address, folder, is_ours=not broker))
+                run_on_kafka(venue.connection, evening.on_kafka(venue))
+                with Record(None, venue.connection) as topic:
+                    lines = [line for _, line in topic.lines()]
+            else:
+                lines = run(evening.in_process())
+        except (BaseExceptionGroup, ClientError) as error:
+            raise _first_of(error) from None
+        if kept:
+            kept.writelines(line + b"\n" for line in lines)
+        balances = {bot.name: wallet.balance(bot.name) for bot in BOTS}
+    agrees = results.show_wallet(screen, lines, balances, evening.deposit)
+    passed = results.show_audit(screen, lines, through_kafka=bool(address))
+    results.show_next_steps(screen, record)
+    return agrees and passed
+
+
+class _Evening:
+    def __init__(self, screen: Screen, wallet: Wallet, rounds: int) -> None:
+        self._screen, self._wallet, self._rounds = screen, wallet, rounds
+        self._narrator = Narrator(screen)
+        self.deposit = rounds * ROUND_COST_MAX
+
+    async def on_kafka(self, venue: Venue) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            beside = [
+                tasks.create_task(follow(self._wallet, venue.connection)),
+                tasks.create_task(_watch(venue)),
+            ]
+            async with Client(
+                venue.connection,
+                on_message=self._narrator.hear,
+                timeout=PATIENCE_SECONDS,
+                retry_every=PATIENCE_SECONDS / 3,
+            ) as client:
+                await self._play(client, "The service is up, and has opened two tables.")
+            for task in beside:
+                task.cancel()
+
+    async def in_process(self) -> list[bytes]:
+        def hear(message: Event | DeadLetter) -> None:
+            self._wallet.read(message)
+            self._narrator.hear(message)
+
+        async with InProcess() as tables, Client(tables.transport(), on_message=hear) as client:
+            await self._play(client, "Embedded mode: the same tables run in this process.")
+        return tables.events
+
+    async def _play(self, client: Client, once_open: str) -> None:
+        with self._screen.waiting("Opening the tables"):
+            tables = await open_tables(client)
+        self._screen.done(once_open)
+        for bot in BOTS:
+            self._wallet.deposit(bot.name, self.deposit, CURRENCY)
+        each = format_money(self.deposit, CURRENCY)
+        self._screen.done(f"{len(BOTS)} bots each have {each} in the example wallet.")
+        for game, table in zip(GAMES, tables, strict=True):
+            self._screen.heading(game.title, game.about)
+            await play(game, table, self._wallet, self._narrator, self._rounds)
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            while self._wallet.held():
+                await asyncio.sleep(0.05)
+
+
+def _greet(screen: Screen) -> None:
+    screen.show(
+        Text.assemble(cards_text(["AS", "KH"]), ("  blackjack", "bold")),
+        Text("Bots play both games. Then an auditor checks every card and every cent.", "dim"),
+        Text(" "),
+    )
+
+
+async def _watch(venue: Venue) -> None:
+    while True:
+        venue.check()
+        await asyncio.sleep(0.2)
+
+
+def _first_of(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return CannotRun(str(error)) if isinstance(error, ClientError) else error
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[BinaryIO]:
+    """Made before the play, so that a bad name is known at once, and removed if that fails."""
+    try:
+        file = path.open("xb")
+    except FileExistsError:
+        raise CannotRun(f"{path} exists, and was left as it is. Choose another --record.") from None
+    except OSError as error:
+        raise CannotRun(f"Can't write the record {path}: {error.strerror}.") from None
+    try:
+        with file:
+            yield file
+    except BaseException:
+        path.unlink()
+        raise

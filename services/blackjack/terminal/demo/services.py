@@ -1,0 +1,121 @@
+"""Where the demo plays: a Kafka with the real service on it, if one can be had."""
+
+import os
+import subprocess
+import sys
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from aiokafka.protocol.admin import DeleteTopicsRequest
+
+from blackjack.cli.settings import PREFIX
+from blackjack.common.errors import CannotRun
+from blackjack.common.event_loop import run_on_kafka
+from blackjack.dev.broker import LocalKafka, die_with_parent
+from blackjack.dev.container import docker_answers, kafka_container
+from blackjack.dev.jars import KAFKA_VERSION, can_run_kafka
+from blackjack.runtime.keyfile import create_key_file
+from blackjack.server.topics import create_topics
+from blackjack.terminal.demo.screen import Screen
+from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX, Cluster
+from blackjack_contracts._kafka.diagnostics import find_obstacle
+from blackjack_contracts.client.kafka import check_address
+from blackjack_contracts.connection import Connection
+
+PARTITIONS = 2
+
+
+@dataclass(frozen=True)
+class Venue:
+    connection: Connection
+    service: subprocess.Popen[bytes]
+    log_file: Path
+
+    def check(self) -> None:
+        if self.service.poll() is not None:
+            last_line = self.log_file.read_text(errors="replace").strip().rpartition("\n")[2]
+            raise CannotRun(f"The service stopped by itself. {last_line}".strip())
+
+
+def start_kafka(stack: ExitStack, folder: Path, screen: Screen) -> str | None:
+    """The address of a broker that ends with `stack`, or None after saying why there is none."""
+    if docker_answers():
+        try:
+            with screen.waiting("Starting Kafka in Docker; a first run fetches its image"):
+                address = stack.enter_context(kafka_container())
+        except Exception as error:  # The engine's and the registry's errors are of many types.
+            screen.note(f"Docker could not start Kafka: {str(error)[:300]}")
+        else:
+            screen.done(f"Kafka runs in Docker, at {address}.")
+            return address
+    elif not can_run_kafka():
+        screen.note("Kafka needs Docker, or Java with Maven, and neither is here.")
+    return _start_with_java(stack, folder, screen) if can_run_kafka() else None
+
+
+def _start_with_java(stack: ExitStack, folder: Path, screen: Screen) -> str | None:
+    try:
+        with screen.waiting("Starting Kafka") as progress:
+            kafka = LocalKafka(folder / "kafka", progress=progress)
+            stack.callback(kafka.kill)  # Its data is thrown away, so it need not stop gently.
+            kafka.start()
+    except CannotRun as error:
+        screen.note(str(error))
+        return None
+    screen.done(f"Apache Kafka {KAFKA_VERSION} runs at {kafka.address}.")
+    return kafka.address
+
+
+@contextmanager
+def serving(address: str, folder: Path, *, is_ours: bool) -> Iterator[Venue]:
+    """Fresh topics, and `blackjack serve` on them. On another's broker the topics go again."""
+    connection = Connection(address, f"demo-{uuid.uuid4().hex[:8]}")
+    with ExitStack() as stack:
+        if not is_ours:
+            check_address(address)
+            if obstacle := run_on_kafka(connection, find_obstacle(connection)):
+                raise CannotRun(obstacle.detail)
+            stack.callback(_delete_topics, connection)
+        run_on_kafka(connection, create_topics(connection, PARTITIONS))
+        venue = _start_service(connection, folder)
+        stack.callback(venue.service.wait)
+        stack.callback(venue.service.kill)
+        yield venue
+
+
+def _start_service(connection: Connection, folder: Path) -> Venue:
+    key_file, log_file = folder / "keys.json", folder / "service.log"
+    create_key_file(key_file)
+    # None of the user's own settings: they are meant for another cluster.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
+    environment |= {
+        f"{PREFIX}KAFKA_BOOTSTRAP": connection.bootstrap,
+        f"{PREFIX}TOPIC_PREFIX": connection.topic_prefix,
+        f"{PREFIX}KEY_FILE": str(key_file),
+        f"{PREFIX}HTTP_PORT": "0",
+    }
+    with log_file.open("wb") as log:
+        service = subprocess.Popen(
+            [sys.executable, "-m", "blackjack", "serve"],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            preexec_fn=die_with_parent,
+        )
+    return Venue(connection, service, log_file)
+
+
+def _delete_topics(connection: Connection) -> None:
+    async def delete() -> None:
+        request = DeleteTopicsRequest(list(connection.topics.all), CALL_SECONDS_MAX * 1000)
+        async with Cluster(connection) as cluster:
+            await cluster.ask_controller(request)
+
+    with suppress(CannotRun):  # Then the broker is gone, and that error is already on its way.
+        run_on_kafka(connection, delete())

@@ -1,0 +1,1 @@
+"""`blackjack play`: one person's seat at a table."""

@@ -1,0 +1,59 @@
+"""What stays on the screen afterwards: the last round, the balance, and how to check the cards."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from rich.text import Text
+
+from blackjack.common.amounts import format_money
+from blackjack.terminal.cards import gain_text
+from blackjack.terminal.play.drawing import listed
+from blackjack.terminal.play.game import Game
+
+
+def farewell(game: Game, source: list[str]) -> list[Text]:
+    """`source` is the arguments by which the auditor finds the record."""
+    purse, currency = game.purse, game.view.currency
+    lines = [Text("The table has closed.")] if game.view.status == "closed" else []
+    last = game.rounds[-1] if game.rounds else None
+    if last:
+        count = f"{len(game.rounds)} round{'s' * (len(game.rounds) > 1)}"
+        balance = purse.balance + purse.in_play
+        gain = gain_text(balance - purse.opening_balance, currency)
+        lines += [Text(f"Round {last.number}"), *listed(game.scene_of(last))]
+        lines.append(
+            Text.assemble(f"After {count} you have {format_money(balance, currency)} (", gain, ").")
+        )
+    if purse.in_play and (open_round := game.seat.round):
+        last, money = open_round, format_money(purse.in_play, currency)
+        lines.append(Text(f"Round {last.number} goes on without you, with {money} of yours."))
+    if last is None:
+        return [*lines, Text("No round was played.")]
+    this_round = ["--table", game.seat.table.id, "--round", str(last.number)]
+    return [
+        *lines,
+        Text(),
+        Text("The house was bound to each shuffle before you bet. To check that round, or all:"),
+        _command("audit", "round", *source, *this_round),
+        _command("audit", "verify", *source),
+    ]
+
+
+def _command(*arguments: str) -> Text:
+    return Text("  " + " ".join(map(_quoted, (*_program(), *arguments))), "bold")
+
+
+def _program() -> list[str]:
+    """As it was started, which need not have been from the PATH."""
+    if Path(sys.argv[0]).name != "blackjack":
+        return [sys.executable, "-m", "blackjack"]
+    return ["blackjack" if shutil.which("blackjack") == sys.argv[0] else sys.argv[0]]
+
+
+def _quoted(word: str) -> str:
+    if word.isprintable():
+        return shlex.quote(word)
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"

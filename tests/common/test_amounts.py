@@ -1,0 +1,26 @@
+import pytest
+
+from blackjack.common.amounts import format_money
+
+
+@pytest.mark.parametrize(
+    ("minor_units", "currency", "written"),
+    [
+        (1250, "EUR", "12.50 EUR"),
+        (-5, "EUR", "-0.05 EUR"),
+        (0, "EUR", "0.00 EUR"),
+        (1250, "JPY", "1250 JPY"),
+        (-1250, "KWD", "-1.250 KWD"),
+        (1250, "CHIPS", "1250 CHIPS minor units"),
+        (100_000, "BTC", "100000 BTC minor units"),
+        (7, "XAU", "7 XAU minor units"),
+        (2**53 - 1, "EUR", "90071992547409.91 EUR"),
+    ],
+)
+def test_money_is_written_in_the_currencys_own_units(minor_units, currency, written):
+    assert format_money(minor_units, currency) == written
+
+
+def test_only_a_gain_gets_a_plus():
+    written = [format_money(amount, "EUR", signed=True) for amount in (1, 0, -1)]
+    assert written == ["+0.01 EUR", "0.00 EUR", "-0.01 EUR"]

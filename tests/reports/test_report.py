@@ -1,0 +1,231 @@
+import json
+from random import Random
+
+import pytest
+from aiokafka import AIOKafkaProducer
+
+from blackjack.log.events import flaw_in
+from blackjack.log.period import Period
+from blackjack.reports.returns import statistics
+from blackjack.reports.returns.gather import Report
+from blackjack.reports.returns.sections import account_sections, incident_sections
+from blackjack.reports.statement import Statement
+from tests.reports.reporting import (
+    HOSTILE,
+    HOSTILE_SHOWN,
+    audit,
+    audit_json,
+    eventful_month,
+    forged,
+)
+from tests.support.records import play_record
+from tests.support.story import live_table
+from tests.support.tools import blackjack
+
+pytestmark = pytest.mark.long
+
+MARCH = ("--period", "2026-03", "--time-zone", "Europe/Rome")
+
+
+@pytest.fixture(scope="module")
+def month():
+    return eventful_month()
+
+
+@pytest.fixture(scope="module")
+def march(month):
+    return audit_json("report", month.lines, *MARCH)
+
+
+def test_the_sums_are_those_of_the_settlements_and_voids_are_apart():
+    played = play_record(4, rounds=40, silence=0.1, mischief=0.1)
+    (euros,) = audit_json("report", played.lines)["currencies"]
+    settlements = [event for event in played.events if event["type"] == "player_settled"]
+    voids = [each for each in settlements if each["lines"][0]["outcome"] == "void"]
+    assert euros["void"]["paid"] == sum(each["payout"] for each in voids) > 0
+    assert [row["table"] for row in euros["by_table"]] == ["roma", "solo"]
+    for row in euros["by_table"]:
+        own = [each for each in settlements if each["table"] == row["table"] and each not in voids]
+        assert row["staked"] == sum(each["staked"] for each in own)
+        assert row["paid"] == sum(each["payout"] for each in own)
+        assert (row["bets"], row["rounds"]) == (len(own), len({each["round"] for each in own}))
+    assert euros["total"]["paid"] == sum(row["paid"] for row in euros["by_rules"])
+
+
+def test_currencies_and_rules_are_kept_apart_and_the_zone_decides_the_month(month, march):
+    euros, yen = march["currencies"]
+    assert (yen["currency"], yen["total"]["staked"]) == ("JPY", 5000)
+    assert sorted((row["rounds"], row["staked"]) for row in euros["by_table"]) == [
+        (1, 200),
+        (8, 8 * 52_000),
+    ]
+    assert sorted(each["house_edge_percent"] for each in march["rules"].values()) == [
+        0.6121,
+        0.6359,
+    ]
+    in_utc = audit_json("report", month.lines, "--period", "2026-03")
+    assert in_utc["currencies"][0]["total"]["staked"] == 200 + 500 + 777
+
+
+def test_a_small_sample_is_not_judged(march):
+    total = march["currencies"][0]["total"]
+    assert (total["judgement"], total["band_percent"]) == ("too_few", None)
+    assert (march["cards"]["judgement"], march["cards"]["p_value"]) == ("too_few", None)
+
+
+def test_voids_say_who_ordered_them(march):
+    assert [
+        (void["command"], void["ordered_by"], void["reason"], void["refunded"])
+        for void in march["voids"]["listed"]
+    ] == [
+        ("void_round", HOSTILE, HOSTILE, 700),
+        ("void_round", None, "after a halt", 300),
+        ("close_table", "anna", "new shoe", 0),
+    ]
+
+
+def test_a_void_that_no_operator_ordered_is_the_services():
+    story = live_table(max_players=1)
+    while not story.of("round_ended"):
+        story.bet({"1": 1}, player=f"p{len(story.events)}")
+    assert "(the service)" in audit("report", story.lines).stdout
+
+
+def test_rule_changes_and_halts_are_listed(march):
+    (change,), (halt,) = march["rule_changes"]["listed"], march["halts"]["listed"]
+    assert (change["ordered_by"], change["changes"]["decks"]) == ("bruno", {"from": 6, "to": 8})
+    assert halt["time"] == "2026-03-11T10:00:00.000+01:00"
+    assert halt["ended"]["time"] == "2026-03-11T10:05:00.000+01:00"
+
+
+def test_a_halt_is_listed_in_every_period_that_it_touches(month):
+    def halts(start, end):
+        return audit_json("report", month.lines, "--from", start, "--to", end)["halts"]["count"]
+
+    assert halts("2026-03-11T09:01", "2026-03-11T09:02") == 1
+    assert halts("2026-03-01", "2026-03-10") == halts("2026-03-12", "2026-03-31") == 0
+
+
+def test_open_money_is_what_was_on_the_table_when_the_period_ended(month, march):
+    assert march["currencies"][0]["open"] == {"rounds": 1, "staked": 500, "paid": 0}
+    april = audit_json("report", month.lines, "--period", "2026-04", "--tz", "Europe/Rome")
+    assert (april["currencies"][0]["total"]["staked"], april["open_rounds"]["count"]) == (1277, 0)
+
+
+def test_a_cancelled_bet_is_not_open_money():
+    story = live_table().bet({"1": 100}, id="a").bet({"2": 250}, player="q").cancel("a")
+    (open_round,) = audit_json("report", story.lines)["open_rounds"]["listed"]
+    assert (open_round["bettors"], open_round["staked"]) == (1, 250)
+
+
+def test_large_wins_go_by_each_currencys_threshold_and_a_limit_hides_no_count(month):
+    won = [each["payout"] - each["staked"] for each in month.of("player_settled")]
+    large = sorted((each for each in won if each >= 10_001), reverse=True)
+    arguments = ("--large-win", "100.01eur", "--large-win", "999999", "--limit", 1)
+    euros, yen = (
+        a["large_wins"] for a in audit_json("report", month.lines, *arguments)["currencies"]
+    )
+    assert (euros["threshold"], yen["threshold"]) == (10_001, 999_999)
+    assert euros["count"] == len(large) > 1
+    assert [win["won"] for win in euros["listed"]] == large[:1]
+    assert "3 in all, of which 1" in audit("report", month.lines, *arguments).stdout
+
+
+def test_other_peoples_text_stays_text(month):
+    done = audit("report", month.lines, *MARCH, "--table", "t")
+    assert done.exit_code == 0
+    assert "<img" in done.stdout and "[bold red]" in done.stdout and ":smile:" in done.stdout
+    assert HOSTILE_SHOWN in done.stdout
+    assert "\x1b" not in done.stdout and "\u202e" not in done.stdout
+    assert "JPY" not in done.stdout
+    assert audit("report", month.lines, "--json").stdout.isascii()
+
+
+def test_a_record_that_fails_says_so_first_and_last(month):
+    done = audit("report", forged(month.lines))
+    lines = done.stdout.splitlines()
+    assert done.exit_code == 1
+    assert lines[2].startswith("NOT VERIFIED") and lines[-1].startswith("NOT VERIFIED")
+    assert audit_json("report", forged(month.lines))["verification"]["result"] == "fail"
+
+
+def test_an_alarm_is_a_finding_though_the_record_verifies(monkeypatch):
+    lines = play_record(1, {"roma": "live"}, rounds=60).lines
+    assert audit("report", lines).exit_code == 0
+    monkeypatch.setattr(statistics, "FALSE_ALARMS", 100)  # Now any result is one.
+    done = audit("report", lines)
+    assert done.exit_code == 1
+    assert done.stdout.splitlines()[-1].startswith("1 alarm:")
+
+
+def test_an_empty_record_is_not_a_clean_one():
+    done = audit("report", [])
+    assert (done.exit_code, "NOT VERIFIED" in done.stdout) == (1, True)
+
+
+def test_rounds_whose_rules_are_cut_off_are_counted_apart(month):
+    report = audit_json("report", month.lines[2:], "--table", "t")
+    (euros,) = report["currencies"]
+    assert report["verification"]["result"] == "partial"
+    assert (euros["incomplete"]["rounds"], euros["incomplete"]["staked"]) == (9, 900 + 8 * 52_000)
+    assert euros["total"]["staked"] == 200 + 1277
+
+
+def test_no_forgery_of_the_right_form_stops_a_report_or_a_statement():
+    events, random = play_record(2, rounds=4, silence=0.2, mischief=0.2).events, Random(1)
+    for _ in range(300):
+        changed = [dict(event) for event in events if random.random() > 0.01]
+        for _ in range(15):
+            event, donor = random.choice(changed), random.choice(events)
+            name = random.choice(list(donor))
+            if not flaw_in(event | {name: donor[name]}):
+                event[name] = donor[name]
+        report, statement = Report(Period(), 10), Statement("roma-p0", Period())
+        for event in changed:
+            report.take(event, b"")
+            statement.take(event, b"")
+        body = report.finish()
+        sections = [*incident_sections(body)]
+        for account in body["currencies"]:
+            sections += account_sections(account, body["rules"])
+        assert all(len(row) == len(each.headings) for each in sections for row in each.rows)
+        assert statement.finish()["is_in_record"]
+        statement.close()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--large-win", "lots"], "not an amount"),
+        (["--table", "nowhere"], "no table nowhere"),
+        (["--html", "events.jsonl"], "exists and is not a page"),
+        (["--html", "no/such/page.html"], "Can't write"),
+        (["--html", "-", "--json"], "both have standard output"),
+    ],
+)
+def test_bad_arguments_are_refused_and_the_record_is_kept(tmp_path, arguments, cause):
+    record = b"\n".join(live_table().lines)
+    (tmp_path / "events.jsonl").write_bytes(record)
+    done = blackjack("audit", "report", "events.jsonl", *arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert cause in done.stderr.decode()
+    assert (tmp_path / "events.jsonl").read_bytes() == record
+
+
+def test_it_reads_standard_input_and_names_a_line_that_is_no_event():
+    record = b"\n".join(live_table().bet({"1": 100}).lines)
+    done = blackjack("audit", "report", "-", "--json", stdin=record)
+    assert json.loads(done.stdout)["open_rounds"]["count"] == 1
+    done = blackjack("audit", "report", "-", stdin=record + b"\nnonsense")
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert b"Line 5 of the record" in done.stderr
+
+
+async def test_the_topic_gives_the_same_report_and_statement_as_the_file(casino, month, march):
+    async with AIOKafkaProducer(bootstrap_servers=casino.connection.bootstrap) as producer:
+        for event, line in zip(month.events, month.lines, strict=True):
+            await producer.send(casino.topics.events, line, event["table"].encode())
+    report = json.loads((await casino.blackjack("audit", "report", "--json", *MARCH)).stdout)
+    assert report | {"record": march["record"]} == march
+    statement = await casino.blackjack("audit", "player", "--player", "p", "--json")
+    assert json.loads(statement.stdout) == audit_json("player", month.lines, "--player", "p")
