@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from blackjack.runtime.intake import Refusal, read_order
+from blackjack.runtime.intake import Refusal, read_command
 from blackjack.runtime.keys import Keyring
 from blackjack.runtime.tables import Tables
 from blackjack_contracts import Topics, asyncapi, schemas
@@ -37,12 +37,12 @@ class _Stage:
     def send(self, kind: str, table: str, **fields: Any) -> Json:
         number = next(self._numbers)
         command = {"type": kind, "id": f"c{number}", "table": table, **fields}
-        order = read_order(json.dumps(command).encode())
-        if isinstance(order, Refusal):
-            raise ValueError(order.detail)
-        order.queued = round((START + timedelta(seconds=number)).timestamp() * 1000)
-        order.time = order.queued + 3
-        answer = self.tables.handle(order)
+        envelope = read_command(json.dumps(command).encode())
+        if isinstance(envelope, Refusal):
+            raise ValueError(envelope.detail)
+        envelope.queued = round((START + timedelta(seconds=number)).timestamp() * 1000)
+        envelope.time = envelope.queued + 3
+        answer = self.tables.handle(envelope)
         if isinstance(answer, Refusal):
             raise ValueError(answer.detail)
         self.note(command, answer.lines)
@@ -122,7 +122,7 @@ def _play_the_mishaps(stage: _Stage) -> None:
 
 def _dead_letter() -> Json:
     raw = b'{"type":"close_table","id":"c9","table":"roma","reson":"maintenance"}'
-    refusal = read_order(raw)
+    refusal = read_command(raw)
     if not isinstance(refusal, Refusal):
         raise ValueError("a misspelt field was accepted")
     return refusal.dead_letter(raw, Topics().control, 0, 41).model_dump(exclude_none=True)

@@ -76,15 +76,15 @@ def is_fact(event, path):
 
 def stretches(events):
     """Each finished round as an extract: its mark, its events, and how many are the round's."""
-    terms, start = events[0], 0
+    config, start = events[0], 0
     for place, event in enumerate(events):
         if event["type"] == "round_opened" and place > 1:
             start = place
         elif event["type"] == "table_opened":
-            terms = event
+            config = event
         elif event["type"] == "round_ended" and "seed" in event:
             end = next(n for n in range(place, len(events)) if events[n].get("end"))
-            mark = {name: terms[name] for name in ("v", "table", "mode", "currency", "rules")}
+            mark = {name: config[name] for name in ("v", "table", "mode", "currency", "rules")}
             mark |= {"type": "extract", "from_seq": start + 1}
             yield canonical(mark), events[start : end + 1], place + 1 - start
 

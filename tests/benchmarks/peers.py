@@ -15,7 +15,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from blackjack.cli.main import GC_THRESHOLD
 from blackjack.common.clock import wall_time
-from blackjack.runtime.intake import read_order
+from blackjack.runtime.intake import read_command
 from blackjack.runtime.keys import Keyring
 from blackjack.runtime.tables import Tables
 from blackjack.server.worker import FETCH_BYTES
@@ -31,9 +31,9 @@ TABLES = Tables(Keyring(KEY))
 
 
 def answer(raw):
-    order = read_order(raw)
-    order.time = order.queued = wall_time()
-    return TABLES.handle(order)
+    envelope = read_command(raw)
+    envelope.time = envelope.queued = wall_time()
+    return TABLES.handle(envelope)
 
 
 async def send_each(producer, partition, records):

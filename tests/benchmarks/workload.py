@@ -12,7 +12,7 @@ from random import Random
 from typing import NamedTuple
 
 from blackjack.common.clock import wall_time
-from blackjack.runtime.intake import read_order
+from blackjack.runtime.intake import read_command
 from blackjack.runtime.keys import Keyring
 from blackjack.runtime.partition import TOKEN_HEADER
 from blackjack.runtime.tables import Tables
@@ -26,7 +26,7 @@ LIVE_EVERY = 20  # One table in twenty is live, and has twenty bettors: half of 
 
 REPEATABLE = [sys.executable, "-m", "tests.benchmarks.repeatable"]
 
-_true_pledge = Keyring.pledge
+_true_pledge = Keyring.commit
 
 
 class _Place(NamedTuple):
@@ -37,7 +37,7 @@ class _Place(NamedTuple):
 
 
 def use_repeatable_rounds():
-    Keyring.pledge = lambda keyring, table, cause: _true_pledge(
+    Keyring.commit = lambda keyring, table, cause: _true_pledge(
         keyring, _Place(table.id, table.rounds_opened), cause
     )
 
@@ -85,7 +85,7 @@ def record(modes, rounds, *, partitions=1, bettors=LIVE_EVERY, at_once=None):
 
     def play(command):
         raw, table = json.dumps(command, separators=(",", ":")).encode(), command["table"]
-        answer = tables.handle(replace(read_order(raw), time=wall_time(), queued=wall_time()))
+        answer = tables.handle(replace(read_command(raw), time=wall_time(), queued=wall_time()))
         token = [(TOKEN_HEADER, keyring.expiry_token(raw))] if command["type"] == "expire" else []
         for event in answer.events:
             for reaction in crowd.react(event):

@@ -217,8 +217,8 @@ async def test_on_kafka_a_player_bets_is_voided_and_verifies(casino, start, tmp_
     unknown = await casino.blackjack("play", "--table", "nowhere")
     assert (unknown.returncode, b"was never opened" in unknown.stderr) == (2, True)
     async with casino.client() as lobby:
-        terms = {"mode": "live", "currency": "JPY", "rules": {"bet_ms": 600_000}}
-        *_, opened = await lobby.ask({"type": "open_table", "id": "1", "table": name, **terms})
+        config = {"mode": "live", "currency": "JPY", "rules": {"bet_ms": 600_000}}
+        *_, opened = await lobby.ask({"type": "open_table", "id": "1", "table": name, **config})
         game = start(*PLAY, "--table", name, *flags)
         await asyncio.to_thread(game.sees, r"[red]it's\x1b[2J", "100000 JPY", "[Enter] bet")
         await asyncio.to_thread(game.press("\r").sees, "[c] take it back", "98500 JPY")
@@ -236,8 +236,8 @@ async def test_on_kafka_a_player_bets_is_voided_and_verifies(casino, start, tmp_
 async def test_on_kafka_silence_runs_out_the_clock_and_the_balance_is_the_tables(casino, start):
     await casino.serve()
     async with casino.client() as lobby:
-        terms = {"mode": "single", "currency": "EUR", "rules": {"decision_ms": 300}}
-        await lobby.ask({"type": "open_table", "id": "1", "table": "solo", **terms})
+        config = {"mode": "single", "currency": "EUR", "rules": {"decision_ms": 300}}
+        await lobby.ask({"type": "open_table", "id": "1", "table": "solo", **config})
         game = start(*PLAY, "--table", "solo", **casino.environment)
         await asyncio.to_thread(game.sees, "[Enter] bet")
         await asyncio.to_thread(game.press("345\r").sees, "Time ran out. Round 1: you")

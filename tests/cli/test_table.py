@@ -29,8 +29,8 @@ def table(casino):
 
 async def open_and_bet(client, name, *, bet=True):
     """A live table whose betting window stays open."""
-    terms = {"mode": "live", "currency": "EUR", "rules": {"bet_ms": 600_000}}
-    *_, opened = await client.ask({"type": "open_table", "id": name, "table": name, **terms})
+    config = {"mode": "live", "currency": "EUR", "rules": {"bet_ms": 600_000}}
+    *_, opened = await client.ask({"type": "open_table", "id": name, "table": name, **config})
     if bet:
         stakes = {"player": "p7", "currency": "EUR", "stakes": {"1": 500, "3": 750}}
         placing = {"type": "place_bet", "id": f"bet {name}", "round_id": opened["round_id"]}

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 
-from blackjack.common.log_rate_limit import Floods
+from blackjack.common.log_rate_limit import RateLimit
 from blackjack.common.logs import CHATTER_LINES_MAX
 from tests.support.manual import assert_documented
 from tests.support.tools import json_lines
@@ -51,7 +51,7 @@ def test_a_librarys_chatter_is_summarised_when_the_process_ends():
 
 def test_the_summary_comes_though_the_flood_just_stops_and_a_new_period_begins():
     summaries, came = [], threading.Event()
-    floods = Floods(lambda lines: (summaries.extend(lines), came.set()), seconds=0.05)
+    floods = RateLimit(lambda lines: (summaries.extend(lines), came.set()), seconds=0.05)
     with floods._lock:  # So that a slow machine can't end the period early.
         assert [floods.admits(1, "dead_letter", "empty") for _ in range(3)] == [True, False, False]
     assert came.wait(60)

@@ -9,7 +9,7 @@ from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFai
 
 from blackjack.admin.access import look_at_topics, may_alter_the_cluster, needs_of
 from blackjack_contracts._kafka.cluster import Cluster
-from blackjack_contracts._kafka.diagnostics import find_obstacle
+from blackjack_contracts._kafka.diagnostics import diagnose
 from blackjack_contracts.client import Client, ClientError
 from blackjack_contracts.connection import Connection, Sasl, Tls
 from tests.support.casino import Casino
@@ -220,9 +220,9 @@ async def test_each_obstacle_is_told_apart(secured):
         (secured.mutual, ours, login, "takes no SASL login"),
         (secured.admin, tls, None, "may not speak TLS"),
     ]:
-        obstacle = await find_obstacle(Connection(address, tls=channel, sasl=sasl))
-        assert words in obstacle.detail
-    assert await find_obstacle(Connection(secured.mutual, tls=ours)) is None
+        diagnosis = await diagnose(Connection(address, tls=channel, sasl=sasl))
+        assert words in diagnosis.detail
+    assert await diagnose(Connection(secured.mutual, tls=ours)) is None
 
 
 class OpenWithoutAcls(SecuredKafka):

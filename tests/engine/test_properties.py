@@ -8,7 +8,7 @@ from functools import cache
 import pytest
 
 from blackjack.runtime import snapshot
-from blackjack.runtime.intake import read_order
+from blackjack.runtime.intake import read_command
 from blackjack.runtime.keys import Keyring
 from blackjack.runtime.tables import Tables
 from blackjack_contracts import UnknownEvent, parse_event
@@ -30,9 +30,9 @@ def replay(commands):
     """Yields the tables and the answer after each command."""
     tables = Tables(Keyring(KEY))
     for command in commands:
-        order = read_order(json.dumps(command).encode())
-        order.time = round(datetime.fromisoformat(command["time"]).timestamp() * 1000)
-        yield tables, tables.handle(order)
+        envelope = read_command(json.dumps(command).encode())
+        envelope.time = round(datetime.fromisoformat(command["time"]).timestamp() * 1000)
+        yield tables, tables.handle(envelope)
 
 
 def test_each_stake_is_settled_once_on_the_shuffles_cards(seed):

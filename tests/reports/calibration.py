@@ -7,7 +7,7 @@ from random import Random
 from statistics import fmean
 
 from blackjack.engine.chain import seal
-from blackjack.engine.inputs import Order
+from blackjack.engine.inputs import CommandEnvelope
 from blackjack.engine.play import new_table, play
 from blackjack.log.period import Period
 from blackjack.odds.simulation import SeededVault
@@ -60,11 +60,11 @@ def report_on(style, rounds, seed, vault=SeededVault):
     def send(**fields):
         nonlocal table
         body = {"id": str(next(ids)), "table": "t"} | fields
-        order = Order(COMMAND.validate_python(body), body)
-        table = table or new_table(order.command)
+        envelope = CommandEnvelope(COMMAND.validate_python(body), body)
+        table = table or new_table(envelope.command)
         during = table.round
-        events = play(table, order, vault)
-        seal(table, order, events, during)
+        events = play(table, envelope, vault)
+        seal(table, envelope, events, during)
         assert events[0]["type"] not in ("command_rejected", "command_stale")
         for event in events:
             report.take(event, b"")

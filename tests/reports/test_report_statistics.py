@@ -9,7 +9,7 @@ from blackjack.odds.hands import Holding, play_against
 from blackjack.odds.simulation import SeededVault
 from blackjack.reports.returns.statistics import (
     HISTORY_POINTS_MAX,
-    History,
+    ReturnHistory,
     Returns,
     Sample,
     judgement,
@@ -82,7 +82,7 @@ def test_the_chi_squared_tail_is_that_of_the_tables(statistic, freedom, chance):
 
 
 def coin_tosses(stakes):
-    returns, history, random = Returns(), History(), Random(1)
+    returns, history, random = Returns(), ReturnHistory(), Random(1)
     for stake in stakes:
         returns.add(Sample(1, stake, stake, random.choice((0, 2 * stake)), {}))
         history.note(returns)

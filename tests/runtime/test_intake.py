@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from blackjack.runtime.intake import Refusal, read_order
+from blackjack.runtime.intake import Refusal, read_command
 from blackjack_contracts import parse_command
 from blackjack_contracts.commands import milliseconds
 
@@ -15,7 +15,7 @@ DOUBLE |= {"player": "p", "hand": "1", "amount": 100}
 
 def refusal_of(command):
     raw = command if isinstance(command, bytes) else json.dumps(command).encode()
-    refusal = read_order(raw)
+    refusal = read_command(raw)
     assert isinstance(refusal, Refusal)
     return refusal.dead_letter(raw)
 
@@ -80,12 +80,12 @@ def test_an_oversized_command_keeps_its_id_and_only_its_first_bytes():
 
 def test_an_id_of_128_characters_of_any_text_is_kept_as_sent():
     command = DOUBLE | {"id": "😀" * 128, "player": " \x00<b>"}
-    assert read_order(json.dumps(command).encode()).body == command
+    assert read_command(json.dumps(command).encode()).body == command
 
 
 def test_a_models_own_json_is_a_command():
     model = parse_command(json.dumps(OPEN | {"rules": {"decks": 8}}))
-    assert read_order(model.to_json()).command == model
+    assert read_command(model.to_json()).command == model
 
 
 def test_a_time_counts_in_any_zone_to_the_millisecond():

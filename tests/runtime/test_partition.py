@@ -4,7 +4,7 @@ import json
 from collections import deque
 
 from blackjack.runtime.keys import Keyring
-from blackjack.runtime.partition import BATCH_RECORDS_MAX, Layout, Partition
+from blackjack.runtime.partition import BATCH_RECORDS_MAX, Partition, PartitionConfig
 from blackjack.runtime.timers import RESEND_SECONDS, Timers
 from blackjack_contracts import Topics
 from tests.simulator.log import Record
@@ -18,7 +18,7 @@ def records(*commands):
 
 def test_a_batch_takes_control_then_actions_then_bets():
     opening = {"type": "open_table", "id": "o", "table": "t", "mode": "live", "currency": "EUR"}
-    partition = Partition(0, Layout(Topics(), 1, Keyring(KEY)))
+    partition = Partition(0, PartitionConfig(Topics(), 1, Keyring(KEY)))
     batch = partition.process(
         {
             "bets": records(bet("t", "r")),
@@ -33,7 +33,7 @@ def test_a_batch_takes_control_then_actions_then_bets():
 
 def test_a_full_batch_leaves_the_rest_waiting_and_no_lane_overtakes_it():
     waiting = {"actions": records(*[show("t")] * (BATCH_RECORDS_MAX + 1)), "bets": records({})}
-    batch = Partition(0, Layout(Topics(), 1, Keyring(KEY))).process(waiting, time=1)
+    batch = Partition(0, PartitionConfig(Topics(), 1, Keyring(KEY))).process(waiting, time=1)
     assert len(batch.dead_letters) == BATCH_RECORDS_MAX
     assert (len(waiting["actions"]), len(waiting["bets"])) == (1, 1)
 

@@ -6,7 +6,7 @@ import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from blackjack.runtime import snapshot
-from blackjack.runtime.partition import Layout, Partition
+from blackjack.runtime.partition import Partition, PartitionConfig
 from blackjack.server.writer import group_of, transactional_id
 from tests.support.casino import Casino
 from tests.support.judge import judge
@@ -115,7 +115,7 @@ async def test_a_whole_copy_of_the_events_plays_on_although_its_offsets_differ(c
 
 async def test_the_doctor_sees_a_snapshot_that_ends_rightly_and_holds_another_state(casino):
     lines = await settle_a_round(casino)
-    partition = Partition(0, Layout(casino.topics, 1, None))
+    partition = Partition(0, PartitionConfig(casino.topics, 1, None))
     for line in lines:
         partition.absorb(line)
     partition.tables.by_id["roma"].rounds_opened += 1
@@ -131,7 +131,7 @@ async def test_the_doctor_sees_a_snapshot_that_ends_rightly_and_holds_another_st
 async def test_the_doctor_sees_a_gap_behind_a_sound_snapshot(casino):
     """What the first release left after a lost marker."""
     lines = await settle_a_round(casino)
-    partition = Partition(0, Layout(casino.topics, 1, None))
+    partition = Partition(0, PartitionConfig(casino.topics, 1, None))
     for line in lines:
         partition.absorb(line)
     await replace_the_events(casino, lines[:2] + lines[3:])

@@ -39,7 +39,7 @@ def test_a_window_is_overdue_only_after_its_full_length_with_a_broker(logged):
 
     def overdue(*, steady_for, owned_for):
         desk.steady_since = time.monotonic() - steady_for
-        desk.logbook.timers_restarted[0] = time.monotonic() - owned_for
+        desk.telemetry.timers_restarted[0] = time.monotonic() - owned_for
         return total(desk.metrics(), "oldest_overdue_window_seconds")
 
     assert overdue(steady_for=1, owned_for=9000) == overdue(steady_for=9000, owned_for=1) == 0

@@ -146,10 +146,10 @@ class _Faulty(Keyring):
         self._maybe_raise()
         return super().shoe(round_, decks)
 
-    def pledge(self, table, cause):
+    def commitment_for(self, table, cause):
         if table.seq:
             self._maybe_raise()
-        return super().pledge(table, cause)
+        return super().commitment_for(table, cause)
 
 
 def start_with_a_faulty_engine(world, number):

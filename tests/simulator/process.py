@@ -7,7 +7,7 @@ from collections import deque
 from aiokafka import TopicPartition
 
 from blackjack.runtime.keys import Keyring
-from blackjack.runtime.partition import LANES, Batch, Layout
+from blackjack.runtime.partition import LANES, Batch, PartitionConfig
 from blackjack.server.checkpoint import Checkpoint, EventsEnd, offsets_header, stamped
 from blackjack.server.recovery import restore
 from blackjack_contracts import Topics
@@ -39,8 +39,10 @@ class Process:
         for place in self.log.held_by(number):
             if place.partition == number and place.topic != TOPICS.dead_letters:
                 self.log.mark(place, number, "aborted")
-        layout = Layout(TOPICS, world.partitions, keyring, snapshot_every=world.snapshot_every)
-        restored = _finish(restore(self.log, layout, number))
+        config = PartitionConfig(
+            TOPICS, world.partitions, keyring, snapshot_every=world.snapshot_every
+        )
+        restored = _finish(restore(self.log, config, number))
         self.partition, self.checkpoint = restored.partition, restored.checkpoint
         self.positions, self.restored_at = dict(self.checkpoint.offsets), world.now
         if crash_losing:

@@ -162,7 +162,7 @@ class World:
     def _end_the_faults(self):
         self.log.is_up, self.log.up_since = True, self.now
         for number, owner in list(self.owners.items()):
-            if owner.partition.layout.keyring not in KEYRINGS:
+            if owner.partition.config.keyring not in KEYRINGS:
                 del self.owners[number]
 
     def _is_quiet(self):

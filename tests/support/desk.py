@@ -11,12 +11,12 @@ from prometheus_client import generate_latest
 
 from blackjack.common import logs
 from blackjack.common.clock import wall_time
-from blackjack.common.log_rate_limit import Floods
+from blackjack.common.log_rate_limit import RateLimit
 from blackjack.runtime.keys import Keyring, new_key
-from blackjack.runtime.partition import Batch, Layout, Partition
+from blackjack.runtime.partition import Batch, Partition, PartitionConfig
 from blackjack.server.health import Health
 from blackjack.server.http import registry_of
-from blackjack.server.telemetry import Logbook
+from blackjack.server.telemetry import Telemetry
 from blackjack_contracts.topics import Topics
 from tests.support.crowd import lane_of
 from tests.support.manual import assert_documented
@@ -27,7 +27,7 @@ from tests.support.tools import json_lines
 def logged(capfd, monkeypatch):
     """`logged()` gives the lines since it was last called. No period ends by itself."""
     monkeypatch.setattr(logs, "_sink", logs._Sink())
-    monkeypatch.setattr(logs, "floods", Floods(logs.write, seconds=3600))
+    monkeypatch.setattr(logs, "floods", RateLimit(logs.write, seconds=3600))
 
     def lines():
         found = json_lines(capfd.readouterr().err)
@@ -38,9 +38,9 @@ def logged(capfd, monkeypatch):
 
 
 class Desk:
-    def __init__(self, partitions=1, **logbook_options):
-        layout = Layout(Topics(), partitions, Keyring(new_key()))
-        self.partition, self.logbook = Partition(0, layout), Logbook(**logbook_options)
+    def __init__(self, partitions=1, **telemetry_options):
+        config = PartitionConfig(Topics(), partitions, Keyring(new_key()))
+        self.partition, self.telemetry = Partition(0, config), Telemetry(**telemetry_options)
         self.steady_since = time.monotonic()
         self.monitor = SimpleNamespace(
             steady_since=lambda _: self.steady_since,
@@ -52,11 +52,11 @@ class Desk:
         self.worker = SimpleNamespace(
             partition=self.partition, offsets={}, last_turn=time.monotonic()
         )
-        around = SimpleNamespace(layout=layout, monitor=self.monitor, logbook=self.logbook)
-        self.owner = SimpleNamespace(
-            surroundings=around, workers={0: self.worker}, assigned={0}, restoring=[]
+        context = SimpleNamespace(config=config, monitor=self.monitor, telemetry=self.telemetry)
+        self.manager = SimpleNamespace(
+            context=context, workers={0: self.worker}, assigned={0}, restoring=[]
         )
-        self.health = Health(self.owner)
+        self.health = Health(self.manager)
         self.events = []
 
     def send(self, *commands, waited_ms=0, at=None):
@@ -72,7 +72,7 @@ class Desk:
         return self.commit(self.partition.process(records, at))
 
     def commit(self, batch):
-        self.logbook.committed(0, batch)
+        self.telemetry.committed(0, batch)
         events = [json.loads(line) for answer in batch.answers for line in answer.lines]
         self.events += events
         return events
@@ -106,9 +106,9 @@ class Desk:
         self.worker.offsets[place], self.monitor.ends[place] = 10, 10 + records
 
     def lose_the_key(self):
-        self.partition.tables._vault = Keyring(new_key())
+        self.partition.tables._seeds = Keyring(new_key())
         return self.commit(self.partition.resume(wall_time(), time.monotonic()))
 
     def metrics(self):
-        about = {"version": "0", "key_id": self.partition.layout.keyring.active_id}
-        return generate_latest(registry_of(self.health, self.logbook.counts, **about))
+        about = {"version": "0", "key_id": self.partition.config.keyring.active_id}
+        return generate_latest(registry_of(self.health, self.telemetry.metrics, **about))

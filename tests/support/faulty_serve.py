@@ -51,8 +51,8 @@ if __name__ == "__main__":
     setattr(
         *{
             "broker_start": (KafkaBroker, "start", _raise),
-            "owner_raises": (manager.Owner, "run", _raise),
-            "owner_vanishes": (manager.Owner, "run", _vanish),
+            "owner_raises": (manager.PartitionManager, "run", _raise),
+            "owner_vanishes": (manager.PartitionManager, "run", _vanish),
             "abort_once": (writer.Writer, "commit", _abort_once),
             "stuck": (worker.Worker, "_serve", _hang),
             "slow_restore": (worker, "restore", _restore_when_told),

@@ -26,9 +26,9 @@ def judge(commands, lines, dead_letters=(), *, all_ended=True):
     wallet = Wallet(commands)
     for own_lines in tables.values():
         events = check_chain(own_lines)
-        for terms, round_ in _rounds(events):
+        for config, round_ in _rounds(events):
             if round_[-1]["type"] == "round_ended":
-                _check_round(terms, round_)
+                _check_round(config, round_)
             elif all_ended:
                 assert not _standing_bets(round_), f"table {round_[0]['table']} is stuck"
         wallet.read(events)
@@ -119,17 +119,17 @@ class Wallet:
 
 
 def _rounds(events):
-    terms, round_ = None, []
+    config, round_ = None, []
     for event in events:
         if event["type"] == "table_opened":
-            terms = event
+            config = event
         elif event["type"] == "round_opened" or round_:
             round_.append(event)
         if event["type"] == "round_ended":
-            yield terms, round_
+            yield config, round_
             round_ = []
     if round_:
-        yield terms, round_
+        yield config, round_
 
 
 def _of(round_, kind):
@@ -141,13 +141,13 @@ def _standing_bets(round_):
     return [bet for bet in _of(round_, "bet_placed") if bet["bet"] not in cancelled]
 
 
-def _check_round(terms, round_):
+def _check_round(config, round_):
     ended, dealt = round_[-1], _of(round_, "card_dealt")
     if "seed" in ended:
         seed = bytes.fromhex(ended["seed"])
         assert sha256(seed).hexdigest() == round_[0]["commitment"]
         client_seeds = [bet["client_seed"] for bet in _standing_bets(round_)]
-        cards = shuffle(seed, client_seeds, terms["rules"]["decks"], len(dealt))
+        cards = shuffle(seed, client_seeds, config["rules"]["decks"], len(dealt))
         assert [event["card"] for event in dealt] == cards
     hands = defaultdict(list)
     for event in round_:
@@ -163,11 +163,11 @@ def _check_round(terms, round_):
             if ended["outcome"] == "void":
                 due = line["stake"]
             else:
-                due = _due(terms, line, hands, (settled["player"], line["hand"]) in sold)
+                due = _due(config, line, hands, (settled["player"], line["hand"]) in sold)
             assert line["payout"] == due, f"{line} should pay {due}"
 
 
-def _due(terms, line, hands, surrendered):
+def _due(config, line, hands, surrendered):
     stake, dealer = line["stake"], hands["dealer"]
     dealer_has_blackjack = len(dealer) == 2 and _total(dealer) == 21
     assert _total(dealer) >= 17 > _total(dealer[:-1])
@@ -177,7 +177,7 @@ def _due(terms, line, hands, surrendered):
     total = _total(cards)
     if surrendered:
         shown = "T" if dealer[0][0] in "JQK" else dealer[0][0]
-        return stake * terms["rules"]["surrender_prices"][str(total)][shown] // 10_000
+        return stake * config["rules"]["surrender_prices"][str(total)][shown] // 10_000
     if total == 21 and len(cards) == 2 and line["hand"].isdigit():
         return stake if dealer_has_blackjack else stake + stake * 3 // 2
     if total > 21 or dealer_has_blackjack or total < _total(dealer) <= 21:

@@ -3,7 +3,7 @@
 import itertools
 import json
 
-from blackjack.runtime.intake import Refusal, read_order
+from blackjack.runtime.intake import Refusal, read_command
 from blackjack.runtime.keys import Keyring, key_id_of
 from blackjack.runtime.tables import Tables
 
@@ -28,8 +28,8 @@ class Stacked(Keyring):
 class Story:
     """Each verb sends one command. `last` is its events, and `events` all so far."""
 
-    def __init__(self, mode, vault, rules):
-        self.tables = Tables(vault)
+    def __init__(self, mode, seeds, rules):
+        self.tables = Tables(seeds)
         self.mode, self.time = mode, 1_000_000
         self.events, self.lines, self.last = [], [], []
         self._ids = (f"c{number}" for number in itertools.count(1))
@@ -37,10 +37,10 @@ class Story:
 
     def send(self, command):
         self.sent = {"id": next(self._ids), "table": "t"} | command
-        order = read_order(json.dumps(self.sent).encode())
-        assert not isinstance(order, Refusal), order
-        order.time = self.time
-        lines = self.tables.handle(order).lines
+        envelope = read_command(json.dumps(self.sent).encode())
+        assert not isinstance(envelope, Refusal), envelope
+        envelope.time = self.time
+        lines = self.tables.handle(envelope).lines
         self.last = [json.loads(line) for line in lines]
         self.lines += lines
         self.events += self.last

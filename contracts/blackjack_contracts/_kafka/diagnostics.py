@@ -18,26 +18,26 @@ from blackjack_contracts.connection import Connection
 PROBE_SECONDS_MAX = 3.0  # A person is waiting for an error message.
 
 
-class Obstacle(NamedTuple):
+class Diagnosis(NamedTuple):
     kind: Literal["address", "protocol", "certificate", "identity", "login", "mechanism"]
     detail: str  # A sentence, without secrets.
 
 
-async def find_obstacle(connection: Connection) -> Obstacle | None:
+async def diagnose(connection: Connection) -> Diagnosis | None:
     """What keeps this connection out, or None if a broker now lets it in."""
     try:
         hosts = collect_hosts(connection.bootstrap, randomize=False)
     except ValueError:
-        return Obstacle("address", f"{connection.bootstrap} is not of the form HOST:PORT.")
+        return Diagnosis("address", f"{connection.bootstrap} is not of the form HOST:PORT.")
     found = await asyncio.gather(*[probe(connection, host, port) for host, port, _ in hosts])
-    obstacles = [obstacle for obstacle in found if obstacle]
-    if len(obstacles) < len(found):
+    diagnoses = [diagnosis for diagnosis in found if diagnosis]
+    if len(diagnoses) < len(found):
         return None
     # A broker that answers has more to say than one that is down.
-    return min(obstacles, key=lambda obstacle: obstacle.kind == "address")
+    return min(diagnoses, key=lambda diagnosis: diagnosis.kind == "address")
 
 
-async def probe(connection: Connection, host: str, port: int) -> Obstacle | None:
+async def probe(connection: Connection, host: str, port: int) -> Diagnosis | None:
     """What keeps this connection out of one broker."""
     options = connection.options()
     del options["bootstrap_servers"]
@@ -47,40 +47,40 @@ async def probe(connection: Connection, host: str, port: int) -> Obstacle | None
             await line.connect()
             await line.send(MetadataRequest([]))
     except (OSError, UnicodeError, errors.KafkaError) as error:
-        return _obstacle(connection, f"{host}:{port}", error)
+        return _diagnosis(connection, f"{host}:{port}", error)
     finally:
         line.close()
     return None
 
 
-def _obstacle(connection: Connection, address: str, error: BaseException) -> Obstacle:
+def _diagnosis(connection: Connection, address: str, error: BaseException) -> Diagnosis:
     kafka, sasl = f"Kafka at {address}", connection.sasl
     if isinstance(error, errors.SaslAuthenticationFailed) and sasl:
         who = f"{sasl.username!r} ({sasl.mechanism})"
-        return Obstacle("login", f"{kafka} refused the login of {who}: wrong user or password.")
+        return Diagnosis("login", f"{kafka} refused the login of {who}: wrong user or password.")
     if isinstance(error, errors.UnsupportedSaslMechanismError) and sasl:
-        return Obstacle("mechanism", f"{kafka} does not offer SASL {sasl.mechanism}.")
+        return Diagnosis("mechanism", f"{kafka} does not offer SASL {sasl.mechanism}.")
     if isinstance(error, errors.IllegalSaslStateError):
-        return Obstacle("protocol", f"{kafka} takes no SASL login on this port.")
+        return Diagnosis("protocol", f"{kafka} takes no SASL login on this port.")
     if isinstance(error, ssl.SSLCertVerificationError):
         cause = error.verify_message.rstrip(".")
-        return Obstacle("certificate", f"The certificate of {kafka} is not trusted: {cause}.")
+        return Diagnosis("certificate", f"The certificate of {kafka} is not trusted: {cause}.")
     if isinstance(error, ssl.SSLError | ConnectionResetError | errors.KafkaError):
         return _hung_up(connection, kafka, error)
     if isinstance(error, socket.gaierror | UnicodeError):
-        return Obstacle("address", f"Can't reach {kafka}: no such host.")
+        return Diagnosis("address", f"Can't reach {kafka}: no such host.")
     if isinstance(error, ConnectionRefusedError):
-        return Obstacle("address", f"Can't reach {kafka}: nothing listens there.")
-    return Obstacle("address", f"Can't reach {kafka}: no answer.")
+        return Diagnosis("address", f"Can't reach {kafka}: nothing listens there.")
+    return Diagnosis("address", f"Can't reach {kafka}: no answer.")
 
 
-def _hung_up(connection: Connection, kafka: str, error: BaseException) -> Obstacle:
+def _hung_up(connection: Connection, kafka: str, error: BaseException) -> Diagnosis:
     """A broker gives no reason for hanging up, so this names the likely ones."""
     if connection.tls is None:
         wanted = "TLS" if connection.sasl else "TLS or a SASL login"
-        return Obstacle("protocol", f"{kafka} hung up: it may want {wanted}.")
+        return Diagnosis("protocol", f"{kafka} hung up: it may want {wanted}.")
     if not isinstance(error, errors.KafkaError) and "ALERT" not in str(error):
-        return Obstacle("protocol", f"{kafka} hung up on the handshake: it may not speak TLS.")
+        return Diagnosis("protocol", f"{kafka} hung up on the handshake: it may not speak TLS.")
     wanted = "another client certificate" if connection.tls.cert_file else "a client certificate"
     login = "" if connection.sasl else " or a SASL login"
-    return Obstacle("identity", f"{kafka} hung up: it may want {wanted}{login}.")
+    return Diagnosis("identity", f"{kafka} hung up: it may want {wanted}{login}.")

@@ -13,8 +13,8 @@ from blackjack_contracts.client.answers import Answer, ClientError, TimedOut, re
 from blackjack_contracts.client.kafka import KafkaTransport, log
 from blackjack_contracts.client.seat import called, new_id
 from blackjack_contracts.client.table import Table
-from blackjack_contracts.client.transport import Position, Record, Transport
-from blackjack_contracts.client.waiting import Slip, Waiting
+from blackjack_contracts.client.transport import Position, Received, Transport
+from blackjack_contracts.client.waiting import PendingCommand, Waiting
 from blackjack_contracts.commands import Command, OpenTable, RuleChoices, ShowTable
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.events import DeadLetter, Event, parse_event
@@ -89,15 +89,15 @@ class Client:
         """Send a command, and the same again until it is answered or the time is up."""
         self._check()
         seconds = self._timeout if timeout is None else timeout
-        slip = self._waiting.expect(command)
+        pending = self._waiting.expect(command)
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    await self._send_until_answered(slip)
+                    await self._send_until_answered(pending)
         finally:
-            self._waiting.keep_for_a_retry(slip)
-        if slip.answer.done() and (answer := slip.answer.result()):
-            self._waiting.forget(slip)
+            self._waiting.keep_for_a_retry(pending)
+        if pending.answer.done() and (answer := pending.answer.result()):
+            self._waiting.forget(pending)
             return answer
         self._check()
         return TimedOut(command, seconds)
@@ -140,17 +140,17 @@ class Client:
                 table.leave()
         return table
 
-    async def _send_until_answered(self, slip: Slip) -> None:
-        while not slip.answer.done():
-            sending = asyncio.ensure_future(self._transport.send(slip.command))
-            either: list[asyncio.Future[Any]] = [sending, slip.answer]
+    async def _send_until_answered(self, pending: PendingCommand) -> None:
+        while not pending.answer.done():
+            sending = asyncio.ensure_future(self._transport.send(pending.command))
+            either: list[asyncio.Future[Any]] = [sending, pending.answer]
             try:
                 await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             finally:
                 sending.cancel()
             if sending.done():
                 sending.result()
-            await asyncio.wait([slip.answer], timeout=self._retry_every)
+            await asyncio.wait([pending.answer], timeout=self._retry_every)
 
     async def _read(self) -> None:
         try:
@@ -164,7 +164,7 @@ class Client:
             failure.__cause__ = error
             self._stop(failure)
 
-    async def _take(self, record: Record) -> None:
+    async def _take(self, record: Received) -> None:
         message, seqs = _parse(record), self._position.seqs
         offsets = self._position.events if record.is_event else self._position.dead_letters
         event = None if isinstance(message, DeadLetter) else message
@@ -209,7 +209,7 @@ class Client:
             raise self._failure
 
 
-def _parse(record: Record) -> Event | DeadLetter | None:
+def _parse(record: Received) -> Event | DeadLetter | None:
     try:
         if record.is_event:
             return parse_event(record.value)

@@ -9,9 +9,9 @@ from aiokafka.conn import collect_hosts
 from blackjack_contracts._kafka.batches import Undecodable
 from blackjack_contracts._kafka.clients import producer_on
 from blackjack_contracts._kafka.cluster import Cluster
-from blackjack_contracts._kafka.diagnostics import find_obstacle
+from blackjack_contracts._kafka.diagnostics import diagnose
 from blackjack_contracts.client.answers import ClientError
-from blackjack_contracts.client.transport import Position, Record
+from blackjack_contracts.client.transport import Position, Received
 from blackjack_contracts.commands import Command
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.money import Gap
@@ -45,9 +45,9 @@ class KafkaTransport:
             self._producer = await enter(producer_on(self._cluster, acks="all"))
             return await self._seek(start)
         except (errors.KafkaConnectionError, TimeoutError) as error:
-            obstacle = await find_obstacle(self._connection)
+            diagnosis = await diagnose(self._connection)
             silence = f"Kafka at {self._connection.bootstrap} did not answer in time."
-            raise ClientError(obstacle.detail if obstacle else silence) from error
+            raise ClientError(diagnosis.detail if diagnosis else silence) from error
         except errors.KafkaError as error:
             raise self._refusal(error) from error
 
@@ -62,7 +62,7 @@ class KafkaTransport:
                 raise self._refusal(error) from error
             log.warning("Command %r was not sent, and will be again: %s", command.id, error)
 
-    async def receive(self) -> list[Record]:
+    async def receive(self) -> list[Received]:
         try:
             fetched = await self._reader.poll(1)
         except errors.OffsetOutOfRangeError as error:
@@ -70,7 +70,7 @@ class KafkaTransport:
         except errors.KafkaError as error:
             raise self._refusal(error) from error
         return [
-            Record(
+            Received(
                 place.topic == self._topics.events,
                 place.partition,
                 each.offset,

@@ -18,7 +18,7 @@ class Position(BaseModel):
     seqs: dict[str, NonNegativeInt] = Field(default={}, description="The last seq read, by table.")
 
 
-class Record(NamedTuple):
+class Received(NamedTuple):
     is_event: bool  # Else it is a dead letter.
     partition: int
     offset: int
@@ -32,7 +32,7 @@ class Transport(Protocol):
     async def send(self, command: Command) -> None:
         """Try once. A failure that another try might cure is not an error."""
 
-    async def receive(self) -> list[Record]:
+    async def receive(self) -> list[Received]:
         """Wait for the next committed records."""
 
     async def close(self) -> None: ...

@@ -15,7 +15,7 @@ _QUOTED_CHARS = 256  # A dead letter's first_bytes hold at least so many whole c
 
 
 @dataclass(slots=True)
-class Slip:
+class PendingCommand:
     """One command, for as long as anyone may ask what came of it."""
 
     command: Command
@@ -24,51 +24,51 @@ class Slip:
 
 class Waiting:
     def __init__(self) -> None:
-        self._slips: dict[tuple[str, str], Slip] = {}
+        self._pending: dict[tuple[str, str], PendingCommand] = {}
         self._timed_out: dict[tuple[str, str], None] = {}  # Oldest first.
 
-    def expect(self, command: Command) -> Slip:
+    def expect(self, command: Command) -> PendingCommand:
         key = (command.table, command.id)
-        if key not in self._slips:
-            self._slips[key] = Slip(command, asyncio.get_running_loop().create_future())
-        if self._slips[key].command != command:
+        if key not in self._pending:
+            self._pending[key] = PendingCommand(command, asyncio.get_running_loop().create_future())
+        if self._pending[key].command != command:
             raise ValueError(f"The id {command.id!r} is in use. A retry is the same command.")
         self._timed_out.pop(key, None)
-        return self._slips[key]
+        return self._pending[key]
 
-    def forget(self, slip: Slip) -> None:
-        key = (slip.command.table, slip.command.id)
-        if self._slips.get(key) is slip:
-            del self._slips[key]
+    def forget(self, pending: PendingCommand) -> None:
+        key = (pending.command.table, pending.command.id)
+        if self._pending.get(key) is pending:
+            del self._pending[key]
             self._timed_out.pop(key, None)
 
-    def keep_for_a_retry(self, slip: Slip) -> None:
+    def keep_for_a_retry(self, pending: PendingCommand) -> None:
         """Once its round is over a retry is only stale, so the first answer is worth keeping."""
-        key = (slip.command.table, slip.command.id)
-        if self._slips.get(key) is slip:
+        key = (pending.command.table, pending.command.id)
+        if self._pending.get(key) is pending:
             self._timed_out[key] = None
         if len(self._timed_out) > TIMED_OUT_MAX:
-            self.forget(self._slips[next(iter(self._timed_out))])
+            self.forget(self._pending[next(iter(self._timed_out))])
 
     def hear_events(self, events: list[Event]) -> None:
         first = events[0]
-        slip = self._unanswered(first.table, first.cause)
-        if slip and first.command == orjson.loads(slip.command.to_json()):
-            slip.answer.set_result(answer_from(slip.command, events))
+        pending = self._unanswered(first.table, first.cause)
+        if pending and first.command == orjson.loads(pending.command.to_json()):
+            pending.answer.set_result(answer_from(pending.command, events))
 
     def hear_dead_letter(self, letter: DeadLetter) -> None:
-        slip = self._unanswered(letter.table or "", letter.id or "")
-        if slip and _is_of(letter, slip.command):
-            slip.answer.set_result(DeadLettered(slip.command, letter.reason, letter.detail))
+        pending = self._unanswered(letter.table or "", letter.id or "")
+        if pending and _is_of(letter, pending.command):
+            pending.answer.set_result(DeadLettered(pending.command, letter.reason, letter.detail))
 
     def give_up(self) -> None:
-        for slip in self._slips.values():
-            if not slip.answer.done():
-                slip.answer.set_result(None)
+        for pending in self._pending.values():
+            if not pending.answer.done():
+                pending.answer.set_result(None)
 
-    def _unanswered(self, table: str, id_: str) -> Slip | None:
-        slip = self._slips.get((table, id_))
-        return slip if slip and not slip.answer.done() else None
+    def _unanswered(self, table: str, id_: str) -> PendingCommand | None:
+        pending = self._pending.get((table, id_))
+        return pending if pending and not pending.answer.done() else None
 
 
 def _is_of(letter: DeadLetter, command: Command) -> bool:

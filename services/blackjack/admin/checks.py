@@ -8,7 +8,7 @@ NAMED_MAX = 10
 Check = Literal["settings", "keys", "broker", "permissions", "topics", "tables"]
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     check: Check
     status: Literal["ok", "warning", "failed", "skipped"]
     detail: str

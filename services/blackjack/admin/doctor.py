@@ -11,16 +11,16 @@ from aiokafka.errors import KafkaConnectionError
 
 from blackjack.admin import access
 from blackjack.admin.access import Role, SeenTopic
-from blackjack.admin.checks import Check, Finding, some
+from blackjack.admin.checks import Check, CheckResult, some
 from blackjack.admin.doctor_tables import table_findings
 from blackjack.common.errors import CannotRun
 from blackjack.common.kafka_errors import CURES, explained
 from blackjack.runtime.keys import Keyring
-from blackjack.runtime.partition import Layout
+from blackjack.runtime.partition import PartitionConfig
 from blackjack.server.health import FROZEN_ADVICE, FROZEN_SECONDS
 from blackjack.server.topics import REPLICAS, check_topics, required_settings
 from blackjack_contracts._kafka.cluster import Cluster
-from blackjack_contracts._kafka.diagnostics import find_obstacle, probe
+from blackjack_contracts._kafka.diagnostics import diagnose, probe
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.topics import Topics
 
@@ -32,7 +32,7 @@ _GRANT = "Grant it with deploy/acls.sh, or choose the --role that this user has.
 _CONFINE = "In production, give each role a user, with the ACLs of deploy/acls.sh alone."
 
 
-class Checkup:
+class Doctor:
     def __init__(
         self, connection: Connection, role: Role, keyring: Keyring | None, *, quick: bool = False
     ) -> None:
@@ -41,9 +41,9 @@ class Checkup:
         self._seen: dict[str, SeenTopic] = {}
         self._stack = AsyncExitStack()
 
-    async def findings(self) -> AsyncIterator[Finding]:
+    async def findings(self) -> AsyncIterator[CheckResult]:
         """Each check rests on those before it, so a failure skips the rest."""
-        checks: dict[Check, Callable[[], AsyncIterator[Finding]]] = {
+        checks: dict[Check, Callable[[], AsyncIterator[CheckResult]]] = {
             "broker": self._broker,
             "permissions": self._permissions,
             "topics": self._topics,
@@ -54,41 +54,41 @@ class Checkup:
         async with self._stack:
             for name, check in checks.items():
                 if failed:
-                    yield Finding(name, "skipped", f"The {failed} check must pass first.")
+                    yield CheckResult(name, "skipped", f"The {failed} check must pass first.")
                     continue
                 try:
                     with explained(self._connection):
                         found = [finding async for finding in check()]
                 except CannotRun as error:
-                    found = [Finding(name, "failed", str(error))]
+                    found = [CheckResult(name, "failed", str(error))]
                 for finding in found:
                     failed = name if finding.status == "failed" else failed
                     yield finding
 
-    async def _broker(self) -> AsyncIterator[Finding]:
+    async def _broker(self) -> AsyncIterator[CheckResult]:
         connection = self._connection
         try:
             self._cluster = await self._stack.enter_async_context(Cluster(connection))
         except KafkaConnectionError:
-            if (obstacle := await find_obstacle(connection)) is None:
+            if (diagnosis := await diagnose(connection)) is None:
                 raise
-            yield Finding("broker", "failed", obstacle.detail, CURES[obstacle.kind])
+            yield CheckResult("broker", "failed", diagnosis.detail, CURES[diagnosis.kind])
             return
         brokers = {(each.host, each.port) for each in self._cluster.metadata.brokers()}
         named = {(host, port) for host, port, _ in collect_hosts(connection.bootstrap)}
         addresses = sorted(brokers | named)
         found = await asyncio.gather(*[probe(connection, *address) for address in addresses])
-        obstacles = {each: met for each, met in zip(addresses, found, strict=True) if met}
-        if brokers.isdisjoint(obstacles):
-            yield Finding("broker", "ok", f"Every broker lets us in: {len(brokers)} in all.")
-        for address, met in obstacles.items():
+        diagnoses = {each: met for each, met in zip(addresses, found, strict=True) if met}
+        if brokers.isdisjoint(diagnoses):
+            yield CheckResult("broker", "ok", f"Every broker lets us in: {len(brokers)} in all.")
+        for address, met in diagnoses.items():
             if address in brokers:
-                yield Finding("broker", "failed", met.detail, _ADVERTISED)
+                yield CheckResult("broker", "failed", met.detail, _ADVERTISED)
             else:
                 mend = "Bring that broker back, or take it out of --kafka-bootstrap."
-                yield Finding("broker", "warning", met.detail, mend)
+                yield CheckResult("broker", "warning", met.detail, mend)
 
-    async def _permissions(self) -> AsyncIterator[Finding]:
+    async def _permissions(self) -> AsyncIterator[CheckResult]:
         topics, role = self._connection.topics, self._role
         self._seen = seen = await access.look_at_topics(self._cluster)
         lacks = [
@@ -100,25 +100,27 @@ class Checkup:
             count = len(seen[topics.events].partitions) or 1
             lacks += filter(None, [await access.denied_for_transactions(self._cluster, count)])
         if lacks:
-            yield Finding("permissions", "failed", f"This user lacks {'; '.join(lacks)}.", _GRANT)
+            yield CheckResult(
+                "permissions", "failed", f"This user lacks {'; '.join(lacks)}.", _GRANT
+            )
         else:
-            yield Finding("permissions", "ok", f"This user has all that the {role} needs.")
+            yield CheckResult("permissions", "ok", f"This user has all that the {role} needs.")
         if beyond := [
             topic
             for topic in topics.all
             if seen[topic].allowed & access.CHANGES - self._needs.get(topic, set())
         ]:
             detail = f"This user may change more than the {role} should, on {_listed(beyond)}."
-            yield Finding("permissions", "warning", detail, _CONFINE)
+            yield CheckResult("permissions", "warning", detail, _CONFINE)
         elif await access.may_alter_the_cluster(self._cluster):
             detail = "This user may alter the cluster, and so grant itself any access."
-            yield Finding("permissions", "warning", detail, _CONFINE)
+            yield CheckResult("permissions", "warning", detail, _CONFINE)
 
-    async def _topics(self) -> AsyncIterator[Finding]:
+    async def _topics(self) -> AsyncIterator[CheckResult]:
         topics, seen = self._connection.topics, {t: self._seen[t] for t in self._needs}
         if missing := [topic for topic in seen if not seen[topic].exists]:
             mend = "Check --topic-prefix, or run: blackjack topics create --partitions N"
-            yield Finding("topics", "failed", f"Missing: {_listed(missing)}.", mend)
+            yield CheckResult("topics", "failed", f"Missing: {_listed(missing)}.", mend)
             return
         troubles = list(_replica_troubles(seen))
         if self._role == "service" and not _has_failed(troubles):
@@ -129,24 +131,24 @@ class Checkup:
             troubles += await self._frozen("topics")
         if not _has_failed(troubles):
             count = len(seen[topics.events].partitions)
-            yield Finding("topics", "ok", f"{len(seen)} of them, with {count} partitions each.")
+            yield CheckResult("topics", "ok", f"{len(seen)} of them, with {count} partitions each.")
         for trouble in troubles:
             yield trouble
 
-    async def _tables(self) -> AsyncIterator[Finding]:
+    async def _tables(self) -> AsyncIterator[CheckResult]:
         if self._keyring is None:
-            yield Finding("tables", "skipped", "The keys check must pass first.")
+            yield CheckResult("tables", "skipped", "The keys check must pass first.")
             return
         topics = self._connection.topics
-        layout = Layout(topics, len(self._seen[topics.events].partitions), self._keyring)
+        config = PartitionConfig(topics, len(self._seen[topics.events].partitions), self._keyring)
         frozen = await self._frozen("tables")
-        async for finding in table_findings(self._cluster, layout, quick=self._quick):
+        async for finding in table_findings(self._cluster, config, quick=self._quick):
             if not (frozen and finding.status == "ok"):
                 yield finding
         for finding in frozen:
             yield finding
 
-    async def _frozen(self, check: Check) -> list[Finding]:
+    async def _frozen(self, check: Check) -> list[CheckResult]:
         """The partitions in which a transaction stays open, so that no later record is read."""
         places = [
             TopicPartition(topic, each["partition"])
@@ -164,29 +166,29 @@ class Checkup:
             f"partition {n} of {topic} at offset {at}" for (topic, n), at in sorted(held.items())
         ]
         detail = f"An open transaction holds {some(named)}."
-        return [Finding(check, "failed", detail, FROZEN_ADVICE)] if held else []
+        return [CheckResult(check, "failed", detail, FROZEN_ADVICE)] if held else []
 
 
-def _has_failed(findings: list[Finding]) -> bool:
+def _has_failed(findings: list[CheckResult]) -> bool:
     return any(each.status == "failed" for each in findings)
 
 
-def _replica_troubles(seen: dict[str, SeenTopic]) -> Iterator[Finding]:
+def _replica_troubles(seen: dict[str, SeenTopic]) -> Iterator[CheckResult]:
     def having(trouble: Callable[[dict[str, Any]], bool]) -> str:
         return _listed([topic for topic in seen if any(map(trouble, seen[topic].partitions))])
 
     if topics := having(lambda partition: partition["leader"] < 0):
-        yield Finding("topics", "failed", f"Partitions without a leader in {topics}.", _REVIVE)
+        yield CheckResult("topics", "failed", f"Partitions without a leader in {topics}.", _REVIVE)
     elif topics := having(lambda partition: len(partition["isr"]) < len(partition["replicas"])):
-        yield Finding("topics", "warning", f"Replicas out of sync in {topics}.", _REVIVE)
+        yield CheckResult("topics", "warning", f"Replicas out of sync in {topics}.", _REVIVE)
     if topics := having(lambda partition: len(partition["replicas"]) < REPLICAS):
         mend = "That suits a trial. For real money, add replicas with kafka-reassign-partitions."
-        yield Finding("topics", "warning", f"Fewer than {REPLICAS} replicas in {topics}.", mend)
+        yield CheckResult("topics", "warning", f"Fewer than {REPLICAS} replicas in {topics}.", mend)
 
 
 def unsafe_settings(
     topics: Topics, settings: dict[str, dict[str, str]], seen: dict[str, SeenTopic]
-) -> Iterator[Finding]:
+) -> Iterator[CheckResult]:
     """Those with which the service starts, but could lose records. A broker may lack any."""
     for topic, found in settings.items():
         least = int(found.get("min.insync.replicas") or 1)
@@ -194,16 +196,16 @@ def unsafe_settings(
             len(each["isr"]) < min(least, len(each["replicas"])) for each in seen[topic].partitions
         ):
             detail = f"{topic} has fewer than {least} replicas in sync, so it takes no writes."
-            yield Finding("topics", "failed", detail, _REVIVE)
+            yield CheckResult("topics", "failed", detail, _REVIVE)
         if topic not in topics.commands:
             continue
         lost = "so commands that wait through an outage are deleted unread."
         if 0 <= int(found.get("retention.ms") or -1) < RETENTION_MS_MIN:
             detail = f"{topic} has retention.ms={found['retention.ms']}, {lost}"
-            yield Finding("topics", "failed", detail, "Set retention.ms=604800000 on it.")
+            yield CheckResult("topics", "failed", detail, "Set retention.ms=604800000 on it.")
         if int(found.get("retention.bytes") or -1) >= 0:
             detail = f"{topic} has retention.bytes={found['retention.bytes']}, {lost}"
-            yield Finding("topics", "warning", detail, "Set retention.bytes=-1 on it.")
+            yield CheckResult("topics", "warning", detail, "Set retention.bytes=-1 on it.")
     found, wanted = settings[topics.events], {}
     is_replicated = len(seen[topics.events].partitions[0]["replicas"]) > 1
     if is_replicated and found.get("min.insync.replicas") == "1":
@@ -213,7 +215,7 @@ def unsafe_settings(
     for name, value in wanted.items():
         detail = f"{topics.events} has {name}={found[name]}, so a broker's failure can lose events."
         mend = f"Set {name}={value} on all six topics, with kafka-configs."
-        yield Finding("topics", "warning", detail, mend)
+        yield CheckResult("topics", "warning", detail, mend)
 
 
 def _listed(topics: Sequence[str]) -> str:

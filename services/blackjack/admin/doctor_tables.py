@@ -7,8 +7,8 @@ finds the very same.
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 
-from blackjack.admin.checks import Finding, some
-from blackjack.runtime.partition import Layout
+from blackjack.admin.checks import CheckResult, some
+from blackjack.runtime.partition import PartitionConfig
 from blackjack.server.input_offsets import DAMAGED_ADVICE
 from blackjack.server.recovery import Restored, StraySnapshot, rebuild, restore
 from blackjack.server.telemetry import HALT_ADVICE
@@ -20,58 +20,58 @@ _RESTART = "A start of the service repairs it: see 'A lost marker' in docs/runbo
 
 
 async def table_findings(
-    cluster: Cluster, layout: Layout, *, quick: bool
-) -> AsyncIterator[Finding]:
+    cluster: Cluster, config: PartitionConfig, *, quick: bool
+) -> AsyncIterator[CheckResult]:
     total, keyless, halted, troubles = 0, [], [], []
-    suspects: dict[int, set[Finding]] = {}
-    for number in range(layout.partitions):
-        restored = await restore(cluster, layout, number)
+    suspects: dict[int, set[CheckResult]] = {}
+    for number in range(config.partitions):
+        restored = await restore(cluster, config, number)
         if found := set(_disagreements(restored)):
             suspects[number] = found
         if restored.from_snapshot and not quick:
             troubles += await _against_the_history(cluster, restored)
         for table in restored.partition.tables.by_id.values():
             total += 1
-            if table.round and layout.keyring.seed(table.round) is None:
+            if table.round and config.keyring.seed(table.round) is None:
                 keyless.append(f"{table.id!r} (key {table.round.key_id})")
             elif table.halted:
                 halted.append(repr(table.id))
     await asyncio.sleep(SECOND_LOOK_SECONDS if suspects else 0)
     for number, found in suspects.items():
-        troubles += sorted(found & set(_disagreements(await restore(cluster, layout, number))))
+        troubles += sorted(found & set(_disagreements(await restore(cluster, config, number))))
     if keyless:
         detail = f"The key file lacks the key of the open round at {some(keyless)}."
         mend = "Use the key file that has it, or see 'Lost key' in docs/runbook.md."
-        troubles.append(Finding("tables", "failed", detail, mend))
+        troubles.append(CheckResult("tables", "failed", detail, mend))
     if halted:
-        troubles.append(Finding("tables", "failed", f"Halted: {some(halted)}.", HALT_ADVICE))
+        troubles.append(CheckResult("tables", "failed", f"Halted: {some(halted)}.", HALT_ADVICE))
     if not any(each.status == "failed" for each in troubles):
         events = "the latest events" if quick else "the events"
         detail = f"{total} restored, as {events} give them. None is halted, or lacks its key."
-        yield Finding("tables", "ok", detail)
+        yield CheckResult("tables", "ok", detail)
     for trouble in troubles:
         yield trouble
 
 
-def _disagreements(restored: Restored) -> Iterator[Finding]:
+def _disagreements(restored: Restored) -> Iterator[CheckResult]:
     number = restored.partition.number
     if isinstance(fault := restored.snapshot_fault, StraySnapshot):
         detail = f"The snapshot of partition {number} does not follow from the events: {fault}."
-        yield Finding("tables", "failed", detail, _RESTART)
+        yield CheckResult("tables", "failed", detail, _RESTART)
     elif fault:
         detail = f"The snapshot of partition {number} is unusable: {fault}."
-        yield Finding("tables", "warning", detail, "The next restore is slow, and replaces it.")
+        yield CheckResult("tables", "warning", detail, "The next restore is slow, and replaces it.")
     if faults := restored.offset_faults:
         detail = f"The offsets of partition {number} do not follow from the events"
-        yield Finding("tables", "failed", f"{detail}: {'; '.join(faults)}.", _RESTART)
+        yield CheckResult("tables", "failed", f"{detail}: {'; '.join(faults)}.", _RESTART)
 
 
-async def _against_the_history(cluster: Cluster, restored: Restored) -> list[Finding]:
+async def _against_the_history(cluster: Cluster, restored: Restored) -> list[CheckResult]:
     """A restore proves only the snapshot's last event. This folds every event before it too."""
     partition, end = restored.partition, restored.checkpoint.events.offset
     served = partition.tables.by_id
-    true = (await rebuild(cluster, partition.layout, partition.number, end)).tables.by_id
+    true = (await rebuild(cluster, partition.config, partition.number, end)).tables.by_id
     if not (differing := [repr(id_) for id_ in served | true if served.get(id_) != true.get(id_)]):
         return []
     detail = f"The snapshot's state does not follow from the events at {some(differing)}."
-    return [Finding("tables", "failed", detail, DAMAGED_ADVICE)]
+    return [CheckResult("tables", "failed", detail, DAMAGED_ADVICE)]

@@ -3,7 +3,7 @@
 import re
 
 from blackjack.common.errors import CannotRun
-from blackjack.log.source import Record
+from blackjack.log.source import EventSource
 from blackjack_contracts import Connection, TableOpened, parse_event
 from blackjack_contracts.client import TableView
 
@@ -14,9 +14,9 @@ _CHANGES_STATUS = re.compile(
 
 
 def read_tables(connection: Connection) -> dict[str, TableView]:
-    """By name. The views have each table's status, terms and open round, but no cards or bets."""
+    """By name. The views have each table's status, rules and open round, but no cards or bets."""
     views: dict[str, TableView] = {}
-    with Record(None, connection) as record:
+    with EventSource(None, connection) as record:
         for number, line in record.lines():
             if not _CHANGES_STATUS.search(line):
                 continue

@@ -14,14 +14,14 @@ from blackjack.common.processes import cores
 from blackjack.common.text import NumberedLine
 from blackjack.engine.event_data import Json
 from blackjack.log.events import read_events
-from blackjack.log.source import Record
+from blackjack.log.source import EventSource
 from blackjack.reports.heading import verification_words
 
 _STYLES = {"pass": "bold green", "partial": "bold yellow", "fail": "bold white on red"}
 _FILE_COLUMNS = 140  # A file has no width to keep to, so rows stay on one line.
 
 
-def read_verified(record: Record, take: Callable[[Json, bytes], None]) -> Verdict:
+def read_verified(record: EventSource, take: Callable[[Json, bytes], None]) -> Verdict:
     def batches() -> Iterator[list[NumberedLine]]:
         for batch in record.batches():
             for event, line in read_events(batch):

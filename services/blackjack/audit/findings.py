@@ -5,7 +5,7 @@ from blackjack.audit.verdict import Counts, Finding, Note, Remark, brief
 from blackjack.engine.event_data import Json
 
 
-class Remarks:
+class Findings:
     def __init__(self, table: str, out: list[Remark], counts: Counts) -> None:
         self._table, self._out, self.counts = table, out, counts
         self.round_is_faulty = False

@@ -3,8 +3,8 @@
 from hashlib import sha256
 
 from blackjack.audit.compare import FACTS
-from blackjack.audit.findings import Remarks
-from blackjack.audit.inferred_rules import stated_terms
+from blackjack.audit.findings import Findings
+from blackjack.audit.inferred_rules import stated_config
 from blackjack.audit.judge import Judge
 from blackjack.audit.verdict import Head
 from blackjack.engine.event_data import Json
@@ -13,11 +13,11 @@ from blackjack_contracts.limits import PLAYERS_MAX
 COMMAND_EVENTS_MAX = PLAYERS_MAX + 1000  # A settlement for each bettor, and the cards before it.
 
 
-class History:
-    def __init__(self, table: str, remarks: Remarks, kept: dict[int, set[str]]) -> None:
+class TableAudit:
+    def __init__(self, table: str, findings: Findings, kept: dict[int, set[str]]) -> None:
         """`kept` holds the hashes of earlier heads, by seq."""
-        self._table, self._remarks, self._kept = table, remarks, kept
-        self._judge = Judge(remarks)
+        self._table, self._findings, self._kept = table, findings, kept
+        self._judge = Judge(findings)
         self._seq = self._judged_seq = 0
         self._last_line = b""
         self._events: list[Json] = []
@@ -38,18 +38,18 @@ class History:
             self._judge_command()
 
     def take_mark(self, mark: Json) -> None:
-        fault, start = self._remarks.fault, mark["from_seq"]
+        fault, start = self._findings.fault, mark["from_seq"]
         if start == self._seq + 1:
             return  # Nothing is left out, so there is no cause to stop checking.
         if start <= self._seq:
             fault("sequence", {}, "an extract goes back", f"more than {self._seq}", start)
             return
-        terms = stated_terms(mark)
-        if terms is None and mark.get("rules") is not None:
-            fault("form", {"seq": start}, "the extract states terms that no table can have")
+        config = stated_config(mark)
+        if config is None and mark.get("rules") is not None:
+            fault("form", {"seq": start}, "the extract states rules that no table can have")
         self._end_early(is_cut=True)
         self._skip_to(start)
-        self._judge.skip_ahead(terms)
+        self._judge.skip_ahead(config)
 
     def finish(self, *, is_whole: bool) -> Head | None:
         """Unless the record `is_whole`, a command's last events may be still to come."""
@@ -60,14 +60,14 @@ class History:
         for seq in sorted(self._kept):
             if seq > self._judged_seq:
                 detail = "the record is cut: it ends before a head that was kept"
-                self._remarks.fault("head", {"seq": seq}, detail, f"seq {seq}", self._judged_seq)
+                self._findings.fault("head", {"seq": seq}, detail, f"seq {seq}", self._judged_seq)
             else:
-                self._remarks.fault("head", {"seq": seq}, "the record lacks a head that was kept")
+                self._findings.fault("head", {"seq": seq}, "the record lacks a head that was kept")
         return Head(self._table, self._judged_seq, head) if head and self._judged_seq else None
 
     def _jump(self, event: Json, line: bytes) -> bool:
         """The first event, or one out of sequence. False if it is to be passed over."""
-        seq, due, fault = event["seq"], self._seq + 1, self._remarks.fault
+        seq, due, fault = event["seq"], self._seq + 1, self._findings.fault
         if line == self._last_line:
             fault("sequence", event, "the event is in the record twice")
             return False
@@ -86,9 +86,9 @@ class History:
         return True
 
     def _skip_to(self, seq: int) -> None:
-        self._remarks.counts.extracts += 1
+        self._findings.counts.extracts += 1
         detail = f"an extract: seq {self._seq + 1} to {seq - 1} are left out, and not checked"
-        self._remarks.note("extract", {"seq": seq}, detail)
+        self._findings.note("extract", {"seq": seq}, detail)
         self._seq = seq - 1
 
     def _end_early(self, *, is_cut: bool = False) -> None:
@@ -99,7 +99,7 @@ class History:
         last = self._events[-1]
         if is_cut or "command" in self._events[0] or last["type"] in FACTS:
             cause = "the record is cut inside a command" if is_cut else "the command never ends"
-            self._remarks.fault("cut", last, f"{cause}: no event of it is marked end")
+            self._findings.fault("cut", last, f"{cause}: no event of it is marked end")
         self._judge_command()
 
     def _judge_command(self) -> None:
@@ -122,7 +122,7 @@ class History:
     def _check_head(self, event: Json, seq: int, found: object) -> None:
         for kept in sorted(self._kept.pop(seq, ())):
             if kept == found:
-                self._remarks.counts.heads_confirmed += 1
+                self._findings.counts.heads_confirmed += 1
             else:
                 detail = f"the record up to seq {seq} was rewritten after its head was kept"
-                self._remarks.fault("head", event, detail, kept, found)
+                self._findings.fault("head", event, detail, kept, found)

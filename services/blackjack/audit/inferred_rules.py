@@ -1,7 +1,7 @@
-"""A table's terms, for an extract that begins after its table_opened.
+"""A table's rules, for an extract that begins after its table_opened.
 
 A round names its rules by their hash, so default rules are recognised, and a table_shown can
-supply others. Failing that, the terms are read off the play: the round is still replayed, but its
+supply others. Failing that, the rules are read off the play: the round is still replayed, but its
 stake limits, window lengths and surrender prices are taken on trust.
 """
 
@@ -10,7 +10,7 @@ from functools import cache
 from typing import get_args
 
 from blackjack.engine.cards import DECK, value_name
-from blackjack.engine.config import Prices, Terms, full_rules, terms_of
+from blackjack.engine.config import Prices, TableConfig, config_of, full_rules
 from blackjack.engine.event_data import Json
 from blackjack.engine.state import Round
 from blackjack_contracts import limits
@@ -18,61 +18,61 @@ from blackjack_contracts.commands import OpenTable, RuleChoices
 from blackjack_contracts.fields import Mode
 
 
-def stated_terms(event: Json) -> Terms | None:
-    """The terms that an event or a mark states, if a table could have them."""
+def stated_config(event: Json) -> TableConfig | None:
+    """The config that an event or a mark states, if a table could have it."""
     asked = {name: event.get(name) for name in ("mode", "currency", "rules")}
     try:
         command = OpenTable.model_validate({"id": "-", "table": "-"} | asked)
     except ValueError:
         return None
-    terms = terms_of(command.mode, command.currency, full_rules(command.mode, command.rules))
-    return terms if terms.rules == asked["rules"] else None
+    config = config_of(command.mode, command.currency, full_rules(command.mode, command.rules))
+    return config if config.rules == asked["rules"] else None
 
 
 @cache
-def _default_terms() -> dict[str, Terms]:
+def _default_configs() -> dict[str, TableConfig]:
     each = [
-        terms_of(mode, "", full_rules(mode, RuleChoices(decks=decks)))
+        config_of(mode, "", full_rules(mode, RuleChoices(decks=decks)))
         for mode in get_args(Mode)
         for decks in range(limits.DECKS_MIN, limits.DECKS_MAX + 1)
     ]
-    return {terms.rules_id: terms for terms in each}
+    return {config.rules_id: config for config in each}
 
 
-def unstated_terms(rules_id: str) -> Terms:
-    """Terms whose currency is unknown (empty), and whose rules may be (empty too)."""
-    widest = Terms("live", "", {}, rules_id, 0, 1, limits.STAKE_MAX, 0, 0, limits.PLAYERS_MAX)
-    return _default_terms().get(rules_id, widest)
+def unstated_config(rules_id: str) -> TableConfig:
+    """A config whose currency is unknown (empty), and whose rules may be (empty too)."""
+    widest = TableConfig("live", "", {}, rules_id, 0, 1, limits.STAKE_MAX, 0, 0, limits.PLAYERS_MAX)
+    return _default_configs().get(rules_id, widest)
 
 
-def is_presumed(terms: Terms) -> bool:
-    return not (terms.rules and terms.currency)
+def is_inferred(config: TableConfig) -> bool:
+    return not (config.rules and config.currency)
 
 
-def presume(terms: Terms, round_: Round | None, events: list[Json]) -> Terms:
-    """The terms, with whatever this command's events add to them."""
+def infer(config: TableConfig, round_: Round | None, events: list[Json]) -> TableConfig:
+    """The config, with whatever this command's events add to it."""
     answer = events[0]
     if answer["type"] == "table_opened":
-        return stated_terms(answer) or terms
+        return stated_config(answer) or config
     if answer["type"] == "table_shown":
-        stated = stated_terms(answer)
-        fits = stated and stated.rules_id == terms.rules_id
-        if stated and fits and terms.currency in ("", stated.currency):
+        stated = stated_config(answer)
+        fits = stated and stated.rules_id == config.rules_id
+        if stated and fits and config.currency in ("", stated.currency):
             return stated
-    if answer["type"] == "bet_placed" and not terms.currency:
-        terms = replace(terms, currency=answer["command"]["currency"])
-        if not terms.rules and any(event["type"] == "card_dealt" for event in events):
-            terms = replace(terms, mode="single", max_players=1)
-    if terms.rules or round_ is None:
-        return terms
+    if answer["type"] == "bet_placed" and not config.currency:
+        config = replace(config, currency=answer["command"]["currency"])
+        if not config.rules and any(event["type"] == "card_dealt" for event in events):
+            config = replace(config, mode="single", max_players=1)
+    if config.rules or round_ is None:
+        return config
     last = events[-1]
     if last["type"] == "window_opened":
         length = max(1, last["deadline"] - last["time"])
         if last["kind"] == "bets":
-            terms = replace(terms, bet_ms=terms.bet_ms or length)
+            config = replace(config, bet_ms=config.bet_ms or length)
         else:
-            terms = replace(terms, decision_ms=terms.decision_ms or length)
-    return replace(terms, surrender_prices=_prices_offered(round_, events))
+            config = replace(config, decision_ms=config.decision_ms or length)
+    return replace(config, surrender_prices=_prices_offered(round_, events))
 
 
 def _prices_offered(round_: Round, events: list[Json]) -> Prices:
@@ -85,8 +85,8 @@ def _prices_offered(round_: Round, events: list[Json]) -> Prices:
     }
 
 
-def turns_on_the_terms(round_: Round | None, events: list[Json]) -> bool:
-    """Whether this is an answer that moves no money, and that only the terms could explain."""
+def turns_on_the_rules(round_: Round | None, events: list[Json]) -> bool:
+    """Whether this is an answer that moves no money, and that only the rules could explain."""
     command, kinds = events[0]["command"], [event["type"] for event in events]
     if kinds == ["command_stale"]:  # The shared quota grows with max_players.
         return (
@@ -100,7 +100,7 @@ def turns_on_the_terms(round_: Round | None, events: list[Json]) -> bool:
 
 
 def is_flood_void(round_: Round | None, events: list[Json]) -> bool:
-    """Whether an empty round was replaced, at a quota that only the terms give."""
+    """Whether an empty round was replaced, at a quota that only the rules give."""
     kinds = [event["type"] for event in events]
     if round_ is None or round_.dealt or kinds[1:] != ["round_ended", "round_opened"]:
         return False

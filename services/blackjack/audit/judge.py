@@ -12,14 +12,19 @@ import orjson
 from pydantic import ValidationError
 
 from blackjack.audit.compare import FACTS, differences, gist
-from blackjack.audit.findings import Remarks
-from blackjack.audit.inferred_rules import is_flood_void, is_presumed, stated_terms, unstated_terms
+from blackjack.audit.findings import Findings
+from blackjack.audit.inferred_rules import (
+    is_flood_void,
+    is_inferred,
+    stated_config,
+    unstated_config,
+)
 from blackjack.audit.replay import Replay, command_in
 from blackjack.audit.rounds import Rounds
 from blackjack.engine.chain import FORMAT_VERSION
-from blackjack.engine.config import Terms
+from blackjack.engine.config import TableConfig
 from blackjack.engine.event_data import Json
-from blackjack.engine.state import NO_EVENT, Table
+from blackjack.engine.state import NO_EVENT, TableState
 from blackjack.log.events import flaw_in
 from blackjack_contracts.commands import COMMAND_MODELS
 
@@ -27,11 +32,11 @@ _COMMAND_TYPES = tuple(COMMAND_MODELS)  # A forged type may be unhashable.
 
 
 class Judge:
-    def __init__(self, remarks: Remarks) -> None:
-        self._remarks, self._counts = remarks, remarks.counts
-        self._rounds = Rounds(remarks)
+    def __init__(self, findings: Findings) -> None:
+        self._findings, self._counts = findings, findings.counts
+        self._rounds = Rounds(findings)
         self._replay: Replay | None = None
-        self._terms: Terms | None = None
+        self._config: TableConfig | None = None
         self._time = 0
         self.head: str | None = NO_EVENT  # None where the last event is not in the record.
 
@@ -41,10 +46,10 @@ class Judge:
     def finish(self) -> None:
         self._rounds.break_off(is_gap=False)
 
-    def skip_ahead(self, terms: Terms | None = None) -> None:
-        """The record goes on after a gap, under `terms` if it states them."""
+    def skip_ahead(self, config: TableConfig | None = None) -> None:
+        """The record goes on after a gap, under `config` if it states one."""
         self._rounds.break_off(is_gap=True)
-        self._replay, self._terms, self.head = None, terms, None
+        self._replay, self._config, self.head = None, config, None
 
     def judge(self, events: list[Json], lines: list[bytes]) -> None:
         known = [event for event in events if event["type"] in FACTS]
@@ -55,28 +60,28 @@ class Judge:
         if known and (replay := self._replay_for(known)):
             table = replay.table
             table.seq, table.head = events[0]["seq"] - 1, self.head or events[0].get("prev", "")
-            terms, table.time = table.terms, self._time
+            config, table.time = table.config, self._time
             try:
                 expected, expected_lines = replay.answer(known)
             except Exception:  # The events are at fault, and `_examine` says how.
-                table.terms = terms
+                table.config = config
             else:
                 if expected_lines == lines and known[0]["command"]["table"] == table.id:
-                    self.head, self._time, self._terms = table.head, table.time, table.terms
+                    self.head, self._time, self._config = table.head, table.time, table.config
                     self._counts.replayed += len(events)
-                    self._rounds.take(events, table.terms)
+                    self._rounds.take(events, table.config)
                     return
         self._examine(events, lines, known, expected)
 
     def _replay_for(self, known: list[Json]) -> Replay | None:
         first, replay = known[0], self._replay
-        if replay is None and first["type"] == "table_opened" and (terms := stated_terms(first)):
-            table, number = Table(first["table"], terms), known[-1].get("round")
+        if replay is None and first["type"] == "table_opened" and (config := stated_config(first)):
+            table, number = TableState(first["table"], config), known[-1].get("round")
             if first["seq"] > 1 and type(number) is int:
                 table.rounds_opened = max(0, number - 1)
             self._replay = Replay(table, first["seq"])
         elif (
-            replay and is_presumed(replay.table.terms) and is_flood_void(replay.table.round, known)
+            replay and is_inferred(replay.table.config) and is_flood_void(replay.table.round, known)
         ):
             self._replay = None
         return self._replay
@@ -95,8 +100,8 @@ class Judge:
             self._check_unanswered(events[0])
         if self._replay:
             self._counts.replayed += len(known)
-            self._terms = self._replay.table.terms
-            self._rounds.take(known, self._terms)
+            self._config = self._replay.table.config
+            self._rounds.take(known, self._config)
         else:
             self._take_unreplayed(known)
         if self._replay is None or self._counts.findings > findings:
@@ -104,7 +109,7 @@ class Judge:
 
     def _check_form(self, event: Json, line: bytes) -> bool:
         """Checks what needs no replay. False if the event is not fit to be read."""
-        fault, head = self._remarks.fault, self.head
+        fault, head = self._findings.fault, self.head
         self.head = sha256(line).hexdigest()
         if head is not None and event.get("prev") != head:
             detail = "the chain is broken: prev is not the hash of the event before"
@@ -124,7 +129,7 @@ class Judge:
 
     def _compare(self, found: list[Json], expected: list[Json] | None, time: int) -> bool:
         """Reports each difference. False if the replay can't go on."""
-        fault, command = self._remarks.fault, found[0].get("command")
+        fault, command = self._findings.fault, found[0].get("command")
         if expected is None or command is None:
             fault("command", found[0], _why_unplayable(command))
             return False
@@ -140,7 +145,7 @@ class Judge:
                 return False
             for difference in differences(due, event, command.get("reason")):
                 if difference.field != "time":
-                    self._remarks.differs(event, difference)
+                    self._findings.differs(event, difference)
                 elif event["time"] not in times:
                     times.add(event["time"])
                     early = event is found[0] and due.get("by") == "expiry"
@@ -150,33 +155,33 @@ class Judge:
 
     def _check_unanswered(self, first: Json) -> None:
         if (command := first.get("command")) and command.get("type") in _COMMAND_TYPES:
-            self._remarks.fault("event", first, "the command has no answer", None, first["type"])
+            self._findings.fault("event", first, "the command has no answer", None, first["type"])
 
     def _take_unreplayed(self, known: list[Json]) -> None:
         for event in known:
             if event["type"] == "table_opened":
-                self._terms = stated_terms(event)
-                if self._terms is None:
-                    self._remarks.fault("fact", event, "this program knows no such rules")
+                self._config = stated_config(event)
+                if self._config is None:
+                    self._findings.fault("fact", event, "this program knows no such rules")
             if event["type"] == "round_opened" and event is not known[-1]:
-                self._remarks.fault("event", event, "a round's opening must end its command")
-            self._rounds.take_unreplayed(event, self._terms)
+                self._findings.fault("event", event, "a round's opening must end its command")
+            self._rounds.take_unreplayed(event, self._config)
 
     def _take_up_the_thread(self, known: list[Json]) -> None:
         if not known or (opened := known[-1])["type"] != "round_opened":
             return
-        if self._terms is None:
-            self._terms = unstated_terms(opened["rules_id"])
-            if not self._terms.rules:
-                self._remarks.note("rules_presumed", opened, _PRESUMED)
-        elif self._replay is None and opened["rules_id"] != self._terms.rules_id:
+        if self._config is None:
+            self._config = unstated_config(opened["rules_id"])
+            if not self._config.rules:
+                self._findings.note("rules_presumed", opened, _INFERRED)
+        elif self._replay is None and opened["rules_id"] != self._config.rules_id:
             detail = "round_opened names other rules than the table's"
-            self._remarks.fault("fact", opened, detail, self._terms.rules_id, opened["rules_id"])
-        self._replay = Replay.after(opened, self._terms)
+            self._findings.fault("fact", opened, detail, self._config.rules_id, opened["rules_id"])
+        self._replay = Replay.after(opened, self._config)
 
 
 _OTHER_TIME = "the event's time is not its command's"
-_PRESUMED = (
+_INFERRED = (
     "the record lacks this table's rules. Its rounds are replayed, but stake limits, refusals of "
     "bets, the number of decks, window lengths and surrender prices are taken on trust"
 )

@@ -1,4 +1,4 @@
-"""One table's commands, played again through the engine with the record as its vault.
+"""One table's commands, played again through the engine with the record as its seed source.
 
 The shoe is stacked with the recorded cards, so a round replays as it happens and needs no seed.
 That those cards are the shuffle's is a separate proof: see `fairness`.
@@ -8,16 +8,16 @@ from typing import Any, cast
 
 from pydantic import ValidationError
 
-from blackjack.audit.inferred_rules import is_presumed, presume, turns_on_the_terms
+from blackjack.audit.inferred_rules import infer, is_inferred, turns_on_the_rules
 from blackjack.engine.chain import seal
-from blackjack.engine.config import Terms
-from blackjack.engine.event_data import Fact, Json, stale
+from blackjack.engine.config import TableConfig
+from blackjack.engine.event_data import EventData, Json, stale
 from blackjack.engine.evolve import evolve
 from blackjack.engine.idempotency import remember
-from blackjack.engine.inputs import Order, Pledge, Vault
+from blackjack.engine.inputs import CommandEnvelope, Commitment, SeedSource
 from blackjack.engine.play import halt, play
 from blackjack.engine.shoe import Shoe
-from blackjack.engine.state import Round, Table
+from blackjack.engine.state import Round, TableState
 from blackjack.log.events import flaw_in
 from blackjack_contracts.commands import COMMAND, Command
 from blackjack_contracts.limits import INTEGER_MAX
@@ -26,7 +26,7 @@ _validate = COMMAND.validator.validate_python
 
 # The engine copies values from these, so its agreement says nothing about their form.
 _TAKEN_AS_GIVEN = frozenset({"round_opened", "round_ended", "table_halted"})
-_NO_PLEDGE = Pledge("", "", "")
+_NO_COMMITMENT = Commitment("", "", "")
 _NO_SEED = bytes(32)
 
 
@@ -35,23 +35,23 @@ class _RecordedCards(dict[int, str]):
         return "TC"  # Any card will do: the comparison shows that the record lacks one.
 
 
-class Replay(Vault):
-    def __init__(self, table: Table, first_seq: int) -> None:
+class Replay(SeedSource):
+    def __init__(self, table: TableState, first_seq: int) -> None:
         """`first_seq` is where its memory of ids begins."""
         self.table = table
         self._first_seq = first_seq
         self._cards = _RecordedCards()
-        self._pledge, self._seed = _NO_PLEDGE, _NO_SEED
+        self._commitment, self._seed = _NO_COMMITMENT, _NO_SEED
 
     @classmethod
-    def after(cls, opened: Json, terms: Terms) -> "Replay":
+    def after(cls, opened: Json, config: TableConfig) -> "Replay":
         """Begin where a round has just opened, which is all that there is to know but old ids."""
-        table = Table(opened["table"], terms, "open", time=opened["time"])
-        evolve(table, cast("Fact", opened))
+        table = TableState(opened["table"], config, "open", time=opened["time"])
+        evolve(table, cast("EventData", opened))
         return cls(table, opened["seq"] + 1)
 
-    def pledge(self, table: Table, cause: str) -> Pledge:
-        return self._pledge
+    def commitment_for(self, table: TableState, cause: str) -> Commitment:
+        return self._commitment
 
     def seed(self, round_: Round) -> bytes:
         return self._seed
@@ -65,18 +65,18 @@ class Replay(Vault):
         Events of the wrong form may raise anything, and leave the table unfit to go on.
         """
         table, first = self.table, events[0]
-        order = _order_in(first)
+        envelope = _envelope_in(first)
         self._read(events)
         during, controls = table.round, table.controls
         if is_old := first["type"] == "command_repeated" and 0 < first["first"] < self._first_seq:
-            content = order.body if first["same"] is True else {}
-            table.controls = {order.command.id: (int(first["first"]), content)} | controls
-        facts = self._play(order, events)
+            content = envelope.body if first["same"] is True else {}
+            table.controls = {envelope.command.id: (int(first["first"]), content)} | controls
+        replayed = self._play(envelope, events)
         if is_old:
             table.controls = controls
         if table.round is not during:
             self._cards = _RecordedCards()
-        return cast("list[Json]", facts), seal(table, order, facts, during)
+        return cast("list[Json]", replayed), seal(table, envelope, replayed, during)
 
     def _read(self, events: list[Json]) -> None:
         cards = self._cards
@@ -88,43 +88,49 @@ class Replay(Vault):
                 if flaw := flaw_in(event):
                     raise ValueError(flaw)
                 if kind == "round_opened":
-                    self._pledge = Pledge(event["round_id"], event["commitment"], event["key_id"])
+                    self._commitment = Commitment(
+                        event["round_id"], event["commitment"], event["key_id"]
+                    )
                 elif kind == "round_ended":
                     self._seed = bytes.fromhex(event.get("seed") or "") or _NO_SEED
 
-    def _play(self, order: Order, events: list[Json]) -> list[Fact]:
+    def _play(self, envelope: CommandEnvelope, events: list[Json]) -> list[EventData]:
         table = self.table
         if events[-1]["type"] == "table_halted":
-            return halt(table, order, events[-1]["reason"])
-        if is_presumed(table.terms):
+            return halt(table, envelope, events[-1]["reason"])
+        if is_inferred(table.config):
             if flaw := next(filter(None, map(flaw_in, events)), None):
                 raise ValueError(flaw)
-            table.terms = presume(table.terms, table.round, events)
-            if taken := self._on_trust(order, events):
+            table.config = infer(table.config, table.round, events)
+            if taken := self._on_trust(envelope, events):
                 return taken
-        return play(table, order, self)
+        return play(table, envelope, self)
 
-    def _on_trust(self, order: Order, events: list[Json]) -> list[Fact]:
+    def _on_trust(self, envelope: CommandEnvelope, events: list[Json]) -> list[EventData]:
         table, first = self.table, events[0]
-        if first["type"] == "table_resumed" and order.command.type == "open_table" and table.halted:
-            fact: Fact = {"type": "table_resumed"}
-        elif not turns_on_the_terms(table.round, events):
+        if (
+            first["type"] == "table_resumed"
+            and envelope.command.type == "open_table"
+            and table.halted
+        ):
+            answer: EventData = {"type": "table_resumed"}
+        elif not turns_on_the_rules(table.round, events):
             return []
         elif first["type"] == "command_stale":
-            fact = stale()
+            answer = stale()
         else:
-            fact = {"type": "command_rejected", "reason": first["reason"], "detail": ""}
-        table.time = max(table.time, order.time)
-        remember(table, order.body, fact["type"], table.seq + 1)
-        evolve(table, fact)
-        return [fact]
+            answer = {"type": "command_rejected", "reason": first["reason"], "detail": ""}
+        table.time = max(table.time, envelope.time)
+        remember(table, envelope.body, answer["type"], table.seq + 1)
+        evolve(table, answer)
+        return [answer]
 
 
-def _order_in(first: Json) -> Order:
+def _envelope_in(first: Json) -> CommandEnvelope:
     body, time, queued = first["command"], first["time"], first.get("queued")
     if not _is_whole(time) or not (queued is None or _is_whole(queued)):
         raise ValueError("a time is not a whole number")
-    return Order(command_in(body), body, time, queued)
+    return CommandEnvelope(command_in(body), body, time, queued)
 
 
 def _is_whole(value: object) -> bool:

@@ -2,8 +2,8 @@
 
 from blackjack.audit.arithmetic import slips_in
 from blackjack.audit.fairness import Deal
-from blackjack.audit.findings import Remarks
-from blackjack.engine.config import Terms
+from blackjack.audit.findings import Findings
+from blackjack.engine.config import TableConfig
 from blackjack.engine.event_data import Json
 from blackjack.engine.shoe import commitment_to
 
@@ -11,92 +11,94 @@ from blackjack.engine.shoe import commitment_to
 class Rounds:
     """Takes events of known types and sound form, after their command's replay."""
 
-    def __init__(self, remarks: Remarks) -> None:
-        self._remarks, self._counts = remarks, remarks.counts
+    def __init__(self, findings: Findings) -> None:
+        self._findings, self._counts = findings, findings.counts
         self._deal: Deal | None = None  # Only for a round whose opening is in the record.
         self._number: int | None = None  # The open round.
         self._last: Json | None = None  # The event that last showed which round it is.
         self._commitment = ""
         self._is_replayed = self._is_halted = False
 
-    def take(self, events: list[Json], terms: Terms | None) -> None:
+    def take(self, events: list[Json], config: TableConfig | None) -> None:
         for event in events:
             kind = event["type"]
             if kind == "round_opened":
                 self._open(event)
             elif kind == "round_ended":
-                self._end(event, terms)
+                self._end(event, config)
             elif kind == "table_halted" or kind == "table_resumed":
                 self._is_halted = kind == "table_halted"
             elif self._deal:
                 self._deal.take(event)
 
-    def take_unreplayed(self, event: Json, terms: Terms | None) -> None:
+    def take_unreplayed(self, event: Json, config: TableConfig | None) -> None:
         """Check what can be checked with no table to play on."""
         self._is_replayed = False
-        if not self._remarks.round_is_faulty:  # Or these would only say the same again.
+        if not self._findings.round_is_faulty:  # Or these would only say the same again.
             self._check_place(event)
             if event["type"] == "player_settled":
                 for slip in slips_in(event):
-                    self._remarks.differs(event, slip)
+                    self._findings.differs(event, slip)
         if self._number is None and event.get("round") is not None:
             self._number, self._last = event["round"], event
-        self.take([event], terms)
+        self.take([event], config)
 
     def _check_place(self, event: Json) -> None:
         number, opens = event.get("round"), event["type"] == "round_opened"
         if self._last is None or number is None:
             return
         if opens and self._number is not None:
-            self._remarks.fault("round", event, f"round {self._number} never ended")
+            self._findings.fault("round", event, f"round {self._number} never ended")
         elif opens and number != self._last["round"] + 1:
             due = self._last["round"] + 1
-            self._remarks.fault("round", event, "a round is missing or repeated", due, number)
+            self._findings.fault("round", event, "a round is missing or repeated", due, number)
         elif not opens and number != self._number:
-            self._remarks.fault(
+            self._findings.fault(
                 "round", event, "its round is not the open one", self._number, number
             )
 
     def _open(self, event: Json) -> None:
-        self._remarks.begin_round()
+        self._findings.begin_round()
         if event["commitment"] == self._commitment:
-            self._remarks.fault(
+            self._findings.fault(
                 "seed", event, "it commits to the last round's seed, which is public"
             )
         self._deal, self._number, self._last = Deal(event), event["round"], event
         self._commitment = event["commitment"]
         self._is_replayed, self._is_halted = True, False
 
-    def _end(self, ended: Json, terms: Terms | None) -> None:
+    def _end(self, ended: Json, config: TableConfig | None) -> None:
         deal, seed, counts = self._deal, ended.get("seed"), self._counts
         is_void = ended["outcome"] == "void"
         if seed is None and not (is_void and (self._is_halted or deal is None)):
-            self._remarks.fault(
+            self._findings.fault(
                 "seed", ended, "the seed is withheld: only a halted table's void may"
             )
         if seed and deal:
-            self._prove(deal, ended, terms.decks if terms else 0)
-        if self._remarks.round_is_faulty:
+            self._prove(deal, ended, config.decks if config else 0)
+        if self._findings.round_is_faulty:
             counts.faulty += 1
         elif not self._is_replayed:
             counts.unreplayed += 1
-            self._remarks.note("unreplayed_round", ended, _UNREPLAYED)
+            self._findings.note("unreplayed_round", ended, _UNREPLAYED)
         elif seed is None:
             counts.seedless += 1
-            self._remarks.note("seedless_void", ended, _SEEDLESS)
-        elif not (terms and terms.rules):
+            self._findings.note("seedless_void", ended, _SEEDLESS)
+        elif not (config and config.rules):
             counts.presumed += 1
         elif is_void:
             counts.void += 1
         else:
             counts.settled += 1
         self._deal, self._number, self._last = None, None, ended
-        self._remarks.round_is_faulty = False
+        self._findings.round_is_faulty = False
 
     def _prove(self, deal: Deal, ended: Json, decks: int) -> None:
-        seed, fault = bytes.fromhex(ended["seed"]), self._remarks.fault
-        if (found := commitment_to(seed)) != (pledged := deal.opened["commitment"]):
-            fault("seed", ended, "the seed's SHA-256 is not the round's commitment", pledged, found)
+        seed, fault = bytes.fromhex(ended["seed"]), self._findings.fault
+        if (found := commitment_to(seed)) != (committed := deal.opened["commitment"]):
+            fault(
+                "seed", ended, "the seed's SHA-256 is not the round's commitment", committed, found
+            )
             return
         due, cards = deal.shuffled(seed, decks or deal.likeliest_decks(seed)), deal.cards
         if due == cards:
@@ -114,18 +116,18 @@ class Rounds:
         """The record skips ahead, or stops. A round that opens just before a gap is part of it."""
         deal = self._deal
         if self._number is not None and self._last:
-            if self._remarks.round_is_faulty:
+            if self._findings.round_is_faulty:
                 self._counts.faulty += 1
             elif not self._is_replayed:
                 self._counts.unreplayed += 1
-                self._remarks.note("unreplayed_round", self._last, _UNREPLAYED)
+                self._findings.note("unreplayed_round", self._last, _UNREPLAYED)
             elif deal and (deal.bets or deal.dealt or self._is_halted):
                 self._counts.open += 1
-                self._remarks.note("open_round", deal.opened, _open(deal, self._is_halted))
+                self._findings.note("open_round", deal.opened, _open(deal, self._is_halted))
             elif not is_gap:
                 self._counts.open += 1
         self._deal = self._number = self._last = None
-        self._is_replayed = self._remarks.round_is_faulty = False
+        self._is_replayed = self._findings.round_is_faulty = False
 
 
 _UNREPLAYED = (

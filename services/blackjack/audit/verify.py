@@ -6,8 +6,8 @@ It holds one command and one round for each table, however long the record.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from blackjack.audit.findings import Remarks
-from blackjack.audit.history import History
+from blackjack.audit.findings import Findings
+from blackjack.audit.history import TableAudit
 from blackjack.audit.verdict import Counts, Finding, Head, Remark, Verdict
 from blackjack.common.printable import printable
 from blackjack.common.text import NumberedLine
@@ -40,8 +40,8 @@ class Auditor:
     """Verifies some of a record's tables, given all their lines in order."""
 
     def __init__(self, heads: Sequence[Head] = ()) -> None:
-        self._histories: dict[str, History] = {}
-        self._remarks: list[Remark] = []
+        self._histories: dict[str, TableAudit] = {}
+        self._findings: list[Remark] = []
         self._counts = Counts()
         self._kept: dict[str, list[Head]] = {}
         for head in heads:
@@ -79,23 +79,25 @@ class Auditor:
         ):
             history.take_mark(event)
 
-    def _history(self, number: int, table: str) -> History | None:
+    def _history(self, number: int, table: str) -> TableAudit | None:
         if not 0 < len(table) <= NAME_CHARS_MAX:
             self._refuse(number, f"a table's id has 1 to {NAME_CHARS_MAX} characters")
             return None
         kept: dict[int, set[str]] = {}
         for head in self._kept.get(printable(table), ()):
             kept.setdefault(head.seq, set()).add(head.hash)
-        self._histories[table] = History(table, Remarks(table, self._remarks, self._counts), kept)
+        self._histories[table] = TableAudit(
+            table, Findings(table, self._findings, self._counts), kept
+        )
         return self._histories[table]
 
     def _refuse(self, number: int, cause: str) -> None:
         self._counts.findings += 1
-        self._remarks.append(Finding("form", f"not an event ({cause})", line=number))
+        self._findings.append(Finding("form", f"not an event ({cause})", line=number))
 
     def _drained(self) -> list[Remark]:
-        remarks = self._remarks.copy()
-        self._remarks.clear()
+        remarks = self._findings.copy()
+        self._findings.clear()
         return remarks
 
 

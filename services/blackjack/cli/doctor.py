@@ -14,8 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from blackjack.admin.access import Role
-from blackjack.admin.checks import Finding
-from blackjack.admin.doctor import Checkup
+from blackjack.admin.checks import CheckResult
+from blackjack.admin.doctor import Doctor
 from blackjack.cli import serve
 from blackjack.cli.settings import (
     NO_KEY,
@@ -69,10 +69,10 @@ def command(role: Role, as_json: bool, quick: bool, key_file: Path | None, **fla
     connection = _check_settings(report, role, flags)
     keyring = _check_keys(report, key_file) if role == "service" else None
     if connection is None:
-        report.add(Finding("broker", "skipped", "The settings check must pass first."))
+        report.add(CheckResult("broker", "skipped", "The settings check must pass first."))
     else:
-        checkup = Checkup(connection, role, keyring, quick=quick)
-        run_on_kafka(connection, _check_kafka(report, checkup))
+        doctor = Doctor(connection, role, keyring, quick=quick)
+        run_on_kafka(connection, _check_kafka(report, doctor))
     sys.exit(1 if report.has_failed else 0)
 
 
@@ -81,7 +81,7 @@ class _Report:
         self.has_failed = False
         self._console = None if as_json else Console(highlight=False)
 
-    def add(self, finding: Finding) -> None:
+    def add(self, finding: CheckResult) -> None:
         self.has_failed |= finding.status == "failed"
         if self._console is None:
             click.echo(json.dumps({"v": 1, **finding._asdict()}))
@@ -109,20 +109,20 @@ def _check_settings(report: _Report, role: Role, flags: dict[str, Any]) -> Conne
         if role == "service":  # Reads its variables as `serve` would.
             click.Command.make_context(serve.command, "serve", [])
     except CannotRun as error:
-        report.add(Finding("settings", "failed", str(error)))
+        report.add(CheckResult("settings", "failed", str(error)))
     except click.ClickException as error:
-        report.add(Finding("settings", "failed", error.format_message()))
+        report.add(CheckResult("settings", "failed", error.format_message()))
     else:
-        report.add(Finding("settings", "ok", _describe(connection)))
+        report.add(CheckResult("settings", "ok", _describe(connection)))
     for finding in _unknown_variables():
         report.add(finding)
     if connection:
         for detail in filter(None, map(exposure_of, secret_files)):
-            report.add(Finding("settings", "warning", detail))
+            report.add(CheckResult("settings", "warning", detail))
         brokers = connection.bootstrap.split(",")
         if not connection.tls and not all(each.startswith(_THIS_MACHINE) for each in brokers):
             detail = "Without TLS, whoever is on the network can read and forge commands."
-            report.add(Finding("settings", "warning", detail, "Set --tls, or --tls-ca-file."))
+            report.add(CheckResult("settings", "warning", detail, "Set --tls, or --tls-ca-file."))
     return connection
 
 
@@ -133,13 +133,13 @@ def _describe(connection: Connection) -> str:
     return f"Kafka at {connection.bootstrap}, prefix {connection.topic_prefix}, {channel}, {login}."
 
 
-def _unknown_variables() -> Iterator[Finding]:
+def _unknown_variables() -> Iterator[CheckResult]:
     known = [str(parameter.envvar) for parameter in serve.command.params]  # It has them all.
     for name in sorted(os.environ.keys() - known):
         if name.startswith(PREFIX) and not name.startswith(f"{PREFIX}TEST_"):
             like = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
             mend = f"Did you mean {like[0]}?" if like else "See docs/settings.md."
-            yield Finding("settings", "warning", f"{name} is no setting, and is ignored.", mend)
+            yield CheckResult("settings", "warning", f"{name} is no setting, and is ignored.", mend)
 
 
 def _check_keys(report: _Report, key_file: Path | None) -> Keyring | None:
@@ -148,14 +148,14 @@ def _check_keys(report: _Report, key_file: Path | None) -> Keyring | None:
             raise CannotRun(NO_KEY)
         keyring = load_keyring(key_file)
     except CannotRun as error:
-        report.add(Finding("keys", "failed", str(error)))
+        report.add(CheckResult("keys", "failed", str(error)))
         return None
-    report.add(Finding("keys", "ok", f"Key {keyring.active_id} is active in {key_file}."))
+    report.add(CheckResult("keys", "ok", f"Key {keyring.active_id} is active in {key_file}."))
     if detail := exposure_of(key_file):
-        report.add(Finding("keys", "warning", detail))
+        report.add(CheckResult("keys", "warning", detail))
     return keyring
 
 
-async def _check_kafka(report: _Report, checkup: Checkup) -> None:
-    async for finding in checkup.findings():
+async def _check_kafka(report: _Report, doctor: Doctor) -> None:
+    async for finding in doctor.findings():
         report.add(finding)

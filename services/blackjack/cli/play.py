@@ -67,7 +67,7 @@ def command(
     from blackjack.common.event_loop import run, run_on_kafka
     from blackjack.terminal.play.console import say
     from blackjack.terminal.play.session import Wishes, play_alone, play_on_kafka
-    from blackjack.terminal.play.summary import farewell
+    from blackjack.terminal.play.summary import summary
 
     wishes = Wishes(balance, plain)
     if table:
@@ -82,10 +82,10 @@ def command(
         path = _new_record(record)
         source = [str(path.absolute() if str(path).startswith("-") else path)]
         game = run(play_alone(mode, currency, path, wishes))
-        if record is None and not game.rounds and not game.purse.in_play:
+        if record is None and not game.rounds and not game.money.in_play:
             path.unlink(missing_ok=True)
     with suppress(OSError):  # The terminal may have hung up.
-        say(farewell(game, source))
+        say(summary(game, source))
 
 
 def _flags_given(*names: str) -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from aiokafka import errors
 
 from blackjack.common.errors import CannotRun
-from blackjack_contracts._kafka.diagnostics import find_obstacle
+from blackjack_contracts._kafka.diagnostics import diagnose
 from blackjack_contracts.connection import Connection
 
 CURES = {
@@ -53,8 +53,8 @@ def explained(connection: Connection) -> Iterator[None]:
 
 
 async def why_unreachable(connection: Connection) -> str:
-    if obstacle := await find_obstacle(connection):
-        return f"{obstacle.detail} {CURES[obstacle.kind]}"
+    if diagnosis := await diagnose(connection):
+        return f"{diagnosis.detail} {CURES[diagnosis.kind]}"
     return (
         f"Kafka at {connection.bootstrap} lets us in, but did not answer in time. A broker may be "
         "down, or advertise an address that can't be reached from here: run blackjack doctor."

@@ -20,7 +20,7 @@ class _Tally:
     last_cause: str | None = None
 
 
-class Floods:
+class RateLimit:
     """Counts lines by kind. A period begins with its first line, and ends with its summaries."""
 
     def __init__(self, write: Callable[[list[Line]], None], seconds: float = PERIOD_SECONDS):

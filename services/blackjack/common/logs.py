@@ -23,7 +23,7 @@ import structlog
 from structlog.typing import EventDict
 
 from blackjack.common.log_backlog import Backlog
-from blackjack.common.log_rate_limit import Floods, Line
+from blackjack.common.log_rate_limit import Line, RateLimit
 from blackjack.common.printable import printable
 
 CHATTER_LINES_MAX = 3  # In a period, from one place in a library: in an outage they say it all.
@@ -187,5 +187,5 @@ def _put(data: bytes) -> None:
 
 _writing = threading.RLock()
 _sink = _Sink()
-floods = Floods(write)
+floods = RateLimit(write)
 atexit.register(floods.summarise)

@@ -1,16 +1,16 @@
-"""The hash chain: facts become the bytes of the record, and those bytes become a table again."""
+"""The hash chain: events become the bytes of the record, and those bytes become a table again."""
 
 from hashlib import sha256
 from typing import cast
 
 from orjson import OPT_SORT_KEYS, dumps, loads
 
-from blackjack.engine.config import terms_of
-from blackjack.engine.event_data import Fact, Json
+from blackjack.engine.config import config_of
+from blackjack.engine.event_data import EventData, Json
 from blackjack.engine.evolve import evolve
 from blackjack.engine.idempotency import remember
-from blackjack.engine.inputs import Order
-from blackjack.engine.state import Round, Table
+from blackjack.engine.inputs import CommandEnvelope
+from blackjack.engine.state import Round, TableState
 
 FORMAT_VERSION = 1
 
@@ -32,17 +32,24 @@ class BrokenChain(ValueError):
     """An event does not follow the one before it."""
 
 
-def seal(table: Table, order: Order, facts: list[Fact], during: Round | None) -> list[bytes]:
-    """Stamp one command's facts in place, and return their bytes in RFC 8785 form.
+def seal(
+    table: TableState, envelope: CommandEnvelope, decided: list[EventData], during: Round | None
+) -> list[bytes]:
+    """Stamp one command's events in place, and return their bytes in RFC 8785 form.
 
     `during` is the round that was open when the command came.
     """
-    events = cast("list[Json]", facts)
-    events[0]["command"] = order.body
-    if order.queued is not None:
-        events[0]["queued"] = order.queued
+    events = cast("list[Json]", decided)
+    events[0]["command"] = envelope.body
+    if envelope.queued is not None:
+        events[0]["queued"] = envelope.queued
     events[-1]["end"] = True
-    stamp = {"v": FORMAT_VERSION, "table": table.id, "time": table.time, "cause": order.command.id}
+    stamp = {
+        "v": FORMAT_VERSION,
+        "table": table.id,
+        "time": table.time,
+        "cause": envelope.command.id,
+    }
     if during:
         stamp["round"], stamp["round_id"] = during.number, during.id
     seq, head = table.seq, table.head
@@ -71,14 +78,16 @@ def seal(table: Table, order: Order, facts: list[Fact], during: Round | None) ->
     return lines
 
 
-def table_from(opened: Json) -> Table:
+def table_from(opened: Json) -> TableState:
     """The table as it was before its first event."""
     if opened["type"] != "table_opened":
         raise BrokenChain(f"table {opened['table']!r} begins at seq {opened['seq']}, unopened")
-    return Table(opened["table"], terms_of(opened["mode"], opened["currency"], opened["rules"]))
+    return TableState(
+        opened["table"], config_of(opened["mode"], opened["currency"], opened["rules"])
+    )
 
 
-def absorb(table: Table, event: Json, line: bytes) -> None:
+def absorb(table: TableState, event: Json, line: bytes) -> None:
     """Fold the table's next stored event into it."""
     if event["v"] != FORMAT_VERSION:
         raise BrokenChain(f"seq {event['seq']} has version {event['v']}: upgrade to read it")
@@ -88,24 +97,24 @@ def absorb(table: Table, event: Json, line: bytes) -> None:
     table.seq, table.head, table.time = event["seq"], sha256(line).hexdigest(), event["time"]
 
 
-def refold(table: Table, record: list[bytes]) -> Round | None:
+def refold(table: TableState, record: list[bytes]) -> Round | None:
     """A round of this table, made anew from its `record`. The table is left as it is."""
-    scratch = Table(table.id, table.terms)
+    scratch = TableState(table.id, table.config)
     for line in record:
         _fold(scratch, loads(line), line)
     return scratch.round
 
 
-def _fold(table: Table, event: Json, line: bytes) -> None:
+def _fold(table: TableState, event: Json, line: bytes) -> None:
     if "command" in event:
         remember(table, event["command"], event["type"], event["seq"])
-    evolve(table, cast("Fact", event))
+    evolve(table, cast("EventData", event))
     round_ = table.round
     if round_ and (event["type"] in _SHAPES_A_ROUND or _is_remembered_refusal(event, round_)):
         round_.record.append(line)
 
 
 def _is_remembered_refusal(event: Json, round_: Round | None) -> bool:
-    """A round's record needs these for its id memory. The quotas bound them."""
+    """A round's record needs these to stay idempotent. The quotas bound them."""
     is_refusal = event["type"] == "command_rejected"
     return is_refusal and round_ is not None and event["cause"] in round_.answered

@@ -1,4 +1,4 @@
-"""A table's terms: its game, its currency and its rules in full."""
+"""A table's config: its game, its currency and its rules in full."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -26,7 +26,7 @@ _DEFAULTS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class TableConfig:
     mode: Mode
     currency: str
     rules: dict[str, Any]  # As published, and shared between tables: never changed.
@@ -44,14 +44,14 @@ class Terms:
         return self.bet_ms if kind == "bets" else self.decision_ms
 
 
-def terms_of(mode: Mode, currency: str, rules: dict[str, Any]) -> Terms:
-    return _shared_terms(mode, currency, orjson.dumps(rules, option=orjson.OPT_SORT_KEYS))
+def config_of(mode: Mode, currency: str, rules: dict[str, Any]) -> TableConfig:
+    return _shared_config(mode, currency, orjson.dumps(rules, option=orjson.OPT_SORT_KEYS))
 
 
-@lru_cache(maxsize=256)  # A casino has thousands of tables, and few sets of terms.
-def _shared_terms(mode: Mode, currency: str, canonical_rules: bytes) -> Terms:
+@lru_cache(maxsize=256)  # A casino has thousands of tables, and few sets of rules.
+def _shared_config(mode: Mode, currency: str, canonical_rules: bytes) -> TableConfig:
     rules = orjson.loads(canonical_rules)
-    return Terms(mode, currency, rules, sha256(canonical_rules).hexdigest(), **rules)
+    return TableConfig(mode, currency, rules, sha256(canonical_rules).hexdigest(), **rules)
 
 
 def full_rules(mode: Mode, choices: RuleChoices | None) -> dict[str, Any]:

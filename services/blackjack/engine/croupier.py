@@ -4,70 +4,70 @@ from typing import cast
 
 from blackjack.engine.cards import Hand, value_name
 from blackjack.engine.chart import chart_move
-from blackjack.engine.event_data import Fact, Offer
-from blackjack.engine.inputs import Vault
+from blackjack.engine.event_data import EventData, Offer
+from blackjack.engine.inputs import SeedSource
 from blackjack.engine.moves import DEALER_STANDS_FROM, legal_moves, may_surrender
 from blackjack.engine.settlement import settle, void
-from blackjack.engine.state import Round, Table
+from blackjack.engine.state import Round, TableState
 from blackjack_contracts.fields import Move, Mover, WindowKind
 
 
-def advance(table: Table, cause: str, vault: Vault) -> list[Fact]:
+def advance(table: TableState, cause: str, seeds: SeedSource) -> list[EventData]:
     """The croupier's next move, or none while he waits."""
     round_ = table.round
     if round_ is None:
-        return _between_rounds(table, cause, vault)
+        return _between_rounds(table, cause, seeds)
     if not round_.dealt:
-        return _before_the_deal(table, round_, vault)
+        return _before_the_deal(table, round_, seeds)
     if window := round_.window:
         if len(window.answers) < window.stakes_asked:
             return []
         return [{"type": "window_closed", "window": window.number, "by": "answers"}]
     if round_.owed_a_card:
-        return _deal(table, round_, round_.owed_a_card[0], vault)
+        return _deal(table, round_, round_.owed_a_card[0], seeds)
     if round_.dealer.cards[0][0] == "A" and (offers := _insurance_offers(round_)):
         return _ask(table, round_, "insurance", offers)
     if round_.to_play:
         return _play(table, round_, round_.to_play[0])
-    if table.terms.surrender_prices and (offers := _surrender_offers(table, round_)):
+    if table.config.surrender_prices and (offers := _surrender_offers(table, round_)):
         return _ask(table, round_, "surrender", offers)
     if round_.dealer.total < DEALER_STANDS_FROM:
-        return _deal(table, round_, round_.dealer, vault)
-    return settle(table, vault)
+        return _deal(table, round_, round_.dealer, seeds)
+    return settle(table, seeds)
 
 
-def _between_rounds(table: Table, cause: str, vault: Vault) -> list[Fact]:
+def _between_rounds(table: TableState, cause: str, seeds: SeedSource) -> list[EventData]:
     if table.status == "closed":
         return []
     if table.status == "closing":
         return [{"type": "table_closed", "reason": table.closing_reason}]
-    pledge = vault.pledge(table, cause)
+    commitment = seeds.commitment_for(table, cause)
     return [
         {
             "type": "round_opened",
             "round": table.rounds_opened + 1,
-            "round_id": pledge.round_id,
-            "commitment": pledge.commitment,
-            "key_id": pledge.key_id,
-            "rules_id": table.terms.rules_id,
+            "round_id": commitment.round_id,
+            "commitment": commitment.seed_hash,
+            "key_id": commitment.key_id,
+            "rules_id": table.config.rules_id,
         }
     ]
 
 
-def _before_the_deal(table: Table, round_: Round, vault: Vault) -> list[Fact]:
+def _before_the_deal(table: TableState, round_: Round, seeds: SeedSource) -> list[EventData]:
     if round_.bettors:
         return [] if round_.window else _ask(table, round_, "bets", {})
     if table.status == "closing":
-        return void(table, table.closing_reason, vault)
-    if round_.bet_quota.is_spent_by_all(table.terms.max_players) and not table.halted:
-        return void(table, "replaced after a flood of refused bets", vault)
+        return void(table, table.closing_reason, seeds)
+    if round_.bet_quota.is_spent_by_all(table.config.max_players) and not table.halted:
+        return void(table, "replaced after a flood of refused bets", seeds)
     return []
 
 
-def _play(table: Table, round_: Round, hand: Hand) -> list[Fact]:
+def _play(table: TableState, round_: Round, hand: Hand) -> list[EventData]:
     if hand.total == 21:
         return _move(hand, "stand", "rule")
-    if table.terms.mode == "live":
+    if table.config.mode == "live":
         return _play_by_the_chart(table, round_, hand)
     turn = round_.just_closed
     if turn is None or turn.kind != "turn":
@@ -77,7 +77,7 @@ def _play(table: Table, round_: Round, hand: Hand) -> list[Fact]:
     return _move(hand, "stand", "expiry")
 
 
-def _play_by_the_chart(table: Table, round_: Round, hand: Hand) -> list[Fact]:
+def _play_by_the_chart(table: TableState, round_: Round, hand: Hand) -> list[EventData]:
     move = chart_move(hand, round_.dealer.cards[0])
     if (move == "double" or move == "split") and round_.backers.get(hand.name):
         was_asked = round_.just_closed is not None and round_.just_closed.kind == move
@@ -92,10 +92,10 @@ def _insurance_offers(round_: Round) -> dict[str, Offer]:
     return {box: {"options": ["insure", "decline"]} for box in _backed(round_)}
 
 
-def _surrender_offers(table: Table, round_: Round) -> dict[str, Offer]:
+def _surrender_offers(table: TableState, round_: Round) -> dict[str, Offer]:
     if "surrender" in round_.offered or len(round_.dealer.cards) > 1:
         return {}
-    prices, dealer_card = table.terms.surrender_prices or {}, value_name(round_.dealer.cards[0])
+    prices, dealer_card = table.config.surrender_prices or {}, value_name(round_.dealer.cards[0])
     offers: dict[str, Offer] = {}
     for name in _backed(round_):
         hand = round_.hands[name]
@@ -109,25 +109,27 @@ def _backed(round_: Round) -> list[str]:
     return sorted([name for name in round_.hands if round_.backers.get(name)])
 
 
-def _ask(table: Table, round_: Round, kind: WindowKind, hands: dict[str, Offer]) -> list[Fact]:
+def _ask(
+    table: TableState, round_: Round, kind: WindowKind, hands: dict[str, Offer]
+) -> list[EventData]:
     return [
         {
             "type": "window_opened",
             "window": round_.windows_opened + 1,
             "kind": kind,
-            "deadline": table.time + table.terms.window_ms(kind),
+            "deadline": table.time + table.config.window_ms(kind),
             "hands": hands,
         }
     ]
 
 
-def _move(hand: Hand, move: Move, by: Mover) -> list[Fact]:
+def _move(hand: Hand, move: Move, by: Mover) -> list[EventData]:
     return [{"type": "hand_moved", "hand": hand.name, "move": move, "by": by}]
 
 
-def _deal(table: Table, round_: Round, hand: Hand, vault: Vault) -> list[Fact]:
+def _deal(table: TableState, round_: Round, hand: Hand, seeds: SeedSource) -> list[EventData]:
     if round_.shoe is None:
-        round_.shoe = vault.shoe(round_, table.terms.decks)
+        round_.shoe = seeds.shoe(round_, table.config.decks)
     card = round_.shoe[round_.cards_dealt]
     total, soft = hand.score_with(card)
     return [{"type": "card_dealt", "hand": hand.name, "card": card, "total": total, "soft": soft}]

@@ -2,13 +2,13 @@
 
 from typing import assert_never
 
-from blackjack.engine.config import full_rules, terms_of
-from blackjack.engine.event_data import Fact, TableShown, rejected, stale
+from blackjack.engine.config import config_of, full_rules
+from blackjack.engine.event_data import EventData, TableShown, rejected, stale
 from blackjack.engine.idempotency import is_over_quota, recall
-from blackjack.engine.inputs import Order, Vault
+from blackjack.engine.inputs import CommandEnvelope, SeedSource
 from blackjack.engine.settlement import void
-from blackjack.engine.state import Table
-from blackjack.engine.wagering import answer_action, answer_bet, answer_cancel
+from blackjack.engine.state import TableState
+from blackjack.engine.wagering import decide_action, decide_bet, decide_cancel
 from blackjack_contracts.commands import (
     Action,
     CancelBet,
@@ -22,61 +22,63 @@ from blackjack_contracts.commands import (
 )
 
 
-def answer(table: Table, order: Order, vault: Vault) -> list[Fact]:
-    match command := order.command:
+def decide(table: TableState, envelope: CommandEnvelope, seeds: SeedSource) -> list[EventData]:
+    match command := envelope.command:
         case PlayerCommand():
-            return [_answer_player(table, command, order)]
+            return [_decide_player(table, command, envelope)]
         case Expire():
-            return [_answer_expiry(table, command)]
+            return [_decide_expiry(table, command)]
         case ShowTable():
             return [_show(table, command.player)]
         case OpenTable():
-            return [recall(table, order.body) or _answer_open(table, command)]
+            return [recall(table, envelope.body) or _decide_open(table, command)]
         case CloseTable():
-            return [recall(table, order.body) or _answer_close(table, command)]
+            return [recall(table, envelope.body) or _decide_close(table, command)]
         case VoidRound():
-            if repeat := recall(table, order.body):
+            if repeat := recall(table, envelope.body):
                 return [repeat]
             if table.round is None or table.round.id != command.round_id:
                 return [stale()]
-            return void(table, command.reason or "voided by an operator", vault)
+            return void(table, command.reason or "voided by an operator", seeds)
         case _:
             assert_never(command)
 
 
-def answer_in_fault(table: Table, order: Order) -> Fact:
+def decide_in_fault(table: TableState, envelope: CommandEnvelope) -> EventData:
     """The answer to a command that could not be played. An accepted id is never rejected."""
-    round_id = order.body.get("round_id")
+    round_id = envelope.body.get("round_id")
     if round_id and (table.round is None or table.round.id != round_id):
         return stale()
-    return recall(table, order.body) or _halted()
+    return recall(table, envelope.body) or _halted()
 
 
-def _halted() -> Fact:
+def _halted() -> EventData:
     return rejected("table_halted", "The table is halted, and waits for an operator.")
 
 
-def _answer_player(table: Table, command: PlaceBet | CancelBet | Action, order: Order) -> Fact:
+def _decide_player(
+    table: TableState, command: PlaceBet | CancelBet | Action, envelope: CommandEnvelope
+) -> EventData:
     round_ = table.round
     if round_ is None or round_.id != command.round_id:
         return stale()
-    if repeat := recall(table, order.body):
+    if repeat := recall(table, envelope.body):
         return repeat
     if table.halted:
-        fact = _halted()
+        event = _halted()
     elif isinstance(command, PlaceBet):
-        fact = answer_bet(table, round_, command)
+        event = decide_bet(table, round_, command)
     elif isinstance(command, CancelBet):
-        fact = answer_cancel(round_, command)
+        event = decide_cancel(round_, command)
     else:
-        fact = answer_action(round_, command)
-    could_flood = fact["type"] in ("command_rejected", "bet_placed")
+        event = decide_action(round_, command)
+    could_flood = event["type"] in ("command_rejected", "bet_placed")
     if could_flood and is_over_quota(table, round_, command.type, command.player):
         return stale()
-    return fact
+    return event
 
 
-def _answer_expiry(table: Table, command: Expire) -> Fact:
+def _decide_expiry(table: TableState, command: Expire) -> EventData:
     round_ = table.round
     if table.halted or round_ is None or round_.id != command.round_id:
         return stale()
@@ -85,9 +87,9 @@ def _answer_expiry(table: Table, command: Expire) -> Fact:
     return {"type": "window_closed", "window": command.window, "by": "expiry"}
 
 
-def _answer_open(table: Table, command: OpenTable) -> Fact:
-    kept = table.terms
-    asked = terms_of(command.mode, command.currency, full_rules(command.mode, command.rules))
+def _decide_open(table: TableState, command: OpenTable) -> EventData:
+    kept = table.config
+    asked = config_of(command.mode, command.currency, full_rules(command.mode, command.rules))
     if table.status != "closed" and not table.halted:
         return rejected("table_open", f"The table is {table.status}: it must close first.")
     if asked.mode != kept.mode:
@@ -107,19 +109,19 @@ def _answer_open(table: Table, command: OpenTable) -> Fact:
     }
 
 
-def _answer_close(table: Table, command: CloseTable) -> Fact:
+def _decide_close(table: TableState, command: CloseTable) -> EventData:
     if table.status != "open":
         return rejected("table_closed", f"The table is already {table.status}.")
     return {"type": "table_closing", "reason": command.reason or "closed by an operator"}
 
 
-def _show(table: Table, player: str | None) -> TableShown:
+def _show(table: TableState, player: str | None) -> TableShown:
     shown: TableShown = {
         "type": "table_shown",
         "status": "halted" if table.halted else table.status,
-        "mode": table.terms.mode,
-        "currency": table.terms.currency,
-        "rules": table.terms.rules,
+        "mode": table.config.mode,
+        "currency": table.config.currency,
+        "rules": table.config.rules,
         "commitment": None,
         "cards": {},
         "open_window": None,

@@ -159,7 +159,7 @@ class CommandStale(TypedDict):
     type: Literal["command_stale"]
 
 
-Fact = (
+EventData = (
     TableOpened
     | RoundOpened
     | BetPlaced

@@ -5,57 +5,65 @@ from typing import Any
 
 from blackjack.engine import event_data
 from blackjack.engine.cards import Hand
-from blackjack.engine.config import BOXES, terms_of
-from blackjack.engine.state import DEALER, Bettor, BrokenInvariant, Round, Table, Wager, Window
+from blackjack.engine.config import BOXES, config_of
+from blackjack.engine.state import (
+    DEALER,
+    Bettor,
+    BrokenInvariant,
+    Round,
+    TableState,
+    WagerState,
+    WindowState,
+)
 
 
-def evolve(table: Table, fact: event_data.Fact) -> None:
-    if change := _CHANGES.get(fact["type"]):
-        change(table, fact)
+def evolve(table: TableState, event: event_data.EventData) -> None:
+    if change := _CHANGES.get(event["type"]):
+        change(table, event)
 
 
-def _table_opened(table: Table, fact: event_data.TableOpened) -> None:
-    table.terms = terms_of(fact["mode"], fact["currency"], fact["rules"])
+def _table_opened(table: TableState, event: event_data.TableOpened) -> None:
+    table.config = config_of(event["mode"], event["currency"], event["rules"])
     table.status, table.closing_reason, table.halted = "open", "", False
 
 
-def _table_closing(table: Table, fact: event_data.TableStopped) -> None:
-    table.status, table.closing_reason = "closing", fact["reason"]
+def _table_closing(table: TableState, event: event_data.TableStopped) -> None:
+    table.status, table.closing_reason = "closing", event["reason"]
 
 
-def _table_closed(table: Table, _: event_data.TableStopped) -> None:
+def _table_closed(table: TableState, _: event_data.TableStopped) -> None:
     table.status = "closed"
 
 
-def _table_halted(table: Table, _: event_data.TableStopped) -> None:
+def _table_halted(table: TableState, _: event_data.TableStopped) -> None:
     table.halted = True
 
 
-def _table_resumed(table: Table, _: event_data.TableResumed) -> None:
+def _table_resumed(table: TableState, _: event_data.TableResumed) -> None:
     table.halted = False
 
 
-def _round_opened(table: Table, fact: event_data.RoundOpened) -> None:
-    table.rounds_opened = fact["round"]
-    table.round = Round(fact["round"], fact["round_id"], fact["commitment"], fact["key_id"])
+def _round_opened(table: TableState, event: event_data.RoundOpened) -> None:
+    table.rounds_opened = event["round"]
+    table.round = Round(event["round"], event["round_id"], event["commitment"], event["key_id"])
 
 
-def _round_ended(table: Table, _: event_data.RoundEnded) -> None:
+def _round_ended(table: TableState, _: event_data.RoundEnded) -> None:
     table.round, table.halted = None, False
 
 
-def _bet_placed(table: Table, fact: event_data.BetPlaced) -> None:
+def _bet_placed(table: TableState, event: event_data.BetPlaced) -> None:
     round_ = table.open_round()
-    round_.bettors[fact["player"]] = Bettor(fact["bet"], fact["stakes"], fact["client_seed"])
-    for box in fact["stakes"]:
+    round_.bettors[event["player"]] = Bettor(event["bet"], event["stakes"], event["client_seed"])
+    for box in event["stakes"]:
         round_.backers[box] = round_.backers.get(box, 0) + 1
-    if table.terms.mode == "single":
-        _begin_the_deal(round_, list(fact["stakes"]))
+    if table.config.mode == "single":
+        _begin_the_deal(round_, list(event["stakes"]))
 
 
-def _bet_cancelled(table: Table, fact: event_data.BetCancelled) -> None:
+def _bet_cancelled(table: TableState, event: event_data.BetCancelled) -> None:
     round_ = table.open_round()
-    for box in round_.bettors.pop(fact["player"]).stakes:
+    for box in round_.bettors.pop(event["player"]).stakes:
         round_.backers[box] -= 1
 
 
@@ -66,48 +74,50 @@ def _begin_the_deal(round_: Round, boxes: list[str]) -> None:
     round_.owed_a_card = [*hands, round_.dealer, *hands]
 
 
-def _window_opened(table: Table, fact: event_data.WindowOpened) -> None:
+def _window_opened(table: TableState, event: event_data.WindowOpened) -> None:
     round_ = table.open_round()
-    stakes_asked = sum([round_.backers[hand] for hand in fact["hands"]])
-    round_.windows_opened = number = fact["window"]
-    round_.window = Window(number, fact["kind"], fact["deadline"], fact["hands"], stakes_asked)
-    round_.offered.add(fact["kind"])
+    stakes_asked = sum([round_.backers[hand] for hand in event["hands"]])
+    round_.windows_opened = number = event["window"]
+    round_.window = WindowState(
+        number, event["kind"], event["deadline"], event["hands"], stakes_asked
+    )
+    round_.offered.add(event["kind"])
 
 
-def _action_taken(table: Table, fact: event_data.ActionTaken) -> None:
+def _action_taken(table: TableState, event: event_data.ActionTaken) -> None:
     round_ = table.open_round()
-    window, bettor, hand = _open_window(round_), round_.bettors[fact["player"]], fact["hand"]
-    window.answers[fact["player"], hand] = action = fact["action"]
+    window, bettor, hand = _open_window(round_), round_.bettors[event["player"]], event["hand"]
+    window.answers[event["player"], hand] = action = event["action"]
     if action == "double":
-        bettor.added.append(Wager(fact["ref"], "double", hand, fact["amount"]))
+        bettor.added.append(WagerState(event["ref"], "double", hand, event["amount"]))
     elif action == "split":
-        bettor.added.append(Wager(fact["ref"], "split", hand + "b", fact["amount"]))
+        bettor.added.append(WagerState(event["ref"], "split", hand + "b", event["amount"]))
         round_.backers[hand + "b"] = round_.backers.get(hand + "b", 0) + 1
     elif action == "insure":
-        bettor.added.append(Wager(fact["ref"], "insurance", hand, fact["amount"]))
+        bettor.added.append(WagerState(event["ref"], "insurance", hand, event["amount"]))
     elif action == "surrender":
         bettor.surrendered[hand] = window.hands[hand]["price"]
 
 
-def _window_closed(table: Table, fact: event_data.WindowClosed) -> None:
+def _window_closed(table: TableState, event: event_data.WindowClosed) -> None:
     round_ = table.open_round()
     window = _open_window(round_)
     round_.window, round_.just_closed = None, window
-    if fact["by"] == "expiry":
+    if event["by"] == "expiry":
         table.time = max(table.time, window.deadline)
     if window.kind == "bets":
         _begin_the_deal(round_, sorted(BOXES["live"]))
 
 
-def _open_window(round_: Round) -> Window:
+def _open_window(round_: Round) -> WindowState:
     if round_.window is None:
         raise BrokenInvariant("no window is open")
     return round_.window
 
 
-def _hand_moved(table: Table, fact: event_data.HandMoved) -> None:
+def _hand_moved(table: TableState, event: event_data.HandMoved) -> None:
     round_ = table.open_round()
-    hand, move = round_.hands[fact["hand"]], fact["move"]
+    hand, move = round_.hands[event["hand"]], event["move"]
     round_.just_closed = None
     if move == "stand":
         del round_.to_play[0]
@@ -131,18 +141,18 @@ def _split(round_: Round, pair: Hand) -> None:
     round_.owed_a_card += halves
 
 
-def _card_dealt(table: Table, fact: event_data.CardDealt) -> None:
+def _card_dealt(table: TableState, event: event_data.CardDealt) -> None:
     round_ = table.open_round()
     round_.cards_dealt += 1
     hand = round_.owed_a_card.pop(0) if round_.owed_a_card else round_.dealer
-    hand.cards.append(fact["card"])
-    hand.total, hand.soft = fact["total"], fact["soft"]
+    hand.cards.append(event["card"])
+    hand.total, hand.soft = event["total"], event["soft"]
     if hand.total > 21 and hand.name != DEALER:
         del round_.to_play[0]
 
 
 # Settlements, refusals, table_shown and the types of later versions change nothing here.
-_CHANGES: dict[str, Callable[[Table, Any], None]] = {
+_CHANGES: dict[str, Callable[[TableState, Any], None]] = {
     "table_opened": _table_opened,
     "table_closing": _table_closing,
     "table_closed": _table_closed,

@@ -1,8 +1,8 @@
-"""The id memory: within its round an id is accepted at most once, and never once rejected."""
+"""Idempotency: within its round an id is accepted at most once, and never once rejected."""
 
 from blackjack.engine.event_data import CommandRepeated, Json
 from blackjack.engine.quota import Quota
-from blackjack.engine.state import Round, Table
+from blackjack.engine.state import Round, TableState
 from blackjack_contracts.commands import CONTROL_TYPES
 
 CONTROL_IDS_MAX = 64  # Enough that a late retry never undoes a close.
@@ -11,7 +11,7 @@ _NEVER_REMEMBERED = frozenset({"show_table", "expire"})
 _NO_ANSWER = frozenset({"command_stale", "command_repeated"})
 
 
-def recall(table: Table, command: Json) -> CommandRepeated | None:
+def recall(table: TableState, command: Json) -> CommandRepeated | None:
     """The answer for an id that has been answered before."""
     id_ = command["id"]
     first = (table.round.answered.get(id_) if table.round else None) or table.controls.get(id_)
@@ -20,7 +20,7 @@ def recall(table: Table, command: Json) -> CommandRepeated | None:
     return {"type": "command_repeated", "first": first[0], "same": first[1] == command}
 
 
-def remember(table: Table, command: Json, answer: str, seq: int) -> None:
+def remember(table: TableState, command: Json, answer: str, seq: int) -> None:
     """Note a command's first answer, before that answer changes the table."""
     kind = command["type"]
     if answer in _NO_ANSWER or kind in _NEVER_REMEMBERED:
@@ -38,9 +38,9 @@ def remember(table: Table, command: Json, answer: str, seq: int) -> None:
         round_.bet_quota.charge(command["player"], 2, has_bet=False)
 
 
-def is_over_quota(table: Table, round_: Round, kind: str, player: str) -> bool:
+def is_over_quota(table: TableState, round_: Round, kind: str, player: str) -> bool:
     quota = _quota_for(round_, kind)
-    if player not in round_.bettors and quota.is_spent_by_all(table.terms.max_players):
+    if player not in round_.bettors and quota.is_spent_by_all(table.config.max_players):
         return True
     # An idle round has no timer to end it, so a player barred from it would be barred for good.
     return round_.windows_opened > 0 and quota.is_spent_by(player)

@@ -5,12 +5,12 @@ from typing import NamedTuple, Protocol
 
 from blackjack.engine.event_data import Json
 from blackjack.engine.shoe import Shoe, ShuffledShoe, mix_of
-from blackjack.engine.state import BrokenInvariant, Round, Table
+from blackjack.engine.state import BrokenInvariant, Round, TableState
 from blackjack_contracts.commands import Command
 
 
 @dataclass(slots=True)
-class Order:
+class CommandEnvelope:
     """A command as it reached a table."""
 
     command: Command
@@ -19,16 +19,16 @@ class Order:
     queued: int | None = None
 
 
-class Pledge(NamedTuple):
+class Commitment(NamedTuple):
     round_id: str
-    commitment: str
+    seed_hash: str
     key_id: str
 
 
-class Vault(Protocol):
+class SeedSource(Protocol):
     """Where seeds come from: the master keys in play, and the record itself in an audit."""
 
-    def pledge(self, table: Table, cause: str) -> Pledge:
+    def commitment_for(self, table: TableState, cause: str) -> Commitment:
         """Bind the house to the seed of the table's next round."""
 
     def seed(self, round_: Round) -> bytes | None:

@@ -1,47 +1,50 @@
 """One command, played to the point where the croupier waits again.
 
-`answer` decides whether the command counts, `evolve` applies each event, and `advance` makes the
+`decide` says whether the command counts, `evolve` applies each event, and `advance` makes the
 croupier's next move. The service, the pipe, the simulator and the auditor all come through here.
 """
 
-from blackjack.engine.config import full_rules, terms_of
+from blackjack.engine.config import config_of, full_rules
 from blackjack.engine.croupier import advance
-from blackjack.engine.decide import answer, answer_in_fault
-from blackjack.engine.event_data import Fact
+from blackjack.engine.decide import decide, decide_in_fault
+from blackjack.engine.event_data import EventData
 from blackjack.engine.evolve import evolve
 from blackjack.engine.idempotency import remember
-from blackjack.engine.inputs import Order, Vault
-from blackjack.engine.state import Table
+from blackjack.engine.inputs import CommandEnvelope, SeedSource
+from blackjack.engine.state import TableState
 from blackjack_contracts.commands import OpenTable
 
 
-def new_table(command: OpenTable) -> Table:
+def new_table(command: OpenTable) -> TableState:
     """A table with no history, closed until `command` is played on it."""
     rules = full_rules(command.mode, command.rules)
-    return Table(command.table, terms_of(command.mode, command.currency, rules))
+    return TableState(command.table, config_of(command.mode, command.currency, rules))
 
 
-def play(table: Table, order: Order, vault: Vault) -> list[Fact]:
+def play(table: TableState, envelope: CommandEnvelope, seeds: SeedSource) -> list[EventData]:
     """Change the table in place, and return what happened. `chain.seal` must follow."""
-    if order.time > table.time:
-        table.time = order.time
-    step = answer(table, order, vault)
-    remember(table, order.body, step[0]["type"], table.seq + 1)
-    facts: list[Fact] = []
-    cause = order.command.id
+    if envelope.time > table.time:
+        table.time = envelope.time
+    step = decide(table, envelope, seeds)
+    remember(table, envelope.body, step[0]["type"], table.seq + 1)
+    events: list[EventData] = []
+    cause = envelope.command.id
     while step:
-        for fact in step:
-            evolve(table, fact)
-        facts += step
-        step = advance(table, cause, vault)
-    return facts
+        for event in step:
+            evolve(table, event)
+        events += step
+        step = advance(table, cause, seeds)
+    return events
 
 
-def halt(table: Table, order: Order, reason: str) -> list[Fact]:
+def halt(table: TableState, envelope: CommandEnvelope, reason: str) -> list[EventData]:
     """In place of `play`: refuse the command, and stop the table until an operator acts."""
-    table.time = max(table.time, order.time)
-    facts: list[Fact] = [answer_in_fault(table, order), {"type": "table_halted", "reason": reason}]
-    remember(table, order.body, facts[0]["type"], table.seq + 1)
-    for fact in facts:
-        evolve(table, fact)
-    return facts
+    table.time = max(table.time, envelope.time)
+    events: list[EventData] = [
+        decide_in_fault(table, envelope),
+        {"type": "table_halted", "reason": reason},
+    ]
+    remember(table, envelope.body, events[0]["type"], table.seq + 1)
+    for event in events:
+        evolve(table, event)
+    return events

@@ -1,9 +1,9 @@
 """What each wager pays, and the end of a round. Fractions of a minor unit round down."""
 
 from blackjack.engine.cards import Hand
-from blackjack.engine.event_data import Fact, Line, PlayerSettled, RoundEnded
-from blackjack.engine.inputs import Vault
-from blackjack.engine.state import BrokenInvariant, Table
+from blackjack.engine.event_data import EventData, Line, PlayerSettled, RoundEnded
+from blackjack.engine.inputs import SeedSource
+from blackjack.engine.state import BrokenInvariant, TableState
 from blackjack_contracts.fields import Outcome, WagerKind
 
 WHOLE_STAKE = 10_000  # In basis points.
@@ -30,11 +30,11 @@ def result_of(hand: Hand, dealer: Hand) -> Result:
     return _PUSH if hand.total == dealer.total else _LOSE
 
 
-def settle(table: Table, vault: Vault) -> list[Fact]:
+def settle(table: TableState, seeds: SeedSource) -> list[EventData]:
     round_ = table.open_round()
     results = {name: result_of(hand, round_.dealer) for name, hand in round_.hands.items()}
     insurance = _INSURANCE_WINS if round_.dealer.is_blackjack else _LOSE
-    facts: list[Fact] = []
+    events: list[EventData] = []
     for player, bettor in round_.bettors.items():
         lines = []
         for ref, kind, hand, stake in round_.wagers_of(bettor):
@@ -45,22 +45,22 @@ def settle(table: Table, vault: Vault) -> list[Fact]:
             else:
                 result = results[hand]
             lines.append(_line(ref, kind, hand, stake, result))
-        facts.append(_settled(table, player, lines))
-    seed = vault.seed(round_)
+        events.append(_settled(table, player, lines))
+    seed = seeds.seed(round_)
     if seed is None:
         raise BrokenInvariant("the round's seed is lost")
-    facts.append({"type": "round_ended", "outcome": "settled", "seed": seed.hex()})
-    return facts
+    events.append({"type": "round_ended", "outcome": "settled", "seed": seed.hex()})
+    return events
 
 
-def void(table: Table, reason: str, vault: Vault) -> list[Fact]:
+def void(table: TableState, reason: str, seeds: SeedSource) -> list[EventData]:
     round_ = table.open_round()
     refunds = [
         _settled(table, player, [_line(*wager, _VOID) for wager in round_.wagers_of(bettor)])
         for player, bettor in round_.bettors.items()
     ]
     ended: RoundEnded = {"type": "round_ended", "outcome": "void", "reason": reason}
-    if (seed := vault.seed(round_)) is not None:
+    if (seed := seeds.seed(round_)) is not None:
         ended["seed"] = seed.hex()
     return [*refunds, ended]
 
@@ -76,7 +76,7 @@ def _line(ref: str, kind: WagerKind, hand: str, stake: int, result: Result) -> L
     }
 
 
-def _settled(table: Table, player: str, lines: list[Line]) -> PlayerSettled:
+def _settled(table: TableState, player: str, lines: list[Line]) -> PlayerSettled:
     staked = payout = 0
     for line in lines:
         staked += line["stake"]
@@ -84,7 +84,7 @@ def _settled(table: Table, player: str, lines: list[Line]) -> PlayerSettled:
     return {
         "type": "player_settled",
         "player": player,
-        "currency": table.terms.currency,
+        "currency": table.config.currency,
         "staked": staked,
         "payout": payout,
         "lines": lines,

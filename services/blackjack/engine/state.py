@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from blackjack.engine.cards import Hand
-from blackjack.engine.config import Terms
+from blackjack.engine.config import TableConfig
 from blackjack.engine.event_data import Json, Offer
 from blackjack.engine.quota import Quota
 from blackjack.engine.shoe import Shoe
@@ -20,7 +20,7 @@ class BrokenInvariant(Exception):
     """The table is in a state that the rules can't reach."""
 
 
-class Wager(NamedTuple):
+class WagerState(NamedTuple):
     ref: str
     kind: WagerKind
     hand: str
@@ -34,7 +34,7 @@ class Bettor:
     bet: str
     stakes: dict[str, int]
     client_seed: str
-    added: list[Wager] = field(default_factory=list)  # Doubles, splits and insurance.
+    added: list[WagerState] = field(default_factory=list)  # Doubles, splits and insurance.
     surrendered: dict[str, int] = field(default_factory=dict)  # The price, by hand.
 
     def stake_on(self, hand: str) -> int | None:
@@ -44,7 +44,7 @@ class Bettor:
 
 
 @dataclass(slots=True)
-class Window:
+class WindowState:
     number: int
     kind: WindowKind
     deadline: int
@@ -70,8 +70,8 @@ class Round:
     owed_a_card: list[Hand] = field(default_factory=list)
     cards_dealt: int = 0
 
-    window: Window | None = None
-    just_closed: Window | None = None  # Until a hand moves on its answer.
+    window: WindowState | None = None
+    just_closed: WindowState | None = None  # Until a hand moves on its answer.
     windows_opened: int = 0
     offered: set[WindowKind] = field(default_factory=set)
 
@@ -86,19 +86,19 @@ class Round:
     def is_empty(self) -> bool:
         return not self.bettors and not self.dealt
 
-    def wagers_of(self, bettor: Bettor) -> list[Wager]:
+    def wagers_of(self, bettor: Bettor) -> list[WagerState]:
         """All the bettor's money. A first stake follows the first half of a split."""
         first_stakes = [
-            Wager(bettor.bet, "bet", box + "a" if box + "a" in self.hands else box, stake)
+            WagerState(bettor.bet, "bet", box + "a" if box + "a" in self.hands else box, stake)
             for box, stake in bettor.stakes.items()
         ]
         return first_stakes + bettor.added
 
 
 @dataclass(slots=True)
-class Table:
+class TableState:
     id: str
-    terms: Terms
+    config: TableConfig
     status: Literal["open", "closing", "closed"] = "closed"
     closing_reason: str = ""
     halted: bool = False

@@ -1,30 +1,30 @@
 """Whether a player's bet, cancellation or action is allowed."""
 
 from blackjack.engine.config import BOXES, FEWEST_BOXES
-from blackjack.engine.event_data import ActionTaken, Fact, rejected
-from blackjack.engine.state import Round, Table
+from blackjack.engine.event_data import ActionTaken, EventData, rejected
+from blackjack.engine.state import Round, TableState
 from blackjack_contracts.commands import Action, CancelBet, FundedAction, PlaceBet
 
 
-def answer_bet(table: Table, round_: Round, bet: PlaceBet) -> Fact:
-    terms, stakes = table.terms, bet.stakes
-    boxes, fewest = BOXES[terms.mode], FEWEST_BOXES[terms.mode]
+def decide_bet(table: TableState, round_: Round, bet: PlaceBet) -> EventData:
+    config, stakes = table.config, bet.stakes
+    boxes, fewest = BOXES[config.mode], FEWEST_BOXES[config.mode]
     if table.status != "open":
         return rejected("table_closed", "The table is closing, and takes no new bets.")
-    if bet.currency != terms.currency:
-        return rejected("wrong_currency", f"The table plays in {terms.currency}.")
+    if bet.currency != config.currency:
+        return rejected("wrong_currency", f"The table plays in {config.currency}.")
     if len(stakes) < fewest or not boxes.issuperset(stakes):
         most = len(boxes)
         return rejected("wrong_hands", f"Bet on {fewest} to {most} of the hands 1 to {most}.")
-    if min(stakes.values()) < terms.min_stake or max(stakes.values()) > terms.max_stake:
-        detail = f"Each stake must be from {terms.min_stake} to {terms.max_stake}."
+    if min(stakes.values()) < config.min_stake or max(stakes.values()) > config.max_stake:
+        detail = f"Each stake must be from {config.min_stake} to {config.max_stake}."
         return rejected("stake_out_of_range", detail)
     if bet.player in round_.bettors:
         return rejected("already_bet", "The player has a bet in this round.")
     if round_.dealt:
         return rejected("bets_closed", "The cards are dealt. Bet on the next round.")
-    if len(round_.bettors) >= terms.max_players:
-        return rejected("table_full", f"The round has its {terms.max_players} bettors.")
+    if len(round_.bettors) >= config.max_players:
+        return rejected("table_full", f"The round has its {config.max_players} bettors.")
     return {
         "type": "bet_placed",
         "bet": bet.id,
@@ -34,7 +34,7 @@ def answer_bet(table: Table, round_: Round, bet: PlaceBet) -> Fact:
     }
 
 
-def answer_cancel(round_: Round, cancel: CancelBet) -> Fact:
+def decide_cancel(round_: Round, cancel: CancelBet) -> EventData:
     if round_.dealt:
         return rejected("bets_closed", "The cards are dealt, so the bet stands.")
     bettor = round_.bettors.get(cancel.player)
@@ -48,7 +48,7 @@ def answer_cancel(round_: Round, cancel: CancelBet) -> Fact:
     }
 
 
-def answer_action(round_: Round, action: Action) -> Fact:
+def decide_action(round_: Round, action: Action) -> EventData:
     window, player, hand = round_.window, action.player, action.hand
     if window is None or window.number != action.window:
         return rejected("window_closed", f"Window {action.window} is not open.")

@@ -17,12 +17,12 @@ from blackjack.engine.event_data import Json
 from blackjack_contracts.events import EVENT_MODELS, UnknownEvent
 from blackjack_contracts.fields import Currency, Mode, Name, Whole
 
-_TERMS = ("mode", "currency", "rules")
+_CONFIG_FIELDS = ("mode", "currency", "rules")
 _CHATTER = frozenset({"command_stale", "command_repeated", "table_shown"})
 
 
 class ExtractMark(BaseModel):
-    """Not an event: `export` puts it where it leaves history out, with the terms in force."""
+    """Not an event: `export` puts it where it leaves history out, with the rules in force."""
 
     model_config = ConfigDict(strict=True)
 
@@ -35,8 +35,8 @@ class ExtractMark(BaseModel):
     rules: Json | None = None
 
 
-def mark_line(table: str, from_seq: int, terms: Json | None) -> bytes:
-    stated = {name: terms[name] for name in _TERMS} if terms else {}
+def mark_line(table: str, from_seq: int, config: Json | None) -> bytes:
+    stated = {name: config[name] for name in _CONFIG_FIELDS} if config else {}
     mark = {"v": 1, "type": "extract", "table": table, "from_seq": from_seq} | stated
     return orjson.dumps(mark, option=orjson.OPT_SORT_KEYS)
 
@@ -45,8 +45,8 @@ def is_extract_mark(event: Json) -> bool:
     return event.get("type") == "extract" and "seq" not in event
 
 
-def terms_in(mark: Json) -> Json | None:
-    return mark if all(mark.get(name) for name in _TERMS) else None
+def config_in(mark: Json) -> Json | None:
+    return mark if all(mark.get(name) for name in _CONFIG_FIELDS) else None
 
 
 def flaw_in(event: Json) -> str | None:
@@ -94,12 +94,12 @@ def read_events(lines: Iterable[NumberedLine]) -> Iterator[tuple[Json, bytes]]:
 
 @dataclass(slots=True)
 class RecordedRound:
-    """One round's events. In an extract, its first events and its terms may be missing."""
+    """One round's events. In an extract, its first events and its rules may be missing."""
 
     table: str
     number: int
     id: str
-    terms: Json | None  # Its `mode`, `currency` and `rules`, from table_opened or an extract mark.
+    config: Json | None  # Its `mode`, `currency` and `rules`, from table_opened or an extract mark.
     events: list[Json] = field(default_factory=list)
     lines: list[bytes] = field(default_factory=list)
 
@@ -137,7 +137,7 @@ class RoundGatherer:
     """
 
     def __init__(self, *, whole: bool = False) -> None:
-        self.terms: dict[str, Json] = {}
+        self.config: dict[str, Json] = {}
         self.open: dict[str, RecordedRound] = {}
         self._skipped = frozenset() if whole else _CHATTER
 
@@ -145,18 +145,18 @@ class RoundGatherer:
         """The rounds that this event finishes, or shows to be cut short."""
         kind, table = event["type"], event["table"]
         if is_extract_mark(event):
-            if terms_in(event):
-                self.terms[table] = event
+            if config_in(event):
+                self.config[table] = event
             return []
         if kind == "table_opened":
-            self.terms[table] = event
+            self.config[table] = event
         if event.get("round") is None or event.get("round_id") is None or kind in self._skipped:
             return []
         done = []
         round_ = self.open.get(table)
         if round_ is None or round_.id != event["round_id"]:
             done += [round_] if round_ else []
-            round_ = RecordedRound(table, event["round"], event["round_id"], self.terms.get(table))
+            round_ = RecordedRound(table, event["round"], event["round_id"], self.config.get(table))
             self.open[table] = round_
         round_.events.append(event)
         round_.lines.append(line)

@@ -1,7 +1,7 @@
 """Part of a record, as whole rounds that still verify.
 
 Events keep their stored bytes. Where rounds are left out, a mark says so and states the table's
-terms. A gap that was in the record already gets no mark, so an export can't launder it.
+rules. A gap that was in the record already gets no mark, so an export can't launder it.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from blackjack.common.text import NumberedLine
 from blackjack.engine.event_data import Json
-from blackjack.log.events import is_extract_mark, mark_line, player_of, read_events, terms_in
+from blackjack.log.events import config_in, is_extract_mark, mark_line, player_of, read_events
 from blackjack.log.period import Period
 
 
@@ -50,7 +50,7 @@ class _Cutter:
 
     def __init__(self, table: str, selection: Selection) -> None:
         self._table, self._selection = table, selection
-        self._terms: Json | None = None
+        self._config: Json | None = None
         self._held: list[bytes] = []
         self._first_seq = self._time = 0
         self._has_player = self._is_finishing = self._has_skipped = False
@@ -58,11 +58,11 @@ class _Cutter:
     def take(self, event: Json, line: bytes) -> list[bytes]:
         if is_extract_mark(event):
             wanted = self.decide()
-            self._terms, self._has_skipped = terms_in(event), True
+            self._config, self._has_skipped = config_in(event), True
             self._is_finishing = False
             return wanted
         if event["type"] == "table_opened":
-            self._terms = event
+            self._config = event
             if self._has_skipped:  # What lies between two rounds belongs with the one left out.
                 self._held = []
         self._time = event["time"]
@@ -87,6 +87,6 @@ class _Cutter:
         if not held:
             return []
         if is_wanted and self._has_skipped:
-            held.insert(0, mark_line(self._table, self._first_seq, self._terms))
+            held.insert(0, mark_line(self._table, self._first_seq, self._config))
         self._has_skipped = not is_wanted
         return held if is_wanted else []

@@ -24,7 +24,7 @@ IDLE_SECONDS = 0.2
 Batches = Generator[list[NumberedLine], None, None]
 
 
-class Record:
+class EventSource:
     """A record to read once. On a terminal, a long read shows a progress bar."""
 
     def __init__(self, file: str | None, connection: "Connection") -> None:

@@ -13,11 +13,11 @@ from itertools import count
 from math import sqrt
 
 from blackjack.engine.cards import VALUE
-from blackjack.engine.event_data import Fact, Json
-from blackjack.engine.inputs import Order, Pledge, Vault
+from blackjack.engine.event_data import EventData, Json
+from blackjack.engine.inputs import CommandEnvelope, Commitment, SeedSource
 from blackjack.engine.play import new_table, play
 from blackjack.engine.shoe import commitment_to
-from blackjack.engine.state import BrokenInvariant, Round, Table
+from blackjack.engine.state import BrokenInvariant, Round, TableState
 from blackjack.odds.hands import Holding, play_against
 from blackjack_contracts.commands import COMMAND, OpenTable, RuleChoices
 from blackjack_contracts.fields import Mode
@@ -69,13 +69,13 @@ def play_batch(mode: Mode, decks: int, rounds: int, seed: str) -> Measure:
     return Measure(rounds, sum(gains), sum(gain * gain for gain in gains))
 
 
-class SeededVault(Vault):
+class SeededVault(SeedSource):
     def __init__(self, seed: str) -> None:
         self._seed = seed
 
-    def pledge(self, table: Table, cause: str) -> Pledge:
+    def commitment_for(self, table: TableState, cause: str) -> Commitment:
         round_id = str(table.rounds_opened + 1)
-        return Pledge(round_id, commitment_to(self._seed_of(round_id)), "simulation")
+        return Commitment(round_id, commitment_to(self._seed_of(round_id)), "simulation")
 
     def seed(self, round_: Round) -> bytes:
         return self._seed_of(round_.id)
@@ -87,21 +87,21 @@ class SeededVault(Vault):
 class _ModelBettor:
     """Funds every double and split, plays a single game best, and never insures or surrenders."""
 
-    def __init__(self, mode: Mode, decks: int, vault: Vault) -> None:
+    def __init__(self, mode: Mode, decks: int, seeds: SeedSource) -> None:
         opening = OpenTable(
             id="open", table="t", mode=mode, currency="XXX", rules=RuleChoices(decks=decks)
         )
-        self._table, self._vault, self._ids = new_table(opening), vault, count()
-        play(self._table, Order(opening, opening.model_dump(exclude_none=True)), vault)
+        self._table, self._seeds, self._ids = new_table(opening), seeds, count()
+        play(self._table, CommandEnvelope(opening, opening.model_dump(exclude_none=True)), seeds)
 
     def play_round(self) -> int:
         """What the round gains."""
         round_ = self._table.open_round()
         bet = {"type": "place_bet", "player": "p", "currency": "XXX", "stakes": _STAKES}
-        facts = self._send(round_, bet)
+        events = self._send(round_, bet)
         while self._table.round is round_:
-            facts = self._send(round_, self._answer(round_))
-        return sum([f["payout"] - f["staked"] for f in facts if f["type"] == "player_settled"])
+            events = self._send(round_, self._answer(round_))
+        return sum([f["payout"] - f["staked"] for f in events if f["type"] == "player_settled"])
 
     def _answer(self, round_: Round) -> Json:
         if (window := round_.window) is None:
@@ -111,14 +111,16 @@ class _ModelBettor:
         (hand,) = window.hands
         move: str = window.kind
         if window.kind == "turn":
-            model = play_against("single", self._table.terms.decks, VALUE[round_.dealer.cards[0]])
+            model = play_against("single", self._table.config.decks, VALUE[round_.dealer.cards[0]])
             move = model.move(Holding.of(round_.hands[hand]))
         answer: Json = {"type": move, "player": "p", "window": window.number, "hand": hand}
         return answer | {"amount": STAKE} if move in ("double", "split") else answer
 
-    def _send(self, round_: Round, fields: Json) -> list[Fact]:
+    def _send(self, round_: Round, fields: Json) -> list[EventData]:
         body = fields | {"id": str(next(self._ids)), "table": "t", "round_id": round_.id}
-        facts = play(self._table, Order(COMMAND.validate_python(body), body), self._vault)
-        if facts[0]["type"] in ("command_rejected", "command_stale"):
+        events = play(
+            self._table, CommandEnvelope(COMMAND.validate_python(body), body), self._seeds
+        )
+        if events[0]["type"] in ("command_rejected", "command_stale"):
             raise BrokenInvariant(f"the table refused the model bettor's {body['type']}")
-        return facts
+        return events

@@ -27,7 +27,7 @@ def money_brought(event: Json) -> int:
 
 def currency_of(round_: RecordedRound) -> str:
     """XXX, which is ISO 4217's code for none, if the record has too little of the round to say."""
-    for source in (round_.terms, *round_.of("player_settled")):
+    for source in (round_.config, *round_.of("player_settled")):
         if source:
             return str(source["currency"])
     for bet in round_.of("bet_placed"):

@@ -89,7 +89,7 @@ def _entry(round_: RecordedRound, player: str, period: Period) -> Json:
         "table": round_.table,
         "round": round_.number,
         "round_id": round_.id,
-        "mode": round_.terms["mode"] if round_.terms else None,
+        "mode": round_.config["mode"] if round_.config else None,
         "currency": currency_of(round_),
         "status": ended.get("outcome", "open"),
         "void_reason": ended.get("reason"),

@@ -3,11 +3,11 @@
 import time
 
 from blackjack.common.clock import wall_time
-from blackjack.engine.inputs import Vault
-from blackjack.engine.state import Table
-from blackjack.runtime.intake import Refusal, read_order
+from blackjack.engine.inputs import SeedSource
+from blackjack.engine.state import TableState
+from blackjack.runtime.intake import Refusal, read_command
 from blackjack.runtime.journal import Journal
-from blackjack.runtime.tables import Answer, Tables
+from blackjack.runtime.tables import CommandResult, Tables
 from blackjack.runtime.timers import Timers
 from blackjack_contracts.commands import milliseconds
 from blackjack_contracts.events import DeadLetter
@@ -20,14 +20,14 @@ class House:
     """
 
     def __init__(
-        self, vault: Vault, journal: Journal | None = None, *, commands_clock: bool = False
+        self, seeds: SeedSource, journal: Journal | None = None, *, commands_clock: bool = False
     ) -> None:
-        self.tables = Tables(vault)
+        self.tables = Tables(seeds)
         self._journal = journal
         self._commands_clock = commands_clock
         self._timers = Timers()
         self._lines: list[bytes] = []
-        self._touched: dict[str, Table] = {}
+        self._touched: dict[str, TableState] = {}
         if journal:
             journal.replay(self.tables.absorb)
             self._touched = dict(self.tables.by_id)
@@ -35,14 +35,14 @@ class House:
                 self._note(answer)
 
     def take(self, raw: bytes) -> DeadLetter | None:
-        order = read_order(raw)
-        if isinstance(order, Refusal):
-            return order.dead_letter(raw)
+        envelope = read_command(raw)
+        if isinstance(envelope, Refusal):
+            return envelope.dead_letter(raw)
         if not self._commands_clock:
-            order.time = wall_time()
-        elif order.command.time:
-            order.time = milliseconds(order.command.time)
-        answer = self.tables.handle(order)
+            envelope.time = wall_time()
+        elif envelope.command.time:
+            envelope.time = milliseconds(envelope.command.time)
+        answer = self.tables.handle(envelope)
         if isinstance(answer, Refusal):
             return answer.dead_letter(raw)
         self._note(answer)
@@ -68,6 +68,6 @@ class House:
         self._lines, self._touched = [], {}
         return events
 
-    def _note(self, answer: Answer) -> None:
+    def _note(self, answer: CommandResult) -> None:
         self._lines += answer.lines
         self._touched[answer.table.id] = answer.table

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Self
 
 from blackjack.common.errors import CannotRun
-from blackjack.engine.inputs import Vault
+from blackjack.engine.inputs import SeedSource
 from blackjack.runtime.house import House
 from blackjack.runtime.journal import Journal
 from blackjack.runtime.journal_key import own_keyring
 from blackjack_contracts.client import ClientError, Position
-from blackjack_contracts.client.transport import Record, Transport
+from blackjack_contracts.client.transport import Received, Transport
 from blackjack_contracts.commands import Command
 from blackjack_contracts.money import Gap
 
@@ -26,12 +26,12 @@ class InProcess:
     """
 
     def __init__(
-        self, journal: str | PathLike[str] | None = None, *, vault: Vault | None = None
+        self, journal: str | PathLike[str] | None = None, *, vault: SeedSource | None = None
     ) -> None:
         self.events: list[bytes] = []
         self.dead_letters: list[bytes] = []
         self._path = Path(journal) if journal else None
-        self._vault = vault
+        self._seeds = vault
         self._written = asyncio.Event()
         self._next_commit: asyncio.Handle | None = None
         self._is_commit_due = False
@@ -40,7 +40,7 @@ class InProcess:
     async def __aenter__(self) -> Self:
         with ExitStack() as stack:
             journal = stack.enter_context(Journal(self._path)) if self._path else None
-            self._house = House(self._vault or own_keyring(journal), journal)
+            self._house = House(self._seeds or own_keyring(journal), journal)
             if journal:
                 lines = journal.path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()
                 self.events = [line.strip() for line in lines if line.strip()]
@@ -117,7 +117,7 @@ class _InProcessTransport:
     async def send(self, command: Command) -> None:
         self._tables.take(command.to_json())
 
-    async def receive(self) -> list[Record]:
+    async def receive(self) -> list[Received]:
         tables = self._tables
         while (self._events, self._letters) == (len(tables.events), len(tables.dead_letters)):
             tables._check()
@@ -131,5 +131,5 @@ class _InProcessTransport:
         pass
 
 
-def _records(are_events: bool, log: list[bytes], start: int) -> list[Record]:
-    return [Record(are_events, 0, offset, log[offset]) for offset in range(start, len(log))]
+def _records(are_events: bool, log: list[bytes], start: int) -> list[Received]:
+    return [Received(are_events, 0, offset, log[offset]) for offset in range(start, len(log))]

@@ -7,7 +7,7 @@ import orjson
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from blackjack.engine.inputs import Order
+from blackjack.engine.inputs import CommandEnvelope
 from blackjack_contracts.commands import COMMAND
 from blackjack_contracts.events import DeadLetter
 from blackjack_contracts.limits import COMMAND_BYTES_MAX, NAME_CHARS_MAX
@@ -48,14 +48,14 @@ class Refusal:
         )
 
 
-def read_order(raw: bytes | None) -> Order | Refusal:
+def read_command(raw: bytes | None) -> CommandEnvelope | Refusal:
     if not raw:
         return Refusal("empty", "The record has no value. A command is one JSON object.")
     if len(raw) > COMMAND_BYTES_MAX:
         return Refusal("too_large", f"The command is over the limit of {COMMAND_BYTES_MAX} bytes.")
     try:
         body = orjson.loads(raw.removeprefix(codecs.BOM_UTF8))
-        return Order(_validate(body), body)
+        return CommandEnvelope(_validate(body), body)
     except orjson.JSONDecodeError as error:
         return Refusal("not_json", _why_not_json(raw, error))
     except ValidationError as error:

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 import orjson
 
-from blackjack.engine.inputs import Pledge, Vault
+from blackjack.engine.inputs import Commitment, SeedSource
 from blackjack.engine.shoe import commitment_to
-from blackjack.engine.state import Round, Table
+from blackjack.engine.state import Round, TableState
 
 KEY_BYTES = 32
 
@@ -25,20 +25,20 @@ def _derive(key: bytes, label: bytes, data: bytes) -> bytes:
     return hmac.digest(key, b"blackjack/1/" + label + b"\0" + data, "sha256")
 
 
-class Keyring(Vault):
+class Keyring(SeedSource):
     """New rounds use the active key. The others finish the rounds that they began."""
 
     def __init__(self, active: bytes, others: Iterable[bytes] = ()) -> None:
         self.active_id = key_id_of(active)
         self._keys = {key_id_of(key): key for key in (*others, active)}
 
-    def pledge(self, table: Table, cause: str) -> Pledge:
+    def commitment_for(self, table: TableState, cause: str) -> Commitment:
         key = self._keys[self.active_id]
         # With the time in it, a round that was never committed is not opened the same way again.
         place = orjson.dumps([table.id, table.rounds_opened + 1, table.head, cause, table.time])
         round_id = _derive(key, b"round-id", place)[:16].hex()
         seed = _derive(key, b"seed", round_id.encode())
-        return Pledge(round_id, commitment_to(seed), self.active_id)
+        return Commitment(round_id, commitment_to(seed), self.active_id)
 
     def seed(self, round_: Round) -> bytes | None:
         if (key := self._keys.get(round_.key_id)) is None:

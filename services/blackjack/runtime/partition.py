@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from blackjack.engine.inputs import Order
+from blackjack.engine.inputs import CommandEnvelope
 from blackjack.runtime import snapshot
-from blackjack.runtime.intake import Refusal, read_order
+from blackjack.runtime.intake import Refusal, read_command
 from blackjack.runtime.keys import Keyring
-from blackjack.runtime.tables import Answer, Tables
+from blackjack.runtime.tables import CommandResult, Tables
 from blackjack.runtime.timers import Timers
 from blackjack_contracts._kafka.batches import Headers, Record, Undecodable
 from blackjack_contracts.events import DeadLetter
@@ -46,7 +46,7 @@ class Outgoing(NamedTuple):
 
 @dataclass(slots=True)
 class Batch:
-    answers: list[Answer] = field(default_factory=list)  # Their `events` lack _MERE_PLAY.
+    answers: list[CommandResult] = field(default_factory=list)  # Their `events` lack _MERE_PLAY.
     dead_letters: list[DeadLetter] = field(default_factory=list)
     forwards: list[Outgoing] = field(default_factory=list)
     expiries: list[Outgoing] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Layout:
+class PartitionConfig:
     """What all the partitions of one service have in common."""
 
     topics: Topics
@@ -66,10 +66,12 @@ class Layout:
 
 
 class Partition:
-    def __init__(self, number: int, layout: Layout, start: snapshot.Snapshot | None = None) -> None:
+    def __init__(
+        self, number: int, config: PartitionConfig, start: snapshot.Snapshot | None = None
+    ) -> None:
         self.number = number
-        self.layout = layout
-        self.tables = Tables(layout.keyring)
+        self.config = config
+        self.tables = Tables(config.keyring)
         self.tables.by_id = {table.id: table for table in start.tables} if start else {}
         self.timers = Timers()
         self._events_since_snapshot = 0
@@ -102,20 +104,20 @@ class Partition:
     def add_expiries(self, batch: Batch, now: float, steady_since: float) -> None:
         """`steady_since` is when the broker began to answer without a break."""
         for table, lane, command in self.timers.take_due(now, steady_since):
-            token = [(TOKEN_HEADER, self.layout.keyring.expiry_token(command))]
-            topic = self.layout.topics.of(lane)
+            token = [(TOKEN_HEADER, self.config.keyring.expiry_token(command))]
+            topic = self.config.topics.of(lane)
             batch.expiries.append(Outgoing(topic, self.number, table, command, token))
 
     def snapshot_if_due(self, events_offset: int) -> list[bytes]:
         """A snapshot's parts, to commit with the batch whose events end at `events_offset`."""
-        if self._events_since_snapshot < max(self.layout.snapshot_every, self._snapshot_weight):
+        if self._events_since_snapshot < max(self.config.snapshot_every, self._snapshot_weight):
             return []
         self._events_since_snapshot, self._snapshot_weight = 0, self._weigh()
         return snapshot.encode(self.tables.by_id.values(), events_offset)
 
     def owe_a_snapshot(self) -> None:
         """The last one is unusable, so the next commit replaces it."""
-        self._events_since_snapshot = max(self.layout.snapshot_every, self._snapshot_weight)
+        self._events_since_snapshot = max(self.config.snapshot_every, self._snapshot_weight)
 
     def committed(self, batch: Batch, now: float) -> None:
         """Players can see the batch's windows only now, so their time starts here."""
@@ -132,26 +134,26 @@ class Partition:
             raw, why = record.value, refusal
         else:
             return
-        topic = self.layout.topics.of(lane)
+        topic = self.config.topics.of(lane)
         batch.dead_letters.append(why.dead_letter(raw, topic, self.number, record.offset))
 
     def _take(self, batch: Batch, lane: Lane, record: Record, time: int) -> Refusal | None:
-        order = read_order(record.value)
-        if isinstance(order, Refusal):
-            return order
-        if refusal := self._check_sender(order, lane, record):
+        envelope = read_command(record.value)
+        if isinstance(envelope, Refusal):
+            return envelope
+        if refusal := self._check_sender(envelope, lane, record):
             return refusal
-        table = order.command.table
+        table = envelope.command.table
         if table not in self.tables.by_id:  # Ours need no hashing, which is slow.
-            home = partition_of(table, self.layout.partitions)
+            home = partition_of(table, self.config.partitions)
             if home != self.number:
-                topic = self.layout.topics.of(lane)
+                topic = self.config.topics.of(lane)
                 batch.forwards.append(Outgoing(topic, home, table, record.value or b""))
                 return None
-        order.time = time
+        envelope.time = time
         # Where a topic keeps the sender's own timestamps, one may be anything.
-        order.queued = record.timestamp if 0 <= record.timestamp < 2 * time else time
-        answer = self.tables.handle(order)
+        envelope.queued = record.timestamp if 0 <= record.timestamp < 2 * time else time
+        answer = self.tables.handle(envelope)
         if isinstance(answer, Refusal):
             return answer
         if len(events := answer.events) > 1:
@@ -160,15 +162,17 @@ class Partition:
         self._events_since_snapshot += len(answer.lines)
         return None
 
-    def _check_sender(self, order: Order, lane: Lane, record: Record) -> Refusal | None:
-        command = order.command
+    def _check_sender(
+        self, envelope: CommandEnvelope, lane: Lane, record: Record
+    ) -> Refusal | None:
+        command = envelope.command
         if command.type == "expire":
             token = dict(record.headers).get(TOKEN_HEADER) or b""
-            if self.layout.keyring.made_token(token, record.value or b""):
+            if self.config.keyring.made_token(token, record.value or b""):
                 return None
             return Refusal("foreign_expiry", "Only the service itself may send expire.")
         if (proper := lane_of(command)) != lane:
-            topic = self.layout.topics.of(proper)
+            topic = self.config.topics.of(proper)
             return Refusal("wrong_topic", f"{command.type} counts only on the topic {topic}.")
         return None
 

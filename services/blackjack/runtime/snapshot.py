@@ -14,8 +14,8 @@ from typing import NamedTuple
 import orjson
 
 from blackjack.engine.chain import refold
-from blackjack.engine.config import terms_of
-from blackjack.engine.state import Table
+from blackjack.engine.config import config_of
+from blackjack.engine.state import TableState
 
 FORMAT_VERSION = 1
 PART_BYTES_MAX = 500_000  # Half of Kafka's usual record size.
@@ -37,16 +37,16 @@ class Label(NamedTuple):
 
 class Snapshot(NamedTuple):
     events_offset: int
-    tables: list[Table]
+    tables: list[TableState]
 
 
-def encode(tables: Iterable[Table], events_offset: int) -> list[bytes]:
+def encode(tables: Iterable[TableState], events_offset: int) -> list[bytes]:
     text = bytearray()
     for table in tables:
         record = table.round.record if table.round else []
         header = {
             "id": table.id,
-            "terms": [table.terms.mode, table.terms.currency, table.terms.rules],
+            "terms": [table.config.mode, table.config.currency, table.config.rules],
             "fields": _plain_fields_of(table),
             "controls": list(table.controls.values()),
             "events": len(record),
@@ -91,10 +91,10 @@ def decode(parts: Sequence[bytes]) -> Snapshot:
         raise UnusableSnapshot(f"it is damaged ({type(error).__name__})") from None
 
 
-def _table(line: bytes, rest: Iterator[bytes]) -> Table:
+def _table(line: bytes, rest: Iterator[bytes]) -> TableState:
     header = orjson.loads(line)
     plain = dict(zip(_PLAIN_FIELDS, header["fields"], strict=True))
-    table = Table(header["id"], terms_of(*header["terms"]), **plain)
+    table = TableState(header["id"], config_of(*header["terms"]), **plain)
     table.controls = {command["id"]: (seq, command) for seq, command in header["controls"]}
     table.round = refold(table, list(islice(rest, header["events"])))
     return table

@@ -12,10 +12,10 @@ import orjson
 import structlog
 
 from blackjack.engine.chain import BrokenChain, absorb, refold, seal, table_from
-from blackjack.engine.event_data import Fact, Json
-from blackjack.engine.inputs import Order, Vault
+from blackjack.engine.event_data import EventData, Json
+from blackjack.engine.inputs import CommandEnvelope, SeedSource
 from blackjack.engine.play import halt, new_table, play
-from blackjack.engine.state import Round, Table
+from blackjack.engine.state import Round, TableState
 from blackjack.runtime.intake import Refusal
 from blackjack_contracts.commands import OpenTable, ShowTable
 
@@ -25,37 +25,37 @@ KEY_LOST = "the open round's key is missing: restore it and open the table, or v
 
 
 @dataclass(slots=True)
-class Answer:
+class CommandResult:
     """One command's events, as JSON and as the bytes to store."""
 
-    table: Table
+    table: TableState
     events: list[Json]
     lines: list[bytes]
 
 
 class Tables:
-    def __init__(self, vault: Vault) -> None:
-        self._vault = vault
-        self.by_id: dict[str, Table] = {}
+    def __init__(self, seeds: SeedSource) -> None:
+        self._seeds = seeds
+        self.by_id: dict[str, TableState] = {}
         self.unfinished: set[str] = set()  # Tables whose last event folded does not end a command.
 
-    def handle(self, order: Order) -> Answer | Refusal:
-        command = order.command
+    def handle(self, envelope: CommandEnvelope) -> CommandResult | Refusal:
+        command = envelope.command
         table = self.by_id.get(command.table)
         if table is None:
-            return self._open(order)
+            return self._open(envelope)
         if table.halted and isinstance(command, OpenTable) and self._lacks_key(table):
-            return self._halt(table, order, KEY_LOST)
+            return self._halt(table, envelope, KEY_LOST)
         round_ = table.round
-        before = (table.terms, table.status, table.closing_reason, table.halted, table.controls)
+        before = (table.config, table.status, table.closing_reason, table.halted, table.controls)
         counts = (table.rounds_opened, table.time)
         try:
-            return _sealed(table, order, play(table, order, self._vault), round_)
+            return _sealed(table, envelope, play(table, envelope, self._seeds), round_)
         except Exception as error:
-            table.terms, table.status, table.closing_reason, table.halted, table.controls = before
+            table.config, table.status, table.closing_reason, table.halted, table.controls = before
             table.rounds_opened, table.time = counts
             table.round = refold(table, round_.record) if round_ else None
-            return self._halt(table, order, _report(error, order))
+            return self._halt(table, envelope, _report(error, envelope))
 
     def absorb(self, line: bytes) -> None:
         """Fold a stored event into its table."""
@@ -71,43 +71,45 @@ class Tables:
         else:
             self.unfinished.add(table.id)
 
-    def halt_those_without_key(self, time: int) -> list[Answer]:
+    def halt_those_without_key(self, time: int) -> list[CommandResult]:
         """After a restore: stop each table whose open commitment our keys don't give."""
         answers = []
         for table in self.by_id.values():
             if not table.halted and self._lacks_key(table):
                 # Every event has a command for its cause, and this one can't move money.
                 check = ShowTable(id=f"key-check-{table.seq}", table=table.id)
-                order = Order(check, check.model_dump(exclude_none=True), time)
-                answers.append(self._halt(table, order, KEY_LOST))
+                envelope = CommandEnvelope(check, check.model_dump(exclude_none=True), time)
+                answers.append(self._halt(table, envelope, KEY_LOST))
         return answers
 
-    def _open(self, order: Order) -> Answer | Refusal:
-        if not isinstance(order.command, OpenTable):
+    def _open(self, envelope: CommandEnvelope) -> CommandResult | Refusal:
+        if not isinstance(envelope.command, OpenTable):
             return Refusal("unknown_table", "No such table was ever opened: see open_table.")
         try:
-            table = new_table(order.command)
-            answer = _sealed(table, order, play(table, order, self._vault), None)
+            table = new_table(envelope.command)
+            answer = _sealed(table, envelope, play(table, envelope, self._seeds), None)
         except Exception as error:
-            return Refusal("engine_fault", f"The table was not opened: {_report(error, order)}.")
+            return Refusal("engine_fault", f"The table was not opened: {_report(error, envelope)}.")
         self.by_id[table.id] = table
         return answer
 
-    def _lacks_key(self, table: Table) -> bool:
-        return table.round is not None and self._vault.seed(table.round) is None
+    def _lacks_key(self, table: TableState) -> bool:
+        return table.round is not None and self._seeds.seed(table.round) is None
 
-    def _halt(self, table: Table, order: Order, reason: str) -> Answer:
-        return _sealed(table, order, halt(table, order, reason), table.round)
-
-
-def _sealed(table: Table, order: Order, facts: list[Fact], during: Round | None) -> Answer:
-    return Answer(table, cast("list[Json]", facts), seal(table, order, facts, during))
+    def _halt(self, table: TableState, envelope: CommandEnvelope, reason: str) -> CommandResult:
+        return _sealed(table, envelope, halt(table, envelope, reason), table.round)
 
 
-def _report(error: Exception, order: Order) -> str:
+def _sealed(
+    table: TableState, envelope: CommandEnvelope, events: list[EventData], during: Round | None
+) -> CommandResult:
+    return CommandResult(table, cast("list[Json]", events), seal(table, envelope, events, during))
+
+
+def _report(error: Exception, envelope: CommandEnvelope) -> str:
     # The error's message is left out, since it could quote a seed.
     kind = type(error).__name__
     trace = "".join(traceback.format_tb(error.__traceback__))
-    command = order.command
+    command = envelope.command
     log.error("engine_fault", table=command.table, cause=command.id, error=kind, trace=trace)
     return f"the engine raised {kind}"

@@ -7,7 +7,7 @@ opening was durable, from a restore, or from the end of an outage, whichever is 
 import heapq
 from typing import NamedTuple
 
-from blackjack.engine.state import Table
+from blackjack.engine.state import TableState
 from blackjack_contracts.commands import Expire
 from blackjack_contracts.topics import Lane
 
@@ -34,7 +34,7 @@ class Timers:
         self._running: dict[str, _Timer] = {}
         self._queue: list[_Timer] = []  # A heap, which also holds timers since replaced.
 
-    def watch(self, table: Table, now: float) -> None:
+    def watch(self, table: TableState, now: float) -> None:
         """Start, keep or stop the table's timer, to match its open window."""
         round_ = table.round
         if round_ is None or (window := round_.window) is None or table.halted:
@@ -42,7 +42,7 @@ class Timers:
             return
         timer = self._running.get(table.id)
         if timer is None or timer.window != window.number or timer.round_id != round_.id:
-            seconds = table.terms.window_ms(window.kind) / 1000
+            seconds = table.config.window_ms(window.kind) / 1000
             lane: Lane = "bets" if window.kind == "bets" else "actions"
             self._start(_Timer(now + seconds, table.id, round_.id, window.number, seconds, lane))
 

@@ -24,14 +24,14 @@ from blackjack.common import logs
 from blackjack.common.errors import CannotRun
 from blackjack.common.kafka_errors import explained
 from blackjack.runtime.keys import Keyring
-from blackjack.runtime.partition import SNAPSHOT_EVERY, Layout
+from blackjack.runtime.partition import SNAPSHOT_EVERY, PartitionConfig
 from blackjack.server.health import Health
 from blackjack.server.http import registry_of, routes
-from blackjack.server.manager import SESSION_TIMEOUT_MS, Owner
+from blackjack.server.manager import SESSION_TIMEOUT_MS, PartitionManager
 from blackjack.server.monitor import BrokerMonitor
-from blackjack.server.telemetry import Logbook
+from blackjack.server.telemetry import Telemetry
 from blackjack.server.topics import check_topics
-from blackjack.server.worker import Surroundings
+from blackjack.server.worker import WorkerContext
 from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts.connection import Connection
 
@@ -96,15 +96,17 @@ class _Server(uvicorn.Server):
 
 class _Service:
     def __init__(self, settings: ServiceSettings, cluster: Cluster, partitions: int) -> None:
-        connection, logbook = settings.connection, Logbook(log_play=settings.log_play)
-        layout = Layout(connection.topics, partitions, settings.keyring, settings.snapshot_every)
-        around = Surroundings(cluster, layout, BrokerMonitor(cluster, layout), logbook)
-        self._owner = Owner(around, settings.session_timeout_ms)
-        self._health = Health(self._owner)
+        connection, telemetry = settings.connection, Telemetry(log_play=settings.log_play)
+        config = PartitionConfig(
+            connection.topics, partitions, settings.keyring, settings.snapshot_every
+        )
+        context = WorkerContext(cluster, config, BrokerMonitor(cluster, config), telemetry)
+        self._manager = PartitionManager(context, settings.session_timeout_ms)
+        self._health = Health(self._manager)
         self._about = {"version": version("blackjack"), "key_id": settings.keyring.active_id}
         self._tasks: list[asyncio.Task[None]] = []
         self._listener = _listen(settings.http_host, settings.http_port)
-        registry = registry_of(self._health, logbook.counts, **self._about)
+        registry = registry_of(self._health, telemetry.metrics, **self._about)
         # FastStream insists on a broker. One that only consumes, and has no subscriber, never
         # connects: it needs no login or permission, and has no producer for a route to reach.
         broker = KafkaBroker(connection.bootstrap, consumer_only=True, logger=None)
@@ -114,7 +116,7 @@ class _Service:
             lifespan=self._lifespan,
             logger=logs.adopt("faststream"),
         )
-        config = uvicorn.Config(
+        http = uvicorn.Config(
             app,
             lifespan="on",
             ws="none",
@@ -123,7 +125,7 @@ class _Service:
             server_header=False,
             timeout_graceful_shutdown=1,
         )
-        self._server = _Server(config)
+        self._server = _Server(http)
 
     async def run(self) -> None:
         with self._listener, suppress(SystemExit):  # uvicorn's answer to a failed start-up.
@@ -137,17 +139,19 @@ class _Service:
 
     @asynccontextmanager
     async def _lifespan(self) -> AsyncIterator[None]:
-        around = self._owner.surroundings
-        self._tasks = [asyncio.create_task(run()) for run in (self._owner.run, self._health.watch)]
+        context = self._manager.context
+        self._tasks = [
+            asyncio.create_task(run()) for run in (self._manager.run, self._health.watch)
+        ]
         for task in self._tasks:
             task.add_done_callback(lambda _: self.stop())
         host, port, *_ = self._listener.getsockname()
         log.info(
             "service_started",
             **self._about,
-            bootstrap=around.cluster.connection.bootstrap,
-            topic_prefix=around.cluster.connection.topic_prefix,
-            partitions=around.layout.partitions,
+            bootstrap=context.cluster.connection.bootstrap,
+            topic_prefix=context.cluster.connection.topic_prefix,
+            partitions=context.config.partitions,
             http_host=host,
             http_port=port,
         )
@@ -157,7 +161,7 @@ class _Service:
             self.stop()
             for task in self._tasks:
                 task.cancel()
-            patience = STOP_SECONDS_MAX if around.monitor.has_broker else STOP_SECONDS_IN_OUTAGE
+            patience = STOP_SECONDS_MAX if context.monitor.has_broker else STOP_SECONDS_IN_OUTAGE
             await asyncio.wait(self._tasks, timeout=patience)
 
 

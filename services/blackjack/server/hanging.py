@@ -59,7 +59,7 @@ class HangingWatch:
 
     def due(self) -> list[TopicPartition]:
         """Each comes again when its age has doubled: the transaction is most often a sender's."""
-        forwards_go_to = self._monitor.layout.topics.commands
+        forwards_go_to = self._monitor.config.topics.commands
         frozen = {
             (place, offset, int(seconds).bit_length())
             for place, (offset, seconds) in self._monitor.frozen.items()

@@ -12,8 +12,8 @@ from prometheus_client.core import Metric
 from blackjack.common import logs
 from blackjack.common.clock import wall_time
 from blackjack.common.log_rate_limit import Line, without_none
-from blackjack.engine.state import Table
-from blackjack.server.manager import Owner
+from blackjack.engine.state import TableState
+from blackjack.server.manager import PartitionManager
 from blackjack.server.metrics import Labels, gauge
 from blackjack.server.monitor import Frozen
 from blackjack.server.telemetry import HALT_ADVICE
@@ -31,21 +31,21 @@ FROZEN_ADVICE = "See 'A frozen partition' in docs/runbook.md."
 class Overdue(NamedTuple):
     seconds: float
     partition: int
-    table: Table
+    table: TableState
 
 
 class Health:
-    def __init__(self, owner: Owner) -> None:
-        self._owner = owner
-        self._around = owner.surroundings
-        self._monitor = owner.surroundings.monitor
+    def __init__(self, manager: PartitionManager) -> None:
+        self._manager = manager
+        self._context = manager.context
+        self._monitor = manager.context.monitor
         self._lost_at: float | None = None
         self._told_troubles: set[str] = set()
         self._told_frozen: set[TopicPartition] = set()
 
     def why_not_live(self) -> str | None:
         """An outage is not being stuck: a restart would not cure it."""
-        for number, worker in self._owner.workers.items():
+        for number, worker in self._manager.workers.items():
             if worker.partition and (since := self._monitor.steady_since(number)) is not None:
                 silence = time.monotonic() - max(worker.last_turn, since)
                 if silence > STUCK_SECONDS:
@@ -55,13 +55,13 @@ class Health:
     def why_not_ready(self) -> str | None:
         if not self._monitor.has_broker:
             return "no broker answers"
-        owner = self._owner
+        manager = self._manager
         # With no partitions yet, the first shows what may be keeping the group from its work.
-        if troubles := self._troubles([0] if owner.assigned is None else owner.assigned):
+        if troubles := self._troubles([0] if manager.assigned is None else manager.assigned):
             return "; ".join(f"{_named(numbers)}: {cause}" for cause, numbers in troubles.items())
-        if owner.assigned is None:
+        if manager.assigned is None:
             return "waiting for the group to deal out the partitions"
-        return f"restoring {_named(owner.restoring)}" if owner.restoring else None
+        return f"restoring {_named(manager.restoring)}" if manager.restoring else None
 
     def frozen(self) -> dict[TopicPartition, Frozen]:
         """This process's partitions in which an open transaction holds readers back.
@@ -70,14 +70,14 @@ class Health:
         """
         found, now = {}, time.monotonic()
         for place, frozen in self._monitor.frozen.items():
-            if place.partition in self._owner.workers:
+            if place.partition in self._manager.workers:
                 steady = now - (self._monitor.steady_since(place.partition) or now)
                 if min(frozen.seconds, steady) >= FROZEN_SECONDS:
                     found[place] = frozen
         return found
 
     def collect(self) -> Iterator[Metric]:
-        workers, layout, monitor = self._owner.workers, self._around.layout, self._monitor
+        workers, config, monitor = self._manager.workers, self._context.config, self._monitor
         tables = [table for _, table in self._tables()]
         statuses = Counter({(status,): 0 for status in ("open", "closing", "closed", "halted")})
         statuses.update(("halted" if table.halted else table.status,) for table in tables)
@@ -90,7 +90,7 @@ class Health:
             ("live", "1 unless a partition is stuck.", self.why_not_live() is None),
             ("ready", "1 while all its partitions play.", self.why_not_ready() is None),
             ("broker_up", "1 while Kafka answers.", monitor.has_broker),
-            ("topic_partitions", "Partitions of each topic.", layout.partitions),
+            ("topic_partitions", "Partitions of each topic.", config.partitions),
             ("halted_tables", "Tables that wait for an operator.", statuses["halted",]),
             ("oldest_overdue_window_seconds", "How late the latest window is.", overdue),
             ("oldest_open_transaction_seconds", "How long a partition is frozen.", frozen),
@@ -116,13 +116,13 @@ class Health:
         if not self._monitor.has_broker:
             if self._lost_at is None:
                 self._lost_at = time.monotonic()
-                bootstrap = self._around.cluster.connection.bootstrap
+                bootstrap = self._context.cluster.connection.bootstrap
                 lines.append({"event": "broker_lost", "level": "error", "bootstrap": bootstrap})
             return lines
         if self._lost_at is not None:
             seconds, self._lost_at = round(time.monotonic() - self._lost_at, 1), None
             lines.append({"event": "broker_back", "level": "info", "seconds": seconds})
-        troubles, frozen = self._troubles(self._owner.workers), self.frozen()
+        troubles, frozen = self._troubles(self._manager.workers), self.frozen()
         for cause, numbers in troubles.items():
             if cause not in self._told_troubles:
                 line = {"event": "partitions_unavailable", "level": "error", "partitions": numbers}
@@ -161,10 +161,10 @@ class Health:
     def _state_of(self, number: int) -> str:
         if self._monitor.trouble(number):
             return "unavailable"
-        return "serving" if self._owner.workers[number].partition else "restoring"
+        return "serving" if self._manager.workers[number].partition else "restoring"
 
-    def _tables(self) -> Iterator[tuple[int, Table]]:
-        for number, worker in self._owner.workers.items():
+    def _tables(self) -> Iterator[tuple[int, TableState]]:
+        for number, worker in self._manager.workers.items():
             if worker.partition:
                 for table in worker.partition.tables.by_id.values():
                     yield number, table
@@ -172,15 +172,15 @@ class Health:
     def _overdue(self) -> Iterator[Overdue]:
         """After an outage or a restore a window gets its full length again, and is not late."""
         now, now_ms = time.monotonic(), wall_time()
-        restarted = self._around.logbook.timers_restarted
-        steady = {number: self._monitor.steady_since(number) for number in self._owner.workers}
+        restarted = self._context.telemetry.timers_restarted
+        steady = {number: self._monitor.steady_since(number) for number in self._manager.workers}
         for number, table in self._tables():
             if (since := steady[number]) is None or table.halted:
                 continue
             if table.round and (window := table.round.window):
                 running = now - max(since, restarted.get(number, 0))
                 late_ms = min(
-                    now_ms - window.deadline, running * 1000 - table.terms.window_ms(window.kind)
+                    now_ms - window.deadline, running * 1000 - table.config.window_ms(window.kind)
                 )
                 if late_ms > 0:
                     yield Overdue(late_ms / 1000, number, table)
@@ -189,7 +189,7 @@ class Health:
         ends = self._monitor.ends
         return {
             (place.topic, str(place.partition)): max(0, ends[place] - offset)
-            for worker in self._owner.workers.values()
+            for worker in self._manager.workers.values()
             for place, offset in worker.offsets.items()
             if place in ends
         }
@@ -209,7 +209,7 @@ def _frozen(place: TopicPartition, frozen: Frozen) -> Line:
     }
 
 
-def _about(event: str, partition: int, table: Table) -> Line:
+def _about(event: str, partition: int, table: TableState) -> Line:
     round_ = table.round
     line = {"event": event, "level": "error", "table": table.id, "partition": partition}
     return without_none(

@@ -12,7 +12,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 
 from blackjack.server.contract_page import contract_page
 from blackjack.server.health import Health
-from blackjack.server.metrics import Counts
+from blackjack.server.metrics import Metrics
 from blackjack_contracts.asyncapi import document
 from blackjack_contracts.topics import Topics
 
@@ -25,9 +25,9 @@ _HEADERS = {
 }
 
 
-def registry_of(health: Health, counts: Counts, **about: str) -> CollectorRegistry:
+def registry_of(health: Health, metrics: Metrics, **about: str) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(counts)
+    registry.register(metrics)
     registry.register(health)
     Info("blackjack", "The version, and the active key.", registry=registry).info(about)
     ProcessCollector(namespace="blackjack", registry=registry)

@@ -33,7 +33,7 @@ async def proved_offsets(
     last: Record | None,
 ) -> tuple[Offsets, list[str]]:
     """The offsets, and a sentence for each of the group's that had to move."""
-    events = TopicPartition(partition.layout.topics.events, partition.number)
+    events = TopicPartition(partition.config.topics.events, partition.number)
     firsts, ends = await cluster.starts(committed), await cluster.ends(committed, committed=False)
     offsets, faults = {}, []
     for place, stored in committed.items():
@@ -100,7 +100,7 @@ async def _before_aborted_commands(
     They are found by the time at which they were queued. Another command of that same millisecond
     may then be answered twice, which moves no money.
     """
-    topics = partition.layout.topics
+    topics = partition.config.topics
     events = TopicPartition(topics.events, partition.number)
     written = (await cluster.ends([events], committed=False))[events]
     async for records in cluster.read(events, end.offset, written, committed=False):

@@ -16,8 +16,8 @@ from aiokafka.errors import KafkaError
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.kafka_errors import raise_if_forbidden
-from blackjack.server.topics import check_layout
-from blackjack.server.worker import Surroundings, Worker
+from blackjack.server.topics import check_topic_settings
+from blackjack.server.worker import Worker, WorkerContext
 from blackjack.server.writer import group_of
 from blackjack_contracts._kafka.clients import is_current, member_on
 
@@ -46,9 +46,9 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
         self._news.set()
 
 
-class Owner:
-    def __init__(self, surroundings: Surroundings, session_timeout_ms: int) -> None:
-        self.surroundings = surroundings
+class PartitionManager:
+    def __init__(self, context: WorkerContext, session_timeout_ms: int) -> None:
+        self.context = context
         self.workers: dict[int, Worker] = {}
         self._session_timeout_ms = session_timeout_ms
         self.assigned: set[int] | None = None  # The last assignment that was acted on.
@@ -65,7 +65,7 @@ class Owner:
     async def run(self) -> None:
         """Serve until cancelled, or until something needs an operator."""
         tasks = [
-            asyncio.create_task(self.surroundings.monitor.run(lambda: self.assigned or [0])),
+            asyncio.create_task(self.context.monitor.run(lambda: self.assigned or [0])),
             asyncio.create_task(self._stay_in_the_group()),
         ]
         try:
@@ -88,7 +88,7 @@ class Owner:
             await asyncio.sleep(RETRY_SECONDS)
 
     def _new_member(self) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
-        cluster = self.surroundings.cluster
+        cluster = self.context.cluster
         return member_on(
             cluster,
             group_id=group_of(cluster.connection),
@@ -101,7 +101,7 @@ class Owner:
     async def _follow_the_group(self, member: AIOKafkaConsumer) -> None:
         listener = _Listener(member, self._news)
         # All three, since a group keeps its offsets only for the topics that it subscribes to.
-        member.subscribe(self.surroundings.layout.topics.commands, listener=listener)
+        member.subscribe(self.context.config.topics.commands, listener=listener)
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(RETRY_SECONDS):
@@ -125,16 +125,16 @@ class Owner:
             if isinstance(error, CannotRun):
                 raise error
             raise_if_forbidden(error)
-            self.surroundings.logbook.failed(worker.number, error or RuntimeError())
+            self.context.telemetry.failed(worker.number, error or RuntimeError())
 
     async def _start_workers(self, member: AIOKafkaConsumer, listener: _Listener) -> None:
         """A new worker fences the last, so the group must first confirm that they are ours."""
-        around, assigned, now = self.surroundings, listener.assigned, time.monotonic()
+        context, assigned, now = self.context, listener.assigned, time.monotonic()
         idle = (assigned or set()) - self.workers.keys()
         if not (numbers := [n for n in sorted(idle) if self._not_before.get(n, 0) <= now]):
             return
         try:
-            if await check_layout(around.cluster) != around.layout.partitions:
+            if await check_topic_settings(context.cluster) != context.config.partitions:
                 raise CannotRun("The topics' partition count has changed. Start the service again.")
             if not await is_current(member) or listener.assigned is not assigned:
                 return
@@ -143,12 +143,12 @@ class Owner:
             log.warning("kafka_unavailable", error=repr(error))
             return
         for number in numbers:
-            around.logbook.assigned(number)
-            self.workers[number] = worker = Worker(number, around)
+            context.telemetry.assigned(number)
+            self.workers[number] = worker = Worker(number, context)
             worker.task.add_done_callback(lambda _: self._news.set())
 
     async def _release(self, numbers: set[int]) -> None:
         await asyncio.gather(*[self.workers[number].stop() for number in numbers])
         for number in sorted(numbers & self.workers.keys()):
             del self.workers[number]
-            self.surroundings.logbook.released(number)
+            self.context.telemetry.released(number)

@@ -51,7 +51,7 @@ class Histogram:
         return HistogramMetricFamily(f"blackjack_{name}", about, buckets, self._sum_ms / 1000)
 
 
-class Counts:
+class Metrics:
     """What has committed in this process."""
 
     def __init__(self) -> None:
@@ -79,7 +79,7 @@ class Counts:
             if (queued := first.get("queued")) is not None:
                 waits.append(now_ms - queued if queued < now_ms else 0)
             if len(events) > 1 or first["type"] == "round_ended":
-                self._count_rounds(events, answer.table.terms.mode)
+                self._count_rounds(events, answer.table.config.mode)
         self.latency.observe(waits)
         for letter in batch.dead_letters:
             self.dead_letters[letter.reason,] += 1

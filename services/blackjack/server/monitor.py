@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
-from blackjack.runtime.partition import Layout
+from blackjack.runtime.partition import PartitionConfig
 from blackjack_contracts._kafka.cluster import Cluster, Offsets, list_offsets, offsets_from
 
 BEAT_SECONDS = 0.5
@@ -26,12 +26,12 @@ class Frozen(NamedTuple):
 
 
 class BrokerMonitor:
-    def __init__(self, cluster: Cluster, layout: Layout) -> None:
-        self.layout = layout
+    def __init__(self, cluster: Cluster, config: PartitionConfig) -> None:
+        self.config = config
         self.ends: Offsets = {}  # After all that was written, as of the last beat.
         self.frozen: dict[TopicPartition, Frozen] = {}  # As of the last survey.
         self._cluster = cluster
-        self._played_on = (*layout.topics.commands, layout.topics.events)
+        self._played_on = (*config.topics.commands, config.topics.events)
         self._in_sync_min: dict[str, int] = {}
         self._answered: dict[int, float] = {}  # When each broker last did.
         self._since: dict[int, float] = {}
@@ -49,7 +49,7 @@ class BrokerMonitor:
 
     def trouble(self, number: int, topics: Collection[str] = ()) -> str | None:
         """Why the partition can't be written, in these topics or else in any."""
-        for topic in topics or self.layout.topics.all:
+        for topic in topics or self.config.topics.all:
             state = self._cluster.replicas_of(TopicPartition(topic, number))
             if state is None:
                 return f"the topic {topic} is missing"
@@ -106,7 +106,7 @@ class BrokerMonitor:
     async def _keep_surveying(self, watched: Callable[[], Collection[int]]) -> None:
         """One survey serves all the workers. It has every command partition, for the forwards."""
         client = self._cluster.connections()
-        topics, count = self.layout.topics, self.layout.partitions
+        topics, count = self.config.topics, self.config.partitions
         held_since: dict[tuple[TopicPartition, int], float] = {}
         while True:
             places = {TopicPartition(t, number) for t in topics.all for number in watched()}

@@ -11,7 +11,7 @@ from aiokafka import TopicPartition
 
 from blackjack.common.errors import CannotRun
 from blackjack.runtime import snapshot
-from blackjack.runtime.partition import Layout, Partition
+from blackjack.runtime.partition import Partition, PartitionConfig
 from blackjack.server.checkpoint import Checkpoint, EventsEnd, stamp_of
 from blackjack.server.input_offsets import DAMAGED_ADVICE, event_before, proved_offsets
 from blackjack.server.writer import group_of
@@ -50,13 +50,13 @@ class _Folded(NamedTuple):
     events: int
 
 
-async def restore(cluster: Cluster, layout: Layout, number: int) -> Restored:
+async def restore(cluster: Cluster, config: PartitionConfig, number: int) -> Restored:
     """Call it after fencing. Without, a running writer may seem to have left a fault."""
-    places = [TopicPartition(topic, number) for topic in layout.topics.commands]
+    places = [TopicPartition(topic, number) for topic in config.topics.commands]
     committed = await cluster.group_offsets(group_of(cluster.connection), places)
-    folded, fault = await _from_a_snapshot(cluster, layout, number)
+    folded, fault = await _from_a_snapshot(cluster, config, number)
     from_snapshot = folded is not None
-    partition, last, count = folded or await _from_the_first_event(cluster, layout, number)
+    partition, last, count = folded or await _from_the_first_event(cluster, config, number)
     if fault:
         partition.owe_a_snapshot()
     end = EventsEnd(last.offset + 1, sha256(last.value or b"").hexdigest()) if last else EventsEnd()
@@ -67,31 +67,31 @@ async def restore(cluster: Cluster, layout: Layout, number: int) -> Restored:
     return Restored(partition, checkpoint, count, from_snapshot, fault, faults, is_stamped)
 
 
-async def rebuild(cluster: Cluster, layout: Layout, number: int, end: int) -> Partition:
+async def rebuild(cluster: Cluster, config: PartitionConfig, number: int, end: int) -> Partition:
     """What the events before `end` give by themselves."""
-    return (await _from_the_first_event(cluster, layout, number, end)).partition
+    return (await _from_the_first_event(cluster, config, number, end)).partition
 
 
 async def _from_the_first_event(
-    cluster: Cluster, layout: Layout, number: int, end: int | None = None
+    cluster: Cluster, config: PartitionConfig, number: int, end: int | None = None
 ) -> _Folded:
     try:
-        folded = await _fold(cluster, Partition(number, layout), 0, end)
+        folded = await _fold(cluster, Partition(number, config), 0, end)
         for table in folded.partition.tables.by_id:
-            if partition_of(table, layout.partitions) != number:
+            if partition_of(table, config.partitions) != number:
                 raise _BadEvents(f"table {table!r} belongs elsewhere: the partition count changed")
     except _BadEvents as error:
         raise CannotRun(
-            f"Partition {number} of {layout.topics.events} can't be restored: {error}. "
+            f"Partition {number} of {config.topics.events} can't be restored: {error}. "
             + DAMAGED_ADVICE
         ) from None
     return folded
 
 
 async def _from_a_snapshot(
-    cluster: Cluster, layout: Layout, number: int
+    cluster: Cluster, config: PartitionConfig, number: int
 ) -> tuple[_Folded | None, snapshot.UnusableSnapshot | None]:
-    place, fault = TopicPartition(layout.topics.snapshots, number), None
+    place, fault = TopicPartition(config.topics.snapshots, number), None
     first, end = await cluster.span(place)
     for _ in range(SNAPSHOTS_TRIED):
         try:
@@ -100,9 +100,9 @@ async def _from_a_snapshot(
             end = parts[0].offset
             start = snapshot.decode([part.value or b"" for part in parts])
             last = await _last_event_of(
-                cluster, TopicPartition(layout.topics.events, number), start
+                cluster, TopicPartition(config.topics.events, number), start
             )
-            folded = await _fold(cluster, Partition(number, layout, start), start.events_offset)
+            folded = await _fold(cluster, Partition(number, config, start), start.events_offset)
             return folded._replace(last=folded.last or last), fault
         except StraySnapshot as error:
             fault = fault or error
@@ -147,7 +147,7 @@ async def _last_event_of(
 async def _fold(
     cluster: Cluster, partition: Partition, offset: int, end: int | None = None
 ) -> _Folded:
-    place = TopicPartition(partition.layout.topics.events, partition.number)
+    place = TopicPartition(partition.config.topics.events, partition.number)
     first, stable = await cluster.span(place)
     if not first <= offset <= stable:
         raise _BadEvents(f"the events at offset {offset} are gone")

@@ -14,7 +14,7 @@ from blackjack.common.clock import wall_time
 from blackjack.common.log_rate_limit import Line, without_none
 from blackjack.engine.event_data import Json
 from blackjack.runtime.partition import Batch, Outgoing
-from blackjack.server.metrics import Counts
+from blackjack.server.metrics import Metrics
 from blackjack.server.recovery import Restored
 from blackjack.server.writer import EventsMoved
 from blackjack_contracts.commands import CONTROL_TYPES
@@ -43,11 +43,11 @@ _EXPECTED = (KafkaError, TimeoutError, EventsMoved)  # Their tracebacks would te
 HALT_ADVICE = "See 'BlackjackTableHalted' in docs/runbook.md."
 
 
-class Logbook:
+class Telemetry:
     """Without `log_play` there is no line for an accepted bet or action, or for its payout."""
 
     def __init__(self, *, log_play: bool = True) -> None:
-        self.counts = Counts()
+        self.metrics = Metrics()
         # By partition: when some window last got its full length again, on the monotonic clock.
         self.timers_restarted: dict[int, float] = {}
         self._log_play = log_play
@@ -60,7 +60,7 @@ class Logbook:
 
     def aborted(self, partition: int) -> None:
         """A commit failed, or its outcome is unknown. `failed` follows, with the cause."""
-        self.counts.transactions["aborted",] += 1
+        self.metrics.transactions["aborted",] += 1
 
     def failed(self, partition: int, error: BaseException) -> None:
         if isinstance(
@@ -69,7 +69,7 @@ class Logbook:
             line = {"event": "transactional_id_expired", "level": "info", "partition": partition}
             logs.write([line])
             return
-        self.counts.partition_failures += 1
+        self.metrics.partition_failures += 1
         line = {"event": "partition_failed", "level": "warning", "partition": partition}
         line["error"] = logs.told(error)
         if not isinstance(error, _EXPECTED):
@@ -85,7 +85,7 @@ class Logbook:
 
     def recovered(self, restored: Restored, seconds: float) -> None:
         number, tables = restored.partition.number, restored.partition.tables.by_id
-        self.counts.recovery.observe([seconds * 1000])
+        self.metrics.recovery.observe([seconds * 1000])
         self.timers_restarted[number] = time.monotonic()
         line = {
             "event": "partition_recovered",
@@ -101,7 +101,7 @@ class Logbook:
     def committed(self, partition: int, batch: Batch) -> None:
         """Never raises: the batch has committed, and the game must go on."""
         try:
-            self.counts.count(batch, wall_time())
+            self.metrics.count(batch, wall_time())
             if batch:
                 logs.write(self._lines(partition, batch))
         except Exception as error:

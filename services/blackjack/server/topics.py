@@ -87,7 +87,7 @@ async def _create(cluster: Cluster, names: list[str], partitions: int, replicas:
 
 async def check_topics(cluster: Cluster) -> int:
     """The number of partitions, if the topics are fit to serve on."""
-    partitions = await check_layout(cluster)
+    partitions = await check_topic_settings(cluster)
     first_count = await _first_partition_count(cluster, partitions)
     if first_count not in (None, partitions):
         raise CannotRun(
@@ -98,7 +98,7 @@ async def check_topics(cluster: Cluster) -> int:
     return partitions
 
 
-async def check_layout(cluster: Cluster) -> int:
+async def check_topic_settings(cluster: Cluster) -> int:
     """The part of `check_topics` that needs no partition's leader."""
     topics, counts = cluster.connection.topics, await _partition_counts(cluster)
     if missing := [topic for topic in topics.all if topic not in counts]:

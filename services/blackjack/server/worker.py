@@ -1,6 +1,6 @@
 """One partition's life in this process: fence, restore, then poll and commit until told to stop.
 
-Any error ends the worker, and its memory with it. The owner starts another.
+Any error ends the worker, and its memory with it. The partition manager starts another.
 """
 
 import asyncio
@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from aiokafka import TopicPartition
 
 from blackjack.common.clock import wall_time
-from blackjack.runtime.partition import LANES, Batch, Layout, Partition
+from blackjack.runtime.partition import LANES, Batch, Partition, PartitionConfig
 from blackjack.server.hanging import HangingWatch, abort_hanging_transactions
 from blackjack.server.monitor import BrokerMonitor
 from blackjack.server.recovery import restore
-from blackjack.server.telemetry import Logbook
+from blackjack.server.telemetry import Telemetry
 from blackjack.server.writer import Writer, fenced_writer
 from blackjack_contracts._kafka.cluster import Cluster, Offsets
 from blackjack_contracts._kafka.reader import Fetched, Reader
@@ -33,24 +33,24 @@ class OutageDuringExpiry(TimeoutError):
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class WorkerContext:
     """What the workers of one process share."""
 
     cluster: Cluster
-    layout: Layout
+    config: PartitionConfig
     monitor: BrokerMonitor
-    logbook: Logbook
+    telemetry: Telemetry
     restores: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(RESTORES_MAX))
 
 
 class Worker:
-    def __init__(self, number: int, surroundings: Surroundings) -> None:
+    def __init__(self, number: int, context: WorkerContext) -> None:
         self.number = number
         self.partition: Partition | None = None  # Once restored.
         self.offsets: Offsets = {}  # As committed.
         self.began = self.last_turn = self._last_commit = time.monotonic()
-        self._around = surroundings
-        topics = surroundings.layout.topics
+        self._context = context
+        topics = context.config.topics
         self._places = {lane: TopicPartition(topics.of(lane), number) for lane in LANES}
         self._committing = asyncio.Lock()
         self.task = asyncio.create_task(self._run(), name=f"partition-{number}")
@@ -67,42 +67,42 @@ class Worker:
             self.task.exception()
 
     async def _run(self) -> None:
-        around, cluster = self._around, self._around.cluster
-        topics = around.layout.topics
+        context, cluster = self._context, self._context.cluster
+        topics = context.config.topics
         needed = (*topics.commands, topics.events, topics.snapshots)
-        while around.monitor.trouble(self.number, needed):
+        while context.monitor.trouble(self.number, needed):
             await asyncio.sleep(0.1)  # So that it keeps no healthy partition from its restore.
         async with AsyncExitStack() as clients:
-            async with around.restores:
+            async with context.restores:
                 writer = await clients.enter_async_context(fenced_writer(cluster, self.number))
                 partition = await self._restore(writer)
             reading = cluster.reader(self.offsets, fetch_bytes=FETCH_BYTES)
             await self._serve(await clients.enter_async_context(reading), writer, partition)
 
     async def _restore(self, writer: Writer) -> Partition:
-        around = self._around
-        await abort_hanging_transactions(around.cluster, writer, self.number)
-        restored = await restore(around.cluster, around.layout, self.number)
+        context = self._context
+        await abort_hanging_transactions(context.cluster, writer, self.number)
+        restored = await restore(context.cluster, context.config, self.number)
         partition, self.offsets = restored.partition, restored.checkpoint.offsets
-        around.logbook.mending(restored)
+        context.telemetry.mending(restored)
         await writer.begin_at(partition, restored.checkpoint, repair=restored.needs_repair)
         halts = partition.resume(wall_time(), time.monotonic())
         await self._commit(writer, partition, halts, self.offsets)
         await self._catch_up_on_control(writer, partition)
         self.partition = partition
-        around.logbook.recovered(restored, time.monotonic() - self.began)
+        context.telemetry.recovered(restored, time.monotonic() - self.began)
         return partition
 
     async def _catch_up_on_control(self, writer: Writer, partition: Partition) -> None:
         """An aborted void showed its seed, so it must come again before any player's command."""
-        cluster, place = self._around.cluster, self._places["control"]
+        cluster, place = self._context.cluster, self._places["control"]
         end = (await cluster.ends([place]))[place]
         async for records in cluster.read(place, self.offsets[place], end):
             offsets = self.offsets | {place: records[-1].offset + 1}
             await self._play(writer, partition, {place: records}, offsets)
 
     async def _serve(self, reader: Reader, writer: Writer, partition: Partition) -> None:
-        hanging = HangingWatch(self._around.monitor, self.number)
+        hanging = HangingWatch(self._context.monitor, self.number)
         while True:
             self.last_turn = time.monotonic()
             if places := hanging.due():
@@ -126,14 +126,14 @@ class Worker:
 
     def _patience(self, partition: Partition) -> float:
         due = partition.timers.next_due()
-        if due is None or self._around.monitor.steady_since(self.number) is None:
+        if due is None or self._context.monitor.steady_since(self.number) is None:
             return POLL_SECONDS
         return min(POLL_SECONDS, max(0.001, due - time.monotonic()))
 
     async def _commit(
         self, writer: Writer, partition: Partition, batch: Batch, offsets: Offsets
     ) -> None:
-        monitor, now = self._around.monitor, time.monotonic()
+        monitor, now = self._context.monitor, time.monotonic()
         if (steady_since := monitor.steady_since(self.number)) is not None:
             partition.add_expiries(batch, now, steady_since)
         # Offsets that only stepped over markers count too, or retention would pass them.
@@ -148,8 +148,8 @@ class Worker:
             try:
                 await writer.commit(partition, batch, offsets, confirm)
             except Exception:
-                self._around.logbook.aborted(self.number)
+                self._context.telemetry.aborted(self.number)
                 raise
             self.offsets, self._last_commit = offsets, time.monotonic()
             partition.committed(batch, self._last_commit)
-            self._around.logbook.committed(self.number, batch)
+            self._context.telemetry.committed(self.number, batch)

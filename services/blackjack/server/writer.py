@@ -146,7 +146,7 @@ class Writer:
         if not batch.answers:
             return []
         producer, sent, last = self._producer, [], batch.answers[-1].lines[-1]
-        headers: Headers = [(COUNT_HEADER, b"%d" % partition.layout.partitions)]
+        headers: Headers = [(COUNT_HEADER, b"%d" % partition.config.partitions)]
         builder = producer.create_batch()
         for answer in batch.answers:
             key = answer.table.id.encode()
@@ -169,14 +169,14 @@ class Writer:
         for letter in batch.dead_letters:
             value = letter.model_dump_json(exclude_none=True).encode()
             key = letter.table.encode() if letter.table else None
-            topic = partition.layout.topics.dead_letters
+            topic = partition.config.topics.dead_letters
             sent.append(await send(topic, value, key, partition.number))
         for topic, number, table, value, headers in (*batch.forwards, *batch.expiries):
             sent.append(await send(topic, value, table.encode(), number, headers=list(headers)))
         return sent
 
     async def _send_snapshot(self, partition: Partition, end: EventsEnd) -> list[_Sent]:
-        topic = partition.layout.topics.snapshots
+        topic = partition.config.topics.snapshots
         return [
             await self._producer.send(topic, part, b"part-%d" % index, partition.number)
             for index, part in enumerate(partition.snapshot_if_due(end.offset))

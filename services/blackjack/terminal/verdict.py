@@ -9,7 +9,7 @@ import click
 import orjson
 
 from blackjack.audit.verdict import Counts, Finding, Remark, Verdict
-from blackjack.log.source import Record
+from blackjack.log.source import EventSource
 
 FORMAT_VERSION = 1
 SPOOL_BYTES = 1_000_000  # Beyond this, findings wait on the disk.
@@ -26,7 +26,7 @@ _ROUNDS = {
 
 
 class TextVerdict:
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: EventSource) -> None:
         self._record = record
         self._has_remarks = False
 
@@ -82,7 +82,7 @@ def _some(count: int, noun: str) -> str:
 class JsonVerdict:
     """One JSON object. With `at_once`, each remark comes first on a line of its own instead."""
 
-    def __init__(self, record: Record, *, at_once: bool) -> None:
+    def __init__(self, record: EventSource, *, at_once: bool) -> None:
         self._record, self._at_once = record, at_once
         self._spools = {
             name: SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115  (`conclude` closes them.)

@@ -5,7 +5,7 @@ import click
 from blackjack.cli.audit.options import period_options, record_argument
 from blackjack.cli.audit.output import output_to
 from blackjack.log.period import Period
-from blackjack.log.source import Record
+from blackjack.log.source import EventSource
 
 
 @click.command("export", short_help="Copy part of the record, as JSON Lines or CSV.")
@@ -22,7 +22,7 @@ from blackjack.log.source import Record
 @period_options
 @record_argument
 def command(
-    record: Record,
+    record: EventSource,
     period: Period,
     tables: tuple[str, ...],
     player: str | None,

@@ -9,11 +9,11 @@ from typing import TextIO
 
 from blackjack.common.durable import writing_whole
 from blackjack.common.errors import CannotRun
-from blackjack.log.source import Record
+from blackjack.log.source import EventSource
 
 
 @contextmanager
-def output_to(target: str, record: Record) -> Iterator[TextIO]:
+def output_to(target: str, record: EventSource) -> Iterator[TextIO]:
     """UTF-8 text to the file `target`, or for '-' to standard output."""
     path = Path(target)
     if target == "-":

@@ -7,7 +7,7 @@ import click
 
 from blackjack.cli.audit.options import period_options, record_argument
 from blackjack.log.period import Period
-from blackjack.log.source import Record
+from blackjack.log.source import EventSource
 
 
 @click.command("player")
@@ -15,7 +15,7 @@ from blackjack.log.source import Record
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
 @period_options
 @record_argument
-def command(record: Record, period: Period, player: str, as_json: bool) -> None:
+def command(record: EventSource, period: Period, player: str, as_json: bool) -> None:
     """Give one player's statement: each round's cards, decisions and money.
 
     Decisions that the platform made are marked, and no other bettor is named. FILE is JSON Lines,

@@ -16,7 +16,7 @@ from blackjack.common.amounts import decimals_of
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.log.period import Period
-from blackjack.log.source import Record
+from blackjack.log.source import EventSource
 
 if TYPE_CHECKING:
     from blackjack.reports.returns.gather import Report
@@ -66,7 +66,7 @@ def _in_minor_units(thresholds: Thresholds, currency: str) -> int | None:
 @period_options
 @record_argument
 def command(
-    record: Record,
+    record: EventSource,
     period: Period,
     tables: tuple[str, ...],
     thresholds: Thresholds,
@@ -104,7 +104,7 @@ def command(
     sys.exit(1 if report["verification"]["result"] == "fail" or report["alarms"] else 0)
 
 
-def _read(record: Record, period: Period, gathering: "Report") -> dict[str, Any]:
+def _read(record: EventSource, period: Period, gathering: "Report") -> dict[str, Any]:
     from blackjack.audit.alongside import read_verified
     from blackjack.reports.heading import heading
     from blackjack.reports.returns.gather import alarms_in

@@ -9,7 +9,7 @@ import click
 from blackjack.cli.audit.options import html_option, record_argument, zone_option
 from blackjack.cli.audit.output import output_to
 from blackjack.log.period import Period
-from blackjack.log.source import Record
+from blackjack.log.source import EventSource
 
 
 @click.command("round", short_help="Tell one round step by step, as text or as a page.")
@@ -26,7 +26,7 @@ from blackjack.log.source import Record
 @zone_option
 @record_argument
 def command(
-    record: Record,
+    record: EventSource,
     table: str | None,
     round_: str | None,
     player: str | None,

@@ -11,7 +11,7 @@ from blackjack.audit.heads import parse_head, read_heads
 from blackjack.audit.verdict import Head
 from blackjack.cli.audit.options import record_argument
 from blackjack.common.text import NumberedLine
-from blackjack.log.source import Record
+from blackjack.log.source import EventSource
 from blackjack.terminal.verdict import JsonVerdict, TextVerdict
 
 JOBS_MAX = 256
@@ -50,7 +50,7 @@ def _heads(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> lis
 )
 @record_argument
 def command(
-    record: Record,
+    record: EventSource,
     heads: list[Head],
     heads_file: Path | None,
     strict: bool,
@@ -83,7 +83,7 @@ def command(
     sys.exit(1 if verdict.result == "fail" else 0)
 
 
-def _until_stopped(record: Record) -> Iterator[list[NumberedLine]]:
+def _until_stopped(record: EventSource) -> Iterator[list[NumberedLine]]:
     """A signal ends the record between batches, so that the verdict is on whole ones."""
     stops: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):

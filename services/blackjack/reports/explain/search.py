@@ -52,7 +52,7 @@ class FoundRound:
 
     def verdict(self) -> Verdict:
         round_ = self.round
-        mark = mark_line(round_.table, round_.events[0]["seq"], round_.terms)
+        mark = mark_line(round_.table, round_.events[0]["seq"], round_.config)
         return verify([mark, *round_.lines, *self.tail])
 
 

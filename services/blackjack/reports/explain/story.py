@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from blackjack.audit.fairness import Deal
-from blackjack.audit.inferred_rules import unstated_terms
+from blackjack.audit.inferred_rules import unstated_config
 from blackjack.audit.verdict import Verdict
 from blackjack.engine.shoe import commitment_to
 from blackjack.log.events import RecordedRound
@@ -53,8 +53,8 @@ class Story:
 
 def tell(found: FoundRound, player: str | None, clock: Period) -> Story:
     round_, verdict = found.round, found.verdict()
-    terms = round_.terms or {}
-    currency = terms.get("currency") or _currency_in(round_)
+    config = round_.config or {}
+    currency = config.get("currency") or _currency_in(round_)
     late = [event for event in found.late if event["type"] == "command_stale"]
     narrator = Narrator([*round_.events, *late], currency, player, clock)
     faults = [finding for finding in verdict.findings if finding.kind != "empty"]
@@ -65,7 +65,7 @@ def tell(found: FoundRound, player: str | None, clock: Period) -> Story:
         round_,
         player,
         clock,
-        terms.get("mode"),
+        config.get("mode"),
         currency,
         narrator.steps,
         narrator.payouts,
@@ -89,7 +89,7 @@ def _judgement(round_: RecordedRound, verdict: Verdict) -> tuple[str, str]:
         return "unproved", "The round has no end in this record, so its cards can't be checked."
     if counts.seedless:
         return "unproved", "The refunds are right, but the seed is lost: no card can be checked."
-    return "unproved", "The record lacks the table's rules, so the round's terms are on trust."
+    return "unproved", "The record lacks the table's rules, so the round's limits are on trust."
 
 
 def _currency_in(round_: RecordedRound) -> str:
@@ -110,12 +110,14 @@ def _proof(round_: RecordedRound, player: str | None) -> Proof | None:
         is_shown = player in (None, bettor)
         stirs.append(Stir(digest, bettor, bet["client_seed"]) if is_shown else Stir(digest))
     dealt = [(event["hand"], event["card"]) for event in deal.dealt]
-    pledged = (round_.opened["commitment"], stirs, deal.mix.hex(), dealt)
+    committed = (round_.opened["commitment"], stirs, deal.mix.hex(), dealt)
     if not (round_.ended and round_.ended.get("seed")):
-        return Proof(*pledged, None)
+        return Proof(*committed, None)
     seed = bytes.fromhex(round_.ended["seed"])
-    rules = round_.terms["rules"] if round_.terms else unstated_terms(deal.opened["rules_id"]).rules
+    rules = (
+        round_.config["rules"] if round_.config else unstated_config(deal.opened["rules_id"]).rules
+    )
     decks = rules.get("decks")
     if type(decks) is not int or not DECKS_MIN <= decks <= DECKS_MAX:
         decks = deal.likeliest_decks(seed)
-    return Proof(*pledged, seed.hex(), decks, commitment_to(seed), deal.shuffled(seed, decks))
+    return Proof(*committed, seed.hex(), decks, commitment_to(seed), deal.shuffled(seed, decks))

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from blackjack.engine.event_data import Json
 from blackjack.reports.returns.listing import Listing
-from blackjack.reports.returns.statistics import History, Returns, Sample
+from blackjack.reports.returns.statistics import ReturnHistory, Returns, Sample
 
 LARGEST_WINS = 10  # Listed when no threshold is given.
 
@@ -29,7 +29,7 @@ class Account:
         self.currency, self.large_win = currency, large_win
         self.wins = Listing(limit if large_win else min(limit, LARGEST_WINS))
         self.void, self.open, self.incomplete = Apart(), Apart(), Apart()
-        self._total, self._history = Returns(), History()
+        self._total, self._history = Returns(), ReturnHistory()
         self._by_rules: dict[str, Returns] = defaultdict(Returns)
         self._by_table: dict[tuple[str, str], Returns] = defaultdict(Returns)
 

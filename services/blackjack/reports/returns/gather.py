@@ -38,7 +38,7 @@ class Report:
             return
         self.tables_unseen.discard(table)
         if not is_extract_mark(event):
-            self._incidents.take(event, self._gatherer.terms.get(table))
+            self._incidents.take(event, self._gatherer.config.get(table))
             if (time := event["time"]) in self._period:
                 first, last = self._span or (time, time)
                 self._span = min(first, time), max(last, time)
@@ -84,7 +84,7 @@ class Report:
         account, gains = self._account(round_), theory_of(round_)
         for settlement in settled:
             self._add_win(account, round_, settlement)
-        if gains is None or round_.terms is None:
+        if gains is None or round_.config is None:
             account.incomplete.add(staked, paid)
             return
         lines = [line for each in settled for line in each["lines"]]
@@ -92,7 +92,7 @@ class Report:
         rules_id = round_.events[0]["rules_id"]
         account.add(Sample(len(settled), first_stakes, staked, paid, gains), round_.table, rules_id)
         if rules_id not in self._rules:
-            mode, rules = round_.terms["mode"], round_.terms["rules"]
+            mode, rules = round_.config["mode"], round_.config["rules"]
             edge = round(100 * house_edge(mode, rules["decks"]), 4)
             self._rules[rules_id] = {"mode": mode, "house_edge_percent": edge, "rules": rules}
 

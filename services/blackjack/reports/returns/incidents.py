@@ -16,8 +16,8 @@ class Incidents:
         self._commands: dict[str, Json] = {}  # Each table's latest: the cause of its events.
         self._halted: dict[str, Json] = {}
 
-    def take(self, event: Json, terms: Json | None) -> None:
-        """`terms` are those in force before the event."""
+    def take(self, event: Json, config: Json | None) -> None:
+        """`config` is the one in force before the event."""
         kind, table = event["type"], event["table"]
         if event.get("command"):
             self._commands[table] = event["command"]
@@ -25,8 +25,8 @@ class Incidents:
             self._halted.setdefault(table, event)
         elif kind in _ENDS_A_HALT and table in self._halted:
             self._list_halt(self._halted.pop(table), event)
-        if kind == "table_opened" and terms and event["time"] in self._period:
-            self._list_change(terms["rules"], event)
+        if kind == "table_opened" and config and event["time"] in self._period:
+            self._list_change(config["rules"], event)
 
     def add_void(self, round_: RecordedRound, refunded: int) -> None:
         ended = round_.events[-1]

@@ -221,10 +221,10 @@ def _halt(halt: Json) -> list[object]:
     return [*_place(halt), halt["reason"], ended]
 
 
-def _in_use(rules_id: str, terms: Json) -> list[object]:
-    rules, edge = terms["rules"], f"{terms['house_edge_percent']:.4f}%"
+def _in_use(rules_id: str, config: Json) -> list[object]:
+    rules, edge = config["rules"], f"{config['house_edge_percent']:.4f}%"
     said = [f"{rule} {rules[rule]}" for rule in rules if rule not in ("decks", "surrender_prices")]
-    return [rules_id[:_RULES_ID_CHARS], terms["mode"], rules["decks"], edge, ", ".join(said)]
+    return [rules_id[:_RULES_ID_CHARS], config["mode"], rules["decks"], edge, ", ".join(said)]
 
 
 def cards_conclusion(cards: Json) -> str:

@@ -106,7 +106,7 @@ class Returns:
         return round(100 * money / self.staked, 4)
 
 
-class History:
+class ReturnHistory:
     """How a return settled down, in evenly spaced points however many rounds there are."""
 
     def __init__(self) -> None:

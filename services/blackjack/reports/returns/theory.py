@@ -33,16 +33,16 @@ Gains = dict[str, float]  # The bettors' mean gain in minor units, by cause.
 
 def decks_of(round_: RecordedRound) -> int | None:
     """None if the record lacks the round's start, or rules that a table can have."""
-    decks = round_.terms["rules"].get("decks") if round_.terms and round_.opened else None
+    decks = round_.config["rules"].get("decks") if round_.config and round_.opened else None
     return decks if type(decks) is int and DECKS_MIN <= decks <= DECKS_MAX else None
 
 
 def theory_of(round_: RecordedRound) -> Gains | None:
     """None for a round that is not all there, or that no table could have played."""
-    if round_.terms is None or (decks := decks_of(round_)) is None:
+    if round_.config is None or (decks := decks_of(round_)) is None:
         return None
     try:
-        return _Valuation(round_, round_.terms["mode"], decks).gains()
+        return _Valuation(round_, round_.config["mode"], decks).gains()
     except (LookupError, ValueError, ZeroDivisionError):
         return None  # A forgery can hold anything. `verify` says what is wrong with it.
 

@@ -21,7 +21,7 @@ _PAUSE_SECONDS = {"bet_placed": 0.15, "card_dealt": 0.13, "action_taken": 0.05, 
 
 
 @dataclass(frozen=True)
-class Game:
+class DemoTable:
     table: str
     mode: Mode
     rules: RuleChoices | None
@@ -31,7 +31,7 @@ class Game:
 
 
 GAMES = (
-    Game(
+    DemoTable(
         "roma",
         "live",
         RuleChoices(bet_ms=500),
@@ -40,7 +40,7 @@ GAMES = (
         "every double and split. Hare never does, but insures and surrenders.",
         (Bot("Fox"), Bot("Hare", is_bold=False, is_wary=True), Bot("Owl")),
     ),
-    Game(
+    DemoTable(
         "solo",
         "single",
         None,
@@ -52,7 +52,7 @@ GAMES = (
 BOTS = [bot for game in GAMES for bot in game.bots]
 
 
-class Narrator:
+class Commentator:
     """Hears every event as it comes, and tells each round in its own time."""
 
     def __init__(self, screen: Screen) -> None:
@@ -92,13 +92,15 @@ async def open_tables(client: Client) -> list[Table]:
     )
 
 
-async def play(game: Game, table: Table, wallet: Wallet, narrator: Narrator, rounds: int) -> None:
+async def play(
+    game: DemoTable, table: Table, wallet: Wallet, commentator: Commentator, rounds: int
+) -> None:
     seats = {
         bot: await table.seat(bot.name, take_money=wallet.take, follow_chart=bot.is_bold)
         for bot in game.bots
     }
     for _ in range(rounds):
         async with asyncio.TaskGroup() as round_:
-            round_.create_task(narrator.tell_round(table.id))
+            round_.create_task(commentator.tell_round(table.id))
             for bot, seat in seats.items():
                 round_.create_task(bot.play_round(seat))

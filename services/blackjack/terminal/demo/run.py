@@ -12,14 +12,14 @@ from rich.text import Text
 from blackjack.common.amounts import format_money
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run, run_on_kafka
-from blackjack.log.source import Record
+from blackjack.log.source import EventSource
 from blackjack.runtime.in_process import InProcess
 from blackjack.terminal.cards import cards_text
 from blackjack.terminal.demo import results
 from blackjack.terminal.demo.bots import ROUND_COST_MAX
-from blackjack.terminal.demo.games import BOTS, CURRENCY, GAMES, Narrator, open_tables, play
+from blackjack.terminal.demo.games import BOTS, CURRENCY, GAMES, Commentator, open_tables, play
 from blackjack.terminal.demo.screen import Screen
-from blackjack.terminal.demo.services import Venue, serving, start_kafka
+from blackjack.terminal.demo.services import Service, serving, start_kafka
 from blackjack.wallet.consumer import follow
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import DeadLetter, Event
@@ -36,41 +36,41 @@ def run_demo(rounds: int, record: Path | None, *, embedded: bool, broker: str | 
         _greet(screen)
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="blackjack-demo-")))
         wallet = stack.enter_context(Wallet(folder / "wallet.db"))
-        evening = _Evening(screen, wallet, rounds)
+        demo = _Demo(screen, wallet, rounds)
         try:
             if address := broker or (None if embedded else start_kafka(stack, folder, screen)):
-                venue = stack.enter_context(serving(address, folder, is_ours=not broker))
-                run_on_kafka(venue.connection, evening.on_kafka(venue))
-                with Record(None, venue.connection) as topic:
+                service = stack.enter_context(serving(address, folder, is_ours=not broker))
+                run_on_kafka(service.connection, demo.on_kafka(service))
+                with EventSource(None, service.connection) as topic:
                     lines = [line for _, line in topic.lines()]
             else:
-                lines = run(evening.in_process())
+                lines = run(demo.in_process())
         except (BaseExceptionGroup, ClientError) as error:
             raise _first_of(error) from None
         if kept:
             kept.writelines(line + b"\n" for line in lines)
         balances = {bot.name: wallet.balance(bot.name) for bot in BOTS}
-    agrees = results.show_wallet(screen, lines, balances, evening.deposit)
+    agrees = results.show_wallet(screen, lines, balances, demo.deposit)
     passed = results.show_audit(screen, lines, through_kafka=bool(address))
     results.show_next_steps(screen, record)
     return agrees and passed
 
 
-class _Evening:
+class _Demo:
     def __init__(self, screen: Screen, wallet: Wallet, rounds: int) -> None:
         self._screen, self._wallet, self._rounds = screen, wallet, rounds
-        self._narrator = Narrator(screen)
+        self._commentator = Commentator(screen)
         self.deposit = rounds * ROUND_COST_MAX
 
-    async def on_kafka(self, venue: Venue) -> None:
+    async def on_kafka(self, service: Service) -> None:
         async with asyncio.TaskGroup() as tasks:
             beside = [
-                tasks.create_task(follow(self._wallet, venue.connection)),
-                tasks.create_task(_watch(venue)),
+                tasks.create_task(follow(self._wallet, service.connection)),
+                tasks.create_task(_watch(service)),
             ]
             async with Client(
-                venue.connection,
-                on_message=self._narrator.hear,
+                service.connection,
+                on_message=self._commentator.hear,
                 timeout=PATIENCE_SECONDS,
                 retry_every=PATIENCE_SECONDS / 3,
             ) as client:
@@ -81,7 +81,7 @@ class _Evening:
     async def in_process(self) -> list[bytes]:
         def hear(message: Event | DeadLetter) -> None:
             self._wallet.read(message)
-            self._narrator.hear(message)
+            self._commentator.hear(message)
 
         async with InProcess() as tables, Client(tables.transport(), on_message=hear) as client:
             await self._play(client, "Embedded mode: the same tables run in this process.")
@@ -97,7 +97,7 @@ class _Evening:
         self._screen.done(f"{len(BOTS)} bots each have {each} in the example wallet.")
         for game, table in zip(GAMES, tables, strict=True):
             self._screen.heading(game.title, game.about)
-            await play(game, table, self._wallet, self._narrator, self._rounds)
+            await play(game, table, self._wallet, self._commentator, self._rounds)
         async with asyncio.timeout(PATIENCE_SECONDS):
             while self._wallet.held():
                 await asyncio.sleep(0.05)
@@ -111,9 +111,9 @@ def _greet(screen: Screen) -> None:
     )
 
 
-async def _watch(venue: Venue) -> None:
+async def _watch(service: Service) -> None:
     while True:
-        venue.check()
+        service.check()
         await asyncio.sleep(0.2)
 
 

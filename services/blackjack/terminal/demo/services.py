@@ -1,4 +1,4 @@
-"""Where the demo plays: a Kafka with the real service on it, if one can be had."""
+"""The demo's services: a Kafka with the real service on it, if one can be had."""
 
 import os
 import subprocess
@@ -21,7 +21,7 @@ from blackjack.runtime.keyfile import create_key_file
 from blackjack.server.topics import create_topics
 from blackjack.terminal.demo.screen import Screen
 from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX, Cluster
-from blackjack_contracts._kafka.diagnostics import find_obstacle
+from blackjack_contracts._kafka.diagnostics import diagnose
 from blackjack_contracts.client.kafka import check_address
 from blackjack_contracts.connection import Connection
 
@@ -29,13 +29,13 @@ PARTITIONS = 2
 
 
 @dataclass(frozen=True)
-class Venue:
+class Service:
     connection: Connection
-    service: subprocess.Popen[bytes]
+    process: subprocess.Popen[bytes]
     log_file: Path
 
     def check(self) -> None:
-        if self.service.poll() is not None:
+        if self.process.poll() is not None:
             last_line = self.log_file.read_text(errors="replace").strip().rpartition("\n")[2]
             raise CannotRun(f"The service stopped by itself. {last_line}".strip())
 
@@ -70,23 +70,23 @@ def _start_with_java(stack: ExitStack, folder: Path, screen: Screen) -> str | No
 
 
 @contextmanager
-def serving(address: str, folder: Path, *, is_ours: bool) -> Iterator[Venue]:
+def serving(address: str, folder: Path, *, is_ours: bool) -> Iterator[Service]:
     """Fresh topics, and `blackjack serve` on them. On another's broker the topics go again."""
     connection = Connection(address, f"demo-{uuid.uuid4().hex[:8]}")
     with ExitStack() as stack:
         if not is_ours:
             check_address(address)
-            if obstacle := run_on_kafka(connection, find_obstacle(connection)):
-                raise CannotRun(obstacle.detail)
+            if diagnosis := run_on_kafka(connection, diagnose(connection)):
+                raise CannotRun(diagnosis.detail)
             stack.callback(_delete_topics, connection)
         run_on_kafka(connection, create_topics(connection, PARTITIONS))
-        venue = _start_service(connection, folder)
-        stack.callback(venue.service.wait)
-        stack.callback(venue.service.kill)
-        yield venue
+        service = _start_service(connection, folder)
+        stack.callback(service.process.wait)
+        stack.callback(service.process.kill)
+        yield service
 
 
-def _start_service(connection: Connection, folder: Path) -> Venue:
+def _start_service(connection: Connection, folder: Path) -> Service:
     key_file, log_file = folder / "keys.json", folder / "service.log"
     create_key_file(key_file)
     # None of the user's own settings: they are meant for another cluster.
@@ -98,7 +98,7 @@ def _start_service(connection: Connection, folder: Path) -> Venue:
         f"{PREFIX}HTTP_PORT": "0",
     }
     with log_file.open("wb") as log:
-        service = subprocess.Popen(
+        process = subprocess.Popen(
             [sys.executable, "-m", "blackjack", "serve"],
             cwd=folder,
             env=environment,
@@ -108,7 +108,7 @@ def _start_service(connection: Connection, folder: Path) -> Venue:
             start_new_session=True,
             preexec_fn=die_with_parent,
         )
-    return Venue(connection, service, log_file)
+    return Service(connection, process, log_file)
 
 
 def _delete_topics(connection: Connection) -> None:

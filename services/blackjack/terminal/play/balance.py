@@ -4,7 +4,7 @@ from blackjack_contracts.events import DeadLetter, Event
 from blackjack_contracts.money import Funded, amount_of, release
 
 
-class Purse:
+class PlayBalance:
     def __init__(self, balance: int) -> None:
         self.opening_balance = self.balance = balance
         self._held: dict[str, Funded] = {}

@@ -7,7 +7,7 @@ CHIPS = (1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500)  # In least stakes.
 FIRST_CHIP = 5
 
 
-class Slip:
+class BetSlip:
     def __init__(self, view: TableView) -> None:
         least, most = view.rules.min_stake, view.rules.max_stake
         self.boxes, self.fewest = sorted(BOXES[view.mode]), FEWEST_BOXES[view.mode]

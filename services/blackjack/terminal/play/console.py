@@ -33,7 +33,7 @@ _AS_ASCII = str.maketrans("♣♦♥♠╭╮╰╯─│┄┆━▶·…", "cd
 def open_terminal(*, plain: bool) -> "Terminal":
     console = Console(highlight=False)
     has_screen = all(map(os.isatty, (_STDIN, _STDOUT))) and not console.is_dumb_terminal
-    return Screen(console) if has_screen and not plain else Transcript()
+    return FullScreen(console) if has_screen and not plain else Transcript()
 
 
 class Terminal(ABC):
@@ -103,7 +103,7 @@ class Transcript(Terminal):
         return keys
 
 
-class Screen(Terminal):
+class FullScreen(Terminal):
     """Takes over the terminal, and gives it back as it was: also for the length of a Ctrl-Z."""
 
     is_animated = True

@@ -11,10 +11,10 @@ from typing import Any
 
 from blackjack.common.printable import printable
 from blackjack.terminal.play import spots, wording
-from blackjack.terminal.play.balance import Purse
-from blackjack.terminal.play.bet_slip import Slip
+from blackjack.terminal.play.balance import PlayBalance
+from blackjack.terminal.play.bet_slip import BetSlip
 from blackjack.terminal.play.console import Terminal
-from blackjack.terminal.play.pacing import Reel
+from blackjack.terminal.play.pacing import PacedView
 from blackjack.terminal.play.scene import ENTER, LEAVE, Prompt, Scene, Spot
 from blackjack_contracts import events
 from blackjack_contracts.client import Accepted, Answer, Decision, Rejected, RoundView, Seat, Stale
@@ -36,11 +36,13 @@ class _Question:
 
 
 class Game:
-    def __init__(self, seat: Seat, reel: Reel, purse: Purse, terminal: Terminal) -> None:
-        self.seat, self.purse, self.view = seat, purse, reel.view
+    def __init__(
+        self, seat: Seat, paced: PacedView, money: PlayBalance, terminal: Terminal
+    ) -> None:
+        self.seat, self.money, self.view = seat, money, paced.view
         self.rounds: list[RoundView] = []  # Those finished with a stake in them.
-        self._reel, self._terminal = reel, terminal
-        self._slip = Slip(self.view)
+        self._paced, self._terminal = paced, terminal
+        self._slip = BetSlip(self.view)
         self._sending: asyncio.Task[Answer] | None = None
         self._sent_at = 0.0
         self._on_display: RoundView | None = None  # An ended round stays until the next bet.
@@ -65,7 +67,7 @@ class Game:
             elif key in question.moves:
                 question.moves[key]()
             elif key:
-                self._reel.hurry()
+                self._paced.hurry()
             await asyncio.sleep(0 if key else TICK_SECONDS)
 
     async def finish(self) -> None:
@@ -76,7 +78,7 @@ class Game:
                     await self._sending
                 await self._play_out()
         self._sending = None
-        self._reel.hurry()
+        self._paced.hurry()
         self._catch_up()
 
     def scene_of(self, round_: RoundView) -> Scene:
@@ -96,13 +98,13 @@ class Game:
         if self._terminal.is_animated or question.moves or question.is_dead_end:
             return self._terminal.key()
         # Keys from a pipe wait for their question, and its end for the round in play.
-        return self._terminal.key(only=LEAVE) if question.text and not self.purse.in_play else None
+        return self._terminal.key(only=LEAVE) if question.text and not self.money.in_play else None
 
     def _catch_up(self) -> None:
         if not self._terminal.is_animated:
-            self._reel.hurry()
-        for event in self._reel.due():
-            self.purse.hear(event)
+            self._paced.hurry()
+        for event in self._paced.due():
+            self.money.hear(event)
             if round_ := self.view.round:
                 self._notice(event, round_)
         if self._sending and self._sending.done():
@@ -161,7 +163,7 @@ class Game:
         currency = self.view.currency
         question = _Question(wording.question(decision, currency), hand=decision.hand)
         for option in decision.options:
-            if (decision.cost(option) or 0) <= self.purse.balance:
+            if (decision.cost(option) or 0) <= self.money.balance:
                 key, meaning = wording.choice(decision, option, currency)
                 question.meanings[key] = meaning
                 question.moves[key] = partial(self._send, partial(self.seat.act, decision, option))
@@ -169,9 +171,9 @@ class Game:
 
     def _betting(self) -> _Question:
         slip = self._slip
-        if self.purse.balance < slip.least_total:
+        if self.money.balance < slip.least_total:
             return _Question("Your play balance is below the table's least bet.", is_dead_end=True)
-        question = _Question(*wording.bet_question(slip, self.purse.balance, self.view.currency))
+        question = _Question(*wording.bet_question(slip, self.money.balance, self.view.currency))
         for key in (*slip.boxes, "+", "-"):
             question.moves[key] = partial(self._change_the_bet, key)
         if ENTER.capitalize() in question.meanings:
@@ -204,11 +206,11 @@ class Game:
         return Scene(
             title=f"{view.mode.capitalize()} blackjack · {printable(self.seat.table.id)}{number}",
             currency=view.currency,
-            balance=self.purse.balance,
+            balance=self.money.balance,
             dealer=dealer,
             hands=hands,
             news=printable(self._news),
             gain=settled.payout - settled.staked if settled else None,
             prompt=Prompt(question.text, (*question.meanings.items(), (LEAVE, "leave"))),
-            countdown=self._reel.countdown() if question.text else None,
+            countdown=self._paced.countdown() if question.text else None,
         )

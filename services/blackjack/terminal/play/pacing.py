@@ -16,7 +16,7 @@ LAG_SECONDS_MAX = 4.0
 LAG_SHARE_MAX = 0.2  # Of a decision window, whose time runs while the cards are shown.
 
 
-class Reel:
+class PacedView:
     """`view` is the table as far as it has been shown."""
 
     def __init__(self, view: TableView, table_time: int) -> None:
@@ -24,7 +24,7 @@ class Reel:
         self._waiting: deque[tuple[float, Event]] = deque()  # With when each arrived.
         self._card_shown_at = self._hurried_at = 0.0
         window = view.round.window if view.round else None
-        # By the table's clock and our steady one, so that it is right whatever ours reads.
+        # By the table's clock and our monotonic one, so that it is right whatever ours reads.
         self._closes_at = time.monotonic() + (window.deadline - table_time) / 1000 if window else 0
 
     def add(self, event: Event) -> None:

@@ -15,10 +15,10 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.runtime.in_process import InProcess
 from blackjack.runtime.keys import Keyring, new_key
-from blackjack.terminal.play.balance import Purse
+from blackjack.terminal.play.balance import PlayBalance
 from blackjack.terminal.play.console import open_terminal
 from blackjack.terminal.play.game import Game
-from blackjack.terminal.play.pacing import Reel
+from blackjack.terminal.play.pacing import PacedView
 from blackjack_contracts import Connection, DeadLetter, Event, RuleChoices
 from blackjack_contracts.client import (
     Client,
@@ -79,18 +79,18 @@ class _Visit:
 
     async def _play(self, client: Client, table: Table) -> Game:
         view, whole_units = table.view, self._wishes.balance
-        purse = Purse(
+        money = PlayBalance(
             whole_units * 10 ** decimals_of(view.currency)
             if whole_units
             else BALANCE_IN_LEAST_STAKES * view.rules.min_stake
         )
-        seat = await table.seat(f"guest-{secrets.token_hex(4)}", take_money=purse.take)
-        reel = Reel(copy.deepcopy(view), self._table_time)
+        seat = await table.seat(f"guest-{secrets.token_hex(4)}", take_money=money.take)
+        paced = PacedView(copy.deepcopy(view), self._table_time)
         for event in self._early:
-            reel.add(event)
-        self._hear_event = reel.add
+            paced.add(event)
+        self._hear_event = paced.add
         terminal = open_terminal(plain=self._wishes.plain)
-        game = Game(seat, reel, purse, terminal)
+        game = Game(seat, paced, money, terminal)
         for stop in LEAVING_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(stop, game.leave)
         watching = asyncio.create_task(_leave_on_failure(client, game))

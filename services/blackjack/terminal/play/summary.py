@@ -14,22 +14,22 @@ from blackjack.terminal.play.drawing import listed
 from blackjack.terminal.play.game import Game
 
 
-def farewell(game: Game, source: list[str]) -> list[Text]:
+def summary(game: Game, source: list[str]) -> list[Text]:
     """`source` is the arguments by which the auditor finds the record."""
-    purse, currency = game.purse, game.view.currency
+    money, currency = game.money, game.view.currency
     lines = [Text("The table has closed.")] if game.view.status == "closed" else []
     last = game.rounds[-1] if game.rounds else None
     if last:
         count = f"{len(game.rounds)} round{'s' * (len(game.rounds) > 1)}"
-        balance = purse.balance + purse.in_play
-        gain = gain_text(balance - purse.opening_balance, currency)
+        balance = money.balance + money.in_play
+        gain = gain_text(balance - money.opening_balance, currency)
         lines += [Text(f"Round {last.number}"), *listed(game.scene_of(last))]
         lines.append(
             Text.assemble(f"After {count} you have {format_money(balance, currency)} (", gain, ").")
         )
-    if purse.in_play and (open_round := game.seat.round):
-        last, money = open_round, format_money(purse.in_play, currency)
-        lines.append(Text(f"Round {last.number} goes on without you, with {money} of yours."))
+    if money.in_play and (open_round := game.seat.round):
+        last, staked = open_round, format_money(money.in_play, currency)
+        lines.append(Text(f"Round {last.number} goes on without you, with {staked} of yours."))
     if last is None:
         return [*lines, Text("No round was played.")]
     this_round = ["--table", game.seat.table.id, "--round", str(last.number)]

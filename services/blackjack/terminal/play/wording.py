@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from blackjack.common.amounts import format_money
-from blackjack.terminal.play.bet_slip import Slip
+from blackjack.terminal.play.bet_slip import BetSlip
 from blackjack.terminal.play.scene import ENTER
 from blackjack_contracts.client import Decision
 from blackjack_contracts.events import PlayerSettled
@@ -44,7 +44,7 @@ def choice(decision: Decision, option: Option, currency: str) -> Choice:
     return Choice(key, f"{option} ({format_money(cost, currency)})")
 
 
-def bet_question(slip: Slip, balance: int, currency: str) -> tuple[str, dict[str, str]]:
+def bet_question(slip: BetSlip, balance: int, currency: str) -> tuple[str, dict[str, str]]:
     """With its keys. Enter is among them only if the bet can be placed."""
     keys = {f"1-{slip.boxes[-1]}": "hands", "+/-": "stake"}
     if len(slip.chosen) < slip.fewest:

@@ -116,16 +116,16 @@ def test_a_forward_is_logged_under_its_id(logged):
     assert total(desk.metrics(), "commands_total", outcome="forwarded") == 1
 
 
-def test_a_fault_in_the_logbook_does_not_reach_the_worker(logged):
-    Desk().logbook.committed(0, Batch(answers=[None]))
+def test_a_fault_in_the_telemetry_does_not_reach_the_worker(logged):
+    Desk().telemetry.committed(0, Batch(answers=[None]))
     assert [line["event"] for line in logged()] == ["error_ignored"]
 
 
 def test_only_a_surprising_failure_gets_a_traceback(logged):
     desk = Desk()
-    desk.logbook.aborted(0)
-    desk.logbook.failed(0, ProducerFenced())
-    desk.logbook.failed(0, KeyError("odd"))
+    desk.telemetry.aborted(0)
+    desk.telemetry.failed(0, ProducerFenced())
+    desk.telemetry.failed(0, KeyError("odd"))
     assert ["trace" in line for line in logged()] == [False, True]
     assert total(desk.metrics(), "transactions_total", outcome="aborted") == 1
     assert total(desk.metrics(), "partition_failures_total") == 2
