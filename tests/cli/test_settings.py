@@ -8,8 +8,9 @@ import click
 import pytest
 
 from blackjack.cli import serve
-from blackjack.cli.settings import kafka_options, load_dot_env
+from blackjack.cli.settings import kafka_options
 from blackjack.common.errors import CannotRun
+from blackjack.common.settings import load_dot_env
 from blackjack_contracts.connection import Connection
 from tests.support.manual import table_under
 from tests.support.secured import KEY_PASSWORD, make_certificates

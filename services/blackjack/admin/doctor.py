@@ -12,13 +12,14 @@ from aiokafka.errors import KafkaConnectionError
 from blackjack.admin import access
 from blackjack.admin.access import Role, SeenTopic
 from blackjack.admin.checks import Check, CheckResult, some
-from blackjack.admin.doctor_tables import table_findings
+from blackjack.admin.doctor_tables import table_results
+from blackjack.admin.topics import REPLICAS
 from blackjack.common.errors import CannotRun
 from blackjack.common.kafka_errors import CURES, explained
 from blackjack.runtime.keys import Keyring
 from blackjack.runtime.partition import PartitionConfig
 from blackjack.server.health import FROZEN_ADVICE, FROZEN_SECONDS
-from blackjack.server.topics import REPLICAS, check_topics, required_settings
+from blackjack.server.topics import check_topics, required_settings
 from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts._kafka.diagnostics import diagnose, probe
 from blackjack_contracts.connection import Connection
@@ -41,7 +42,7 @@ class Doctor:
         self._seen: dict[str, SeenTopic] = {}
         self._stack = AsyncExitStack()
 
-    async def findings(self) -> AsyncIterator[CheckResult]:
+    async def results(self) -> AsyncIterator[CheckResult]:
         """Each check rests on those before it, so a failure skips the rest."""
         checks: dict[Check, Callable[[], AsyncIterator[CheckResult]]] = {
             "broker": self._broker,
@@ -58,12 +59,12 @@ class Doctor:
                     continue
                 try:
                     with explained(self._connection):
-                        found = [finding async for finding in check()]
+                        found = [result async for result in check()]
                 except CannotRun as error:
                     found = [CheckResult(name, "failed", str(error))]
-                for finding in found:
-                    failed = name if finding.status == "failed" else failed
-                    yield finding
+                for result in found:
+                    failed = name if result.status == "failed" else failed
+                    yield result
 
     async def _broker(self) -> AsyncIterator[CheckResult]:
         connection = self._connection
@@ -142,11 +143,11 @@ class Doctor:
         topics = self._connection.topics
         config = PartitionConfig(topics, len(self._seen[topics.events].partitions), self._keyring)
         frozen = await self._frozen("tables")
-        async for finding in table_findings(self._cluster, config, quick=self._quick):
-            if not (frozen and finding.status == "ok"):
-                yield finding
-        for finding in frozen:
-            yield finding
+        async for result in table_results(self._cluster, config, quick=self._quick):
+            if not (frozen and result.status == "ok"):
+                yield result
+        for result in frozen:
+            yield result
 
     async def _frozen(self, check: Check) -> list[CheckResult]:
         """The partitions in which a transaction stays open, so that no later record is read."""
@@ -169,8 +170,8 @@ class Doctor:
         return [CheckResult(check, "failed", detail, FROZEN_ADVICE)] if held else []
 
 
-def _has_failed(findings: list[CheckResult]) -> bool:
-    return any(each.status == "failed" for each in findings)
+def _has_failed(results: list[CheckResult]) -> bool:
+    return any(each.status == "failed" for each in results)
 
 
 def _replica_troubles(seen: dict[str, SeenTopic]) -> Iterator[CheckResult]:

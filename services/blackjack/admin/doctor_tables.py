@@ -19,7 +19,7 @@ SECOND_LOOK_SECONDS = 1
 _RESTART = "A start of the service repairs it: see 'A lost marker' in docs/runbook.md."
 
 
-async def table_findings(
+async def table_results(
     cluster: Cluster, config: PartitionConfig, *, quick: bool
 ) -> AsyncIterator[CheckResult]:
     total, keyless, halted, troubles = 0, [], [], []

@@ -4,12 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
-import click
-from pydantic import ValidationError
-
-from blackjack.admin.price_list import read_price_list
 from blackjack.common.amounts import format_amount, format_money
 from blackjack.common.client_errors import client_errors_explained
 from blackjack.common.event_loop import run_on_kafka
@@ -25,7 +21,6 @@ from blackjack_contracts.client import (
 )
 from blackjack_contracts.client.seat import new_id
 from blackjack_contracts.connection import Connection
-from blackjack_contracts.fields import Mode
 
 RETRY_SECONDS = 5.0  # Thousands of tables may be closing at once.
 
@@ -40,26 +35,6 @@ class Result:
     outcome: Literal["done", "refused", "unfinished", "unanswered"]
     reason: str
     detail: str
-
-
-def opening(
-    table: str, mode: Mode, currency: str, by: str | None, flags: dict[str, Any]
-) -> commands.OpenTable:
-    rules = {name: value for name, value in flags.items() if value is not None}
-    if path := rules.get("surrender_prices"):
-        rules["surrender_prices"] = read_price_list(path)
-    try:
-        # Without any, a halted round resumes under the rules that it has.
-        choices = commands.RuleChoices(**rules) if rules else None
-        return commands.OpenTable(
-            id=new_id(), table=table, mode=mode, currency=currency, rules=choices, by=by
-        )
-    except ValidationError as error:
-        fault = error.errors()[0]
-        text = ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
-        for name in flags:
-            text = text.replace("rules.", "").replace(name, "--" + name.replace("_", "-"))
-        raise click.UsageError(text + ".") from None
 
 
 class Operator:

@@ -1,12 +1,9 @@
 """blackjack dead-letters"""
 
-import heapq
-import json
 import re
 import sys
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
-from datetime import UTC, datetime, timedelta
+from collections.abc import AsyncIterator
 
 import click
 
@@ -14,14 +11,12 @@ from blackjack.admin.dead_letters import Filed, read_dead_letters
 from blackjack.cli.settings import kafka_options
 from blackjack.common.clock import wall_time
 from blackjack.common.event_loop import run_on_kafka
-from blackjack.common.printable import printable
+from blackjack.terminal.dead_letters import show_as_json, show_as_text, show_newest, summary
 from blackjack_contracts.connection import Connection
 
 LAST_MAX = 100_000  # They are held in memory to be sorted; --all streams.
-SHOWN_CHARS_MAX = 300  # Of a record's bytes. --json gives all that the dead letter kept.
 
 _UNIT_MS = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
-_TIME_MS_MAX = 253_402_300_799_000  # The end of the year 9999: a stranger's record may claim later.
 
 
 def _time_ago(_: click.Context, __: click.Parameter, text: str | None) -> int:
@@ -72,54 +67,7 @@ def command(
                 reasons[filed.letter.reason] += 1
                 yield filed
 
-    show = _show_as_json if as_json else _show
-    run_on_kafka(connection, _show_newest(matching(), None if show_all else last, show))
-    click.echo(_summary(reasons, reasons.total() if show_all else last), err=True)
+    show = show_as_json if as_json else show_as_text
+    run_on_kafka(connection, show_newest(matching(), None if show_all else last, show))
+    click.echo(summary(reasons, reasons.total() if show_all else last), err=True)
     sys.exit(1 if reasons else 0)
-
-
-async def _show_newest(
-    letters: AsyncIterator[Filed], most: int | None, show: Callable[[Filed], None]
-) -> None:
-    newest: list[tuple[int, int, Filed]] = []
-    count = 0
-    async for filed in letters:
-        count += 1
-        if most is None:
-            show(filed)
-        elif count <= most:
-            heapq.heappush(newest, (filed.time, count, filed))
-        else:
-            heapq.heappushpop(newest, (filed.time, count, filed))
-    for *_, filed in sorted(newest):
-        show(filed)
-
-
-def _show_as_json(filed: Filed) -> None:
-    click.echo(json.dumps(filed.letter.model_dump(exclude_none=True) | {"time": filed.time}))
-
-
-def _show(filed: Filed) -> None:
-    letter, raw = filed.letter, filed.letter.first_bytes
-    when = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=min(filed.time, _TIME_MS_MAX))
-    reason = click.style(printable(letter.reason), fg="yellow", bold=True)
-    click.echo(f"{when:%Y-%m-%d %H:%M:%S} UTC  {reason}")
-    rows = {
-        "why": letter.detail,
-        "id": letter.id,
-        "table": letter.table,
-        "from": f"{letter.topic}, partition {letter.partition}, offset {letter.offset}",
-        "bytes": raw if len(raw) <= SHOWN_CHARS_MAX else raw[:SHOWN_CHARS_MAX] + "...",
-    }
-    for name, text in rows.items():
-        if text:
-            click.echo(f"  {click.style(f'{name:<6}', dim=True)} {printable(text)}")
-    click.echo()
-
-
-def _summary(reasons: Counter[str], shown: int) -> str:
-    if not (total := reasons.total()):
-        return "No dead letters."
-    counts = ", ".join(f"{count:,} {printable(reason)}" for reason, count in reasons.most_common())
-    cut = f" The newest {shown:,} are shown: see --last and --all." if shown < total else ""
-    return f"{total:,} dead letter{'s' if total > 1 else ''}: {counts}.{cut}"

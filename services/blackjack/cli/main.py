@@ -8,8 +8,8 @@ from importlib import import_module
 import click
 
 from blackjack.cli.lazy import LazyGroup
-from blackjack.cli.settings import load_dot_env
 from blackjack.common.errors import CannotRun
+from blackjack.common.settings import load_dot_env
 
 # Events and tables form no cycles, so frequent collections would find nothing.
 GC_THRESHOLD = 50_000

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from blackjack.cli.odds_options import GAMES, decks_option, json_option
+from blackjack.cli.options import GAMES, decks_option, json_option
 
 if TYPE_CHECKING:
     from blackjack_contracts.fields import Mode
@@ -47,7 +47,8 @@ def command(
     """
     from rich.console import Console
 
-    from blackjack.terminal.odds import odds_sheet, print_sheet
+    from blackjack.odds.sheet import odds_sheet
+    from blackjack.terminal.odds import print_sheet
 
     rules = _live_rules(mode, decks, surrender_margin, surrender_prices)
     with Console(stderr=True).status("Enumerating every hand"):

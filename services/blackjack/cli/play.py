@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from blackjack.cli.fields import currency_type, name_type
+from blackjack.cli.options import currency_type, name_type
 from blackjack.cli.settings import kafka_settings, take_connection
 from blackjack.common.errors import CannotRun
 

@@ -9,10 +9,11 @@ import click
 import structlog
 
 from blackjack.cli.logged import LoggedCommand
-from blackjack.cli.settings import NO_KEY, exposure_of, kafka_options, key_file_option, setting
+from blackjack.cli.settings import kafka_options, key_file_option, setting
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run
-from blackjack.runtime.keyfile import load_keyring
+from blackjack.common.settings import exposure_of
+from blackjack.runtime.keyfile import NO_KEY, load_keyring
 from blackjack.runtime.partition import SNAPSHOT_EVERY
 from blackjack.server.manager import SESSION_TIMEOUT_MS
 from blackjack_contracts.connection import Connection

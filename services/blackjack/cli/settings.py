@@ -1,48 +1,20 @@
 """Settings that commands share. A flag outranks a BLACKJACK_* variable, and that the .env file."""
 
 import functools
-import io
-import os
 import re
-import stat
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
-from dotenv.parser import parse_stream
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.text import read_small_file
+from blackjack.common.settings import PREFIX, read_password
 
 if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection, Sasl, Tls
 
-PREFIX = "BLACKJACK_"
-NO_KEY = (
-    "The service needs a key. Make one with 'blackjack keys new keys.json', "
-    "and name it with --key-file or BLACKJACK_KEY_FILE."
-)
-
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def load_dot_env(path: Path = Path(".env")) -> None:
-    if not path.is_file():
-        return
-    found = {}
-    for binding in parse_stream(io.StringIO(read_small_file(path, "settings file"))):
-        text = binding.original.string
-        # Other programs' lines are their own business.
-        is_ours = (binding.key or "").startswith(PREFIX)
-        is_broken = is_ours and (binding.value is None or "\0" in text)
-        if is_broken or (binding.error and PREFIX in text):
-            line = binding.original.line + text[: text.index(PREFIX)].count("\n")
-            raise CannotRun(f"Line {line} of {path} is not of the form NAME=value.")
-        if is_ours and binding.key and binding.value:
-            found[binding.key] = binding.value
-    for name, value in found.items():
-        os.environ[name] = os.environ.get(name) or value  # An empty one counts as unset.
 
 
 def setting(flag: str, **more: Any) -> Callable[[_Function], _Function]:
@@ -129,7 +101,7 @@ def _tls(flags: dict[str, Any]) -> "Tls | None":
     if not (flags["tls"] or any(files) or password_file):
         return None
     ca_file, cert_file, key_file = files
-    tls = Tls(ca_file, cert_file, key_file, password_file and _read_password(password_file))
+    tls = Tls(ca_file, cert_file, key_file, password_file and read_password(password_file))
     try:
         tls.context()
     except ValueError as error:
@@ -149,20 +121,4 @@ def _sasl(flags: dict[str, Any]) -> "Sasl | None":
         raise CannotRun("--sasl-username holds a character that is not printable.")
     if not password_file:
         raise CannotRun("--sasl-username needs --sasl-password-file: passwords come from files.")
-    return Sasl(username, _read_password(password_file), flags["sasl_mechanism"])
-
-
-def _read_password(path: Path) -> str:
-    """The file's one line, less the blanks round it."""
-    password = read_small_file(path, "password file").strip()
-    if not password or "\n" in password:
-        raise CannotRun(f"The password file {path} must hold one line: the password alone.")
-    return password
-
-
-def exposure_of(secret_file: Path) -> str | None:
-    """A sentence, if anybody may read or change it. Its group may read: Kubernetes needs that."""
-    mode = secret_file.stat().st_mode
-    if not stat.S_ISREG(mode) or not mode & (stat.S_IROTH | stat.S_IWOTH):
-        return None
-    return f"Every user of this machine has access to {secret_file}. Run: chmod 600 {secret_file}"
+    return Sasl(username, read_password(password_file), flags["sasl_mechanism"])

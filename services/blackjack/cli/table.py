@@ -9,17 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from blackjack.cli.fields import (
+from blackjack.cli.options import (
+    GAMES,
     by_option,
     currency_type,
+    json_option,
     name_type,
     reason_option,
     timeout_option,
 )
-from blackjack.cli.odds_options import GAMES, json_option
 from blackjack.cli.settings import kafka_options
 
 if TYPE_CHECKING:
+    from blackjack_contracts.commands import OpenTable
     from blackjack_contracts.connection import Connection
     from blackjack_contracts.fields import Mode
 
@@ -77,11 +79,37 @@ def open_(
     Example:
       blackjack table open roma --mode live --currency EUR --max-stake 50000
     """
-    from blackjack.admin.tables import Operator, opening
+    from blackjack.admin.tables import Operator
     from blackjack.terminal.tables import report
 
-    asked = opening(table, mode, currency, by, rules)
+    asked = _opening(table, mode, currency, by, rules)
     sys.exit(report([Operator(connection, timeout).open(asked)], as_json))
+
+
+def _opening(
+    table: str, mode: "Mode", currency: str, by: str | None, flags: dict[str, Any]
+) -> "OpenTable":
+    from pydantic import ValidationError
+
+    from blackjack.admin.price_list import read_price_list
+    from blackjack_contracts import OpenTable, RuleChoices
+    from blackjack_contracts.client.seat import new_id
+
+    rules = {name: value for name, value in flags.items() if value is not None}
+    if path := rules.get("surrender_prices"):
+        rules["surrender_prices"] = read_price_list(path)
+    try:
+        # Without any, a halted round resumes under the rules that it has.
+        choices = RuleChoices(**rules) if rules else None
+        return OpenTable(
+            id=new_id(), table=table, mode=mode, currency=currency, rules=choices, by=by
+        )
+    except ValidationError as error:
+        fault = error.errors()[0]
+        text = ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
+        for name in flags:
+            text = text.replace("rules.", "").replace(name, "--" + name.replace("_", "-"))
+        raise click.UsageError(text + ".") from None
 
 
 @command.command()

@@ -2,9 +2,9 @@
 
 import click
 
+from blackjack.admin.topics import PARTITIONS_MAX, REPLICAS, create_topics
 from blackjack.cli.settings import kafka_options
 from blackjack.common.event_loop import run_on_kafka
-from blackjack.server.topics import PARTITIONS_MAX, REPLICAS, create_topics
 from blackjack_contracts.connection import Connection
 
 

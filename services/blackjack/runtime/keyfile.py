@@ -19,6 +19,10 @@ from blackjack.common.text import read_small_file
 from blackjack.runtime.keys import KEY_BYTES, Keyring, key_id_of, new_key
 
 FORMAT_VERSION = 1
+NO_KEY = (
+    "The service needs a key. Make one with 'blackjack keys new keys.json', "
+    "and name it with --key-file or BLACKJACK_KEY_FILE."
+)
 
 
 @dataclass(repr=False)

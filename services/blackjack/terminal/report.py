@@ -5,7 +5,6 @@ from typing import TextIO
 from rich.console import Console
 from rich.text import Text
 
-from blackjack.audit.alongside import plain_console, verification_text
 from blackjack.common.amounts import unit_of
 from blackjack.engine.event_data import Json
 from blackjack.log.period import Period
@@ -13,6 +12,7 @@ from blackjack.reports.heading import counted
 from blackjack.reports.returns import sections
 from blackjack.reports.returns.page import report_page
 from blackjack.terminal.grid import grid
+from blackjack.terminal.verification import plain_console, verification_text
 
 _RESULT_STYLES = {"too few": "dim", "outside": "yellow", "ALARM": "bold white on red"}
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
-from blackjack.audit.alongside import plain_console, verification_text
 from blackjack.common.amounts import format_amount, format_money
 from blackjack.common.printable import printable
 from blackjack.engine.event_data import Json
@@ -15,6 +14,7 @@ from blackjack.log.period import Period
 from blackjack.reports.heading import clock, counted
 from blackjack.terminal.cards import cards_text, gain_text, total_text
 from blackjack.terminal.grid import grid
+from blackjack.terminal.verification import plain_console, verification_text
 
 _PLATFORM = {"chart": "the chart", "expiry": "time ran out", "rule": "21 stands"}
 

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from aiokafka.protocol.admin import DeleteTopicsRequest
 
-from blackjack.cli.settings import PREFIX
+from blackjack.admin.topics import create_topics
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run_on_kafka
+from blackjack.common.settings import PREFIX
 from blackjack.dev.broker import LocalKafka, die_with_parent
 from blackjack.dev.container import docker_answers, kafka_container
 from blackjack.dev.jars import KAFKA_VERSION, can_run_kafka
 from blackjack.runtime.keyfile import create_key_file
-from blackjack.server.topics import create_topics
 from blackjack.terminal.demo.screen import Screen
 from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX, Cluster
 from blackjack_contracts._kafka.diagnostics import diagnose

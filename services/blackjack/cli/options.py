@@ -1,8 +1,10 @@
-"""Arguments that are checked before anything is sent."""
+"""Options that several commands share. They are checked before anything is sent."""
 
 from typing import Any
 
 import click
+
+from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
 
 
 class _Field(click.types.StringParamType):
@@ -38,3 +40,14 @@ timeout_option = click.option(
     metavar="SECONDS",
     help="How long to wait for the service's answer.",
 )
+
+GAMES = click.Choice(["live", "single"])
+
+decks_option = click.option(
+    "--decks",
+    type=click.IntRange(DECKS_MIN, DECKS_MAX),
+    default=6,
+    show_default=True,
+    help="Decks in the shoe.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
