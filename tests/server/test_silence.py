@@ -114,3 +114,19 @@ async def test_the_service_the_client_and_the_wallet_replace_dead_connections(tm
             for answer in (await asking, await client.send(ShowTable(id="next", table="roma"))):
                 assert isinstance(answer, Accepted)
             assert "a commit was sent twice" in service.logs("partition_failed")[0]["error"]
+
+
+async def test_the_wallet_and_the_client_find_a_broker_at_another_address(own_kafka, tmp_path):
+    """After a lost quorum the metadata may list one broker alone, and then that one may die."""
+    moved_to = free_port()
+    async with Casino(own_kafka.address, tmp_path, partitions=1) as casino:
+        both = replace(casino.connection, bootstrap=f"{own_kafka.address},{LOOPBACK}:{moved_to}")
+        await casino.serve(BLACKJACK_KAFKA_BOOTSTRAP=both.bootstrap)
+        async with Client(both, timeout=90) as client, paying_wallet(both) as has_read:
+            table = await client.open_table("roma", "live", "EUR")
+            await asyncio.wait_for(has_read("roma", 2), PATIENCE_SECONDS)
+            own_kafka.stop()
+            own_kafka.port = moved_to
+            own_kafka.start()
+            await table.show()
+            await asyncio.wait_for(has_read("roma", 3), PATIENCE_SECONDS)

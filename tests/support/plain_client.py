@@ -35,10 +35,12 @@ class PlainClient:
         await self.producer.start()
         await self._consumer.start()
         self._reading = asyncio.create_task(self._read())
+        self._watching = asyncio.create_task(self._bootstrap_when_cut_off())
         return self
 
     async def __aexit__(self, *_):
         self._reading.cancel()
+        self._watching.cancel()
         for closing in (self._consumer.stop(), self.producer.stop()):
             await asyncio.wait([asyncio.ensure_future(closing)], timeout=5)
 
@@ -84,6 +86,15 @@ class PlainClient:
                     self._reading.result()
                 await asyncio.sleep(0.02)
         return result
+
+    async def _bootstrap_when_cut_off(self):
+        """aiokafka asks only the brokers that it last heard of, and they may all be down."""
+        while True:
+            await asyncio.sleep(RETRY_SECONDS)
+            for client in (self.producer.client, self._consumer._client):
+                if not await client.force_metadata_update():
+                    with suppress(KafkaError):
+                        await client.bootstrap()
 
     async def _read(self):
         while True:

@@ -7,16 +7,18 @@ have moved money. Here any error that it logs stops the wallet, which resumes fr
 import asyncio
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
-from aiokafka import ConsumerRecord
+from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from aiokafka.errors import KafkaError
 from faststream import AckPolicy
 from faststream.kafka import KafkaBroker, TopicPartition
 from faststream.message import StreamMessage
 from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
 
 from blackjack_contracts import Connection, DeadLetter, parse_event
-from blackjack_contracts.client import Client
+from blackjack_contracts.client import Client, ClientError
 
 from .ledger import Delivery, Wallet
 
@@ -26,6 +28,8 @@ FETCH_BYTES = 1_048_576  # From each broker: little enough to arrive within that
 POLL_MS = 25  # FastStream sleeps this long again after an empty poll, so keep it short.
 
 _LOGINS = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
+
+_Offsets = dict[tuple[str, int], int]  # By topic and partition.
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +48,18 @@ class _Tripwire:
 
 async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
     """Keep the wallet up to date, until cancelled or until an error, which is raised."""
-    starts, tripwire = await _starting_offsets(wallet, connection), _Tripwire()
+    starts = await _starting_offsets(wallet, connection)
+    while True:
+        await _follow_until_cut_off(wallet, connection, starts)
+        starts = {}
+        while not starts:
+            with suppress(ClientError):  # Kafka is down, and the wallet waits for it.
+                starts = await _starting_offsets(wallet, connection)
+            await asyncio.sleep(0 if starts else SILENCE_MS_MAX / 1000)
+
+
+async def _follow_until_cut_off(wallet: Wallet, connection: Connection, starts: _Offsets) -> None:
+    tripwire = _Tripwire()
     broker = KafkaBroker(
         connection.bootstrap.split(","),
         security=_security(connection),
@@ -75,15 +90,27 @@ async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
 
     try:
         await broker.start()
-        if consumer := subscriber.consumer:  # Its first poll comes only when we next wait.
-            for place in consumer.assignment():
-                consumer.seek(place, starts[place])
-        raise await asyncio.shield(tripwire.error)
+        consumer: AIOKafkaConsumer = subscriber.consumer
+        for place in consumer.assignment():  # Its first poll comes only when we next wait.
+            consumer.seek(place, starts[place])
+        while not tripwire.error.done() and await _reaches_a_broker(consumer):
+            await asyncio.wait([tripwire.error], timeout=SILENCE_MS_MAX / 1000)
+        if tripwire.error.done():
+            raise tripwire.error.result()
     finally:
         await broker.stop()
 
 
-async def _starting_offsets(wallet: Wallet, connection: Connection) -> dict[tuple[str, int], int]:
+async def _reaches_a_broker(consumer: AIOKafkaConsumer) -> bool:
+    """aiokafka forgets the bootstrap addresses, and asks only the brokers that it last heard of."""
+    try:
+        await consumer.topics()
+    except KafkaError:
+        return False
+    return True
+
+
+async def _starting_offsets(wallet: Wallet, connection: Connection) -> _Offsets:
     # The client checks that the topics exist without creating them, and fills in every partition.
     async with Client(connection, start=wallet.position) as client:
         start, topics = client.position, connection.topics
