@@ -13,6 +13,7 @@ from random import Random
 import pytest
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.admin import RecordsToDelete
+from aiokafka.consumer.fetcher import Fetcher
 
 import blackjack.wallet
 from blackjack.dev.broker import die_with_parent
@@ -217,3 +218,15 @@ def test_a_file_that_is_no_wallet_is_named_and_left_alone(tmp_path):
     assert ended.returncode == 2
     assert ended.stderr == "Error: Can't use the wallet notes.txt: file is not a database.\n"
     assert (tmp_path / "notes.txt").read_text() == "not a database\n" * 20
+
+
+async def test_it_reads_on_after_its_fetcher_has_died(casino, wallet, won, monkeypatch):
+    def die_once(*_):
+        monkeypatch.undo()
+        raise KeyError
+
+    monkeypatch.setattr(Fetcher, "_get_actions_per_node", die_once)
+    await publish(casino, casino.topics.events, won.lines)
+    async with following(wallet, casino) as is_alive:
+        await until(lambda: not wallet.held(), is_alive)
+    assert wallet.balance("p") == 5000

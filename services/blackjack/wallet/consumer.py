@@ -93,21 +93,22 @@ async def _follow_until_cut_off(wallet: Wallet, connection: Connection, starts: 
         consumer: AIOKafkaConsumer = subscriber.consumer
         for place in consumer.assignment():  # Its first poll comes only when we next wait.
             consumer.seek(place, starts[place])
-        while not tripwire.error.done() and await _reaches_a_broker(consumer):
+        while not tripwire.error.done() and await _is_reading(consumer):
             await asyncio.wait([tripwire.error], timeout=SILENCE_MS_MAX / 1000)
         if tripwire.error.done():
             raise tripwire.error.result()
     finally:
-        await broker.stop()
+        with suppress(ExceptionGroup):  # Only now does it tell of a dead fetcher.
+            await broker.stop()
 
 
-async def _reaches_a_broker(consumer: AIOKafkaConsumer) -> bool:
-    """aiokafka forgets the bootstrap addresses, and asks only the brokers that it last heard of."""
+async def _is_reading(consumer: AIOKafkaConsumer) -> bool:
+    """aiokafka forgets the bootstrap addresses, and its fetcher can die without a word."""
     try:
         await consumer.topics()
     except KafkaError:
         return False
-    return True
+    return not consumer._fetcher.error_future.done()  # There is no public way to ask.
 
 
 async def _starting_offsets(wallet: Wallet, connection: Connection) -> _Offsets:
