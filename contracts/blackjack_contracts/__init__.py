@@ -55,6 +55,7 @@ from blackjack_contracts.events import (
     parse_event,
 )
 from blackjack_contracts.topics import Topics, lane_of, partition_of
+from blackjack_contracts.versions import UpgradeNeeded
 
 __all__ = [
     "Action",
@@ -100,6 +101,7 @@ __all__ = [
     "Tls",
     "Topics",
     "UnknownEvent",
+    "UpgradeNeeded",
     "VoidRound",
     "Wager",
     "Window",

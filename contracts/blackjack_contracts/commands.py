@@ -1,4 +1,4 @@
-"""Every command of version 1. Types are strict, and an unknown field is refused by name."""
+"""Every command. Types are strict, and an unknown field is refused by name."""
 
 from datetime import datetime
 from typing import Annotated, Literal, Self, get_args

@@ -1,9 +1,9 @@
-"""Every event of version 1, and the dead letter. Readers ignore what they don't know."""
+"""Every event, and the dead letter. Readers ignore what they don't know."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import orjson
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 
 from blackjack_contracts.fields import (
     Card,
@@ -11,6 +11,7 @@ from blackjack_contracts.fields import (
     Digest,
     Game,
     HandName,
+    Json,
     Move,
     Mover,
     Name,
@@ -18,6 +19,7 @@ from blackjack_contracts.fields import (
     Outcome,
     Player,
     Reason,
+    RoundEnd,
     RoundId,
     Stakes,
     SurrenderPrices,
@@ -25,9 +27,11 @@ from blackjack_contracts.fields import (
     TableStatus,
     WagerKind,
     Whole,
+    WindowEnd,
     WindowKind,
     WindowNumber,
 )
+from blackjack_contracts.versions import MAY_GROW, check_version
 
 _RulesId = Annotated[Digest, Field(description="SHA-256 of the rules in RFC 8785 form.")]
 _BetId = Annotated[Name, Field(description="The id of the place_bet command.")]
@@ -57,7 +61,7 @@ class Rules(_Tolerant):
 class Offer(_Tolerant):
     """What a window asks of one hand."""
 
-    options: list[Option] = Field(description="The actions that answer it.")
+    options: list[Annotated[Option, MAY_GROW]] = Field(description="The actions that answer it.")
     price: Whole | None = Field(default=None, description="Surrender: basis points of the stake.")
 
 
@@ -65,7 +69,7 @@ class Window(_Tolerant):
     """A time for bets or decisions. It is open until window_closed, or its round's end."""
 
     window: WindowNumber
-    kind: WindowKind = Field(description="What it asks.")
+    kind: Annotated[WindowKind, MAY_GROW] = Field(description="What it asks.")
     deadline: Whole = Field(description="Its earliest expiry, in milliseconds since 1970 UTC.")
     hands: dict[HandName, Offer] = Field(description="The offer to each hand asked.")
 
@@ -74,7 +78,7 @@ class Wager(_Tolerant):
     """Money that one command put on one hand."""
 
     ref: Name = Field(description="The id of the command that brought the money.")
-    kind: WagerKind = Field(description="What the money is for.")
+    kind: Annotated[WagerKind, MAY_GROW] = Field(description="What the money is for.")
     hand: HandName
     stake: Whole = Field(description="The money, in minor units.")
 
@@ -82,7 +86,7 @@ class Wager(_Tolerant):
 class SettlementLine(Wager):
     """What became of a wager."""
 
-    outcome: Outcome = Field(description="How it ended.")
+    outcome: Annotated[Outcome, MAY_GROW] = Field(description="How it ended.")
     payout: Whole = Field(description="What it pays, stake included: 0 for a loss.")
 
 
@@ -91,11 +95,13 @@ class BaseEvent(_Tolerant):
 
     v: Whole = Field(description="The format's version, 1.")
     table: TableId
-    time: Whole = Field(description="Milliseconds since 1970 UTC. It never goes back.")
+    time: Whole = Field(
+        description="Milliseconds since 1970 UTC. It never goes back, and an expiry lifts it."
+    )
     seq: Whole = Field(description="1, 2, 3... for each table, without gaps.")
     prev: Digest = Field(description="SHA-256 of the table's previous event; zeros for the first.")
     cause: Name = Field(description="The id of the command that led to it.")
-    command: dict[str, Any] | None = Field(
+    command: Json | None = Field(
         default=None, description="On a command's first event: the command itself."
     )
     queued: Whole | None = Field(
@@ -113,20 +119,26 @@ class RoundEvent(BaseEvent):
     round_id: RoundId
 
 
+class InertEvent(BaseEvent):
+    """An answer that changes nothing, and that anybody can cause without end."""
+
+
 class TableOpened(BaseEvent):
     """The table takes bets, under these rules."""
 
     type: Literal["table_opened"]
-    mode: Game
+    mode: Annotated[Game, MAY_GROW]
     currency: Currency
     rules: Rules = Field(description="The rules in full.")
     rules_id: _RulesId
 
 
 class RoundOpened(RoundEvent):
-    """A round takes bets, and the house is bound to its seed."""
+    """A round takes bets, and the house is bound to its seed. It ends its command."""
 
     type: Literal["round_opened"]
+    round: Whole = Field(description="The new round's number.")
+    round_id: RoundId
     commitment: Digest = Field(description="SHA-256 of the seed that round_ended will reveal.")
     key_id: Name = Field(description="Which master key the seed comes from.")
     rules_id: _RulesId
@@ -164,7 +176,7 @@ class ActionTaken(RoundEvent):
     window: WindowNumber
     player: Player
     hand: HandName
-    action: Option = Field(description="The answer.")
+    action: Annotated[Option, MAY_GROW] = Field(description="The answer.")
     ref: Name | None = Field(default=None, description="The command's id, if it brought money.")
     amount: Whole | None = Field(default=None, description="The money that it brought.")
 
@@ -174,7 +186,7 @@ class WindowClosed(RoundEvent):
 
     type: Literal["window_closed"]
     window: WindowNumber
-    by: Literal["answers", "expiry"] = Field(description="Everyone answered, or time ran out.")
+    by: Annotated[WindowEnd, MAY_GROW] = Field(description="Everyone answered, or time ran out.")
 
 
 class HandMoved(RoundEvent):
@@ -182,8 +194,8 @@ class HandMoved(RoundEvent):
 
     type: Literal["hand_moved"]
     hand: HandName
-    move: Move = Field(description="The move.")
-    by: Mover = Field(description="Who or what decided it.")
+    move: Annotated[Move, MAY_GROW] = Field(description="The move.")
+    by: Annotated[Mover, MAY_GROW] = Field(description="Who or what decided it.")
 
 
 class CardDealt(RoundEvent):
@@ -197,7 +209,7 @@ class CardDealt(RoundEvent):
 
 
 class PlayerSettled(RoundEvent):
-    """All of one player's money in the round is decided: pay it."""
+    """All of one player's money in the round is decided, in a void too: pay it."""
 
     type: Literal["player_settled"]
     player: Player
@@ -208,22 +220,22 @@ class PlayerSettled(RoundEvent):
 
 
 class RoundEnded(RoundEvent):
-    """The round is over, and its seed is public."""
+    """The round is over, and its seed is public. Unless the table closes, the next one opens."""
 
     type: Literal["round_ended"]
-    outcome: Literal["settled", "void"] = Field(description="Played out, or called off.")
+    outcome: Annotated[RoundEnd, MAY_GROW] = Field(description="Played out, or called off.")
     reason: str | None = Field(default=None, description="Why it is void.")
     seed: Digest | None = Field(
         default=None, description="The seed in hex. Absent only from a void whose key is lost."
     )
 
 
-class TableShown(BaseEvent):
+class TableShown(InertEvent):
     """What a screen needs after a reconnect."""
 
     type: Literal["table_shown"]
-    status: TableStatus = Field(description="Whether the table takes bets.")
-    mode: Game
+    status: Annotated[TableStatus, MAY_GROW] = Field(description="Whether the table takes bets.")
+    mode: Annotated[Game, MAY_GROW]
     currency: Currency
     rules: Rules = Field(description="The rules in full.")
     commitment: Digest | None = Field(description="The open round's commitment, or null.")
@@ -232,6 +244,9 @@ class TableShown(BaseEvent):
     stakes: Stakes = Field(description="The named player's first stake on each hand.")
     wagers: list[Wager] = Field(description="All the named player's money in the round.")
     answered: list[HandName] = Field(description="Hands the player has answered in the window.")
+    closing: bool | None = Field(
+        default=None, description="True if the table is halted, and closing when the halt ends."
+    )
 
 
 class TableClosing(BaseEvent):
@@ -249,7 +264,7 @@ class TableClosed(BaseEvent):
 
 
 class TableHalted(BaseEvent):
-    """The service can't go on at this table, and waits for an operator."""
+    """After a fault or a lost key, timers stop and play is refused until an operator acts."""
 
     type: Literal["table_halted"]
     reason: str = Field(description="What went wrong.")
@@ -265,13 +280,13 @@ class CommandRejected(BaseEvent):
     """The command was refused for good: give its money back."""
 
     type: Literal["command_rejected"]
-    reason: str = Field(
+    reason: Annotated[Reason, MAY_GROW, WithJsonSchema({"type": "string"})] = Field(
         description="A stable code. Later releases may add more.", examples=list(get_args(Reason))
     )
     detail: str = Field(description="A sentence, which may change.")
 
 
-class CommandRepeated(BaseEvent):
+class CommandRepeated(InertEvent):
     """The command's id was answered before. No money moves."""
 
     type: Literal["command_repeated"]
@@ -279,14 +294,14 @@ class CommandRepeated(BaseEvent):
     same: bool = Field(description="False if the id came back with other content.")
 
 
-class CommandStale(BaseEvent):
+class CommandStale(InertEvent):
     """The command is for another round or window, or past a flood quota. No money moves."""
 
     type: Literal["command_stale"]
 
 
 class UnknownEvent(BaseEvent):
-    """An event of a later version. It never moves money."""
+    """An event of a later release. It never moves money."""
 
     type: str = Field(description="The event's type.")
 
@@ -317,13 +332,23 @@ Event = KnownEvent | UnknownEvent
 EVENT_MODELS: dict[str, type[KnownEvent]] = {
     get_args(model.model_fields["type"].annotation)[0]: model for model in get_args(KnownEvent)
 }
+INERT_TYPES = frozenset(
+    kind for kind, model in EVENT_MODELS.items() if issubclass(model, InertEvent)
+)
 
 
 def parse_event(data: bytes | str) -> Event:
     """Read one event from JSON, or raise ValueError."""
     body = orjson.loads(data)
-    kind = body.get("type") if isinstance(body, dict) else None
-    return EVENT_MODELS.get(str(kind), UnknownEvent).model_validate(body)
+    return event_from(body if isinstance(body, dict) else {})
+
+
+def event_from(body: Json) -> Event:
+    try:
+        return EVENT_MODELS.get(str(body.get("type")), UnknownEvent).model_validate(body)
+    except ValidationError:
+        check_version(body.get("v"))
+        raise
 
 
 class DeadLetter(_Tolerant):

@@ -1,35 +1,51 @@
 """Field types that commands and events share."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from blackjack_contracts.limits import INTEGER_MAX, NAME_CHARS_MAX, PRICE_MAX, REASON_CHARS_MAX
+
+Json = dict[str, Any]  # A command or an event, as JSON reads it.
 
 Mode = Literal["live", "single"]
 Move = Literal["hit", "stand", "double", "split"]
 Mover = Literal["player", "chart", "expiry", "rule"]
 Option = Literal["hit", "stand", "double", "split", "insure", "surrender", "decline"]
 WindowKind = Literal["bets", "insurance", "double", "split", "surrender", "turn"]
+WindowEnd = Literal["answers", "expiry"]
+RoundEnd = Literal["settled", "void"]
 WagerKind = Literal["bet", "double", "split", "insurance"]
 Outcome = Literal["blackjack", "win", "push", "lose", "surrender", "void"]
 TableStatus = Literal["open", "closing", "closed", "halted"]
+# The manual's tables are made from the comments in these two.
 Reason = Literal[
-    "wrong_currency",
-    "wrong_hands",
-    "stake_out_of_range",
-    "already_bet",
-    "bets_closed",
-    "table_full",
-    "unknown_bet",
-    "window_closed",
-    "not_asked",
-    "already_answered",
-    "not_allowed",
-    "wrong_amount",
-    "table_open",
-    "table_closed",
-    "table_halted",
+    "wrong_currency",  # The table plays in another currency.
+    "wrong_hands",  # A live bet is on 1 to 3 of the hands 1 to 3, a single bet on 2 to 5 of 1 to 5.
+    "stake_out_of_range",  # A stake is outside `min_stake` to `max_stake`.
+    "already_bet",  # The player has a bet in this round.
+    "bets_closed",  # The cards are dealt.
+    "table_full",  # The round has `max_players` bettors.
+    "unknown_bet",  # The player has no such bet to cancel.
+    "window_closed",  # That window is not open.
+    "not_asked",  # The window does not ask that hand, or the player has no stake on it.
+    "already_answered",  # The player has answered for that hand.
+    "not_allowed",  # The action is not offered, or the mode or a halted round's rules would change.
+    "wrong_amount",  # `amount` is not what the action takes.
+    "table_open",  # `open_table` met a table that is open or closing.
+    "table_closed",  # A bet met a closing table, or `close_table` one that is closing or closed.
+    "table_halted",  # The table waits for an operator.
+]
+DeadLetterReason = Literal[
+    "empty",  # The record has no value.
+    "too_large",  # The value is over the size limit.
+    "not_json",  # The value is not JSON in UTF-8.
+    "invalid_command",  # A type or field is missing, unknown or out of range. The detail names it.
+    "wrong_topic",  # The command belongs on another topic.
+    "foreign_expiry",  # An `expire` did not come from the service.
+    "unknown_table",  # No table of that id was ever opened.
+    "undecodable",  # The Kafka client could not read the record.
+    "engine_fault",  # A fault kept a new table from opening.
 ]
 
 Name = Annotated[str, Field(min_length=1, max_length=NAME_CHARS_MAX)]

@@ -5,6 +5,8 @@ events without a gap, and applies the first `release` that it gets for the id, a
 
 Money is given back only on proof that the command can never be accepted. So the answer is the same
 however events and dead letters interleave, and however many copies of the command are under way.
+
+Each function raises `UpgradeNeeded` for a message in a later format, which might move money.
 """
 
 from dataclasses import dataclass
@@ -22,6 +24,7 @@ from blackjack_contracts.events import (
     PlayerSettled,
     RoundEnded,
 )
+from blackjack_contracts.versions import check_version
 
 __all__ = ["Funded", "Gap", "Release", "amount_of", "check_sequence", "ids_named_by", "release"]
 
@@ -42,6 +45,7 @@ class Gap(Exception):
 
 def check_sequence(last_seq: int, event: Event) -> None:
     """Raise `Gap` unless `event` is its table's next. Before the first, `last_seq` is 0."""
+    check_version(event.v)
     if event.seq != last_seq + 1:
         raise Gap(f"At table {event.table!r}, seq {event.seq} came after seq {last_seq}.")
 
@@ -53,6 +57,7 @@ def amount_of(command: Funded) -> int:
 
 def ids_named_by(message: Event | DeadLetter) -> list[str]:
     """The ids that `message` might release. A round_ended names none: try all of its round."""
+    check_version(message.v)
     match message:
         case PlayerSettled():
             return list(dict.fromkeys(line.ref for line in message.lines))
@@ -69,6 +74,7 @@ def release(held: Funded, message: Event | DeadLetter) -> Release | None:
     """What `message` does to the money held for a command. None: go on holding it."""
     if message.table != held.table:
         return None
+    check_version(message.v)
     whole = amount_of(held)
     match message:
         case PlayerSettled(round_id=held.round_id, player=held.player):

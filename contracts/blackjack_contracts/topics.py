@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from aiokafka.partitioner import murmur2
-
 from blackjack_contracts.commands import CancelBet, Command, ControlCommand, PlaceBet
 
 DEFAULT_PREFIX = "blackjack"
@@ -21,6 +19,8 @@ def lane_of(command: Command) -> Lane:
 
 def partition_of(table: str, partitions: int) -> int:
     """The partition that Java's default partitioner gives the table's id."""
+    from aiokafka.partitioner import murmur2  # Here, so that the messages load no Kafka.
+
     return int(murmur2(table.encode()) & 0x7FFFFFFF) % partitions
 
 

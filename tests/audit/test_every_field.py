@@ -2,10 +2,12 @@
 
 import json
 from random import Random
+from typing import get_args
 
 import pytest
 
 from blackjack.audit.verify import verify
+from blackjack_contracts.fields import Reason, TableStatus
 from tests.support.forger import canonical, golden_events, rechained
 
 WORDS = (
@@ -18,6 +20,8 @@ WORDS = (
     ("settled", "void"),
     ("live", "single"),
     ("EUR", "USD"),
+    get_args(Reason),
+    get_args(TableStatus),
     ("1", "2", "3", "dealer"),
     tuple(rank + suit for rank in "A23456789TJQK" for suit in "CDHS"),
 )
@@ -106,7 +110,7 @@ def test_every_changed_field_is_caught(table):
     random, tried, missed = Random(table), set(), []
     for event, path, lines in forgeries(table, lambda value: plausible_other(value, random)):
         tried.add(path[-1])
-        if verify(lines).result != "fail":
+        if verify(lines).result not in ("fail", path[-1] in ("v", "type") and "upgrade"):
             missed.append((event["seq"], event["type"], path))
     assert missed == []
     assert tried >= {"card", "payout", "stake", "player", "seed", "client_seed", "move", "by"}
@@ -125,6 +129,6 @@ def test_absurd_values_are_findings_and_not_crashes():
     random, tried = Random(7), 0
     for event, path, lines in forgeries("solo", lambda _: random.choice(ABSURD)):
         if path[0] != "command":  # Null is a command's way to leave a field out.
-            assert verify(lines).result == "fail", (event["seq"], path)
+            assert verify(lines).result in ("fail", path == ("v",) and "upgrade"), (event, path)
             tried += 1
     assert tried > 200

@@ -1,9 +1,11 @@
 import hashlib
+import re
 import tracemalloc
 from random import Random
 
 import pytest
 
+from blackjack.audit.compare import differences
 from blackjack.audit.verdict import Head
 from blackjack.audit.verify import FINDINGS_KEPT_MAX, Auditor, verify
 from tests.support.forger import canonical, first, golden_events, golden_lines, rechained
@@ -126,29 +128,23 @@ def test_forgeries_in_several_rounds_and_tables_are_all_listed():
     assert (verdict.counts.faulty, verdict.counts.settled + verdict.counts.void) == (6, 2)
 
 
-def test_wording_and_what_later_versions_add_are_not_facts():
-    events = golden_events("napoli")
-    for event in events:
-        event["added"] = {"table": "other"}
-        for inner in (*event.get("lines", ()), *event.get("hands", {}).values()):
-            inner["added"] = 1
-    first(events, "bet_placed")["command"]["added"] = 1
-    card = first(events, "card_dealt")
-    envelope = {name: card[name] for name in ("v", "table", "time", "cause", "round", "round_id")}
-    events.insert(events.index(card), envelope | {"type": "shoe_tapped"})
-    verdict = verify(rechained(events, renumber=True))
-    assert (verdict.findings, verdict.counts.unknown) == ([], 1)
-
+def test_wording_is_not_a_fact():
     reworded = golden_events("roma")
     first(reworded, "command_rejected")["detail"] = "Other words."
     first(reworded, "table_halted")["reason"] = "Other words."
     assert findings(reworded) == []
 
 
-def test_an_answer_cannot_hide_as_an_unknown_type():
+def test_a_field_that_the_engine_gains_is_compared_with_no_list_to_keep():
+    expected = first(golden_events("roma"), "player_settled") | {"bonus": {"spins": 1}}
+    forged = expected | {"bonus": {"spins": 9}, "detail": "Other words."}
+    assert list(differences(expected, forged, None)) == [("bonus.spins", 1, 9)]
+
+
+def test_a_field_that_earlier_releases_lacked_is_compared_where_it_stands():
     events = golden_events("roma")
-    first(events, "command_rejected")["type"] = "nothing_to_see"
-    assert [finding.seq for finding in findings(events)] == [22]
+    first(events, "table_shown")["closing"] = True
+    assert [(each.expected, each.found) for each in findings(events)] == [(None, True)]
 
 
 def test_a_repeated_key_is_caught():
@@ -180,10 +176,10 @@ def test_a_damaged_record_is_a_finding(damage, kind):
     assert (verdict.result, verdict.findings[0].kind) == ("fail", kind)
 
 
-def test_rules_nested_too_deeply_to_quote_are_a_finding():
+def test_a_value_nested_too_deeply_to_quote_is_a_finding():
     lines = golden_lines("roma")
-    lines[0] = lines[0].replace(b'"decks":6', b'"decks":6,"x":' + b"[" * 500 + b"]" * 500)
-    assert "nested too deeply" in verify(lines).findings[0].detail
+    lines[0] = lines[0].replace(b'"decks":6', b'"decks":' + b"[" * 500 + b"]" * 500)
+    assert verify(lines).findings[0].kind == "form"
 
 
 def test_random_damage_is_always_a_finding():
@@ -193,7 +189,8 @@ def test_random_damage_is_always_a_finding():
         changed = bytearray(lines[place])
         changed[random.randrange(len(changed))] ^= 1 << random.randrange(7)
         lines[place] = bytes(changed)
-        assert verify(lines).result == "fail", lines[place]
+        is_later_format = re.search(rb'"v":[2-9]', lines[place])
+        assert verify(lines).result in ("fail", is_later_format and "upgrade"), lines[place]
 
 
 def test_a_kept_head_shows_a_cut_or_rewritten_tail():

@@ -80,3 +80,8 @@ def test_events_are_canonical_and_exactly_the_contracts_models(seed):
         event = parse_event(line)
         assert not isinstance(event, UnknownEvent)
         assert event.model_dump(exclude_unset=True) == json.loads(line)
+
+
+def test_a_refusal_is_always_its_commands_first_event(seed):
+    """Released clients and wallets look for it nowhere else."""
+    assert all("command" in event for event in played(seed).events if event["type"] in REFUSALS)

@@ -7,6 +7,7 @@ from functools import cache
 
 from blackjack.audit.verify import verify
 from blackjack.common.errors import CannotRun
+from blackjack.log.gate import TooNew
 from blackjack.runtime import snapshot
 from blackjack.runtime.house import House
 from blackjack.runtime.journal import Journal
@@ -94,7 +95,7 @@ def snapshots(random, _):
             assert snapshot.decode([_mutate_bytes(random, part)]) == true
         with suppress(snapshot.UnusableSnapshot):
             assert snapshot.decode([_mutate(random, label) + b"\n" + stream]) == true
-        with suppress(snapshot.UnusableSnapshot):
+        with suppress(snapshot.UnusableSnapshot, TooNew):
             inner = b"\n".join(_with_one_mutated(random, lines))
             checked = json.loads(label) | {"checksum": zlib.crc32(b"123" + inner)}
             snapshot.decode([json.dumps(checked).encode() + b"\n" + inner])

@@ -1,17 +1,14 @@
-import io
-
 import pytest
 
-from blackjack.common.text import LINE_BYTES_MAX, LineSplitter, read_lines
+from blackjack.common.errors import CannotRun
+from blackjack.log.lines import LINE_BYTES_MAX, read_lines
 from tests.support.saving import every_way
 
 TEXT = '{"a":"però 😀"}\n{"b":"\u2028"}\n'
 
 
 def split(data, size):
-    splitter = LineSplitter()
-    chunks = [data[at : at + size] for at in range(0, len(data), size)]
-    return [line for chunk in (*chunks, b"") for line in splitter.feed(chunk)]
+    return list(read_lines(data[at : at + size] for at in range(0, len(data), size)))
 
 
 @every_way
@@ -26,10 +23,11 @@ def test_lines_have_the_numbers_that_an_editor_shows(size):
 
 
 def test_an_endless_line_is_cut_but_still_too_long():
-    (_, long), after = read_lines(io.BytesIO(b"x" * 50 * LINE_BYTES_MAX + b"\nnext"))
+    (_, long), after = split(b"x" * 50 * LINE_BYTES_MAX + b"\nnext", LINE_BYTES_MAX)
     assert (LINE_BYTES_MAX < len(long) <= 3 * LINE_BYTES_MAX, after) == (True, (2, b"next"))
 
 
-def test_broken_utf_16_is_not_read_as_other_text():
-    data = "ab".encode("utf-16") + b"\x00\xd8" + "c\nd".encode("utf-16-le")
-    assert split(data, 1000) == [(1, b"ab\xffc"), (2, b"d")]
+def test_broken_text_is_not_read_as_other_text():
+    assert split(b"caf\xe9\n", 1000) == [(1, b"caf\xe9")]
+    with pytest.raises(CannotRun, match="broken UTF-16"):
+        split("ab".encode("utf-16") + b"\x00\xd8" + "c\nd".encode("utf-16-le"), 1000)

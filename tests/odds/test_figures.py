@@ -10,7 +10,6 @@ import pytest
 from blackjack.engine.cards import VALUE
 from blackjack.engine.config import default_prices
 from blackjack.engine.standing_returns import STANDING_RETURNS
-from blackjack.odds import generate
 from blackjack.odds.dealer import ENDS, dealer_ends, dealer_showing
 from blackjack.odds.figures import figures, house_edge
 from blackjack.odds.hands import Holding, facts_of, play_against
@@ -104,8 +103,10 @@ def test_no_price_is_rounded_the_wrong_way_by_a_float(decks):
             assert points == floor(10_000 * (2 * wins + ends.get(total, 0)))
 
 
-def test_the_engines_table_is_the_generated_one():
-    assert generate.TARGET.read_text() == generate.source()
+@pytest.mark.parametrize("decks", range(4, 9))
+def test_the_odds_agree_with_the_engines_frozen_table(decks):
+    """If they ever part, the table stays: old rounds were priced by it."""
+    assert standing_returns(decks) == STANDING_RETURNS[decks]
 
 
 def test_a_price_above_any_return_is_taken_whenever_it_is_offered():

@@ -4,7 +4,7 @@ from random import Random
 import pytest
 from aiokafka import AIOKafkaProducer
 
-from blackjack.log.events import flaw_in
+from blackjack.log.gate import flaw_in
 from blackjack.log.period import Period
 from blackjack.reports.returns import statistics
 from blackjack.reports.returns.gather import Report

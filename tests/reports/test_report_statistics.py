@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from blackjack.log.events import read_rounds
+from blackjack.log.rounds import read_rounds
 from blackjack.odds.hands import Holding, play_against
 from blackjack.odds.simulation import SeededVault
 from blackjack.reports.returns.statistics import (

@@ -4,8 +4,8 @@ import pytest
 
 from blackjack.common.errors import CannotRun
 from blackjack.log.period import Period
+from blackjack.log.search import Wanted, find_round
 from blackjack.reports.explain.page import round_page
-from blackjack.reports.explain.search import Wanted, find_round
 from blackjack.reports.explain.story import tell
 from blackjack.terminal.round import story_lines
 from tests.support.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401

@@ -46,7 +46,7 @@ def test_the_zeros_that_a_power_cut_leaves_are_cut_off(path, begun, zeros):
     assert path.read_bytes() == WHOLE
 
 
-@pytest.mark.parametrize("way", ["bom", "crlf", "blank lines", "no last line end"])
+@pytest.mark.parametrize("way", ["bom", "crlf", "cr", "blank lines", "no last line end"])
 def test_a_journal_that_an_editor_saved_opens_whole(path, way):
     assert reopened(path, WAYS[way](WHOLE.decode())) == PLAYED.house.tables.by_id
 
@@ -54,15 +54,14 @@ def test_a_journal_that_an_editor_saved_opens_whole(path, way):
 @pytest.mark.parametrize(
     ("content", "named"),
     [
-        (WHOLE.replace(PLAYED.lines[3] + b"\n", b""), "line 4, seq 5 .* does not follow 3"),
-        (WHOLE.replace(b'"EUR"', b'"USD"', 1), "line 2, seq 2 .* does not follow 1"),
+        (WHOLE.replace(PLAYED.lines[3] + b"\n", b""), "at line .*, seq 5 .* does not follow 3"),
+        (WHOLE.replace(b'"EUR"', b'"USD"', 1), "line 2, .*seq 2 .* does not follow 1"),
         (WHOLE.replace(PLAYED.lines[3], b"oops"), "line 4, it is not an event"),
-        (WHOLE.replace(b'"v":1', b'"v":2'), "line 1, .*version 2"),
         (WAYS["powershell"](WHOLE.decode()), "line 1, it is UTF-16"),
         (b'{"type":"show_table","id":"1","table":"t"}', "line 1, it is not an event"),
         (b"my notes", "line 1, it is not an event"),
     ],
-    ids=["gap", "edit", "junk", "later version", "utf-16", "commands", "another file"],
+    ids=["gap", "edit", "junk", "utf-16", "commands", "another file"],
 )
 def test_any_other_damage_is_named_and_the_file_is_left_alone(path, content, named):
     with pytest.raises(CannotRun, match=named):

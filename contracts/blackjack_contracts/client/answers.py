@@ -4,7 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from blackjack_contracts.commands import Command
-from blackjack_contracts.events import CommandRejected, CommandRepeated, CommandStale, Event
+from blackjack_contracts.events import (
+    CommandRejected,
+    CommandRepeated,
+    CommandStale,
+    Event,
+    UnknownEvent,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +112,10 @@ class NotAccepted(ClientError):
 
 
 def answer_from(command: Command, events: list[Event]) -> Answer:
-    match first := events[0]:
+    """The table's answer is the first event, but for any of a type that this release lacks."""
+    match first := next((each for each in events if not isinstance(each, UnknownEvent)), None):
+        case None:
+            raise ClientError("The answer is from a later release: upgrade blackjack to read it.")
         case CommandRejected():
             return Rejected(command, first.reason, first.detail)
         case CommandRepeated():

@@ -20,6 +20,7 @@ from blackjack_contracts.connection import Connection
 from blackjack_contracts.events import DeadLetter, Event, parse_event
 from blackjack_contracts.fields import Mode
 from blackjack_contracts.money import Gap, check_sequence
+from blackjack_contracts.versions import UpgradeNeeded
 
 TIMEOUT_SECONDS = 30.0  # Longer than another process needs to take over a dead one's tables.
 RETRY_SECONDS = 2.0
@@ -159,6 +160,8 @@ class Client:
                     await self._take(record)
         except (ClientError, Gap) as error:
             self._stop(error)
+        except UpgradeNeeded as error:
+            self._stop(ClientError(str(error)))
         except Exception as error:
             failure = ClientError(f"The client stopped reading: {error!r}")
             failure.__cause__ = error
@@ -214,6 +217,8 @@ def _parse(record: Received) -> Event | DeadLetter | None:
         if record.is_event:
             return parse_event(record.value)
         return DeadLetter.model_validate_json(record.value)
+    except UpgradeNeeded:
+        raise
     except ValueError as error:
         where = f"offset {record.offset} of partition {record.partition}"
         if record.is_event:

@@ -13,10 +13,14 @@ _WAGER_KINDS: dict[str, WagerKind] = {"double": "double", "split": "split", "ins
 class HandView:
     name: str
     cards: list[str] = field(default_factory=list)
+    _unseen: int = field(default=0, repr=False, compare=False)  # Points from before an extract.
+    _soft: bool | None = field(default=None, repr=False, compare=False)
 
     @property
     def soft(self) -> bool:
         """Whether `total` counts an ace as 11."""
+        if self._soft is not None:
+            return self._soft
         return self._hard_total <= 11 and any(card[0] == "A" for card in self.cards)
 
     @property
@@ -29,12 +33,20 @@ class HandView:
 
     @property
     def _hard_total(self) -> int:
-        return sum("A23456789".find(card[0]) + 1 or 10 for card in self.cards)
+        return self._unseen + sum("A23456789".find(card[0]) + 1 or 10 for card in self.cards)
+
+    def _take(self, dealt: events.CardDealt) -> None:
+        self.cards.append(dealt.card)
+        self._soft = dealt.soft
+        self._unseen += dealt.total - self.total
 
 
 @dataclass(slots=True)
 class RoundView:
-    """One round. It stays as it ended, so a screen can keep showing it."""
+    """One round. It stays as it ended, so a screen can keep showing it.
+
+    It takes any events, since a round must be shown even if it is forged or cut short.
+    """
 
     number: int
     id: str
@@ -48,12 +60,25 @@ class RoundView:
     settlements: dict[str, PlayerSettled] = field(default_factory=dict)  # By player.
     ended: RoundEnded | None = None
 
+    def hand(self, name: str) -> HandView:
+        """The dealer's too. One that has had no card yet is empty."""
+        return self.dealer if name == "dealer" else self.hands.get(name) or HandView(name)
+
+    def unanswered(self) -> list[tuple[str, str]]:
+        """Each player and hand that the open window still waits for."""
+        return [
+            (player, hand)
+            for player in self.wagers
+            for hand in (self.window.hands if self.window else ())
+            if self.stake_on(player, hand) and (player, hand) not in self.answered
+        ]
+
     def stake_on(self, player: str, hand: str) -> int:
         """The player's first stake on the hand, which doubles and offers go by; or 0."""
         wagers = self.wagers.get(player, ())
         return sum(w.stake for w in wagers if w.hand == hand and w.kind in ("bet", "split"))
 
-    def _apply(self, event: Event) -> None:
+    def apply(self, event: Event) -> None:
         match event:
             case events.BetPlaced():
                 self.wagers[event.player] = [
@@ -71,7 +96,7 @@ class RoundView:
             case events.HandMoved(move="split"):
                 self._split(event.hand)
             case events.CardDealt():
-                self._hand(event.hand).cards.append(event.card)
+                self._hand(event.hand)._take(event)
             case PlayerSettled():
                 self.settlements[event.player] = event
             case RoundEnded():
@@ -93,7 +118,7 @@ class RoundView:
             self.wagers[event.player].append(wager)
 
     def _split(self, name: str) -> None:
-        for half, card in zip("ab", self.hands.pop(name).cards, strict=True):
+        for half, card in zip("ab", self.hands.pop(name, HandView(name)).cards, strict=False):
             self._hand(name + half).cards.append(card)
         for wagers in self.wagers.values():
             for index, wager in enumerate(wagers):
@@ -124,12 +149,14 @@ class TableView:
     def apply(self, event: Event) -> None:
         self.seq = event.seq
         if self.round:
-            self.round._apply(event)
+            self.round.apply(event)
         match event:
             case events.TableOpened():
                 self.status, self.rules = "open", event.rules
             case events.TableShown():
                 self.status = event.status
+                if event.closing:
+                    self._before_halt = "closing"
                 self._learn_wagers(event)
             case events.RoundOpened():
                 self.round = RoundView(event.round, event.round_id, event.commitment)

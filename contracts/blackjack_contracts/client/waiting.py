@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import orjson
 
-from blackjack_contracts.client.answers import Answer, DeadLettered, answer_from
+from blackjack_contracts.client.answers import Answer, ClientError, DeadLettered, answer_from
 from blackjack_contracts.commands import Command
 from blackjack_contracts.events import DeadLetter, Event
 from blackjack_contracts.topics import lane_of
@@ -54,7 +54,10 @@ class Waiting:
         first = events[0]
         pending = self._unanswered(first.table, first.cause)
         if pending and first.command == orjson.loads(pending.command.to_json()):
-            pending.answer.set_result(answer_from(pending.command, events))
+            try:
+                pending.answer.set_result(answer_from(pending.command, events))
+            except ClientError as error:
+                pending.answer.set_exception(error)
 
     def hear_dead_letter(self, letter: DeadLetter) -> None:
         pending = self._unanswered(letter.table or "", letter.id or "")

@@ -3,8 +3,9 @@
 import re
 
 from blackjack.common.errors import CannotRun
+from blackjack.log.progress import Progress
 from blackjack.log.source import EventSource
-from blackjack_contracts import Connection, TableOpened, parse_event
+from blackjack_contracts import Connection, TableOpened, UpgradeNeeded, parse_event
 from blackjack_contracts.client import TableView
 
 # Only these few events are worth parsing. The service writes no spaces, and escapes users' quotes.
@@ -13,15 +14,17 @@ _CHANGES_STATUS = re.compile(
 )
 
 
-def read_tables(connection: Connection) -> dict[str, TableView]:
+def read_tables(connection: Connection, progress: Progress) -> dict[str, TableView]:
     """By name. The views have each table's status, rules and open round, but no cards or bets."""
     views: dict[str, TableView] = {}
-    with EventSource(None, connection) as record:
+    with EventSource(None, connection, progress) as record:
         for number, line in record.lines():
             if not _CHANGES_STATUS.search(line):
                 continue
             try:
                 event = parse_event(line)
+            except UpgradeNeeded as error:
+                raise CannotRun(str(error)) from None
             except ValueError:
                 raise CannotRun(
                     f"Record {number} of {record.name} is not an event: "

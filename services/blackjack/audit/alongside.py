@@ -6,10 +6,10 @@ from blackjack.audit.parallel import verify_batches
 from blackjack.audit.verdict import Verdict
 from blackjack.audit.verify import SummingUp
 from blackjack.common.processes import cores
-from blackjack.common.text import NumberedLine
-from blackjack.engine.event_data import Json
 from blackjack.log.events import read_events
+from blackjack.log.lines import NumberedLine
 from blackjack.log.source import EventSource
+from blackjack_contracts.fields import Json
 
 
 def read_verified(record: EventSource, take: Callable[[Json, bytes], None]) -> Verdict:

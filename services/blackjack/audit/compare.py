@@ -1,49 +1,23 @@
-"""Where a recorded event differs from the replayed one, in its facts.
-
-The facts of version 1 are listed here, apart from the engine and the models, so that wording and
-the fields that later versions add never fail an old record.
-"""
+"""Where a recorded event differs from the replayed one. Every field counts, but those below."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from blackjack.engine.event_data import Json
+from blackjack_contracts.fields import Json
 
-_ENVELOPE = ("v", "cause", "round", "round_id", "time")
-_WINDOW = ("window", "kind", "deadline", "hands")
-_WAGER = ("ref", "kind", "hand", "stake")
-
-FACTS: dict[str, tuple[str, ...]] = {
-    "table_opened": ("mode", "currency", "rules", "rules_id"),
-    "round_opened": ("rules_id",),
-    "bet_placed": ("bet", "player", "stakes", "client_seed"),
-    "bet_cancelled": ("bet", "player", "stakes"),
-    "window_opened": _WINDOW,
-    "action_taken": ("window", "player", "hand", "action", "ref", "amount"),
-    "window_closed": ("window", "by"),
-    "hand_moved": ("hand", "move", "by"),
-    "card_dealt": ("hand", "total", "soft"),
-    "player_settled": ("player", "currency", "staked", "payout", "lines"),
-    "round_ended": ("outcome",),
-    "table_shown": (
-        *("status", "mode", "currency", "rules", "commitment", "cards", "open_window"),
-        *("stakes", "wagers", "answered"),
-    ),
-    "table_closing": (),
-    "table_closed": (),
-    "table_halted": (),
-    "table_resumed": (),
-    "command_rejected": ("reason",),
-    "command_repeated": ("first", "same"),
-    "command_stale": (),
+# Each with what vouches for it instead.
+_EXEMPT = {
+    "seq",  # The chain.
+    "prev",
+    "command",  # These two are what the replay starts from.
+    "queued",
+    "seed",  # Its commitment, and the shuffle.
+    "detail",  # Nothing: it is wording.
 }
-
-# The facts of objects within an event, by the field that holds them. Other objects are maps.
-_MEMBER_FACTS = {
-    "lines": (*_WAGER, "outcome", "payout"),
-    "wagers": _WAGER,
-    "hands": ("options", "price"),
-}
+# The service's own words, unless an operator gave them.
+_REASON_IS_WORDING = {"round_ended", "table_closing", "table_closed", "table_halted"}
+# Earlier releases did not write these, so each is compared only where it stands.
+_ADDED_LATER = {("table_shown", "closing")}
 
 
 class Difference(NamedTuple):
@@ -53,25 +27,23 @@ class Difference(NamedTuple):
 
 
 def differences(expected: Json, found: Json, ordered_reason: object) -> Iterator[Difference]:
-    """Between two events of one type. A reason is a fact if it is the one that was ordered."""
-    names = _ENVELOPE + FACTS[expected["type"]]
-    if ordered_reason and expected.get("reason") == ordered_reason and "reason" not in names:
-        names += ("reason",)
-    for name in names:
-        facts = _WINDOW if name == "open_window" else None
-        yield from _within(name, expected.get(name), found.get(name), facts)
+    """Between two events of one type."""
+    kind, names = expected["type"], (expected.keys() | found.keys()) - _EXEMPT
+    was_ordered = ordered_reason and expected.get("reason") == ordered_reason
+    if kind in _REASON_IS_WORDING and not was_ordered:
+        names.discard("reason")
+    for name in sorted(names):
+        if name in found or (kind, name) not in _ADDED_LATER:
+            yield from _within(name, expected.get(name), found.get(name))
 
 
-def _within(
-    path: str, expected: Any, found: Any, facts: tuple[str, ...] | None
-) -> Iterator[Difference]:
-    member_facts = _MEMBER_FACTS.get(path.rpartition(".")[2])
+def _within(path: str, expected: Any, found: Any) -> Iterator[Difference]:
     if type(expected) is dict and type(found) is dict:
-        for name in facts or sorted(expected.keys() | found.keys()):
-            yield from _within(f"{path}.{name}", expected.get(name), found.get(name), member_facts)
+        for name in sorted(expected.keys() | found.keys()):
+            yield from _within(f"{path}.{name}", expected.get(name), found.get(name))
     elif type(expected) is list and type(found) is list and len(expected) == len(found):
         for place, pair in enumerate(zip(expected, found, strict=True)):
-            yield from _within(f"{path}[{place}]", *pair, member_facts)
+            yield from _within(f"{path}[{place}]", *pair)
     elif type(expected) is not type(found) or expected != found:
         yield Difference(path, expected, found)
 

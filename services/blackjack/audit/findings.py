@@ -2,7 +2,8 @@
 
 from blackjack.audit.compare import Difference
 from blackjack.audit.verdict import Counts, Finding, Note, Remark, brief
-from blackjack.engine.event_data import Json
+from blackjack.log.gate import TooNew
+from blackjack_contracts.fields import Json
 
 
 class Findings:
@@ -29,8 +30,15 @@ class Findings:
         field, expected, found = difference
         self.fault("fact", event, f"{event['type']} has the wrong {brief(field)}", expected, found)
 
+    def too_new(self, event: Json, error: TooNew) -> None:
+        self.note("upgrade_needed", event, upgrade_advice(error))
+
     def note(self, kind: str, event: Json, detail: str) -> None:
         self._out.append(Note(kind, detail, self._table, *_place_of(event)))
+
+
+def upgrade_advice(error: TooNew) -> str:
+    return f"NOT verified from here on: {error.what} is from a later release, so upgrade blackjack"
 
 
 def _place_of(event: Json) -> tuple[int | None, int | None]:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import orjson
 
-from blackjack.audit.verdict import Head
+from blackjack.audit.verdict import FORMAT_VERSION, Head
 from blackjack.common.errors import CannotRun
-from blackjack.common.text import read_lines
+from blackjack.log.lines import lines_in
 
 HEADS_FILE_BYTES_MAX = 64 * 2**20  # Half a million tables.
 
@@ -23,11 +23,10 @@ def parse_head(text: str) -> Head | None:
 def read_heads(path: Path) -> list[Head]:
     """From the saved output of `verify`, as text or JSON, or from lines of TABLE:SEQ:HASH."""
     lines, size = [], 0
-    with path.open("rb") as file:
-        for number, line in read_lines(file):
-            lines.append((number, line))
-            if (size := size + len(line) + 1) > HEADS_FILE_BYTES_MAX:
-                raise CannotRun(f"{path} is over {HEADS_FILE_BYTES_MAX} bytes: is it the heads?")
+    for number, line in lines_in(path):
+        lines.append((number, line))
+        if (size := size + len(line) + 1) > HEADS_FILE_BYTES_MAX:
+            raise CannotRun(f"{path} is over {HEADS_FILE_BYTES_MAX} bytes: is it the heads?")
     heads = _from_json([line for _, line in lines]) or _from_text(lines, path)
     if not heads:
         raise CannotRun(f"{path} has no heads. Give it the saved output of: blackjack audit verify")
@@ -38,9 +37,12 @@ def _from_json(lines: list[bytes]) -> list[Head]:
     # --follow writes JSON Lines first, and the document with the heads last.
     start = max((n for n, line in enumerate(lines) if line.startswith(b'{"v"')), default=0)
     try:
-        listed = orjson.loads(b"".join(lines[start:]))["heads"]
+        saved = orjson.loads(b"".join(lines[start:]))
+        if saved.get("v", 1) > FORMAT_VERSION:
+            raise CannotRun("The heads were saved by a later release: upgrade blackjack.")
+        listed = saved["heads"]
         heads = [parse_head(f"{each['table']}:{each['seq']}:{each['hash']}") for each in listed]
-    except (ValueError, TypeError, KeyError):
+    except (ValueError, TypeError, KeyError, AttributeError):
         return []
     return [head for head in heads if head] if all(heads) else []
 

@@ -3,6 +3,8 @@
 A true command costs one replay: the engine gives the very bytes of the record, chain included.
 Only when it doesn't are the events looked at one by one. If the two differ in more than values,
 no state can be trusted, and the replay waits for the next round to open.
+
+From a table's first command that needs a later release, only its chain is checked.
 """
 
 from hashlib import sha256
@@ -11,7 +13,7 @@ from itertools import zip_longest
 import orjson
 from pydantic import ValidationError
 
-from blackjack.audit.compare import FACTS, differences, gist
+from blackjack.audit.compare import differences, gist
 from blackjack.audit.findings import Findings
 from blackjack.audit.inferred_rules import (
     is_flood_void,
@@ -19,16 +21,13 @@ from blackjack.audit.inferred_rules import (
     stated_config,
     unstated_config,
 )
-from blackjack.audit.replay import Replay, command_in
+from blackjack.audit.replay import Replay
 from blackjack.audit.rounds import Rounds
-from blackjack.engine.chain import FORMAT_VERSION
 from blackjack.engine.config import TableConfig
-from blackjack.engine.event_data import Json
 from blackjack.engine.state import NO_EVENT, TableState
-from blackjack.log.events import flaw_in
-from blackjack_contracts.commands import COMMAND_MODELS
-
-_COMMAND_TYPES = tuple(COMMAND_MODELS)  # A forged type may be unhashable.
+from blackjack.log.gate import TooNew, flaw_in
+from blackjack_contracts.commands import COMMAND
+from blackjack_contracts.fields import Json
 
 
 class Judge:
@@ -38,6 +37,7 @@ class Judge:
         self._replay: Replay | None = None
         self._config: TableConfig | None = None
         self._time = 0
+        self.is_too_new = False
         self.head: str | None = NO_EVENT  # None where the last event is not in the record.
 
     def lose_the_thread(self) -> None:
@@ -51,81 +51,98 @@ class Judge:
         self._rounds.break_off(is_gap=True)
         self._replay, self._config, self.head = None, config, None
 
+    def give_up(self, event: Json, error: TooNew) -> None:
+        """Nothing is said of the open round, since the rest of it can't be judged."""
+        if not self.is_too_new:
+            self._findings.too_new(event, error)
+        self.is_too_new, self._replay, self._rounds = True, None, Rounds(self._findings)
+
     def judge(self, events: list[Json], lines: list[bytes]) -> None:
-        known = [event for event in events if event["type"] in FACTS]
-        if len(known) < len(events):
-            self._counts.unknown += len(events) - len(known)
-            known = _with_command(known, events[0])
         expected = None
-        if known and (replay := self._replay_for(known)):
+        if not self.is_too_new and (replay := self._replay_for(events)):
             table = replay.table
             table.seq, table.head = events[0]["seq"] - 1, self.head or events[0].get("prev", "")
             config, table.time = table.config, self._time
             try:
-                expected, expected_lines = replay.answer(known)
+                expected, expected_lines = replay.answer(events)
             except Exception:  # The events are at fault, and `_examine` says how.
                 table.config = config
             else:
-                if expected_lines == lines and known[0]["command"]["table"] == table.id:
+                if expected_lines == lines and events[0]["command"]["table"] == table.id:
                     self.head, self._time, self._config = table.head, table.time, table.config
                     self._counts.replayed += len(events)
                     self._rounds.take(events, table.config)
                     return
-        self._examine(events, lines, known, expected)
+        flaws = [self._flaw_in(event) for event in events]
+        if self.is_too_new:
+            self._counts.unknown += len(events)
+            for event, line in zip(events, lines, strict=True):
+                self._check_link(event, line)
+        else:
+            self._examine(events, lines, flaws, expected)
 
-    def _replay_for(self, known: list[Json]) -> Replay | None:
-        first, replay = known[0], self._replay
+    def _flaw_in(self, event: Json) -> str | None:
+        try:
+            return None if self.is_too_new else flaw_in(event)
+        except TooNew as error:
+            self.give_up(event, error)
+            return None
+
+    def _replay_for(self, events: list[Json]) -> Replay | None:
+        first, replay = events[0], self._replay
         if replay is None and first["type"] == "table_opened" and (config := stated_config(first)):
-            table, number = TableState(first["table"], config), known[-1].get("round")
+            table, number = TableState(first["table"], config), events[-1].get("round")
             if first["seq"] > 1 and type(number) is int:
                 table.rounds_opened = max(0, number - 1)
             self._replay = Replay(table, first["seq"])
         elif (
-            replay and is_inferred(replay.table.config) and is_flood_void(replay.table.round, known)
+            replay
+            and is_inferred(replay.table.config)
+            and is_flood_void(replay.table.round, events)
         ):
             self._replay = None
         return self._replay
 
     def _examine(
-        self, events: list[Json], lines: list[bytes], known: list[Json], expected: list[Json] | None
+        self,
+        events: list[Json],
+        lines: list[bytes],
+        flaws: list[str | None],
+        expected: list[Json] | None,
     ) -> None:
         findings, time = self._counts.findings, self._time
-        sound = [self._check_form(*pair) for pair in zip(events, lines, strict=True)]
-        if not all(sound):
-            known = [e for e, ok in zip(events, sound, strict=True) if ok and e["type"] in FACTS]
+        for each in zip(events, lines, flaws, strict=True):
+            self._check_form(*each)
+        sound = [event for event, flaw in zip(events, flaws, strict=True) if not flaw]
+        if any(flaws) or (self._replay and not self._compare(events, expected, time)):
             self._replay = None
-        elif self._replay and known and not self._compare(known, expected, time):
-            self._replay = None
-        elif self._replay and not known:
-            self._check_unanswered(events[0])
         if self._replay:
-            self._counts.replayed += len(known)
+            self._counts.replayed += len(events)
             self._config = self._replay.table.config
-            self._rounds.take(known, self._config)
+            self._rounds.take(events, self._config)
         else:
-            self._take_unreplayed(known)
+            self._take_unreplayed(sound)
         if self._replay is None or self._counts.findings > findings:
-            self._take_up_the_thread(known)
+            self._take_up_the_thread(sound)
 
-    def _check_form(self, event: Json, line: bytes) -> bool:
-        """Checks what needs no replay. False if the event is not fit to be read."""
-        fault, head = self._findings.fault, self.head
-        self.head = sha256(line).hexdigest()
+    def _check_link(self, event: Json, line: bytes) -> None:
+        head, self.head = self.head, sha256(line).hexdigest()
         if head is not None and event.get("prev") != head:
             detail = "the chain is broken: prev is not the hash of the event before"
-            fault("chain", event, detail, head, event.get("prev"))
-        if flaw := flaw_in(event):
+            self._findings.fault("chain", event, detail, head, event.get("prev"))
+
+    def _check_form(self, event: Json, line: bytes, flaw: str | None) -> None:
+        """Checks what needs no replay."""
+        self._check_link(event, line)
+        fault = self._findings.fault
+        if flaw:
             fault("form", event, f"the event is malformed ({flaw})")
-            return False
-        if event["v"] != FORMAT_VERSION:
-            fault("form", event, "this program can't read its version", FORMAT_VERSION, event["v"])
-            return False
+            return
         if not _is_canonical(event, line):  # A repeated key could show two readers two payouts.
             fault("form", event, "the event is not in RFC 8785 form: it was edited or reformatted")
         if event["time"] < self._time:
             fault("time", event, "time goes back", f"at least {self._time}", event["time"])
         self._time = event["time"]
-        return True
 
     def _compare(self, found: list[Json], expected: list[Json] | None, time: int) -> bool:
         """Reports each difference. False if the replay can't go on."""
@@ -153,22 +170,18 @@ class Judge:
                     fault("time", event, detail, due["time"], event["time"])
         return True
 
-    def _check_unanswered(self, first: Json) -> None:
-        if (command := first.get("command")) and command.get("type") in _COMMAND_TYPES:
-            self._findings.fault("event", first, "the command has no answer", None, first["type"])
-
-    def _take_unreplayed(self, known: list[Json]) -> None:
-        for event in known:
+    def _take_unreplayed(self, events: list[Json]) -> None:
+        for event in events:
             if event["type"] == "table_opened":
                 self._config = stated_config(event)
                 if self._config is None:
-                    self._findings.fault("fact", event, "this program knows no such rules")
-            if event["type"] == "round_opened" and event is not known[-1]:
+                    self._findings.fault("fact", event, "no table can have these rules")
+            if event["type"] == "round_opened" and event is not events[-1]:
                 self._findings.fault("event", event, "a round's opening must end its command")
             self._rounds.take_unreplayed(event, self._config)
 
-    def _take_up_the_thread(self, known: list[Json]) -> None:
-        if not known or (opened := known[-1])["type"] != "round_opened":
+    def _take_up_the_thread(self, events: list[Json]) -> None:
+        if not events or (opened := events[-1])["type"] != "round_opened":
             return
         if self._config is None:
             self._config = unstated_config(opened["rules_id"])
@@ -187,13 +200,6 @@ _INFERRED = (
 )
 
 
-def _with_command(known: list[Json], first: Json) -> list[Json]:
-    """A later version may begin a command's events with one of its own."""
-    if known and known[0] is not first and "command" in first:
-        return [known[0] | {"command": first["command"]}, *known[1:]]
-    return known
-
-
 def _is_canonical(event: Json, line: bytes) -> bool:
     try:
         return orjson.dumps(event, option=orjson.OPT_SORT_KEYS) == line
@@ -205,7 +211,7 @@ def _why_unplayable(command: Json | None) -> str:
     if command is None:
         return "no command caused this event"
     try:
-        command_in(command)
+        COMMAND.validate_python(command)
     except ValidationError as error:
         fault = error.errors(include_url=False, include_input=False)[0]
         field = ".".join(map(str, fault["loc"][1:]))

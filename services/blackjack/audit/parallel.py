@@ -15,7 +15,7 @@ from blackjack.audit.verdict import Counts, Head, Remark
 from blackjack.audit.verify import Auditor, SummingUp
 from blackjack.common.errors import CannotRun
 from blackjack.common.processes import follow_the_parent
-from blackjack.common.text import NumberedLine
+from blackjack.log.lines import NumberedLine
 
 SMALL_RECORD_BYTES = 8_000_000  # Verified sooner than other processes would start.
 BATCHES_AHEAD_MAX = 8  # For each process: enough to even out their loads.

@@ -4,23 +4,24 @@ The shoe is stacked with the recorded cards, so a round replays as it happens an
 That those cards are the shuffle's is a separate proof: see `fairness`.
 """
 
-from typing import Any, cast
-
-from pydantic import ValidationError
+from typing import cast
 
 from blackjack.audit.inferred_rules import infer, is_inferred, turns_on_the_rules
 from blackjack.engine.chain import seal
 from blackjack.engine.config import TableConfig
-from blackjack.engine.event_data import EventData, Json, stale
+from blackjack.engine.event_data import EventData
 from blackjack.engine.evolve import evolve
 from blackjack.engine.idempotency import remember
 from blackjack.engine.inputs import CommandEnvelope, Commitment, SeedSource
 from blackjack.engine.play import halt, play
+from blackjack.engine.refusals import stale
 from blackjack.engine.shoe import Shoe
 from blackjack.engine.state import Round, TableState
-from blackjack.log.events import flaw_in
-from blackjack_contracts.commands import COMMAND, Command
+from blackjack.log.gate import flaw_in
+from blackjack_contracts.commands import COMMAND
+from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import INTEGER_MAX
+from blackjack_contracts.versions import FORMAT_VERSION
 
 _validate = COMMAND.validator.validate_python
 
@@ -130,23 +131,10 @@ def _envelope_in(first: Json) -> CommandEnvelope:
     body, time, queued = first["command"], first["time"], first.get("queued")
     if not _is_whole(time) or not (queued is None or _is_whole(queued)):
         raise ValueError("a time is not a whole number")
-    return CommandEnvelope(command_in(body), body, time, queued)
+    if type(version := first["v"]) is not int or not 1 <= version <= FORMAT_VERSION:
+        raise ValueError("the format is unknown")
+    return CommandEnvelope(_validate(body), body, time, queued, version)
 
 
 def _is_whole(value: object) -> bool:
     return type(value) is int and 0 <= value <= INTEGER_MAX
-
-
-def command_in(body: Any) -> Command:
-    """A recorded command, less any fields that a later version added. Raises ValidationError."""
-    try:
-        return cast("Command", _validate(body))
-    except ValidationError as error:
-        unknown = {
-            fault["loc"][1]
-            for fault in error.errors(include_url=False, include_input=False)
-            if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 2
-        }
-        if not unknown:
-            raise
-    return cast("Command", _validate({name: body[name] for name in body.keys() - unknown}))

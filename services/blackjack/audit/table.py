@@ -2,15 +2,16 @@
 
 from hashlib import sha256
 
-from blackjack.audit.compare import FACTS
 from blackjack.audit.findings import Findings
 from blackjack.audit.inferred_rules import stated_config
 from blackjack.audit.judge import Judge
 from blackjack.audit.verdict import Head
-from blackjack.engine.event_data import Json
-from blackjack_contracts.limits import PLAYERS_MAX
+from blackjack.log.commands import CommandGatherer, RecordedCommand
+from blackjack.log.gate import TooNew
+from blackjack_contracts.events import EVENT_MODELS
+from blackjack_contracts.fields import Json
 
-COMMAND_EVENTS_MAX = PLAYERS_MAX + 1000  # A settlement for each bettor, and the cards before it.
+_NO_END = ": no event of it is marked end"
 
 
 class TableAudit:
@@ -20,26 +21,30 @@ class TableAudit:
         self._judge = Judge(findings)
         self._seq = self._judged_seq = 0
         self._last_line = b""
-        self._events: list[Json] = []
-        self._lines: list[bytes] = []
+        self._commands = CommandGatherer()
+        self._is_unreadable = False
 
     def take(self, event: Json, line: bytes) -> None:
         """The event has a whole-number `seq`, and text for its `type`."""
+        if self._is_unreadable:
+            self._findings.counts.unknown += 1
+            return
         if (event["seq"] != self._seq + 1 or not self._seq) and not self._jump(event, line):
             return
-        events = self._events
-        if events and "command" in event:
-            self._end_early()
-            events = self._events
-        events.append(event)
-        self._lines.append(line)
         self._seq, self._last_line = event["seq"], line
-        if event.get("end") is True or len(events) > COMMAND_EVENTS_MAX:
-            self._judge_command()
+        for command in self._commands.take(event, line):
+            if not command.is_whole:
+                self._findings.fault("cut", command.events[-1], f"the command never ends{_NO_END}")
+            self._judge_command(command)
+
+    def give_up(self, event: Json, error: TooNew) -> None:
+        """At a later format, or an extract of later rules. Not even the chain is followed on."""
+        self._judge.give_up(event, error)
+        self._is_unreadable, self._kept, self._commands = True, {}, CommandGatherer()
 
     def take_mark(self, mark: Json) -> None:
         fault, start = self._findings.fault, mark["from_seq"]
-        if start == self._seq + 1:
+        if start == self._seq + 1 or self._is_unreadable:
             return  # Nothing is left out, so there is no cause to stop checking.
         if start <= self._seq:
             fault("sequence", {}, "an extract goes back", f"more than {self._seq}", start)
@@ -47,14 +52,14 @@ class TableAudit:
         config = stated_config(mark)
         if config is None and mark.get("rules") is not None:
             fault("form", {"seq": start}, "the extract states rules that no table can have")
-        self._end_early(is_cut=True)
+        self._cut_off()
         self._skip_to(start)
         self._judge.skip_ahead(config)
 
     def finish(self, *, is_whole: bool) -> Head | None:
         """Unless the record `is_whole`, a command's last events may be still to come."""
         if is_whole:
-            self._end_early(is_cut=True)
+            self._cut_off()
         head = self._judge.head
         self._judge.finish()
         for seq in sorted(self._kept):
@@ -63,7 +68,8 @@ class TableAudit:
                 self._findings.fault("head", {"seq": seq}, detail, f"seq {seq}", self._judged_seq)
             else:
                 self._findings.fault("head", {"seq": seq}, "the record lacks a head that was kept")
-        return Head(self._table, self._judged_seq, head) if head and self._judged_seq else None
+        is_vouched_for = self._judged_seq and not self._judge.is_too_new
+        return Head(self._table, self._judged_seq, head) if head and is_vouched_for else None
 
     def _jump(self, event: Json, line: bytes) -> bool:
         """The first event, or one out of sequence. False if it is to be passed over."""
@@ -78,10 +84,11 @@ class TableAudit:
             self._judge.lose_the_thread()
             detail = "events are missing" if seq > due else "events are repeated or out of order"
             fault("sequence", event, detail, f"seq {due}", f"seq {seq}")
-            self._judge_command()
+            for command in self._commands.flush():
+                self._judge_command(command)
             self._judge.lose_the_thread()
             self._judge.head = None
-        elif event["type"] != "table_opened":
+        elif event["type"] != "table_opened" and event["type"] in EVENT_MODELS:
             fault("event", event, "a table's first event", "table_opened", event["type"])
         return True
 
@@ -91,26 +98,18 @@ class TableAudit:
         self._findings.note("extract", {"seq": seq}, detail)
         self._seq = seq - 1
 
-    def _end_early(self, *, is_cut: bool = False) -> None:
-        if not self._events:
-            return
-        if is_cut:
+    def _cut_off(self) -> None:
+        for command in self._commands.flush():
             self._judge.lose_the_thread()
-        last = self._events[-1]
-        if is_cut or "command" in self._events[0] or last["type"] in FACTS:
-            cause = "the record is cut inside a command" if is_cut else "the command never ends"
-            self._findings.fault("cut", last, f"{cause}: no event of it is marked end")
-        self._judge_command()
+            detail = f"the record is cut inside a command{_NO_END}"
+            self._findings.fault("cut", command.events[-1], detail)
+            self._judge_command(command)
 
-    def _judge_command(self) -> None:
-        events, lines = self._events, self._lines
-        if not events:
-            return
-        self._events, self._lines = [], []
+    def _judge_command(self, command: RecordedCommand) -> None:
         if self._kept:
-            self._check_heads(events, lines)
-        self._judge.judge(events, lines)
-        self._judged_seq = events[-1]["seq"]
+            self._check_heads(*command)
+        self._judge.judge(*command)
+        self._judged_seq = command.events[-1]["seq"]
 
     def _check_heads(self, events: list[Json], lines: list[bytes]) -> None:
         if self._judge.head is None:  # An extract may begin just after a head.

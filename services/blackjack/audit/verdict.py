@@ -7,9 +7,10 @@ import orjson
 
 from blackjack.common.printable import printable
 
+FORMAT_VERSION = 1  # Of a verdict in JSON.
 QUOTE_CHARS_MAX = 200  # A forged value may be any length.
 
-Result = Literal["pass", "partial", "fail"]
+Result = Literal["pass", "partial", "upgrade", "fail"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +81,7 @@ class Counts:
     tables: int = 0
     events: int = 0
     replayed: int = 0  # Events that the engine gave again.
-    unknown: int = 0  # Events of a later version's types: only their chain is checked.
+    unknown: int = 0  # Events that only a later release can verify.
     extracts: int = 0  # Places where a table's history is left out.
     heads_confirmed: int = 0
     findings: int = 0
@@ -110,7 +111,13 @@ class Verdict:
         """`partial` is an extract in which no fault was found."""
         if self.counts.findings:
             return "fail"
+        if self.counts.unknown:
+            return "upgrade"
         return "partial" if self.counts.extracts else "pass"
+
+    @property
+    def exit_status(self) -> int:
+        return {"fail": 1, "upgrade": 2}.get(self.result, 0)
 
     @property
     def passed(self) -> bool:

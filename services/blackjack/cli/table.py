@@ -19,6 +19,7 @@ from blackjack.cli.options import (
     timeout_option,
 )
 from blackjack.cli.settings import kafka_options
+from blackjack.terminal.progress import ProgressBar
 
 if TYPE_CHECKING:
     from blackjack_contracts.commands import OpenTable
@@ -148,7 +149,7 @@ def close(
     if every == bool(tables):
         raise click.UsageError("Name the tables to close, or give --all, but not both.")
     if every:
-        views = read_tables(connection)
+        views = read_tables(connection, ProgressBar())
         tables = tuple(name for name, view in views.items() if view.status != "closed")
     results = Operator(connection, timeout).close(list(dict.fromkeys(tables)), **closing)
     if not results and not as_json:
@@ -216,4 +217,4 @@ def list_(connection: "Connection", as_json: bool) -> None:
     from blackjack.admin.table_list import read_tables
     from blackjack.terminal.tables import print_list
 
-    print_list(read_tables(connection), as_json)
+    print_list(read_tables(connection, ProgressBar()), as_json)

@@ -1,5 +1,6 @@
 """Cards, and what a hand of them counts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 RANKS = "A23456789TJQK"
@@ -23,6 +24,13 @@ class Hand:
     soft: bool = False  # An ace counts 11 in `total`.
     from_split: bool = False
     doubled: bool = False
+
+    @classmethod
+    def of(cls, name: str, cards: Iterable[str]) -> "Hand":
+        hand = cls(name, from_split=name.endswith(("a", "b")))
+        for card in cards:
+            hand.take(card)
+        return hand
 
     def score_with(self, card: str) -> tuple[int, bool]:
         """The total and softness that `card` would give."""

@@ -6,26 +6,12 @@ from typing import cast
 from orjson import OPT_SORT_KEYS, dumps, loads
 
 from blackjack.engine.config import config_of
-from blackjack.engine.event_data import EventData, Json
-from blackjack.engine.evolve import evolve
+from blackjack.engine.event_data import EventData
+from blackjack.engine.evolve import REBUILD_A_ROUND, evolve
 from blackjack.engine.idempotency import remember
 from blackjack.engine.inputs import CommandEnvelope
 from blackjack.engine.state import Round, TableState
-
-FORMAT_VERSION = 1
-
-_SHAPES_A_ROUND = frozenset(
-    {
-        "round_opened",
-        "bet_placed",
-        "bet_cancelled",
-        "window_opened",
-        "action_taken",
-        "window_closed",
-        "hand_moved",
-        "card_dealt",
-    }
-)
+from blackjack_contracts.fields import Json
 
 
 class BrokenChain(ValueError):
@@ -45,7 +31,7 @@ def seal(
         events[0]["queued"] = envelope.queued
     events[-1]["end"] = True
     stamp = {
-        "v": FORMAT_VERSION,
+        "v": envelope.version,
         "table": table.id,
         "time": table.time,
         "cause": envelope.command.id,
@@ -68,7 +54,7 @@ def seal(
         line = b"%b" % dumps(event, None, OPT_SORT_KEYS)
         head = sha256(line).hexdigest()
         lines.append(line)
-        if kind in _SHAPES_A_ROUND or _is_remembered_refusal(event, during):
+        if kind in REBUILD_A_ROUND or _is_remembered_refusal(event, during):
             kept.append(line)
         elif kind == "round_ended":
             del stamp["round"], stamp["round_id"]
@@ -89,8 +75,6 @@ def table_from(opened: Json) -> TableState:
 
 def absorb(table: TableState, event: Json, line: bytes) -> None:
     """Fold the table's next stored event into it."""
-    if event["v"] != FORMAT_VERSION:
-        raise BrokenChain(f"seq {event['seq']} has version {event['v']}: upgrade to read it")
     if event["seq"] != table.seq + 1 or event["prev"] != table.head:
         raise BrokenChain(f"seq {event['seq']} of table {table.id!r} does not follow {table.seq}")
     _fold(table, event, line)
@@ -110,7 +94,7 @@ def _fold(table: TableState, event: Json, line: bytes) -> None:
         remember(table, event["command"], event["type"], event["seq"])
     evolve(table, cast("EventData", event))
     round_ = table.round
-    if round_ and (event["type"] in _SHAPES_A_ROUND or _is_remembered_refusal(event, round_)):
+    if round_ and (event["type"] in REBUILD_A_ROUND or _is_remembered_refusal(event, round_)):
         round_.record.append(line)
 
 

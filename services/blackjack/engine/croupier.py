@@ -4,7 +4,7 @@ from typing import cast
 
 from blackjack.engine.cards import Hand, value_name
 from blackjack.engine.chart import chart_move
-from blackjack.engine.event_data import EventData, Offer
+from blackjack.engine.event_data import EventData, OfferData
 from blackjack.engine.inputs import SeedSource
 from blackjack.engine.moves import DEALER_STANDS_FROM, legal_moves, may_surrender
 from blackjack.engine.settlement import settle, void
@@ -86,17 +86,17 @@ def _play_by_the_chart(table: TableState, round_: Round, hand: Hand) -> list[Eve
     return _move(hand, move, "chart")
 
 
-def _insurance_offers(round_: Round) -> dict[str, Offer]:
+def _insurance_offers(round_: Round) -> dict[str, OfferData]:
     if "insurance" in round_.offered:
         return {}
     return {box: {"options": ["insure", "decline"]} for box in _backed(round_)}
 
 
-def _surrender_offers(table: TableState, round_: Round) -> dict[str, Offer]:
+def _surrender_offers(table: TableState, round_: Round) -> dict[str, OfferData]:
     if "surrender" in round_.offered or len(round_.dealer.cards) > 1:
         return {}
     prices, dealer_card = table.config.surrender_prices or {}, value_name(round_.dealer.cards[0])
-    offers: dict[str, Offer] = {}
+    offers: dict[str, OfferData] = {}
     for name in _backed(round_):
         hand = round_.hands[name]
         price = prices.get(str(hand.total), {}).get(dealer_card)
@@ -110,7 +110,7 @@ def _backed(round_: Round) -> list[str]:
 
 
 def _ask(
-    table: TableState, round_: Round, kind: WindowKind, hands: dict[str, Offer]
+    table: TableState, round_: Round, kind: WindowKind, hands: dict[str, OfferData]
 ) -> list[EventData]:
     return [
         {

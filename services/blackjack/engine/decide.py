@@ -3,9 +3,10 @@
 from typing import assert_never
 
 from blackjack.engine.config import config_of, full_rules
-from blackjack.engine.event_data import EventData, TableShown, rejected, stale
+from blackjack.engine.event_data import EventData, TableShownData
 from blackjack.engine.idempotency import is_over_quota, recall
 from blackjack.engine.inputs import CommandEnvelope, SeedSource
+from blackjack.engine.refusals import rejected, stale
 from blackjack.engine.settlement import void
 from blackjack.engine.state import TableState
 from blackjack.engine.wagering import decide_action, decide_bet, decide_cancel
@@ -115,8 +116,8 @@ def _decide_close(table: TableState, command: CloseTable) -> EventData:
     return {"type": "table_closing", "reason": command.reason or "closed by an operator"}
 
 
-def _show(table: TableState, player: str | None) -> TableShown:
-    shown: TableShown = {
+def _show(table: TableState, player: str | None) -> TableShownData:
+    shown: TableShownData = {
         "type": "table_shown",
         "status": "halted" if table.halted else table.status,
         "mode": table.config.mode,
@@ -129,6 +130,8 @@ def _show(table: TableState, player: str | None) -> TableShown:
         "wagers": [],
         "answered": [],
     }
+    if table.halted and table.status == "closing":
+        shown["closing"] = True
     if (round_ := table.round) is None:
         return shown
     shown["commitment"] = round_.commitment
@@ -145,5 +148,8 @@ def _show(table: TableState, player: str | None) -> TableShown:
         shown["answered"] = [hand for hand in window.hands if (player, hand) in window.answers]
     if player and (bettor := round_.bettors.get(player)):
         shown["stakes"] = bettor.stakes
-        shown["wagers"] = [wager._asdict() for wager in round_.wagers_of(bettor)]
+        shown["wagers"] = [
+            {"ref": ref, "kind": kind, "hand": hand, "stake": stake}
+            for ref, kind, hand, stake in round_.wagers_of(bettor)
+        ]
     return shown

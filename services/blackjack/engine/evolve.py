@@ -1,7 +1,7 @@
 """How each event changes a table. It checks nothing: an event has already happened."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from blackjack.engine import event_data
 from blackjack.engine.cards import Hand
@@ -16,43 +16,73 @@ from blackjack.engine.state import (
     WindowState,
 )
 
+_Change = Callable[[TableState, Any], None]
+
+_CHANGES: dict[str, _Change] = {}  # A type that has none changes nothing.
+REBUILD_A_ROUND: set[str] = set()  # The types that a snapshot keeps of an open round.
+
 
 def evolve(table: TableState, event: event_data.EventData) -> None:
     if change := _CHANGES.get(event["type"]):
         change(table, event)
 
 
-def _table_opened(table: TableState, event: event_data.TableOpened) -> None:
+def _applies(change: _Change) -> _Change:
+    """To the type of event that its annotation names."""
+    REBUILD_A_ROUND.add(_type_taken_by(change))
+    return _applies_to_the_table(change)
+
+
+def _applies_to_the_table(change: _Change) -> _Change:
+    """The same for an event that no open round depends on. A snapshot has the table's fields."""
+    _CHANGES[_type_taken_by(change)] = change
+    return change
+
+
+def _type_taken_by(change: _Change) -> str:
+    _, event, _ = change.__annotations__.values()
+    return str(get_args(event.__annotations__["type"])[0])
+
+
+@_applies_to_the_table
+def _table_opened(table: TableState, event: event_data.TableOpenedData) -> None:
     table.config = config_of(event["mode"], event["currency"], event["rules"])
     table.status, table.closing_reason, table.halted = "open", "", False
 
 
-def _table_closing(table: TableState, event: event_data.TableStopped) -> None:
+@_applies_to_the_table
+def _table_closing(table: TableState, event: event_data.TableClosingData) -> None:
     table.status, table.closing_reason = "closing", event["reason"]
 
 
-def _table_closed(table: TableState, _: event_data.TableStopped) -> None:
+@_applies_to_the_table
+def _table_closed(table: TableState, _: event_data.TableClosedData) -> None:
     table.status = "closed"
 
 
-def _table_halted(table: TableState, _: event_data.TableStopped) -> None:
+@_applies_to_the_table
+def _table_halted(table: TableState, _: event_data.TableHaltedData) -> None:
     table.halted = True
 
 
-def _table_resumed(table: TableState, _: event_data.TableResumed) -> None:
+@_applies_to_the_table
+def _table_resumed(table: TableState, _: event_data.TableResumedData) -> None:
     table.halted = False
 
 
-def _round_opened(table: TableState, event: event_data.RoundOpened) -> None:
+@_applies
+def _round_opened(table: TableState, event: event_data.RoundOpenedData) -> None:
     table.rounds_opened = event["round"]
     table.round = Round(event["round"], event["round_id"], event["commitment"], event["key_id"])
 
 
-def _round_ended(table: TableState, _: event_data.RoundEnded) -> None:
+@_applies_to_the_table
+def _round_ended(table: TableState, _: event_data.RoundEndedData) -> None:
     table.round, table.halted = None, False
 
 
-def _bet_placed(table: TableState, event: event_data.BetPlaced) -> None:
+@_applies
+def _bet_placed(table: TableState, event: event_data.BetPlacedData) -> None:
     round_ = table.open_round()
     round_.bettors[event["player"]] = Bettor(event["bet"], event["stakes"], event["client_seed"])
     for box in event["stakes"]:
@@ -61,7 +91,8 @@ def _bet_placed(table: TableState, event: event_data.BetPlaced) -> None:
         _begin_the_deal(round_, list(event["stakes"]))
 
 
-def _bet_cancelled(table: TableState, event: event_data.BetCancelled) -> None:
+@_applies
+def _bet_cancelled(table: TableState, event: event_data.BetCancelledData) -> None:
     round_ = table.open_round()
     for box in round_.bettors.pop(event["player"]).stakes:
         round_.backers[box] -= 1
@@ -74,7 +105,8 @@ def _begin_the_deal(round_: Round, boxes: list[str]) -> None:
     round_.owed_a_card = [*hands, round_.dealer, *hands]
 
 
-def _window_opened(table: TableState, event: event_data.WindowOpened) -> None:
+@_applies
+def _window_opened(table: TableState, event: event_data.WindowOpenedData) -> None:
     round_ = table.open_round()
     stakes_asked = sum([round_.backers[hand] for hand in event["hands"]])
     round_.windows_opened = number = event["window"]
@@ -84,7 +116,8 @@ def _window_opened(table: TableState, event: event_data.WindowOpened) -> None:
     round_.offered.add(event["kind"])
 
 
-def _action_taken(table: TableState, event: event_data.ActionTaken) -> None:
+@_applies
+def _action_taken(table: TableState, event: event_data.ActionTakenData) -> None:
     round_ = table.open_round()
     window, bettor, hand = _open_window(round_), round_.bettors[event["player"]], event["hand"]
     window.answers[event["player"], hand] = action = event["action"]
@@ -99,7 +132,8 @@ def _action_taken(table: TableState, event: event_data.ActionTaken) -> None:
         bettor.surrendered[hand] = window.hands[hand]["price"]
 
 
-def _window_closed(table: TableState, event: event_data.WindowClosed) -> None:
+@_applies
+def _window_closed(table: TableState, event: event_data.WindowClosedData) -> None:
     round_ = table.open_round()
     window = _open_window(round_)
     round_.window, round_.just_closed = None, window
@@ -115,7 +149,8 @@ def _open_window(round_: Round) -> WindowState:
     return round_.window
 
 
-def _hand_moved(table: TableState, event: event_data.HandMoved) -> None:
+@_applies
+def _hand_moved(table: TableState, event: event_data.HandMovedData) -> None:
     round_ = table.open_round()
     hand, move = round_.hands[event["hand"]], event["move"]
     round_.just_closed = None
@@ -132,16 +167,15 @@ def _hand_moved(table: TableState, event: event_data.HandMoved) -> None:
 
 def _split(round_: Round, pair: Hand) -> None:
     del round_.hands[pair.name]
-    halves = [Hand(pair.name + half, from_split=True) for half in "ab"]
-    for half, card in zip(halves, pair.cards, strict=True):
-        half.take(card)
-        round_.hands[half.name] = half
+    halves = [Hand.of(pair.name + ab, [card]) for ab, card in zip("ab", pair.cards, strict=True)]
+    round_.hands |= {half.name: half for half in halves}
     round_.backers[halves[0].name] = round_.backers.pop(pair.name, 0)
     round_.to_play[:1] = halves
     round_.owed_a_card += halves
 
 
-def _card_dealt(table: TableState, event: event_data.CardDealt) -> None:
+@_applies
+def _card_dealt(table: TableState, event: event_data.CardDealtData) -> None:
     round_ = table.open_round()
     round_.cards_dealt += 1
     hand = round_.owed_a_card.pop(0) if round_.owed_a_card else round_.dealer
@@ -149,22 +183,3 @@ def _card_dealt(table: TableState, event: event_data.CardDealt) -> None:
     hand.total, hand.soft = event["total"], event["soft"]
     if hand.total > 21 and hand.name != DEALER:
         del round_.to_play[0]
-
-
-# Settlements, refusals, table_shown and the types of later versions change nothing here.
-_CHANGES: dict[str, Callable[[TableState, Any], None]] = {
-    "table_opened": _table_opened,
-    "table_closing": _table_closing,
-    "table_closed": _table_closed,
-    "table_halted": _table_halted,
-    "table_resumed": _table_resumed,
-    "round_opened": _round_opened,
-    "round_ended": _round_ended,
-    "bet_placed": _bet_placed,
-    "bet_cancelled": _bet_cancelled,
-    "window_opened": _window_opened,
-    "action_taken": _action_taken,
-    "window_closed": _window_closed,
-    "hand_moved": _hand_moved,
-    "card_dealt": _card_dealt,
-}

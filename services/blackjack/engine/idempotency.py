@@ -1,9 +1,10 @@
 """Idempotency: within its round an id is accepted at most once, and never once rejected."""
 
-from blackjack.engine.event_data import CommandRepeated, Json
+from blackjack.engine.event_data import CommandRepeatedData
 from blackjack.engine.quota import Quota
 from blackjack.engine.state import Round, TableState
 from blackjack_contracts.commands import CONTROL_TYPES
+from blackjack_contracts.fields import Json
 
 CONTROL_IDS_MAX = 64  # Enough that a late retry never undoes a close.
 
@@ -11,7 +12,7 @@ _NEVER_REMEMBERED = frozenset({"show_table", "expire"})
 _NO_ANSWER = frozenset({"command_stale", "command_repeated"})
 
 
-def recall(table: TableState, command: Json) -> CommandRepeated | None:
+def recall(table: TableState, command: Json) -> CommandRepeatedData | None:
     """The answer for an id that has been answered before."""
     id_ = command["id"]
     first = (table.round.answered.get(id_) if table.round else None) or table.controls.get(id_)

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from blackjack.engine.event_data import Json
 from blackjack.engine.shoe import Shoe, ShuffledShoe, mix_of
 from blackjack.engine.state import BrokenInvariant, Round, TableState
 from blackjack_contracts.commands import Command
+from blackjack_contracts.fields import Json
+from blackjack_contracts.versions import FORMAT_VERSION
 
 
 @dataclass(slots=True)
@@ -17,6 +18,7 @@ class CommandEnvelope:
     body: Json  # Exactly as sent, for the record.
     time: int = 0
     queued: int | None = None
+    version: int = FORMAT_VERSION  # Of its events. An audit replays them in their own.
 
 
 class Commitment(NamedTuple):

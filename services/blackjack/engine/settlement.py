@@ -1,7 +1,12 @@
 """What each wager pays, and the end of a round. Fractions of a minor unit round down."""
 
 from blackjack.engine.cards import Hand
-from blackjack.engine.event_data import EventData, Line, PlayerSettled, RoundEnded
+from blackjack.engine.event_data import (
+    EventData,
+    PlayerSettledData,
+    RoundEndedData,
+    SettlementLineData,
+)
 from blackjack.engine.inputs import SeedSource
 from blackjack.engine.state import BrokenInvariant, TableState
 from blackjack_contracts.fields import Outcome, WagerKind
@@ -59,13 +64,13 @@ def void(table: TableState, reason: str, seeds: SeedSource) -> list[EventData]:
         _settled(table, player, [_line(*wager, _VOID) for wager in round_.wagers_of(bettor)])
         for player, bettor in round_.bettors.items()
     ]
-    ended: RoundEnded = {"type": "round_ended", "outcome": "void", "reason": reason}
+    ended: RoundEndedData = {"type": "round_ended", "outcome": "void", "reason": reason}
     if (seed := seeds.seed(round_)) is not None:
         ended["seed"] = seed.hex()
     return [*refunds, ended]
 
 
-def _line(ref: str, kind: WagerKind, hand: str, stake: int, result: Result) -> Line:
+def _line(ref: str, kind: WagerKind, hand: str, stake: int, result: Result) -> SettlementLineData:
     return {
         "ref": ref,
         "kind": kind,
@@ -76,7 +81,7 @@ def _line(ref: str, kind: WagerKind, hand: str, stake: int, result: Result) -> L
     }
 
 
-def _settled(table: TableState, player: str, lines: list[Line]) -> PlayerSettled:
+def _settled(table: TableState, player: str, lines: list[SettlementLineData]) -> PlayerSettledData:
     staked = payout = 0
     for line in lines:
         staked += line["stake"]

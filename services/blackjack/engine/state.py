@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 from blackjack.engine.cards import Hand
 from blackjack.engine.config import TableConfig
-from blackjack.engine.event_data import Json, Offer
+from blackjack.engine.event_data import OfferData
 from blackjack.engine.quota import Quota
 from blackjack.engine.shoe import Shoe
-from blackjack_contracts.fields import Option, WagerKind, WindowKind
+from blackjack_contracts.fields import Json, Option, WagerKind, WindowKind
 
 DEALER = "dealer"
 NO_EVENT = "0" * 64
@@ -48,7 +48,7 @@ class WindowState:
     number: int
     kind: WindowKind
     deadline: int
-    hands: dict[str, Offer]
+    hands: dict[str, OfferData]
     stakes_asked: int
     answers: dict[tuple[str, str], Option] = field(default_factory=dict)  # By player and hand.
 

@@ -1,7 +1,8 @@
 """Whether a player's bet, cancellation or action is allowed."""
 
 from blackjack.engine.config import BOXES, FEWEST_BOXES
-from blackjack.engine.event_data import ActionTaken, EventData, rejected
+from blackjack.engine.event_data import ActionTakenData, EventData
+from blackjack.engine.refusals import rejected
 from blackjack.engine.state import Round, TableState
 from blackjack_contracts.commands import Action, CancelBet, FundedAction, PlaceBet
 
@@ -59,7 +60,7 @@ def decide_action(round_: Round, action: Action) -> EventData:
         return rejected("already_answered", f"The player has answered for hand {hand}.")
     if action.type not in offer["options"]:
         return rejected("not_allowed", f"Hand {hand} may {' or '.join(offer['options'])}.")
-    taken: ActionTaken = {
+    taken: ActionTakenData = {
         "type": "action_taken",
         "window": window.number,
         "player": player,

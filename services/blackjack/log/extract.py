@@ -7,10 +7,12 @@ rules. A gap that was in the record already gets no mark, so an export can't lau
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from blackjack.common.text import NumberedLine
-from blackjack.engine.event_data import Json
-from blackjack.log.events import config_in, is_extract_mark, mark_line, player_of, read_events
+from blackjack.log.commands import RecordedCommand, read_commands
+from blackjack.log.events import player_of, read_events
+from blackjack.log.lines import NumberedLine
+from blackjack.log.marks import config_in, is_extract_mark, mark_line
 from blackjack.log.period import Period
+from blackjack_contracts.fields import Json
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,17 +32,15 @@ class Selection:
 
 
 def extract(lines: Iterable[NumberedLine], selection: Selection) -> Iterator[bytes]:
+    events = read_events(lines, selection.has_table)
+    if selection.takes_whole_tables:
+        yield from (line for _, line in events)
+        return
     cutters: dict[str, _Cutter] = {}
-    for event, line in read_events(lines):
-        table = event["table"]
-        if not selection.has_table(table):
-            continue
-        if selection.takes_whole_tables:
-            yield line
-            continue
-        if table not in cutters:
+    for command in read_commands(events):
+        if (table := command.events[0]["table"]) not in cutters:
             cutters[table] = _Cutter(table, selection)
-        yield from cutters[table].take(event, line)
+        yield from cutters[table].take(command)
     for cutter in cutters.values():
         yield from cutter.decide()
 
@@ -53,32 +53,29 @@ class _Cutter:
         self._config: Json | None = None
         self._held: list[bytes] = []
         self._first_seq = self._time = 0
-        self._has_player = self._is_finishing = self._has_skipped = False
+        self._has_player = self._has_skipped = False
 
-    def take(self, event: Json, line: bytes) -> list[bytes]:
-        if is_extract_mark(event):
-            wanted = self.decide()
-            self._config, self._has_skipped = config_in(event), True
-            self._is_finishing = False
-            return wanted
+    def take(self, command: RecordedCommand) -> Iterator[bytes]:
+        if is_extract_mark(mark := command.events[0]):
+            yield from self.decide()
+            self._config, self._has_skipped = config_in(mark), True
+            return
+        for place, (event, line) in enumerate(zip(*command, strict=True)):
+            self._hold(event, line)
+            if event["type"] == "round_ended" and (wanted := self.decide()):
+                yield from (*wanted, *command.lines[place + 1 :])  # A command is never cut.
+                return
+
+    def _hold(self, event: Json, line: bytes) -> None:
         if event["type"] == "table_opened":
             self._config = event
             if self._has_skipped:  # What lies between two rounds belongs with the one left out.
                 self._held = []
-        self._time = event["time"]
-        self._has_player |= player_of(event) == self._selection.player
-        if self._is_finishing and not event.get("command"):  # A command is never cut.
-            self._is_finishing = not event.get("end")
-            return [line]
-        self._is_finishing = False
         if not self._held:
             self._first_seq = event["seq"]
         self._held.append(line)
-        if event["type"] != "round_ended":
-            return []
-        wanted = self.decide()
-        self._is_finishing = bool(wanted) and not event.get("end")
-        return wanted
+        self._time = event["time"]
+        self._has_player |= player_of(event) == self._selection.player
 
     def decide(self) -> list[bytes]:
         held, selection = self._held, self._selection

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from blackjack.audit.verdict import Verdict
-from blackjack.audit.verify import verify
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
-from blackjack.common.text import NumberedLine
-from blackjack.engine.event_data import Json
-from blackjack.log.events import RecordedRound, RoundGatherer, mark_line, read_events
+from blackjack.log.commands import read_commands
+from blackjack.log.events import read_events
+from blackjack.log.lines import NumberedLine
+from blackjack.log.marks import mark_line
+from blackjack.log.rounds import RecordedRound, RoundGatherer
+from blackjack_contracts.fields import Json
 
 LATE_COMMANDS_MAX = 10_000  # As many as a table has bettors. More is a flood.
 
@@ -35,50 +36,46 @@ class Wanted:
 @dataclass(slots=True)
 class FoundRound:
     round: RecordedRound
-    tail: list[bytes] = field(default_factory=list)  # The rest of the command that ended it.
+    tail: list[bytes]  # The rest of the command that ended it.
     late: list[Json] = field(default_factory=list)  # Players' commands that came after its end.
-    _is_whole: bool = False
 
-    def follow(self, event: Json, line: bytes) -> None:
+    def follow(self, event: Json) -> None:
         """Take a later event of the same table."""
-        if not (self._is_whole or self.round.events[-1].get("end")) and "seq" in event:
-            self._is_whole = bool(event.get("end") or event.get("command"))
-            if not event.get("command"):
-                self.tail.append(line)
         command = event.get("command") or {}
         is_late = command.get("round_id") == self.round.id and "player" in command
         if is_late and len(self.late) < LATE_COMMANDS_MAX:
             self.late.append(event)
 
-    def verdict(self) -> Verdict:
+    def extract(self) -> list[bytes]:
+        """A record of this round alone."""
         round_ = self.round
         mark = mark_line(round_.table, round_.events[0]["seq"], round_.config)
-        return verify([mark, *round_.lines, *self.tail])
+        return [mark, *round_.lines, *self.tail]
 
 
 def find_round(lines: Iterable[NumberedLine], wanted: Wanted) -> FoundRound:
     gatherer = RoundGatherer(whole=True)
     found: FoundRound | None = None
-    for event, line in read_events(lines):
-        if wanted.table not in (None, event["table"]):
-            continue
-        if found and found.round.table == event["table"]:
-            found.follow(event, line)
-        for round_ in filter(wanted.fits, gatherer.take(event, line)):
-            found = _better(found, round_, wanted)
+    for command in read_commands(read_events(lines, lambda table: wanted.table in (None, table))):
+        for place, (event, line) in enumerate(zip(*command, strict=True)):
+            if found and found.round.table == event["table"]:
+                found.follow(event)
+            for round_ in filter(wanted.fits, gatherer.take(event, line)):
+                tail = command.lines[place + 1 :] if round_.ended else []
+                found = _better(found, FoundRound(round_, tail), wanted)
     for round_ in filter(wanted.fits, gatherer.open.values()):
-        found = _better(found, round_, wanted)
+        found = _better(found, FoundRound(round_, []), wanted)
     if found is None:
         raise CannotRun(f"The record has no {wanted}.")
     return found
 
 
-def _better(found: FoundRound | None, round_: RecordedRound, wanted: Wanted) -> FoundRound:
+def _better(found: FoundRound | None, other: FoundRound, wanted: Wanted) -> FoundRound:
     if found is None:
-        return FoundRound(round_)
+        return other
     if wanted.round is None:
-        return FoundRound(round_) if round_.time >= found.round.time else found
-    first, second = printable(found.round.table), printable(round_.table)
-    if found.round.table == round_.table:
+        return other if other.round.time >= found.round.time else found
+    first, second = printable(found.round.table), printable(other.round.table)
+    if found.round.table == other.round.table:
         raise CannotRun(f"The record has {wanted} twice, or in pieces. Run: blackjack audit verify")
     raise CannotRun(f"Both {first} and {second} have a {wanted}. Choose one with --table.")

@@ -6,31 +6,30 @@ import select
 import stat
 import sys
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.text import LineSplitter, NumberedLine
-from blackjack.terminal.progress import ProgressBar
+from blackjack.log.lines import Batches, LineSplitter, NumberedLine
+from blackjack.log.progress import IDLE_SECONDS, Progress
 
 if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection
 
 CHUNK_BYTES = 262_144
-IDLE_SECONDS = 0.2
-
-Batches = Generator[list[NumberedLine], None, None]
 
 
 class EventSource:
-    """A record to read once. On a terminal, a long read shows a progress bar."""
+    """A record to read once."""
 
-    def __init__(self, file: str | None, connection: "Connection") -> None:
+    def __init__(
+        self, file: str | None, connection: "Connection", progress: Progress | None = None
+    ) -> None:
         self._file, self._connection = file, connection
         self._stack = ExitStack()
-        self.progress = ProgressBar()
+        self.progress = progress or Progress()
 
     def __enter__(self) -> Self:
         return self

@@ -8,8 +8,8 @@ from aiokafka import TopicPartition
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.kafka_errors import explained
-from blackjack.log.source import IDLE_SECONDS, Batches
-from blackjack.terminal.progress import ProgressBar
+from blackjack.log.lines import Batches
+from blackjack.log.progress import IDLE_SECONDS, Progress
 from blackjack_contracts._kafka.batches import Undecodable
 from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts._kafka.reader import Records
@@ -18,7 +18,7 @@ from blackjack_contracts.connection import Connection
 _Fetches = AsyncGenerator[Records, None]
 
 
-def read_topic(connection: Connection, progress: ProgressBar, *, follow: bool) -> Batches:
+def read_topic(connection: Connection, progress: Progress, *, follow: bool) -> Batches:
     """The records' values, numbered in the order read."""
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     fetches, count = _follow(connection) if follow else _history(connection, progress), 0
@@ -36,7 +36,7 @@ async def _next(fetches: _Fetches) -> Records | None:
     return await anext(fetches, None)
 
 
-async def _history(connection: Connection, progress: ProgressBar) -> _Fetches:
+async def _history(connection: Connection, progress: Progress) -> _Fetches:
     async with Cluster(connection) as cluster:
         places = await _places(cluster)
         starts, ends = await cluster.starts(places), await cluster.ends(places)

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from blackjack.common.processes import cores, process_pool
-from blackjack.engine.event_data import Json
 from blackjack.odds.dealer import VALUES, dealer_ends
 from blackjack.odds.figures import Figures, figures
 from blackjack.odds.surrender import offered, overpriced
-from blackjack_contracts.fields import Mode
+from blackjack_contracts.fields import Json, Mode
 
 FORMAT_VERSION = 1
 GIVEAWAY_PERCENT_MAX = 0.01  # A sixtieth of the edge. The default list gives away far less.

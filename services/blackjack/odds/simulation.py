@@ -13,14 +13,14 @@ from itertools import count
 from math import sqrt
 
 from blackjack.engine.cards import VALUE
-from blackjack.engine.event_data import EventData, Json
+from blackjack.engine.event_data import EventData
 from blackjack.engine.inputs import CommandEnvelope, Commitment, SeedSource
 from blackjack.engine.play import new_table, play
 from blackjack.engine.shoe import commitment_to
 from blackjack.engine.state import BrokenInvariant, Round, TableState
 from blackjack.odds.hands import Holding, play_against
 from blackjack_contracts.commands import COMMAND, OpenTable, RuleChoices
-from blackjack_contracts.fields import Mode
+from blackjack_contracts.fields import Json, Mode
 
 HANDS = 3
 STAKE = 100  # Even, so that 3:2 is paid in full.

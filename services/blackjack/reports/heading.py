@@ -1,8 +1,9 @@
 """What a report and a statement both begin with: the period, and whether the record verifies."""
 
 from blackjack.audit.verdict import Verdict
-from blackjack.engine.event_data import Json
+from blackjack.common.wording import counted
 from blackjack.log.period import Period
+from blackjack_contracts.fields import Json
 
 FORMAT_VERSION = 1
 
@@ -28,10 +29,6 @@ def heading(period: Period, verdict: Verdict) -> Json:
 def clock(iso_time: str) -> str:
     """2026-03-01T13:00:05.000+01:00 as 2026-03-01 13:00:05."""
     return iso_time[:19].replace("T", " ")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def verification_words(verification: Json) -> tuple[str, str]:

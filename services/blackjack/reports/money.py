@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from blackjack.engine.event_data import Json
-from blackjack.log.events import RecordedRound
 from blackjack.log.period import Period
+from blackjack.log.rounds import RecordedRound
+from blackjack_contracts.fields import Json
 
 
 def at_end_of(period: Period, round_: RecordedRound) -> RecordedRound | None:

@@ -10,11 +10,13 @@ from collections.abc import Iterator
 
 import orjson
 
-from blackjack.engine.event_data import Json
 from blackjack.engine.state import DEALER
-from blackjack.log.events import RecordedRound, RoundGatherer, player_of
+from blackjack.log.events import player_of
 from blackjack.log.period import Period
+from blackjack.log.rounds import RecordedRound, RoundGatherer
 from blackjack.reports.money import at_end_of, currency_of, money_brought
+from blackjack_contracts.client.view import RoundView
+from blackjack_contracts.fields import Json
 
 _TOTALS = ("rounds", "staked", "paid", "void_rounds", "refunded", "open_rounds", "in_open_rounds")
 _LINE = ("ref", "kind", "hand", "stake", "outcome", "payout")
@@ -80,9 +82,12 @@ class Statement:
 def _entry(round_: RecordedRound, player: str, period: Period) -> Json:
     own = [event for event in round_.events if player_of(event) == player]
     settled = [event for event in own if event["type"] == "player_settled"]
-    story = _Story(player, period)
-    for event in round_.events:
-        story.take(event)
+    decisions = [
+        {"time": period.iso(event["time"]), "hand": hand, "window": window, "choice": choice}
+        | {"by": by, "by_platform": by != "player"}
+        for event, view in round_.replay()
+        for hand, window, choice, by in _decisions(event, view, player)
+    ]
     ended = round_.ended or {}
     return {
         "time": period.iso(round_.time),
@@ -95,8 +100,8 @@ def _entry(round_: RecordedRound, player: str, period: Period) -> Json:
         "void_reason": ended.get("reason"),
         "staked": sum([each["staked"] for each in settled] or map(money_brought, own)),
         "paid": sum(each["payout"] for each in settled),
-        "hands": story.hands(),
-        "decisions": story.decisions,
+        "hands": _hands(round_.view(), player),
+        "decisions": decisions,
         "lines": [{name: line[name] for name in _LINE} for s in settled for line in s["lines"]],
         "cancelled": [
             {"ref": event["bet"], "amount": -money_brought(event)}
@@ -115,70 +120,22 @@ def _entry(round_: RecordedRound, player: str, period: Period) -> Json:
     }
 
 
-class _Story:
-    """The cards and decisions of the hands that the player has money on."""
+def _hands(view: RoundView, player: str) -> Json:
+    """Those that the player has money on, and the dealer's."""
+    held = sorted(name for name in view.hands if view.stake_on(player, name))
+    hands = [view.hand(name) for name in (*held, DEALER) if player in view.wagers]
+    return {hand.name: {"cards": hand.cards, "total": hand.total} for hand in hands if hand.cards}
 
-    def __init__(self, player: str, period: Period) -> None:
-        self._player, self._period = player, period
-        self._held: set[str] = set()
-        self._hands: dict[str, Json] = {}
-        self._window_kind: str | None = None
-        self._unanswered: list[str] = []
-        self.decisions: list[Json] = []
 
-    def hands(self) -> Json:
-        shown = [*sorted(self._held), DEALER] if self._held else []
-        return {name: self._hands[name] for name in shown if name in self._hands}
-
-    def take(self, event: Json) -> None:
-        is_own = event.get("player") == self._player
-        match event["type"]:
-            case "bet_placed" if is_own:
-                self._held = set(event["stakes"])
-            case "bet_cancelled" if is_own:
-                self._held = set()
-            case "card_dealt":
-                cards = self._hands.get(event["hand"], {}).get("cards", [])
-                self._hands[event["hand"]] = {
-                    "cards": [*cards, event["card"]],
-                    "total": event["total"],
-                }
-            case "window_opened":
-                self._window_kind = event["kind"]
-                self._unanswered = [hand for hand in event["hands"] if hand in self._held]
-            case "action_taken" if is_own:
-                self._answered(event)
-            case "window_closed" if self._window_kind != "turn":  # There, a move follows.
-                for hand in self._unanswered:
-                    self._decided(event, hand, "decline", "expiry", self._window_kind)
-            case "hand_moved":
-                self._moved(event)
-
-    def _answered(self, event: Json) -> None:
-        hand = event["hand"]
-        self._unanswered = [each for each in self._unanswered if each != hand]
-        self._decided(event, hand, event["action"], "player", self._window_kind)
-        if event["action"] == "split":
-            self._held.add(hand + "b")
-
-    def _moved(self, event: Json) -> None:
-        hand = event["hand"]
-        if hand in self._held and event["by"] != "player":
-            self._decided(event, hand, event["move"], event["by"], None)
-        if event["move"] == "split":
-            for half, card in zip("ab", self._hands.pop(hand, {}).get("cards", ()), strict=False):
-                self._hands[hand + half] = {"cards": [card], "total": None}
-            if hand in self._held:
-                self._held ^= {hand, hand + "a"}
-
-    def _decided(self, event: Json, hand: str, choice: str, by: str, window: str | None) -> None:
-        self.decisions.append(
-            {
-                "time": self._period.iso(event["time"]),
-                "hand": hand,
-                "window": window,
-                "choice": choice,
-                "by": by,
-                "by_platform": by != "player",
-            }
-        )
+def _decisions(event: Json, view: RoundView, player: str) -> list[tuple[str, str | None, str, str]]:
+    """What the event decides for the player: each hand, kind of window, choice, and who made it."""
+    window = view.window.kind if view.window else None
+    match event["type"]:
+        case "action_taken" if event["player"] == player:
+            return [(event["hand"], window, event["action"], "player")]
+        case "window_closed" if window != "turn":  # There, a move follows.
+            silent = [hand for who, hand in view.unanswered() if who == player]
+            return [(hand, window, "decline", "expiry") for hand in silent]
+        case "hand_moved" if event["by"] != "player" and view.stake_on(player, event["hand"]):
+            return [(event["hand"], None, event["move"], event["by"])]
+    return []

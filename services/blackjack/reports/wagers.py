@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
 from blackjack.common.amounts import format_amount
-from blackjack.common.text import NumberedLine
-from blackjack.engine.event_data import Json
-from blackjack.log.events import RecordedRound, read_rounds
 from blackjack.log.extract import Selection
-from blackjack.reports.explain.felt import Felt
+from blackjack.log.lines import NumberedLine
+from blackjack.log.rounds import RecordedRound, read_rounds
+from blackjack_contracts.client.view import RoundView
+from blackjack_contracts.fields import Json
 
 FORMAT_VERSION = 1
 COLUMNS = (
@@ -18,28 +18,28 @@ COLUMNS = (
 )
 
 
-def ledger(lines: Iterable[NumberedLine], selection: Selection) -> Iterator[list[object]]:
-    for round_ in read_rounds(lines):
-        if selection.has_table(round_.table) and round_.time in selection.period:
-            felt = Felt(None)
-            for event in round_.events:
-                felt.take(event)
-                if event["type"] == "player_settled" and selection.player in (
-                    None,
-                    event["player"],
-                ):
-                    time = selection.period.iso(event["time"])
-                    yield from ([time, *row] for row in _rows(round_, event, felt))
+def wager_rows(lines: Iterable[NumberedLine], selection: Selection) -> Iterator[list[object]]:
+    for round_ in read_rounds(lines, selection.has_table):
+        settlements = [
+            each
+            for each in round_.of("player_settled")
+            if selection.player in (None, each["player"])
+        ]
+        if settlements and round_.time in selection.period:
+            view = round_.view()
+            for settled in settlements:
+                time = selection.period.iso(settled["time"])
+                yield from ([time, *row] for row in _rows(round_, settled, view))
 
 
-def _rows(round_: RecordedRound, settled: Json, felt: Felt) -> Iterator[list[object]]:
+def _rows(round_: RecordedRound, settled: Json, view: RoundView) -> Iterator[list[object]]:
     currency = settled["currency"]
     for line in settled["lines"]:
         hand, stake, payout = line["hand"], line["stake"], line["payout"]
         yield [
             *(round_.table, round_.number, round_.id, settled["seq"], settled["player"]),
             *(line["ref"], line["kind"], hand),
-            *(" ".join(each.cards) for each in (felt.hand(hand), felt.dealer)),
+            *(" ".join(each.cards) for each in (view.hand(hand), view.dealer)),
             *(line["outcome"], currency),
             *(Decimal(format_amount(n, currency)) for n in (stake, payout, payout - stake)),
             *(stake, payout, FORMAT_VERSION),

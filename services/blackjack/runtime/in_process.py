@@ -1,7 +1,6 @@
 """The real tables inside your own event loop, for the same client that talks to Kafka."""
 
 import asyncio
-import codecs
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Self
 
 from blackjack.common.errors import CannotRun
 from blackjack.engine.inputs import SeedSource
+from blackjack.log.lines import lines_in
 from blackjack.runtime.house import House
 from blackjack.runtime.journal import Journal
 from blackjack.runtime.journal_key import own_keyring
@@ -42,8 +42,7 @@ class InProcess:
             journal = stack.enter_context(Journal(self._path)) if self._path else None
             self._house = House(self._seeds or own_keyring(journal), journal)
             if journal:
-                lines = journal.path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()
-                self.events = [line.strip() for line in lines if line.strip()]
+                self.events = [line for _, line in lines_in(journal.path)]
             self._files = stack.pop_all()
         self._failure = None
         self._commit()

@@ -2,6 +2,7 @@
 
 import codecs
 from dataclasses import dataclass
+from typing import Literal
 
 import orjson
 from pydantic import ValidationError
@@ -10,6 +11,7 @@ from pydantic_core import ErrorDetails
 from blackjack.engine.inputs import CommandEnvelope
 from blackjack_contracts.commands import COMMAND
 from blackjack_contracts.events import DeadLetter
+from blackjack_contracts.fields import DeadLetterReason
 from blackjack_contracts.limits import COMMAND_BYTES_MAX, NAME_CHARS_MAX
 
 FIRST_BYTES_MAX = 1024  # Enough to recognise a command by.
@@ -24,7 +26,7 @@ _validate = COMMAND.validator.validate_python
 class Refusal:
     """Why a record reaches no table."""
 
-    reason: str
+    reason: DeadLetterReason | Literal["not_a_dead_letter"]
     detail: str
 
     def dead_letter(

@@ -4,22 +4,25 @@ Only whole commands count. Whatever follows the last event marked `end` was neve
 cut off when the journal is opened.
 """
 
-import codecs
 import fcntl
+import mmap
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Self
 
 import orjson
 import structlog
 
 from blackjack.common.durable import sync, sync_folder
 from blackjack.common.errors import CannotRun
-from blackjack.common.text import LINE_BYTES_MAX
+from blackjack.common.text import START_BYTES
 from blackjack.engine.chain import BrokenChain
-from blackjack_contracts.events import parse_event
+from blackjack.log.commands import CommandGatherer, RecordedCommand
+from blackjack.log.events import stored_event
+from blackjack.log.lines import CHUNK_BYTES, NumberedLine, read_lines
+from blackjack_contracts.fields import Json
 
 log = structlog.get_logger()
 
@@ -48,9 +51,19 @@ class Journal:
     def size(self) -> int:
         return os.fstat(self._descriptor).st_size
 
-    def replay(self, absorb: Callable[[bytes], None]) -> None:
-        """Give `absorb` the events of each whole command, then cut off the rest."""
-        whole, is_ended = self._read_whole_commands(absorb)
+    def replay(self, fold: Callable[[Json, bytes], None]) -> None:
+        """Give `fold` the events of each whole command, then cut off the rest."""
+        if not self.size:
+            return
+        with mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ) as data:
+            written = _end_of_text(data)
+            if b"\0" in data[: min(START_BYTES, written)]:  # We append UTF-8.
+                raise self._damaged(1, "it is UTF-16, and must be saved as UTF-8")
+            last_start = data.rfind(b"\n", 0, written) + 1
+            torn_at = last_start if _is_torn(data[last_start:written]) else written
+            unfinished = self._fold_whole_commands(_lines_before(data, torn_at), fold)
+            whole = data.rfind(unfinished[0].lines[0], 0, torn_at) if unfinished else torn_at
+            is_ended = not whole or data[whole - 1] == ord("\n")
         if cut := self.size - whole:
             os.ftruncate(self._descriptor, whole)
             log.warning("journal_repaired", journal=str(self.path), bytes_cut=cut)
@@ -73,40 +86,26 @@ class Journal:
                 "answer did not count: make room, and send them again."
             ) from None
 
-    def _read_whole_commands(self, absorb: Callable[[bytes], None]) -> tuple[int, bool]:
-        """Returns where the last whole command ends, and whether a line end stands there."""
-        whole, is_ended = 0, True
-        command: list[tuple[int, bytes]] = []
-        with os.fdopen(os.dup(self._descriptor), "rb") as file:
-            for number, raw in enumerate(iter(lambda: file.readline(LINE_BYTES_MAX), b""), 1):
-                if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                    raise self._damaged(number, "it is UTF-16, and must be saved as UTF-8")
-                line = raw.removeprefix(codecs.BOM_UTF8).strip()
-                if _is_torn(raw) and _only_zeros_follow(file):
-                    break
-                if line:
-                    command.append((number, line))
-                    if self._ends_a_command(number, line):
-                        self._fold(command, absorb)
-                        command = []
-                if not command:
-                    whole, is_ended = file.tell(), raw.endswith(b"\n")
-        return whole, is_ended
-
-    def _ends_a_command(self, number: int, line: bytes) -> bool:
-        try:
-            return parse_event(line).end
-        except ValueError:
-            raise self._damaged(number, "it is not an event") from None
-
-    def _fold(self, command: list[tuple[int, bytes]], absorb: Callable[[bytes], None]) -> None:
-        for number, line in command:
+    def _fold_whole_commands(
+        self, lines: Iterator[NumberedLine], fold: Callable[[Json, bytes], None]
+    ) -> Sequence[RecordedCommand]:
+        """Returns the unfinished command at the end, if there is one."""
+        commands = CommandGatherer()
+        for number, line in lines:
             try:
-                absorb(line)
-            except BrokenChain as error:
-                raise self._damaged(number, str(error)) from None
-            except Exception:
-                raise self._damaged(number, "the event can't happen there") from None
+                done = commands.take(stored_event(line), line)
+            except ValueError:
+                raise self._damaged(number, "it is not an event") from None
+            try:
+                for command in done:
+                    if not command.is_whole:
+                        raise BrokenChain("an event is missing")
+                    for event, stored in zip(*command, strict=True):
+                        fold(event, stored)
+            except Exception as error:
+                cause = str(error) if isinstance(error, BrokenChain) else "an event is impossible"
+                raise self._damaged(number, f"in the command that ends there, {cause}") from None
+        return commands.flush()
 
     def _damaged(self, number: int, cause: str) -> CannotRun:
         return CannotRun(
@@ -115,17 +114,22 @@ class Journal:
         )
 
 
+def _end_of_text(data: mmap.mmap) -> int:
+    """Where the zeros begin that a power cut can leave."""
+    end = len(data)
+    while end and not data[end - 1]:
+        end -= 1
+    return end
+
+
 def _is_torn(last_line: bytes) -> bool:
-    """Whether this is the start of an event, or the zeros that a power cut can leave."""
-    written = last_line.rstrip(b"\0")
-    if last_line.endswith(b"\n") or not b'{"'.startswith(written[:2]):
-        return False
+    """Whether this is the start of an event, and no more."""
     try:
         orjson.loads(last_line)
     except orjson.JSONDecodeError:
-        return True
+        return b'{"'.startswith(last_line[:2]) and b"\r" not in last_line
     return False
 
 
-def _only_zeros_follow(file: BinaryIO) -> bool:
-    return not any(chunk.strip(b"\0") for chunk in iter(lambda: file.read(LINE_BYTES_MAX), b""))
+def _lines_before(data: mmap.mmap, end: int) -> Iterator[NumberedLine]:
+    return read_lines(data[at : min(at + CHUNK_BYTES, end)] for at in range(0, end, CHUNK_BYTES))

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import structlog
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.text import CHUNK_BYTES, LineSplitter
+from blackjack.log.lines import CHUNK_BYTES, LineSplitter
 from blackjack.runtime.house import House
 
 log = structlog.get_logger()

@@ -16,6 +16,9 @@ import orjson
 from blackjack.engine.chain import refold
 from blackjack.engine.config import config_of
 from blackjack.engine.state import TableState
+from blackjack.log.events import stored_event
+from blackjack.log.gate import TooNew, check_command, check_config
+from blackjack_contracts.fields import Json
 
 FORMAT_VERSION = 1
 PART_BYTES_MAX = 500_000  # Half of Kafka's usual record size.
@@ -87,14 +90,27 @@ def decode(parts: Sequence[bytes]) -> Snapshot:
     try:
         lines = iter(text.splitlines())
         return Snapshot(offset, [_table(header, lines) for header in lines])
+    except TooNew:
+        raise
     except Exception as error:  # Whatever is wrong with it, the events are the way out.
         raise UnusableSnapshot(f"it is damaged ({type(error).__name__})") from None
 
 
 def _table(line: bytes, rest: Iterator[bytes]) -> TableState:
     header = orjson.loads(line)
+    record = list(islice(rest, header["events"]))
+    _check_version(header, record)
     plain = dict(zip(_PLAIN_FIELDS, header["fields"], strict=True))
     table = TableState(header["id"], config_of(*header["terms"]), **plain)
     table.controls = {command["id"]: (seq, command) for seq, command in header["controls"]}
-    table.round = refold(table, list(islice(rest, header["events"])))
+    table.round = refold(table, record)
     return table
+
+
+def _check_version(header: Json, record: list[bytes]) -> None:
+    """The events that would have stopped this release may all lie before the snapshot."""
+    check_config(header["id"], *header["terms"])
+    for seq, command in header["controls"]:
+        check_command({"table": header["id"], "seq": seq, "command": command})
+    for line in record:
+        stored_event(line)

@@ -8,16 +8,17 @@ import traceback
 from dataclasses import dataclass
 from typing import cast
 
-import orjson
 import structlog
 
 from blackjack.engine.chain import BrokenChain, absorb, refold, seal, table_from
-from blackjack.engine.event_data import EventData, Json
+from blackjack.engine.event_data import EventData
 from blackjack.engine.inputs import CommandEnvelope, SeedSource
 from blackjack.engine.play import halt, new_table, play
 from blackjack.engine.state import Round, TableState
+from blackjack.log.events import stored_event
 from blackjack.runtime.intake import Refusal
 from blackjack_contracts.commands import OpenTable, ShowTable
+from blackjack_contracts.fields import Json
 
 log = structlog.get_logger()
 
@@ -58,8 +59,10 @@ class Tables:
             return self._halt(table, envelope, _report(error, envelope))
 
     def absorb(self, line: bytes) -> None:
-        """Fold a stored event into its table."""
-        event = orjson.loads(line)
+        """Fold a stored event into its table. Raises TooNew."""
+        self.fold(stored_event(line), line)
+
+    def fold(self, event: Json, line: bytes) -> None:
         table = self.by_id.get(event["table"])
         if table is None:
             table = self.by_id[event["table"]] = table_from(event)

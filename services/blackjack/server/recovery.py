@@ -10,6 +10,7 @@ from typing import NamedTuple
 from aiokafka import TopicPartition
 
 from blackjack.common.errors import CannotRun
+from blackjack.log.gate import TooNew
 from blackjack.runtime import snapshot
 from blackjack.runtime.partition import Partition, PartitionConfig
 from blackjack.server.checkpoint import Checkpoint, EventsEnd, stamp_of
@@ -158,6 +159,8 @@ async def _fold(
                 raise _BadEvents(f"at offset {record.offset}, {record.error}")
             try:
                 partition.absorb(record.value or b"")
+            except TooNew:
+                raise
             except Exception as error:
                 raise _BadEvents(f"at offset {record.offset}, {error!r}") from None
             last = record

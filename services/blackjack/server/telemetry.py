@@ -12,13 +12,13 @@ from aiokafka.errors import InvalidProducerIdMapping, KafkaError
 from blackjack.common import logs
 from blackjack.common.clock import wall_time
 from blackjack.common.log_rate_limit import Line, without_none
-from blackjack.engine.event_data import Json
 from blackjack.runtime.partition import Batch, Outgoing
 from blackjack.server.metrics import Metrics
 from blackjack.server.recovery import Restored
 from blackjack.server.writer import EventsMoved
 from blackjack_contracts.commands import CONTROL_TYPES
 from blackjack_contracts.events import DeadLetter
+from blackjack_contracts.fields import Json
 
 FLOOD_LINES_MAX = 50  # Of one kind, on one table, in a period: the rest are counted.
 

@@ -1,17 +1,12 @@
-"""Cards, totals and money as rich text. Each reads just as well without its colour."""
+"""Cards, hands and money as rich text. Each reads just as well without its colour."""
 
 from collections.abc import Iterable
 
 from rich.text import Text
 
 from blackjack.common.amounts import format_money
-
-_SUIT_SIGNS = {"C": "♣", "D": "♦", "H": "♥", "S": "♠"}
-
-
-def rank_and_suit(card: str) -> tuple[str, str]:
-    """`TH` as a person knows it: 10 and ♥."""
-    return card[0].replace("T", "10"), _SUIT_SIGNS[card[1]]
+from blackjack.common.wording import card_name
+from blackjack_contracts.client.view import HandView
 
 
 def card_style(card: str) -> str:
@@ -20,19 +15,30 @@ def card_style(card: str) -> str:
 
 
 def card_text(card: str) -> Text:
-    return Text.assemble(("".join(rank_and_suit(card)), card_style(card)))
+    return Text.assemble((card_name(card), card_style(card)))
 
 
 def cards_text(cards: Iterable[str]) -> Text:
     return Text(" ").join(map(card_text, cards))
 
 
-def total_text(total: int, *, soft: bool = False, blackjack: bool = False) -> Text:
-    if blackjack:
+def hand_name(name: str) -> str:
+    return "Dealer" if name == "dealer" else f"Hand {name}"
+
+
+def total_text(hand: HandView) -> Text:
+    if not hand.cards:
+        return Text()
+    if hand.is_blackjack:
         return Text("blackjack", "bold yellow")
-    if total > 21:
-        return Text(f"{total} bust", "red")
-    return Text(f"soft {total}" if soft and total < 21 else str(total), "bold")
+    if hand.total > 21:
+        return Text(f"{hand.total} bust", "red")
+    return Text(f"soft {hand.total}" if hand.soft and hand.total < 21 else str(hand.total), "bold")
+
+
+def hand_text(hand: HandView) -> Text:
+    """Its cards, and their total."""
+    return Text("  ").join([cards_text(hand.cards), total_text(hand)]) if hand.cards else Text()
 
 
 def money_text(minor_units: int, currency: str) -> Text:

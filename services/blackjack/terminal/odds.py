@@ -3,9 +3,9 @@
 from rich.console import Console
 from rich.text import Text
 
-from blackjack.engine.event_data import Json
 from blackjack.odds.surrender import COLUMNS
 from blackjack.terminal.grid import grid
+from blackjack_contracts.fields import Json
 
 _PLAYERS = {
     "funds_both": "funds every double and split",

@@ -4,18 +4,20 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
+from blackjack.log.progress import Progress
+
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    import rich.progress
 
 QUIET_SECONDS = 0.7  # Quicker work shows no bar, and output that keeps coming is not broken up.
 REDRAW_SECONDS = 0.1
 
 
-class ProgressBar:
+class ProgressBar(Progress):
     def __init__(self) -> None:
         self.enabled = sys.stderr.isatty()
         self._due = time.monotonic() + QUIET_SECONDS
-        self._bar: Progress | None = None
+        self._bar: rich.progress.Progress | None = None
 
     def show(self, done: int, total: int | None) -> None:
         if not self.enabled or time.monotonic() < self._due:
@@ -33,11 +35,11 @@ class ProgressBar:
         self._due = time.monotonic() + QUIET_SECONDS
 
 
-def _started_bar() -> "Progress":
+def _started_bar() -> "rich.progress.Progress":
+    import rich.progress
     from rich.console import Console  # Slow to import.
-    from rich.progress import Progress
 
-    bar = Progress(
+    bar = rich.progress.Progress(
         console=Console(stderr=True),
         auto_refresh=False,
         transient=True,

@@ -6,13 +6,13 @@ from rich.console import Console
 from rich.text import Text
 
 from blackjack.common.amounts import unit_of
-from blackjack.engine.event_data import Json
+from blackjack.common.wording import counted
 from blackjack.log.period import Period
-from blackjack.reports.heading import counted
 from blackjack.reports.returns import sections
 from blackjack.reports.returns.page import report_page
 from blackjack.terminal.grid import grid
 from blackjack.terminal.verification import plain_console, verification_text
+from blackjack_contracts.fields import Json
 
 _RESULT_STYLES = {"too few": "dim", "outside": "yellow", "ALARM": "bold white on red"}
 

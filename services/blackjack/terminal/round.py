@@ -7,7 +7,7 @@ import click
 
 from blackjack.common.amounts import format_money
 from blackjack.common.printable import printable
-from blackjack.reports.explain.narrator import card_name
+from blackjack.common.wording import card_name
 from blackjack.reports.explain.story import Proof, Story
 
 _BY_COLOURS = {

@@ -8,13 +8,14 @@ from rich.text import Text
 
 from blackjack.common.amounts import format_amount, format_money
 from blackjack.common.printable import printable
-from blackjack.engine.event_data import Json
-from blackjack.engine.state import DEALER
+from blackjack.common.wording import counted
 from blackjack.log.period import Period
-from blackjack.reports.heading import clock, counted
-from blackjack.terminal.cards import cards_text, gain_text, total_text
+from blackjack.reports.heading import clock
+from blackjack.terminal.cards import gain_text, hand_name, hand_text
 from blackjack.terminal.grid import grid
 from blackjack.terminal.verification import plain_console, verification_text
+from blackjack_contracts.client.view import HandView
+from blackjack_contracts.fields import Json
 
 _PLATFORM = {"chart": "the chart", "expiry": "time ran out", "rule": "21 stands"}
 
@@ -101,13 +102,9 @@ def _outcome(round_: Json) -> Text:
 
 
 def _hand_line(name: str, hand: Json | None) -> Text:
-    title = "  Dealer  " if name == DEALER else f"  Hand {name:<2} "
     if hand is None:
-        return Text(title.rstrip())
-    total = hand["total"] or 0
-    is_blackjack = total == 21 and len(hand["cards"]) == 2 and name[-1] not in "ab"
-    score = total_text(total, blackjack=is_blackjack) if total else ""
-    return Text.assemble(title, cards_text(hand["cards"]), "  ", score)
+        return Text(f"  {hand_name(name)}")
+    return Text.assemble(f"  {hand_name(name):8}", hand_text(HandView(name, hand["cards"])))
 
 
 def _decision_line(decision: Json) -> Text:

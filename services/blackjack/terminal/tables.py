@@ -11,7 +11,7 @@ from rich.text import Text
 from blackjack.admin.tables import Result, stake_range
 from blackjack.common.amounts import format_money
 from blackjack.common.printable import printable
-from blackjack.terminal.cards import cards_text, total_text
+from blackjack.terminal.cards import hand_name, hand_text
 from blackjack.terminal.grid import grid
 from blackjack_contracts import TableShown
 from blackjack_contracts.client import HandView, TableView
@@ -79,10 +79,7 @@ def _round_rows(shown: TableShown) -> list[tuple[str, str | Text]]:
         ("Commitment", shown.commitment or ""),
     ]
     for name, cards in sorted(shown.cards.items()):
-        hand = HandView(name, cards)
-        total = total_text(hand.total, soft=hand.soft, blackjack=hand.is_blackjack)
-        label = "Dealer" if name == "dealer" else f"Hand {name}"
-        rows.append((label, Text("  ").join([cards_text(cards), total])))
+        rows.append((hand_name(name), hand_text(HandView(name, cards))))
     if window := shown.open_window:
         asked = f" on hand {', '.join(window.hands)}" if window.hands else ""
         left = max(0, window.deadline - shown.time) // 1000

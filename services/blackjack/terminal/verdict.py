@@ -8,10 +8,10 @@ from tempfile import SpooledTemporaryFile
 import click
 import orjson
 
-from blackjack.audit.verdict import Counts, Finding, Remark, Verdict
+from blackjack.audit.verdict import FORMAT_VERSION, Counts, Finding, Remark, Verdict
+from blackjack.common.wording import counted
 from blackjack.log.source import EventSource
 
-FORMAT_VERSION = 1
 SPOOL_BYTES = 1_000_000  # Beyond this, findings wait on the disk.
 
 _ROUNDS = {
@@ -53,11 +53,11 @@ class TextVerdict:
 def _summary(counts: Counts) -> list[str]:
     rounds = [f"{n:,} {words}" for name, words in _ROUNDS.items() if (n := getattr(counts, name))]
     lines = [
-        f"Events: {counts.events:,} at {_some(counts.tables, 'table')}",
+        f"Events: {counts.events:,} at {counted(counts.tables, 'table')}",
         f"Rounds: {', '.join(rounds) or 'none'}",
     ]
     if counts.unknown:
-        lines[0] += f" ({counts.unknown:,} of unknown types, checked only as links of the chain)"
+        lines[0] += f" ({counts.unknown:,} not verified, since they need a later release)"
     if counts.heads_confirmed:
         lines.append(f"Earlier heads confirmed: {counts.heads_confirmed:,}")
     return lines
@@ -65,7 +65,9 @@ def _summary(counts: Counts) -> list[str]:
 
 def _conclusion(verdict: Verdict) -> tuple[str, str, str]:
     if verdict.result == "fail":
-        return "FAIL", "red", f"{_some(verdict.counts.findings, 'finding')}."
+        return "FAIL", "red", f"{counted(verdict.counts.findings, 'finding')}."
+    if verdict.result == "upgrade":
+        return "UPGRADE", "yellow", "part of the record is from a later release: upgrade blackjack."
     if verdict.result == "partial":
         return (
             "PARTIAL",
@@ -73,10 +75,6 @@ def _conclusion(verdict: Verdict) -> tuple[str, str, str]:
             "no fault found in this extract. The notes say what it leaves out.",
         )
     return "PASS", "green", "no fault found."
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class JsonVerdict:

@@ -6,8 +6,8 @@ import sys
 from rich.console import Console
 from rich.text import Text
 
-from blackjack.engine.event_data import Json
 from blackjack.reports.heading import verification_words
+from blackjack_contracts.fields import Json
 
 _STYLES = {"pass": "bold green", "partial": "bold yellow", "fail": "bold white on red"}
 _FILE_COLUMNS = 140  # A file has no width to keep to, so rows stay on one line.

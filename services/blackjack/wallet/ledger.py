@@ -52,7 +52,7 @@ class Wallet:
         self._db = sqlite3.connect(path, timeout=LOCK_SECONDS_MAX, isolation_level=None)
         try:
             if (version := self._number("PRAGMA user_version")) not in (0, VERSION):
-                raise sqlite3.DatabaseError(f"the wallet is of version {version}, not {VERSION}")
+                raise sqlite3.DatabaseError(f"it is of version {version}, not {VERSION}: upgrade")
             self._db.executescript(f"PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; {_SCHEMA}")
         except BaseException:
             self._db.close()

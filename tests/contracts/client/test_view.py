@@ -7,7 +7,7 @@ import pytest
 from blackjack.runtime.keys import Keyring
 from blackjack.runtime.tables import Tables
 from blackjack_contracts import parse_event
-from blackjack_contracts.client import TableView
+from blackjack_contracts.client import RoundView, TableView
 from tests.support.records import play_record
 from tests.support.story import KEY, single_table
 
@@ -70,3 +70,20 @@ def test_a_closing_table_is_still_closing_when_its_halt_ends():
         view.apply(parse_event(json.dumps(story.events[-1] | {"type": kind})))
         statuses.append(view.status)
     assert statuses == ["halted", "closing"]
+
+
+def test_a_view_that_begins_at_a_closing_and_halted_table_is_closing_after_the_resume():
+    story = single_table("T T 7 T T").bet({"1": 500, "2": 500}).close()
+    story.state.halted = True
+    joined_at = len(story.lines)
+    story.show().open()
+    assert [fold(story.lines[joined_at:end]).status for end in (-1, None)] == ["halted", "closing"]
+
+
+def test_a_round_that_lacks_its_first_cards_still_has_the_dealt_totals():
+    story = single_table("A T 6 2 T 3").bet({"1": 500, "2": 500}).act("hit", "1")
+    round_ = RoundView(1, story.round_id, "")
+    for event in story.last:
+        round_.apply(parse_event(json.dumps(event)))
+    hand = round_.hand("1")
+    assert (hand.cards, hand.total, hand.soft) == (["3S"], 16, True)

@@ -42,7 +42,7 @@ def command(
     """
     from blackjack.log.extract import Selection, extract  # Slow to import.
     from blackjack.reports.spreadsheet import write_csv
-    from blackjack.reports.wagers import COLUMNS, ledger
+    from blackjack.reports.wagers import COLUMNS, wager_rows
 
     if as_csv and form == "jsonl":
         raise click.UsageError("Give --csv or --format jsonl, but not both.")
@@ -51,7 +51,7 @@ def command(
         if as_csv or form == "csv" or (form is None and output.lower().endswith(".csv")):
             if output != "-":
                 out.write("\ufeff")  # Without it, Excel does not read UTF-8.
-            count = write_csv(out, COLUMNS, ledger(record.lines(), selection))
+            count = write_csv(out, COLUMNS, wager_rows(record.lines(), selection))
         else:
             for line in extract(record.lines(), selection):
                 out.write(line.decode() + "\n")

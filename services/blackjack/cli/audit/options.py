@@ -12,6 +12,7 @@ import click
 from blackjack.cli.settings import kafka_options
 from blackjack.log.period import Period, span_of
 from blackjack.log.source import EventSource
+from blackjack.terminal.progress import ProgressBar
 
 if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection
@@ -26,7 +27,7 @@ def record_argument(command: _Command) -> _Command:
     @kafka_options
     @functools.wraps(command)
     def with_record(file: str | None, connection: "Connection", **rest: Any) -> None:
-        with EventSource(file, connection) as record:
+        with EventSource(file, connection, ProgressBar()) as record:
             command(record=record, **rest)
 
     return with_record

@@ -38,4 +38,4 @@ def command(record: EventSource, period: Period, player: str, as_json: bool) -> 
             print_json(summary, statement.rounds())
         else:
             print_statement(summary, statement.rounds(), period)
-    sys.exit(1 if verdict.result == "fail" else 0)
+    sys.exit(verdict.exit_status)

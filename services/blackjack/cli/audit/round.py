@@ -42,8 +42,8 @@ def command(
       blackjack audit round events.jsonl --table roma --round 7
       blackjack audit round events.jsonl --table roma --round 7 --player p7 --html round.html
     """
+    from blackjack.log.search import Wanted, find_round  # Slow to import.
     from blackjack.reports.explain.page import round_page
-    from blackjack.reports.explain.search import Wanted, find_round  # Slow to import.
     from blackjack.reports.explain.story import tell
     from blackjack.terminal.round import story_lines
 

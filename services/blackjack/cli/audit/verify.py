@@ -10,7 +10,7 @@ import click
 from blackjack.audit.heads import parse_head, read_heads
 from blackjack.audit.verdict import Head
 from blackjack.cli.audit.options import record_argument
-from blackjack.common.text import NumberedLine
+from blackjack.log.lines import NumberedLine
 from blackjack.log.source import EventSource
 from blackjack.terminal.verdict import JsonVerdict, TextVerdict
 
@@ -61,7 +61,8 @@ def command(
     """Check every chain, replay every command, and recompute every shuffle.
 
     FILE is JSON Lines, or '-' for standard input; with none, the events topic is read. The exit
-    status is 0 if no fault is found, 1 for a finding, and 2 if the audit could not run.
+    status is 0 if no fault is found, 1 for a finding, and 2 if the audit could not run,
+    or needs a later release.
 
     \b
     Examples:
@@ -80,7 +81,7 @@ def command(
     verify_batches(batches, summing, heads, jobs or cores(), is_whole=not follow)
     verdict = summing.verdict()
     output.conclude(verdict)
-    sys.exit(1 if verdict.result == "fail" else 0)
+    sys.exit(verdict.exit_status)
 
 
 def _until_stopped(record: EventSource) -> Iterator[list[NumberedLine]]:

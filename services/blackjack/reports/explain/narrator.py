@@ -9,16 +9,17 @@ from dataclasses import dataclass, field
 
 from blackjack.common.amounts import format_amount, format_money
 from blackjack.common.printable import printable
-from blackjack.engine.event_data import Json
+from blackjack.common.wording import card_name, listed
 from blackjack.engine.state import DEALER
 from blackjack.log.events import player_of
 from blackjack.log.period import Period
-from blackjack.reports.explain.felt import Felt
 from blackjack.reports.explain.payouts import Payout, explain, percent, score
+from blackjack_contracts.client.view import RoundView
+from blackjack_contracts.events import event_from
+from blackjack_contracts.fields import Json
 
 SILENT_NAMED_MAX = 5  # In one sentence. The rest are counted.
 
-_SUITS = {"C": "♣", "D": "♦", "H": "♥", "S": "♠"}
 _MOVES = {"hit": "hits", "stand": "stands", "double": "doubles", "split": "splits"}
 _MOVERS = {
     "player": "as the player chose",
@@ -46,17 +47,16 @@ class Step:
     others: int = 0  # How many events of other bettors it stands for.
 
 
-def card_name(card: str) -> str:
-    return card[0].replace("T", "10") + _SUITS[card[1]]
-
-
 class Narrator:
     def __init__(
         self, events: list[Json], currency: str, player: str | None, clock: Period
     ) -> None:
         self._currency, self._player, self._clock = currency, player, clock
         self._secrets = _others_words(events, player)
-        self._round_id, self._felt = events[0]["round_id"], Felt(player)
+        self._view = RoundView(events[0]["round"], events[0]["round_id"], "")
+        self._window: Json = {}  # The latest.
+        self._silent: list[tuple[str, str]] = []  # Who had not answered it when it closed.
+        self._prices: dict[str, int] = {}
         self._command: Json = {}
         self._returned: Counter[str] = Counter()
         self.steps: list[Step] = []
@@ -66,7 +66,9 @@ class Narrator:
 
     def _take(self, event: Json) -> None:
         self._command = event.get("command") or self._command
-        self._felt.take(event)
+        if event["type"] == "window_closed":
+            self._silent = self._view.unanswered()
+        self._view.apply(event_from(event))
         about = player_of(event)
         if self._player is not None and about not in (None, self._player):
             if event["type"] in ("bet_placed", "bet_cancelled", "action_taken"):
@@ -100,7 +102,8 @@ class Narrator:
         return "player", f"{event['player']} takes back {self._stakes(event)}.", self._chips()
 
     def _on_window_opened(self, event: Json) -> _Said:
-        kind, hands = event["kind"], event["hands"]
+        self._window, kind, hands = event, event["kind"], event["hands"]
+        self._prices |= {hand: offer["price"] for hand, offer in hands.items() if "price" in offer}
         offers = [
             f"hand {hand}"
             + ("" if offer.get("price") is None else f" at {percent(offer['price'])}")
@@ -109,9 +112,9 @@ class Narrator:
         if kind == "bets":
             text = "Bets are taken"
         elif kind == "turn":
-            text = " ".join(f"Hand {h} may {_listed(o['options'], 'or')}" for h, o in hands.items())
+            text = " ".join(f"Hand {h} may {listed(o['options'], 'or')}" for h, o in hands.items())
         else:
-            text = f"{_OFFERS[kind]} {_listed(offers)}"
+            text = f"{_OFFERS[kind]} {listed(offers)}"
         until = self._clock.local(event["deadline"]).strftime("%H:%M:%S")
         return "house", f"{text}, until {until} (window {event['window']}).", {"asked": list(hands)}
 
@@ -122,26 +125,26 @@ class Narrator:
         return "player", f"{text}{self._queued(event)}.", self._chips() | {"hand": event["hand"]}
 
     def _on_window_closed(self, event: Json) -> _Said | None:
-        window, number = self._felt.window or {}, event["window"]
+        window, number = self._window, event["window"]
         if event["by"] == "answers":
             if window.get("kind") == "turn":
                 return None
             return "house", f"Window {number} closes: every stake has answered.", {"asked": []}
         if window.get("kind") == "bets":
             return "expiry", "Time is up, and no more bets are taken.", {}
-        silent = self._felt.silent()
+        silent = self._silent
         shown = [each for each in silent if self._player in (None, each[0])][:SILENT_NAMED_MAX]
         names = [f"{player} on hand {hand}" for player, hand in shown]
         if rest := len(silent) - len(shown):
             names.append(f"{rest} other stake{'s' * (rest > 1)}")
         means = "stands" if window.get("kind") == "turn" else "declines"
-        silence = f" No answer for {_listed(names)}: silence {means}." if names else ""
+        silence = f" No answer for {listed(names)}: silence {means}." if names else ""
         return "expiry", f"Window {number} expires.{silence}", {"asked": []}
 
     def _on_hand_moved(self, event: Json) -> _Said:
         hand, move, by = event["hand"], event["move"], event["by"]
         drawn: Json = {"hand": hand, "asked": []}
-        on = "" if move == "split" else f" on {score(self._felt.hand(hand))}"
+        on = "" if move == "split" else f" on {score(self._view.hand(hand))}"
         if move == "split":
             halves = {hand + half: self._drawn(hand + half) for half in "ab"}
             drawn |= self._chips() | {"hands": {hand: None} | halves}
@@ -150,11 +153,11 @@ class Narrator:
     def _on_card_dealt(self, event: Json) -> _Said:
         name = event["hand"]
         who = "The dealer" if name == DEALER else f"Hand {name}"
-        text = f"{who} gets {card_name(event['card'])}, and has {score(self._felt.hand(name))}."
+        text = f"{who} gets {card_name(event['card'])}, and has {score(self._view.hand(name))}."
         return "shoe", text, {"hand": name, "hands": {name: self._drawn(name)}}
 
     def _on_player_settled(self, event: Json) -> _Said:
-        self.payouts.append(explain(event, self._felt))
+        self.payouts.append(explain(event, self._view, self._prices))
         for line in event["lines"]:
             if line["kind"] != "insurance":
                 self._returned[line["hand"]] += line["payout"]
@@ -187,9 +190,9 @@ class Narrator:
         return self._refusal(event, f"changes nothing: its id was answered at seq {event['first']}")
 
     def _on_command_stale(self, event: Json) -> _Said | None:
-        if self._command.get("round_id") != self._round_id:
+        if self._command.get("round_id") != self._view.id:
             return None
-        if event.get("round_id") != self._round_id:
+        if event.get("round_id") != self._view.id:
             return self._refusal(event, "came after the round had ended")
         return self._refusal(event, "is ignored: too many were refused before it")
 
@@ -227,17 +230,21 @@ class Narrator:
 
     def _stakes(self, event: Json) -> str:
         stakes = event["stakes"].items()
-        return _listed([f"{self._money(stake)} on hand {hand}" for hand, stake in stakes])
+        return listed([f"{self._money(stake)} on hand {hand}" for hand, stake in stakes])
 
     def _money(self, amount: int) -> str:
         return format_money(amount, self._currency).strip()
 
     def _chips(self) -> Json:
-        chips = self._felt.chips.items()
-        return {"chips": {hand: format_amount(n, self._currency) for hand, n in chips if n > 0}}
+        """The money on each hand, insurance aside: the player's, or with none everyone's."""
+        chips: Counter[str] = Counter()
+        for player, wagers in self._view.wagers.items():
+            for wager in wagers if self._player in (None, player) else ():
+                chips[wager.hand] += wager.stake * (wager.kind != "insurance")
+        return {"chips": {hand: format_amount(n, self._currency) for hand, n in (+chips).items()}}
 
     def _drawn(self, name: str) -> Json:
-        hand = self._felt.hand(name)
+        hand = self._view.hand(name)
         return {"cards": list(hand.cards), "score": score(hand) if hand.cards else ""}
 
 
@@ -249,7 +256,3 @@ def _others_words(events: list[Json], player: str | None) -> list[str]:
     words = {str(player_of(event)) for event in others}
     words |= {event["cause"] for event in others if "player" in (event.get("command") or {})}
     return sorted(words - {player}, key=len, reverse=True)
-
-
-def _listed(items: list[str], last: str = "and") -> str:
-    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 from blackjack.audit.arithmetic import return_on
 from blackjack.common.amounts import format_amount
-from blackjack.engine.cards import Hand
-from blackjack.engine.event_data import Json
 from blackjack.engine.settlement import WHOLE_STAKE
-from blackjack.reports.explain.felt import Felt
+from blackjack_contracts.client.view import HandView, RoundView
+from blackjack_contracts.fields import Json
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +29,8 @@ class Payout:
     lines: list[PaidLine]
 
 
-def explain(settled: Json, felt: Felt) -> Payout:
+def explain(settled: Json, view: RoundView, prices: dict[str, int]) -> Payout:
+    """`prices` are the surrender offers, by hand."""
     currency = settled["currency"]
     lines = [
         PaidLine(
@@ -38,8 +38,8 @@ def explain(settled: Json, felt: Felt) -> Payout:
             kind=line["kind"],
             hand=line["hand"],
             outcome=line["outcome"],
-            why=_why(line, felt),
-            working=_working(line, felt, currency),
+            why=_why(line, view),
+            working=_working(line, prices, currency),
             payout=format_amount(line["payout"], currency),
         )
         for line in settled["lines"]
@@ -51,10 +51,10 @@ def percent(basis_points: int) -> str:
     return f"{basis_points // 100}.{basis_points % 100:02}%"
 
 
-def _working(line: Json, felt: Felt, currency: str) -> str:
+def _working(line: Json, prices: dict[str, int], currency: str) -> str:
     stake, paid = (format_amount(line[name], currency) for name in ("stake", "payout"))
     is_sold = line["outcome"] == "surrender"
-    rate = felt.prices.get(line["hand"]) if is_sold else return_on(line)
+    rate = prices.get(line["hand"]) if is_sold else return_on(line)
     if rate is None:
         return f"{stake} pays {paid}, at a price that is not in the record"
     due, rest = divmod(line["stake"] * rate, WHOLE_STAKE)
@@ -63,25 +63,25 @@ def _working(line: Json, felt: Felt, currency: str) -> str:
     return working if due == line["payout"] else f"{working}, BUT THE RECORD PAYS {paid}"
 
 
-def _why(line: Json, felt: Felt) -> str:
-    hand, dealer, outcome = felt.hand(line["hand"]), felt.dealer, line["outcome"]
+def _why(line: Json, view: RoundView) -> str:
+    hand, dealer, outcome = view.hand(line["hand"]), view.dealer, line["outcome"]
     if outcome == "void":
         return "the round is void, so the stake comes back"
     if outcome == "surrender":
         return "sold back at the price offered"
     if line["kind"] == "insurance":
         return f"insurance pays 2:1 on blackjack, and the dealer has {score(dealer)}"
-    if hand.is_bust:
+    if hand.total > 21:
         return f"{hand.total} is bust"
     facing = f"{score(hand)} against the dealer's {score(dealer)}"
     return facing + {"blackjack": ": pays 3:2", "win": ": pays 1:1"}.get(outcome, "")
 
 
-def score(hand: Hand) -> str:
+def score(hand: HandView) -> str:
     if not hand.cards:
         return "cards that are not in the record"
     if hand.is_blackjack:
         return "blackjack"
-    if hand.is_bust:
+    if hand.total > 21:
         return f"{hand.total}, bust"
     return f"soft {hand.total}" if hand.soft and hand.total < 21 else str(hand.total)

@@ -6,12 +6,13 @@ from hashlib import sha256
 from blackjack.audit.fairness import Deal
 from blackjack.audit.inferred_rules import unstated_config
 from blackjack.audit.verdict import Verdict
+from blackjack.audit.verify import verify
 from blackjack.engine.shoe import commitment_to
-from blackjack.log.events import RecordedRound
 from blackjack.log.period import Period
+from blackjack.log.rounds import RecordedRound
+from blackjack.log.search import FoundRound
 from blackjack.reports.explain.narrator import Narrator, Step
 from blackjack.reports.explain.payouts import Payout
-from blackjack.reports.explain.search import FoundRound
 from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
 
 
@@ -52,7 +53,7 @@ class Story:
 
 
 def tell(found: FoundRound, player: str | None, clock: Period) -> Story:
-    round_, verdict = found.round, found.verdict()
+    round_, verdict = found.round, verify(found.extract())
     config = round_.config or {}
     currency = config.get("currency") or _currency_in(round_)
     late = [event for event in found.late if event["type"] == "command_stale"]

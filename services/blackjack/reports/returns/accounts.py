@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 
-from blackjack.engine.event_data import Json
 from blackjack.reports.returns.listing import Listing
 from blackjack.reports.returns.statistics import ReturnHistory, Returns, Sample
+from blackjack_contracts.fields import Json
 
 LARGEST_WINS = 10  # Listed when no threshold is given.
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection
 
-from blackjack.engine.event_data import Json
-from blackjack.log.events import RecordedRound, RoundGatherer, is_extract_mark
+from blackjack.log.marks import is_extract_mark
 from blackjack.log.period import Period
+from blackjack.log.rounds import RecordedRound, RoundGatherer
 from blackjack.odds.figures import house_edge
 from blackjack.reports.money import at_end_of, currency_of, money_brought
 from blackjack.reports.returns.accounts import Account
@@ -12,6 +12,7 @@ from blackjack.reports.returns.incidents import Incidents
 from blackjack.reports.returns.statistics import Sample
 from blackjack.reports.returns.theory import decks_of, theory_of
 from blackjack.reports.returns.uniformity import Uniformity
+from blackjack_contracts.fields import Json
 
 
 class Report:

@@ -1,10 +1,10 @@
 """What a regulator wants to see one by one: voids, open rounds, rule changes and halts."""
 
-from blackjack.engine.event_data import Json
-from blackjack.log.events import RecordedRound
 from blackjack.log.period import Period
+from blackjack.log.rounds import RecordedRound
 from blackjack.reports.money import currency_of
 from blackjack.reports.returns.listing import Listing
+from blackjack_contracts.fields import Json
 
 _ENDS_A_HALT = frozenset({"table_resumed", "table_opened", "round_ended"})
 

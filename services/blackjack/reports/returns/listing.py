@@ -2,7 +2,7 @@
 
 from heapq import heappush, heappushpop
 
-from blackjack.engine.event_data import Json
+from blackjack_contracts.fields import Json
 
 
 class Listing:

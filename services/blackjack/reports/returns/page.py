@@ -6,11 +6,12 @@ from jinja2 import Environment, StrictUndefined
 
 from blackjack.common.amounts import format_amount, unit_of
 from blackjack.common.printable import printable
-from blackjack.engine.event_data import Json
+from blackjack.common.wording import counted
 from blackjack.log.period import Period
-from blackjack.reports.heading import counted, verification_words
+from blackjack.reports.heading import verification_words
 from blackjack.reports.returns import charts, sections
 from blackjack.reports.returns.statistics import BAND_ERRORS
+from blackjack_contracts.fields import Json
 
 
 def report_page(report: Json, period: Period) -> str:

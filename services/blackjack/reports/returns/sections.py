@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from blackjack.common.amounts import format_amount, format_money
 from blackjack.common.printable import printable
-from blackjack.engine.event_data import Json
-from blackjack.reports.heading import clock, counted
+from blackjack.common.wording import counted
+from blackjack.reports.heading import clock
 from blackjack.reports.returns.statistics import EFFECTIVE_ROUNDS_MIN
 from blackjack.reports.returns.uniformity import CARDS_MIN
+from blackjack_contracts.fields import Json
 
 JUDGEMENTS = {"too_few": "too few", "inside": "inside", "outside": "outside", "alarm": "ALARM"}
 METHOD = (

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from math import erfc, sqrt
 from typing import Literal, NamedTuple
 
-from blackjack.engine.event_data import Json
 from blackjack.reports.returns.theory import CAUSES, Gains
+from blackjack_contracts.fields import Json
 
 BAND_ERRORS = 1.959964  # 95% of a normal distribution.
 EFFECTIVE_ROUNDS_MIN = 100  # With fewer, the sum of the rounds' luck need not be near normal.

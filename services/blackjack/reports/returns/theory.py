@@ -8,14 +8,14 @@ figure and the real result is the luck of the cards alone, whose mean is zero ho
 from collections import Counter
 
 from blackjack.engine.cards import DECK, VALUE, Hand
-from blackjack.engine.event_data import Json
 from blackjack.engine.moves import legal_moves
 from blackjack.engine.state import DEALER
-from blackjack.log.events import RecordedRound
+from blackjack.log.rounds import RecordedRound
 from blackjack.odds.dealer import IN_A_DECK
 from blackjack.odds.figures import house_edge
 from blackjack.odds.hands import Holding, play_against
-from blackjack_contracts.fields import Mode, Move
+from blackjack_contracts.client.view import HandView, RoundView
+from blackjack_contracts.fields import Json, Mode, Move
 from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
 
 CAUSES = (
@@ -58,20 +58,17 @@ class _Valuation:
         boxes = [event["hand"] for event in dealt].index(DEALER)
         self._deal = [VALUE[event["card"]] for event in dealt[: 2 * boxes + 1]]
         self._play = play_against(mode, decks, self._deal[boxes])
-        self._hands: dict[str, Hand] = {}
         self._gains = dict.fromkeys(CAUSES, 0.0)
 
     def gains(self) -> Gains:
-        for event in self._round.events:
-            if event["type"] == "card_dealt":
-                self._hands.setdefault(event["hand"], Hand(event["hand"])).take(event["card"])
-            elif event["type"] == "hand_moved":
-                self._value_move(self._hands[event["hand"]], event["move"])
+        for event, view in self._round.replay():
+            if event["type"] == "hand_moved":
+                self._value_move(view.hands[event["hand"]], event["move"])
         for line in self._lines:
-            self._value_line(line)
+            self._value_line(line, view)
         return self._gains
 
-    def _value_move(self, hand: Hand, move: Move) -> None:
+    def _value_move(self, hand: HandView, move: Move) -> None:
         holding, box, play = _holding(hand, move), hand.name[0], self._play
         if self._mode == "single":
             loss = play.worth(holding) - play.worth_of(holding, move)
@@ -79,12 +76,8 @@ class _Valuation:
         elif move in ("double", "split"):
             unfunded = self._money["bet", box] - self._money[move, box]
             self._gains[f"declined_{move}s"] -= unfunded * play.worth_of(holding, move) / 2
-        if move == "split":
-            for letter, card in zip("ab", hand.cards, strict=True):
-                half = self._hands[box + letter] = Hand(box + letter, from_split=True)
-                half.take(card)
 
-    def _value_line(self, line: Json) -> None:
+    def _value_line(self, line: Json, view: RoundView) -> None:
         stake, gains = line["stake"], self._gains
         if line["kind"] == "bet":
             gains["model_play"] -= stake * house_edge(self._mode, self._decks)
@@ -96,11 +89,12 @@ class _Valuation:
                 3 * tens / (len(DECK) * self._decks - len(self._deal)) - 1
             )
         if line["outcome"] == "surrender":
-            standing = self._play.worth_of(_holding(self._hands[line["hand"]], "stand"), "stand")
+            standing = self._play.worth_of(_holding(view.hands[line["hand"]], "stand"), "stand")
             gains["surrender"] += line["payout"] - stake * (1 + standing)
 
 
-def _holding(hand: Hand, move: Move) -> Holding:
+def _holding(seen: HandView, move: Move) -> Holding:
+    hand = Hand.of(seen.name, seen.cards)
     if len(hand.cards) < 2 or hand.is_bust or move not in legal_moves(hand):
         raise ValueError(f"hand {hand.name} can't {move}")
     return Holding.of(hand)

@@ -8,8 +8,8 @@ from collections import Counter
 from math import erfc, exp, fsum, lgamma, log, sqrt
 
 from blackjack.engine.cards import DECK
-from blackjack.engine.event_data import Json
 from blackjack.reports.returns.statistics import judgement
+from blackjack_contracts.fields import Json
 
 CARDS_MIN = 10 * len(DECK)  # The chi-squared curve needs several of each card to be expected.
 _FREEDOM = len(DECK) - 1

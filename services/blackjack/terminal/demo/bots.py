@@ -31,9 +31,7 @@ class Bot:
 
     def _choose(self, decision: Decision, round_: RoundView | None) -> Option:
         if decision.kind == "turn" and round_:
-            hand = Hand(decision.hand, from_split=decision.hand.endswith(("a", "b")))
-            for card in round_.hands[decision.hand].cards:
-                hand.take(card)
+            hand = Hand.of(decision.hand, round_.hands[decision.hand].cards)
             return chart_move(hand, round_.dealer.cards[0])
         if self.is_wary and decision.kind == "insurance":
             return "insure"

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from blackjack.common.amounts import format_amount
-from blackjack.terminal.cards import cards_text, total_text
+from blackjack.terminal.cards import cards_text, hand_name, total_text
 from blackjack_contracts.client import HandView, RoundView
 from blackjack_contracts.events import SettlementLine, Wager
 
@@ -34,7 +34,7 @@ def draw_round(round_: RoundView, currency: str, console: Console) -> Panel:
     width, is_airy = console.width, console.color_system is not None
     money = _money_by_hand(round_, currency)
     names = sorted(round_.hands.keys() | money.keys())
-    hands = [round_.dealer, *(round_.hands.get(name, HandView(name)) for name in names)]
+    hands = [round_.dealer, *map(round_.hand, names)]
     rows = [(_hand_cells(hand), money.get(hand.name, [])) for hand in hands]
     title = Text.assemble(
         (f"Round {round_.number}", "bold"), _digest(" · commitment", round_.commitment)
@@ -82,9 +82,7 @@ def _digest(label: str, digest: str) -> Text:
 
 
 def _hand_cells(hand: HandView) -> _Cells:
-    name = "Dealer" if hand.name == "dealer" else f"Hand {hand.name}"
-    total = total_text(hand.total, soft=hand.soft, blackjack=hand.is_blackjack)
-    return Text(name, "bold"), cards_text(hand.cards), total if hand.cards else Text()
+    return Text(hand_name(hand.name), "bold"), cards_text(hand.cards), total_text(hand)
 
 
 def _money_by_hand(round_: RoundView, currency: str) -> dict[str, list[_Cells]]:

@@ -5,9 +5,17 @@ from itertools import groupby, zip_longest
 from rich.text import Text
 
 from blackjack.common.amounts import format_amount, format_money
-from blackjack.engine.cards import Hand
-from blackjack.terminal.cards import card_style, cards_text, gain_text, rank_and_suit, total_text
+from blackjack.common.wording import card_name
+from blackjack.terminal.cards import (
+    card_style,
+    cards_text,
+    gain_text,
+    hand_name,
+    hand_text,
+    total_text,
+)
 from blackjack.terminal.play.scene import Countdown, Prompt, Scene, Spot
+from blackjack_contracts.client import HandView
 
 WIDTH, HEIGHT = 80, 24  # Room for five boxes, all split.
 BOX_WIDTH_MAX = 26
@@ -74,31 +82,24 @@ def listed(scene: Scene) -> list[Text]:
     lines = []
     for spot in (scene.dealer, *scene.hands):
         if spot.cards:
-            name = Text(f"{'▶' if spot.is_asked else ' '} {_name(spot):7}")
-            parts = (name, cards_text(spot.cards), _total(spot), _money(spot, scene.currency))
+            name = Text(f"{'▶' if spot.is_asked else ' '} {hand_name(spot.name):7}")
+            parts = (name, hand_text(_hand(spot)), _money(spot, scene.currency))
             lines.append(Text("  ").join(part for part in parts if part))
     return lines
 
 
-def _name(spot: Spot) -> str:
-    return "Dealer" if spot.name == "dealer" else f"Hand {spot.name}"
-
-
 def _label(spot: Spot, *, is_short: bool) -> Text:
-    name = spot.name if is_short and spot.cards else _name(spot)
+    name = spot.name if is_short and spot.cards else hand_name(spot.name)
     label = Text()
     if spot.is_asked:
         label.append(f"▶ {name}:", "bold black on yellow")
     else:
         label.append(name + (":" if spot.cards else ""), "dim")
-    return label + Text(" ") + _total(spot) if spot.cards else label
+    return label + Text(" ") + total_text(_hand(spot)) if spot.cards else label
 
 
-def _total(spot: Spot) -> Text:
-    hand = Hand(spot.name, from_split=spot.name.endswith(("a", "b")))
-    for card in spot.cards:
-        hand.take(card)
-    return total_text(hand.total, soft=hand.soft, blackjack=hand.is_blackjack)
+def _hand(spot: Spot) -> HandView:
+    return HandView(spot.name, list(spot.cards))
 
 
 def _money(spot: Spot, currency: str) -> Text:
@@ -116,7 +117,7 @@ def _fan(cards: tuple[str, ...], width: int) -> list[Text]:
         edge, side = "┄" * (CARD_WIDTH - 2), "┆" + " " * (CARD_WIDTH - 2) + "┆"
         return [Text(row, "dim") for row in (f"╭{edge}╮", side, side, f"╰{edge}╯")]
     for least_shown in (4, 3, 2):
-        shown = [max(least_shown, 1 + len(rank_and_suit(card)[0])) for card in cards[:-1]]
+        shown = [max(least_shown, len(card_name(card))) for card in cards[:-1]]
         if sum(shown) + CARD_WIDTH <= width:
             faces = map(_face, cards, [*shown, CARD_WIDTH])
             return [Text().join(row) for row in zip(*faces, strict=True)]
@@ -125,7 +126,7 @@ def _fan(cards: tuple[str, ...], width: int) -> list[Text]:
 
 
 def _face(card: str, shown: int) -> list[Text]:
-    rank, suit = rank_and_suit(card)
+    rank, suit = card_name(card)[:-1], card_name(card)[-1]
     rows = ("╭────╮", f"│{rank:4}│", f"│{suit}  {suit}│", "╰────╯")
     return [Text.assemble((row[:shown], card_style(card))) for row in rows]
 
