@@ -1,6 +1,7 @@
 """How to reach Kafka: the same settings for the service, the client and the auditor."""
 
 import functools
+import re
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,14 @@ from typing import Any, Literal
 from blackjack_contracts.topics import DEFAULT_PREFIX, Topics
 
 Mechanism = Literal["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"]
+
+_ADDRESS = re.compile(r"(?:[\w-]{1,63}(?:\.[\w-]{1,63})*\.?|\[[\w:.%]+\])(?::([0-9]{1,5}))?")
+
+
+def is_bootstrap(text: str) -> bool:
+    """Whether it is HOST:PORT, or several. An event loop may wrap a high port round to another."""
+    addresses = [_ADDRESS.fullmatch(each.strip()) for each in text.split(",")]
+    return all(found and 0 < int(found[1] or 9092) < 2**16 for found in addresses)
 
 
 @dataclass(frozen=True)

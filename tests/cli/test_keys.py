@@ -61,13 +61,14 @@ def test_a_saved_key_file_reads_like_a_clean_one(key_file, save):
 @pytest.mark.parametrize(
     ("damage", "named"),
     [
-        (lambda text, key: "", "line 1 is not JSON"),
-        (lambda text, key: text.replace(key + '"', key), "line 5 is not JSON"),
+        (lambda text, key: "", "Invalid JSON.* line 1"),
+        (lambda text, key: text.replace(key + '"', key), "Invalid JSON.* line [56]"),
         (lambda text, key: text.replace(key, key[1:]), "key 1 is not 64 hex digits"),
         (lambda text, key: text.replace(key, key[::-1]), "key 1 does not match its id"),
-        (lambda text, key: text.replace('"active"', '"x"'), "names none of its keys"),
+        (lambda text, key: text.replace('"active"', '"x"'), "active: Field required"),
+        (lambda text, key: text.replace('"active": "', '"active": "0'), "names none of its keys"),
         (lambda text, key: text.replace('"v": 1', '"v": 2'), "another version"),
-        (lambda text, key: "[" * 100_000, "not JSON"),
+        (lambda text, key: "[" * 100_000, "Invalid JSON"),
     ],
 )
 def test_damage_is_named_without_quoting_the_key(key_file, damage, named):

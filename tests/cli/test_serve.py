@@ -45,7 +45,7 @@ async def test_a_port_in_use_is_named_and_an_exposed_key_is_warned_of(casino):
 
 @pytest.mark.parametrize(
     ("fault", "last_event"),
-    [("broker_start", "cannot_run"), ("owner_raises", "crashed"), ("owner_vanishes", "cannot_run")],
+    [("http_start", "crashed"), ("owner_raises", "crashed"), ("owner_vanishes", "cannot_run")],
 )
 async def test_it_never_runs_on_without_its_workers(casino, fault, last_event):
     service = casino.start(launcher=FAULTY, FAULT=fault)

@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
-import threading
+import time
 
-from blackjack.common.log_rate_limit import RateLimit
+from structlog.testing import capture_logs
+
+from blackjack.common.log_rate_limit import Kind, RateLimit
 from blackjack.common.logs import CHATTER_LINES_MAX
 from tests.support.manual import assert_documented
 from tests.support.tools import json_lines
@@ -50,13 +52,14 @@ def test_a_librarys_chatter_is_summarised_when_the_process_ends():
 
 
 def test_the_summary_comes_though_the_flood_just_stops_and_a_new_period_begins():
-    summaries, came = [], threading.Event()
-    floods = RateLimit(lambda lines: (summaries.extend(lines), came.set()), seconds=0.05)
-    with floods._lock:  # So that a slow machine can't end the period early.
-        assert [floods.admits(1, "dead_letter", "empty") for _ in range(3)] == [True, False, False]
-    assert came.wait(60)
+    limit, kind = RateLimit(seconds=0.05), Kind(1, "empty")
+    with capture_logs() as summaries:
+        with limit._lock:  # So that a slow machine can't end the period early.
+            assert [limit.admits("dead_letter", kind) for _ in range(3)] == [True, False, False]
+        while not summaries:
+            time.sleep(0.01)
     assert [summary["count"] for summary in summaries] == [2]
-    assert floods.admits(1, "dead_letter", "empty")
+    assert limit.admits("dead_letter", kind)
 
 
 def test_users_text_stays_text_in_both_forms():

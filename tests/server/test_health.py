@@ -5,7 +5,6 @@ import time
 
 import pytest
 
-from blackjack.common import logs
 from blackjack.common.clock import wall_time
 from blackjack.server.health import STUCK_SECONDS
 from tests.support.casino import Casino
@@ -45,7 +44,7 @@ def test_a_window_is_overdue_only_after_its_full_length_with_a_broker(logged):
     assert overdue(steady_for=1, owned_for=9000) == overdue(steady_for=9000, owned_for=1) == 0
     assert overdue(steady_for=9000, owned_for=115) == pytest.approx(100, abs=10)
     assert overdue(steady_for=9000, owned_for=9000) == pytest.approx(3585, abs=10)
-    logs.write(desk.health.reminders())
+    desk.health.remind()
     assert logged()[-1].items() >= {"event": "window_overdue", "table": "roma", "round": 1}.items()
 
 

@@ -67,7 +67,7 @@ def test_a_flood_is_summarised_with_its_count_and_hides_no_other_table(logged):
     logged()
     desk.send(*[desk.bet(f"c{number}", currency="USD") for number in range(1000)])
     desk.send(desk.bet("quiet", "milano", currency="USD"))
-    logs.floods.summarise()
+    logs.rate_limit.summarise()
     *lines, summary = logged()
     assert [line["table"] for line in lines] == ["roma"] * FLOOD_LINES_MAX + ["milano"]
     assert (
@@ -90,8 +90,8 @@ def test_a_flood_over_many_tables_is_counted_whole_in_bounded_memory(logged):
         desk.open(table)
     logged()
     desk.send(*[desk.bet("c1", table, round_id="gone") for table in tables])
-    assert len(logs.floods._tallies) == KINDS_MAX + 1
-    logs.floods.summarise()
+    assert len(logs.rate_limit._tallies) == KINDS_MAX + 1
+    logs.rate_limit.summarise()
     *lines, summary = logged()
     assert len(lines) + summary["count"] == len(tables)
 
@@ -102,7 +102,7 @@ def test_a_halt_is_an_error_that_names_the_table_and_is_told_again(logged):
     [halt] = [line for line in logged() if line["event"] == "table_halted"]
     assert (halt["level"], halt["table"], halt["round"]) == ("error", "roma", 1)
     assert "key is missing" in halt["reason"]
-    logs.write(desk.health.reminders())
+    desk.health.remind()
     assert [(line["event"], line["round_id"]) for line in logged()] == [
         ("table_still_halted", halt["round_id"])
     ]

@@ -6,8 +6,8 @@ from collections import deque
 from types import SimpleNamespace
 
 import pytest
+import structlog
 from aiokafka import TopicPartition
-from prometheus_client import generate_latest
 
 from blackjack.common import logs
 from blackjack.common.clock import wall_time
@@ -15,7 +15,7 @@ from blackjack.common.log_rate_limit import RateLimit
 from blackjack.runtime.keys import Keyring, new_key
 from blackjack.runtime.partition import Batch, Partition, PartitionConfig
 from blackjack.server.health import Health
-from blackjack.server.http import registry_of
+from blackjack.server.metrics import Metrics
 from blackjack.server.telemetry import Telemetry
 from blackjack_contracts.topics import Topics
 from tests.support.crowd import lane_of
@@ -26,21 +26,25 @@ from tests.support.tools import json_lines
 @pytest.fixture
 def logged(capfd, monkeypatch):
     """`logged()` gives the lines since it was last called. No period ends by itself."""
-    monkeypatch.setattr(logs, "_sink", logs._Sink())
-    monkeypatch.setattr(logs, "floods", RateLimit(logs.write, seconds=3600))
+    monkeypatch.setattr(logs, "rate_limit", RateLimit(seconds=3600))
+    logs.configure_structlog("info", "json")
 
     def lines():
         found = json_lines(capfd.readouterr().err)
         assert_documented(found)
         return found
 
-    return lines
+    yield lines
+    structlog.reset_defaults()
 
 
 class Desk:
     def __init__(self, partitions=1, **telemetry_options):
         config = PartitionConfig(Topics(), partitions, Keyring(new_key()))
-        self.partition, self.telemetry = Partition(0, config), Telemetry(**telemetry_options)
+        self.partition, self.telemetry = (
+            Partition(0, config),
+            Telemetry(Metrics(version="0", key_id=config.keyring.active_id), **telemetry_options),
+        )
         self.steady_since = time.monotonic()
         self.monitor = SimpleNamespace(
             steady_since=lambda _: self.steady_since,
@@ -110,5 +114,4 @@ class Desk:
         return self.commit(self.partition.resume(wall_time(), time.monotonic()))
 
     def metrics(self):
-        about = {"version": "0", "key_id": self.partition.config.keyring.active_id}
-        return generate_latest(registry_of(self.health, self.telemetry.metrics, **about))
+        return self.health.exposition()

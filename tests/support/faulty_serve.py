@@ -7,7 +7,7 @@ import sys
 import warnings
 from pathlib import Path
 
-from faststream.kafka import KafkaBroker
+import uvicorn
 
 from blackjack.cli.main import main
 from blackjack.server import health, manager, worker, writer
@@ -16,7 +16,7 @@ FAULTY = [sys.executable, "-m", "tests.support.faulty_serve"]
 SECRET = "5e" * 32
 
 
-async def _raise(*_):
+async def _raise(*_, **__):
     key = bytes.fromhex(SECRET)
     warnings.warn("an old way", stacklevel=1)
     logging.getLogger("aiokafka.conn").debug("record %s", "with-a-seed")
@@ -50,7 +50,7 @@ if __name__ == "__main__":
     health.STUCK_SECONDS = 1
     setattr(
         *{
-            "broker_start": (KafkaBroker, "start", _raise),
+            "http_start": (uvicorn.Server, "startup", _raise),
             "owner_raises": (manager.PartitionManager, "run", _raise),
             "owner_vanishes": (manager.PartitionManager, "run", _vanish),
             "abort_once": (writer.Writer, "commit", _abort_once),

@@ -7,14 +7,13 @@ one copy.
 
 import asyncio
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from aiokafka import errors
 from aiokafka.client import AIOKafkaClient, ConnectionGroup
 from aiokafka.conn import AIOKafkaConnection, CloseReason
 
-if TYPE_CHECKING:
-    from blackjack_contracts._kafka.cluster import Cluster
+from blackjack_contracts.connection import Connection
 
 SILENCE_SECONDS_MAX = 3  # Then a connection counts as dead, and its request is sent again.
 IDLE_MS_MAX = 180_000  # Azure drops an idle connection after 240 s, without a word.
@@ -29,8 +28,18 @@ _SLOW_REQUESTS = frozenset({11, 14, 19, 20, 37})
 _END_TRANSACTION = 26
 
 
+class _Cluster(Protocol):
+    connection: Connection
+    metadata: Any
+    last_answered: Node
+
+    def refresh(self) -> "asyncio.Future[bool]": ...
+    def track(self, topics: Iterable[str]) -> None: ...
+    def forget(self, client: "Connections") -> None: ...
+
+
 class Connections(AIOKafkaClient):  # type: ignore[misc]
-    def __init__(self, owner: "Cluster") -> None:
+    def __init__(self, owner: _Cluster) -> None:
         super().__init__(**owner.connection.options(), retry_backoff_ms=20)
         self.cluster = owner.metadata
         self._owner = owner

@@ -13,7 +13,7 @@ from aiokafka import errors
 from aiokafka.conn import AIOKafkaConnection, collect_hosts
 from aiokafka.protocol.metadata import MetadataRequest
 
-from blackjack_contracts.connection import Connection
+from blackjack_contracts.connection import Connection, is_bootstrap
 
 PROBE_SECONDS_MAX = 3.0  # A person is waiting for an error message.
 
@@ -25,10 +25,9 @@ class Diagnosis(NamedTuple):
 
 async def diagnose(connection: Connection) -> Diagnosis | None:
     """What keeps this connection out, or None if a broker now lets it in."""
-    try:
-        hosts = collect_hosts(connection.bootstrap, randomize=False)
-    except ValueError:
+    if not is_bootstrap(connection.bootstrap):
         return Diagnosis("address", f"{connection.bootstrap} is not of the form HOST:PORT.")
+    hosts = collect_hosts(connection.bootstrap, randomize=False)
     found = await asyncio.gather(*[probe(connection, host, port) for host, port, _ in hosts])
     diagnoses = [diagnosis for diagnosis in found if diagnosis]
     if len(diagnoses) < len(found):

@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import Any, Self
 
 from blackjack_contracts.client.answers import Answer, ClientError, TimedOut, require
-from blackjack_contracts.client.kafka import KafkaTransport, log
-from blackjack_contracts.client.seat import called, new_id
+from blackjack_contracts.client.kafka import KafkaTransport
+from blackjack_contracts.client.sending import Sender, called, log, new_id
 from blackjack_contracts.client.table import Table
 from blackjack_contracts.client.transport import Position, Received, Transport
 from blackjack_contracts.client.waiting import PendingCommand, Waiting
@@ -129,7 +129,8 @@ class Client:
         self._check()
 
     async def _follow(self, command: OpenTable | ShowTable) -> Table:
-        table = self._tables.setdefault(command.table, Table(self, command.table))
+        sender = Sender(self.send, self._check, self._spawn, self._tables)
+        table = self._tables.setdefault(command.table, Table(sender, command.table))
         table._joining += 1
         try:
             require(await self.send(command))

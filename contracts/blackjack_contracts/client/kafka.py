@@ -1,33 +1,20 @@
 """The transport over Kafka: one producer, and one reader that belongs to no group."""
 
-import logging
 from contextlib import AsyncExitStack
 
 from aiokafka import TopicPartition, errors
-from aiokafka.conn import collect_hosts
 
 from blackjack_contracts._kafka.batches import Undecodable
 from blackjack_contracts._kafka.clients import producer_on
 from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts._kafka.diagnostics import diagnose
 from blackjack_contracts.client.answers import ClientError
+from blackjack_contracts.client.sending import log
 from blackjack_contracts.client.transport import Position, Received
 from blackjack_contracts.commands import Command
-from blackjack_contracts.connection import Connection
+from blackjack_contracts.connection import Connection, is_bootstrap
 from blackjack_contracts.money import Gap
 from blackjack_contracts.topics import lane_of
-
-log = logging.getLogger("blackjack_contracts.client")
-
-
-def check_address(bootstrap: str) -> None:
-    """Some event loops would wrap a port that is too high round to another."""
-    try:
-        is_sound = all(0 < port < 2**16 for _, port, _ in collect_hosts(bootstrap))
-    except ValueError:
-        is_sound = False
-    if not is_sound:
-        raise ClientError(f"{bootstrap!r} is not of the form HOST:PORT.")
 
 
 class KafkaTransport:
@@ -37,7 +24,8 @@ class KafkaTransport:
         self._clients = AsyncExitStack()
 
     async def open(self, start: Position | None) -> Position:
-        check_address(self._connection.bootstrap)
+        if not is_bootstrap(bootstrap := self._connection.bootstrap):
+            raise ClientError(f"{bootstrap!r} is not of the form HOST:PORT.")
         enter = self._clients.enter_async_context
         try:
             self._cluster = await enter(Cluster(self._connection))

@@ -19,7 +19,7 @@ from blackjack_contracts.client import (
     Stale,
     TimedOut,
 )
-from blackjack_contracts.client.seat import new_id
+from blackjack_contracts.client.sending import new_id
 from blackjack_contracts.connection import Connection
 
 RETRY_SECONDS = 5.0  # Thousands of tables may be closing at once.

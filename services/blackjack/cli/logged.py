@@ -19,8 +19,7 @@ class LoggedCommand(click.Command):
         except click.ClickException as error:
             if sys.stderr.isatty():
                 raise  # A person gets the usage too.
-            logs.configure_logs()
-            give_up(error.format_message())
+            give_up_before_logs(error.format_message())
 
     def invoke(self, ctx: click.Context) -> Any:
         logs.configure_logs(
@@ -30,9 +29,14 @@ class LoggedCommand(click.Command):
             return super().invoke(ctx)
 
 
+def give_up_before_logs(detail: str) -> NoReturn:
+    logs.configure_logs()
+    give_up(detail)
+
+
 def give_up(detail: str) -> NoReturn:
-    logs.floods.summarise()  # So that the cause is the last line.
-    logs.write([{"event": "cannot_run", "level": "critical", "detail": detail}])
+    logs.rate_limit.summarise()  # So that the cause is the last line.
+    logs.log.critical("cannot_run", detail=detail)
     sys.exit(2)
 
 

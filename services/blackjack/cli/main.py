@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-from importlib import import_module
 
 import click
 
@@ -59,7 +58,9 @@ def main() -> None:
         blackjack(prog_name="blackjack")
     except CannotRun as error:
         if sys.argv[1:2] in (["serve"], ["pipe"]) and not sys.stderr.isatty():
-            import_module("blackjack.cli.logged").give_up(str(error))  # Their stderr is a log.
+            from blackjack.cli.logged import give_up_before_logs  # Slow to import.
+
+            give_up_before_logs(str(error))  # Their stderr is a log.
         click.echo(f"Error: {error}", err=True)
         sys.exit(2)
     except OSError as error:

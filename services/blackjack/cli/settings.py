@@ -74,23 +74,15 @@ def kafka_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def take_connection(given: dict[str, Any]) -> "Connection":
     """The connection that the Kafka flags describe. They are taken out of `given`."""
-    from blackjack_contracts.connection import Connection  # Slow to import.
+    from blackjack_contracts.connection import Connection, is_bootstrap  # Slow to import.
 
     flags = {name: given.pop(name) for name in _KAFKA_SETTINGS}
     if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", flags["topic_prefix"]):
         raise CannotRun("--topic-prefix may hold only letters, digits, '.', '_' and '-'.")
     brokers = [address.strip() for address in flags["kafka_bootstrap"].split(",")]
-    if not all(map(_is_address, brokers)):
+    if not is_bootstrap(flags["kafka_bootstrap"]):
         raise CannotRun("--kafka-bootstrap must be HOST:PORT, or several with commas between.")
     return Connection(",".join(brokers), flags["topic_prefix"], _tls(flags), _sasl(flags))
-
-
-def _is_address(text: str) -> bool:
-    label = r"[A-Za-z0-9_-]{1,63}"
-    found = re.fullmatch(
-        rf"(?:{label}(?:\.{label})*\.?|\[[0-9A-Fa-f:.]+\])(?::([0-9]{{1,5}}))?", text
-    )
-    return found is not None and 0 < int(found[1] or 9092) < 65536
 
 
 def _tls(flags: dict[str, Any]) -> "Tls | None":

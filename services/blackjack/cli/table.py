@@ -94,7 +94,7 @@ def _opening(
 
     from blackjack.admin.price_list import read_price_list
     from blackjack_contracts import OpenTable, RuleChoices
-    from blackjack_contracts.client.seat import new_id
+    from blackjack_contracts.client.sending import new_id
 
     rules = {name: value for name, value in flags.items() if value is not None}
     if path := rules.get("surrender_prices"):

@@ -2,15 +2,25 @@
 
 import sys
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
+
+import structlog
+from structlog.typing import EventDict
+
+log = structlog.get_logger()
 
 PERIOD_SECONDS = 10
 KINDS_MAX = 256  # In one period. Beyond it tables are lumped together, so memory is bounded.
 
-Line = dict[str, Any]
+
+class Kind(NamedTuple):
+    """Lines of one event that are counted together."""
+
+    lines_max: int
+    reason: str | None = None  # Our own text.
+    table: str | None = None  # Anybody's.
 
 
 @dataclass(slots=True)
@@ -21,29 +31,29 @@ class _Tally:
 
 
 class RateLimit:
-    """Counts lines by kind. A period begins with its first line, and ends with its summaries."""
+    """A structlog processor, for lines that have a `rate_limit=Kind(...)`.
 
-    def __init__(self, write: Callable[[list[Line]], None], seconds: float = PERIOD_SECONDS):
-        self._write = write
+    A period begins with its first line, and ends with its summaries.
+    """
+
+    def __init__(self, seconds: float = PERIOD_SECONDS) -> None:
         self._seconds = seconds
-        self._tallies: dict[tuple[str, str | None, str | None], _Tally] = {}
+        self._tallies: dict[tuple[str, Kind], _Tally] = {}
         self._lock = threading.RLock()  # A finalizer may log while this thread holds it.
 
-    def admits(
-        self,
-        lines_max: int,
-        event: str,
-        reason: str | None,
-        table: str | None = None,
-        cause: str | None = None,
-    ) -> bool:
-        """Whether to write this line. `reason` is our text; `table` may be anybody's."""
+    def __call__(self, _: object, __: str, line: EventDict) -> EventDict:
+        kind = line.pop("rate_limit", None)
+        if kind and not self.admits(line["event"], kind, line.get("cause")):
+            raise structlog.DropEvent
+        return line
+
+    def admits(self, event: str, kind: Kind, cause: str | None = None) -> bool:
         with self._lock:
-            kind = (event, reason, table)
-            if kind not in self._tallies and len(self._tallies) >= KINDS_MAX:
-                kind = (event, reason, None)
-            tally = self._tallies.get(kind) or self._begin(kind)
-            if tally.written < lines_max:
+            key = (event, kind)
+            if key not in self._tallies and len(self._tallies) >= KINDS_MAX:
+                key = (event, kind._replace(table=None))
+            tally = self._tallies.get(key) or self._begin(key)
+            if tally.written < kind.lines_max:
                 tally.written += 1
                 return True
             tally.left_out += 1
@@ -54,17 +64,15 @@ class RateLimit:
         """End the period."""
         with self._lock:
             tallies, self._tallies = self._tallies, {}
-        lines = []
-        for (event, reason, table), tally in tallies.items():
+        for (event, kind), tally in tallies.items():
             if tally.left_out:
-                line = {"event": "flood_summarised", "level": "warning", "of": event}
-                known = {"reason": reason, "table": table, "last_cause": tally.last_cause}
-                lines.append(line | {"count": tally.left_out} | without_none(known))
-        self._write(lines)
+                about = {"reason": kind.reason, "table": kind.table, "last_cause": tally.last_cause}
+                known = {name: value for name, value in about.items() if value is not None}
+                log.warning("flood_summarised", of=event, count=tally.left_out, **known)
 
-    def _begin(self, kind: tuple[str, str | None, str | None]) -> _Tally:
+    def _begin(self, key: tuple[str, Kind]) -> _Tally:
         is_first = not self._tallies
-        tally = self._tallies[kind] = _Tally()
+        tally = self._tallies[key] = _Tally()
         if is_first and not sys.is_finalizing():  # Then starting a thread would wait for ever.
             # A thread, so that the summary comes though the flood stops, or the loop is stuck.
             timer = threading.Timer(self._seconds, self.summarise)
@@ -72,7 +80,3 @@ class RateLimit:
             with suppress(RuntimeError):  # Python is about to shut down.
                 timer.start()
         return tally
-
-
-def without_none(fields: Line) -> Line:
-    return {name: value for name, value in fields.items() if value is not None}

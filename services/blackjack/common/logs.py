@@ -1,11 +1,10 @@
 """Logs on standard error: JSON lines, or a readable form on a terminal.
 
-structlog, the libraries' loggers, warnings and uncaught errors all end in `write`, which never
-raises. Tracebacks hold no local variables, and whatever looks like a key in them is masked.
+The libraries' loggers, warnings and uncaught errors all go through structlog's chain. Tracebacks
+hold no local variables, and whatever looks like a key in an error is masked. Logging never raises.
 """
 
 import atexit
-import json
 import logging
 import os
 import re
@@ -16,35 +15,29 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
 
-import orjson
 import structlog
-from structlog.typing import EventDict
+from structlog.processors import NAME_TO_LEVEL, ExceptionRenderer
+from structlog.typing import EventDict, ExcInfo
 
 from blackjack.common.log_backlog import Backlog
-from blackjack.common.log_rate_limit import Line, RateLimit
-from blackjack.common.printable import printable
+from blackjack.common.log_rate_limit import Kind, RateLimit
+from blackjack.common.log_rendering import Line, Renderer, as_json, text_renderer
 
 CHATTER_LINES_MAX = 3  # In a period, from one place in a library: in an outage they say it all.
 MESSAGE_CHARS_MAX = 1000
-LEVELS = {"debug": 10, "info": 20, "warning": 30, "error": 40, "critical": 50}
 
 _STDERR = 2
-_REPETITIVE = {"kafka_unavailable"}
 _KEY_LIKE = re.compile(r"""[0-9a-fA-F]{64,}|\bb'(?:[^'\\\n]|\\.)*'|\bb"(?:[^"\\\n]|\\.)*["]""")
+
+log = structlog.get_logger()
+rate_limit = RateLimit()
+atexit.register(rate_limit.summarise)
 
 
 def configure_logs(level: str = "info", form: str = "auto") -> None:
     """`form` is json, text, or auto for text on a terminal."""
-    is_terminal = os.isatty(_STDERR)
-    _sink.least = LEVELS[level]
-    _sink.render = _as_json
-    if form == "text" or (form == "auto" and is_terminal):
-        _sink.render = _text_renderer(colours=is_terminal and not os.environ.get("NO_COLOR"))
-    structlog.configure(
-        processors=[_from_structlog], wrapper_class=structlog.make_filtering_bound_logger(0)
-    )
+    configure_structlog(level, form)
     # Never lower: at debug aiokafka logs records' values, and an aborted one may hold a seed.
     logging.basicConfig(handlers=[_Libraries(logging.WARNING)], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
@@ -53,50 +46,58 @@ def configure_logs(level: str = "info", form: str = "auto") -> None:
     threading.excepthook = lambda lost: log_error("error_ignored", "error", lost.exc_value)
 
 
-def never_wait() -> None:
-    """From now on a thread writes the log, so that a reader who stops reading stops nothing."""
-    _sink.put = Backlog(_put, _dropped).put
+def configure_structlog(level: str, form: str) -> None:
+    is_terminal = os.isatty(_STDERR)
+    _output.least, _output.render = NAME_TO_LEVEL[level], as_json
+    if form == "text" or (form == "auto" and is_terminal):
+        _output.render = text_renderer(colours=is_terminal and not os.environ.get("NO_COLOR"))
+    structlog.configure(
+        processors=[rate_limit, ExceptionRenderer(_traceback), _mask, _stamp, _render],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=lambda *_: _output,
+    )
 
 
-def _dropped(count: int) -> bytes:
-    line = {"event": "log_lines_dropped", "level": "error", "count": count, "timestamp": _now()}
-    return _sink.render([line])
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
-
-
-def adopt(library: str) -> logging.Logger:
-    """The logger of a library that gives itself a handler on import, made like any other's."""
-    logger = logging.getLogger(library)
-    logger.handlers.clear()
-    logger.setLevel(logging.NOTSET)
-    logger.propagate = True
-    return logger
-
-
-def write(lines: list[Line]) -> None:
-    """Stamp the lines, each of which has `event` and `level`, and write them in one go."""
-    with suppress(Exception):  # A full disk or a closed pipe must not stop the game.
-        if kept := [line for line in lines if LEVELS[line["level"]] >= _sink.least]:
-            timestamp = _now()
-            for line in kept:
-                line["timestamp"] = timestamp
-            _sink.put(_sink.render(kept))
+def log_batch(lines: list[Line]) -> None:
+    """Lines with their `event` and `level`, in one write. The chain would slow play by a tenth."""
+    if kept := [line for line in lines if NAME_TO_LEVEL[line["level"]] >= _output.least]:
+        timestamp = _now()
+        for line in kept:
+            line["timestamp"] = timestamp
+        _output.write(_output.render(kept))
 
 
 def log_error(event: str, level: str, error: BaseException | None) -> None:
-    if error and floods.admits(CHATTER_LINES_MAX, event, type(error).__name__):
-        write([{"event": event, "level": level, "error": told(error), "trace": trace_of(error)}])
+    if error:
+        kind = Kind(CHATTER_LINES_MAX, type(error).__name__)
+        log.log(NAME_TO_LEVEL[level], event, error=repr(error), exc_info=error, rate_limit=kind)
 
 
-def told(error: BaseException) -> str:
-    return _shortened(_masked(repr(error)))
+def never_wait() -> None:
+    """From now on a thread writes the log, so that a reader who stops reading stops nothing."""
+
+    def dropped(count: int) -> bytes:
+        return _render(
+            None, "", _stamp(None, "error", {"event": "log_lines_dropped", "count": count})
+        )
+
+    _output.put = Backlog(_put, dropped).put
 
 
-def trace_of(error: BaseException) -> str:
-    return _masked("".join(traceback.format_exception(error)))
+def without_none(fields: Line) -> Line:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _traceback(exc_info: ExcInfo) -> str:
+    return "".join(traceback.format_exception(*exc_info))
+
+
+def _mask(_: object, __: str, line: EventDict) -> EventDict:
+    if "exception" in line:
+        line["trace"] = _KEY_LIKE.sub("<masked>", line.pop("exception"))
+    for name in line.keys() & {"error", "message"}:
+        line[name] = _shortened(_KEY_LIKE.sub("<masked>", line[name]))
+    return line
 
 
 def _shortened(text: str) -> str:
@@ -105,74 +106,47 @@ def _shortened(text: str) -> str:
     return text if len(text) <= MESSAGE_CHARS_MAX else f"{text[:half]} ... {text[-half:]}"
 
 
-def _masked(text: str) -> str:
-    return _KEY_LIKE.sub("<masked>", text)
+def _stamp(_: object, level: str, line: EventDict) -> EventDict:
+    return {"event": line["event"], "level": level, **line, "timestamp": _now()}
 
 
-def _from_structlog(_: object, level: str, fields: EventDict) -> Any:
-    event, error = fields.pop("event"), fields.pop("exc_info", None)
-    line = {"event": event, "level": level if level in LEVELS else "error", **fields}
-    if error := sys.exception() if error is True else error:
-        line["trace"] = trace_of(error)
-    if event not in _REPETITIVE or floods.admits(CHATTER_LINES_MAX, event, None):
-        write([line])
-    raise structlog.DropEvent
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def _render(_: object, __: str, line: EventDict) -> bytes:
+    return _output.render([dict(line)])
 
 
 class _Libraries(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        if not floods.admits(CHATTER_LINES_MAX, "library_log", f"{record.name}:{record.lineno}"):
-            return
         try:
             message = record.getMessage()
         except Exception:
             message = str(record.msg)
-        level = record.levelname.lower()
-        line = {
-            "event": "library_log",
-            "level": level if level in LEVELS else "error",
-            "logger": record.name,
-            "message": _shortened(_masked(message).strip()),
-        }
-        if record.exc_info and record.exc_info[1]:
-            line["trace"] = trace_of(record.exc_info[1])
-        write([line])
+        log.log(
+            min(record.levelno // 10 * 10, logging.CRITICAL),
+            "library_log",
+            logger=record.name,
+            message=message.strip(),
+            exc_info=record.exc_info and record.exc_info[1],
+            rate_limit=Kind(CHATTER_LINES_MAX, f"{record.name}:{record.lineno}"),
+        )
 
 
-def _as_json(lines: list[Line]) -> bytes:
-    data = bytearray()  # Not a list to join, since each of orjson's results reserves 4 KB.
-    try:
-        for line in lines:
-            data += orjson.dumps(line, str, orjson.OPT_APPEND_NEWLINE)
-    except TypeError:  # A lone surrogate, as in a file name that isn't UTF-8.
-        return "".join(json.dumps(line, default=str) + "\n" for line in lines).encode()
-    if data.isascii():
-        return bytes(data)
-    # JSON allows direction marks and C1 controls as they are, but people `tail` these lines.
-    return re.sub(r"[^\x00-\x7f]", _escaped_if_unprintable, data.decode()).encode()
+class _Output:
+    """structlog's logger. Its own would raise on a full disk, and deadlock in a finalizer."""
 
-
-def _escaped_if_unprintable(found: re.Match[str]) -> str:
-    return found[0] if found[0].isprintable() else json.dumps(found[0])[1:-1]
-
-
-def _text_renderer(*, colours: bool) -> Callable[[list[Line]], bytes]:
-    console = structlog.dev.ConsoleRenderer(colors=colours, sort_keys=False, pad_event_to=20)
-
-    def as_text(line: Line) -> str:
-        trace = line.pop("trace", "")
-        safe = {key: printable(v) if isinstance(v, str) else v for key, v in line.items()}
-        rest = [f"    {printable(row)}" for row in trace.splitlines()]
-        return "\n".join([console(None, "", safe), *rest, ""])
-
-    return lambda lines: "".join(map(as_text, lines)).encode()
-
-
-class _Sink:
     def __init__(self) -> None:
-        self.least = LEVELS["info"]
-        self.render: Callable[[list[Line]], bytes] = _as_json
+        self.least = logging.INFO
+        self.render: Renderer = as_json
         self.put: Callable[[bytes], None] = _put
+
+    def write(self, data: bytes) -> None:
+        with suppress(OSError):  # A full disk or a closed pipe must not stop the game.
+            self.put(data)
+
+    info = warning = error = critical = write
 
 
 def _put(data: bytes) -> None:
@@ -186,6 +160,4 @@ def _put(data: bytes) -> None:
 
 
 _writing = threading.RLock()
-_sink = _Sink()
-floods = RateLimit(write)
-atexit.register(floods.summarise)
+_output = _Output()

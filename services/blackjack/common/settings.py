@@ -1,32 +1,33 @@
 """Settings from a .env file, and secrets from files of their own."""
 
 import io
+import logging
 import os
+import re
 import stat
 from pathlib import Path
 
-from dotenv.parser import parse_stream
+from dotenv import dotenv_values
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.text import read_small_file
 
 PREFIX = "BLACKJACK_"
 
+_OURS = re.compile(rf"\s*(export\s+)?'?{PREFIX}")
+
 
 def load_dot_env(path: Path = Path(".env")) -> None:
     if not path.is_file():
         return
-    found = {}
-    for binding in parse_stream(io.StringIO(read_small_file(path, "settings file"))):
-        text = binding.original.string
-        # Other programs' lines are their own business.
-        is_ours = (binding.key or "").startswith(PREFIX)
-        is_broken = is_ours and (binding.value is None or "\0" in text)
-        if is_broken or (binding.error and PREFIX in text):
-            line = binding.original.line + text[: text.index(PREFIX)].count("\n")
-            raise CannotRun(f"Line {line} of {path} is not of the form NAME=value.")
-        if is_ours and binding.key and binding.value:
-            found[binding.key] = binding.value
+    logging.getLogger("dotenv.main").disabled = True  # It would only warn of a broken line.
+    found: dict[str, str] = {}
+    for number, line in enumerate(read_small_file(path, "settings file").split("\n"), 1):
+        if _OURS.match(line):  # Other programs' lines are their own business.
+            setting = dotenv_values(stream=io.StringIO(line), interpolate=False)
+            if not setting or None in setting.values() or "\0" in line:
+                raise CannotRun(f"Line {number} of {path} is not of the form NAME=value.")
+            found |= {name: value for name, value in setting.items() if value}
     for name, value in found.items():
         os.environ[name] = os.environ.get(name) or value  # An empty one counts as unset.
 

@@ -17,7 +17,7 @@ The engine uses dictionaries, which cost a tenth of a model and are what the rec
 
 from typing import Literal, NotRequired, TypedDict
 
-from blackjack_contracts import fields
+import blackjack_contracts.fields as fields
 '''
 _WORD_LISTS = {value: name for name, value in vars(fields).items() if get_origin(value) is Literal}
 

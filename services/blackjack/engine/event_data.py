@@ -5,7 +5,7 @@ The engine uses dictionaries, which cost a tenth of a model and are what the rec
 
 from typing import Literal, NotRequired, TypedDict
 
-from blackjack_contracts import fields
+import blackjack_contracts.fields as fields
 
 
 class TableOpenedData(TypedDict):

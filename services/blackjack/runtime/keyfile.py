@@ -4,66 +4,79 @@ No error here quotes the file, since any part of it may be a key.
 """
 
 import fcntl
-import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from blackjack.common.durable import writing_whole
 from blackjack.common.errors import CannotRun
 from blackjack.common.text import read_small_file
 from blackjack.runtime.keys import KEY_BYTES, Keyring, key_id_of, new_key
 
-FORMAT_VERSION = 1
 NO_KEY = (
     "The service needs a key. Make one with 'blackjack keys new keys.json', "
     "and name it with --key-file or BLACKJACK_KEY_FILE."
 )
 
 
-@dataclass(repr=False)
-class _Keys:
+class _KeyFile(BaseModel):
+    """It may have fields that aren't ours, which are kept."""
+
+    model_config = ConfigDict(strict=True, extra="allow", hide_input_in_errors=True)
+
+    v: Literal[1]
     active: str
-    by_id: dict[str, bytes]
-    as_read: dict[str, Any] = field(default_factory=dict)  # It may have fields that aren't ours.
+    keys: dict[str, str] = Field(repr=False)  # In hex, by id.
+
+    @model_validator(mode="after")
+    def _keys_are_whole(self) -> Self:
+        for place, (key_id, text) in enumerate(self.keys.items(), 1):
+            if not re.fullmatch(f"[0-9a-fA-F]{{{2 * KEY_BYTES}}}", text):
+                raise ValueError(f"key {place} is not {2 * KEY_BYTES} hex digits")
+            if key_id_of(bytes.fromhex(text)) != key_id:
+                raise ValueError(f"key {place} does not match its id")
+        if self.active not in self.keys:
+            raise ValueError('"active" names none of its keys')
+        return self
 
 
 def load_keyring(path: Path) -> Keyring:
-    keys = _read(path)
-    return Keyring(keys.by_id[keys.active], keys.by_id.values())
+    file = _read(path)
+    return Keyring(bytes.fromhex(file.keys[file.active]), map(bytes.fromhex, file.keys.values()))
 
 
 def create_key_file(path: Path) -> str:
     """Returns the new key's id."""
     key = new_key()
     key_id = key_id_of(key)
-    _write(path, _Keys(key_id, {key_id: key}), replace=False)
+    _write(path, _KeyFile(v=1, active=key_id, keys={key_id: key.hex()}), replace=False)
     return key_id
 
 
 def add_key(path: Path) -> str:
     """Add a key that is not yet used for new rounds, and return its id."""
     key = new_key()
-    with _changing(path) as keys:
-        keys.by_id[key_id_of(key)] = key
+    with _changing(path) as file:
+        file.keys[key_id_of(key)] = key.hex()
     return key_id_of(key)
 
 
 def activate_key(path: Path, key_id: str | None = None) -> str:
     """Use a key, by default the newest, for new rounds. Returns its id."""
-    with _changing(path) as keys:
-        keys.active = key_id or list(keys.by_id)[-1]
-        if keys.active not in keys.by_id:
-            raise CannotRun(f"{path} has no such key. It has: {', '.join(keys.by_id)}.")
-    return keys.active
+    with _changing(path) as file:
+        file.active = key_id or list(file.keys)[-1]
+        if file.active not in file.keys:
+            raise CannotRun(f"{path} has no such key. It has: {', '.join(file.keys)}.")
+    return file.active
 
 
 @contextmanager
-def _changing(path: Path) -> Iterator[_Keys]:
+def _changing(path: Path) -> Iterator[_KeyFile]:
     """One process at a time. The lock is on the folder, since the file itself is replaced."""
     _read(path)  # For its errors, which say more than the folder's would.
     folder = os.open(path.resolve().parent, os.O_RDONLY)
@@ -75,44 +88,24 @@ def _changing(path: Path) -> Iterator[_Keys]:
         os.close(folder)
 
 
-def _read(path: Path) -> _Keys:
+def _read(path: Path) -> _KeyFile:
     if not path.exists():
         raise CannotRun(f"There is no key file {path}. Make one with: blackjack keys new {path}")
-
-    def damaged(cause: str) -> CannotRun:
-        return CannotRun(f"The key file {path} is damaged: {cause}. Restore it from its backup.")
-
     try:
-        content = json.loads(read_small_file(path, "key file"))
-    except json.JSONDecodeError as error:
-        raise damaged(f"line {error.lineno} is not JSON ({error.msg})") from None
-    except (RecursionError, ValueError):
-        raise damaged("it is not JSON") from None
-    if not isinstance(content, dict) or type(content.get("v")) is not int:
-        raise damaged('it has no version "v"')
-    if content["v"] != FORMAT_VERSION:
+        return _KeyFile.model_validate_json(read_small_file(path, "key file"))
+    except ValidationError as error:
+        fault = error.errors()[0]
+    if fault["loc"] == ("v",) and type(fault["input"]) is int:
         raise CannotRun(f"The key file {path} is of another version: upgrade blackjack.")
-    if not isinstance(listed := content.get("keys"), dict):
-        raise damaged('it has no "keys"')
-    by_id = {}
-    for place, (key_id, text) in enumerate(listed.items(), 1):
-        if not (isinstance(text, str) and re.fullmatch(f"[0-9a-fA-F]{{{2 * KEY_BYTES}}}", text)):
-            raise damaged(f"key {place} is not {2 * KEY_BYTES} hex digits")
-        by_id[key_id] = bytes.fromhex(text)
-        if key_id_of(by_id[key_id]) != key_id:
-            raise damaged(f"key {place} does not match its id")
-    if not isinstance(active := content.get("active"), str) or active not in by_id:
-        raise damaged('"active" names none of its keys')
-    return _Keys(active, by_id, content)
+    cause = ": ".join([*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")])
+    raise CannotRun(f"The key file {path} is damaged ({cause}). Restore it from its backup.")
 
 
-def _write(path: Path, keys: _Keys, *, replace: bool) -> None:
+def _write(path: Path, content: _KeyFile, *, replace: bool) -> None:
     """A new file is readable by its owner alone."""
-    listed = {key_id: key.hex() for key_id, key in keys.by_id.items()}
-    content = keys.as_read | {"v": FORMAT_VERSION, "active": keys.active, "keys": listed}
     try:
         with writing_whole(path, mode=0o600, replace=replace) as file:
-            file.write(json.dumps(content, indent=2) + "\n")
+            file.write(content.model_dump_json(indent=2) + "\n")
     except FileExistsError:
         raise CannotRun(f"{path} exists. To rotate its key: blackjack keys add {path}") from None
     except OSError as error:

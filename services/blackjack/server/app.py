@@ -1,7 +1,7 @@
-"""The FastStream application: the lifespan of the workers, and HTTP.
+"""The process: its workers, and HTTP.
 
-The transactional loop runs on aiokafka inside it. FastStream's own subscriber would log a failed
-batch and go on, and lose a whole batch to one binary header.
+The transactional loop runs on aiokafka. FastStream's subscriber would log a failed batch and go
+on, and lose a whole batch to one binary header.
 
 HTTP and the workers live and die together: whichever ends, for whatever cause, ends the other.
 """
@@ -10,15 +10,13 @@ import asyncio
 import resource
 import signal
 import socket
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 
 import structlog
 import uvicorn
-from faststream.asgi import AsgiFastStream
-from faststream.kafka import KafkaBroker
 
 from blackjack.common import logs
 from blackjack.common.errors import CannotRun
@@ -26,8 +24,9 @@ from blackjack.common.kafka_errors import explained
 from blackjack.runtime.keys import Keyring
 from blackjack.runtime.partition import SNAPSHOT_EVERY, PartitionConfig
 from blackjack.server.health import Health
-from blackjack.server.http import registry_of, routes
+from blackjack.server.http import http_app
 from blackjack.server.manager import SESSION_TIMEOUT_MS, PartitionManager
+from blackjack.server.metrics import Metrics
 from blackjack.server.monitor import BrokerMonitor
 from blackjack.server.telemetry import Telemetry
 from blackjack.server.topics import check_topics
@@ -76,7 +75,7 @@ async def serve(settings: ServiceSettings) -> None:
                 await service.run()
                 if not stopping.is_set():
                     raise CannotRun("The application stopped by itself: see the lines above.")
-    logs.floods.summarise()
+    logs.rate_limit.summarise()
     log.info("service_stopped")
 
 
@@ -96,29 +95,17 @@ class _Server(uvicorn.Server):
 
 class _Service:
     def __init__(self, settings: ServiceSettings, cluster: Cluster, partitions: int) -> None:
-        connection, telemetry = settings.connection, Telemetry(log_play=settings.log_play)
-        config = PartitionConfig(
-            connection.topics, partitions, settings.keyring, settings.snapshot_every
-        )
-        context = WorkerContext(cluster, config, BrokerMonitor(cluster, config), telemetry)
-        self._manager = PartitionManager(context, settings.session_timeout_ms)
-        self._health = Health(self._manager)
+        topics = settings.connection.topics
         self._about = {"version": version("blackjack"), "key_id": settings.keyring.active_id}
-        self._tasks: list[asyncio.Task[None]] = []
+        telemetry = Telemetry(Metrics(**self._about), log_play=settings.log_play)
+        config = PartitionConfig(topics, partitions, settings.keyring, settings.snapshot_every)
+        self._context = WorkerContext(cluster, config, BrokerMonitor(cluster, config), telemetry)
+        self._manager = PartitionManager(self._context, settings.session_timeout_ms)
+        self._health = Health(self._manager)
         self._listener = _listen(settings.http_host, settings.http_port)
-        registry = registry_of(self._health, telemetry.metrics, **self._about)
-        # FastStream insists on a broker. One that only consumes, and has no subscriber, never
-        # connects: it needs no login or permission, and has no producer for a route to reach.
-        broker = KafkaBroker(connection.bootstrap, consumer_only=True, logger=None)
-        app = AsgiFastStream(
-            broker,
-            asgi_routes=routes(self._health, registry, connection.topics),
-            lifespan=self._lifespan,
-            logger=logs.adopt("faststream"),
-        )
         http = uvicorn.Config(
-            app,
-            lifespan="on",
+            http_app(self._health, topics),
+            lifespan="off",
             ws="none",
             log_config=None,
             access_log=False,
@@ -128,41 +115,41 @@ class _Service:
         self._server = _Server(http)
 
     async def run(self) -> None:
-        with self._listener, suppress(SystemExit):  # uvicorn's answer to a failed start-up.
-            await self._server.serve([self._listener])
-        for task in self._tasks:
+        tasks = [asyncio.create_task(run()) for run in (self._manager.run, self._health.watch)]
+        for task in tasks:
+            task.add_done_callback(lambda _: self.stop())
+        self._log_start()
+        try:
+            with self._listener:
+                await self._server.serve([self._listener])
+        finally:
+            for task in tasks:
+                task.cancel()
+            is_outage = not self._context.monitor.has_broker
+            await asyncio.wait(
+                tasks, timeout=STOP_SECONDS_IN_OUTAGE if is_outage else STOP_SECONDS_MAX
+            )
+        for task in tasks:
             if task.done() and not task.cancelled():
                 task.result()
 
     def stop(self) -> None:
         self._server.should_exit = True
 
-    @asynccontextmanager
-    async def _lifespan(self) -> AsyncIterator[None]:
-        context = self._manager.context
-        self._tasks = [
-            asyncio.create_task(run()) for run in (self._manager.run, self._health.watch)
-        ]
-        for task in self._tasks:
-            task.add_done_callback(lambda _: self.stop())
-        host, port, *_ = self._listener.getsockname()
+    def _log_start(self) -> None:
+        connection, (host, port, *_) = (
+            self._context.cluster.connection,
+            self._listener.getsockname(),
+        )
         log.info(
             "service_started",
             **self._about,
-            bootstrap=context.cluster.connection.bootstrap,
-            topic_prefix=context.cluster.connection.topic_prefix,
-            partitions=context.config.partitions,
+            bootstrap=connection.bootstrap,
+            topic_prefix=connection.topic_prefix,
+            partitions=self._context.config.partitions,
             http_host=host,
             http_port=port,
         )
-        try:
-            yield
-        finally:
-            self.stop()
-            for task in self._tasks:
-                task.cancel()
-            patience = STOP_SECONDS_MAX if context.monitor.has_broker else STOP_SECONDS_IN_OUTAGE
-            await asyncio.wait(self._tasks, timeout=patience)
 
 
 def _listen(host: str, port: int) -> socket.socket:

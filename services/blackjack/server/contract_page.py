@@ -1,20 +1,15 @@
-"""The AsyncAPI document as one page, with no script and nothing to fetch.
-
-FastStream's own page loads its scripts from the internet, and can publish messages.
-"""
+"""The AsyncAPI document as one page, with no script and nothing to fetch."""
 
 import json
 import re
 from collections.abc import Iterator
-from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jinja2
 from markupsafe import Markup, escape
 
+from blackjack.common.templates import template
+from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import INTEGER_MAX
-
-Json = dict[str, Any]
 
 
 class Field(NamedTuple):
@@ -26,16 +21,13 @@ class Field(NamedTuple):
 
 
 def contract_page(document: Json) -> str:
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {
-        "prose": _prose,
-        "fields": lambda schema: list(_fields(schema)),
-        "pretty": lambda example: json.dumps(example, indent=2),
-    }
-    template = files(__package__).joinpath("contract_page.html").read_text(encoding="utf-8")
-    return environment.from_string(template).render(document)
+    return template(
+        __package__,
+        "contract_page.html",
+        prose=_prose,
+        fields=lambda schema: list(_fields(schema)),
+        pretty=lambda example: json.dumps(example, indent=2),
+    ).render(document)
 
 
 def _prose(text: str) -> Markup:

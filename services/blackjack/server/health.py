@@ -4,19 +4,21 @@ import asyncio
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
+import structlog
 from aiokafka import TopicPartition
-from prometheus_client.core import Metric
+from prometheus_client import generate_latest
 
-from blackjack.common import logs
 from blackjack.common.clock import wall_time
-from blackjack.common.log_rate_limit import Line, without_none
 from blackjack.engine.state import TableState
 from blackjack.server.manager import PartitionManager
-from blackjack.server.metrics import Labels, gauge
+from blackjack.server.metrics import Labels, set_all
 from blackjack.server.monitor import Frozen
 from blackjack.server.telemetry import HALT_ADVICE
+from blackjack_contracts.fields import TableStatus
+
+log = structlog.get_logger()
 
 STUCK_SECONDS = 60  # Of a partition that Kafka serves. A commit's deadline is half of it.
 FROZEN_SECONDS = 4  # A sender's healthy transaction is over long before.
@@ -76,79 +78,67 @@ class Health:
                     found[place] = frozen
         return found
 
-    def collect(self) -> Iterator[Metric]:
-        workers, config, monitor = self._manager.workers, self._context.config, self._monitor
+    def exposition(self) -> bytes:
+        """The metrics in Prometheus's text format."""
+        workers, metrics = self._manager.workers, self._context.telemetry.metrics
         tables = [table for _, table in self._tables()]
-        statuses = Counter({(status,): 0 for status in ("open", "closing", "closed", "halted")})
+        statuses = Counter[Labels]({(each,): 0 for each in get_args(TableStatus)})
         statuses.update(("halted" if table.halted else table.status,) for table in tables)
-        keys = Counter((table.round.key_id,) for table in tables if table.round)
-        states = Counter({(state,): 0 for state in ("serving", "restoring", "unavailable")})
+        states = Counter[Labels]({(each,): 0 for each in ("serving", "restoring", "unavailable")})
         states.update((self._state_of(number),) for number in workers)
-        overdue = max([window.seconds for window in self._overdue()], default=0)
-        frozen = max([each.seconds for each in self.frozen().values()], default=0)
-        for name, about, value in (
-            ("live", "1 unless a partition is stuck.", self.why_not_live() is None),
-            ("ready", "1 while all its partitions play.", self.why_not_ready() is None),
-            ("broker_up", "1 while Kafka answers.", monitor.has_broker),
-            ("topic_partitions", "Partitions of each topic.", config.partitions),
-            ("halted_tables", "Tables that wait for an operator.", statuses["halted",]),
-            ("oldest_overdue_window_seconds", "How late the latest window is.", overdue),
-            ("oldest_open_transaction_seconds", "How long a partition is frozen.", frozen),
-        ):
-            yield gauge(name, about, (), {(): value})
-        yield gauge("partitions", "Partitions of this process.", ("state",), dict(states.items()))
-        yield gauge("tables", "Tables of this process.", ("status",), dict(statuses.items()))
-        yield gauge("open_rounds", "Open rounds, by their key.", ("key_id",), dict(keys.items()))
-        yield gauge("lag_records", "Records not yet taken.", ("topic", "partition"), self._lags())
+        set_all(metrics.tables, statuses)
+        set_all(metrics.partitions, states)
+        set_all(metrics.open_rounds, Counter((each.round.key_id,) for each in tables if each.round))
+        set_all(metrics.lag, self._lags())
+        metrics.live.set(self.why_not_live() is None)
+        metrics.ready.set(self.why_not_ready() is None)
+        metrics.broker_up.set(self._monitor.has_broker)
+        metrics.topic_partitions.set(self._context.config.partitions)
+        metrics.halted.set(statuses["halted",])
+        metrics.overdue.set(max([window.seconds for window in self._overdue()], default=0))
+        metrics.frozen.set(max([each.seconds for each in self.frozen().values()], default=0))
+        return generate_latest(metrics.registry)
 
     async def watch(self) -> None:
         """Log what no commit tells: outages, and the tables that need somebody."""
         reminded_at = time.monotonic()
         while True:
             await asyncio.sleep(WATCH_SECONDS)
-            logs.write(self.changes())
+            self._log_changes()
             if time.monotonic() - reminded_at >= REMINDER_SECONDS:
                 reminded_at = time.monotonic()
-                logs.write(self.reminders())
+                self.remind()
 
-    def changes(self) -> list[Line]:
-        lines: list[Line] = []
+    def remind(self) -> None:
+        halted = [(number, table) for number, table in self._tables() if table.halted]
+        for number, table in halted[:REMINDED_TABLES_MAX]:
+            log.error("table_still_halted", **_about(number, table), advice=HALT_ADVICE)
+        overdue = [window for window in self._overdue() if window.seconds > OVERDUE_SECONDS]
+        overdue.sort(key=lambda window: -window.seconds)
+        for seconds, number, table in overdue[:REMINDED_TABLES_MAX]:
+            log.error("window_overdue", **_about(number, table), seconds=round(seconds, 1))
+        for place, frozen in self.frozen().items():
+            _log_frozen(place, frozen)
+        if stuck := self.why_not_live():
+            log.error("service_stuck", detail=stuck)
+
+    def _log_changes(self) -> None:
         if not self._monitor.has_broker:
             if self._lost_at is None:
                 self._lost_at = time.monotonic()
-                bootstrap = self._context.cluster.connection.bootstrap
-                lines.append({"event": "broker_lost", "level": "error", "bootstrap": bootstrap})
-            return lines
+                log.error("broker_lost", bootstrap=self._context.cluster.connection.bootstrap)
+            return
         if self._lost_at is not None:
-            seconds, self._lost_at = round(time.monotonic() - self._lost_at, 1), None
-            lines.append({"event": "broker_back", "level": "info", "seconds": seconds})
+            log.info("broker_back", seconds=round(time.monotonic() - self._lost_at, 1))
+            self._lost_at = None
         troubles, frozen = self._troubles(self._manager.workers), self.frozen()
-        for cause, numbers in troubles.items():
-            if cause not in self._told_troubles:
-                line = {"event": "partitions_unavailable", "level": "error", "partitions": numbers}
-                lines.append(line | {"detail": cause})
+        for cause in troubles.keys() - self._told_troubles:
+            log.error("partitions_unavailable", partitions=troubles[cause], detail=cause)
         if self._told_troubles and not troubles:
-            lines.append({"event": "partitions_available", "level": "info"})
-        lines += [_frozen(place, frozen[place]) for place in frozen.keys() - self._told_frozen]
+            log.info("partitions_available")
+        for place in frozen.keys() - self._told_frozen:
+            _log_frozen(place, frozen[place])
         self._told_troubles, self._told_frozen = set(troubles), set(frozen)
-        return lines
-
-    def reminders(self) -> list[Line]:
-        halted = [(number, table) for number, table in self._tables() if table.halted]
-        overdue = [window for window in self._overdue() if window.seconds > OVERDUE_SECONDS]
-        overdue.sort(key=lambda window: -window.seconds)
-        lines = [
-            _about("table_still_halted", number, table) | {"advice": HALT_ADVICE}
-            for number, table in halted[:REMINDED_TABLES_MAX]
-        ]
-        lines += [
-            _about("window_overdue", number, table) | {"seconds": round(seconds, 1)}
-            for seconds, number, table in overdue[:REMINDED_TABLES_MAX]
-        ]
-        lines += [_frozen(place, frozen) for place, frozen in self.frozen().items()]
-        if stuck := self.why_not_live():
-            lines.append({"event": "service_stuck", "level": "error", "detail": stuck})
-        return lines
 
     def _troubles(self, numbers: Iterable[int]) -> dict[str, list[int]]:
         """The partitions that Kafka can't serve, by the cause."""
@@ -200,18 +190,11 @@ def _named(numbers: list[int]) -> str:
     return f"partitions {numbers[:PARTITIONS_NAMED_MAX]}" + (f" and {more} more" * (more > 0))
 
 
-def _frozen(place: TopicPartition, frozen: Frozen) -> Line:
-    line = {"event": "partition_frozen", "level": "error", **place._asdict()}
-    return line | {
-        "offset": frozen.offset,
-        "seconds": round(frozen.seconds),
-        "advice": FROZEN_ADVICE,
-    }
+def _log_frozen(place: TopicPartition, frozen: Frozen) -> None:
+    held = {"offset": frozen.offset, "seconds": round(frozen.seconds)}
+    log.error("partition_frozen", **place._asdict(), **held, advice=FROZEN_ADVICE)
 
 
-def _about(event: str, partition: int, table: TableState) -> Line:
-    round_ = table.round
-    line = {"event": event, "level": "error", "table": table.id, "partition": partition}
-    return without_none(
-        line | {"round": round_ and round_.number, "round_id": round_ and round_.id}
-    )
+def _about(partition: int, table: TableState) -> dict[str, object]:
+    round_ = {"round": table.round.number, "round_id": table.round.id} if table.round else {}
+    return {"table": table.id, "partition": partition, **round_}

@@ -16,6 +16,8 @@ from aiokafka.errors import KafkaError
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.kafka_errors import raise_if_forbidden
+from blackjack.common.log_rate_limit import Kind
+from blackjack.common.logs import CHATTER_LINES_MAX
 from blackjack.server.topics import check_topic_settings
 from blackjack.server.worker import Worker, WorkerContext
 from blackjack.server.writer import group_of
@@ -27,6 +29,8 @@ SESSION_TIMEOUT_MS = 10_000
 HEARTBEAT_MS = 500  # How soon the others learn that a member has come or gone.
 RETRY_SECONDS = 0.5
 RESTART_SECONDS = 1.0  # The least time from one start of a partition's worker to the next.
+
+_REPETITIVE = Kind(CHATTER_LINES_MAX)
 
 
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -84,7 +88,7 @@ class PartitionManager:
                     await self._follow_the_group(member)
             except (KafkaError, TimeoutError) as error:
                 raise_if_forbidden(error)
-                log.warning("kafka_unavailable", error=repr(error))
+                log.warning("kafka_unavailable", error=repr(error), rate_limit=_REPETITIVE)
             await asyncio.sleep(RETRY_SECONDS)
 
     def _new_member(self) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
@@ -140,7 +144,7 @@ class PartitionManager:
                 return
         except (KafkaError, TimeoutError) as error:
             raise_if_forbidden(error)
-            log.warning("kafka_unavailable", error=repr(error))
+            log.warning("kafka_unavailable", error=repr(error), rate_limit=_REPETITIVE)
             return
         for number in numbers:
             context.telemetry.assigned(number)

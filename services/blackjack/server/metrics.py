@@ -1,28 +1,29 @@
 """The Prometheus metrics. No label holds a table, a player or an id.
 
-Counts are plain dictionaries, since prometheus_client's own take a lock for each command.
-Gauges are read from the workers when they are scraped.
+The manual's table is made from their descriptions.
 """
 
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, product
+from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
-from prometheus_client.core import (
-    CounterMetricFamily,
-    GaugeMetricFamily,
-    HistogramMetricFamily,
-    Metric,
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    Info,
+    ProcessCollector,
+    disable_created_metrics,
 )
 
 from blackjack.runtime.partition import Batch
 from blackjack_contracts.commands import COMMAND_MODELS
 
 CURRENCIES_MAX = 32  # Whoever opens a table chooses its currency; later ones count as "other".
-LATENCY_BOUNDS_MS = (5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000)
-RECOVERY_BOUNDS_MS = (100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000, 300_000)
+LATENCY_BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+RECOVERY_BOUNDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 _REFUSALS = {
     "command_rejected": "rejected",
@@ -33,105 +34,126 @@ _REFUSALS = {
 Labels = tuple[str, ...]
 
 
-class Histogram:
-    def __init__(self, bounds_ms: Sequence[int]) -> None:
-        self._bounds = bounds_ms
-        self._counts = [0] * (len(bounds_ms) + 1)
-        self._sum_ms = 0.0
-
-    def observe(self, durations_ms: Sequence[float]) -> None:
-        bounds, counts = self._bounds, self._counts
-        for duration in durations_ms:
-            counts[bisect_left(bounds, duration)] += 1
-        self._sum_ms += sum(durations_ms)
-
-    def family(self, name: str, about: str) -> Metric:
-        bounds = [*(str(bound / 1000) for bound in self._bounds), "+Inf"]
-        buckets = list(zip(bounds, accumulate(self._counts), strict=True))
-        return HistogramMetricFamily(f"blackjack_{name}", about, buckets, self._sum_ms / 1000)
-
-
 class Metrics:
-    """What has committed in this process."""
+    """Counters hold what has committed in this process. Gauges are set when they are scraped."""
 
-    def __init__(self) -> None:
-        # Alerts need the zeros: Prometheus sees no increase in a series' first sample.
-        self.commands = _zeros(COMMAND_MODELS, ["accepted", *_REFUSALS.values()])
-        self.commands |= _zeros(["unknown"], ["dead_letter", "forwarded"])
-        self.rounds = _zeros(["live", "single"], ["settled", "void"])
-        self.transactions = _zeros(["committed", "aborted"])
-        self.rejections, self.dead_letters = _zeros([]), _zeros([])
-        self.stakes, self.payouts = _zeros([]), _zeros([])
-        self.partition_failures = 0
-        self.latency = Histogram(LATENCY_BOUNDS_MS)
-        self.recovery = Histogram(RECOVERY_BOUNDS_MS)
+    def __init__(self, **about: str) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        ours: dict[str, Any] = {"namespace": "blackjack", "registry": self.registry}
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(name, meaning, labels, **ours)
+
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(name, meaning, labels, **ours)
+
+        self.commands = counter(
+            "commands",
+            "Records taken: accepted, rejected, repeated or stale; "
+            "or, with type unknown, dead_letter or forwarded.",
+            "type",
+            "outcome",
+        )
+        self.rejections = counter("rejections", "Commands rejected.", "reason")
+        self.dead_letters = counter("dead_letters", "Records that reached no table.", "reason")
+        self.rounds = counter("rounds", "Rounds ended: settled or void.", "mode", "outcome")
+        money = ("currency", "outcome")
+        self.stakes = counter("stakes", "Minor units, counted as a round ends.", *money)
+        self.payouts = counter("payouts", "Minor units, with the stakes that come back.", *money)
+        self.transactions = counter(
+            "transactions", "Committed, or aborted: failed, or of unknown outcome.", "outcome"
+        )
+        self.partition_failures = counter("partition_failures", "Partitions dropped on an error.")
+        self.latency = Histogram(
+            "command_latency_seconds",
+            "From the broker taking a command to its commit. It compares two machines' clocks.",
+            buckets=LATENCY_BOUNDS,
+            **ours,
+        )
+        self.recovery = Histogram(
+            "recovery_seconds",
+            "From gaining a partition to serving it.",
+            buckets=RECOVERY_BOUNDS,
+            **ours,
+        )
+        self.lag = gauge(
+            "lag_records",
+            "Offsets not yet taken from a command topic, those behind an open transaction too.",
+            "topic",
+            "partition",
+        )
+        self.overdue = gauge(
+            "oldest_overdue_window_seconds",
+            "How late the latest window is. The fresh time after an outage is not late.",
+        )
+        self.frozen = gauge(
+            "oldest_open_transaction_seconds",
+            "How long an open transaction has frozen a partition; 0 under 4 seconds.",
+        )
+        self.halted = gauge("halted_tables", "Tables that wait for an operator.")
+        self.tables = gauge("tables", "Open, closing, closed or halted.", "status")
+        self.open_rounds = gauge("open_rounds", "The rounds that still need each key.", "key_id")
+        self.partitions = gauge(
+            "partitions", "This process's: serving, restoring, or unavailable in Kafka.", "state"
+        )
+        self.topic_partitions = gauge("topic_partitions", "How many there are in all.")
+        self.live = gauge("live", "1 unless a partition is stuck.")
+        self.ready = gauge("ready", "1 while all of this process's partitions play.")
+        self.broker_up = gauge("broker_up", "1 while Kafka answers.")
+        self.info = Info("blackjack", "The version, and the active key.", registry=self.registry)
+        self.info.info(about)
+        ProcessCollector(**ours)
         self._currencies: set[str] = set()
+        self._start_at_zero()
+
+    def _start_at_zero(self) -> None:
+        """Alerts need the zeros: Prometheus sees no increase in a series' first sample."""
+        for counter, series in (
+            (self.commands, product(COMMAND_MODELS, ["accepted", *_REFUSALS.values()])),
+            (self.commands, product(["unknown"], ["dead_letter", "forwarded"])),
+            (self.rounds, product(["live", "single"], ["settled", "void"])),
+            (self.transactions, product(["committed", "aborted"])),
+        ):
+            for labels in series:
+                counter.labels(*labels)
 
     def count(self, batch: Batch, now_ms: int) -> None:
-        commands, waits = self.commands, []
+        """Each series is updated once for the batch, since an update takes a lock."""
+        sums: defaultdict[tuple[Counter, Labels], int] = defaultdict(int)
+        observe = self.latency.observe
         for answer in batch.answers:
-            events = answer.events
-            first = events[0]
+            first = answer.events[0]
             outcome = _REFUSALS.get(first["type"], "accepted")
-            commands[first["command"]["type"], outcome] += 1
+            sums[self.commands, (first["command"]["type"], outcome)] += 1
             if outcome == "rejected":
-                self.rejections[first["reason"],] += 1
+                sums[self.rejections, (first["reason"],)] += 1
             if (queued := first.get("queued")) is not None:
-                waits.append(now_ms - queued if queued < now_ms else 0)
-            if len(events) > 1 or first["type"] == "round_ended":
-                self._count_rounds(events, answer.table.config.mode)
-        self.latency.observe(waits)
+                observe((now_ms - queued) / 1000 if queued < now_ms else 0)
+            for event in answer.events:
+                if (kind := event["type"]) == "player_settled":
+                    ending = "void" if event["lines"][0]["outcome"] == "void" else "settled"
+                    labels = (self._currency_label(event["currency"]), ending)
+                    sums[self.stakes, labels] += event["staked"]
+                    sums[self.payouts, labels] += event["payout"]
+                elif kind == "round_ended":
+                    sums[self.rounds, (answer.table.config.mode, event["outcome"])] += 1
         for letter in batch.dead_letters:
-            self.dead_letters[letter.reason,] += 1
-        commands["unknown", "dead_letter"] += len(batch.dead_letters)
-        commands["unknown", "forwarded"] += len(batch.forwards)
-        self.transactions["committed",] += 1
-
-    def _count_rounds(self, events: list[dict[str, Any]], mode: str) -> None:
-        for event in events:
-            if (kind := event["type"]) == "player_settled":
-                outcome = "void" if event["lines"][0]["outcome"] == "void" else "settled"
-                labels = (self._currency_label(event["currency"]), outcome)
-                self.stakes[labels] += event["staked"]
-                self.payouts[labels] += event["payout"]
-            elif kind == "round_ended":
-                self.rounds[mode, event["outcome"]] += 1
+            sums[self.dead_letters, (letter.reason,)] += 1
+            sums[self.commands, ("unknown", "dead_letter")] += 1
+        for _ in batch.forwards:
+            sums[self.commands, ("unknown", "forwarded")] += 1
+        sums[self.transactions, ("committed",)] = 1
+        for (counter, series), amount in sums.items():
+            counter.labels(*series).inc(amount)
 
     def _currency_label(self, currency: str) -> str:
         if len(self._currencies) < CURRENCIES_MAX:
             self._currencies.add(currency)
         return currency if currency in self._currencies else "other"
 
-    def collect(self) -> Iterator[Metric]:
-        money = ("currency", "outcome")
-        yield _counter("commands", "Commands taken.", ("type", "outcome"), self.commands)
-        yield _counter("rejections", "Commands rejected.", ("reason",), self.rejections)
-        yield _counter("dead_letters", "Records that met no table.", ("reason",), self.dead_letters)
-        yield _counter("rounds", "Rounds ended.", ("mode", "outcome"), self.rounds)
-        yield _counter("stakes", "Stakes of ended rounds, in minor units.", money, self.stakes)
-        yield _counter("payouts", "Payouts, stakes included, in minor units.", money, self.payouts)
-        yield _counter("transactions", "Kafka transactions.", ("outcome",), self.transactions)
-        failures: dict[Labels, int] = {(): self.partition_failures}
-        yield _counter("partition_failures", "Partitions given up after an error.", (), failures)
-        yield self.latency.family("command_latency_seconds", "From the broker to the commit.")
-        yield self.recovery.family("recovery_seconds", "From gaining a partition to serving it.")
 
-
-def _zeros(*labels: Iterable[str]) -> defaultdict[Labels, int]:
-    return defaultdict(int, dict.fromkeys(product(*labels), 0))
-
-
-def _counter(name: str, about: str, labels: Labels, values: Mapping[Labels, int]) -> Metric:
-    return _filled(CounterMetricFamily(f"blackjack_{name}", about, labels=labels), values)
-
-
-def gauge(name: str, about: str, labels: Labels, values: Mapping[Labels, float]) -> Metric:
-    return _filled(GaugeMetricFamily(f"blackjack_{name}", about, labels=labels), values)
-
-
-def _filled(
-    family: CounterMetricFamily | GaugeMetricFamily, values: Mapping[Labels, float]
-) -> Metric:
+def set_all(gauge: Gauge, values: Mapping[Labels, float]) -> None:
+    gauge.clear()
     for labels, value in values.items():
-        family.add_metric(labels, value)
-    return family
+        gauge.labels(*labels).set(value)

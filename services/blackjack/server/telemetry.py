@@ -7,11 +7,13 @@ import codecs
 import time
 
 import orjson
+import structlog
 from aiokafka.errors import InvalidProducerIdMapping, KafkaError
 
 from blackjack.common import logs
 from blackjack.common.clock import wall_time
-from blackjack.common.log_rate_limit import Line, without_none
+from blackjack.common.log_rate_limit import Kind
+from blackjack.common.log_rendering import Line
 from blackjack.runtime.partition import Batch, Outgoing
 from blackjack.server.metrics import Metrics
 from blackjack.server.recovery import Restored
@@ -19,6 +21,8 @@ from blackjack.server.writer import EventsMoved
 from blackjack_contracts.commands import CONTROL_TYPES
 from blackjack_contracts.events import DeadLetter
 from blackjack_contracts.fields import Json
+
+log = structlog.get_logger()
 
 FLOOD_LINES_MAX = 50  # Of one kind, on one table, in a period: the rest are counted.
 
@@ -46,64 +50,55 @@ HALT_ADVICE = "See 'BlackjackTableHalted' in docs/runbook.md."
 class Telemetry:
     """Without `log_play` there is no line for an accepted bet or action, or for its payout."""
 
-    def __init__(self, *, log_play: bool = True) -> None:
-        self.metrics = Metrics()
+    def __init__(self, metrics: Metrics, *, log_play: bool = True) -> None:
+        self.metrics = metrics
         # By partition: when some window last got its full length again, on the monotonic clock.
         self.timers_restarted: dict[int, float] = {}
         self._log_play = log_play
 
     def assigned(self, partition: int) -> None:
-        logs.write([{"event": "partition_assigned", "level": "info", "partition": partition}])
+        log.info("partition_assigned", partition=partition)
 
     def released(self, partition: int) -> None:
-        logs.write([{"event": "partition_released", "level": "info", "partition": partition}])
+        log.info("partition_released", partition=partition)
 
     def aborted(self, partition: int) -> None:
         """A commit failed, or its outcome is unknown. `failed` follows, with the cause."""
-        self.metrics.transactions["aborted",] += 1
+        self.metrics.transactions.labels("aborted").inc()
 
     def failed(self, partition: int, error: BaseException) -> None:
-        if isinstance(
-            error, InvalidProducerIdMapping
-        ):  # Nothing was written, and nothing is wrong.
-            line = {"event": "transactional_id_expired", "level": "info", "partition": partition}
-            logs.write([line])
+        if isinstance(error, InvalidProducerIdMapping):
+            log.info("transactional_id_expired", partition=partition)  # Nothing is wrong.
             return
-        self.metrics.partition_failures += 1
-        line = {"event": "partition_failed", "level": "warning", "partition": partition}
-        line["error"] = logs.told(error)
-        if not isinstance(error, _EXPECTED):
-            line["trace"] = logs.trace_of(error)
-        logs.write([line])
+        self.metrics.partition_failures.inc()
+        surprise = None if isinstance(error, _EXPECTED) else error
+        log.warning("partition_failed", partition=partition, error=repr(error), exc_info=surprise)
 
-    def mending(self, restored: Restored) -> None:
-        about = {"level": "warning", "partition": restored.partition.number}
+    def repairing(self, restored: Restored) -> None:
+        number = restored.partition.number
         if fault := restored.snapshot_fault:
-            logs.write([{"event": "snapshot_unusable", **about, "detail": str(fault)}])
+            log.warning("snapshot_unusable", partition=number, detail=str(fault))
         if faults := restored.offset_faults:
-            logs.write([{"event": "offsets_repaired", **about, "detail": "; ".join(faults)}])
+            log.warning("offsets_repaired", partition=number, detail="; ".join(faults))
 
     def recovered(self, restored: Restored, seconds: float) -> None:
-        number, tables = restored.partition.number, restored.partition.tables.by_id
-        self.metrics.recovery.observe([seconds * 1000])
-        self.timers_restarted[number] = time.monotonic()
-        line = {
-            "event": "partition_recovered",
-            "level": "info",
-            "partition": number,
-            "tables": len(tables),
-            "events": restored.events_folded,
-            "from_snapshot": restored.from_snapshot,
-            "seconds": round(seconds, 3),
-        }
-        logs.write([line])
+        self.metrics.recovery.observe(seconds)
+        self.timers_restarted[restored.partition.number] = time.monotonic()
+        log.info(
+            "partition_recovered",
+            partition=restored.partition.number,
+            tables=len(restored.partition.tables.by_id),
+            events=restored.events_folded,
+            from_snapshot=restored.from_snapshot,
+            seconds=round(seconds, 3),
+        )
 
     def committed(self, partition: int, batch: Batch) -> None:
         """Never raises: the batch has committed, and the game must go on."""
         try:
             self.metrics.count(batch, wall_time())
             if batch:
-                logs.write(self._lines(partition, batch))
+                logs.log_batch(self._lines(partition, batch))
         except Exception as error:
             logs.log_error("error_ignored", "error", error)
 
@@ -133,7 +128,9 @@ class Telemetry:
 def _is_admitted(first: Json) -> bool:
     command = first["command"]["type"]
     event, reason = _FLOOD_PRONE[first["type"]], first.get("reason", command)
-    return logs.floods.admits(FLOOD_LINES_MAX, event, reason, first["table"], first["cause"])
+    return logs.rate_limit.admits(
+        event, Kind(FLOOD_LINES_MAX, reason, first["table"]), first["cause"]
+    )
 
 
 def _answer(name: str, first: Json) -> Line:
@@ -192,15 +189,17 @@ def _payout(event: Json) -> Line:
 
 def _dead_letter(letter: DeadLetter) -> Line | None:
     # A table's name here may be any nonsense, so it doesn't make a kind of its own.
-    if not logs.floods.admits(FLOOD_LINES_MAX, "dead_letter", letter.reason, None, letter.id):
+    if not logs.rate_limit.admits("dead_letter", Kind(FLOOD_LINES_MAX, letter.reason), letter.id):
         return None
     # The bytes stay on the topic: a stray record could hold anything, even another system's secret.
     fields = letter.model_dump(exclude={"v", "first_bytes"})
-    return without_none({"event": "dead_letter", "level": "warning", "cause": letter.id, **fields})
+    return logs.without_none(
+        {"event": "dead_letter", "level": "warning", "cause": letter.id, **fields}
+    )
 
 
 def _forward(forward: Outgoing) -> Line | None:
-    if not logs.floods.admits(FLOOD_LINES_MAX, "command_forwarded", forward.topic):
+    if not logs.rate_limit.admits("command_forwarded", Kind(FLOOD_LINES_MAX, forward.topic)):
         return None
     return {
         "event": "command_forwarded",

@@ -84,7 +84,7 @@ class Worker:
         await abort_hanging_transactions(context.cluster, writer, self.number)
         restored = await restore(context.cluster, context.config, self.number)
         partition, self.offsets = restored.partition, restored.checkpoint.offsets
-        context.telemetry.mending(restored)
+        context.telemetry.repairing(restored)
         await writer.begin_at(partition, restored.checkpoint, repair=restored.needs_repair)
         halts = partition.resume(wall_time(), time.monotonic())
         await self._commit(writer, partition, halts, self.offsets)

@@ -8,7 +8,7 @@ from aiokafka import AIOKafkaProducer
 from blackjack.dev.broker import LOOPBACK, free_port
 from blackjack_contracts import Connection, DeadLetter, PlaceBet, ShowTable, partition_of
 from blackjack_contracts.client import Accepted, Client, ClientError, TimedOut
-from blackjack_contracts.client.kafka import KafkaTransport, check_address
+from blackjack_contracts.client.kafka import KafkaTransport
 from tests.support.story import single_table
 
 
@@ -59,9 +59,9 @@ async def test_missing_topics_are_named(bootstrap):
 
 
 @pytest.mark.parametrize("address", ["kafka:99999", "kafka:port", "kafka:9092,other:0"])
-def test_an_impossible_port_is_refused_before_any_connection(address):
+async def test_an_impossible_port_is_refused_before_any_connection(address):
     with pytest.raises(ClientError, match="HOST:PORT"):
-        check_address(address)
+        await Client(Connection(address)).__aenter__()
 
 
 async def test_a_broker_that_is_not_there_is_named():

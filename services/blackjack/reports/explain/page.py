@@ -2,35 +2,26 @@
 
 from base64 import b64encode
 from hashlib import sha256
-from importlib.resources import files
 
-import jinja2
 from markupsafe import Markup
 
 from blackjack.common.amounts import format_money
 from blackjack.common.printable import printable
+from blackjack.common.templates import page_part, template
 from blackjack.reports.explain.story import Story
 
 _SCRIPTS = ("page-table.js", "page-proof.js")
 
 
 def round_page(story: Story) -> str:
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {"printable": printable, "money": format_money}
-    script = "\n".join(map(_part, _SCRIPTS))
-    return environment.from_string(_part("page.html")).render(
+    script = "\n".join(page_part(__package__, name) for name in _SCRIPTS)
+    return template(__package__, "page.html", printable=printable, money=format_money).render(
         story=story,
-        style=Markup(_part("page.css")),
+        style=Markup(page_part(__package__, "page.css")),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         data=_data(story),
     )
-
-
-def _part(name: str) -> str:
-    return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
 def _data(story: Story) -> dict[str, object]:

@@ -22,7 +22,6 @@ from blackjack.runtime.keyfile import create_key_file
 from blackjack.terminal.demo.screen import Screen
 from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX, Cluster
 from blackjack_contracts._kafka.diagnostics import diagnose
-from blackjack_contracts.client.kafka import check_address
 from blackjack_contracts.connection import Connection
 
 PARTITIONS = 2
@@ -75,7 +74,6 @@ def serving(address: str, folder: Path, *, is_ours: bool) -> Iterator[Service]:
     connection = Connection(address, f"demo-{uuid.uuid4().hex[:8]}")
     with ExitStack() as stack:
         if not is_ours:
-            check_address(address)
             if diagnosis := run_on_kafka(connection, diagnose(connection)):
                 raise CannotRun(diagnosis.detail)
             stack.callback(_delete_topics, connection)
