@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo install test test-all test-versions lint bench simulate faults fuzz contracts lock
+.PHONY: demo install test test-all test-versions lint bench simulate faults fuzz generate contracts wheels lock
 
 demo: install ## Bots play both games, then the record is audited
 	@$(BIN)/blackjack demo
@@ -16,8 +16,9 @@ test-all: test test-versions ## Those, and clusters, storms, browsers and termin
 	$(BIN)/pytest -m long $(ARGS)
 
 # Every command, both transports, the wallet, TLS and each codec: all that a library could break.
-ACROSS_VERSIONS := tests/audit/test_golden_record.py tests/cli/test_help.py tests/cli/test_doctor.py \
+ACROSS_VERSIONS := tests/audit/test_golden_record.py tests/audit/test_every_field.py tests/cli/test_help.py tests/cli/test_doctor.py \
   tests/contracts/client/test_guide.py tests/contracts/test_tls.py tests/runtime/test_pipe.py tests/runtime/test_in_process.py tests/common \
+  tests/contracts/test_later_releases.py tests/log/test_lines.py tests/cli/test_settings.py tests/cli/test_keys.py \
   tests/server/test_careless_clients.py tests/server/test_http.py tests/server/test_play.py \
   tests/server/test_backlogs.py::test_one_batch_past_the_limit_is_refused_undecoded
 NEWEST_PYTHON ?= 3.15
@@ -51,8 +52,15 @@ faults: .venv/test ## A long run of real faults on three real brokers
 fuzz: .venv/test ## Mutated commands, snapshots and journals
 	$(BIN)/python -m tests.fuzz $(ARGS)
 
-contracts: .venv/runtime ## Make the schemas, AsyncAPI and examples again
-	$(BIN)/python contracts/generate.py
+generate: .venv/runtime ## Make the schemas, the engine's event types and the manual's tables again
+	$(BIN)/python -m blackjack.dev.generate
+	$(BIN)/python -m blackjack.cli.manual
+
+contracts: generate
+
+wheels: .venv/test ## dist/: the whole service, and the client alone
+	$(BIN)/python -m build --no-isolation --wheel --outdir dist .
+	$(BIN)/python -m build --no-isolation --wheel --outdir dist contracts
 
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock: .venv/test ## Resolve the locked versions again

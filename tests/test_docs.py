@@ -1,4 +1,4 @@
-"""The manual stays true: its links lead somewhere, and its limits and tests are the code's."""
+"""The manual stays true: its links lead somewhere, and its tables and tests are the code's."""
 
 import os
 import re
@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from blackjack.cli.main import blackjack
+from blackjack.dev.generate import generated_files
+from blackjack.dev.manual import generated_pages
 from tests.support.tools import ROOT, clean_environment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,14 +41,11 @@ def test_every_test_that_holds_a_guarantee_exists():
         assert f"def {test or 'test_'}" in (ROOT / "tests" / file).read_text(), test
 
 
-def test_every_listed_limit_has_the_codes_value():
-    files = [*(ROOT / "services").rglob("*.py"), *(ROOT / "contracts").rglob("*.py")]
-    source = "\n".join(file.read_text() for file in files)
-    listed = re.findall(r"\| ([\d,]+) \| `(\w+)` \|", GUARANTEES)
-    assert len(listed) > 20
-    for value, name in listed:
-        written = re.findall(rf"^{name} = ([\d_.* -]+)", source, re.MULTILINE)
-        assert int(value.replace(",", "")) in map(eval, written), name
+def test_no_generated_file_or_table_has_drifted():
+    made = dict([*generated_files(ROOT), *generated_pages(ROOT, blackjack)])
+    paths = {*made, *ROOT.glob("contracts/schemas/*"), *ROOT.glob("contracts/examples/*/*")}
+    drifted = [path.name for path in paths if path.read_text(encoding="utf-8") != made.get(path)]
+    assert drifted == [], "run: make generate"
 
 
 def test_the_readmes_pipe_example_runs(tmp_path):

@@ -2,15 +2,13 @@
 
 import json
 from importlib.resources import files
-from typing import Any
 
 from blackjack_contracts import schemas
 from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS
+from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import COMMAND_BYTES_MAX
 from blackjack_contracts.topics import Lane, Topics, lane_of
-
-Json = dict[str, Any]
 
 _ABOUT = f"""\
 Blackjack tables, driven by commands and recorded as events.
@@ -104,7 +102,7 @@ def _operation(action: str, name: str, channel: Json) -> Json:
 
 
 def _messages() -> Json:
-    # They come from real play, which this package can't do: `make contracts` stores them.
+    # They come from real play, which this package can't do: `make generate` stores them.
     examples = json.loads(files(__package__).joinpath("examples.json").read_bytes())
     key = {"description": "The table's id, in UTF-8.", "type": "string"}
     messages = {}
@@ -122,8 +120,9 @@ def _messages() -> Json:
                     "description": "The command's id.",
                     "location": f"$message.payload#/{id_field}",
                 },
-                "examples": [{"name": name, "payload": examples[name]}],
             }
+            if name in examples:
+                messages[name]["examples"] = [{"name": name, "payload": examples[name]}]
             if name != "dead_letter":
                 messages[name]["bindings"] = {"kafka": {"key": dict(key)}}
     messages["snapshot"] = {

@@ -104,7 +104,7 @@ class ControlCommand(BaseCommand):
 
 
 class OpenTable(ControlCommand):
-    """Open a new table, reopen a closed one, or resume a halted one."""
+    """Open a table, reopen a closed one in its old mode and currency, or resume a halted one."""
 
     type: Literal["open_table"] = "open_table"
     mode: Game
@@ -121,14 +121,14 @@ class OpenTable(ControlCommand):
 
 
 class CloseTable(ControlCommand):
-    """Refuse new bets, let a round with stakes finish, and close."""
+    """Refuse new bets, let a round with stakes finish, and close. An empty round ends void."""
 
     type: Literal["close_table"] = "close_table"
     reason: Remark | None = Field(default=None, description="Why the table closes.")
 
 
 class VoidRound(ControlCommand):
-    """End the open round, and pay every stake back."""
+    """End the open round in any state, and pay every stake back. It also ends a halt."""
 
     type: Literal["void_round"] = "void_round"
     round_id: RoundId
@@ -143,7 +143,7 @@ class PlayerCommand(BaseCommand):
 
 
 class PlaceBet(PlayerCommand):
-    """Stake on hands of the open round. A player has one bet in a round."""
+    """Place the player's one bet of the round. A single table deals at once."""
 
     type: Literal["place_bet"] = "place_bet"
     currency: Currency
@@ -154,7 +154,7 @@ class PlaceBet(PlayerCommand):
 
 
 class CancelBet(PlayerCommand):
-    """Take a bet back while the betting window is open."""
+    """Take a bet back before the deal. The player may bet again."""
 
     type: Literal["cancel_bet"] = "cancel_bet"
     bet: Name = Field(description="The id of the place_bet command.")

@@ -295,7 +295,7 @@ class CommandRepeated(InertEvent):
 
 
 class CommandStale(InertEvent):
-    """The command is for another round or window, or past a flood quota. No money moves."""
+    """The command is for another round or window, or past a flood quota."""
 
     type: Literal["command_stale"]
 

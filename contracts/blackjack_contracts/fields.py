@@ -12,13 +12,21 @@ Mode = Literal["live", "single"]
 Move = Literal["hit", "stand", "double", "split"]
 Mover = Literal["player", "chart", "expiry", "rule"]
 Option = Literal["hit", "stand", "double", "split", "insure", "surrender", "decline"]
-WindowKind = Literal["bets", "insurance", "double", "split", "surrender", "turn"]
 WindowEnd = Literal["answers", "expiry"]
 RoundEnd = Literal["settled", "void"]
 WagerKind = Literal["bet", "double", "split", "insurance"]
 Outcome = Literal["blackjack", "win", "push", "lose", "surrender", "void"]
 TableStatus = Literal["open", "closing", "closed", "halted"]
-# The manual's tables are made from the comments in these two.
+
+# The manual's tables are made from the comments in these three.
+WindowKind = Literal[
+    "bets",  # Live. It asks no hand, and the cards come even if every bet was taken back.
+    "insurance",  # `insure` or `decline`.
+    "double",  # Live: `double` or `decline`.
+    "split",  # Live: `split` or `decline`.
+    "surrender",  # Live: `surrender` or `decline`.
+    "turn",  # Single: the legal ones of `hit`, `stand`, `double` and `split`.
+]
 Reason = Literal[
     "wrong_currency",  # The table plays in another currency.
     "wrong_hands",  # A live bet is on 1 to 3 of the hands 1 to 3, a single bet on 2 to 5 of 1 to 5.

@@ -1,24 +1,37 @@
-"""A record from the first release, which every later one must verify and go on from."""
+"""A record from each release, which every later one must verify and go on from."""
 
-import hashlib
 import shutil
+from importlib.metadata import version
+
+import pytest
 
 from blackjack.audit.verify import verify
+from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS
 from tests.support.forger import GOLDEN, GOLDEN_KEYS, golden_events, golden_lines
-from tests.support.tools import as_lines, blackjack, json_lines
+from tests.support.tools import DATA, as_lines, blackjack, json_lines
+
+RECORDS = sorted(DATA.glob("golden-*.jsonl"))  # tests/release holds each to its release's bytes.
 
 
-def test_the_record_is_as_it_was_written_and_has_every_type_of_event():
-    assert (
-        hashlib.sha256(GOLDEN.read_bytes())
-        .hexdigest()
-        .startswith("df802d2c4ef87e6ffbd3faac0f60c845")
-    )
-    assert {event["type"] for event in golden_events()} == set(EVENT_MODELS)
+def test_this_release_has_one_and_together_they_have_every_message():
+    assert DATA / f"golden-{version('blackjack')}.jsonl" in RECORDS
+    events = [event for record in RECORDS for event in json_lines(record.read_bytes())]
+    assert {event["type"] for event in events} == EVENT_MODELS.keys()
+    assert {
+        each["command"]["type"] for each in events if "command" in each
+    } == COMMAND_MODELS.keys()
 
 
-def test_it_verifies():
+@pytest.mark.parametrize("record", RECORDS, ids=lambda record: record.stem)
+def test_each_verifies_and_opens_as_a_journal(record, tmp_path):
+    assert verify(record.read_bytes().splitlines()).result == "pass"
+    journal = shutil.copy(record, tmp_path / "journal.jsonl")
+    done = blackjack("pipe", "--journal", journal, "--key-file", GOLDEN_KEYS, "--clock", "commands")
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_the_first_has_the_rounds_that_it_had():
     verdict = verify(golden_lines())
     counts = verdict.counts
     assert (verdict.result, verdict.findings) == ("pass", [])

@@ -51,11 +51,9 @@ def test_help_has_an_example_whose_command_and_flags_exist(path):
         check_names(arguments)
 
 
-def test_the_manual_lists_every_command_and_its_examples_name_real_flags():
-    page = (ROOT / "docs" / "commands.md").read_text()
-    listed = re.findall(r"^\| `([a-z -]+?)(?: [A-Z\[][^`]*)?` \|", page.split("\n## ")[0], re.M)
-    assert sorted(listed) == sorted(" ".join(path) for path in LEAVES)
-    for arguments in examples_in("".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))):
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/*.md")), ids=lambda page: page.name)
+def test_the_manuals_examples_name_real_flags(page):
+    for arguments in examples_in("".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.S))):
         check_names(arguments)
 
 

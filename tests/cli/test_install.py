@@ -1,10 +1,12 @@
 """A built wheel is whole, and works outside the checkout."""
 
+import asyncio
 import json
 import os
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 import zipfile
 from pathlib import Path
@@ -76,3 +78,43 @@ async def test_serve_opens_a_table_and_serves_its_contract(installed, casino):
     status, page = await service.get("/asyncapi")
     assert (status, b"player_settled" in page) == (200, True)
     assert await service.stop() == 0
+
+
+async def test_the_slim_wheel_plays_a_round_with_none_of_the_servers_libraries(casino, tmp_path):
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT / "contracts")
+    (slim,), python = tmp_path.glob("*.whl"), tmp_path / "venv" / "bin" / "python"
+    uv, locked = (sys.executable, "-m", "uv", "--quiet"), ROOT / "deploy" / "requirements.txt"
+    run(*uv, "venv", "--python", sys.executable, tmp_path / "venv")
+    run(*uv, "pip", "install", "--python", python, "--constraint", locked, slim)
+    has = run(sys.executable, "-m", "uv", "pip", "freeze", "--python", python).decode().lower()
+    assert "aiokafka" in has
+    assert not any(name in has for name in ("uvloop", "uvicorn", "faststream", "click", "rich"))
+    for_windows = ("--python-platform", "windows", "--only-binary", ":all:", "--dry-run")
+    run(*uv, "pip", "install", "--python", python, "--target", tmp_path / "w", *for_windows, slim)
+
+    await casino.serve()
+    where = (casino.connection.bootstrap, casino.topics.prefix)
+    program = f"""
+import asyncio
+from blackjack_contracts import Connection
+from blackjack_contracts.client import Client
+
+async def main():
+    async with Client(Connection{where}) as client:
+        table = await client.open_table("solo", "single", "EUR")
+        print(await (await table.seat("p7")).bet({{"1": 500, "2": 500}}))
+
+asyncio.run(main())
+"""
+    assert b"accepted place_bet" in await asyncio.to_thread(
+        run, python, "-c", program, cwd=tmp_path
+    )
+
+
+def test_the_two_wheels_agree_on_their_version_and_libraries():
+    whole, slim = (
+        tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+        for folder in (ROOT, ROOT / "contracts")
+    )
+    assert slim["version"] == whole["version"]
+    assert set(slim["dependencies"]) < set(whole["dependencies"])

@@ -7,12 +7,10 @@ from unittest import mock
 import click
 import pytest
 
-from blackjack.cli import serve
 from blackjack.cli.settings import kafka_options
 from blackjack.common.errors import CannotRun
 from blackjack.common.settings import load_dot_env
 from blackjack_contracts.connection import Connection
-from tests.support.manual import table_under
 from tests.support.secured import KEY_PASSWORD, make_certificates
 from tests.support.tools import blackjack, clean_environment
 
@@ -126,16 +124,3 @@ def test_a_tls_key_must_match_and_is_never_prompted_for(tmp_path):
 
 def test_with_no_settings_there_is_no_security():
     assert connection_from() == Connection()
-
-
-def test_the_manual_lists_every_setting_with_its_default():
-    rows = [
-        row for heading in ("Kafka", "The service") for row in table_under("settings.md", heading)
-    ]
-    listed = {flags[0]: (variable, default) for flags, [variable], default, _ in rows}
-    assert listed.keys() == {parameter.opts[0] for parameter in serve.command.params}
-    for parameter in serve.command.params:
-        variable, default = listed[parameter.opts[0]]
-        assert variable == parameter.envvar
-        if isinstance(parameter.default, str | int) and parameter.default is not False:
-            assert default == [str(parameter.default).replace("True", "true")]

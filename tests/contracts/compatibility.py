@@ -1,13 +1,10 @@
 """What a change to the contract may do without breaking version 1.
 
-A command may come to accept more. An event or a dead letter may only gain optional fields: old
-readers must take the new ones, and new readers the old ones, which are kept for ever. Any topic
-may gain types of message.
+A message may only gain optional fields: old readers must take the new ones, and new readers the old
+ones, which are kept for ever. Any topic may gain types of message.
 """
 
 PROSE = {"title", "description", "examples"}
-CEILINGS = {"maximum", "maxLength", "maxProperties"}
-FLOORS = {"minimum", "minLength"}
 SUBSCHEMAS = {"items", "additionalProperties", "propertyNames"}
 
 
@@ -33,8 +30,7 @@ def breaks(old, new):
     ]
     for name, schema in old["messages"].items():
         if name in new["messages"]:
-            is_command = schema.get("additionalProperties") is False
-            found += _compare(schema, new["messages"][name], name, may_widen=is_command)
+            found += _compare(schema, new["messages"][name], name)
     return found
 
 
@@ -49,7 +45,7 @@ def _bare(schema):
     return kept
 
 
-def _compare(old, new, path, may_widen):
+def _compare(old, new, path):
     for keyword in sorted(old.keys() | new.keys()):
         before, after = old.get(keyword), new.get(keyword)
         if keyword in ("type", "enum", "required"):
@@ -59,24 +55,14 @@ def _compare(old, new, path, may_widen):
         if keyword == "properties" and before:
             for field, schema in before.items():
                 if field in (after or {}):
-                    yield from _compare(schema, after[field], f"{path}.{field}", may_widen)
+                    yield from _compare(schema, after[field], f"{path}.{field}")
                 else:
                     yield f"{path}.{field}: removed"
         elif keyword in SUBSCHEMAS and isinstance(before, dict) and isinstance(after, dict):
-            yield from _compare(before, after, path, may_widen)
-        elif not (may_widen and _accepts_more(keyword, before, after)):
+            yield from _compare(before, after, path)
+        else:
             yield f"{path}: {keyword} changed"
 
 
 def _as_set(value):
     return None if value is None else frozenset([value] if isinstance(value, str) else value)
-
-
-def _accepts_more(keyword, before, after):
-    if keyword in ("default", "additionalProperties") or before is None:
-        return False  # Old commands would change their meaning, or misspelt ones be let through.
-    if after is None:
-        return True
-    if keyword in CEILINGS or keyword in ("type", "enum"):
-        return after >= before
-    return (keyword in FLOORS or keyword == "required") and after <= before

@@ -1,17 +1,13 @@
-"""docs/contract.md is true to the code, and the recipe in docs/kcat.md plays a round."""
+"""The examples in docs/contract.md run: its commands, its shuffle, and its round with kcat."""
 
 import asyncio
 import itertools
 import json
 import re
 import subprocess
-from typing import get_args
 
 from blackjack.engine.config import full_rules
-from blackjack_contracts import RuleChoices, Topics, parse_command, partition_of
-from blackjack_contracts.commands import COMMAND_MODELS, BaseCommand
-from blackjack_contracts.events import EVENT_MODELS, BaseEvent, SettlementLine
-from blackjack_contracts.fields import Reason, WindowKind
+from blackjack_contracts import RuleChoices, parse_command, partition_of
 from tests.support.records import play_record
 from tests.support.tools import ROOT, clean_environment, json_lines, program
 
@@ -22,52 +18,12 @@ def code_blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
 
 
-def table_under(heading, number=0):
-    """A table of the page, by each name in its first column."""
-    section = re.split(rf"^#+ {heading}\n", CONTRACT, flags=re.MULTILINE)[1]
-    rows = re.findall(r"(?:^\|.*\n)+", section, re.MULTILINE)[number].splitlines()[2:]
-    cells = [row.split("|")[1:-1] for row in rows]
-    return {name: rest for first, *rest in cells for name in names_in(first)}
-
-
-def names_in(cell):
-    return set(re.findall(r"`([^`]+)`", cell))
-
-
-def test_the_page_lists_each_command_with_its_fields():
-    listed = table_under("Commands")
-    assert listed.keys() == COMMAND_MODELS.keys()
-    for name, (needs, may_have, _) in listed.items():
-        fields = COMMAND_MODELS[name].model_fields
-        own = fields.keys() - BaseCommand.model_fields.keys() - {"type"}
-        assert names_in(needs) == {field for field in own if fields[field].is_required()}
-        assert names_in(needs) | names_in(may_have) == own
-
-
-def test_the_page_lists_each_event_with_its_fields():
-    envelope, listed = table_under("Events").keys(), table_under("Events", 1)
-    assert envelope == BaseEvent.model_fields.keys() | {"type"}
-    assert {name: names_in(row[0]) for name, row in listed.items()} == {
-        name: model.model_fields.keys() - envelope for name, model in EVENT_MODELS.items()
-    }
-
-
-def test_the_page_lists_every_topic_window_and_reason():
-    host = "".join(path.read_text() for path in (ROOT / "services/blackjack/runtime").glob("*.py"))
-    assert table_under("Topics").keys() == set(Topics().all)
-    assert table_under("Windows").keys() == set(get_args(WindowKind))
-    assert table_under("Settlement").keys() == SettlementLine.model_fields.keys()
-    assert table_under("Rejections").keys() == set(get_args(Reason))
-    assert table_under("Dead letters").keys() == set(re.findall(r'\bRefusal\(\s*"(\w+)"', host))
-
-
-def test_the_page_gives_each_rule_its_default():
-    listed = table_under("Rules")
-    assert listed.keys() == RuleChoices.model_fields.keys()
+def test_each_rules_description_gives_its_default():
     for mode in ("live", "single"):
         for rule, default in full_rules(mode, None).items():
             if rule != "surrender_prices":
-                assert re.search(rf" {default}( {mode}| $)", listed[rule][0]), rule
+                said = RuleChoices.model_fields[rule].description
+                assert re.search(rf" {default}( {mode}|\.$)", said), rule
 
 
 def test_the_commands_on_the_page_are_accepted():
@@ -91,7 +47,7 @@ def test_the_shuffle_on_the_page_deals_the_cards_of_a_real_round():
 
 async def test_the_kcat_recipe_plays_a_round_through_another_partitioner(casino):
     program("kcat"), program("jq")
-    recipe = "".join(code_blocks((ROOT / "docs" / "kcat.md").read_text(), "sh"))
+    recipe = "".join(code_blocks(CONTRACT, "sh"))
     await casino.serve()
     shown = await asyncio.to_thread(
         subprocess.check_output,

@@ -1,4 +1,4 @@
-"""The files under contracts/ are what the models give, and a public validator accepts them."""
+"""The AsyncAPI document is whole, and a public validator accepts it."""
 
 import json
 import shutil
@@ -9,19 +9,11 @@ import pytest
 
 from blackjack_contracts import Topics, schemas
 from blackjack_contracts.asyncapi import document
-from contracts.generate import FOLDER, sources
-from tests.support.tools import program
+from tests.support.tools import ROOT, program
 
 pytestmark = pytest.mark.long
 
 VALIDATOR = Path(__file__).with_name("validator")
-
-
-def test_no_published_file_has_drifted():
-    made = sources() | {"asyncapi.json": document()}
-    paths = [*FOLDER.glob("schemas/*"), *FOLDER.glob("examples/*/*"), *map(FOLDER.joinpath, made)]
-    stored = {path.relative_to(FOLDER).as_posix(): json.loads(path.read_text()) for path in paths}
-    assert [name for name in stored if stored[name] != made.get(name)] == [], "run: make contracts"
 
 
 def test_the_document_has_every_topic_under_the_prefix_asked_for():
@@ -67,7 +59,7 @@ def validate(tmp_path_factory):
 
 
 def test_the_asyncapi_parser_finds_no_error_and_no_warning(validate):
-    assert validate((FOLDER / "asyncapi.json").read_bytes()) == []
+    assert validate((ROOT / "contracts" / "asyncapi.json").read_bytes()) == []
 
 
 def test_the_asyncapi_parser_would_notice_a_fault(validate):

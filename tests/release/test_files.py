@@ -8,7 +8,7 @@ import pytest
 from tests.support.forger import GOLDEN, saved
 from tests.support.records import play_record
 from tests.support.story import write_key_file
-from tests.support.tools import as_lines
+from tests.support.tools import DATA, as_lines
 
 OWN_RULES = {"live": {"decks": 8, "max_players": 2, "surrender_margin": 0}, "single": {"decks": 4}}
 PLAYED = play_record(3, rounds=8, silence=0.1, mischief=0.2)
@@ -30,6 +30,13 @@ def test_every_released_name_argument_and_flag_is_still_there(release, main):
 def test_tables_that_use_nothing_new_get_the_same_bytes(release, pipe, rules):
     played = play_record(11, rounds=150, silence=0.15, mischief=0.2, rules=rules)
     assert release.blackjack(*pipe, stdin=as_lines(played.commands)).splitlines() == played.lines
+
+
+def test_its_golden_records_are_unchanged_and_it_verifies_ours(release):
+    theirs = list(release.source.glob("tests/data/golden-*"))
+    assert theirs
+    assert all((DATA / each.name).read_bytes() == each.read_bytes() for each in theirs)
+    assert b"PASS" in release.blackjack("audit", "verify", DATA / "golden-0.2.0.jsonl")
 
 
 def test_a_journal_is_handed_over_in_mid_round(versions, pipe, tmp_path):

@@ -1,29 +1,14 @@
-"""What docs/monitoring.md promises, for tests to hold the service to it."""
-
-import re
+"""What the manual promises of logs and metrics, for tests to hold the service to it."""
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.tools import ROOT
-
-
-def table_under(page, heading):
-    """The first table after the heading: for each row, the `names` in each cell."""
-    text = (ROOT / "docs" / page).read_text().partition(f"# {heading}\n")[2]
-    rows = re.search(r"(^\|.*\n)+", text, re.MULTILINE)[0].splitlines()[2:]
-    return [[re.findall(r"`([^`]+)`", cell) for cell in row.split("|")[1:-1]] for row in rows]
-
-
-def documented_events():
-    rows = table_under("monitoring.md", "Log events")
-    return {event: set(fields) for events, _, fields, _ in rows for event in events}
+from blackjack.dev.log_events import LOG_EVENTS
 
 
 def assert_documented(lines):
-    events = documented_events()
     for line in lines:
-        assert line.keys() >= {"event", "level", "timestamp"}
-        assert line.keys() - {"event", "level", "timestamp"} <= events[line["event"]], line
+        always = {"event", "level", "timestamp"}
+        assert always <= line.keys() <= {*always, *LOG_EVENTS[line["event"]].fields.split()}, line
 
 
 def samples(exposition):

@@ -40,13 +40,13 @@ from blackjack_contracts.connection import Connection
     "--log-level",
     type=click.Choice(["info", "warning", "error"], case_sensitive=False),
     default="info",
-    help="The least level that is logged.",
+    help="The least that is logged: info, warning or error.",
 )
 @setting(
     "--log-format",
     type=click.Choice(["auto", "json", "text"], case_sensitive=False),
     default="auto",
-    help="With 'auto': text on a terminal, else JSON.",
+    help="Or json, or text. With auto: text on a terminal, else JSON.",
 )
 @setting("--log-play/--no-log-play", default=True, help="Log each bet, action and payout.")
 def command(connection: Connection, key_file: Path | None, **settings: Any) -> None:

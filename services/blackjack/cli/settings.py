@@ -31,15 +31,21 @@ key_file_option = _file_setting("--key-file", "The master keys, from 'keys new'.
 
 _KAFKA_SETTINGS: dict[str, Callable[[Any], Any]] = {
     "kafka_bootstrap": setting(
-        "--kafka-bootstrap", default="localhost:9092", metavar="HOST:PORT", help="Brokers."
+        "--kafka-bootstrap",
+        default="localhost:9092",
+        metavar="HOST:PORT",
+        help="Brokers, with commas between.",
     ),
     "topic_prefix": setting(
-        "--topic-prefix", default="blackjack", metavar="NAME", help="Begins each topic's name."
+        "--topic-prefix",
+        default="blackjack",
+        metavar="NAME",
+        help="Begins the names of topics and the group.",
     ),
     "tls": setting("--tls", is_flag=True, help="Use TLS. Any --tls-* file implies it."),
-    "tls_ca_file": _file_setting("--tls-ca-file", "The brokers' CA, if not a public one."),
-    "tls_cert_file": _file_setting("--tls-cert-file", "Our certificate, for mutual TLS."),
-    "tls_key_file": _file_setting("--tls-key-file", "That certificate's key."),
+    "tls_ca_file": _file_setting("--tls-ca-file", "The brokers' CA as PEM, if not a public one."),
+    "tls_cert_file": _file_setting("--tls-cert-file", "Our certificate as PEM, for mutual TLS."),
+    "tls_key_file": _file_setting("--tls-key-file", "Its key, unless that file has it too."),
     "tls_key_password_file": _file_setting("--tls-key-password-file", "That key's password."),
     "sasl_username": setting("--sasl-username", metavar="NAME", help="Log in with SASL."),
     "sasl_password_file": _file_setting("--sasl-password-file", "That user's password."),
@@ -48,7 +54,7 @@ _KAFKA_SETTINGS: dict[str, Callable[[Any], Any]] = {
         type=click.Choice(["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"], case_sensitive=False),
         default="SCRAM-SHA-512",
         metavar="NAME",
-        help="Or SCRAM-SHA-256, or PLAIN.",
+        help="Or SCRAM-SHA-256, or PLAIN, which needs TLS.",
     ),
 }
 

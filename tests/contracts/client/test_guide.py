@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import importlib
 import re
 import shlex
 import subprocess
@@ -11,6 +10,7 @@ from typing import get_args
 
 import pytest
 
+from blackjack.dev.manual import PUBLIC_MODULES
 from blackjack_contracts import Command, client
 from blackjack_contracts.events import EVENT_MODELS
 from tests.support.tools import ROOT, clean_environment
@@ -18,10 +18,6 @@ from tests.support.tools import ROOT, clean_environment
 pytestmark = pytest.mark.long
 
 GUIDE = (ROOT / "docs" / "integrating.md").read_text()
-PUBLIC = {
-    module: re.findall(r"`(\w+)`", names)
-    for module, names in re.findall(r"^\| `(blackjack[\w.]*)` \|(.*)", GUIDE, re.MULTILINE)
-}
 
 
 def blocks(language):
@@ -83,16 +79,14 @@ def test_an_example_prints_what_the_guide_shows(example, shown, tmp_path):
     assert run(example, tmp_path) == shown
 
 
-def test_the_public_names_are_listed_exactly():
+def test_every_module_with_public_names_is_in_the_guide():
     declared = {
         ".".join(source.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
         for root in (ROOT / "contracts", ROOT / "services")
         for source in root.rglob("*.py")
         if "\n__all__ = " in source.read_text()
     }
-    assert PUBLIC.keys() == declared
-    for module, names in PUBLIC.items():
-        assert names == importlib.import_module(module).__all__
+    assert set(PUBLIC_MODULES) == declared
 
 
 @pytest.mark.parametrize("name", sorted(set(client.__all__) - {"Answer", "Position", "TakeMoney"}))
@@ -113,7 +107,7 @@ def test_each_games_diagram_names_only_real_messages():
         assert named <= (commands if arrow == "->>T" else EVENT_MODELS.keys())
 
 
-def test_the_contracts_package_loads_neither_the_client_nor_the_service():
+def test_the_contracts_package_loads_no_client_service_or_kafka():
     code = "import sys, blackjack_contracts; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"blackjack", "blackjack_contracts.client"} & set(loaded)
+    assert not {"aiokafka", "blackjack", "blackjack_contracts.client"} & set(loaded)

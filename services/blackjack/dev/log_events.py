@@ -1,0 +1,156 @@
+"""Every log event, with the fields that it may have. The manual and the tests go by this."""
+
+from typing import NamedTuple
+
+
+class LogEvent(NamedTuple):
+    level: str
+    fields: str
+    when: str
+
+
+_EVENT = "table round seq cause"
+_ANSWER = f"{_EVENT} command player by"
+
+LOG_EVENTS = {
+    "command_accepted": LogEvent(
+        "info",
+        f"{_ANSWER} refs",
+        "A command counted. Its type is the field command; expire is the service's own.",
+    ),
+    "command_rejected": LogEvent(
+        "info", f"{_ANSWER} reason detail", "A command was refused for good."
+    ),
+    "command_repeated": LogEvent(
+        "info", f"{_ANSWER} first same", "Its id was answered before, at seq first."
+    ),
+    "command_stale": LogEvent(
+        "info", f"{_ANSWER} named_round_id", "It is for another round or window, or past a quota."
+    ),
+    "command_forwarded": LogEvent(
+        "info",
+        "table cause topic partition",
+        "It came on the wrong partition, and was sent on to this one.",
+    ),
+    "dead_letter": LogEvent(
+        "warning",
+        "table cause id reason detail topic partition offset line first_bytes",
+        "A record reached no table. Only the pipe logs the last two fields.",
+    ),
+    "player_settled": LogEvent(
+        "info",
+        f"{_EVENT} player currency staked payout refs",
+        "A player's money in a round is decided.",
+    ),
+    "round_ended": LogEvent(
+        "info", f"{_EVENT} round_id outcome reason", "A round was settled or voided."
+    ),
+    "table_opened": LogEvent("info", f"{_EVENT} mode currency", "The table takes bets."),
+    "table_closed": LogEvent("info", f"{_EVENT} reason", "The table is closed."),
+    "table_halted": LogEvent(
+        "error", f"{_EVENT} round_id reason partition advice", "The table waits for an operator."
+    ),
+    "table_still_halted": LogEvent(
+        "error", "table round round_id partition advice", "Each minute, for up to 20 tables."
+    ),
+    "table_resumed": LogEvent("info", f"{_EVENT} round_id", "A halted round goes on."),
+    "window_overdue": LogEvent(
+        "error",
+        "table round round_id partition seconds",
+        "Each minute, for up to 20 windows that are over 5 seconds late.",
+    ),
+    "engine_fault": LogEvent(
+        "error", "table cause error trace", "The engine raised. A halt or a dead letter follows."
+    ),
+    "partition_assigned": LogEvent(
+        "info", "partition", "This process is the partition's new owner."
+    ),
+    "partition_released": LogEvent("info", "partition", "It no longer is."),
+    "partition_recovered": LogEvent(
+        "info",
+        "partition tables events from_snapshot seconds",
+        "The partition is restored, and plays.",
+    ),
+    "partition_failed": LogEvent(
+        "warning",
+        "partition error trace",
+        "Its memory was dropped. It will be restored, here or elsewhere.",
+    ),
+    "transactional_id_expired": LogEvent(
+        "info",
+        "partition",
+        "Kafka had forgotten an idle partition's writer. The partition is restored, and plays on.",
+    ),
+    "marker_lost": LogEvent(
+        "warning",
+        "partition offset",
+        "A commit's marker has not reached the events in a second. The worker writes it again.",
+    ),
+    "transaction_hanging": LogEvent(
+        "warning",
+        "partition offset",
+        "A new worker found a transaction open in the events. It is aborted, and its commands "
+        "are played again.",
+    ),
+    "offsets_repaired": LogEvent(
+        "warning",
+        "partition detail",
+        "The group's offsets did not follow from the events, and were moved.",
+    ),
+    "snapshot_unusable": LogEvent(
+        "warning",
+        "partition detail",
+        "The partition is restored from the snapshot before, or from its first event, and gets "
+        "a new snapshot.",
+    ),
+    "partitions_unavailable": LogEvent(
+        "error",
+        "partitions detail",
+        "Kafka can't take their writes, and `detail` says why. Their timers stop, unless only "
+        "snapshots or dead letters are hit.",
+    ),
+    "partitions_available": LogEvent(
+        "info", "", "It can again, for all. Their open windows get their full length again."
+    ),
+    "partition_frozen": LogEvent(
+        "error",
+        "topic partition offset seconds advice",
+        "An open transaction has held readers back for 4 seconds. Again each minute.",
+    ),
+    "broker_lost": LogEvent(
+        "error", "bootstrap", "Every broker has been silent for two seconds. Timers stop."
+    ),
+    "broker_back": LogEvent("info", "seconds", "Every open window gets its full length again."),
+    "kafka_unavailable": LogEvent(
+        "warning", "error", "A call to the consumer group failed, and will be retried."
+    ),
+    "service_started": LogEvent(
+        "info",
+        "version key_id bootstrap topic_prefix partitions http_host http_port",
+        "The process listens, and joins its group.",
+    ),
+    "service_stopped": LogEvent("info", "", "After SIGTERM or SIGINT. The exit status is 0."),
+    "service_stuck": LogEvent("error", "detail", "Each minute, while the liveness route fails."),
+    "cannot_run": LogEvent("critical", "detail", "The cause and the cure. The exit status is 2."),
+    "crashed": LogEvent("critical", "error trace", "A bug. The exit status is 2."),
+    "error_ignored": LogEvent(
+        "warning or error", "error trace", "A bug that did not stop the game."
+    ),
+    "key_file_exposed": LogEvent(
+        "warning", "detail", "Every user of the machine has access to the key file."
+    ),
+    "journal_repaired": LogEvent(
+        "warning", "journal bytes_cut", "The pipe cut an unfinished write off its journal."
+    ),
+    "library_log": LogEvent(
+        "warning and up",
+        "logger message trace",
+        "From aiokafka, uvicorn, asyncio or a Python warning.",
+    ),
+    "log_lines_dropped": LogEvent(
+        "error", "count", "Standard error was not read, and this many lines had no room to wait."
+    ),
+    "flood_summarised": LogEvent(
+        "warning", "of reason table count last_cause", "This many lines of one kind were left out."
+    ),
+}

@@ -1,0 +1,22 @@
+"""What old rounds depend on. None of it may change: add a rule instead. See docs/changing.md."""
+
+from hashlib import sha256
+
+from blackjack.engine import idempotency, quota
+from blackjack.engine.config import config_of, full_rules
+from blackjack_contracts import RuleChoices
+
+
+def test_the_default_rules_and_every_surrender_price():
+    choices = [("single", RuleChoices()), ("live", RuleChoices())]
+    choices += [("live", RuleChoices(decks=decks, surrender_margin=0)) for decks in range(4, 9)]
+    ids = [config_of(mode, "EUR", full_rules(mode, each)).rules_id for mode, each in choices]
+    assert sha256("".join(ids).encode()).hexdigest().startswith("945587c4ca37cef4a68457680d903486")
+
+
+def test_the_quotas():
+    assert (quota.PLAYER_IDS_MAX, quota.SHARED_IDS_BASE, idempotency.CONTROL_IDS_MAX) == (
+        16,
+        256,
+        64,
+    )
