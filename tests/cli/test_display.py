@@ -1,4 +1,5 @@
 from blackjack.terminal.cards import cards_text, total_text
+from blackjack_contracts.client import HandView
 
 
 def test_cards_read_without_colour():
@@ -6,10 +7,6 @@ def test_cards_read_without_colour():
 
 
 def test_totals_are_said_as_at_a_table():
-    totals = [
-        total_text(17, soft=True),
-        total_text(21, soft=True),
-        total_text(21, soft=True, blackjack=True),
-        total_text(22),
-    ]
+    hands = ("AS 6S", "AS 5S 5S", "AS KS", "KS 2S KS")
+    totals = [total_text(HandView("1", cards.split())) for cards in hands]
     assert [total.plain for total in totals] == ["soft 17", "21", "blackjack", "22 bust"]

@@ -16,7 +16,7 @@ HOSTILE = "a\x1b[2J\u202e\x9b\u2028\n[red]è"
 
 
 def python(program, arguments=""):
-    start = "import logging, structlog, threading, warnings; from blackjack import logs\n"
+    start = "import logging, structlog, threading, warnings\nfrom blackjack.common import logs\n"
     source = f"{start}logs.configure_logs({arguments}); log = structlog.get_logger()\n{program}"
     return [sys.executable, "-c", source]
 

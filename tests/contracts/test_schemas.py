@@ -55,6 +55,11 @@ def reads(parse, message):
     return True
 
 
+def is_a_new_word(fault):
+    is_value = "propertyNames" not in fault.schema_path
+    return is_value and fault.validator == "enum" and isinstance(fault.instance, str)
+
+
 def check_all(validator, messages):
     for message in messages:
         validator.validate(message)
@@ -131,7 +136,9 @@ def test_the_service_alone_refuses_what_the_schema_says_it_cannot_describe(beyon
 def test_the_schema_and_the_reader_agree_on_an_event(name):
     random = Random(name)
     for event in mutants(examples("events")[name], lambda: random.sample(ODD_VALUES, 3)):
-        assert EVENT.is_valid(event) == reads(parse_event, event), event
+        # The reader also takes a word that a later release may add.
+        is_valid = all(map(is_a_new_word, EVENT.iter_errors(event)))
+        assert is_valid == reads(parse_event, event), event
 
 
 def test_the_schema_and_the_reader_agree_on_a_dead_letter():

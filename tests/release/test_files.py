@@ -66,7 +66,7 @@ def test_key_files_heads_and_exports_pass_between_them(versions, tmp_path):
     "arguments",
     [
         "verify --json",
-        "report --json",
+        pytest.param("report --json", marks=pytest.mark.long),
         "player --player anna --json",
         "player --player carla --json",
         "export --csv",
