@@ -18,11 +18,16 @@ topic. Its sender chooses a unique `id`, and a retry is the same command, unchan
 the events whose `cause` is that id, or a dead letter.
 
 Every reader must use `isolation.level=read_committed`, and ignore the fields and event types that \
-it doesn't know. Money is an integer of minor units.
+it doesn't know. Money is an integer of minor units. Only the wallet's rule, in the integrator's \
+guide, says when money moves: a `command_stale` can give a late stake back.
+
+The hands are `1` to `3` at a live table, and `1` to `5` at a single one. A split turns `2` into \
+`2a` and `2b`. The dealer's is `dealer`.
 
 A table's partition is the one that Java's default partitioner (murmur2) gives its id. A command \
 on any other partition is forwarded there, and counts from its arrival."""
 
+_REFUSALS = "or else `command_rejected`, `command_repeated` or `command_stale`"
 _LANES: dict[Lane, str] = {
     "bets": "Bets, from gateways. The service adds the expiry of each betting window.",
     "actions": "Decisions, from gateways. The service adds the expiry of each decision window.",
@@ -121,6 +126,9 @@ def _messages() -> Json:
                     "location": f"$message.payload#/{id_field}",
                 },
             }
+            if model := COMMAND_MODELS.get(name):
+                accepted = " or ".join(f"`{answer}`" for answer in model.answers)
+                messages[name]["description"] = f"Its answer is {accepted}, {_REFUSALS}."
             if name in examples:
                 messages[name]["examples"] = [{"name": name, "payload": examples[name]}]
             if name != "dead_letter":

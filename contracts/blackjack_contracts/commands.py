@@ -1,7 +1,7 @@
 """Every command. Types are strict, and an unknown field is refused by name."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
@@ -10,6 +10,8 @@ from blackjack_contracts.fields import (
     Currency,
     Game,
     HandName,
+    Json,
+    Meta,
     Name,
     Player,
     Remark,
@@ -24,6 +26,7 @@ from blackjack_contracts.fields import (
 DEFAULT_MIN_STAKE = 100
 DEFAULT_MAX_STAKE = 500_000
 LIVE_ONLY_RULES = ("bet_ms", "max_players", "surrender_margin", "surrender_prices")
+SINGLE_ONLY_RULES = ("player",)
 
 
 def milliseconds(time: str) -> int:
@@ -32,14 +35,16 @@ def milliseconds(time: str) -> int:
     return round(moment.replace(microsecond=0).timestamp()) * 1000 + moment.microsecond // 1000
 
 
-def _on_the_calendar(time: str) -> str:
+def _with_seconds(time: str) -> str:
+    """Java leaves them out on an exact minute. It must be on the calendar too."""
     milliseconds(time)
-    return time
+    return time if time[16] == ":" else f"{time[:16]}:00{time[16:]}"
 
 
-_RFC_3339 = r"^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d{1,9})?([Zz]|[+-]\d\d:\d\d)$"
-_Time = Annotated[str, Field(pattern=_RFC_3339), AfterValidator(_on_the_calendar)]
+_RFC_3339 = r"^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?([Zz]|[+-]\d\d:\d\d)$"
+_Time = Annotated[str, Field(pattern=_RFC_3339), AfterValidator(_with_seconds)]
 _Stake = Annotated[int, Field(ge=1, le=limits.STAKE_MAX)]
+_RoundStake = Annotated[int, Field(ge=1, le=limits.INTEGER_MAX)]
 _Duration = Annotated[int, Field(ge=1, le=limits.WINDOW_MS_MAX)]
 
 
@@ -47,8 +52,18 @@ class _Strict(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
 
 
-class RuleChoices(_Strict):
-    """The rules that an operator sets. Any that is left out takes its default."""
+class StakeLimits(_Strict):
+    """The limits for one further currency, in its own minor units."""
+
+    min_stake: _Stake = Field(description="The least first stake on a hand.")
+    max_stake: _Stake = Field(description="The greatest first stake on a hand.")
+    max_round_stake: _RoundStake | None = Field(
+        default=None, description="The most that a round's first stakes in it may add up to."
+    )
+
+
+class RuleChanges(_Strict):
+    """Rules for `set_rules`. Any that is left out stays as it is."""
 
     decks: Annotated[int, Field(ge=limits.DECKS_MIN, le=limits.DECKS_MAX)] | None = Field(
         default=None, description="Decks in the shoe. Default 6."
@@ -75,22 +90,60 @@ class RuleChoices(_Strict):
         default=None,
         description="Live only: basis points by total and dealer's card, in place of the margin.",
     )
+    player: Player | None = Field(default=None, description="Single only: nobody else may bet.")
+    max_round_stake: _RoundStake | None = Field(
+        default=None, description="The most that a round's first stakes may add up to."
+    )
+    currencies: (
+        Annotated[dict[Currency, StakeLimits], Field(max_length=limits.FURTHER_CURRENCIES_MAX)]
+        | None
+    ) = Field(default=None, description="Further currencies that share the cards, with limits.")
+
+
+class RuleChoices(RuleChanges):
+    """The rules that an operator sets. Any that is left out takes its default."""
 
     @model_validator(mode="after")
     def _stakes_in_order(self) -> Self:
-        least, most = self.min_stake or DEFAULT_MIN_STAKE, self.max_stake or DEFAULT_MAX_STAKE
-        if least > most:
-            raise ValueError(f"min_stake ({least}) is above max_stake ({most})")
+        defaults = {"min_stake": DEFAULT_MIN_STAKE, "max_stake": DEFAULT_MAX_STAKE}
+        if conflict := conflict_among(defaults | self.model_dump(exclude_none=True)):
+            raise ValueError(conflict)
         return self
+
+
+def conflict_among(rules: Json) -> str | None:
+    """Why these stake limits can't stand together, if they can't."""
+    further = {f"currencies.{code}.": each for code, each in rules.get("currencies", {}).items()}
+    for path, each in ({"": rules} | further).items():
+        for name in ("max_stake", "max_round_stake"):
+            if each["min_stake"] > each.get(name, limits.INTEGER_MAX):
+                return f"{path}min_stake ({each['min_stake']}) is above {name} ({each[name]})"
+    return None
+
+
+def misfit_for(mode: str, currency: str, rules: RuleChanges) -> str | None:
+    """Why a table of this game and currency can't have these rules, if it can't."""
+    other, theirs = ("live", LIVE_ONLY_RULES) if mode == "single" else ("single", SINGLE_ONLY_RULES)
+    for rule in theirs:
+        if getattr(rules, rule) is not None:
+            return f"rules.{rule} is for {other} tables only"
+    if currency in (rules.currencies or ()):
+        return f"rules.currencies has the table's own currency, {currency}"
+    return None
 
 
 class BaseCommand(_Strict):
     """What every command has."""
 
+    answers: ClassVar[tuple[str, ...]]  # The first event, if the table accepts it.
+
     id: Name = Field(description="Unique, chosen by the sender. A retry is the same command.")
     table: TableId
-    v: Annotated[int, Field(ge=1, le=1)] = Field(default=1, description="The format's version.")
+    v: Annotated[int, Field(ge=1, le=1)] | None = Field(
+        default=1, description="The format's version."
+    )
     time: _Time | None = Field(default=None, description="RFC 3339. Only the pipe reads it.")
+    meta: Meta | None = None
 
     def to_json(self) -> bytes:
         """The command as it is sent."""
@@ -106,6 +159,7 @@ class ControlCommand(BaseCommand):
 class OpenTable(ControlCommand):
     """Open a table, reopen a closed one in its old mode and currency, or resume a halted one."""
 
+    answers = ("table_opened", "table_resumed")
     type: Literal["open_table"] = "open_table"
     mode: Game
     currency: Currency
@@ -113,16 +167,30 @@ class OpenTable(ControlCommand):
 
     @model_validator(mode="after")
     def _rules_fit_the_game(self) -> Self:
-        if self.mode == "single" and self.rules:
-            for rule in LIVE_ONLY_RULES:
-                if getattr(self.rules, rule) is not None:
-                    raise ValueError(f"rules.{rule} is for live tables only")
+        if self.rules and (misfit := misfit_for(self.mode, self.currency, self.rules)):
+            raise ValueError(misfit)
         return self
+
+
+class ReopenTable(ControlCommand):
+    """Open a closed table with the rules that it last had."""
+
+    answers = ("table_opened",)
+    type: Literal["reopen_table"] = "reopen_table"
+
+
+class SetRules(ControlCommand):
+    """Change the rules that it names, from the next round. An empty round is replaced at once."""
+
+    answers = ("rules_changed",)
+    type: Literal["set_rules"] = "set_rules"
+    rules: RuleChanges = Field(description="The rules to change.")
 
 
 class CloseTable(ControlCommand):
     """Refuse new bets, let a round with stakes finish, and close. An empty round ends void."""
 
+    answers = ("table_closing",)
     type: Literal["close_table"] = "close_table"
     reason: Remark | None = Field(default=None, description="Why the table closes.")
 
@@ -130,6 +198,7 @@ class CloseTable(ControlCommand):
 class VoidRound(ControlCommand):
     """End the open round in any state, and pay every stake back. It also ends a halt."""
 
+    answers = ("player_settled", "round_ended")
     type: Literal["void_round"] = "void_round"
     round_id: RoundId
     reason: Remark | None = Field(default=None, description="Why the round is void.")
@@ -145,24 +214,44 @@ class PlayerCommand(BaseCommand):
 class PlaceBet(PlayerCommand):
     """Place the player's one bet of the round. A single table deals at once."""
 
+    answers = ("bet_placed",)
     type: Literal["place_bet"] = "place_bet"
     currency: Currency
     stakes: Stakes
     client_seed: Annotated[str, Field(max_length=limits.NAME_CHARS_MAX)] | None = Field(
-        default=None, description="Any text. It stirs the shuffle."
+        default=None, description="It stirs the shuffle. It can never be erased, and may hold NUL."
+    )
+    valid_until: Whole | None = Field(
+        default=None, description="Single only: milliseconds since 1970, after which it expires."
     )
 
 
 class CancelBet(PlayerCommand):
     """Take a bet back before the deal. The player may bet again."""
 
+    answers = ("bet_cancelled",)
     type: Literal["cancel_bet"] = "cancel_bet"
     bet: Name = Field(description="The id of the place_bet command.")
+
+
+class Withdraw(PlayerCommand):
+    """End the doubt about the money taken under the id `ref`, whether or not it has arrived."""
+
+    answers = ("bet_withdrawn", "bet_cancelled")
+    type: Literal["withdraw"] = "withdraw"
+    ref: Name = Field(description="The id of the command whose money is held.")
+
+    @model_validator(mode="after")
+    def _has_an_id_of_its_own(self) -> Self:
+        if self.id == self.ref:
+            raise ValueError("id may not equal ref")
+        return self
 
 
 class BaseAction(PlayerCommand):
     """A player's answer for one hand in one window."""
 
+    answers = ("action_taken",)
     window: WindowNumber
     hand: HandName
 
@@ -220,6 +309,7 @@ class Decline(BaseAction):
 class Expire(BaseCommand):
     """Close a window. The service honours only its own; the pipe honours any."""
 
+    answers = ("window_closed",)
     type: Literal["expire"] = "expire"
     round_id: RoundId
     window: WindowNumber
@@ -228,12 +318,24 @@ class Expire(BaseCommand):
 class ShowTable(BaseCommand):
     """Ask for what a screen needs after a reconnect."""
 
+    answers = ("table_shown",)
     type: Literal["show_table"] = "show_table"
     player: Player | None = Field(default=None, description="Whose stakes and answers to show.")
 
 
 Action = Hit | Stand | Double | Split | Insure | Surrender | Decline
-Command = OpenTable | CloseTable | VoidRound | PlaceBet | CancelBet | Action | Expire | ShowTable
+Betting = PlaceBet | CancelBet | Withdraw
+Command = (
+    OpenTable
+    | ReopenTable
+    | SetRules
+    | CloseTable
+    | VoidRound
+    | Betting
+    | Action
+    | Expire
+    | ShowTable
+)
 
 COMMAND_MODELS: dict[str, type[Command]] = {
     model.model_fields["type"].default: model for model in get_args(Command)
@@ -243,6 +345,7 @@ CONTROL_TYPES = frozenset(
 )
 
 COMMAND: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])
+BETTING_TYPES = frozenset(model.model_fields["type"].default for model in get_args(Betting))
 
 
 def parse_command(data: bytes | str) -> Command:

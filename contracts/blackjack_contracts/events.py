@@ -12,6 +12,7 @@ from blackjack_contracts.fields import (
     Game,
     HandName,
     Json,
+    Meta,
     Move,
     Mover,
     Name,
@@ -22,6 +23,7 @@ from blackjack_contracts.fields import (
     RoundEnd,
     RoundId,
     Stakes,
+    StaleReason,
     SurrenderPrices,
     TableId,
     TableStatus,
@@ -41,6 +43,16 @@ class _Tolerant(BaseModel):
     model_config = ConfigDict(strict=True, extra="ignore", frozen=True)
 
 
+class CurrencyLimits(_Tolerant):
+    """The limits for one further currency, in its own minor units."""
+
+    min_stake: Whole = Field(description="The least first stake on a hand.")
+    max_stake: Whole = Field(description="The greatest first stake on a hand.")
+    max_round_stake: Whole | None = Field(
+        default=None, description="The most that a round's first stakes in it may add up to."
+    )
+
+
 class Rules(_Tolerant):
     """A table's rules in full."""
 
@@ -55,6 +67,13 @@ class Rules(_Tolerant):
     )
     surrender_prices: SurrenderPrices | None = Field(
         default=None, description="Live: basis points by total and dealer's card."
+    )
+    player: Player | None = Field(default=None, description="Single: nobody else may bet.")
+    max_round_stake: Whole | None = Field(
+        default=None, description="The most that a round's first stakes may add up to."
+    )
+    currencies: dict[Currency, CurrencyLimits] | None = Field(
+        default=None, description="Further currencies that share the cards."
     )
 
 
@@ -131,6 +150,17 @@ class TableOpened(BaseEvent):
     currency: Currency
     rules: Rules = Field(description="The rules in full.")
     rules_id: _RulesId
+    previous_rules: Rules | None = Field(
+        default=None, description="The rules that it had when it closed, if they were others."
+    )
+
+
+class RulesChanged(RoundEvent):
+    """The next round has these rules."""
+
+    type: Literal["rules_changed"]
+    rules: Rules = Field(description="The rules in full.")
+    rules_id: _RulesId
 
 
 class RoundOpened(RoundEvent):
@@ -152,6 +182,7 @@ class BetPlaced(RoundEvent):
     player: Player
     stakes: Stakes
     client_seed: str = Field(description="The bettor's stir of the shuffle; empty if none.")
+    currency: Currency | None = Field(default=None, description="If it is not the table's own.")
 
 
 class BetCancelled(RoundEvent):
@@ -161,6 +192,14 @@ class BetCancelled(RoundEvent):
     bet: _BetId
     player: Player
     stakes: Stakes
+
+
+class BetWithdrawn(RoundEvent):
+    """The player's command `ref` is not in the round, and never will be: give its money back."""
+
+    type: Literal["bet_withdrawn"]
+    ref: Name = Field(description="The id under which the money was taken.")
+    player: Player
 
 
 class WindowOpened(Window, RoundEvent):
@@ -217,6 +256,7 @@ class PlayerSettled(RoundEvent):
     staked: Whole = Field(description="The sum of the lines' stakes.")
     payout: Whole = Field(description="The sum of the lines' payouts.")
     lines: list[SettlementLine] = Field(description="One line for each wager.")
+    meta: Meta | None = Field(default=None, description="The bet's own.")
 
 
 class RoundEnded(RoundEvent):
@@ -246,6 +286,10 @@ class TableShown(InertEvent):
     answered: list[HandName] = Field(description="Hands the player has answered in the window.")
     closing: bool | None = Field(
         default=None, description="True if the table is halted, and closing when the halt ends."
+    )
+    next_rules: Rules | None = Field(default=None, description="The next round's, if others.")
+    player_currency: Currency | None = Field(
+        default=None, description="That of the named player's bet, if it is not the table's own."
     )
 
 
@@ -284,6 +328,9 @@ class CommandRejected(BaseEvent):
         description="A stable code. Later releases may add more.", examples=list(get_args(Reason))
     )
     detail: str = Field(description="A sentence, which may change.")
+    restored: bool | None = Field(
+        default=None, description="True if the bet expired because it waited through a restore."
+    )
 
 
 class CommandRepeated(InertEvent):
@@ -295,22 +342,27 @@ class CommandRepeated(InertEvent):
 
 
 class CommandStale(InertEvent):
-    """The command is for another round or window, or past a flood quota."""
+    """The command is for another round or window, or past a quota. See the wallet's rule."""
 
     type: Literal["command_stale"]
+    reason: Annotated[StaleReason, MAY_GROW] | None = Field(
+        default=None, description="Which it is. Records of release 0.1.0 lack it."
+    )
 
 
 class UnknownEvent(BaseEvent):
-    """An event of a later release. It never moves money."""
+    """An event of a later release. A wallet may always ignore it."""
 
     type: str = Field(description="The event's type.")
 
 
 KnownEvent = (
     TableOpened
+    | RulesChanged
     | RoundOpened
     | BetPlaced
     | BetCancelled
+    | BetWithdrawn
     | WindowOpened
     | ActionTaken
     | WindowClosed

@@ -10,13 +10,14 @@ Each function raises `UpgradeNeeded` for a message in a later format, which migh
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import orjson
 
 from blackjack_contracts.commands import Double, Insure, PlaceBet, Split
 from blackjack_contracts.events import (
     BetCancelled,
+    BetWithdrawn,
     CommandRejected,
     CommandStale,
     DeadLetter,
@@ -24,6 +25,7 @@ from blackjack_contracts.events import (
     PlayerSettled,
     RoundEnded,
 )
+from blackjack_contracts.fields import Json
 from blackjack_contracts.versions import check_version
 
 __all__ = ["Funded", "Gap", "Release", "amount_of", "check_sequence", "ids_named_by", "release"]
@@ -36,7 +38,9 @@ class Release:
     """What the player gets for one id: a payout, which is 0 for a loss, or the money back."""
 
     amount: int
-    why: Literal["settled", "cancelled", "rejected", "stale", "dead_letter", "round_ended"]
+    why: Literal[
+        "settled", "cancelled", "rejected", "stale", "dead_letter", "round_ended", "withdrawn"
+    ]
 
 
 class Gap(Exception):
@@ -63,10 +67,14 @@ def ids_named_by(message: Event | DeadLetter) -> list[str]:
             return list(dict.fromkeys(line.ref for line in message.lines))
         case BetCancelled():
             return [message.bet]
-        case CommandRejected() | CommandStale():
+        case BetWithdrawn():
+            return [message.ref]
+        case CommandRejected():
             return [message.cause]
+        case CommandStale():
+            return [_withdrawn_by(message.command) or message.cause]
         case DeadLetter(id=str(id_)):
-            return [id_]
+            return [_withdrawn_by(_quoted_in(message)) or id_]
     return []
 
 
@@ -82,27 +90,47 @@ def release(held: Funded, message: Event | DeadLetter) -> Release | None:
             return Release(sum(payouts), "settled") if payouts else None
         case BetCancelled(round_id=held.round_id, player=held.player, bet=held.id):
             return Release(whole, "cancelled")
+        case BetWithdrawn(round_id=held.round_id, player=held.player, ref=held.id):
+            return Release(whole, "withdrawn")
         case CommandRejected() if _is_copy(message.command, held):
             return Release(whole, "rejected")
         case RoundEnded(round_id=held.round_id):
             return Release(whole, "round_ended")
         # Its round is over or never was. In its own round, a later copy may still be accepted.
-        case CommandStale() if _is_copy(message.command, held):
+        case CommandStale() if _is_copy(message.command, held) or _withdraws(message.command, held):
             return None if message.round_id == held.round_id else Release(whole, "stale")
         # No table, so no such round. Any other letter tells of one stray copy, not of the rest.
-        case DeadLetter(id=held.id, reason="unknown_table") if _may_quote(message, held):
+        case DeadLetter(reason="unknown_table") if _is_about(message, held):
             return Release(whole, "dead_letter")
     return None
 
 
-def _is_copy(command: dict[str, Any] | None, held: Funded) -> bool:
+def _is_copy(command: Json | None, held: Funded) -> bool:
     """An id is unique only in its round, and only if every sender keeps it so."""
     names = ("id", "type", "round_id")
     return command is not None and all(command.get(name) == getattr(held, name) for name in names)
 
 
-def _may_quote(letter: DeadLetter, held: Funded) -> bool:
+def _withdraws(command: Json | None, held: Funded) -> bool:
+    """One that named another round could give back a bet that is in play."""
+    named = command and (_withdrawn_by(command), command.get("round_id"), command.get("player"))
+    return named == (held.id, held.round_id, held.player)
+
+
+def _withdrawn_by(command: Json | None) -> str | None:
+    ref = command.get("ref") if command and command.get("type") == "withdraw" else None
+    return ref if isinstance(ref, str) else None
+
+
+def _is_about(letter: DeadLetter, held: Funded) -> bool:
+    if (command := _quoted_in(letter)) is None:  # Cut short, so its id and its table must do.
+        return letter.id == held.id
+    return _is_copy(command, held) or _withdraws(command, held)
+
+
+def _quoted_in(letter: DeadLetter) -> Json | None:
     try:
-        return _is_copy(orjson.loads(letter.first_bytes), held)
-    except orjson.JSONDecodeError:  # Cut short, so its id and its table must do.
-        return True
+        command = orjson.loads(letter.first_bytes)
+    except orjson.JSONDecodeError:
+        return None
+    return command if isinstance(command, dict) else {}

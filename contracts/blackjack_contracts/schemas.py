@@ -15,6 +15,7 @@ from blackjack_contracts.commands import (
     DEFAULT_MAX_STAKE,
     DEFAULT_MIN_STAKE,
     LIVE_ONLY_RULES,
+    SINGLE_ONLY_RULES,
 )
 from blackjack_contracts.events import EVENT_MODELS, DeadLetter, UnknownEvent
 from blackjack_contracts.limits import COMMAND_BYTES_MAX
@@ -26,33 +27,35 @@ DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 def command_schema() -> Schema:
     """What the service accepts as a command."""
-    names = {"description": "What the command asks for.", "enum": list(COMMAND_MODELS)}
     return {
         "$schema": DIALECT,
         "title": "Command",
         "description": (
             "A command of version 1. Unknown fields are refused. The service also refuses what "
             f"JSON Schema can't describe: more than {COMMAND_BYTES_MAX} bytes, an integer written "
-            "as 5.0 or 5e2, a time that is not on the calendar, and min_stake above max_stake."
+            "as 5.0 or 5e2, a time that is not on the calendar, a withdrawal of its own id, "
+            "and rules that conflict."
         ),
-        "type": "object",
-        "properties": {"type": names},
-        "required": ["type"],
-        **_by_type(command_messages()),
+        **_one_of(command_messages()),
     }
 
 
 def event_schema() -> Schema:
     """What a reader must accept as an event."""
+    later = _schema_of(UnknownEvent)
+    later["title"] = "LaterEvent"
+    later["properties"]["type"] = {
+        "description": "Any text but the types above.",
+        "not": {"anyOf": [{"enum": list(EVENT_MODELS)}, {"not": {"type": "string"}}]},
+    }
     return {
         "$schema": DIALECT,
-        **_schema_of(UnknownEvent),
         "title": "Event",
         "description": (
             "An event of version 1. Readers ignore the fields and the types that they don't "
-            "know, and a type that is added later never moves money."
+            "know. A wallet may always ignore a type that is added later."
         ),
-        **_by_type(event_messages()),
+        **_one_of(event_messages(), later),
     }
 
 
@@ -75,12 +78,10 @@ def dead_letter_message() -> Schema:
     return _schema_of(DeadLetter)
 
 
-def _by_type(messages: dict[str, Schema]) -> Schema:
-    # With oneOf, a validator would report a misspelt field as a failure of every other type.
+def _one_of(messages: dict[str, Schema], *others: Schema) -> Schema:
+    """As code generators expect a union. They can't follow if and then."""
     return {
-        "allOf": [
-            {"if": _has("type", name), "then": {"$ref": f"#/$defs/{name}"}} for name in messages
-        ],
+        "oneOf": [*({"$ref": f"#/$defs/{name}"} for name in messages), *others],
         "$defs": messages,
     }
 
@@ -102,15 +103,19 @@ def _typed(model: type[BaseModel], family: str) -> Schema:
 
 def _add_rule_checks(open_table: Schema) -> None:
     """As much of the models' own checks across fields as JSON Schema can say."""
-    absent = {rule: {"description": "Live only.", "type": "null"} for rule in LIVE_ONLY_RULES}
+
+    def without(rules: tuple[str, ...]) -> Schema:
+        absent = {rule: {"description": "For the other game.", "type": "null"} for rule in rules}
+        stakes = [
+            _unless_set("min_stake", "max_stake", {"minimum": DEFAULT_MIN_STAKE}),
+            _unless_set("min_stake", "max_round_stake", {"minimum": DEFAULT_MIN_STAKE}),
+            _unless_set("max_stake", "min_stake", {"maximum": DEFAULT_MAX_STAKE}),
+        ]
+        own = {"description": "This game's rules.", "properties": absent, "allOf": stakes}
+        return {"properties": {"rules": own}}
+
     open_table["if"] = _has("mode", "single")
-    open_table["then"] = {
-        "properties": {"rules": {"description": "A single table's rules.", "properties": absent}}
-    }
-    open_table["properties"]["rules"]["allOf"] = [
-        _unless_set("min_stake", "max_stake", {"minimum": DEFAULT_MIN_STAKE}),
-        _unless_set("max_stake", "min_stake", {"maximum": DEFAULT_MAX_STAKE}),
-    ]
+    open_table["then"], open_table["else"] = without(LIVE_ONLY_RULES), without(SINGLE_ONLY_RULES)
 
 
 def _unless_set(rule: str, other: str, bound: Schema) -> Schema:
@@ -153,6 +158,8 @@ def _plain(node: Any, definitions: dict[str, Schema]) -> Any:
         value, null = node.pop("anyOf")
         value = _plain(value, definitions)
         node = value | {"type": [value["type"], null["type"]]} | node
+        if "enum" in node:
+            node["enum"] = [*node["enum"], None]
     if node.get("default", ...) is None:
         del node["default"]
     for keyword in ("items", "additionalProperties", "propertyNames"):

@@ -3,18 +3,23 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from blackjack_contracts.commands import CancelBet, Command, ControlCommand, PlaceBet
+from blackjack_contracts.commands import Betting, Command, ControlCommand
 
 DEFAULT_PREFIX = "blackjack"
+TRACE_HEADER = "traceparent"
 
 Lane = Literal["control", "actions", "bets"]
 
 
 def lane_of(command: Command) -> Lane:
     """The one command topic on which `command` counts, less its prefix."""
-    if isinstance(command, (PlaceBet, CancelBet)):
+    if isinstance(command, Betting):
         return "bets"
     return "control" if isinstance(command, ControlCommand) else "actions"
+
+
+def trace_headers(traceparent: str | None) -> list[tuple[str, bytes | None]]:
+    return [(TRACE_HEADER, traceparent.encode())] if traceparent else []
 
 
 def partition_of(table: str, partitions: int) -> int:

@@ -14,11 +14,12 @@ import uvloop
 from blackjack.dev.broker import LocalKafka
 from tests.benchmarks.cluster import brokers, starts
 from tests.benchmarks.in_process import audits, bettors, events
+from tests.benchmarks.many_tables import million
 from tests.benchmarks.on_kafka import latency, tables, throughput
 from tests.benchmarks.over_time import failover, flood, history, idle
 
 ALL = (throughput, latency, tables, events, bettors, audits, idle, history, flood, failover)
-ALL += (starts, brokers)
+ALL += (million, starts, brokers)
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
 
 if __name__ == "__main__":

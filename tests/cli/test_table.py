@@ -140,7 +140,7 @@ async def test_with_no_service_an_order_times_out_and_list_still_works(table):
         ),
         (["show", "x" * 129], "1 to 128 characters"),
         (["show", "caf\udce9"], "characters of UTF-8"),
-        (["close"], "Name the tables to close, or give --all"),
+        (["close"], "Name the tables, or give --all"),
         (["close", "roma", "--all"], "but not both"),
     ],
 )
@@ -149,3 +149,17 @@ def test_a_bad_order_is_refused_before_it_is_sent(arguments, sentence):
     result = CliRunner().invoke(command, arguments, env=nobody)
     assert result.exit_code == 2
     assert sentence in result.stderr
+
+
+async def test_rules_are_set_and_outlast_a_close_and_a_plain_open_warns(casino, table):
+    await casino.serve()
+    await table("open", "roma", *LIVE, "--min-stake", 500, "--max-stake", 10_000)
+    await table("set", "roma", "--also", "JPY:100:50000", "--max-round-stake", 90_000)
+    assert "is above" in await table("set", "roma", "--min-stake", 20_000, status=1)
+    await table("close", "--all")
+    assert "5.00 to 100.00 EUR" in await table("reopen", "--all")
+    rules = (await table("show", "roma", "--json"))["rules"]
+    assert (rules["max_round_stake"], list(rules["currencies"])) == (90_000, ["JPY"])
+    await table("close", "roma")
+    (result,) = (await table("open", "roma", *LIVE, "--json"))["results"]
+    assert "min_stake" in result["warning"]

@@ -37,10 +37,10 @@ class Recorded:
     def __init__(self, lines):
         self._lines, self._asked = lines, asyncio.Event()
 
-    async def open(self, start):
+    async def open(self, start, reads_all):
         return Position()
 
-    async def send(self, command):
+    async def send(self, command, traceparent):
         self._asked.set()
 
     async def receive(self):

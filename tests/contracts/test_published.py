@@ -25,9 +25,15 @@ def test_the_document_has_every_topic_under_the_prefix_asked_for():
 def test_each_command_is_on_its_own_topic():
     channels = {name: set(each["messages"]) for name, each in document()["channels"].items()}
     actions = {"hit", "stand", "double", "split", "insure", "surrender", "decline"}
-    assert channels["bets"] == {"place_bet", "cancel_bet", "expire"}
+    assert channels["bets"] == {"place_bet", "cancel_bet", "withdraw", "expire"}
     assert channels["actions"] == actions | {"show_table", "expire"}
-    assert channels["control"] == {"open_table", "close_table", "void_round"}
+    assert channels["control"] == {
+        "open_table",
+        "reopen_table",
+        "set_rules",
+        "close_table",
+        "void_round",
+    }
 
 
 def fields_in(node):

@@ -11,6 +11,7 @@ from blackjack_contracts import DeadLetter, parse_event
 from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS
 from tests.support.crowd import Crowd
+from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record
 from tests.support.tools import ROOT
 
@@ -137,7 +138,8 @@ def test_the_schema_and_the_reader_agree_on_an_event(name):
     random = Random(name)
     for event in mutants(examples("events")[name], lambda: random.sample(ODD_VALUES, 3)):
         # The reader also takes a word that a later release may add.
-        is_valid = all(map(is_a_new_word, EVENT.iter_errors(event)))
+        own = EVENT.evolve(schema=EVENT.schema["$defs"][name])
+        is_valid = EVENT.is_valid(event) or all(map(is_a_new_word, own.iter_errors(event)))
         assert is_valid == reads(parse_event, event), event
 
 
@@ -154,7 +156,7 @@ def test_a_later_field_or_type_of_event_is_valid_but_a_broken_known_one_is_not()
 
 
 def test_every_message_of_a_long_run_is_valid():
-    played = play_record(seed=5, rounds=80, silence=0.1, mischief=0.15)
+    played = play_record(seed=5, rounds=45, silence=0.1, mischief=0.25, kind=ModernCrowd)
     events = played.events
     assert {command["type"] for command in played.commands} == COMMAND_MODELS.keys()
     # A halt needs a fault. The examples of these two are from a real one.

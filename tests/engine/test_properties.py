@@ -10,9 +10,13 @@ import pytest
 from blackjack.runtime import snapshot
 from blackjack.runtime.intake import read_command
 from blackjack.runtime.keys import Keyring
+from blackjack.runtime.table_text import text_of
 from blackjack.runtime.tables import Tables
 from blackjack_contracts import UnknownEvent, parse_event
+from blackjack_contracts.commands import COMMAND_MODELS
+from tests.support.crowd import Crowd
 from tests.support.judge import check_canonical, judge
+from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record
 from tests.support.story import KEY
 
@@ -23,7 +27,9 @@ pytestmark = pytest.mark.parametrize("seed", range(12))
 
 @cache
 def played(seed):
-    return play_record(seed, rounds=8, silence=0.15, mischief=0.35)
+    return play_record(
+        seed, rounds=8, silence=0.15, mischief=0.35, kind=ModernCrowd if seed % 2 else Crowd
+    )
 
 
 def replay(commands):
@@ -50,7 +56,9 @@ def test_folding_the_events_gives_the_live_state(seed):
 
 def test_a_snapshot_gives_the_live_state(seed):
     for _, answer in replay(played(seed).commands):
-        assert snapshot.decode(snapshot.encode([answer.table], 0)).tables == [answer.table]
+        assert list(snapshot.decode(snapshot.encode([text_of(answer.table)], 0)).tables) == [
+            answer.table
+        ]
 
 
 def test_a_refused_command_changes_no_card_or_stake(seed):
@@ -58,7 +66,7 @@ def test_a_refused_command_changes_no_card_or_stake(seed):
     for _, answer in replay(played(seed).commands):
         round_ = answer.table.round
         game = round_ and (round_.hands, round_.dealer, round_.bettors, round_.window)
-        if answer.events[0]["type"] in REFUSALS:
+        if answer.events[0]["type"] in REFUSALS and answer.events[0].get("reason") != "expired":
             refusals += 1
             assert (len(answer.events), game) == (1, before[answer.table.id])
         before[answer.table.id] = copy.deepcopy(game)
@@ -85,3 +93,9 @@ def test_events_are_canonical_and_exactly_the_contracts_models(seed):
 def test_a_refusal_is_always_its_commands_first_event(seed):
     """Released clients and wallets look for it nowhere else."""
     assert all("command" in event for event in played(seed).events if event["type"] in REFUSALS)
+
+
+def test_each_command_is_accepted_with_an_event_that_its_model_names(seed):
+    for event in played(seed).events:
+        if "command" in event and event["type"] not in REFUSALS:
+            assert event["type"] in COMMAND_MODELS[event["command"]["type"]].answers

@@ -86,19 +86,24 @@ def snapshots(random, _):
     sent = _played(random.randrange(8)).commands
     for command in sent[: random.randint(2, len(sent))]:
         house.take(json.dumps(command).encode())
-    true = snapshot.Snapshot(123, list(house.tables.by_id.values()))
-    (part,) = snapshot.encode(true.tables, true.events_offset)
+    true = (123, list(house.tables.by_id.values()))
+    (part,) = snapshot.encode(house.tables.by_id.texts(), 123)
     label, _, stream = part.partition(b"\n")
     lines = stream.splitlines()
     for _ in range(20):
         with suppress(snapshot.UnusableSnapshot):
-            assert snapshot.decode([_mutate_bytes(random, part)]) == true
+            assert _decoded([_mutate_bytes(random, part)]) == true
         with suppress(snapshot.UnusableSnapshot):
-            assert snapshot.decode([_mutate(random, label) + b"\n" + stream]) == true
+            assert _decoded([_mutate(random, label) + b"\n" + stream]) == true
         with suppress(snapshot.UnusableSnapshot, TooNew):
             inner = b"\n".join(_with_one_mutated(random, lines))
             checked = json.loads(label) | {"checksum": zlib.crc32(b"123" + inner)}
-            snapshot.decode([json.dumps(checked).encode() + b"\n" + inner])
+            _decoded([json.dumps(checked).encode() + b"\n" + inner])
+
+
+def _decoded(parts):
+    offset, tables = snapshot.decode(parts)
+    return offset, list(tables)
 
 
 def _with_one_mutated(random, lines):

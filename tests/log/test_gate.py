@@ -129,12 +129,12 @@ def test_a_process_passes_over_a_new_field_of_an_answer_that_changes_nothing():
     ids=["rule", "control command", "open round"],
 )
 def test_a_snapshot_does_not_hide_it(known, new):
-    (part,) = snapshot.encode([live_table().bet({"1": 100}).state], 7)
+    (part,) = snapshot.encode(live_table().bet({"1": 100}).tables.by_id.texts(), 7)
     label, _, text = part.partition(b"\n")
     text = text.replace(known, new)
     label = json.loads(label) | {"checksum": zlib.crc32(b"7" + text)}
     with pytest.raises(TooNew):
-        snapshot.decode([canonical(label) + b"\n" + text])
+        list(snapshot.decode([canonical(label) + b"\n" + text]).tables)
 
 
 @pytest.mark.parametrize("addition", [later.a_rule, later.a_field], ids=["rule", "field"])

@@ -10,8 +10,9 @@ from tests.support.records import play_record
 from tests.support.story import write_key_file
 from tests.support.tools import DATA, as_lines
 
+# command_stale has gained a reason, and the next round's id and seed follow from its bytes.
 OWN_RULES = {"live": {"decks": 8, "max_players": 2, "surrender_margin": 0}, "single": {"decks": 4}}
-PLAYED = play_record(3, rounds=8, silence=0.1, mischief=0.2)
+PLAYED = play_record(3, rounds=8, silence=0.1, mischief=0.2, without_stale=True)
 
 
 @pytest.fixture
@@ -28,15 +29,28 @@ def test_every_released_name_argument_and_flag_is_still_there(release, main):
 
 @pytest.mark.parametrize("rules", [{}, OWN_RULES], ids=["default rules", "own rules"])
 def test_tables_that_use_nothing_new_get_the_same_bytes(release, pipe, rules):
-    played = play_record(11, rounds=150, silence=0.15, mischief=0.2, rules=rules)
+    played = play_record(
+        11, rounds=150, silence=0.15, mischief=0.2, rules=rules, without_stale=True
+    )
     assert release.blackjack(*pipe, stdin=as_lines(played.commands)).splitlines() == played.lines
+
+
+def test_its_auditor_takes_stale_commands_and_what_java_sends(release, main, pipe):
+    played = play_record(11, rounds=20, silence=0.15, mischief=0.3)
+    assert any(event["type"] == "command_stale" for event in played.events)
+    opening = {"type": "open_table", "id": "j", "table": "java", "mode": "live", "currency": "EUR"}
+    opening |= {"v": None, "meta": None, "time": "2026-01-31T20:01Z", "rules": {"player": None}}
+    record = main.blackjack(*pipe, stdin=as_lines([opening, *played.commands]))
+    assert b"PASS" in release.blackjack("audit", "verify", "-", stdin=record)
 
 
 def test_its_golden_records_are_unchanged_and_it_verifies_ours(release):
     theirs = list(release.source.glob("tests/data/golden-*"))
     assert theirs
     assert all((DATA / each.name).read_bytes() == each.read_bytes() for each in theirs)
-    assert b"PASS" in release.blackjack("audit", "verify", DATA / "golden-0.2.0.jsonl")
+    lines = (DATA / "golden-0.2.0.jsonl").read_bytes().splitlines()
+    nothing_new = [line for line in lines if json.loads(line)["table"] not in ("genova", "dora")]
+    assert b"PASS" in release.blackjack("audit", "verify", "-", stdin=b"\n".join(nothing_new))
 
 
 def test_a_journal_is_handed_over_in_mid_round(versions, pipe, tmp_path):

@@ -1,10 +1,11 @@
 import json
+from contextlib import suppress
 from random import Random
 
 import pytest
 from aiokafka import AIOKafkaProducer
 
-from blackjack.log.gate import flaw_in
+from blackjack.log.gate import TooNew, flaw_in
 from blackjack.log.period import Period
 from blackjack.reports.returns import statistics
 from blackjack.reports.returns.gather import Report
@@ -178,8 +179,9 @@ def test_no_forgery_of_the_right_form_stops_a_report_or_a_statement():
         for _ in range(15):
             event, donor = random.choice(changed), random.choice(events)
             name = random.choice(list(donor))
-            if not flaw_in(event | {name: donor[name]}):
-                event[name] = donor[name]
+            with suppress(TooNew):
+                if not flaw_in(event | {name: donor[name]}):
+                    event[name] = donor[name]
         report, statement = Report(Period(), 10), Statement("roma-p0", Period())
         for event in changed:
             report.take(event, b"")

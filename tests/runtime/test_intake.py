@@ -63,7 +63,7 @@ def test_a_bad_field_is_named_and_the_id_is_kept(command, named):
         (b"[]", "invalid_command", "one JSON object"),
         (b"null", "invalid_command", "one JSON object"),
         (b'{"type":', "not_json", "at character"),
-        (b'{"id":"\\ud800"}', "not_json", "surrogate"),
+        (b'{"id":"\\ud800"}', "not_json", "like a cut emoji"),
         (b'{"id":"caf\xe9"}', "not_json", "not UTF-8 text, at byte 11"),
         (b'{"amount":NaN}', "not_json", "not JSON"),
     ],
@@ -90,3 +90,29 @@ def test_a_models_own_json_is_a_command():
 
 def test_a_time_counts_in_any_zone_to_the_millisecond():
     assert milliseconds("1970-01-01t01:00:01.2349+01:00") == 1234
+
+
+def test_what_java_writes_is_stored_as_release_0_1_0_would_accept_it():
+    java = DOUBLE | {"v": None, "meta": None, "time": "2026-01-31T20:01Z"}
+    stored = read_command(json.dumps(java).encode()).body
+    assert stored == DOUBLE | {"time": "2026-01-31T20:01:00Z"}
+
+
+@pytest.mark.parametrize(
+    ("raw", "named"),
+    [
+        (b"\0\0\0\0\7" + json.dumps(DOUBLE).encode(), "Schema Registry"),
+        ({"specversion": "1.0", "id": "e9", "type": "bet", "data": DOUBLE}, "CloudEvents"),
+        ({"schema": {}, "payload": {"op": "c", "after": DOUBLE}}, "Debezium"),
+        ({"op": "c", "after": json.dumps(DOUBLE)}, "Debezium"),
+        (DOUBLE | {"player": "a\ud83c"}, "cut emoji"),
+        (DOUBLE | {"type": None}, "type"),
+        (DOUBLE | {"meta": {"Ticket": "1"}}, "meta.Ticket"),
+        (DOUBLE | {"meta": {"ticket": "a\n"}}, "meta.ticket"),
+        (DOUBLE | {"meta": dict.fromkeys("abcdefghi", "")}, "meta"),
+    ],
+)
+def test_a_wrapped_or_broken_command_is_found_and_its_fault_is_named(raw, named):
+    letter = refusal_of(raw)
+    assert (letter.id, letter.table, named in letter.detail) == ("c2", "t", True)
+    assert "None" not in letter.detail

@@ -118,10 +118,10 @@ async def test_the_doctor_sees_a_snapshot_that_ends_rightly_and_holds_another_st
     partition = Partition(0, PartitionConfig(casino.topics, 1, None))
     for line in lines:
         partition.absorb(line)
-    partition.tables.by_id["roma"].rounds_opened += 1
+    partition.tables.by_id.wake("roma").rounds_opened += 1
     end = (await casino.read(casino.topics.events))[-1].offset + 1
     await write(
-        casino, casino.topics.snapshots, snapshot.encode(partition.tables.by_id.values(), end)
+        casino, casino.topics.snapshots, snapshot.encode(partition.tables.by_id.texts(), end)
     )
     status, failed = await casino.doctor()
     assert (status, "does not follow from the events at 'roma'" in failed) == (1, True)
@@ -135,7 +135,7 @@ async def test_the_doctor_sees_a_gap_behind_a_sound_snapshot(casino):
     for line in lines:
         partition.absorb(line)
     await replace_the_events(casino, lines[:2] + lines[3:])
-    parts = snapshot.encode(partition.tables.by_id.values(), len(lines) - 1)
+    parts = snapshot.encode(partition.tables.by_id.texts(), len(lines) - 1)
     await write(casino, casino.topics.snapshots, parts)
     status, failed = await casino.doctor()
     assert (status, "does not follow 2" in failed, "'Damaged events'" in failed) == (1, True, True)

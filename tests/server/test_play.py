@@ -3,7 +3,8 @@
 import asyncio
 from random import Random
 
-from blackjack_contracts import partition_of
+from blackjack_contracts import OpenTable, ShowTable, partition_of
+from blackjack_contracts.client import Client
 from tests.support.crowd import Crowd
 from tests.support.judge import check_canonical, judge
 from tests.support.moves import bet, deal_until_asked, open_table, quiet_answer
@@ -50,3 +51,20 @@ async def test_windows_expire_by_themselves_and_then_the_service_writes_nothing(
     written = await casino.end_offsets()
     await asyncio.sleep(2)
     assert await casino.end_offsets() == written
+
+
+async def test_a_commands_traceparent_goes_onto_its_events_and_its_log_line(casino):
+    service, trace = await casino.serve(), f"00-{'ab' * 16}-{'cd' * 8}-01"
+    async with Client(casino.connection, timeout=90) as client:
+        await client.send(
+            OpenTable(id="o", table="t", mode="live", currency="EUR"), traceparent=trace
+        )
+        await client.send(ShowTable(id="s", table="t"))
+        await client.send(ShowTable(id="s", table="nowhere"), traceparent=trace)
+    records = await casino.read(casino.topics.events) + await casino.read(
+        casino.topics.dead_letters
+    )
+    traces = [dict(record.headers).get("traceparent") for record in records]
+    assert traces == [trace.encode(), trace.encode(), None, trace.encode()]
+    await service.stop()
+    assert service.logs("table_opened")[0]["traceparent"] == trace

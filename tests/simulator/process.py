@@ -48,7 +48,8 @@ class Process:
         if crash_losing:
             self.commit(Batch(), crash_losing, crash=True, always=True)
         self.commit(Batch(), always=restored.needs_repair)
-        self.commit(self.partition.resume(world.wall, world.now))
+        bets_end = len(self.log.records[TopicPartition(TOPICS.bets, number)])
+        self.commit(self.partition.resume(world.wall, world.now, bets_end))
         self.commit(self.read({"control": None}))
 
     def read(self, limits):

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from blackjack.runtime.partition import Partition
 from blackjack.runtime.tables import Tables
 from blackjack.runtime.timers import Timers
 from tests.simulator.faults import FAULTS, lose_markers_and_crash
@@ -26,6 +27,10 @@ def test_no_cent_is_lost_and_no_table_is_stuck():
 
 def test_a_seed_always_gives_the_same_record():
     assert run_seed(7).lines == run_seed(7).lines
+
+
+def _trusting_the_clock(resume):
+    return lambda self, time, now, _: resume(self, time, now, 0)
 
 
 def _ignoring_outages(take_due):
@@ -65,6 +70,12 @@ def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
     [
         (f"{Log.__module__}.Log.check_epoch", lambda *_: None, "fork|does not follow"),
         ("blackjack.engine.decide.recall", lambda *_: None, "and then"),
+        (
+            "blackjack.runtime.partition.Partition.resume",
+            _trusting_the_clock(Partition.resume),
+            "an edge",
+        ),
+        ("blackjack_contracts.money._withdraws", lambda *_: False, "stuck"),
         ("blackjack.runtime.timers.Timers.watch", lambda *_: None, "stuck"),
         ("blackjack.runtime.timers.Timers.take_due", _ignoring_outages(Timers.take_due), "cost a"),
         ("blackjack.server.recovery._last_event_of", _trusting_the_snapshot, "gap|Damaged|stuck"),
@@ -78,7 +89,9 @@ def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
     ],
     ids=[
         "fencing",
-        "id memory",
+        "idempotency",
+        "expiry after a restore",
+        "withdrawal",
         "timers",
         "outage grace",
         "snapshot proof",

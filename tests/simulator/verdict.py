@@ -17,7 +17,8 @@ def run_seed(seed):
     try:
         with structlog.testing.capture_logs() as logs:
             world = World(seed).run()
-        judge(world.sent.values(), world.lines, world.dead_letters)
+        wallet = judge(world.sent.values(), world.lines, world.dead_letters)
+        assert world.gateway.released == wallet.released, "the money helper paid otherwise"
         _check_nobody_had_an_edge(world)
         if not any(world.faults[fault.__name__] for fault in INEXACT):
             _check_each_record_was_answered_once(world)
@@ -44,6 +45,7 @@ _OPERATORS = ("table_closing", "table_halted")  # They are trusted, and may chan
 def _check_nobody_had_an_edge(world):
     """Whoever saw a card in a batch that was lost could not then decide otherwise."""
     final, interfered = _stories(map(json.loads, world.lines))
+    _check_no_clock_or_flood_could_choose(world)
     for batch in world.shown:
         shown, also = _stories(map(json.loads, batch))
         for round_id in shown.keys() & final.keys() - interfered - also:
@@ -54,6 +56,27 @@ def _check_nobody_had_an_edge(world):
             starts = range(len(played) - len(story) + 1)
             is_kept = any(played[at : at + len(story)] == story for at in starts)
             assert is_kept, f"an edge: round {round_id} showed {story}, and then went otherwise"
+
+
+def _check_no_clock_or_flood_could_choose(world):
+    """A lost batch may have ended a round as empty, or dealt a bet that could expire."""
+    events = [json.loads(line) for line in world.lines]
+    trusted = {event.get("round_id") for event in events if event["type"] in _OPERATORS}
+    dealt = {event["round_id"] for event in events if event["type"] == "card_dealt"}
+    kept, placed = (
+        set(world.lines),
+        {event["bet"] for event in events if event["type"] == "bet_placed"},
+    )
+    for batch in world.shown:
+        is_lost = not set(batch) <= kept
+        for event in map(json.loads, batch if is_lost else ()):
+            if event.get("round_id") in trusted or "command" not in event:
+                continue
+            if event.get("reason") == "expired":
+                assert event["round_id"] not in dealt, "an edge: a round was dealt after its seed"
+            is_single = world.crowd.modes[event["table"]] == "single"
+            if is_single and event["type"] == "bet_placed" and "valid_until" in event["command"]:
+                assert event["bet"] not in placed, "an edge: a clock chose whether a seen bet stood"
 
 
 def _stories(events):
@@ -68,10 +91,14 @@ def _stories(events):
 
 
 def _check_each_record_was_answered_once(world):
-    queued = Counter()
+    queued, mangled = Counter(), set(world.gateway.mangled.values())
     for place, records in world.log.records.items():
         for record in world.log.between(place, 0, len(records)):
-            if place.topic in TOPICS.commands and b'"id"' in record.value:
+            if (
+                place.topic in TOPICS.commands
+                and b'"id"' in record.value
+                and record.value not in mangled
+            ):
                 command = json.loads(record.value)
                 is_home = partition_of(command["table"], world.partitions) == place.partition
                 queued[command["id"]] += is_home and command["id"] in world.sent

@@ -1,4 +1,4 @@
-"""One seed drives players, networks, clocks and crashes, through the real host and engine.
+"""One seed drives players, networks, clocks and crashes, through the real runtime and engine.
 
 Only Kafka is a model (see `log`).
 """
@@ -12,9 +12,11 @@ from aiokafka import TopicPartition
 from blackjack.common.errors import CannotRun
 from blackjack_contracts import partition_of
 from tests.simulator.faults import FAULTS, INEXACT, follow_the_runbook
+from tests.simulator.gateway import Gateway
 from tests.simulator.log import Fenced, Log
 from tests.simulator.process import KEYRINGS, TOPICS, Process
 from tests.support.crowd import Crowd, lane_of
+from tests.support.modern_crowd import ModernCrowd
 
 RULES = {"live": {"bet_ms": 2000, "decision_ms": 3000}, "single": {"decision_ms": 3000}}
 STEPS_MAX = 20_000  # After the faults stop.
@@ -30,7 +32,9 @@ class World:
         # In half the worlds nothing excuses a command that is skipped, or answered twice.
         self.possible = [each for each in FAULTS if seed % 2 or each not in INEXACT]
         modes = {"roma": "live", "solo": "single", "terzo": chance.choice(("live", "single"))}
-        self.crowd = Crowd(
+        is_modern = seed % 4 < 3
+        self.gateway = Gateway(self, chance.choice((0, 0.15)) if is_modern else 0)
+        self.crowd = (ModernCrowd if is_modern else Crowd)(
             chance,
             modes,
             rounds=2,
@@ -60,7 +64,11 @@ class World:
             self._step(faulty=True)
         self._end_the_faults()
         for _ in range(STEPS_MAX):
-            if self.crowd.is_done and not self.unanswered and self._is_quiet():
+            if (
+                self.crowd.is_done
+                and not (self.unanswered or self.gateway.held)
+                and self._is_quiet()
+            ):
                 self._read_events()  # A last restore may have written some.
                 return self
             self._step(faulty=False)
@@ -108,7 +116,9 @@ class World:
     def send(self, commands):
         for command in commands:
             self.sent[command["id"]] = command
-            self.unanswered[command["id"]] = self.now
+            self.gateway.take(command)
+            if command["id"] not in self.gateway.mangled:
+                self.unanswered[command["id"]] = self.now
             self.in_flight.append(command)
 
     def deliver(self, faulty):
@@ -116,6 +126,7 @@ class World:
         chance = self.random
         overdue = [id_ for id_, at in self.unanswered.items() if at + RETRY_SECONDS < self.now]
         self.send([self.sent[id_] for id_ in overdue])
+        self.send(list(self.gateway.withdrawals()))
         chance.shuffle(self.in_flight)
         flying, self.in_flight = self.in_flight, []
         for command in flying:
@@ -126,18 +137,19 @@ class World:
                 number = partition_of(command["table"], self.partitions)
                 if chance.random() < 0.1:
                     number = chance.randrange(self.partitions)
-                value = json.dumps(command).encode()
+                value = self.gateway.mangled.get(command["id"], json.dumps(command).encode())
                 self.log.append(
                     TopicPartition(TOPICS.of(lane_of(command)), number), value, self.wall
                 )
 
     def _read_events(self):
         for number in range(self.partitions):
-            self.dead_letters += [
-                json.loads(r.value) for r in self._news(TOPICS.dead_letters, number)
-            ]
+            for record in self._news(TOPICS.dead_letters, number):
+                self.dead_letters.append(json.loads(record.value))
+                self.gateway.read(record.value, is_event=False)
             for record in self._news(TOPICS.events, number):
                 self.lines.append(record.value)
+                self.gateway.read(record.value, is_event=True)
                 event = json.loads(record.value)
                 self.unanswered.pop(event["cause"], None)
                 self.send(self.crowd.react(event))

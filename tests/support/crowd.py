@@ -3,8 +3,8 @@
 from collections import Counter
 
 ACTIONS = ("hit", "stand", "double", "split", "insure", "surrender", "decline")
-LANES = {"place_bet": "bets", "cancel_bet": "bets"} | dict.fromkeys(
-    ("open_table", "close_table", "void_round"), "control"
+LANES = dict.fromkeys(("place_bet", "cancel_bet", "withdraw"), "bets") | dict.fromkeys(
+    ("open_table", "reopen_table", "set_rules", "close_table", "void_round"), "control"
 )
 
 

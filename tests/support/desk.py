@@ -111,7 +111,7 @@ class Desk:
 
     def lose_the_key(self):
         self.partition.tables._seeds = Keyring(new_key())
-        return self.commit(self.partition.resume(wall_time(), time.monotonic()))
+        return self.commit(self.partition.resume(wall_time(), time.monotonic(), 0))
 
     def metrics(self):
         return self.health.exposition()

@@ -65,6 +65,7 @@ class Wallet:
         self.commands = {command["id"]: command for command in commands if money_in(command)}
         self.released = {}
         self.answers = {}
+        self._given_up = set()
         self._ended, self._opened = set(), set()
 
     def read(self, events):
@@ -72,7 +73,9 @@ class Wallet:
             kind, cause = event["type"], event["cause"]
             if "command" in event and kind in (*ACCEPTED, "command_rejected"):
                 self._answered(cause, kind)
-            if kind == "bet_cancelled":
+            if kind == "bet_withdrawn":
+                self._withdrawn(event)
+            elif kind == "bet_cancelled":
                 self._release(event["bet"], sum(event["stakes"].values()))
             elif kind == "player_settled":
                 self._pay(event)
@@ -82,7 +85,8 @@ class Wallet:
                 self._ended.add(event["round_id"])
 
     def read_dead_letters(self, letters):
-        for id_ in {letter.get("id") for letter in letters} & self.commands.keys():
+        no_table = {letter.get("id") for letter in letters if letter["reason"] == "unknown_table"}
+        for id_ in no_table & self.commands.keys():
             if id_ not in self.answers:
                 self._release(id_, money_in(self.commands[id_]))
 
@@ -98,8 +102,19 @@ class Wallet:
         if id_ in self.commands:
             assert id_ not in self.answers, f"{id_} was {self.answers[id_]}, and then {kind}"
             self.answers[id_] = kind
-            if kind == "command_rejected":
+            if id_ in self._given_up:
+                assert kind == "command_rejected", f"{id_} was withdrawn, and then {kind}"
+            elif kind == "command_rejected":
                 self._release(id_, money_in(self.commands[id_]))
+
+    def _withdrawn(self, event):
+        ref = event["ref"]
+        held = self.commands.get(ref, {})
+        if all(held.get(name) == event[name] for name in ("table", "round_id", "player")):
+            if ref not in self.released:
+                assert ref not in self.answers, f"{ref} was withdrawn while it was in play"
+                self._release(ref, money_in(held))
+            self._given_up.add(ref)
 
     def _pay(self, settled):
         stakes, payouts = Counter(), Counter()
@@ -111,6 +126,9 @@ class Wallet:
             command = self.commands[ref]
             assert (stake, settled["player"]) == (money_in(command), command["player"])
             assert self.answers[ref] in ACCEPTED
+            if command["type"] == "place_bet":
+                assert settled["currency"] == command["currency"]
+                assert settled.get("meta") == command.get("meta")
             self._release(ref, payouts[ref])
 
     def _release(self, id_, amount):
@@ -119,15 +137,17 @@ class Wallet:
 
 
 def _rounds(events):
-    config, round_ = None, []
+    config, coming, round_ = None, None, []
     for event in events:
+        if event["type"] == "rules_changed":
+            coming = config | {"rules": event["rules"]}
         if event["type"] == "table_opened":
             config = event
         elif event["type"] == "round_opened" or round_:
             round_.append(event)
         if event["type"] == "round_ended":
             yield config, round_
-            round_ = []
+            config, coming, round_ = coming or config, None, []
     if round_:
         yield config, round_
 
@@ -141,7 +161,21 @@ def _standing_bets(round_):
     return [bet for bet in _of(round_, "bet_placed") if bet["bet"] not in cancelled]
 
 
+def _check_limits(config, round_):
+    rules, staked = config["rules"], Counter()
+    limits = {config["currency"]: rules} | rules.get("currencies", {})
+    for placed in _standing_bets(round_):
+        bet = placed["command"]
+        own, stakes = limits[bet["currency"]], bet["stakes"].values()
+        staked[bet["currency"]] += sum(stakes)
+        assert own["min_stake"] <= min(stakes) and max(stakes) <= own["max_stake"]
+        assert staked[bet["currency"]] <= own.get("max_round_stake", 2**53)
+        assert bet["player"] == rules.get("player", bet["player"])
+        assert config["mode"] == "live" or placed["time"] <= bet.get("valid_until", 2**53)
+
+
 def _check_round(config, round_):
+    _check_limits(config, round_)
     ended, dealt = round_[-1], _of(round_, "card_dealt")
     if "seed" in ended:
         seed = bytes.fromhex(ended["seed"])

@@ -26,9 +26,18 @@ class Played:
         return [json.loads(line) for line in self.lines]
 
 
-def play_record(seed=1, modes=BOTH_GAMES, *, rounds=5, step=timedelta(seconds=1), **crowd):
+def play_record(
+    seed=1,
+    modes=BOTH_GAMES,
+    *,
+    rounds=5,
+    step=timedelta(seconds=1),
+    kind=Crowd,
+    without_stale=False,
+    **crowd,
+):
     """Play until every table has had `rounds`. A window expires when nobody has more to say."""
-    players = Crowd(Random(seed), modes, rounds=rounds, **crowd)
+    players = kind(Random(seed), modes, rounds=rounds, **crowd)
     played = Played([], [], House(Keyring(KEY), commands_clock=True))
     waiting, windows, clock = deque(players.opening()), {}, START
     while waiting or windows:
@@ -36,6 +45,8 @@ def play_record(seed=1, modes=BOTH_GAMES, *, rounds=5, step=timedelta(seconds=1)
             waiting += [_expiry(window) for window in windows.values()]
         clock += step
         command = waiting.popleft()
+        if without_stale and _would_be_stale(command, played.house):
+            continue
         command.setdefault("time", clock.isoformat())
         played.commands.append(command)
         assert played.house.take(json.dumps(command).encode()) is None
@@ -48,6 +59,11 @@ def play_record(seed=1, modes=BOTH_GAMES, *, rounds=5, step=timedelta(seconds=1)
                 windows.pop(event["table"], None)
             waiting += players.react(event)
     return played
+
+
+def _would_be_stale(command, house):
+    table = house.tables.by_id.get(command["table"])
+    return "round_id" in command and command["round_id"] != (table.round and table.round.id)
 
 
 def _expiry(window):

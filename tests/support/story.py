@@ -30,7 +30,7 @@ class Story:
 
     def __init__(self, mode, seeds, rules):
         self.tables = Tables(seeds)
-        self.mode, self.time = mode, 1_000_000
+        self.mode, self.time, self.is_just_restored = mode, 1_000_000, False
         self.events, self.lines, self.last = [], [], []
         self._ids = (f"c{number}" for number in itertools.count(1))
         self.open(**({"rules": rules} if rules else {}))
@@ -39,7 +39,7 @@ class Story:
         self.sent = {"id": next(self._ids), "table": "t"} | command
         envelope = read_command(json.dumps(self.sent).encode())
         assert not isinstance(envelope, Refusal), envelope
-        envelope.time = self.time
+        envelope.time, envelope.waited_through_restore = self.time, self.is_just_restored
         lines = self.tables.handle(envelope).lines
         self.last = [json.loads(line) for line in lines]
         self.lines += lines
@@ -66,6 +66,15 @@ class Story:
 
     def cancel(self, bet, player="p", **fields):
         return self.in_round("cancel_bet", player=player, bet=bet, **fields)
+
+    def withdraw(self, ref, player="p", **fields):
+        return self.in_round("withdraw", player=player, ref=ref, **fields)
+
+    def set_rules(self, **rules):
+        return self.send({"type": "set_rules", "rules": rules})
+
+    def reopen(self):
+        return self.send({"type": "reopen_table"})
 
     def expire(self, **fields):
         return self.in_round("expire", **{"window": self.window["window"]} | fields)

@@ -38,6 +38,7 @@ class Reader:
         self._committed, self._fetch_bytes, self._wait_ms = committed, fetch_bytes, wait_ms
         self._fetches: dict[asyncio.Task[None], list[TopicPartition]] = {}
         self._buffered: dict[TopicPartition, Batches] = {}
+        self._added = asyncio.get_running_loop().create_future()
 
     async def poll(self, seconds: float) -> Fetched:
         """Wait so long for records. It may return sooner with none, having passed markers."""
@@ -46,7 +47,8 @@ class Reader:
         await asyncio.sleep(0)  # A long backlog must not shut out the process's other work.
         self._fetch()
         while not self._buffered and (left := deadline - loop.time()) > 0:
-            await asyncio.wait(self._fetches, timeout=left, return_when=asyncio.FIRST_COMPLETED)
+            either = [*self._fetches, self._added]
+            await asyncio.wait(either, timeout=left, return_when=asyncio.FIRST_COMPLETED)
             self._fetch()
         fetched = {}
         for place, batches in list(self._buffered.items()):
@@ -58,6 +60,17 @@ class Reader:
         if self._wait_ms:  # The next records travel while these are used.
             self._start_fetches()
         return fetched
+
+    def add(self, starts: Mapping[TopicPartition, int]) -> None:
+        """Read these too. A broker answers in order, so a long poll under way is dropped."""
+        leaders = {self._client.cluster.leader_for_partition(place) for place in starts}
+        for task, places in list(self._fetches.items()):
+            if self._client.cluster.leader_for_partition(places[0]) in leaders and task.cancel():
+                del self._fetches[task]
+        self._client.drop(leader for leader in leaders if leader is not None)
+        self.positions |= starts
+        self._added.set_result(None)
+        self._added = asyncio.get_running_loop().create_future()
 
     def close(self) -> None:
         for task in self._fetches:

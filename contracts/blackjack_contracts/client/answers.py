@@ -1,6 +1,6 @@
 """What can come of a command. Each reads as a sentence, and none moves money: the events do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from blackjack_contracts.commands import Command
@@ -54,9 +54,12 @@ class Stale:
     """This copy did nothing: its round is not the open one, or its sender is past a quota."""
 
     command: Command
+    reason: str | None = field(default=None, compare=False)  # A service of 0.1.0 gives none.
 
     def __str__(self) -> str:
-        return f"The {self.command.type} is not for the open round, or is past a flood quota."
+        why = {"round_over": "is not for the open round", "quota": "is past the round's quota"}
+        either = "is not for the open round or window, or is past a quota"
+        return f"The {self.command.type} {why.get(self.reason or '', either)}."
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +124,7 @@ def answer_from(command: Command, events: list[Event]) -> Answer:
         case CommandRepeated():
             return Repeated(command, first.first, first.same)
         case CommandStale():
-            return Stale(command)
+            return Stale(command, first.reason)
     return Accepted(command, tuple(events))
 
 

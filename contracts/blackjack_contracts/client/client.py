@@ -15,11 +15,11 @@ from blackjack_contracts.client.sending import Sender, called, log, new_id
 from blackjack_contracts.client.table import Table
 from blackjack_contracts.client.transport import Position, Received, Transport
 from blackjack_contracts.client.waiting import PendingCommand, Waiting
-from blackjack_contracts.commands import Command, OpenTable, RuleChoices, ShowTable
+from blackjack_contracts.commands import Command, OpenTable, RuleChoices, ShowTable, Withdraw
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.events import DeadLetter, Event, parse_event
 from blackjack_contracts.fields import Mode
-from blackjack_contracts.money import Gap, check_sequence
+from blackjack_contracts.money import Funded, Gap, check_sequence
 from blackjack_contracts.versions import UpgradeNeeded
 
 TIMEOUT_SECONDS = 30.0  # Longer than another process needs to take over a dead one's tables.
@@ -31,6 +31,7 @@ class Client:
 
     It reads from `start`, or else from now. `on_message` gets every event and dead letter, each
     table's in order. It may be async, but must not wait for an answer: reading waits for it.
+    With neither, it reads only the partitions of the tables that it has sent to.
     """
 
     def __init__(
@@ -62,7 +63,8 @@ class Client:
             raise ClientError("A client opens once. Make another, with start=client.position.")
         self._was_opened = True
         try:
-            self._position = await self._transport.open(self._start)
+            reads_all = self._on_message is not None or self._start is not None
+            self._position = await self._transport.open(self._start, reads_all)
         except BaseException:
             await self._transport.close()
             raise
@@ -86,7 +88,9 @@ class Client:
         """Just after the last message read: in `on_message`, after that very message."""
         return self._position.model_copy(deep=True)
 
-    async def send(self, command: Command, *, timeout: float | None = None) -> Answer:
+    async def send(
+        self, command: Command, *, timeout: float | None = None, traceparent: str | None = None
+    ) -> Answer:
         """Send a command, and the same again until it is answered or the time is up."""
         self._check()
         seconds = self._timeout if timeout is None else timeout
@@ -94,7 +98,7 @@ class Client:
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    await self._send_until_answered(pending)
+                    await self._send_until_answered(pending, traceparent)
         finally:
             self._waiting.keep_for_a_retry(pending)
         if pending.answer.done() and (answer := pending.answer.result()):
@@ -102,6 +106,11 @@ class Client:
             return answer
         self._check()
         return TimedOut(command, seconds)
+
+    async def withdraw(self, command: Funded, *, timeout: float | None = None) -> Answer:
+        """End the doubt about a command that got no answer. The events then release its money."""
+        named = command.model_dump(include={"table", "round_id", "player"})
+        return await self.send(Withdraw(id=new_id(), ref=command.id, **named), timeout=timeout)
 
     async def open_table(
         self,
@@ -142,9 +151,9 @@ class Client:
                 table.leave()
         return table
 
-    async def _send_until_answered(self, pending: PendingCommand) -> None:
+    async def _send_until_answered(self, pending: PendingCommand, traceparent: str | None) -> None:
         while not pending.answer.done():
-            sending = asyncio.ensure_future(self._transport.send(pending.command))
+            sending = asyncio.ensure_future(self._transport.send(pending.command, traceparent))
             either: list[asyncio.Future[Any]] = [sending, pending.answer]
             try:
                 await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)

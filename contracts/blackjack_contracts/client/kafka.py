@@ -1,5 +1,7 @@
 """The transport over Kafka: one producer, and one reader that belongs to no group."""
 
+import asyncio
+from collections import defaultdict
 from contextlib import AsyncExitStack
 
 from aiokafka import TopicPartition, errors
@@ -14,7 +16,7 @@ from blackjack_contracts.client.transport import Position, Received
 from blackjack_contracts.commands import Command
 from blackjack_contracts.connection import Connection, is_bootstrap
 from blackjack_contracts.money import Gap
-from blackjack_contracts.topics import lane_of
+from blackjack_contracts.topics import lane_of, partition_of, trace_headers
 
 
 class KafkaTransport:
@@ -22,8 +24,9 @@ class KafkaTransport:
         self._connection = connection
         self._topics = connection.topics
         self._clients = AsyncExitStack()
+        self._seeking: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def open(self, start: Position | None) -> Position:
+    async def open(self, start: Position | None, reads_all: bool) -> Position:
         if not is_bootstrap(bootstrap := self._connection.bootstrap):
             raise ClientError(f"{bootstrap!r} is not of the form HOST:PORT.")
         enter = self._clients.enter_async_context
@@ -31,7 +34,7 @@ class KafkaTransport:
             self._cluster = await enter(Cluster(self._connection))
             # Not idempotent, which would take one more ACL: a command's id makes copies harmless.
             self._producer = await enter(producer_on(self._cluster, acks="all"))
-            return await self._seek(start)
+            return await self._seek(start, reads_all)
         except (errors.KafkaConnectionError, TimeoutError) as error:
             diagnosis = await diagnose(self._connection)
             silence = f"Kafka at {self._connection.bootstrap} did not answer in time."
@@ -39,14 +42,16 @@ class KafkaTransport:
         except errors.KafkaError as error:
             raise self._refusal(error) from error
 
-    async def send(self, command: Command) -> None:
+    async def send(self, command: Command, traceparent: str | None) -> None:
         topic = self._topics.of(lane_of(command))
         try:
             if not self._cluster.metadata.partitions_for_topic(topic):
                 await self._places(topic)
-            await self._producer.send_and_wait(topic, command.to_json(), command.table.encode())
-        except errors.KafkaError as error:
-            if not (error.retriable or isinstance(error, errors.KafkaTimeoutError)):
+            await self._read_answers_of(command.table)
+            key, headers = command.table.encode(), trace_headers(traceparent)
+            await self._producer.send_and_wait(topic, command.to_json(), key, headers=headers)
+        except (errors.KafkaError, TimeoutError) as error:
+            if isinstance(error, errors.KafkaError) and not _is_passing(error):
                 raise self._refusal(error) from error
             log.warning("Command %r was not sent, and will be again: %s", command.id, error)
 
@@ -71,7 +76,7 @@ class KafkaTransport:
     async def close(self) -> None:
         await self._clients.aclose()
 
-    async def _seek(self, start: Position | None) -> Position:
+    async def _seek(self, start: Position | None, reads_all: bool) -> Position:
         events = await self._places(self._topics.events)
         letters = await self._places(self._topics.dead_letters)
         offsets = await self._cluster.ends(events + letters)
@@ -82,12 +87,27 @@ class KafkaTransport:
             # Dead letters expire, and no money rests on an old one.
             for place, oldest in (await self._cluster.starts(letters)).items():
                 offsets[place] = max(oldest, start.dead_letters.get(place.partition, 0))
-        self._reader = await self._clients.enter_async_context(self._cluster.reader(offsets))
+        reading = self._cluster.reader(offsets if reads_all else {})
+        self._reader = await self._clients.enter_async_context(reading)
+        self._partitions, self._reads_all = len(events), reads_all
         return Position(
             events={place.partition: offsets[place] for place in events},
             dead_letters={place.partition: offsets[place] for place in letters},
             seqs=start.seqs if start else {},
         )
+
+    async def _read_answers_of(self, table: str) -> None:
+        """From the partition's present end, which must be known before the command is sent."""
+        if self._reads_all:
+            return
+        number = partition_of(table, self._partitions)
+        places = [
+            TopicPartition(t, number) for t in (self._topics.events, self._topics.dead_letters)
+        ]
+        if places[0] not in self._reader.positions:
+            async with self._seeking[number]:  # A thousand tables may be asked for at once.
+                if places[0] not in self._reader.positions:
+                    self._reader.add(await self._cluster.ends(places))
 
     async def _places(self, topic: str) -> list[TopicPartition]:
         if not (places := (await self._cluster.partitions(topic))[topic]):
@@ -101,3 +121,7 @@ class KafkaTransport:
         if isinstance(error, errors.TopicAuthorizationFailedError):
             return ClientError(f"Kafka denied access ({error}). Check this user's ACLs.")
         return ClientError(f"Kafka at {self._connection.bootstrap} failed: {error}.")
+
+
+def _is_passing(error: errors.KafkaError) -> bool:
+    return bool(error.retriable) or isinstance(error, errors.KafkaTimeoutError)

@@ -1,6 +1,7 @@
 """A table that a client has joined: its view, the operator's commands, and its seats."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import TypeVar
 
@@ -14,6 +15,9 @@ from blackjack_contracts.commands import (
     CloseTable,
     Command,
     PlaceBet,
+    ReopenTable,
+    RuleChanges,
+    SetRules,
     ShowTable,
     VoidRound,
 )
@@ -90,6 +94,14 @@ class Table:
         """Refuse new bets. A round with stakes is played out first."""
         return await self._client.send(CloseTable(id=new_id(), table=self.id, reason=reason, by=by))
 
+    async def reopen(self, *, by: str | None = None) -> Answer:
+        """Open the closed table with the rules that it last had."""
+        return await self._client.send(ReopenTable(id=new_id(), table=self.id, by=by))
+
+    async def set_rules(self, rules: RuleChanges, *, by: str | None = None) -> Answer:
+        """Change the rules that are named, from the next round."""
+        return await self._client.send(SetRules(id=new_id(), table=self.id, rules=rules, by=by))
+
     async def void(
         self, reason: str | None = None, *, by: str | None = None, round_id: str | None = None
     ) -> Answer:
@@ -149,8 +161,19 @@ class Seat:
         """What the player has yet to answer now, less what the client answers by the chart."""
         return [each for each in self._unanswered() if not self._follows(each)]
 
-    async def bet(self, stakes: Mapping[str, int], *, client_seed: str | None = None) -> Answer:
-        """Stake minor units on hands of the open round, as in `{"1": 500, "3": 1000}`."""
+    async def bet(
+        self,
+        stakes: Mapping[str, int],
+        *,
+        client_seed: str | None = None,
+        currency: str | None = None,
+        meta: Mapping[str, str] | None = None,
+        valid_until: int | None = None,
+    ) -> Answer:
+        """Stake minor units on hands of the open round, as in `{"1": 500, "3": 1000}`.
+
+        With no client seed the house alone would fix the cards, so the default is a random one.
+        """
         view = self.table.view
         self._round = round_ = view.round
         if round_ is None:
@@ -160,9 +183,11 @@ class Seat:
             table=self.table.id,
             round_id=round_.id,
             player=self.player,
-            currency=view.currency,
+            currency=currency or view.currency,
             stakes=dict(stakes),
-            client_seed=client_seed,
+            client_seed=secrets.token_hex(16) if client_seed is None else client_seed,
+            meta=dict(meta) if meta else None,
+            valid_until=valid_until,
         )
         return await self._send(command)
 

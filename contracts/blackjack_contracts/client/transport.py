@@ -26,10 +26,13 @@ class Received(NamedTuple):
 
 
 class Transport(Protocol):
-    async def open(self, start: Position | None) -> Position:
-        """Begin at `start`, or else at the present end, and say where that is."""
+    async def open(self, start: Position | None, reads_all: bool) -> Position:
+        """Begin at `start`, or else at the present end, and say where that is.
 
-    async def send(self, command: Command) -> None:
+        Unless it `reads_all`, it need read only what could answer the commands that it sends.
+        """
+
+    async def send(self, command: Command, traceparent: str | None) -> None:
         """Try once. A failure that another try might cure is not an error."""
 
     async def receive(self) -> list[Received]:

@@ -59,6 +59,7 @@ class RoundView:
     answered: set[tuple[str, str]] = field(default_factory=set)  # Player and hand, in this window.
     settlements: dict[str, PlayerSettled] = field(default_factory=dict)  # By player.
     ended: RoundEnded | None = None
+    currencies: dict[str, str] = field(default_factory=dict)  # By player, if not the table's own.
 
     def hand(self, name: str) -> HandView:
         """The dealer's too. One that has had no card yet is empty."""
@@ -81,12 +82,15 @@ class RoundView:
     def apply(self, event: Event) -> None:
         match event:
             case events.BetPlaced():
+                if event.currency:
+                    self.currencies[event.player] = event.currency
                 self.wagers[event.player] = [
                     Wager(ref=event.bet, kind="bet", hand=hand, stake=stake)
                     for hand, stake in event.stakes.items()
                 ]
             case events.BetCancelled():
                 self.wagers.pop(event.player, None)
+                self.currencies.pop(event.player, None)
             case events.WindowOpened():
                 self.window = Window(**{name: getattr(event, name) for name in Window.model_fields})
             case events.WindowClosed():
@@ -135,6 +139,7 @@ class TableView:
     seq: int = 0
     round: RoundView | None = None  # The open round.
     last_round: RoundView | None = None  # The latest that this view saw end.
+    next_rules: Rules | None = field(default=None, kw_only=True)  # Until the open round ends.
     _before_halt: TableStatus = field(default="open", repr=False, compare=False)
 
     @classmethod
@@ -154,14 +159,17 @@ class TableView:
             case events.TableOpened():
                 self.status, self.rules = "open", event.rules
             case events.TableShown():
-                self.status = event.status
+                self.status, self.next_rules = event.status, event.next_rules
                 if event.closing:
                     self._before_halt = "closing"
                 self._learn_wagers(event)
+            case events.RulesChanged():
+                self.next_rules = event.rules
             case events.RoundOpened():
                 self.round = RoundView(event.round, event.round_id, event.commitment)
             case RoundEnded():
                 self.round, self.last_round = None, self.round
+                self.rules, self.next_rules = self.next_rules or self.rules, None
                 self._end_halt()
             case events.TableClosing():
                 self._before_halt = "closing"
@@ -181,6 +189,8 @@ class TableView:
         player = (shown.command or {}).get("player")
         if self.round and player and shown.wagers:
             self.round.wagers[player] = list(shown.wagers)
+            if shown.player_currency:
+                self.round.currencies[player] = shown.player_currency
             self.round.answered |= {(player, hand) for hand in shown.answered}
 
 

@@ -71,7 +71,8 @@ async def _against_the_history(cluster: Cluster, restored: Restored) -> list[Che
     partition, end = restored.partition, restored.checkpoint.events.offset
     served = partition.tables.by_id
     true = (await rebuild(cluster, partition.config, partition.number, end)).tables.by_id
-    if not (differing := [repr(id_) for id_ in served | true if served.get(id_) != true.get(id_)]):
+    ids = dict.fromkeys([*served, *true])
+    if not (differing := [repr(id_) for id_ in ids if served.get(id_) != true.get(id_)]):
         return []
     detail = f"The snapshot's state does not follow from the events at {some(differing)}."
     return [CheckResult("tables", "failed", detail, DAMAGED_ADVICE)]

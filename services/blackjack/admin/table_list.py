@@ -10,7 +10,8 @@ from blackjack_contracts.client import TableView
 
 # Only these few events are worth parsing. The service writes no spaces, and escapes users' quotes.
 _CHANGES_STATUS = re.compile(
-    rb'"type":"(?:table_(?:opened|closing|closed|halted|resumed)|round_(?:opened|ended))"'
+    rb'"type":"(?:table_(?:opened|closing|closed|halted|resumed)'
+    rb'|round_(?:opened|ended)|rules_changed)"'
 )
 
 

@@ -1,6 +1,7 @@
 """An operator's commands, sent and awaited."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Literal, TypeVar
 from blackjack.common.amounts import format_amount, format_money
 from blackjack.common.client_errors import client_errors_explained
 from blackjack.common.event_loop import run_on_kafka
+from blackjack.common.wording import listed, rule_changes
 from blackjack_contracts import commands, events
 from blackjack_contracts.client import (
     Accepted,
@@ -35,6 +37,7 @@ class Result:
     outcome: Literal["done", "refused", "unfinished", "unanswered"]
     reason: str
     detail: str
+    warning: str | None = None
 
 
 class Operator:
@@ -51,9 +54,30 @@ class Operator:
         if not isinstance(answer, Accepted):
             return _failure(command.table, answer)
         if isinstance(first := answer.events[0], events.TableOpened):
-            detail = f"Open: {first.mode}, {stake_range(first.rules, first.currency)} a hand."
-            return Result(command.table, "done", "opened", detail)
+            return _opened(first)
         return Result(command.table, "done", "resumed", f"Round {first.round} is resumed.")
+
+    def reopen(self, tables: list[str], by: str | None) -> list[Result]:
+        async def reopen_all(client: Client) -> list[Answer]:
+            asked = [commands.ReopenTable(id=new_id(), table=table, by=by) for table in tables]
+            return await asyncio.gather(*map(client.send, asked))
+
+        def result(table: str, answer: Answer) -> Result:
+            first = answer.events[0] if isinstance(answer, Accepted) else None
+            return (
+                _opened(first) if isinstance(first, events.TableOpened) else _failure(table, answer)
+            )
+
+        return list(map(result, tables, self._run(reopen_all))) if tables else []
+
+    def set_rules(self, table: str, changes: commands.RuleChanges, by: str | None) -> Result:
+        command = commands.SetRules(id=new_id(), table=table, rules=changes, by=by)
+        answer = self._run(lambda client: client.send(command))
+        if not isinstance(answer, Accepted):
+            return _failure(table, answer)
+        number = (answer.events[0].round or 0) + 1
+        when = "which is open" if len(answer.events) > 1 else "after the one in play"
+        return Result(table, "done", "changed", f"The new rules hold from round {number}, {when}.")
 
     def close(
         self, tables: list[str], reason: str | None, by: str | None, wait: int | None
@@ -128,10 +152,28 @@ class Operator:
         return Result(table, "done", "closing", "Closing: its round is played out first.")
 
 
-def stake_range(rules: events.Rules, currency: str) -> str:
+def stake_range(rules: events.Rules | events.CurrencyLimits, currency: str) -> str:
     return (
         f"{format_amount(rules.min_stake, currency)} to {format_money(rules.max_stake, currency)}"
     )
+
+
+def changes_between(before: events.Rules, after: events.Rules) -> str:
+    unset = dict.fromkeys(events.Rules.model_fields)
+    both = [unset | each.model_dump(exclude_none=True) for each in (before, after)]
+    return ", ".join(rule_changes(*both))
+
+
+def _opened(event: events.TableOpened) -> Result:
+    detail = f"Open: {event.mode}, {stake_range(event.rules, event.currency)} a hand."
+    if (before := event.previous_rules) is None:
+        return Result(event.table, "done", "opened", detail)
+    changes = changes_between(before, event.rules)
+    warning = (
+        f"Its rules have changed: {changes}. 'blackjack table set' changes them back, "
+        "and 'blackjack table reopen' would have kept them."
+    )
+    return Result(event.table, "done", "opened", detail, warning)
 
 
 async def _show(client: Client, table: str, player: str | None) -> events.TableShown | Result:
@@ -151,7 +193,10 @@ def _voided(table: str, answer: Accepted) -> Result:
     refunds = [event for event in answer.events if isinstance(event, events.PlayerSettled)]
     detail = f"Round {answer.events[0].round} is void, "
     if refunds:
-        money = format_money(sum(each.payout for each in refunds), refunds[0].currency)
+        sums: Counter[str] = Counter()
+        for each in refunds:
+            sums[each.currency] += each.payout
+        money = listed([format_money(amount, currency) for currency, amount in sums.items()])
         detail += f"and {money} goes back to {len(refunds)} player{'s' * (len(refunds) > 1)}."
     else:
         detail += "and had no stakes."

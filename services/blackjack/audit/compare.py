@@ -17,7 +17,11 @@ _EXEMPT = {
 # The service's own words, unless an operator gave them.
 _REASON_IS_WORDING = {"round_ended", "table_closing", "table_closed", "table_halted"}
 # Earlier releases did not write these, so each is compared only where it stands.
-_ADDED_LATER = {("table_shown", "closing")}
+_ADDED_LATER = {
+    ("table_shown", "closing"),
+    ("command_stale", "reason"),
+    ("table_opened", "previous_rules"),
+}
 
 
 class Difference(NamedTuple):

@@ -28,6 +28,11 @@ def stated_config(event: Json) -> TableConfig | None:
     return config if config.rules == asked["rules"] else None
 
 
+def config_before(opened: Json) -> TableConfig | None:
+    """Of a table that reopens, by that event's own word."""
+    return stated_config(opened | {"rules": opened.get("previous_rules") or opened.get("rules")})
+
+
 @cache
 def _default_configs() -> dict[str, TableConfig]:
     each = [
@@ -52,18 +57,22 @@ def infer(config: TableConfig, round_: Round | None, events: list[Json]) -> Tabl
     """The config, with whatever this command's events add to it."""
     answer = events[0]
     if answer["type"] == "table_opened":
-        return stated_config(answer) or config
+        return config_before(answer) or config
     if answer["type"] == "table_shown":
         stated = stated_config(answer)
         fits = stated and stated.rules_id == config.rules_id
         if stated and fits and config.currency in ("", stated.currency):
             return stated
-    if answer["type"] == "bet_placed" and not config.currency:
-        config = replace(config, currency=answer["command"]["currency"])
+    if answer["type"] == "bet_placed":
+        if not (config.currency or "currency" in answer):
+            config = replace(config, currency=answer["command"]["currency"])
         if not config.rules and any(event["type"] == "card_dealt" for event in events):
             config = replace(config, mode="single", max_players=1)
     if config.rules or round_ is None:
         return config
+    if answer["type"] == "bet_placed" and (further := answer.get("currency")):
+        widest = {further: {"min_stake": 1, "max_stake": limits.STAKE_MAX}}
+        config = replace(config, currencies=(config.currencies or {}) | widest)
     last = events[-1]
     if last["type"] == "window_opened":
         length = max(1, last["deadline"] - last["time"])
@@ -91,18 +100,22 @@ def turns_on_the_rules(round_: Round | None, events: list[Json]) -> bool:
         return (
             round_ is not None and "player" in command and command["player"] not in round_.bettors
         )
-    if command["type"] == "open_table":
+    if command["type"] in ("open_table", "set_rules"):
         return kinds == ["command_rejected"]
     if round_ is None or command.get("round_id") != round_.id:
         return False
     return command["type"] == "place_bet" and kinds == ["command_rejected"]
 
 
-def is_flood_void(round_: Round | None, events: list[Json]) -> bool:
-    """Whether an empty round was replaced, at a quota that only the rules give."""
+def needs_the_rules(round_: Round | None, events: list[Json]) -> bool:
+    """Whether the rules were changed, or an empty round was replaced as only they could explain."""
     kinds = [event["type"] for event in events]
+    if kinds[0] == "rules_changed":
+        return True
     if round_ is None or round_.dealt or kinds[1:] != ["round_ended", "round_opened"]:
         return False
     left = len(round_.bettors) - (kinds[0] == "bet_cancelled")
-    flooded = round_.bet_quota.is_spent_by_all(0)
-    return kinds[0] in ("command_rejected", "bet_cancelled") and not left and flooded
+    is_due = round_.bet_quota.is_spent_by_all(0) or events[0].get("reason") == "expired"
+    return (
+        kinds[0] in ("command_rejected", "bet_cancelled", "bet_withdrawn") and not left and is_due
+    )

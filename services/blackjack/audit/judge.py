@@ -16,8 +16,9 @@ from pydantic import ValidationError
 from blackjack.audit.compare import differences, gist
 from blackjack.audit.findings import Findings
 from blackjack.audit.inferred_rules import (
-    is_flood_void,
+    config_before,
     is_inferred,
+    needs_the_rules,
     stated_config,
     unstated_config,
 )
@@ -36,6 +37,7 @@ class Judge:
         self._rounds = Rounds(findings)
         self._replay: Replay | None = None
         self._config: TableConfig | None = None
+        self._next_rules: Json | None = None  # From rules_changed, until its round ends.
         self._time = 0
         self.is_too_new = False
         self.head: str | None = NO_EVENT  # None where the last event is not in the record.
@@ -49,7 +51,7 @@ class Judge:
     def skip_ahead(self, config: TableConfig | None = None) -> None:
         """The record goes on after a gap, under `config` if it states one."""
         self._rounds.break_off(is_gap=True)
-        self._replay, self._config, self.head = None, config, None
+        self._replay, self._config, self._next_rules, self.head = None, config, None, None
 
     def give_up(self, event: Json, error: TooNew) -> None:
         """Nothing is said of the open round, since the rest of it can't be judged."""
@@ -69,9 +71,8 @@ class Judge:
                 table.config = config
             else:
                 if expected_lines == lines and events[0]["command"]["table"] == table.id:
-                    self.head, self._time, self._config = table.head, table.time, table.config
-                    self._counts.replayed += len(events)
-                    self._rounds.take(events, table.config)
+                    self.head, self._time = table.head, table.time
+                    self._take_replayed(events, table)
                     return
         flaws = [self._flaw_in(event) for event in events]
         if self.is_too_new:
@@ -90,7 +91,11 @@ class Judge:
 
     def _replay_for(self, events: list[Json]) -> Replay | None:
         first, replay = events[0], self._replay
-        if replay is None and first["type"] == "table_opened" and (config := stated_config(first)):
+        if (
+            replay is None
+            and first["type"] == "table_opened"
+            and (config := _opening_config(first))
+        ):
             table, number = TableState(first["table"], config), events[-1].get("round")
             if first["seq"] > 1 and type(number) is int:
                 table.rounds_opened = max(0, number - 1)
@@ -98,7 +103,7 @@ class Judge:
         elif (
             replay
             and is_inferred(replay.table.config)
-            and is_flood_void(replay.table.round, events)
+            and needs_the_rules(replay.table.round, events)
         ):
             self._replay = None
         return self._replay
@@ -117,9 +122,7 @@ class Judge:
         if any(flaws) or (self._replay and not self._compare(events, expected, time)):
             self._replay = None
         if self._replay:
-            self._counts.replayed += len(events)
-            self._config = self._replay.table.config
-            self._rounds.take(events, self._config)
+            self._take_replayed(events, self._replay.table)
         else:
             self._take_unreplayed(sound)
         if self._replay is None or self._counts.findings > findings:
@@ -170,6 +173,13 @@ class Judge:
                     fault("time", event, detail, due["time"], event["time"])
         return True
 
+    def _take_replayed(self, events: list[Json], table: TableState) -> None:
+        """A round that ends here is proved under its own rules, and not under the next one's."""
+        self._counts.replayed += len(events)
+        self._rounds.take(events, self._config)
+        self._config = table.config
+        self._next_rules = table.next_config.rules if table.next_config else None
+
     def _take_unreplayed(self, events: list[Json]) -> None:
         for event in events:
             if event["type"] == "table_opened":
@@ -179,6 +189,10 @@ class Judge:
             if event["type"] == "round_opened" and event is not events[-1]:
                 self._findings.fault("event", event, "a round's opening must end its command")
             self._rounds.take_unreplayed(event, self._config)
+            if event["type"] == "rules_changed":
+                self._next_rules = event["rules"]
+            elif event["type"] == "round_ended" and self._next_rules:
+                self._config, self._next_rules = _with_rules(self._config, self._next_rules), None
 
     def _take_up_the_thread(self, events: list[Json]) -> None:
         if not events or (opened := events[-1])["type"] != "round_opened":
@@ -198,6 +212,16 @@ _INFERRED = (
     "the record lacks this table's rules. Its rounds are replayed, but stake limits, refusals of "
     "bets, the number of decks, window lengths and surrender prices are taken on trust"
 )
+
+
+def _opening_config(opened: Json) -> TableConfig | None:
+    return config_before(opened) if opened["seq"] > 1 else stated_config(opened)
+
+
+def _with_rules(config: TableConfig | None, rules: Json) -> TableConfig | None:
+    if config is None or not config.currency:
+        return None
+    return stated_config({"mode": config.mode, "currency": config.currency, "rules": rules})
 
 
 def _is_canonical(event: Json, line: bytes) -> bool:

@@ -118,7 +118,7 @@ class Replay(SeedSource):
         elif not turns_on_the_rules(table.round, events):
             return []
         elif first["type"] == "command_stale":
-            answer = stale()
+            answer = stale(first.get("reason", "quota"))
         else:
             answer = {"type": "command_rejected", "reason": first["reason"], "detail": ""}
         table.time = max(table.time, envelope.time)
@@ -133,7 +133,8 @@ def _envelope_in(first: Json) -> CommandEnvelope:
         raise ValueError("a time is not a whole number")
     if type(version := first["v"]) is not int or not 1 <= version <= FORMAT_VERSION:
         raise ValueError("the format is unknown")
-    return CommandEnvelope(_validate(body), body, time, queued, version)
+    restored = first.get("restored") is True
+    return CommandEnvelope(_validate(body), body, time, queued, restored, version)
 
 
 def _is_whole(value: object) -> bool:

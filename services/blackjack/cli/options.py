@@ -26,6 +26,7 @@ class _Field(click.types.StringParamType):
 
 name_type = _Field("id", "Name", "1 to 128 characters of UTF-8")
 reason_type = _Field("text", "Remark", "at most 500 characters of UTF-8")
+meta_key_type = _Field("key", "MetaKey", "1 to 32 of a-z, 0-9 and _")
 currency_type = _Field("code", "Currency", "a code in capitals, such as EUR")
 
 by_option = click.option(

@@ -3,7 +3,10 @@
 Each command imports its work when it runs, since the client is slow to import.
 """
 
+import re
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,16 +25,79 @@ from blackjack.cli.settings import kafka_options
 from blackjack.terminal.progress import ProgressBar
 
 if TYPE_CHECKING:
-    from blackjack_contracts.commands import OpenTable
     from blackjack_contracts.connection import Connection
     from blackjack_contracts.fields import Mode
 
 _table_argument = click.argument("table", type=name_type)
+_tables_argument = click.argument("tables", type=name_type, nargs=-1, metavar="[TABLE]...")
+_RULE_OPTIONS = (
+    click.option("--decks", type=int, help="4 to 8. Default 6."),
+    click.option("--min-stake", type=int, help="For each hand, in minor units. Default 100."),
+    click.option("--max-stake", type=int, help="For each hand, in minor units. Default 500000."),
+    click.option("--max-round-stake", type=int, help="For all of a round's first stakes together."),
+    click.option(
+        "--also",
+        "currencies",
+        multiple=True,
+        metavar="CODE:MIN:MAX[:ROUND]",
+        help="A further currency with its limits, or 'none'. May be repeated, and names them all.",
+    ),
+    click.option("--decision-ms", type=int, help="To decide. Default 10000 live, 300000 single."),
+    click.option("--player", type=name_type, help="Single: nobody else may bet."),
+    click.option("--bet-ms", type=int, help="Live: time to bet. Default 15000."),
+    click.option("--max-players", type=int, help="Live: bettors in a round. Default 5000."),
+    click.option("--surrender-margin", type=int, help="Live: in basis points. Default 200."),
+    click.option(
+        "--surrender-prices",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Live: a whole price list, as CSV or JSON.",
+    ),
+)
+
+
+def _rule_options(function: Callable[..., None]) -> Callable[..., None]:
+    for add in reversed(_RULE_OPTIONS):
+        function = add(function)
+    return function
+
+
+def _rules_in(flags: dict[str, Any]) -> dict[str, Any]:
+    from blackjack.admin.price_list import read_price_list
+
+    rules = {name: value for name, value in flags.items() if value not in (None, ())}
+    if path := rules.get("surrender_prices"):
+        rules["surrender_prices"] = read_price_list(path)
+    if further := rules.get("currencies"):
+        rules["currencies"] = {} if further == ("none",) else dict(map(_currency_limits, further))
+    return rules
+
+
+def _currency_limits(text: str) -> tuple[str, dict[str, int]]:
+    if not re.fullmatch(r"\w+(:[0-9]{1,16}){2,3}", text):
+        raise click.UsageError(f"--also takes CODE:MIN:MAX, as in JPY:100:50000, and not {text!r}.")
+    code, *numbers = text.split(":")
+    names = ("min_stake", "max_stake", "max_round_stake")
+    return code, dict(zip(names, map(int, numbers), strict=False))
+
+
+@contextmanager
+def _naming_the_flag(flags: dict[str, Any]) -> Iterator[None]:
+    from pydantic import ValidationError
+
+    try:
+        yield
+    except ValidationError as error:
+        fault = error.errors()[0]
+        text = ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
+        for name in flags:
+            flag = "--also" if name == "currencies" else "--" + name.replace("_", "-")
+            text = re.sub(rf"(rules\.)?(?<![\w-]){name}\b", flag, text)
+        raise click.UsageError(text + ".") from None
 
 
 @click.group("table")
 def command() -> None:
-    """Open, close and inspect the tables on Kafka.
+    """Open, change, close and inspect the tables on Kafka.
 
     The exit status is 0 if it was done, 1 if the service refused, and 2 if no answer came.
 
@@ -46,18 +112,7 @@ def command() -> None:
 @_table_argument
 @click.option("--mode", type=GAMES, required=True, help="The game. It can never change.")
 @click.option("--currency", type=currency_type, required=True, help="Nor can this.")
-@click.option("--decks", type=int, help="4 to 8. Default 6.")
-@click.option("--min-stake", type=int, help="For each hand, in minor units. Default 100.")
-@click.option("--max-stake", type=int, help="For each hand, in minor units. Default 500000.")
-@click.option("--decision-ms", type=int, help="Time to decide. Default 10000 live, 300000 single.")
-@click.option("--bet-ms", type=int, help="Live: time to bet. Default 15000.")
-@click.option("--max-players", type=int, help="Live: bettors in a round. Default 5000.")
-@click.option("--surrender-margin", type=int, help="Live: in basis points. Default 200.")
-@click.option(
-    "--surrender-prices",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Live: a whole price list, as CSV or JSON.",
-)
+@_rule_options
 @by_option
 @timeout_option
 @json_option
@@ -74,7 +129,8 @@ def open_(
 ) -> None:
     """Open a table, reopen a closed one, or resume a halted one.
 
-    A rule that is left out takes its default, also when a table reopens.
+    A rule that is left out takes its default, also when a table reopens: it then warns of what
+    changed. 'table reopen' keeps the rules.
 
     \b
     Example:
@@ -82,39 +138,91 @@ def open_(
     """
     from blackjack.admin.tables import Operator
     from blackjack.terminal.tables import report
-
-    asked = _opening(table, mode, currency, by, rules)
-    sys.exit(report([Operator(connection, timeout).open(asked)], as_json))
-
-
-def _opening(
-    table: str, mode: "Mode", currency: str, by: str | None, flags: dict[str, Any]
-) -> "OpenTable":
-    from pydantic import ValidationError
-
-    from blackjack.admin.price_list import read_price_list
     from blackjack_contracts import OpenTable, RuleChoices
     from blackjack_contracts.client.sending import new_id
 
-    rules = {name: value for name, value in flags.items() if value is not None}
-    if path := rules.get("surrender_prices"):
-        rules["surrender_prices"] = read_price_list(path)
-    try:
+    with _naming_the_flag(rules):
         # Without any, a halted round resumes under the rules that it has.
-        choices = RuleChoices(**rules) if rules else None
-        return OpenTable(
+        choices = RuleChoices(**named) if (named := _rules_in(rules)) else None
+        asked = OpenTable(
             id=new_id(), table=table, mode=mode, currency=currency, rules=choices, by=by
         )
-    except ValidationError as error:
-        fault = error.errors()[0]
-        text = ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
-        for name in flags:
-            text = text.replace("rules.", "").replace(name, "--" + name.replace("_", "-"))
-        raise click.UsageError(text + ".") from None
+    sys.exit(report([Operator(connection, timeout).open(asked)], as_json))
+
+
+@command.command("set")
+@_table_argument
+@_rule_options
+@by_option
+@timeout_option
+@json_option
+@kafka_options
+def set_(
+    connection: "Connection", table: str, by: str | None, timeout: int, as_json: bool, **rules: Any
+) -> None:
+    """Change the rules that are named, from the next round. The others stay as they are.
+
+    \b
+    Example:
+      blackjack table set roma --max-stake 20000 --also JPY:100:30000
+    """
+    from blackjack.admin.tables import Operator
+    from blackjack.terminal.tables import report
+    from blackjack_contracts import RuleChanges
+
+    if not (named := _rules_in(rules)):
+        raise click.UsageError("Name a rule to change, such as --max-stake.")
+    with _naming_the_flag(rules):
+        changes = RuleChanges(**named)
+    sys.exit(report([Operator(connection, timeout).set_rules(table, changes, by)], as_json))
 
 
 @command.command()
-@click.argument("tables", type=name_type, nargs=-1, metavar="[TABLE]...")
+@_tables_argument
+@click.option("--all", "every", is_flag=True, help="Every closed table. It reads the record.")
+@by_option
+@timeout_option
+@json_option
+@kafka_options
+def reopen(
+    connection: "Connection",
+    tables: tuple[str, ...],
+    every: bool,
+    by: str | None,
+    timeout: int,
+    as_json: bool,
+) -> None:
+    """Open closed tables with the rules that they last had.
+
+    \b
+    Examples:
+      blackjack table reopen roma
+      blackjack table reopen --all --by ops
+    """
+    from blackjack.admin.tables import Operator
+    from blackjack.terminal.tables import report
+
+    names = _chosen(connection, tables, every, ("closed", "closing"))
+    if not names and not as_json:
+        click.echo("No table is closed.")
+    sys.exit(report(Operator(connection, timeout).reopen(names, by), as_json))
+
+
+def _chosen(
+    connection: "Connection", tables: tuple[str, ...], every: bool, statuses: tuple[str, ...]
+) -> list[str]:
+    from blackjack.admin.table_list import read_tables
+
+    if every == bool(tables):
+        raise click.UsageError("Name the tables, or give --all, but not both.")
+    if not every:
+        return list(dict.fromkeys(tables))
+    views = read_tables(connection, ProgressBar())
+    return [name for name, view in views.items() if view.status in statuses]
+
+
+@command.command()
+@_tables_argument
 @click.option("--all", "every", is_flag=True, help="Every table. It reads the record, like list.")
 @click.option(
     "--wait",
@@ -142,16 +250,11 @@ def close(
       blackjack table close roma milano
       blackjack table close --all --reason maintenance --wait 600
     """
-    from blackjack.admin.table_list import read_tables
     from blackjack.admin.tables import Operator
     from blackjack.terminal.tables import report
 
-    if every == bool(tables):
-        raise click.UsageError("Name the tables to close, or give --all, but not both.")
-    if every:
-        views = read_tables(connection, ProgressBar())
-        tables = tuple(name for name, view in views.items() if view.status != "closed")
-    results = Operator(connection, timeout).close(list(dict.fromkeys(tables)), **closing)
+    names = _chosen(connection, tables, every, ("open", "closing", "halted"))
+    results = Operator(connection, timeout).close(names, **closing)
     if not results and not as_json:
         click.echo("No table is open.")
     sys.exit(report(results, as_json))

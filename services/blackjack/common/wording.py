@@ -1,5 +1,7 @@
 """Small things as people say them."""
 
+from collections.abc import Mapping
+
 _SUITS = {"C": "♣", "D": "♦", "H": "♥", "S": "♠"}
 
 
@@ -14,3 +16,19 @@ def counted(count: int, noun: str) -> str:
 
 def listed(items: list[str], last: str = "and") -> str:
     return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def rule_value(value: object) -> str:
+    if isinstance(value, dict):
+        return f"({', '.join(f'{name} {rule_value(each)}' for name, each in value.items())})"
+    return "none" if value is None else str(value)
+
+
+def rule_changes(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
+    return [
+        "other surrender prices"
+        if rule == "surrender_prices"
+        else f"{rule} {rule_value(before[rule])} → {rule_value(after[rule])}"
+        for rule in after
+        if before[rule] != after[rule]
+    ]

@@ -39,11 +39,18 @@ def generated_files(root: Path) -> Iterator[tuple[Path, str]]:
 def _public_names_source() -> str:
     """Every command and event is public. Any other name is made so here, on purpose."""
     by_module = {
-        "commands": {"Action", "Command", "RuleChoices", "parse_command"}
+        "commands": {
+            "Action",
+            "Command",
+            "RuleChanges",
+            "RuleChoices",
+            "StakeLimits",
+            "parse_command",
+        }
         | {model.__name__ for model in COMMAND_MODELS.values()},
         "connection": {"Connection", "Sasl", "Tls"},
         "events": {"DeadLetter", "Event", "UnknownEvent", "parse_event"}
-        | {"Offer", "Rules", "SettlementLine", "Wager", "Window"}
+        | {"CurrencyLimits", "Offer", "Rules", "SettlementLine", "Wager", "Window"}
         | {model.__name__ for model in EVENT_MODELS.values()},
         "topics": {"Topics", "lane_of", "partition_of"},
         "versions": {"UpgradeNeeded"},

@@ -7,7 +7,8 @@ from blackjack.common.text import SMALL_FILE_BYTES_MAX
 from blackjack.engine.idempotency import CONTROL_IDS_MAX
 from blackjack.engine.quota import PLAYER_IDS_MAX, SHARED_IDS_BASE
 from blackjack.log.lines import LINE_BYTES_MAX
-from blackjack.runtime.intake import FIRST_BYTES_MAX, SALVAGE_BYTES_MAX
+from blackjack.runtime.intake import FIRST_BYTES_MAX
+from blackjack.runtime.salvage import SALVAGE_BYTES_MAX
 from blackjack.server.metrics import CURRENCIES_MAX
 from blackjack.server.telemetry import FLOOD_LINES_MAX
 from blackjack.server.worker import RESTORES_MAX
@@ -20,7 +21,9 @@ from blackjack_contracts.limits import (
     COMMAND_BYTES_MAX,
     DECKS_MAX,
     DECKS_MIN,
+    FURTHER_CURRENCIES_MAX,
     INTEGER_MAX,
+    META_PAIRS_MAX,
     NAME_CHARS_MAX,
     PLAYERS_MAX,
     PRICE_MAX,
@@ -33,6 +36,8 @@ LIMITS = {
     "Bytes in a command": COMMAND_BYTES_MAX,
     "Characters in an id, table, player or client seed": NAME_CHARS_MAX,
     "Characters in a reason": REASON_CHARS_MAX,
+    "Pairs in `meta`": META_PAIRS_MAX,
+    "Further currencies at a table": FURTHER_CURRENCIES_MAX,
     "Any number": INTEGER_MAX,
     "A first stake, in minor units": STAKE_MAX,
     "Bettors in a round": PLAYERS_MAX,

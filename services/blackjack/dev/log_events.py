@@ -9,13 +9,13 @@ class LogEvent(NamedTuple):
     when: str
 
 
-_EVENT = "table round seq cause"
-_ANSWER = f"{_EVENT} command player by"
+_EVENT = "table round seq cause traceparent"
+_ANSWER = f"{_EVENT} command player by meta refs"
 
 LOG_EVENTS = {
     "command_accepted": LogEvent(
         "info",
-        f"{_ANSWER} refs",
+        f"{_ANSWER}",
         "A command counted. Its type is the field command; expire is the service's own.",
     ),
     "command_rejected": LogEvent(
@@ -25,27 +25,30 @@ LOG_EVENTS = {
         "info", f"{_ANSWER} first same", "Its id was answered before, at seq first."
     ),
     "command_stale": LogEvent(
-        "info", f"{_ANSWER} named_round_id", "It is for another round or window, or past a quota."
+        "info",
+        f"{_ANSWER} named_round_id reason",
+        "It is for another round or window, or past a quota.",
     ),
     "command_forwarded": LogEvent(
         "info",
-        "table cause topic partition",
+        "table cause topic partition traceparent",
         "It came on the wrong partition, and was sent on to this one.",
     ),
     "dead_letter": LogEvent(
         "warning",
-        "table cause id reason detail topic partition offset line first_bytes",
+        "table cause id reason detail topic partition offset traceparent line first_bytes",
         "A record reached no table. Only the pipe logs the last two fields.",
     ),
     "player_settled": LogEvent(
         "info",
-        f"{_EVENT} player currency staked payout refs",
+        f"{_EVENT} player currency staked payout refs meta",
         "A player's money in a round is decided.",
     ),
     "round_ended": LogEvent(
         "info", f"{_EVENT} round_id outcome reason", "A round was settled or voided."
     ),
     "table_opened": LogEvent("info", f"{_EVENT} mode currency", "The table takes bets."),
+    "rules_changed": LogEvent("info", f"{_EVENT} rules_id", "The next round has other rules."),
     "table_closed": LogEvent("info", f"{_EVENT} reason", "The table is closed."),
     "table_halted": LogEvent(
         "error", f"{_EVENT} round_id reason partition advice", "The table waits for an operator."

@@ -41,13 +41,14 @@ def generated_pages(root: Path, cli: click.Group) -> Iterator[tuple[Path, str]]:
 def _tables(cli: click.Group) -> dict[str, tuple[str, Iterable[Sequence[str]]]]:
     logged = LOG_EVENTS.items()
     return {
-        "commands": ("Type | Needs | May have | Does", _commands()),
+        "commands": ("Type | Needs | May have | Does | Accepted with", _commands()),
         "rules": ("Rule | Range | Meaning", _rules()),
         "envelope": ("Field | Value", _described(BaseEvent)),
         "events": ("Type | Its own fields | Means", _events()),
         "windows": ("Kind | Asks", _commented("WindowKind")),
         "settlement": ("Field | Value", _described(SettlementLine)),
         "rejections": ("Reason | Cause", _commented("Reason")),
+        "stale": ("Reason | Cause", _commented("StaleReason")),
         "dead letters": ("Reason | Cause", _commented("DeadLetterReason")),
         "cli": ("Command | Does", _subcommands(cli)),
         "settings": ("Flag | Variable | Default | Meaning", _settings(cli)),
@@ -78,7 +79,13 @@ def _commands() -> _Rows:
         common = {"type", *BaseCommand.model_fields}
         own = {key: f.is_required() for key, f in model.model_fields.items() if key not in common}
         needs, may_have = ([key for key in own if own[key] is needed] for needed in (True, False))
-        yield _code([name]), _code(needs), _code(may_have), model.__doc__ or ""
+        yield (
+            _code([name]),
+            _code(needs),
+            _code(may_have),
+            model.__doc__ or "",
+            _code(model.answers),
+        )
 
 
 def _rules() -> _Rows:

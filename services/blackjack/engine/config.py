@@ -8,10 +8,11 @@ from typing import Any
 import orjson
 
 from blackjack.engine.standing_returns import STANDING_RETURNS
-from blackjack_contracts.commands import DEFAULT_MAX_STAKE, DEFAULT_MIN_STAKE, RuleChoices
+from blackjack_contracts.commands import DEFAULT_MAX_STAKE, DEFAULT_MIN_STAKE, RuleChanges
 from blackjack_contracts.fields import Mode, WindowKind
 
 Prices = dict[str, dict[str, int]]  # Basis points, by the hand's total and the dealer's card.
+Limits = tuple[int, int, int | None]  # The least and most on a hand, and the most in a round.
 
 BOXES = {"live": frozenset("123"), "single": frozenset("12345")}
 FEWEST_BOXES = {"live": 1, "single": 2}
@@ -39,6 +40,16 @@ class TableConfig:
     max_players: int = 1
     surrender_margin: int = 0
     surrender_prices: Prices | None = None
+    player: str | None = None
+    max_round_stake: int | None = None
+    currencies: dict[str, dict[str, int]] | None = None
+
+    def limits_in(self, currency: str) -> Limits | None:
+        """None if the table does not play in it."""
+        if currency == self.currency:
+            return self.min_stake, self.max_stake, self.max_round_stake
+        own = (self.currencies or {}).get(currency)
+        return (own["min_stake"], own["max_stake"], own.get("max_round_stake")) if own else None
 
     def window_ms(self, kind: WindowKind) -> int:
         return self.bet_ms if kind == "bets" else self.decision_ms
@@ -54,10 +65,17 @@ def _shared_config(mode: Mode, currency: str, canonical_rules: bytes) -> TableCo
     return TableConfig(mode, currency, rules, sha256(canonical_rules).hexdigest(), **rules)
 
 
-def full_rules(mode: Mode, choices: RuleChoices | None) -> dict[str, Any]:
-    chosen = choices.model_dump(exclude_none=True) if choices else {}
-    rules: dict[str, Any] = _DEFAULTS[mode] | chosen
-    if mode == "live" and "surrender_prices" not in rules:
+def full_rules(mode: Mode, choices: RuleChanges | None) -> dict[str, Any]:
+    return changed_rules(mode, _DEFAULTS[mode], choices)
+
+
+def changed_rules(mode: Mode, rules: dict[str, Any], changes: RuleChanges | None) -> dict[str, Any]:
+    chosen = changes.model_dump(exclude_none=True) if changes else {}
+    rules = rules | chosen
+    if not rules.get("currencies", True):
+        del rules["currencies"]
+    is_priced = "surrender_prices" in rules and not chosen.keys() & {"decks", "surrender_margin"}
+    if mode == "live" and not is_priced and "surrender_prices" not in chosen:
         rules["surrender_prices"] = default_prices(rules["decks"], rules["surrender_margin"])
     return rules
 

@@ -14,6 +14,13 @@ class TableOpenedData(TypedDict):
     currency: str
     rules: fields.Json
     rules_id: str
+    previous_rules: NotRequired[fields.Json]
+
+
+class RulesChangedData(TypedDict):
+    type: Literal["rules_changed"]
+    rules: fields.Json
+    rules_id: str
 
 
 class RoundOpenedData(TypedDict):
@@ -31,6 +38,7 @@ class BetPlacedData(TypedDict):
     player: str
     stakes: dict[str, int]
     client_seed: str
+    currency: NotRequired[str]
 
 
 class BetCancelledData(TypedDict):
@@ -38,6 +46,12 @@ class BetCancelledData(TypedDict):
     bet: str
     player: str
     stakes: dict[str, int]
+
+
+class BetWithdrawnData(TypedDict):
+    type: Literal["bet_withdrawn"]
+    ref: str
+    player: str
 
 
 class OfferData(TypedDict):
@@ -100,6 +114,7 @@ class PlayerSettledData(TypedDict):
     staked: int
     payout: int
     lines: list[SettlementLineData]
+    meta: NotRequired[dict[str, str]]
 
 
 class RoundEndedData(TypedDict):
@@ -136,6 +151,8 @@ class TableShownData(TypedDict):
     wagers: list[WagerData]
     answered: list[str]
     closing: NotRequired[bool]
+    next_rules: NotRequired[fields.Json]
+    player_currency: NotRequired[str]
 
 
 class TableClosingData(TypedDict):
@@ -161,6 +178,7 @@ class CommandRejectedData(TypedDict):
     type: Literal["command_rejected"]
     reason: fields.Reason
     detail: str
+    restored: NotRequired[bool]
 
 
 class CommandRepeatedData(TypedDict):
@@ -171,13 +189,16 @@ class CommandRepeatedData(TypedDict):
 
 class CommandStaleData(TypedDict):
     type: Literal["command_stale"]
+    reason: NotRequired[fields.StaleReason]
 
 
 EventData = (
     TableOpenedData
+    | RulesChangedData
     | RoundOpenedData
     | BetPlacedData
     | BetCancelledData
+    | BetWithdrawnData
     | WindowOpenedData
     | ActionTakenData
     | WindowClosedData

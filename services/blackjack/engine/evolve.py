@@ -51,6 +51,11 @@ def _table_opened(table: TableState, event: event_data.TableOpenedData) -> None:
 
 
 @_applies_to_the_table
+def _rules_changed(table: TableState, event: event_data.RulesChangedData) -> None:
+    table.next_config = config_of(table.config.mode, table.config.currency, event["rules"])
+
+
+@_applies_to_the_table
 def _table_closing(table: TableState, event: event_data.TableClosingData) -> None:
     table.status, table.closing_reason = "closing", event["reason"]
 
@@ -79,23 +84,33 @@ def _round_opened(table: TableState, event: event_data.RoundOpenedData) -> None:
 @_applies_to_the_table
 def _round_ended(table: TableState, _: event_data.RoundEndedData) -> None:
     table.round, table.halted = None, False
+    table.config, table.next_config = table.next_config or table.config, None
 
 
 @_applies
 def _bet_placed(table: TableState, event: event_data.BetPlacedData) -> None:
     round_ = table.open_round()
-    round_.bettors[event["player"]] = Bettor(event["bet"], event["stakes"], event["client_seed"])
-    for box in event["stakes"]:
+    stakes, currency = event["stakes"], event.get("currency") or table.config.currency
+    round_.bettors[event["player"]] = Bettor(event["bet"], stakes, event["client_seed"], currency)
+    round_.staked[currency] = round_.staked.get(currency, 0) + sum(stakes.values())
+    for box in stakes:
         round_.backers[box] = round_.backers.get(box, 0) + 1
     if table.config.mode == "single":
-        _begin_the_deal(round_, list(event["stakes"]))
+        _begin_the_deal(round_, list(stakes))
 
 
 @_applies
 def _bet_cancelled(table: TableState, event: event_data.BetCancelledData) -> None:
     round_ = table.open_round()
-    for box in round_.bettors.pop(event["player"]).stakes:
+    bettor = round_.bettors.pop(event["player"])
+    round_.staked[bettor.currency] -= sum(bettor.stakes.values())
+    for box in bettor.stakes:
         round_.backers[box] -= 1
+
+
+@_applies
+def _bet_withdrawn(table: TableState, event: event_data.BetWithdrawnData) -> None:
+    table.open_round().withdrawn.add((event["player"], event["ref"]))
 
 
 def _begin_the_deal(round_: Round, boxes: list[str]) -> None:

@@ -3,7 +3,7 @@
 from blackjack.engine.event_data import CommandRepeatedData
 from blackjack.engine.quota import Quota
 from blackjack.engine.state import Round, TableState
-from blackjack_contracts.commands import CONTROL_TYPES
+from blackjack_contracts.commands import BETTING_TYPES, CONTROL_TYPES
 from blackjack_contracts.fields import Json
 
 CONTROL_IDS_MAX = 64  # Enough that a late retry never undoes a close.
@@ -35,7 +35,7 @@ def remember(table: TableState, command: Json, answer: str, seq: int) -> None:
     if answer == "command_rejected":
         player = command["player"]
         _quota_for(round_, kind).charge(player, 1, has_bet=player in round_.bettors)
-    elif answer == "bet_cancelled":
+    elif answer in ("bet_cancelled", "bet_withdrawn"):
         round_.bet_quota.charge(command["player"], 2, has_bet=False)
 
 
@@ -48,4 +48,4 @@ def is_over_quota(table: TableState, round_: Round, kind: str, player: str) -> b
 
 
 def _quota_for(round_: Round, kind: str) -> Quota:
-    return round_.bet_quota if kind in ("place_bet", "cancel_bet") else round_.action_quota
+    return round_.bet_quota if kind in BETTING_TYPES else round_.action_quota

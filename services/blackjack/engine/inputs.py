@@ -15,9 +15,10 @@ class CommandEnvelope:
     """A command as it reached a table."""
 
     command: Command
-    body: Json  # Exactly as sent, for the record.
+    body: Json  # As sent, for the record.
     time: int = 0
     queued: int | None = None
+    waited_through_restore: bool = False  # Then an aborted batch may have played it once.
     version: int = FORMAT_VERSION  # Of its events. An audit replays them in their own.
 
 
@@ -35,6 +36,9 @@ class SeedSource(Protocol):
 
     def seed(self, round_: Round) -> bytes | None:
         """The round's seed, or None if it is lost."""
+
+    def has(self, key_id: str) -> bool:
+        return True
 
     def shoe(self, round_: Round, decks: int) -> Shoe:
         """The round's cards, once its bets have closed. Tests stack the shoe here."""

@@ -8,7 +8,7 @@ from blackjack.engine.event_data import (
     SettlementLineData,
 )
 from blackjack.engine.inputs import SeedSource
-from blackjack.engine.state import BrokenInvariant, TableState
+from blackjack.engine.state import BrokenInvariant, Round, TableState
 from blackjack_contracts.fields import Outcome, WagerKind
 
 WHOLE_STAKE = 10_000  # In basis points.
@@ -50,7 +50,7 @@ def settle(table: TableState, seeds: SeedSource) -> list[EventData]:
             else:
                 result = results[hand]
             lines.append(_line(ref, kind, hand, stake, result))
-        events.append(_settled(table, player, lines))
+        events.append(_settled(round_, player, lines))
     seed = seeds.seed(round_)
     if seed is None:
         raise BrokenInvariant("the round's seed is lost")
@@ -61,7 +61,7 @@ def settle(table: TableState, seeds: SeedSource) -> list[EventData]:
 def void(table: TableState, reason: str, seeds: SeedSource) -> list[EventData]:
     round_ = table.open_round()
     refunds = [
-        _settled(table, player, [_line(*wager, _VOID) for wager in round_.wagers_of(bettor)])
+        _settled(round_, player, [_line(*wager, _VOID) for wager in round_.wagers_of(bettor)])
         for player, bettor in round_.bettors.items()
     ]
     ended: RoundEndedData = {"type": "round_ended", "outcome": "void", "reason": reason}
@@ -81,16 +81,20 @@ def _line(ref: str, kind: WagerKind, hand: str, stake: int, result: Result) -> S
     }
 
 
-def _settled(table: TableState, player: str, lines: list[SettlementLineData]) -> PlayerSettledData:
+def _settled(round_: Round, player: str, lines: list[SettlementLineData]) -> PlayerSettledData:
     staked = payout = 0
     for line in lines:
         staked += line["stake"]
         payout += line["payout"]
-    return {
+    bettor = round_.bettors[player]
+    settled: PlayerSettledData = {
         "type": "player_settled",
         "player": player,
-        "currency": table.config.currency,
+        "currency": bettor.currency,
         "staked": staked,
         "payout": payout,
         "lines": lines,
     }
+    if meta := round_.bet_of(bettor).get("meta"):
+        settled["meta"] = meta
+    return settled

@@ -34,6 +34,7 @@ class Bettor:
     bet: str
     stakes: dict[str, int]
     client_seed: str
+    currency: str
     added: list[WagerState] = field(default_factory=list)  # Doubles, splits and insurance.
     surrendered: dict[str, int] = field(default_factory=dict)  # The price, by hand.
 
@@ -62,6 +63,8 @@ class Round:
 
     bettors: dict[str, Bettor] = field(default_factory=dict)  # In the order placed.
     backers: dict[str, int] = field(default_factory=dict)  # How many stakes each hand carries.
+    staked: dict[str, int] = field(default_factory=dict)  # First stakes, by currency.
+    withdrawn: set[tuple[str, str]] = field(default_factory=set)  # Each player and id.
 
     dealt: bool = False
     dealer: Hand = field(default_factory=lambda: Hand(DEALER))
@@ -86,6 +89,10 @@ class Round:
     def is_empty(self) -> bool:
         return not self.bettors and not self.dealt
 
+    def bet_of(self, bettor: Bettor) -> Json:
+        """The place_bet command."""
+        return self.answered[bettor.bet][1]
+
     def wagers_of(self, bettor: Bettor) -> list[WagerState]:
         """All the bettor's money. A first stake follows the first half of a split."""
         first_stakes = [
@@ -105,6 +112,7 @@ class TableState:
     controls: Answered = field(default_factory=dict)  # Replaced, never changed in place.
     rounds_opened: int = 0
     round: Round | None = None
+    next_config: TableConfig | None = None  # From set_rules, until the round ends.
 
     seq: int = 0
     head: str = NO_EVENT

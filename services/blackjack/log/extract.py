@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from blackjack.log.commands import RecordedCommand, read_commands
 from blackjack.log.events import player_of, read_events
 from blackjack.log.lines import NumberedLine
-from blackjack.log.marks import config_in, is_extract_mark, mark_line
+from blackjack.log.marks import config_after, is_extract_mark, mark_line
 from blackjack.log.period import Period
 from blackjack_contracts.fields import Json
 
@@ -50,7 +50,8 @@ class _Cutter:
 
     def __init__(self, table: str, selection: Selection) -> None:
         self._table, self._selection = table, selection
-        self._config: Json | None = None
+        self._config: Json | None = None  # Of the round that is held.
+        self._next_config: Json | None = None
         self._held: list[bytes] = []
         self._first_seq = self._time = 0
         self._has_player = self._has_skipped = False
@@ -58,7 +59,8 @@ class _Cutter:
     def take(self, command: RecordedCommand) -> Iterator[bytes]:
         if is_extract_mark(mark := command.events[0]):
             yield from self.decide()
-            self._config, self._has_skipped = config_in(mark), True
+            self._config = self._next_config = config_after(None, mark)
+            self._has_skipped = True
             return
         for place, (event, line) in enumerate(zip(*command, strict=True)):
             self._hold(event, line)
@@ -67,10 +69,11 @@ class _Cutter:
                 return
 
     def _hold(self, event: Json, line: bytes) -> None:
-        if event["type"] == "table_opened":
-            self._config = event
-            if self._has_skipped:  # What lies between two rounds belongs with the one left out.
-                self._held = []
+        self._next_config = config_after(self._next_config, event)
+        if event["type"] in ("table_opened", "round_opened"):
+            self._config = self._next_config
+        if event["type"] == "table_opened" and self._has_skipped:
+            self._held = []  # What lies between two rounds belongs with the one left out.
         if not self._held:
             self._first_seq = event["seq"]
         self._held.append(line)

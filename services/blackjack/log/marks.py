@@ -29,9 +29,18 @@ def mark_line(table: str, from_seq: int, config: Json | None) -> bytes:
     return orjson.dumps(mark, option=orjson.OPT_SORT_KEYS)
 
 
+def config_after(config: Json | None, event: Json) -> Json | None:
+    """The mode, currency and rules of the next round to open, as far as the record states them."""
+    if event["type"] == "table_opened":
+        return event
+    if event["type"] == "rules_changed" and config:
+        return config | {"rules": event["rules"]}
+    return _config_in(event) if is_extract_mark(event) else config
+
+
 def is_extract_mark(event: Json) -> bool:
     return event.get("type") == "extract" and "seq" not in event
 
 
-def config_in(mark: Json) -> Json | None:
+def _config_in(mark: Json) -> Json | None:
     return mark if all(mark.get(name) for name in _CONFIG_FIELDS) else None

@@ -1,14 +1,16 @@
 """Events, grouped into their rounds."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from blackjack.log.events import player_of, read_events
 from blackjack.log.lines import NumberedLine
-from blackjack.log.marks import config_in, is_extract_mark
+from blackjack.log.marks import config_after
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.events import INERT_TYPES, event_from
 from blackjack_contracts.fields import Json
+
+_STATE_THE_RULES = frozenset({"table_opened", "rules_changed", "extract"})
 
 
 @dataclass(slots=True)
@@ -50,6 +52,20 @@ class RecordedRound:
         *_, (_, last) = self.replay()
         return last
 
+    def parted(self, part_of: Callable[[Json], str]) -> dict[str, "RecordedRound"]:
+        """For each part of the bets, the round as if no others had been placed or refused."""
+        parts = {part_of(bet): replace(self, events=[], lines=[]) for bet in self.of("bet_placed")}
+        by_player: dict[str, RecordedRound] = {}  # One who cancels may bet again in another part.
+        for event in self.events:
+            if event["type"] == "bet_placed":
+                by_player[event["player"]] = parts[part_of(event)]
+            if own := by_player.get(event.get("player", "")):
+                own.events.append(event)
+            elif player_of(event) is None:
+                for part in parts.values():
+                    part.events.append(event)
+        return parts
+
     def has_player(self, player: str) -> bool:
         """Whether the player bet in it, or tried to."""
         return any(player_of(event) == player for event in self.events)
@@ -63,19 +79,15 @@ class RoundGatherer:
     """
 
     def __init__(self, *, whole: bool = False) -> None:
-        self.config: dict[str, Json] = {}
+        self.config: dict[str, Json | None] = {}  # By table: for its next round.
         self.open: dict[str, RecordedRound] = {}
         self._skipped = frozenset() if whole else INERT_TYPES
 
     def take(self, event: Json, line: bytes) -> list[RecordedRound]:
         """The rounds that this event finishes, or shows to be cut short."""
         kind, table = event["type"], event["table"]
-        if is_extract_mark(event):
-            if config_in(event):
-                self.config[table] = event
-            return []
-        if kind == "table_opened":
-            self.config[table] = event
+        if kind in _STATE_THE_RULES:
+            self.config[table] = config_after(self.config.get(table), event)
         if event.get("round") is None or event.get("round_id") is None or kind in self._skipped:
             return []
         done = []

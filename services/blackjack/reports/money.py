@@ -25,13 +25,22 @@ def money_brought(event: Json) -> int:
     return sign * sum(event["stakes"].values()) if sign else 0
 
 
-def currency_of(round_: RecordedRound) -> str:
-    """XXX, which is ISO 4217's code for none, if the record has too little of the round to say."""
-    for source in (round_.config, *round_.of("player_settled")):
-        if source:
-            return str(source["currency"])
-    for bet in round_.of("bet_placed"):
-        code = (bet.get("command") or {}).get("currency")
-        if isinstance(code, str) and code.isascii() and code.isalnum():
-            return code[:8]
-    return "XXX"
+def by_currency(round_: RecordedRound) -> list[RecordedRound]:
+    """The round once for each currency that has money in it, since they are never added up."""
+    if not any("currency" in bet for bet in round_.of("bet_placed")):
+        return [round_]
+    parts = round_.parted(lambda bet: bet.get("currency", "")).values()
+    return [part for part in parts if sum(map(money_brought, part.events))] or [round_]
+
+
+def currency_of(round_: RecordedRound, player: str | None = None) -> str:
+    """The player's, or else the last bettor's, or else the table's.
+
+    XXX, which is ISO 4217's code for none, if the record has too little of the round to say.
+    """
+    for event in reversed(round_.events):
+        if event["type"] in ("player_settled", "bet_placed") and player in (None, event["player"]):
+            code = event.get("currency") or (event.get("command") or {}).get("currency")
+            if isinstance(code, str) and code.isascii() and code.isalnum():
+                return code[:8]
+    return str(round_.config["currency"]) if round_.config else "XXX"

@@ -89,13 +89,15 @@ def _entry(round_: RecordedRound, player: str, period: Period) -> Json:
         for hand, window, choice, by in _decisions(event, view, player)
     ]
     ended = round_.ended or {}
-    return {
+    currency = currency_of(round_, player)
+    bets = {each["bet"]: each.get("command") or {} for each in own if each["type"] == "bet_placed"}
+    entry = {
         "time": period.iso(round_.time),
         "table": round_.table,
         "round": round_.number,
         "round_id": round_.id,
         "mode": round_.config["mode"] if round_.config else None,
-        "currency": currency_of(round_),
+        "currency": currency,
         "status": ended.get("outcome", "open"),
         "void_reason": ended.get("reason"),
         "staked": sum([each["staked"] for each in settled] or map(money_brought, own)),
@@ -105,6 +107,7 @@ def _entry(round_: RecordedRound, player: str, period: Period) -> Json:
         "lines": [{name: line[name] for name in _LINE} for s in settled for line in s["lines"]],
         "cancelled": [
             {"ref": event["bet"], "amount": -money_brought(event)}
+            | _other_currency(bets.get(event["bet"], {}), currency)
             for event in own
             if event["type"] == "bet_cancelled"
         ],
@@ -118,6 +121,13 @@ def _entry(round_: RecordedRound, player: str, period: Period) -> Json:
             if event["type"] == "command_rejected"
         ],
     }
+    meta = settled[0].get("meta") if settled else None
+    return entry | {"meta": meta} if meta else entry
+
+
+def _other_currency(bet: Json, currency: str) -> Json:
+    code = bet.get("currency", currency)
+    return {"currency": code} if isinstance(code, str) and code != currency else {}
 
 
 def _hands(view: RoundView, player: str) -> Json:

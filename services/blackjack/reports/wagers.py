@@ -1,6 +1,6 @@
 """A record as rows for a spreadsheet: one for each wager that was settled."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
 from blackjack.common.amounts import format_amount
@@ -18,7 +18,10 @@ COLUMNS = (
 )
 
 
-def wager_rows(lines: Iterable[NumberedLine], selection: Selection) -> Iterator[list[object]]:
+def wager_rows(
+    lines: Iterable[NumberedLine], selection: Selection, meta_keys: Sequence[str] = ()
+) -> Iterator[list[object]]:
+    """Under COLUMNS, and then one for each of `meta_keys`."""
     for round_ in read_rounds(lines, selection.has_table):
         settlements = [
             each
@@ -29,7 +32,8 @@ def wager_rows(lines: Iterable[NumberedLine], selection: Selection) -> Iterator[
             view = round_.view()
             for settled in settlements:
                 time = selection.period.iso(settled["time"])
-                yield from ([time, *row] for row in _rows(round_, settled, view))
+                meta = [(settled.get("meta") or {}).get(key, "") for key in meta_keys]
+                yield from ([time, *row, *meta] for row in _rows(round_, settled, view))
 
 
 def _rows(round_: RecordedRound, settled: Json, view: RoundView) -> Iterator[list[object]]:

@@ -30,7 +30,7 @@ class House:
         self._touched: dict[str, TableState] = {}
         if journal:
             journal.replay(self.tables.fold)
-            self._touched = dict(self.tables.by_id)
+            self._touched = dict(self.tables.by_id.awake)
             for answer in self.tables.halt_those_without_key(0 if commands_clock else wall_time()):
                 self._note(answer)
 
@@ -65,6 +65,7 @@ class House:
             now = time.monotonic()
             for table in self._touched.values():
                 self._timers.watch(table, now)
+            self.tables.by_id.pack_idle(wall_time())
         self._lines, self._touched = [], {}
         return events
 

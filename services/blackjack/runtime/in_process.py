@@ -102,7 +102,7 @@ class _InProcessTransport:
         self._tables = tables
         self._events = self._letters = 0
 
-    async def open(self, start: Position | None) -> Position:
+    async def open(self, start: Position | None, reads_all: bool) -> Position:
         self._tables._check()
         self._events, self._letters = len(self._tables.events), len(self._tables.dead_letters)
         if start is not None:
@@ -113,7 +113,7 @@ class _InProcessTransport:
         seqs = start.seqs if start else {}
         return Position(events={0: self._events}, dead_letters={0: self._letters}, seqs=seqs)
 
-    async def send(self, command: Command) -> None:
+    async def send(self, command: Command, traceparent: str | None) -> None:
         self._tables.take(command.to_json())
 
     async def receive(self) -> list[Received]:

@@ -9,17 +9,19 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from blackjack.engine.inputs import CommandEnvelope
-from blackjack_contracts.commands import COMMAND
+from blackjack.runtime.salvage import id_and_table, unwrapped
+from blackjack_contracts.commands import COMMAND, Command
 from blackjack_contracts.events import DeadLetter
-from blackjack_contracts.fields import DeadLetterReason
-from blackjack_contracts.limits import COMMAND_BYTES_MAX, NAME_CHARS_MAX
+from blackjack_contracts.fields import DeadLetterReason, Json
+from blackjack_contracts.limits import COMMAND_BYTES_MAX
 
 FIRST_BYTES_MAX = 1024  # Enough to recognise a command by.
-SALVAGE_BYTES_MAX = 1_048_576  # Up to Kafka's usual record size, an id is still looked for.
 FAULTS_NAMED_MAX = 5
 FAULT_CHARS_MAX = 240  # A fault quotes field names, which are the sender's text.
 
 _validate = COMMAND.validator.validate_python
+_NEVER_NULL = {"v", "meta", "valid_until"}
+_NEVER_NULL_RULES = {"player", "max_round_stake", "currencies"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ class Refusal:
         offset: int | None = None,
     ) -> DeadLetter:
         raw = raw or b""
-        id_, table = _salvage(raw)
+        id_, table = id_and_table(raw)
         return DeadLetter(
             reason=self.reason,
             detail=self.detail,
@@ -57,12 +59,32 @@ def read_command(raw: bytes | None) -> CommandEnvelope | Refusal:
         return Refusal("too_large", f"The command is over the limit of {COMMAND_BYTES_MAX} bytes.")
     try:
         body = orjson.loads(raw.removeprefix(codecs.BOM_UTF8))
-        return CommandEnvelope(_validate(body), body)
+        command = _validate(body)
     except orjson.JSONDecodeError as error:
-        return Refusal("not_json", _why_not_json(raw, error))
+        return Refusal("not_json", _wrapping(raw) or _why_not_json(raw, error))
     except ValidationError as error:
-        faults = error.errors(include_url=False, include_input=False)[:FAULTS_NAMED_MAX]
-        return Refusal("invalid_command", "; ".join(map(_describe, faults)) + ".")
+        faults = error.errors(include_url=False)[:FAULTS_NAMED_MAX]
+        detail = _wrapping(raw) or "; ".join(map(_describe, faults)) + "."
+        return Refusal("invalid_command", detail)
+    if command.time or "rules" in body or None in body.values():
+        _tidy(body, command)
+    return CommandEnvelope(command, body)
+
+
+def _tidy(body: Json, command: Command) -> None:
+    """Where a command means nothing new, it is stored so that release 0.1.0 can audit it."""
+    if command.time:
+        body["time"] = command.time
+    rules = body.get("rules") or {}
+    for holder in (body, rules, *(rules.get("currencies") or {}).values()):
+        for name in holder.keys() & (_NEVER_NULL if holder is body else _NEVER_NULL_RULES):
+            if holder[name] is None:
+                del holder[name]
+
+
+def _wrapping(raw: bytes) -> str | None:
+    wrapper, _ = unwrapped(raw)
+    return wrapper and f"The command comes in {wrapper}. Send its own JSON, with nothing round it."
 
 
 def _why_not_json(raw: bytes, error: orjson.JSONDecodeError) -> str:
@@ -70,6 +92,8 @@ def _why_not_json(raw: bytes, error: orjson.JSONDecodeError) -> str:
         raw.decode()
     except UnicodeDecodeError as undecodable:
         return f"The command is not UTF-8 text, at byte {undecodable.start + 1}."
+    if "surrogate" in error.msg:
+        return f"At character {error.pos + 1} the command has half of one, like a cut emoji."
     return f"The command is not JSON: {error.msg}, at character {error.pos + 1}."
 
 
@@ -84,7 +108,10 @@ def _describe(fault: ErrorDetails) -> str:
         case "union_tag_not_found":
             text = "missing field type"
         case "union_tag_invalid":
-            text = f"unknown type {fault['ctx']['tag']}"
+            kind = fault["input"]["type"]
+            text = f"unknown type {kind}" if isinstance(kind, str) else "type: should be a string"
+        case "model_type" | "dict_type":
+            text = f"{field}: should be an object"
         case "model_attributes_type" if not field:
             text = "a command is one JSON object"
         case "string_pattern_mismatch" if field == "time":
@@ -93,18 +120,3 @@ def _describe(fault: ErrorDetails) -> str:
             message = fault["msg"].removeprefix("Value error, ")
             text = f"{field}: {message}" if field else message
     return text[:FAULT_CHARS_MAX]
-
-
-def _salvage(raw: bytes) -> tuple[str | None, str | None]:
-    """The id and the table of a refused command, so that its sender can give the money back."""
-    try:
-        body = orjson.loads(raw[:SALVAGE_BYTES_MAX].removeprefix(codecs.BOM_UTF8))
-    except orjson.JSONDecodeError:
-        return None, None
-    if not isinstance(body, dict):
-        return None, None
-    return _as_name(body.get("id")), _as_name(body.get("table"))
-
-
-def _as_name(value: object) -> str | None:
-    return value if isinstance(value, str) and 1 <= len(value) <= NAME_CHARS_MAX else None

@@ -46,6 +46,9 @@ class Keyring(SeedSource):
         seed = _derive(key, b"seed", round_.id.encode())
         return seed if commitment_to(seed) == round_.commitment else None
 
+    def has(self, key_id: str) -> bool:
+        return key_id in self._keys
+
     def expiry_token(self, command: bytes) -> bytes:
         """The mark by which the service knows its own `expire`."""
         return _token(self._keys[self.active_id], command)

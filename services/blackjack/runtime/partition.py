@@ -4,12 +4,14 @@ Once a batch is made, memory is ahead of the record. If its commit fails, or may
 this object is thrown away and a new one is restored.
 """
 
+import re
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from blackjack.engine.inputs import CommandEnvelope
+from blackjack.engine.state import TableState
 from blackjack.runtime import snapshot
 from blackjack.runtime.intake import Refusal, read_command
 from blackjack.runtime.keys import Keyring
@@ -17,12 +19,21 @@ from blackjack.runtime.tables import CommandResult, Tables
 from blackjack.runtime.timers import Timers
 from blackjack_contracts._kafka.batches import Headers, Record, Undecodable
 from blackjack_contracts.events import DeadLetter
-from blackjack_contracts.topics import Lane, Topics, lane_of, partition_of
+from blackjack_contracts.topics import (
+    TRACE_HEADER,
+    Lane,
+    Topics,
+    lane_of,
+    partition_of,
+    trace_headers,
+)
 
 SNAPSHOT_EVERY = 10_000  # Events: about a tenth of a second to fold again.
 EVENTS_PER_SNAPSHOT_LINE = 3  # More would write less, and recover more slowly.
 BATCH_RECORDS_MAX = 10_000  # Written, plus one command's: a commit stays far inside its deadline.
 TOKEN_HEADER = "blackjack-expiry"
+
+_TRACEPARENT = re.compile(rb"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")  # W3C's form.
 
 # In this order no action meets a window that another topic's uncommitted command opened.
 LANES: tuple[Lane, ...] = ("control", "actions", "bets")
@@ -50,6 +61,7 @@ class Batch:
     dead_letters: list[DeadLetter] = field(default_factory=list)
     forwards: list[Outgoing] = field(default_factory=list)
     expiries: list[Outgoing] = field(default_factory=list)
+    letter_traces: dict[int, str] = field(default_factory=dict)  # By place in `dead_letters`.
 
     def __bool__(self) -> bool:
         return bool(self.answers or self.dead_letters or self.forwards or self.expiries)
@@ -66,31 +78,38 @@ class PartitionConfig:
 
 
 class Partition:
-    def __init__(
-        self, number: int, config: PartitionConfig, start: snapshot.Snapshot | None = None
-    ) -> None:
+    def __init__(self, number: int, config: PartitionConfig) -> None:
         self.number = number
         self.config = config
         self.tables = Tables(config.keyring)
-        self.tables.by_id = {table.id: table for table in start.tables} if start else {}
         self.timers = Timers()
-        self._events_since_snapshot = 0
-        self._snapshot_weight = self._weigh()
+        self._events_since_snapshot = self._snapshot_weight = 0
+        self._bets_end_at_restore = 0
+
+    def adopt(self, table: TableState) -> None:
+        """While restoring: take a table from the snapshot."""
+        self._snapshot_weight += _weight_of(table)
+        self.tables.by_id.rest(table, for_long=True)
 
     def absorb(self, line: bytes) -> None:
         """While restoring: fold in an event from after the snapshot."""
         self.tables.absorb(line)
         self._events_since_snapshot += 1
 
-    def resume(self, time: int, now: float) -> Batch:
-        """End the restore. `time` is for the record, and `now` is the monotonic clock."""
+    def resume(self, time: int, now: float, bets_end: int) -> Batch:
+        """End the restore. `time` is for the record, and `now` is the monotonic clock.
+
+        `bets_end` is the last offset of the bets topic, as read after the fencing.
+        """
+        self._bets_end_at_restore = bets_end
         batch = Batch(answers=self.tables.halt_those_without_key(time))
-        for table in self.tables.by_id.values():
+        for table in self.tables.by_id.awake.values():
             self.timers.watch(table, now)
         return batch
 
     def process(self, waiting: Mapping[Lane, deque[Record | Undecodable]], time: int) -> Batch:
         """Take records out of `waiting` until it is empty, or the batch is full."""
+        self.tables.by_id.pack_idle(time)
         batch, counted = Batch(), self._events_since_snapshot
         for lane in LANES:
             records = waiting.get(lane)
@@ -112,8 +131,11 @@ class Partition:
         """A snapshot's parts, to commit with the batch whose events end at `events_offset`."""
         if self._events_since_snapshot < max(self.config.snapshot_every, self._snapshot_weight):
             return []
-        self._events_since_snapshot, self._snapshot_weight = 0, self._weigh()
-        return snapshot.encode(self.tables.by_id.values(), events_offset)
+        store = self.tables.by_id
+        packed = 2 * EVENTS_PER_SNAPSHOT_LINE * store.packed_counts.total()
+        self._snapshot_weight = packed + sum(map(_weight_of, store.awake.values()))
+        self._events_since_snapshot = 0
+        return snapshot.encode(store.texts(), events_offset)
 
     def owe_a_snapshot(self) -> None:
         """The last one is unusable, so the next commit replaces it."""
@@ -132,6 +154,8 @@ class Partition:
             raw, why = None, Refusal("undecodable", detail)
         elif refusal := self._take(batch, lane, record, time):
             raw, why = record.value, refusal
+            if trace := _traceparent_in(record.headers):
+                batch.letter_traces[len(batch.dead_letters)] = trace
         else:
             return
         topic = self.config.topics.of(lane)
@@ -144,20 +168,25 @@ class Partition:
         if refusal := self._check_sender(envelope, lane, record):
             return refusal
         table = envelope.command.table
+        trace = _traceparent_in(record.headers) if record.headers else None
         if table not in self.tables.by_id:  # Ours need no hashing, which is slow.
             home = partition_of(table, self.config.partitions)
             if home != self.number:
                 topic = self.config.topics.of(lane)
-                batch.forwards.append(Outgoing(topic, home, table, record.value or b""))
+                headers = trace_headers(trace)
+                batch.forwards.append(Outgoing(topic, home, table, record.value or b"", headers))
                 return None
         envelope.time = time
         # Where a topic keeps the sender's own timestamps, one may be anything.
         envelope.queued = record.timestamp if 0 <= record.timestamp < 2 * time else time
+        if lane == "bets" and record.offset < self._bets_end_at_restore:
+            envelope.waited_through_restore = True
         answer = self.tables.handle(envelope)
         if isinstance(answer, Refusal):
             return answer
         if len(events := answer.events) > 1:
             events[1:] = [event for event in events[1:] if event["type"] not in _MERE_PLAY]
+        answer.traceparent = trace
         batch.answers.append(answer)
         self._events_since_snapshot += len(answer.lines)
         return None
@@ -176,8 +205,13 @@ class Partition:
             return Refusal("wrong_topic", f"{command.type} counts only on the topic {topic}.")
         return None
 
-    def _weigh(self) -> int:
-        """How many events must pass between snapshots, for their cost to stay a small share."""
-        tables = self.tables.by_id.values()
-        lines = len(tables) + sum([len(table.round.record) for table in tables if table.round])
-        return EVENTS_PER_SNAPSHOT_LINE * lines
+
+def _weight_of(table: TableState) -> int:
+    """How many events must pass between snapshots, for its cost in them to stay a small share."""
+    return EVENTS_PER_SNAPSHOT_LINE * (1 + len(table.round.record if table.round else ()))
+
+
+def _traceparent_in(headers: Headers) -> str | None:
+    """Only a well-formed one is passed on, since it goes into logs."""
+    value = dict(headers).get(TRACE_HEADER) or b""
+    return value.decode() if _TRACEPARENT.fullmatch(value) else None

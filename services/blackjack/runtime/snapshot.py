@@ -1,30 +1,23 @@
 """A partition's tables at one point in its events, in parts that fit a Kafka record.
 
 Each part is a line of JSON, `{"v", "events_offset", "checksum", "part", "parts"}`, and then a slice
-of one text. That text holds a line of JSON for each table, followed by the events that rebuild its
-open round. So a snapshot holds nothing that the events don't, and no secret.
+of one text. That text is each table's own in turn: see `table_text`.
+So a snapshot holds nothing that the events don't, and no secret.
 """
 
+import io
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from operator import attrgetter
 from typing import NamedTuple
 
 import orjson
 
-from blackjack.engine.chain import refold
-from blackjack.engine.config import config_of
 from blackjack.engine.state import TableState
-from blackjack.log.events import stored_event
-from blackjack.log.gate import TooNew, check_command, check_config
-from blackjack_contracts.fields import Json
+from blackjack.log.gate import TooNew
+from blackjack.runtime.table_text import tables_in
 
 FORMAT_VERSION = 1
 PART_BYTES_MAX = 500_000  # Half of Kafka's usual record size.
-
-_PLAIN_FIELDS = ("status", "closing_reason", "halted", "rounds_opened", "seq", "head", "time")
-_plain_fields_of = attrgetter(*_PLAIN_FIELDS)
 
 
 class UnusableSnapshot(Exception):
@@ -40,21 +33,11 @@ class Label(NamedTuple):
 
 class Snapshot(NamedTuple):
     events_offset: int
-    tables: list[TableState]
+    tables: Iterator[TableState]  # It may raise UnusableSnapshot or TooNew.
 
 
-def encode(tables: Iterable[TableState], events_offset: int) -> list[bytes]:
-    text = bytearray()
-    for table in tables:
-        record = table.round.record if table.round else []
-        header = {
-            "id": table.id,
-            "terms": [table.config.mode, table.config.currency, table.config.rules],
-            "fields": _plain_fields_of(table),
-            "controls": list(table.controls.values()),
-            "events": len(record),
-        }
-        text += b"\n".join([orjson.dumps(header), *record, b""])
+def encode(texts: Iterable[bytes], events_offset: int) -> list[bytes]:
+    text = b"".join(texts)
     starts = range(0, len(text) or 1, PART_BYTES_MAX)
     checksum, parts = _checksum(events_offset, text), []
     for part, start in enumerate(starts):
@@ -63,7 +46,7 @@ def encode(tables: Iterable[TableState], events_offset: int) -> list[bytes]:
     return parts
 
 
-def _checksum(events_offset: int, text: bytes | bytearray) -> int:
+def _checksum(events_offset: int, text: bytes) -> int:
     return zlib.crc32(text, zlib.crc32(b"%d" % events_offset))
 
 
@@ -87,30 +70,13 @@ def decode(parts: Sequence[bytes]) -> Snapshot:
     checksum = _checksum(offset, text)
     if not labels or labels != [Label(offset, checksum, n, len(parts)) for n in range(len(parts))]:
         raise UnusableSnapshot("parts are missing or damaged")
+    return Snapshot(offset, _tables(text))
+
+
+def _tables(text: bytes) -> Iterator[TableState]:
     try:
-        lines = iter(text.splitlines())
-        return Snapshot(offset, [_table(header, lines) for header in lines])
+        yield from tables_in(line.rstrip(b"\n") for line in io.BytesIO(text))
     except TooNew:
         raise
     except Exception as error:  # Whatever is wrong with it, the events are the way out.
         raise UnusableSnapshot(f"it is damaged ({type(error).__name__})") from None
-
-
-def _table(line: bytes, rest: Iterator[bytes]) -> TableState:
-    header = orjson.loads(line)
-    record = list(islice(rest, header["events"]))
-    _check_version(header, record)
-    plain = dict(zip(_PLAIN_FIELDS, header["fields"], strict=True))
-    table = TableState(header["id"], config_of(*header["terms"]), **plain)
-    table.controls = {command["id"]: (seq, command) for seq, command in header["controls"]}
-    table.round = refold(table, record)
-    return table
-
-
-def _check_version(header: Json, record: list[bytes]) -> None:
-    """The events that would have stopped this release may all lie before the snapshot."""
-    check_config(header["id"], *header["terms"])
-    for seq, command in header["controls"]:
-        check_command({"table": header["id"], "seq": seq, "command": command})
-    for line in record:
-        stored_event(line)

@@ -17,6 +17,7 @@ from blackjack.engine.play import halt, new_table, play
 from blackjack.engine.state import Round, TableState
 from blackjack.log.events import stored_event
 from blackjack.runtime.intake import Refusal
+from blackjack.runtime.table_store import TableStore
 from blackjack_contracts.commands import OpenTable, ShowTable
 from blackjack_contracts.fields import Json
 
@@ -32,29 +33,39 @@ class CommandResult:
     table: TableState
     events: list[Json]
     lines: list[bytes]
+    traceparent: str | None = None  # The command's own header.
 
 
 class Tables:
     def __init__(self, seeds: SeedSource) -> None:
         self._seeds = seeds
-        self.by_id: dict[str, TableState] = {}
+        self.by_id = TableStore()
         self.unfinished: set[str] = set()  # Tables whose last event folded does not end a command.
 
     def handle(self, envelope: CommandEnvelope) -> CommandResult | Refusal:
+        table = self.by_id.wake(envelope.command.table)
+        result = self._play(table, envelope) if table else self._open(envelope)
+        if isinstance(result, CommandResult):
+            self._rest(result.table, result.events[-1])
+        return result
+
+    def _rest(self, table: TableState, last: Json) -> None:
+        """A table that has just closed, or has never been played, may be left so for years."""
+        is_new = last["type"] == "round_opened" and last["round"] == 1
+        self.by_id.rest(table, for_long=is_new or last["type"] == "table_closed")
+
+    def _play(self, table: TableState, envelope: CommandEnvelope) -> CommandResult:
         command = envelope.command
-        table = self.by_id.get(command.table)
-        if table is None:
-            return self._open(envelope)
         if table.halted and isinstance(command, OpenTable) and self._lacks_key(table):
             return self._halt(table, envelope, KEY_LOST)
         round_ = table.round
         before = (table.config, table.status, table.closing_reason, table.halted, table.controls)
-        counts = (table.rounds_opened, table.time)
+        more = (table.rounds_opened, table.time, table.next_config)
         try:
             return _sealed(table, envelope, play(table, envelope, self._seeds), round_)
         except Exception as error:
             table.config, table.status, table.closing_reason, table.halted, table.controls = before
-            table.rounds_opened, table.time = counts
+            table.rounds_opened, table.time, table.next_config = more
             table.round = refold(table, round_.record) if round_ else None
             return self._halt(table, envelope, _report(error, envelope))
 
@@ -63,25 +74,30 @@ class Tables:
         self.fold(stored_event(line), line)
 
     def fold(self, event: Json, line: bytes) -> None:
-        table = self.by_id.get(event["table"])
+        table = self.by_id.wake(event["table"])
         if table is None:
-            table = self.by_id[event["table"]] = table_from(event)
+            table = self.by_id.awake[event["table"]] = table_from(event)
         absorb(table, event, line)
         if "command" in event and table.id in self.unfinished:
             raise BrokenChain(f"table {table.id!r} has half a command before seq {table.seq}")
         if "end" in event:
             self.unfinished.discard(table.id)
+            self._rest(table, event)
         else:
             self.unfinished.add(table.id)
 
     def halt_those_without_key(self, time: int) -> list[CommandResult]:
         """After a restore: stop each table whose open commitment our keys don't give."""
         answers = []
-        for table in self.by_id.values():
+        keys = {kind.key_id for kind in self.by_id.packed_counts if kind.key_id}
+        for id_ in self.by_id.packed_with_key({key for key in keys if not self._seeds.has(key)}):
+            self.by_id.wake(id_)
+        for table in list(self.by_id.awake.values()):
             if not table.halted and self._lacks_key(table):
                 # Every event has a command for its cause, and this one can't move money.
                 check = ShowTable(id=f"key-check-{table.seq}", table=table.id)
                 envelope = CommandEnvelope(check, check.model_dump(exclude_none=True), time)
+                self.by_id.wake(table.id)
                 answers.append(self._halt(table, envelope, KEY_LOST))
         return answers
 
@@ -90,11 +106,9 @@ class Tables:
             return Refusal("unknown_table", "No such table was ever opened: see open_table.")
         try:
             table = new_table(envelope.command)
-            answer = _sealed(table, envelope, play(table, envelope, self._seeds), None)
+            return _sealed(table, envelope, play(table, envelope, self._seeds), None)
         except Exception as error:
             return Refusal("engine_fault", f"The table was not opened: {_report(error, envelope)}.")
-        self.by_id[table.id] = table
-        return answer
 
     def _lacks_key(self, table: TableState) -> bool:
         return table.round is not None and self._seeds.seed(table.round) is None

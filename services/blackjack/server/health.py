@@ -86,9 +86,14 @@ class Health:
         statuses.update(("halted" if table.halted else table.status,) for table in tables)
         states = Counter[Labels]({(each,): 0 for each in ("serving", "restoring", "unavailable")})
         states.update((self._state_of(number),) for number in workers)
+        keys = Counter[Labels]((table.round.key_id,) for table in tables if table.round)
+        for partition in filter(None, [worker.partition for worker in workers.values()]):
+            for kind, count in partition.tables.by_id.packed_counts.items():
+                statuses[kind.status,] += count
+                keys.update({(kind.key_id,): count} if kind.key_id and count else {})
         set_all(metrics.tables, statuses)
         set_all(metrics.partitions, states)
-        set_all(metrics.open_rounds, Counter((each.round.key_id,) for each in tables if each.round))
+        set_all(metrics.open_rounds, keys)
         set_all(metrics.lag, self._lags())
         metrics.live.set(self.why_not_live() is None)
         metrics.ready.set(self.why_not_ready() is None)
@@ -154,9 +159,10 @@ class Health:
         return "serving" if self._manager.workers[number].partition else "restoring"
 
     def _tables(self) -> Iterator[tuple[int, TableState]]:
+        """Less the packed ones, which are idle."""
         for number, worker in self._manager.workers.items():
             if worker.partition:
-                for table in worker.partition.tables.by_id.values():
+                for table in worker.partition.tables.by_id.awake.values():
                     yield number, table
 
     def _overdue(self) -> Iterator[Overdue]:

@@ -4,6 +4,7 @@ A snapshot counts only if the event that it ends with has committed. The input o
 in `input_offsets`. Nothing here writes, so a crash in mid-repair leaves the same repair to do.
 """
 
+import asyncio
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts.topics import partition_of
 
 SNAPSHOTS_TRIED = 2  # A lost marker spoils only the last, and the one before saves a long rebuild.
+TABLES_AT_ONCE = 500  # Then the process's heartbeats and other partitions get their turn.
 
 
 class Restored(NamedTuple):
@@ -100,10 +102,10 @@ async def _from_a_snapshot(
                 break
             end = parts[0].offset
             start = snapshot.decode([part.value or b"" for part in parts])
-            last = await _last_event_of(
-                cluster, TopicPartition(config.topics.events, number), start
-            )
-            folded = await _fold(cluster, Partition(number, config, start), start.events_offset)
+            heads = await _adopt(partition := Partition(number, config), start)
+            events = TopicPartition(config.topics.events, number)
+            last = await _last_event_of(cluster, events, start.events_offset, heads)
+            folded = await _fold(cluster, partition, start.events_offset)
             return folded._replace(last=folded.last or last), fault
         except StraySnapshot as error:
             fault = fault or error
@@ -133,15 +135,26 @@ async def _last_parts(
         span = max(2 * span, needed + 1)
 
 
+async def _adopt(partition: Partition, start: snapshot.Snapshot) -> set[str]:
+    """Returns the tables' heads."""
+    heads = set()
+    for count, table in enumerate(start.tables, 1):
+        heads.add(table.head)
+        partition.adopt(table)
+        if count % TABLES_AT_ONCE == 0:
+            await asyncio.sleep(0)
+    return heads
+
+
 async def _last_event_of(
-    cluster: Cluster, place: TopicPartition, start: snapshot.Snapshot
+    cluster: Cluster, place: TopicPartition, offset: int, heads: set[str]
 ) -> Record | None:
     """The proof of a snapshot. The hash matters: where a log was cut, offsets are used again."""
-    if not (start.tables or start.events_offset):
+    if not (heads or offset):
         return None
-    last = await event_before(cluster, place, start.events_offset)
-    if last is None or sha256(last.value or b"").hexdigest() not in {t.head for t in start.tables}:
-        raise StraySnapshot(f"its last event, at offset {start.events_offset - 1}, did not commit")
+    last = await event_before(cluster, place, offset)
+    if last is None or sha256(last.value or b"").hexdigest() not in heads:
+        raise StraySnapshot(f"its last event, at offset {offset - 1}, did not commit")
     return last
 
 

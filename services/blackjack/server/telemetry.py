@@ -5,6 +5,7 @@
 
 import codecs
 import time
+from itertools import count
 
 import orjson
 import structlog
@@ -38,6 +39,7 @@ _FLOOD_PRONE = {
 _MILESTONES = {
     "round_ended": ("info", ("round_id", "outcome", "reason")),
     "table_opened": ("info", ("mode", "currency")),
+    "rules_changed": ("info", ("rules_id",)),
     "table_closed": ("info", ("reason",)),
     "table_halted": ("error", ("round_id", "reason")),
     "table_resumed": ("info", ("round_id",)),
@@ -107,7 +109,7 @@ class Telemetry:
         log_play = self._log_play
         for answer in batch.answers:
             events = answer.events
-            first = events[0]
+            first, before = events[0], len(lines)
             if first["type"] in _FLOOD_PRONE:
                 if _is_admitted(first):
                     lines.append(_unchanging_answer(first))
@@ -120,14 +122,19 @@ class Telemetry:
                         self.timers_restarted[partition] = time.monotonic()
                 elif kind == "player_settled" and log_play:
                     lines.append(_payout(event))
-        lines += filter(None, map(_dead_letter, batch.dead_letters))
+            if answer.traceparent:
+                for line in lines[before:]:
+                    line["traceparent"] = answer.traceparent
+        traces = map(batch.letter_traces.get, count())
+        lines += filter(None, map(_dead_letter, batch.dead_letters, traces))
         lines += filter(None, map(_forward, batch.forwards))
         return lines
 
 
 def _is_admitted(first: Json) -> bool:
     command = first["command"]["type"]
-    event, reason = _FLOOD_PRONE[first["type"]], first.get("reason", command)
+    event = _FLOOD_PRONE[first["type"]]
+    reason = first["reason"] if event == "command_rejected" else command
     return logs.rate_limit.admits(
         event, Kind(FLOOD_LINES_MAX, reason, first["table"]), first["cause"]
     )
@@ -151,6 +158,10 @@ def _answer(name: str, first: Json) -> Line:
         line["by"] = by
     if first["type"] == "bet_cancelled":
         line["refs"] = [first["bet"]]
+    elif "ref" in command:
+        line["refs"] = [command["ref"]]
+    if "meta" in command:
+        line["meta"] = command["meta"]
     return line
 
 
@@ -158,7 +169,7 @@ def _unchanging_answer(first: Json) -> Line:
     line = _answer(_FLOOD_PRONE[first["type"]], first)
     if first["type"] == "command_stale":
         line["named_round_id"] = first["command"].get("round_id")
-    elif first["type"] != "table_shown":
+    if first["type"] != "table_shown":
         line |= _pick(first, ("reason", "detail", "first", "same"))
     return line
 
@@ -172,7 +183,7 @@ def _milestone(event: Json, partition: int) -> Line:
 
 
 def _payout(event: Json) -> Line:
-    return {
+    line = {
         "event": "player_settled",
         "level": "info",
         "table": event["table"],
@@ -185,14 +196,17 @@ def _payout(event: Json) -> Line:
         "payout": event["payout"],
         "refs": list({line["ref"]: None for line in event["lines"]}),
     }
+    if "meta" in event:
+        line["meta"] = event["meta"]
+    return line
 
 
-def _dead_letter(letter: DeadLetter) -> Line | None:
+def _dead_letter(letter: DeadLetter, traceparent: str | None) -> Line | None:
     # A table's name here may be any nonsense, so it doesn't make a kind of its own.
     if not logs.rate_limit.admits("dead_letter", Kind(FLOOD_LINES_MAX, letter.reason), letter.id):
         return None
     # The bytes stay on the topic: a stray record could hold anything, even another system's secret.
-    fields = letter.model_dump(exclude={"v", "first_bytes"})
+    fields = letter.model_dump(exclude={"v", "first_bytes"}) | {"traceparent": traceparent}
     return logs.without_none(
         {"event": "dead_letter", "level": "warning", "cause": letter.id, **fields}
     )
@@ -208,7 +222,7 @@ def _forward(forward: Outgoing) -> Line | None:
         "cause": orjson.loads(forward.value.removeprefix(codecs.BOM_UTF8))["id"],
         "topic": forward.topic,
         "partition": forward.partition,
-    }
+    } | {name: value.decode() for name, value in forward.headers if value}
 
 
 def _pick(event: Json, fields: tuple[str, ...]) -> Line:

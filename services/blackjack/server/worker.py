@@ -86,7 +86,9 @@ class Worker:
         partition, self.offsets = restored.partition, restored.checkpoint.offsets
         context.telemetry.repairing(restored)
         await writer.begin_at(partition, restored.checkpoint, repair=restored.needs_repair)
-        halts = partition.resume(wall_time(), time.monotonic())
+        bets = self._places["bets"]
+        bets_end = (await context.cluster.ends([bets], committed=False))[bets]
+        halts = partition.resume(wall_time(), time.monotonic(), bets_end)
         await self._commit(writer, partition, halts, self.offsets)
         await self._catch_up_on_control(writer, partition)
         self.partition = partition

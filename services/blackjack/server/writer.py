@@ -26,6 +26,7 @@ from blackjack_contracts._kafka.cluster import (
     list_offsets,
 )
 from blackjack_contracts.connection import Connection
+from blackjack_contracts.topics import trace_headers
 
 log = structlog.get_logger()
 
@@ -150,7 +151,10 @@ class Writer:
         builder = producer.create_batch()
         for answer in batch.answers:
             key = answer.table.id.encode()
+            trace = trace_headers(answer.traceparent)
             for line in answer.lines:
+                if trace:
+                    headers = [*headers, *trace]
                 if line is last:
                     headers = [*headers, offsets_header(offsets)]
                 while not builder.append(timestamp=None, key=key, value=line, headers=headers):
@@ -166,13 +170,14 @@ class Writer:
 
     async def _send_others(self, partition: Partition, batch: Batch) -> list[_Sent]:
         send, sent = self._producer.send, []
-        for letter in batch.dead_letters:
+        for place, letter in enumerate(batch.dead_letters):
             value = letter.model_dump_json(exclude_none=True).encode()
             key = letter.table.encode() if letter.table else None
             topic = partition.config.topics.dead_letters
-            sent.append(await send(topic, value, key, partition.number))
-        for topic, number, table, value, headers in (*batch.forwards, *batch.expiries):
-            sent.append(await send(topic, value, table.encode(), number, headers=list(headers)))
+            headers = trace_headers(batch.letter_traces.get(place))
+            sent.append(await send(topic, value, key, partition.number, headers=headers))
+        for topic, number, table, value, own in (*batch.forwards, *batch.expiries):
+            sent.append(await send(topic, value, table.encode(), number, headers=list(own)))
         return sent
 
     async def _send_snapshot(self, partition: Partition, end: EventsEnd) -> list[_Sent]:

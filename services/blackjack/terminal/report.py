@@ -32,7 +32,7 @@ def print_report(report: Json, period: Period) -> None:
     for account in report["currencies"]:
         console.print(f"\n{unit_of(account['currency'])}", style="bold underline")
         console.print(sections.conclusion(account))
-        for section in sections.account_sections(account, report["rules"]):
+        for section in sections.account_sections(account, report):
             _print_section(console, section)
     if not report["currencies"]:
         console.print("\nNo money was staked in this period.")

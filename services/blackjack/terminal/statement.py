@@ -73,8 +73,13 @@ def _round_lines(round_: Json) -> Iterator[Text]:
     game = f" ({round_['mode']})" if round_["mode"] else ""
     place = f"{clock(round_['time'])}  {round_['table']}{game}, round {round_['round']}"
     yield Text.assemble((printable(place), "bold"), "  ", _outcome(round_))
+    if meta := round_.get("meta"):
+        yield Text(
+            printable("  " + ", ".join(f"{key} {value}" for key, value in meta.items())), "dim"
+        )
     for each in round_["cancelled"]:
-        yield Text(f"  Bet cancelled: {format_money(each['amount'], code)} given back")
+        money = format_money(each["amount"], each.get("currency", code))
+        yield Text(printable(f"  Bet cancelled: {money} given back"))
     for each in round_["refused"]:
         yield Text(printable(f"  Refused: {each['command']} ({each['reason']})"))
     # Insurance and the decision to split stay on the box, though its cards move to the halves.

@@ -1,6 +1,7 @@
 """What the table commands print, for people or as JSON."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -8,12 +9,12 @@ import click
 from rich.console import Console
 from rich.text import Text
 
-from blackjack.admin.tables import Result, stake_range
+from blackjack.admin.tables import Result, changes_between, stake_range
 from blackjack.common.amounts import format_money
 from blackjack.common.printable import printable
 from blackjack.terminal.cards import hand_name, hand_text
 from blackjack.terminal.grid import grid
-from blackjack_contracts import TableShown
+from blackjack_contracts import CurrencyLimits, Rules, TableShown
 from blackjack_contracts.client import HandView, TableView
 
 FORMAT_VERSION = 1
@@ -23,8 +24,16 @@ UNBROKEN_WIDTH = 4096  # In a pipe each table keeps to one line.
 
 def report(results: list[Result], as_json: bool) -> int:
     """Print the results, and return the exit status."""
+    for result in results:
+        if result.warning:
+            click.echo(printable(f"Warning: {result.table}: {result.warning}"), err=True)
     if as_json:
-        _print_json(results=[asdict(result) for result in results])
+        _print_json(
+            results=[
+                {name: value for name, value in asdict(result).items() if value is not None}
+                for result in results
+            ]
+        )
     else:
         for result in results:
             click.echo(printable(f"{result.table}: {result.detail}"), err=result.outcome != "done")
@@ -66,11 +75,26 @@ def print_table(shown: TableShown, as_json: bool) -> None:
         ("Status", shown.status),
         ("Game", f"{shown.mode}, {stake_range(rules, shown.currency)} a hand"),
         ("Rules", terms),
+        *_further_rows(shown),
         *(_round_rows(shown) if shown.round else ()),
     ]
     console = Console()
     for label, value in rows:
         console.print(Text.assemble((f"{label:12}", "dim"), value), soft_wrap=True)
+
+
+def _further_rows(shown: TableShown) -> Iterator[tuple[str, str]]:
+    rules = shown.rules
+    for code, limits in (rules.currencies or {}).items():
+        yield "Also", f"{stake_range(limits, code)} a hand"
+    every: dict[str, Rules | CurrencyLimits] = {shown.currency: rules, **(rules.currencies or {})}
+    for code, each in every.items():
+        if each.max_round_stake:
+            yield "Round limit", format_money(each.max_round_stake, code)
+    if rules.player:
+        yield "Only for", printable(rules.player)
+    if shown.next_rules:
+        yield "Next round", printable(changes_between(rules, shown.next_rules) or "the same rules")
 
 
 def _round_rows(shown: TableShown) -> list[tuple[str, str | Text]]:
@@ -87,8 +111,9 @@ def _round_rows(shown: TableShown) -> list[tuple[str, str | Text]]:
     else:
         rows.append(("Window", "none: the table waits for a bet"))
     if (shown.command or {}).get("player"):
+        currency = shown.player_currency or shown.currency
         wagers = [
-            f"{format_money(wager.stake, shown.currency)} {wager.kind} on {wager.hand}"
+            f"{format_money(wager.stake, currency)} {wager.kind} on {wager.hand}"
             for wager in shown.wagers
         ]
         rows.append(("Player", ", ".join(wagers) or "no stake in this round"))

@@ -4,7 +4,15 @@ import asyncio
 
 import pytest
 
-from blackjack_contracts import DeadLetter, PlaceBet, RuleChoices, ShowTable, money
+from blackjack_contracts import (
+    DeadLetter,
+    PlaceBet,
+    RuleChanges,
+    RuleChoices,
+    ShowTable,
+    StakeLimits,
+    money,
+)
 from blackjack_contracts.client import (
     Accepted,
     Client,
@@ -37,10 +45,10 @@ class Unreliable:
         self.is_reading = asyncio.Event()
         self.is_reading.set()
 
-    async def send(self, command):
+    async def send(self, command, traceparent):
         self.sent.append(command.to_json())
         if len(self.sent) > self.losses:
-            await self._transport.send(command)
+            await self._transport.send(command, traceparent)
 
     async def receive(self):
         records = await self._transport.receive()
@@ -332,3 +340,30 @@ async def test_one_reader_serves_two_thousand_tables(transport, name):
     async with Client(transport(), timeout=150, retry_every=30) as client:
         paid = await asyncio.gather(*[play(client, number) for number in range(2000)])
     assert paid == [(100 + number) * 5 // 2 + 250 for number in range(2000)]
+
+
+async def test_a_bet_is_stirred_by_chance_unless_it_is_told_otherwise(client, name):
+    table, seeds = await client.open_table(name, "live", "EUR", NO_DEAL), set()
+    for player in ("ada", "bob"):
+        answer = await (await table.seat(player)).bet({"1": 100})
+        seeds.add(answer.command.client_seed)
+    assert len(seeds) == 2
+    assert min(map(len, seeds)) >= 32
+
+
+async def test_a_withdrawn_bet_that_arrives_after_all_is_rejected(client, name):
+    bet = bet_at(await client.open_table(name, "single", "EUR"))
+    assert (await client.withdraw(bet)).event.type == "bet_withdrawn"
+    assert (await client.send(bet)).reason == "withdrawn"
+
+
+async def test_a_table_changes_its_rules_and_keeps_them_when_it_reopens(client, name):
+    table = await client.open_table(name, "live", "EUR", NO_DEAL)
+    await table.set_rules(RuleChanges(currencies={"JPY": StakeLimits(min_stake=1, max_stake=9)}))
+    await table.close()
+    await table.reopen()
+    seat = await table.seat("ada")
+    await seat.bet({"1": 9}, currency="JPY", meta={"brand": "a"})
+    await table.void()
+    settled = await seat.settlement()
+    assert (settled.currency, settled.payout, settled.meta) == ("JPY", 9, {"brand": "a"})

@@ -28,11 +28,11 @@ async def test_aborted_events_are_never_read(casino):
 
 async def test_a_stray_copys_dead_letter_is_no_answer(served, name):
     class StrayCopyFirst(KafkaTransport):
-        async def send(self, command):
+        async def send(self, command, traceparent):
             if isinstance(command, PlaceBet):
                 await self._producer.send(served.topics.actions, command.to_json(), name.encode())
                 await buried.wait()
-            await super().send(command)
+            await super().send(command, traceparent)
 
     def hear(message):
         if isinstance(message, DeadLetter) and message.reason == "wrong_topic":
@@ -69,3 +69,24 @@ async def test_a_broker_that_is_not_there_is_named():
     with pytest.raises(ClientError, match=f"{address}: nothing listens there"):
         async with Client(Connection(address)):
             pass
+
+
+async def test_a_client_that_hears_nothing_else_reads_only_its_tables_partitions(served):
+    class Watched(KafkaTransport):
+        async def receive(self):
+            records = await super().receive()
+            read.update(record.partition for record in records)
+            return records
+
+    read, homes = (
+        set(),
+        {partition_of(f"own-{n}", served.partitions): f"own-{n}" for n in range(30)},
+    )
+    async with Client(Watched(served.connection), timeout=90) as client:
+        mine = await client.open_table(homes.pop(0), "single", "EUR")
+        async with Client(served.connection, timeout=90) as other:
+            for table in homes.values():
+                await other.open_table(table, "single", "EUR")
+        await mine.close()
+    assert homes
+    assert read == {0}

@@ -4,6 +4,7 @@ import click
 
 from blackjack.cli.audit.options import period_options, record_argument
 from blackjack.cli.audit.output import output_to
+from blackjack.cli.options import meta_key_type
 from blackjack.log.period import Period
 from blackjack.log.source import EventSource
 
@@ -18,6 +19,13 @@ from blackjack.log.source import EventSource
     help="[default: csv if the output's name ends in .csv, else jsonl]",
 )
 @click.option("--csv", "as_csv", is_flag=True, help="Short for --format csv.")
+@click.option(
+    "--meta",
+    "meta_keys",
+    multiple=True,
+    type=meta_key_type,
+    help="A CSV column. May be repeated.",
+)
 @click.option("--output", "-o", default="-", metavar="FILE", help="[default: standard output]")
 @period_options
 @record_argument
@@ -28,6 +36,7 @@ def command(
     player: str | None,
     form: str | None,
     as_csv: bool,
+    meta_keys: tuple[str, ...],
     output: str,
 ) -> None:
     """Copy part of the record: as JSON Lines that still verify, or as CSV for a spreadsheet.
@@ -51,7 +60,8 @@ def command(
         if as_csv or form == "csv" or (form is None and output.lower().endswith(".csv")):
             if output != "-":
                 out.write("\ufeff")  # Without it, Excel does not read UTF-8.
-            count = write_csv(out, COLUMNS, wager_rows(record.lines(), selection))
+            columns = (*COLUMNS, *(f"meta_{key}" for key in meta_keys))
+            count = write_csv(out, columns, wager_rows(record.lines(), selection, meta_keys))
         else:
             for line in extract(record.lines(), selection):
                 out.write(line.decode() + "\n")

@@ -12,6 +12,7 @@ import click
 
 from blackjack.cli.audit.options import html_option, period_options, record_argument
 from blackjack.cli.audit.output import output_to
+from blackjack.cli.options import meta_key_type
 from blackjack.common.amounts import decimals_of
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
@@ -61,6 +62,9 @@ def _in_minor_units(thresholds: Thresholds, currency: str) -> int | None:
     show_default=True,
     help="The most entries in each list. Counts and sums always cover all.",
 )
+@click.option(
+    "--by-meta", type=meta_key_type, help="Part the return by this key of each bet's meta."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
 @html_option
 @period_options
@@ -71,6 +75,7 @@ def command(
     tables: tuple[str, ...],
     thresholds: Thresholds,
     limit: int,
+    by_meta: str | None,
     as_json: bool,
     html: str | None,
 ) -> None:
@@ -90,7 +95,11 @@ def command(
     if as_json and html == "-":
         raise click.UsageError("--json and --html can't both have standard output.")
     gathering = Report(
-        period, limit, tables=tables, large_win=lambda code: _in_minor_units(thresholds, code)
+        period,
+        limit,
+        tables=tables,
+        large_win=lambda code: _in_minor_units(thresholds, code),
+        by_meta=by_meta,
     )
     # The page is opened first, since the record may take hours to read.
     with output_to(html, record) if html else nullcontext() as page:

@@ -4,7 +4,7 @@ Told for one player, it names no other bettor, and nothing that they wrote.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from blackjack.common.amounts import format_amount, format_money
@@ -15,6 +15,7 @@ from blackjack.log.events import player_of
 from blackjack.log.period import Period
 from blackjack.reports.explain.payouts import Payout, explain, percent, score
 from blackjack_contracts.client.view import RoundView
+from blackjack_contracts.commands import CONTROL_TYPES
 from blackjack_contracts.events import event_from
 from blackjack_contracts.fields import Json
 
@@ -56,9 +57,10 @@ class Narrator:
         self._view = RoundView(events[0]["round"], events[0]["round_id"], "")
         self._window: Json = {}  # The latest.
         self._silent: list[tuple[str, str]] = []  # Who had not answered it when it closed.
+        self._currencies: dict[str, str] = {}  # By player. It outlasts a cancelled bet.
         self._prices: dict[str, int] = {}
         self._command: Json = {}
-        self._returned: Counter[str] = Counter()
+        self._returned: Counter[tuple[str, str]] = Counter()  # By hand and currency.
         self.steps: list[Step] = []
         self.payouts: list[Payout] = []
         for event in events:
@@ -69,12 +71,16 @@ class Narrator:
         if event["type"] == "window_closed":
             self._silent = self._view.unanswered()
         self._view.apply(event_from(event))
+        if event["type"] == "bet_placed":
+            self._currencies[event["player"]] = event.get("currency") or self._currency
         about = player_of(event)
         if self._player is not None and about not in (None, self._player):
             if event["type"] in ("bet_placed", "bet_cancelled", "action_taken"):
                 self._count_another(event)
                 return
-            if event["type"] == "player_settled" or event["type"].startswith("command_"):
+            if event["type"] in ("player_settled", "bet_withdrawn") or event["type"].startswith(
+                "command_"
+            ):
                 return
         if (tell := getattr(self, "_on_" + event["type"], None)) and (said := tell(event)):
             by, text, drawn = said
@@ -96,7 +102,17 @@ class Narrator:
         return "house", text, {}
 
     def _on_bet_placed(self, event: Json) -> _Said:
-        return "player", f"{event['player']} bets {self._stakes(event)}.", self._chips()
+        meta = (event.get("command") or {}).get("meta")
+        pairs = [f"{key} {value}" for key, value in meta.items()] if isinstance(meta, dict) else []
+        said = f" ({', '.join(pairs)})" if pairs else ""
+        return "player", f"{event['player']} bets {self._stakes(event)}{said}.", self._chips()
+
+    def _on_bet_withdrawn(self, event: Json) -> _Said:
+        return "player", f"{event['player']} withdraws the command {event['ref']}.", {}
+
+    def _on_rules_changed(self, _: Json) -> _Said:
+        by, ordered = self._orderer()
+        return by, f"The next round will have other rules{ordered}.", {}
 
     def _on_bet_cancelled(self, event: Json) -> _Said:
         return "player", f"{event['player']} takes back {self._stakes(event)}.", self._chips()
@@ -121,7 +137,7 @@ class Narrator:
     def _on_action_taken(self, event: Json) -> _Said:
         text = f"{event['player']} answers “{event['action']}” for hand {event['hand']}"
         if event.get("amount") is not None:
-            text += f", adding {self._money(event['amount'])}"
+            text += f", adding {self._money(event['amount'], event)}"
         return "player", f"{text}{self._queued(event)}.", self._chips() | {"hand": event["hand"]}
 
     def _on_window_closed(self, event: Json) -> _Said | None:
@@ -160,9 +176,9 @@ class Narrator:
         self.payouts.append(explain(event, self._view, self._prices))
         for line in event["lines"]:
             if line["kind"] != "insurance":
-                self._returned[line["hand"]] += line["payout"]
-        paid = {hand: format_amount(sum_, self._currency) for hand, sum_ in self._returned.items()}
-        staked, payout = self._money(event["staked"]), self._money(event["payout"])
+                self._returned[line["hand"], event["currency"]] += line["payout"]
+        paid = self._by_hand(self._returned)
+        staked, payout = (format_money(event[n], event["currency"]) for n in ("staked", "payout"))
         return "house", f"{event['player']} staked {staked}, and is paid {payout}.", {"paid": paid}
 
     def _on_round_ended(self, event: Json) -> _Said:
@@ -205,7 +221,7 @@ class Narrator:
         return "house", f"{asked} {what}{self._queued(event)}.", {}
 
     def _orderer(self) -> tuple[str, str]:
-        if self._command.get("type") not in ("open_table", "close_table", "void_round"):
+        if self._command.get("type") not in tuple(CONTROL_TYPES):
             return "house", ""
         return (
             "operator",
@@ -230,18 +246,28 @@ class Narrator:
 
     def _stakes(self, event: Json) -> str:
         stakes = event["stakes"].items()
-        return listed([f"{self._money(stake)} on hand {hand}" for hand, stake in stakes])
+        return listed([f"{self._money(stake, event)} on hand {hand}" for hand, stake in stakes])
 
-    def _money(self, amount: int) -> str:
-        return format_money(amount, self._currency).strip()
+    def _money(self, amount: int, event: Json) -> str:
+        return format_money(amount, self._currencies.get(event["player"], self._currency)).strip()
+
+    def _by_hand(self, sums: Counter[tuple[str, str]]) -> dict[str, str]:
+        """Only a further currency is named, and none is added to another."""
+        said = defaultdict(list)
+        for (hand, currency), amount in sums.items():
+            write = format_amount if currency == self._currency else format_money
+            said[hand].append(write(amount, currency))
+        return {hand: " + ".join(amounts) for hand, amounts in said.items()}
 
     def _chips(self) -> Json:
         """The money on each hand, insurance aside: the player's, or with none everyone's."""
-        chips: Counter[str] = Counter()
+        chips: Counter[tuple[str, str]] = Counter()
         for player, wagers in self._view.wagers.items():
             for wager in wagers if self._player in (None, player) else ():
-                chips[wager.hand] += wager.stake * (wager.kind != "insurance")
-        return {"chips": {hand: format_amount(n, self._currency) for hand, n in (+chips).items()}}
+                chips[wager.hand, self._currencies.get(player, self._currency)] += wager.stake * (
+                    wager.kind != "insurance"
+                )
+        return {"chips": self._by_hand(+chips)}
 
     def _drawn(self, name: str) -> Json:
         hand = self._view.hand(name)

@@ -94,9 +94,10 @@ def _judgement(round_: RecordedRound, verdict: Verdict) -> tuple[str, str]:
 
 
 def _currency_in(round_: RecordedRound) -> str:
+    further = {event.get("currency") for event in round_.of("bet_placed")}
     settled = [event["currency"] for event in round_.of("player_settled")]
     bets = [(event.get("command") or {}).get("currency") for event in round_.of("bet_placed")]
-    return next((code for code in settled + bets if isinstance(code, str)), "")
+    return next((c for c in settled + bets if isinstance(c, str) and c not in further), "")
 
 
 def _proof(round_: RecordedRound, player: str | None) -> Proof | None:

@@ -32,19 +32,28 @@ class Account:
         self._total, self._history = Returns(), ReturnHistory()
         self._by_rules: dict[str, Returns] = defaultdict(Returns)
         self._by_table: dict[tuple[str, str], Returns] = defaultdict(Returns)
+        self._by_meta: dict[str | None, Returns] = defaultdict(Returns)
+        self._limit = limit
 
     def add(self, sample: Sample, table: str, rules_id: str) -> None:
         for returns in (self._total, self._by_rules[rules_id], self._by_table[table, rules_id]):
             returns.add(sample)
         self._history.note(self._total)
 
+    def add_by_meta(self, sample: Sample, value: str) -> None:
+        """Past the limit the rest are summed under None: each bet may have a value of its own."""
+        has_room = value in self._by_meta or len(self._by_meta) < self._limit
+        self._by_meta[value if has_room else None].add(sample)
+
     @property
     def tests(self) -> int:
         """How many returns it holds up against their bands."""
-        return 1 + len(self._by_rules) + len(self._by_table)
+        return 1 + len(self._by_rules) + len(self._by_table) + len(self._by_meta)
 
     def summary(self, tests: int) -> Json:
-        return {
+        values = sorted(self._by_meta, key=lambda value: (value is None, value))
+        by_meta = [{"value": each} | self._by_meta[each].summary(tests) for each in values]
+        return ({"by_meta": by_meta} if by_meta else {}) | {
             "currency": self.currency,
             "total": self._total.summary(tests) if self._total.rounds else None,
             "by_rules": [

@@ -6,7 +6,7 @@ from blackjack.log.marks import is_extract_mark
 from blackjack.log.period import Period
 from blackjack.log.rounds import RecordedRound, RoundGatherer
 from blackjack.odds.figures import house_edge
-from blackjack.reports.money import at_end_of, currency_of, money_brought
+from blackjack.reports.money import at_end_of, by_currency, currency_of, money_brought
 from blackjack.reports.returns.accounts import Account
 from blackjack.reports.returns.incidents import Incidents
 from blackjack.reports.returns.statistics import Sample
@@ -23,9 +23,11 @@ class Report:
         *,
         tables: Collection[str] = (),
         large_win: Callable[[str], int | None] = lambda _: None,
+        by_meta: str | None = None,
     ) -> None:
         """`limit` is each list's length, and `large_win` gives a currency's threshold."""
         self._period, self._limit, self._large_win = period, limit, large_win
+        self._by_meta = by_meta
         self._tables, self.tables_unseen = frozenset(tables), set(tables)
         self._gatherer, self._incidents = RoundGatherer(), Incidents(period, limit)
         self._accounts: dict[str, Account] = {}
@@ -52,6 +54,7 @@ class Report:
         tests = 1 + sum(account.tests for account in self._accounts.values())
         return {
             "tables": sorted(self._tables) or None,
+            "meta_key": self._by_meta,
             "first_event": self._span and self._period.iso(self._span[0]),
             "last_event": self._span and self._period.iso(self._span[1]),
             "currencies": [self._accounts[code].summary(tests) for code in sorted(self._accounts)],
@@ -63,13 +66,17 @@ class Report:
     def _add(self, whole: RecordedRound) -> None:
         if (round_ := at_end_of(self._period, whole)) is None:
             return
+        if round_.ended and (decks := decks_of(round_)):
+            self._cards.add([event["card"] for event in round_.of("card_dealt")], decks)
+        for part in by_currency(round_):
+            self._add_money(part)
+
+    def _add_money(self, round_: RecordedRound) -> None:
         if round_.ended is None:
             if staked := sum(map(money_brought, round_.events)):
                 self._account(round_).open.add(staked)
                 self._incidents.add_open(round_, staked)
             return
-        if decks := decks_of(round_):
-            self._cards.add([event["card"] for event in round_.of("card_dealt")], decks)
         settled = round_.of("player_settled")
         staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
         if round_.ended["outcome"] == "void":
@@ -82,20 +89,25 @@ class Report:
     def _add_settled(
         self, round_: RecordedRound, settled: list[Json], staked: int, paid: int
     ) -> None:
-        account, gains = self._account(round_), theory_of(round_)
+        account, sample = self._account(round_), _sample_of(round_)
         for settlement in settled:
             self._add_win(account, round_, settlement)
-        if gains is None or round_.config is None:
+        if sample is None or round_.config is None:
             account.incomplete.add(staked, paid)
             return
-        lines = [line for each in settled for line in each["lines"]]
-        first_stakes = sum([line["stake"] for line in lines if line["kind"] == "bet"])
         rules_id = round_.events[0]["rules_id"]
-        account.add(Sample(len(settled), first_stakes, staked, paid, gains), round_.table, rules_id)
+        account.add(sample, round_.table, rules_id)
+        for value, part in round_.parted(self._meta_of).items() if self._by_meta else ():
+            if (own := _sample_of(part)) and own.staked:
+                account.add_by_meta(own, value)
         if rules_id not in self._rules:
             mode, rules = round_.config["mode"], round_.config["rules"]
             edge = round(100 * house_edge(mode, rules["decks"]), 4)
             self._rules[rules_id] = {"mode": mode, "house_edge_percent": edge, "rules": rules}
+
+    def _meta_of(self, bet: Json) -> str:
+        meta = (bet.get("command") or {}).get("meta")
+        return str(meta.get(self._by_meta, "")) if isinstance(meta, dict) else ""
 
     def _add_win(self, account: Account, round_: RecordedRound, settlement: Json) -> None:
         won = settlement["payout"] - settlement["staked"]
@@ -111,10 +123,21 @@ class Report:
         return self._accounts[code]
 
 
+def _sample_of(round_: RecordedRound) -> Sample | None:
+    if (gains := theory_of(round_)) is None:
+        return None
+    settled = round_.of("player_settled")
+    lines = [line for each in settled for line in each["lines"]]
+    first_stakes = sum([line["stake"] for line in lines if line["kind"] == "bet"])
+    staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
+    return Sample(len(settled), first_stakes, staked, paid, gains)
+
+
 def alarms_in(report: Json) -> int:
     """How many of its tests went further than luck explains."""
     tests = [report["cards"]]
     for account in report["currencies"]:
         if account["total"]:
             tests += [account["total"], *account["by_rules"], *account["by_table"]]
+            tests += account.get("by_meta", ())
     return sum(test["judgement"] == "alarm" for test in tests)

@@ -4,9 +4,11 @@ from blackjack.log.period import Period
 from blackjack.log.rounds import RecordedRound
 from blackjack.reports.money import currency_of
 from blackjack.reports.returns.listing import Listing
+from blackjack_contracts.commands import CONTROL_TYPES
 from blackjack_contracts.fields import Json
 
 _ENDS_A_HALT = frozenset({"table_resumed", "table_opened", "round_ended"})
+_ORDERS = tuple(CONTROL_TYPES)  # A forged type may be unhashable.
 
 
 class Incidents:
@@ -25,7 +27,7 @@ class Incidents:
             self._halted.setdefault(table, event)
         elif kind in _ENDS_A_HALT and table in self._halted:
             self._list_halt(self._halted.pop(table), event)
-        if kind == "table_opened" and config and event["time"] in self._period:
+        if kind in ("table_opened", "rules_changed") and config and event["time"] in self._period:
             self._list_change(config["rules"], event)
 
     def add_void(self, round_: RecordedRound, refunded: int) -> None:
@@ -68,7 +70,7 @@ class Incidents:
     def _order_behind(self, event: Json) -> Json:
         """The operator's command that led to the event. With none, the service itself acted."""
         command = self._commands.get(event["table"], {})
-        if command.get("type") not in ("void_round", "close_table", "open_table"):
+        if command.get("type") not in _ORDERS:
             return {"command": None, "ordered_by": None}
         by = command.get("by")
         return {"command": command["type"], "ordered_by": by if isinstance(by, str) else None}

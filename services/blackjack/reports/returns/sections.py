@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from blackjack.common.amounts import format_amount, format_money
 from blackjack.common.printable import printable
-from blackjack.common.wording import counted
+from blackjack.common.wording import counted, rule_changes, rule_value
 from blackjack.reports.heading import clock
 from blackjack.reports.returns.statistics import EFFECTIVE_ROUNDS_MIN
 from blackjack.reports.returns.uniformity import CARDS_MIN
@@ -79,10 +79,10 @@ def conclusion(account: Json) -> str:
     return f"{said} That is inside {band}. A bias smaller than the band would not show."
 
 
-def account_sections(account: Json, rules: Json) -> Iterator[Section]:
+def account_sections(account: Json, report: Json) -> Iterator[Section]:
     code = account["currency"]
     if total := account["total"]:
-        yield _by_rules(account, rules)
+        yield _by_rules(account, report["rules"])
         yield _section(
             "By table",
             "",
@@ -92,6 +92,13 @@ def account_sections(account: Json, rules: Json) -> Iterator[Section]:
                 for row in account["by_table"]
             ),
         )
+        if key := report["meta_key"]:
+            names = {"": "(none)", None: "(past --limit)"}
+            rows = (
+                [names.get(row["value"], row["value"]), *_returns(row, code)]
+                for row in account.get("by_meta", ())
+            )
+            yield _section(f"By {key}", "", (key, *_RETURNS), rows)
         yield _causes(total, code)
     if any(account[name]["rounds"] for name in ("void", "open", "incomplete")):
         yield _apart(account)
@@ -205,12 +212,8 @@ def _open(round_: Json) -> list[object]:
 
 
 def _change(change: Json) -> list[object]:
-    said = [
-        "other surrender prices"
-        if rule == "surrender_prices"
-        else f"{rule} {c['from']} → {c['to']}"
-        for rule, c in change["changes"].items()
-    ]
+    sides = ({rule: c[side] for rule, c in change["changes"].items()} for side in ("from", "to"))
+    said = rule_changes(*sides)
     rules = change["rules_id"][:_RULES_ID_CHARS]
     return [clock(change["time"]), change["table"], rules, _orderer(change), ", ".join(said)]
 
@@ -224,7 +227,8 @@ def _halt(halt: Json) -> list[object]:
 
 def _in_use(rules_id: str, config: Json) -> list[object]:
     rules, edge = config["rules"], f"{config['house_edge_percent']:.4f}%"
-    said = [f"{rule} {rules[rule]}" for rule in rules if rule not in ("decks", "surrender_prices")]
+    others = [rule for rule in rules if rule not in ("decks", "surrender_prices")]
+    said = [f"{rule} {rule_value(rules[rule])}" for rule in others]
     return [rules_id[:_RULES_ID_CHARS], config["mode"], rules["decks"], edge, ", ".join(said)]
 
 
