@@ -36,6 +36,13 @@ class Gateway:
                 self.released[id_] = release.amount
                 del self.held[id_]
 
+    def late_bets(self, event):
+        """For a round whose end the wallet has already read."""
+        if event["type"] == "round_ended" and self._world.random.random() < 4 * self._carelessness:
+            bet = {"type": "place_bet", "id": f"late-{event['round_id']}", "player": "slow"}
+            place = {"table": event["table"], "round_id": event["round_id"]}
+            yield bet | place | {"currency": "EUR", "stakes": {"1": 100, "2": 100}}
+
     def withdrawals(self):
         now = self._world.now
         for id_, held in self.held.items():

@@ -1,6 +1,7 @@
 """A quick fixed set of seeds, and proof that the simulator notices what it is there to notice."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from blackjack.runtime.partition import Partition
 from blackjack.runtime.tables import Tables
 from blackjack.runtime.timers import Timers
-from tests.simulator.faults import FAULTS, lose_markers_and_crash
+from tests.simulator.faults import FAULTS, cut_the_logs, lose_markers_and_crash
 from tests.simulator.log import Log
 from tests.simulator.verdict import run_seed
 
@@ -29,6 +30,18 @@ def test_a_seed_always_gives_the_same_record():
     assert run_seed(7).lines == run_seed(7).lines
 
 
+def assert_a_seed_fails_with(complaint, seeds=SEEDS):
+    """Others may fail first, on whatever the damage leads to."""
+    for seed in seeds:
+        try:
+            run_seed(seed)
+        except Exception as error:
+            assert f"Seed {seed} failed" in error.__notes__[0]
+            if re.search(complaint, str(error)):
+                return
+    pytest.fail(f"No seed failed with: {complaint}")
+
+
 def _trusting_the_clock(resume):
     return lambda self, time, now, _: resume(self, time, now, 0)
 
@@ -37,8 +50,8 @@ def _ignoring_outages(take_due):
     return lambda timers, now, steady_since: take_due(timers, now)
 
 
-async def _trusting_the_snapshot(cluster, place, start):
-    return (cluster.between(place, 0, start.events_offset) or [None])[-1]
+async def _trusting_the_snapshot(cluster, place, offset, _heads):
+    return (cluster.between(place, 0, offset) or [None])[-1]
 
 
 async def _trusting_the_offsets(_cluster, _partition, committed, *_):
@@ -55,13 +68,7 @@ def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
     monkeypatch.setattr("blackjack.server.recovery._last_event_of", _trusting_the_snapshot)
     monkeypatch.setattr("blackjack.server.recovery.proved_offsets", _trusting_the_offsets)
     monkeypatch.setattr("tests.simulator.world.FAULTS", [lose_markers_and_crash])
-    failures = []
-    for seed in SEEDS[:40]:
-        try:
-            run_seed(seed)
-        except Exception as error:
-            failures.append(str(error))
-    assert any("a gap or a fork" in failure for failure in failures)
+    assert_a_seed_fails_with("a gap or a fork")
 
 
 @pytest.mark.long
@@ -81,11 +88,6 @@ def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
         ("blackjack.server.recovery._last_event_of", _trusting_the_snapshot, "gap|Damaged|stuck"),
         ("blackjack.server.recovery.proved_offsets", _trusting_the_offsets, "an edge|doubled"),
         ("blackjack.server.input_offsets.offset_in", lambda *_: None, "doubled"),
-        (
-            "blackjack.runtime.tables.Tables.absorb",
-            _forgetting_half_commands(Tables.absorb),
-            "half a command|twice",
-        ),
     ],
     ids=[
         "fencing",
@@ -97,12 +99,15 @@ def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
         "snapshot proof",
         "offset proof",
         "offsets header",
-        "whole commands",
     ],
 )
 def test_a_seed_fails_without_a_safeguard(monkeypatch, target, replacement, complaint):
     monkeypatch.setattr(target, replacement)
-    with pytest.raises(Exception, match=complaint) as failure:
-        for seed in SEEDS:
-            run_seed(seed)
-    assert f"Seed {seed} failed" in failure.value.__notes__[0]
+    assert_a_seed_fails_with(complaint)
+
+
+@pytest.mark.long
+def test_a_seed_fails_if_half_a_command_is_served(monkeypatch):
+    monkeypatch.setattr(Tables, "absorb", _forgetting_half_commands(Tables.absorb))
+    monkeypatch.setattr("tests.simulator.world.FAULTS", [cut_the_logs])
+    assert_a_seed_fails_with("half a command|twice", SEEDS[1::2])  # The others cut no log.

@@ -152,7 +152,7 @@ class World:
                 self.gateway.read(record.value, is_event=True)
                 event = json.loads(record.value)
                 self.unanswered.pop(event["cause"], None)
-                self.send(self.crowd.react(event))
+                self.send([*self.crowd.react(event), *self.gateway.late_bets(event)])
                 self._operate(event)
 
     def _news(self, topic, number):
