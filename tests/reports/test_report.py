@@ -189,7 +189,7 @@ def test_no_forgery_of_the_right_form_stops_a_report_or_a_statement():
         body = report.finish()
         sections = [*incident_sections(body)]
         for account in body["currencies"]:
-            sections += account_sections(account, body["rules"])
+            sections += account_sections(account, body)
         assert all(len(row) == len(each.headings) for each in sections for row in each.rows)
         assert statement.finish()["is_in_record"]
         statement.close()
