@@ -1,6 +1,7 @@
 """Many seeds, on all cores: python -m tests.simulator [COUNT [FIRST]]"""
 
 import sys
+import traceback
 from collections import Counter
 from multiprocessing import Pool
 
@@ -8,7 +9,11 @@ from tests.simulator.verdict import run_seed
 
 
 def tally(seed):
-    world = run_seed(seed)
+    try:
+        world = run_seed(seed)
+    except Exception:
+        traceback.print_exc()
+        return Counter(failed=1)
     return world.faults + Counter(events=len(world.lines), rounds=world.crowd.played.total())
 
 
@@ -20,6 +25,8 @@ if __name__ == "__main__":
             totals += each
             if done % 1000 == 0:
                 print(f"{done} seeds", file=sys.stderr)
+    if totals["failed"]:
+        sys.exit(f"{totals['failed']} of {count} seeds failed")
     print(f"{count} seeds passed")
     for name, number in totals.most_common():
         print(f"{number:>12,}  {name}")

@@ -10,7 +10,7 @@ import pytest
 import blackjack.wallet
 from blackjack.runtime.intake import Refusal
 from blackjack.wallet.ledger import Delivery, Wallet
-from blackjack_contracts import parse_command, parse_event
+from blackjack_contracts import PlaceBet, parse_command, parse_event
 from blackjack_contracts.money import Funded, Gap
 from tests.support.records import play_record
 from tests.support.story import single_table
@@ -45,6 +45,17 @@ def test_an_id_is_taken_once_and_released_once(wallet, won):
     wallet.apply(deliveries(won.send(won.sent).lines))  # All again, and then a stale retry.
     assert not wallet.take(bet_of(won))
     assert (wallet.balance("p"), wallet.held()) == (8000, [])
+
+
+@pytest.mark.parametrize("round_id", [None, "long gone"])
+def test_a_withdrawal_frees_a_bet_that_never_reached_its_table(wallet, round_id):
+    table = single_table()
+    place = {"table": "t", "round_id": round_id or table.round_id, "player": "p"}
+    assert wallet.take(PlaceBet(id="lost", currency="EUR", stakes={"1": 100, "2": 100}, **place))
+    wallet.apply(deliveries(table.withdraw("lost", **place | {"player": "q"}).lines))
+    assert wallet.balance("p") == 4800
+    wallet.apply(deliveries(table.withdraw("lost", **place).lines))
+    assert (wallet.balance("p"), wallet.held()) == (5000, [])
 
 
 @pytest.mark.parametrize(

@@ -252,10 +252,11 @@ class Narrator:
         return format_money(amount, self._currencies.get(event["player"], self._currency)).strip()
 
     def _by_hand(self, sums: Counter[tuple[str, str]]) -> dict[str, str]:
-        """Only a further currency is named, and none is added to another."""
+        """Currencies are named once there is a further one, and none is added to another."""
         said = defaultdict(list)
+        is_plain = all(currency == self._currency for _, currency in sums)
+        write = format_amount if is_plain else format_money
         for (hand, currency), amount in sums.items():
-            write = format_amount if currency == self._currency else format_money
             said[hand].append(write(amount, currency))
         return {hand: " + ".join(amounts) for hand, amounts in said.items()}
 
