@@ -26,7 +26,7 @@ LIVE_EVERY = 20  # One table in twenty is live, and has twenty bettors: half of 
 
 REPEATABLE = [sys.executable, "-m", "tests.benchmarks.repeatable"]
 
-_true_pledge = Keyring.commit
+_true_commitment = Keyring.commitment_for
 
 
 class _Place(NamedTuple):
@@ -37,7 +37,7 @@ class _Place(NamedTuple):
 
 
 def use_repeatable_rounds():
-    Keyring.commit = lambda keyring, table, cause: _true_pledge(
+    Keyring.commitment_for = lambda keyring, table, cause: _true_commitment(
         keyring, _Place(table.id, table.rounds_opened), cause
     )
 
