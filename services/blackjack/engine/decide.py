@@ -17,12 +17,10 @@ from blackjack.engine.wagering import (
 from blackjack_contracts.commands import (
     Action,
     Betting,
-    CancelBet,
     Expire,
     PlaceBet,
     PlayerCommand,
     ShowTable,
-    Withdraw,
 )
 
 _COULD_FLOOD = frozenset({"command_rejected", "bet_placed", "bet_withdrawn"})
@@ -73,13 +71,13 @@ def _decide_player(
 def _decide_in_round(table: TableState, round_: Round, command: Betting | Action) -> EventData:
     if round_.withdrawn and (command.player, command.id) in round_.withdrawn:
         return rejected("withdrawn", "The player has withdrawn this command.")
-    match command:
-        case PlaceBet():
-            return decide_bet(table, round_, command)
-        case CancelBet():
-            return decide_cancel(round_, command)
-        case Withdraw():
-            return decide_withdraw(round_, command)
+    # By its type's name, since isinstance is slow on a model.
+    if command.type == "place_bet":
+        return decide_bet(table, round_, command)
+    if command.type == "cancel_bet":
+        return decide_cancel(round_, command)
+    if command.type == "withdraw":
+        return decide_withdraw(round_, command)
     return decide_action(round_, command)
 
 

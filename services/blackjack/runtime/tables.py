@@ -45,7 +45,8 @@ class Tables:
     def handle(self, envelope: CommandEnvelope) -> CommandResult | Refusal:
         table = self.by_id.wake(envelope.command.table)
         result = self._play(table, envelope) if table else self._open(envelope)
-        if isinstance(result, CommandResult):
+        is_in_play = table and table.round and table.round.windows_opened
+        if not is_in_play and isinstance(result, CommandResult):
             self._rest(result.table, result.events[-1])
         return result
 
