@@ -41,7 +41,7 @@ async def test_a_stray_copys_dead_letter_is_no_answer(served, name):
     buried = asyncio.Event()
     async with Client(StrayCopyFirst(served.connection), on_message=hear, timeout=90) as client:
         seat = await (await client.open_table(name, "single", "EUR")).seat("ada")
-        assert isinstance(await seat.bet({"1": 100, "2": 100}), Accepted)
+        assert isinstance(await seat.bet({"1": 100, "2": 100}, client_seed=""), Accepted)
 
 
 async def test_with_no_service_a_command_times_out_and_is_answered_once_there_is_one(casino):
