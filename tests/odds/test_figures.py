@@ -123,10 +123,10 @@ def counters_gain(decks, rounds):
     """What selling at the default prices gains one who counts every card on the table."""
     table, prices, gain = live_table(decks=decks), default_prices(decks, 200), 0
     for _ in range(rounds):
-        round_ = table.state.round
+        round_id = table.round_id
         table.events = table.of("round_opened")[-1:]
         table.bet({"1": 100, "2": 100, "3": 100})
-        while table.state.round is round_:
+        while (round_ := table.state.round).id == round_id:
             if table.window["kind"] == "surrender":
                 seen = sorted(VALUE[card] for hand in round_.hands.values() for card in hand.cards)
                 up = VALUE[round_.dealer.cards[0]]

@@ -353,7 +353,7 @@ async def test_a_bet_is_stirred_by_chance_unless_it_is_told_otherwise(client, na
 
 async def test_a_withdrawn_bet_that_arrives_after_all_is_rejected(client, name):
     bet = bet_at(await client.open_table(name, "single", "EUR"))
-    assert (await client.withdraw(bet)).event.type == "bet_withdrawn"
+    assert (await client.withdraw(bet)).events[0].type == "bet_withdrawn"
     assert (await client.send(bet)).reason == "withdrawn"
 
 
