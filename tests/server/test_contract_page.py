@@ -16,7 +16,7 @@ def test_it_shows_every_message_and_can_send_none(open_page, tmp_path, viewport)
     names = page.locator("summary > code").all_text_contents()
     assert set(names) == contract["components"]["messages"].keys()
     assert page.locator("script, form, button, input").count() == 0
-    page.get_by_text("player_settled", exact=True).click()
+    page.locator("summary").get_by_text("player_settled", exact=True).click()
     assert page.get_by_text("lines[].payout").is_visible()
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert not scrolls_sideways(page)
