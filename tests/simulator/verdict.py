@@ -68,8 +68,8 @@ def _check_no_clock_or_flood_could_choose(world):
         {event["bet"] for event in events if event["type"] == "bet_placed"},
     )
     for batch in world.shown:
-        is_lost = not set(batch) <= kept
-        for event in map(json.loads, batch if is_lost else ()):
+        # A cut log keeps the first part of a batch.
+        for event in (json.loads(line) for line in batch if line not in kept):
             if event.get("round_id") in trusted or "command" not in event:
                 continue
             if event.get("reason") == "expired":
