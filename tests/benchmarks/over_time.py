@@ -21,19 +21,18 @@ FLOOD = 100_000
 
 
 async def idle(bootstrap):
-    """10,000 open tables at which nobody plays"""
-    (opening,) = record(mixed_tables(11_000), rounds=0, partitions=4)
-    first = Phase("control", {n: steps[:250] for n, steps in opening.steps.items()})
-    rest = Phase("control", {n: steps[250:] for n, steps in opening.steps.items()})
+    """100,000 open tables at which nobody plays. The first 20,000 fill the process's buffers"""
+    (opening,) = record(mixed_tables(100_000), rounds=0, partitions=4)
+    first = Phase("control", {n: steps[:5000] for n, steps in opening.steps.items()})
+    rest = Phase("control", {n: steps[5000:] for n, steps in opening.steps.items()})
     async with driving(bootstrap, "service", [first], 4) as driver:
         cpu_before, before = await _cpu_at_rest(driver), driver.memory()
         await driver.flat_out([rest])
         written = await driver.casino.end_offsets()
-        check(
-            "memory for each", [(driver.memory() - before) / rest.commands / 1000], "KB", at_most=10
-        )
-        tell("CPU with 1,000", [cpu_before], "% of a core")
-        tell("CPU with 10,000 more", [await _cpu_at_rest(driver)], "% of a core")
+        tell("CPU with 20,000", [cpu_before], "% of a core")
+        tell("CPU with 100,000", [await _cpu_at_rest(driver)], "% of a core")
+        each = (driver.memory() - before) / rest.commands / 1000
+        check("memory for each", [each], "KB", at_most=1)
         now = await driver.casino.end_offsets()
         check("records written", [sum(now.values()) - sum(written.values())], "", at_most=0)
 
