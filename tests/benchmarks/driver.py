@@ -17,6 +17,7 @@ from blackjack_contracts._kafka.cluster import Cluster
 from tests.benchmarks.workload import REPEATABLE, Phase, Step, steps_of
 from tests.support.casino import Casino
 from tests.support.story import write_key_file
+from tests.support.tools import memory_of
 
 PHASE_SECONDS_MAX = 300
 TICK_SECONDS = 0.005
@@ -60,8 +61,7 @@ class Driver:
 
     def memory(self, kind="VmRSS"):
         """In bytes."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return 1024 * int(status.partition(f"{kind}:")[2].split()[0])
+        return 1024 * memory_of(self.process.pid, kind)
 
     def cpu_seconds(self):
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()

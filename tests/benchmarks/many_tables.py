@@ -3,7 +3,6 @@
 import gc
 import time
 from collections import deque
-from pathlib import Path
 from types import SimpleNamespace
 
 import orjson
@@ -13,6 +12,7 @@ from blackjack.runtime.keys import Keyring, new_key
 from blackjack.runtime.partition import Partition, PartitionConfig
 from blackjack_contracts import Topics
 from tests.benchmarks.figures import check, compare, tell
+from tests.support.tools import memory_of
 
 TABLES = 1_000_000
 BATCH = 1000
@@ -62,4 +62,4 @@ def _recover(parts, config, expected):
 
 def _resident_bytes():
     gc.collect()
-    return int(Path("/proc/self/status").read_text().partition("VmRSS:")[2].split()[0]) * 1024
+    return 1024 * memory_of("self")

@@ -8,7 +8,6 @@ import urllib.request
 import uuid
 from collections import namedtuple
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions
@@ -21,7 +20,7 @@ from blackjack.server.topics import required_settings
 from blackjack_contracts import Connection
 from blackjack_contracts._kafka.cluster import Cluster
 from tests.support.plain_client import PlainClient
-from tests.support.tools import BLACKJACK, ROOT, blackjack, clean_environment, json_lines
+from tests.support.tools import BLACKJACK, ROOT, blackjack, clean_environment, json_lines, memory_of
 
 Read = namedtuple("Read", "partition offset key value headers")
 _NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -91,8 +90,7 @@ class Service:
         return lines
 
     def peak_megabytes(self):
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+        return memory_of(self.process.pid, "VmHWM") / 1000
 
     async def exit_status(self, seconds=60):
         return await asyncio.to_thread(self.process.wait, seconds)

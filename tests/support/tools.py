@@ -46,3 +46,8 @@ def program(name):
     if os.environ.get("CI"):
         pytest.fail(f"{name} is not installed")
     pytest.skip(f"{name} is not installed")
+
+
+def memory_of(pid, kind="VmRSS"):
+    """In KiB. The peak is VmHWM."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{kind}:")[2].split()[0])
