@@ -1,0 +1,51 @@
+"""What a follower keeps, and how it is fed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from blackjack.log.positions import Bookmark, TableHead
+from blackjack_contracts.fields import Json
+
+
+@dataclass(frozen=True, slots=True)
+class EventBatch:
+    """Events that the projection lacks, each the next of its table. It may end inside a command."""
+
+    events: list[tuple[Json, bytes]]
+    heads: dict[str, TableHead]  # Of these events' tables, after them.
+    bookmarks: dict[int, Bookmark]  # Those that have moved. A file has none.
+
+
+class Unavailable(Exception):
+    """The projection's store is away, or another writer was first. Nothing of the batch was kept,
+    and the follower soon goes on from the projection's own heads and bookmarks.
+    """
+
+
+class Projection(ABC):
+    """Its methods are called one at a time, on one thread that is not the event loop's."""
+
+    reads_events = True  # Then an event from a later release stops it, at the version gate.
+
+    @abstractmethod
+    def heads(self, tables: Collection[str]) -> Mapping[str, TableHead]:
+        """Of those that it knows, after all that it has taken. Asked before each batch."""
+
+    @abstractmethod
+    def bookmarks(self) -> Mapping[int, Bookmark]:
+        """Where to go on from. Earlier ones are safe, since repeats are skipped."""
+
+    @abstractmethod
+    def take(self, batch: EventBatch) -> None:
+        """Keep the batch. What is stored must hold the events and their heads together."""
+
+    def tick(self) -> None:  # noqa: B027  (Not every projection has timed work.)
+        """Called between batches, and several times a second while none comes."""
+
+    def finish(self) -> None:  # noqa: B027
+        """The record has ended, or the process is stopping: store what is still held."""
+
+    def share(self, partitions: int) -> Collection[int]:
+        """Which partitions are this process's now. Asked again each second."""
+        return range(partitions)
