@@ -1,4 +1,6 @@
-"""Money for people: minor units written as the currency's own. No float ever holds it."""
+"""Money: minor units written as the currency's own. No float ever holds it."""
+
+from decimal import Decimal
 
 from iso4217 import Currency
 
@@ -15,12 +17,14 @@ def unit_of(currency: str) -> str:
     return currency if currency in _DECIMALS else f"{currency} minor units"
 
 
+def major_units(minor_units: int, currency: str) -> Decimal:
+    """For a spreadsheet: `-1234.50`, exact at any size."""
+    return Decimal(f"{minor_units}e-{decimals_of(currency)}")
+
+
 def format_amount(minor_units: int, currency: str, *, signed: bool = False) -> str:
-    """As in `-1234.50`, which a spreadsheet reads as a number. `signed` marks a gain with +."""
-    decimals = decimals_of(currency)
-    whole, fraction = divmod(abs(minor_units), 10**decimals)
-    sign = "-" if minor_units < 0 else "+" if signed and minor_units else ""
-    return f"{sign}{whole}.{fraction:0{decimals}}" if decimals else f"{sign}{whole}"
+    """For people: `-1,234.50`. `signed` marks a gain with +."""
+    return f"{major_units(minor_units, currency):{'+' if signed and minor_units else ''},f}"
 
 
 def format_money(minor_units: int, currency: str, *, signed: bool = False) -> str:

@@ -30,7 +30,14 @@ class Period:
 
     def show(self, time: int) -> str:
         """For people: 2026-03-01 13:00:05."""
-        return self.local(time).strftime("%Y-%m-%d %H:%M:%S")
+        return f"{self.local(time):%Y-%m-%d} {self.time_of_day(time)}"
+
+    def time_of_day(self, time: int, *, milliseconds: bool = False) -> str:
+        """13:00:05, or 02:30:00+01:00 in the hour that comes twice when the clocks go back."""
+        moment = self.local(time)
+        comes_twice = moment.utcoffset() != moment.replace(fold=1 - moment.fold).utcoffset()
+        shown = moment if comes_twice else moment.replace(tzinfo=None)
+        return shown.isoformat(timespec="milliseconds" if milliseconds else "seconds")[11:]
 
     def iso(self, time: int) -> str:
         """For machines: 2026-03-01T13:00:05.000+01:00."""
@@ -55,6 +62,11 @@ def span_of(text: str, zone: tzinfo) -> tuple[int, int]:
     if start.year < 1970 or end.year > 9998:
         raise ValueError(text)
     return _milliseconds(start, zone), _milliseconds(end, zone)
+
+
+def time_of(iso: str) -> int:
+    """The reverse of `Period.iso`."""
+    return _milliseconds(datetime.fromisoformat(iso), UTC)
 
 
 def _milliseconds(moment: datetime, zone: tzinfo) -> int:

@@ -1,9 +1,8 @@
 """A record as rows for a spreadsheet: one for each wager that was settled."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from decimal import Decimal
 
-from blackjack.common.amounts import format_amount
+from blackjack.common.amounts import major_units
 from blackjack.log.extract import Selection
 from blackjack.log.lines import NumberedLine
 from blackjack.log.rounds import RecordedRound, read_rounds
@@ -45,6 +44,6 @@ def _rows(round_: RecordedRound, settled: Json, view: RoundView) -> Iterator[lis
             *(line["ref"], line["kind"], hand),
             *(" ".join(each.cards) for each in (view.hand(hand), view.dealer)),
             *(line["outcome"], currency),
-            *(Decimal(format_amount(n, currency)) for n in (stake, payout, payout - stake)),
+            *(major_units(n, currency) for n in (stake, payout, payout - stake)),
             *(stake, payout, FORMAT_VERSION),
         ]
