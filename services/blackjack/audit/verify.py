@@ -13,6 +13,7 @@ from blackjack.log.events import parse_line
 from blackjack.log.gate import TooNew, check_format, flaw_in
 from blackjack.log.lines import NumberedLine
 from blackjack.log.marks import is_extract_mark
+from blackjack.log.period import Period
 from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
@@ -109,10 +110,16 @@ class SummingUp:
     """Joins what the auditors found, and adds what only the whole record shows."""
 
     def __init__(
-        self, report: Report | None = None, heads: Sequence[Head] = (), *, strict: bool = False
+        self,
+        report: Report | None = None,
+        heads: Sequence[Head] = (),
+        *,
+        strict: bool = False,
+        period: Period | None = None,
     ) -> None:
         """With `strict`, history that is left out is a finding."""
         self._report, self._kept, self._strict = report, heads, strict
+        self._period = period or Period()
         self._verdict = Verdict()
         self._too_new: set[str] = set()  # These tables get no head.
 
@@ -141,13 +148,15 @@ class SummingUp:
         for head in self._kept:
             if printable(head.table) not in seen:
                 detail = "the record lacks this table, whose head was kept"
-                self._find(Finding("head", detail, head.table, seq=head.seq))
+                self.find([Finding("head", detail, head.table, seq=head.seq)])
         if not verdict.counts.events:
-            self._find(Finding("empty", "it has no events, so nothing is verified"))
+            self.find([Finding("empty", "it has no events, so nothing is verified")])
         elif not (verdict.counts.replayed or verdict.counts.findings or verdict.counts.unknown):
-            self._find(Finding("empty", "it has too little of any round to verify anything"))
+            self.find([Finding("empty", "it has too little of any round to verify anything")])
         return verdict
 
-    def _find(self, finding: Finding) -> None:
-        self._verdict.counts.findings += 1
-        self.hear([finding])
+    def find(self, remarks: Iterable[Remark]) -> None:
+        """Hear what no auditor has counted."""
+        for remark in remarks:
+            self._verdict.counts.findings += isinstance(remark, Finding)
+            self.hear([remark])

@@ -1,27 +1,19 @@
 """A record's lines as events. Only their form is checked: whether they are true is for `audit`."""
 
 from collections.abc import Callable, Iterable, Iterator
-
-import orjson
+from contextlib import suppress
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.log.gate import flaw_in
-from blackjack.log.lines import LINE_BYTES_MAX, NumberedLine
+from blackjack.log.lines import NumberedLine
+from blackjack.log.marks import is_extract_mark
+from blackjack.log.repeats import Repeats
+from blackjack.log.stored import as_stored, parse_line
+from blackjack.log.wrapping import likely_cause
 from blackjack_contracts.fields import Json
 
-
-def parse_line(line: bytes) -> Json:
-    """The line as a JSON object, or a ValueError that says why not."""
-    if len(line) > LINE_BYTES_MAX:
-        raise ValueError(f"it is over {LINE_BYTES_MAX} bytes long")
-    try:
-        event = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        raise ValueError("it is not JSON in UTF-8") from None
-    if type(event) is not dict:
-        raise ValueError("it is not a JSON object")
-    return event
+__all__ = ["parse_line", "player_of", "read_events", "sound_events", "stored_event"]
 
 
 def stored_event(line: bytes) -> Json:
@@ -33,22 +25,43 @@ def stored_event(line: bytes) -> Json:
 
 
 def read_events(
-    lines: Iterable[NumberedLine], is_wanted: Callable[[str], bool] = lambda _: True
+    lines: Iterable[NumberedLine],
+    is_wanted: Callable[[str], bool] = lambda _: True,
+    repeats: Repeats | None = None,
 ) -> Iterator[tuple[Json, bytes]]:
-    """The wanted tables' events, with their bytes. Extract marks come too, without a `seq`."""
-    for number, line in lines:
+    """The wanted tables' events, each once, with their stored bytes.
+
+    Extract marks come too, without a `seq`. Pass `repeats` to read one record in several calls.
+    """
+    repeats = repeats or Repeats()
+    for number, found in lines:
         try:
-            event = parse_line(line)
+            event, line = as_stored(found)
             if isinstance(table := event.get("table"), str) and not is_wanted(table):
                 continue
             if flaw := flaw_in(event):
                 raise ValueError(flaw)
         except ValueError as error:
-            raise CannotRun(
-                f"Line {number} of the record is not an event ({printable(str(error))}). "
-                "To see all that is wrong with it, run: blackjack audit verify"
-            ) from None
-        yield event, line
+            raise _not_an_event(number, found, str(error)) from None
+        if is_extract_mark(event):
+            if not repeats.covers(event):
+                yield event, line
+        elif not repeats.has(event["table"], event["seq"], line):
+            yield event, line
+
+
+def sound_events(lines: Iterable[NumberedLine], repeats: Repeats) -> Iterator[tuple[Json, bytes]]:
+    """For one who reads beside an audit, which reports the lines that are passed over here."""
+    for numbered in lines:
+        with suppress(CannotRun):
+            yield from read_events([numbered], repeats=repeats)
+
+
+def _not_an_event(number: int, line: bytes, flaw: str) -> CannotRun:
+    advice = "To see all that is wrong with it, run: blackjack audit verify"
+    if number == 1 and not line.startswith(b'{"') and (cause := likely_cause(line)):
+        advice = f"The record {cause}"
+    return CannotRun(f"Line {number} of the record is not an event ({printable(flaw)}). {advice}")
 
 
 def player_of(event: Json) -> object:

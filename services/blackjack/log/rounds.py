@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from blackjack.common.errors import CannotRun
+from blackjack.common.printable import printable
 from blackjack.log.events import player_of, read_events
 from blackjack.log.lines import NumberedLine
 from blackjack.log.marks import config_after
+from blackjack.log.repeats import GOES_BACK, Repeats
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.events import INERT_TYPES, event_from
 from blackjack_contracts.fields import Json
@@ -102,10 +105,16 @@ class RoundGatherer:
 
 
 def read_rounds(
-    lines: Iterable[NumberedLine], is_wanted: Callable[[str], bool] = lambda _: True
+    lines: Iterable[NumberedLine],
+    is_wanted: Callable[[str], bool] = lambda _: True,
+    repeats: Repeats | None = None,
 ) -> Iterator[RecordedRound]:
     """Each round of the wanted tables as it ends, and then those that are still open."""
-    gatherer = RoundGatherer()
-    for event, line in read_events(lines, is_wanted):
+    gatherer, seqs = RoundGatherer(), dict[str, int]()
+    for event, line in read_events(lines, is_wanted, repeats):
+        if seq := event.get("seq"):
+            if seq <= seqs.get(table := event["table"], 0):  # A round could be counted twice.
+                raise CannotRun(f"At table {printable(table)}, seq {seq}: {GOES_BACK}.")
+            seqs[table] = seq
         yield from gatherer.take(event, line)
     yield from gatherer.open.values()

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
-from blackjack.log.commands import read_commands
 from blackjack.log.events import read_events
 from blackjack.log.lines import NumberedLine
 from blackjack.log.marks import mark_line
@@ -27,6 +26,9 @@ class Wanted:
         parts = {"round": self.round, "at table": self.table, "of player": self.player}
         named = [f"{words} {value}" for words, value in parts.items() if value is not None]
         return printable(" ".join(named if self.round else ["finished round", *named]))
+
+    def has_table(self, table: str) -> bool:
+        return self.table in (None, table)
 
     def fits(self, round_: RecordedRound) -> bool:
         named = self.round in (str(round_.number), round_.id) if self.round else round_.ended
@@ -53,21 +55,41 @@ class FoundRound:
         return [mark, *round_.lines, *self.tail]
 
 
+class RoundSearch:
+    def __init__(self, wanted: Wanted) -> None:
+        self._wanted = wanted
+        self._gatherer = RoundGatherer(whole=True)
+        self._found: FoundRound | None = None
+        self._is_in_tail = False
+
+    def take(self, event: Json, line: bytes) -> None:
+        wanted, found = self._wanted, self._found
+        if not wanted.has_table(event["table"]):
+            return
+        if found and found.round.table == event["table"]:
+            found.follow(event)
+            self._is_in_tail &= "seq" in event and "command" not in event
+            if self._is_in_tail:
+                found.tail.append(line)
+        for round_ in filter(wanted.fits, self._gatherer.take(event, line)):
+            self._found = _better(self._found, FoundRound(round_, []), wanted)
+            if self._found.round is round_:
+                self._is_in_tail = bool(round_.ended) and not event.get("end")
+
+    def finish(self) -> FoundRound:
+        found, wanted = self._found, self._wanted
+        for round_ in filter(wanted.fits, self._gatherer.open.values()):
+            found = _better(found, FoundRound(round_, []), wanted)
+        if found is None:
+            raise CannotRun(f"The record has no {wanted}.")
+        return found
+
+
 def find_round(lines: Iterable[NumberedLine], wanted: Wanted) -> FoundRound:
-    gatherer = RoundGatherer(whole=True)
-    found: FoundRound | None = None
-    for command in read_commands(read_events(lines, lambda table: wanted.table in (None, table))):
-        for place, (event, line) in enumerate(zip(*command, strict=True)):
-            if found and found.round.table == event["table"]:
-                found.follow(event)
-            for round_ in filter(wanted.fits, gatherer.take(event, line)):
-                tail = command.lines[place + 1 :] if round_.ended else []
-                found = _better(found, FoundRound(round_, tail), wanted)
-    for round_ in filter(wanted.fits, gatherer.open.values()):
-        found = _better(found, FoundRound(round_, []), wanted)
-    if found is None:
-        raise CannotRun(f"The record has no {wanted}.")
-    return found
+    search = RoundSearch(wanted)
+    for event, line in read_events(lines, wanted.has_table):
+        search.take(event, line)
+    return search.finish()
 
 
 def _better(found: FoundRound | None, other: FoundRound, wanted: Wanted) -> FoundRound:

@@ -9,6 +9,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
 
+from blackjack.audit.checks import Checks
+from blackjack.audit.heads import parse_head, read_heads
+from blackjack.audit.verdict import Head
 from blackjack.cli.settings import kafka_options
 from blackjack.log.period import Period, span_of
 from blackjack.log.source import EventSource
@@ -31,6 +34,53 @@ def record_argument(command: _Command) -> _Command:
             command(record=record, **rest)
 
     return with_record
+
+
+def _heads(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[Head]:
+    heads = [parse_head(text) for text in texts]
+    if None in heads:
+        raise click.BadParameter("a head is TABLE:SEQ:HASH, as verify prints it.")
+    return [head for head in heads if head]
+
+
+def heads_options(command: _Command) -> _Command:
+    """Add --head and --heads, and pass them on as `heads`."""
+
+    @click.option(
+        "--head",
+        "named",
+        multiple=True,
+        metavar="TABLE:SEQ:HASH",
+        callback=_heads,
+        help="A head kept earlier, which the record must still hold. May be repeated.",
+    )
+    @click.option(
+        "--heads",
+        "saved",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="The same for many: the saved output of an earlier verify, as text or JSON.",
+    )
+    @functools.wraps(command)
+    def with_heads(named: list[Head], saved: Path | None, **rest: Any) -> None:
+        command(heads=(*named, *(read_heads(saved) if saved else ())), **rest)
+
+    return with_heads
+
+
+def check_options(command: _Command) -> _Command:
+    """Add the flags that say what the record is held against, and pass them on as `checks`."""
+
+    @heads_options
+    @click.option(
+        "--strict",
+        is_flag=True,
+        help="Fail an extract, unless all that it leaves out is before a kept head or the period.",
+    )
+    @functools.wraps(command)
+    def with_checks(heads: tuple[Head, ...], strict: bool, **rest: Any) -> None:
+        command(checks=Checks(heads, strict), **rest)
+
+    return with_checks
 
 
 def _zone(_: click.Context, __: click.Parameter, name: str) -> tzinfo:

@@ -3,13 +3,11 @@
 import signal
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 import click
 
-from blackjack.audit.heads import parse_head, read_heads
-from blackjack.audit.verdict import Head
-from blackjack.cli.audit.options import record_argument
+from blackjack.audit.checks import Checks
+from blackjack.cli.audit.options import check_options, record_argument
 from blackjack.log.lines import NumberedLine
 from blackjack.log.source import EventSource
 from blackjack.terminal.verdict import JsonVerdict, TextVerdict
@@ -17,29 +15,8 @@ from blackjack.terminal.verdict import JsonVerdict, TextVerdict
 JOBS_MAX = 256
 
 
-def _heads(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[Head]:
-    heads = [parse_head(text) for text in texts]
-    if None in heads:
-        raise click.BadParameter("a head is TABLE:SEQ:HASH, as verify prints it.")
-    return [head for head in heads if head]
-
-
 @click.command("verify", short_help="Check every chain, command and shuffle.")
-@click.option(
-    "--head",
-    "heads",
-    multiple=True,
-    metavar="TABLE:SEQ:HASH",
-    callback=_heads,
-    help="A head kept earlier, which the record must still hold. May be repeated.",
-)
-@click.option(
-    "--heads",
-    "heads_file",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The same for many: the saved output of an earlier verify, as text or JSON.",
-)
-@click.option("--strict", is_flag=True, help="Fail an extract: each table must be whole.")
+@check_options
 @click.option("--follow", "-f", is_flag=True, help="Go on as events arrive, until Ctrl-C.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
 @click.option(
@@ -51,9 +28,7 @@ def _heads(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> lis
 @record_argument
 def command(
     record: EventSource,
-    heads: list[Head],
-    heads_file: Path | None,
-    strict: bool,
+    checks: Checks,
     follow: bool,
     as_json: bool,
     jobs: int | None,
@@ -70,16 +45,11 @@ def command(
       blackjack audit verify events.jsonl --heads monday.txt
       blackjack audit verify --follow --kafka-bootstrap localhost:9092
     """
-    from blackjack.audit.parallel import verify_batches  # Slow to import.
-    from blackjack.audit.verify import SummingUp
-    from blackjack.common.processes import cores
+    from blackjack.audit.alongside import verify_record  # Slow to import.
 
-    heads += read_heads(heads_file) if heads_file else []
     output = JsonVerdict(record, at_once=follow) if as_json else TextVerdict(record)
-    summing = SummingUp(output.remark, heads, strict=strict)
     batches = _until_stopped(record) if follow else record.batches()
-    verify_batches(batches, summing, heads, jobs or cores(), is_whole=not follow)
-    verdict = summing.verdict()
+    verdict = verify_record(batches, checks, report=output.remark, jobs=jobs, is_whole=not follow)
     output.conclude(verdict)
     sys.exit(verdict.exit_status)
 

@@ -1,0 +1,25 @@
+"""What a reader must remember of a whole record, kept on the disk so that memory stays bounded."""
+
+import sqlite3
+import weakref
+from typing import Any
+
+from blackjack.common.errors import CannotRun
+
+
+class Scratch:
+    """One SQLite table, in a file without a name. It is in memory while it is under 2 MB."""
+
+    def __init__(self, table: str) -> None:
+        self._database = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._database.close)
+        self.run(f"CREATE TABLE {table} WITHOUT ROWID")
+
+    def run(self, statement: str, *values: object) -> Any:
+        """Its first row, if it has one."""
+        try:
+            return self._database.execute(statement, values).fetchone()
+        except sqlite3.OperationalError as error:
+            raise CannotRun(
+                f"Can't write a temporary file ({error}). Set TMPDIR to a folder with room."
+            ) from None
