@@ -32,7 +32,8 @@ def needs_of(role: Role, topics: Topics) -> dict[str, set[str]]:
     return {
         "service": checked | {topics.snapshots: {"Read", "Write"}, topics.dead_letters: {"Write"}},
         "gateway": answers | {topics.bets: {"Write"}, topics.actions: {"Write"}},
-        "operator": answers | {topics.control: {"Write"}, topics.actions: {"Write"}},
+        "operator": answers
+        | {topics.control: {"Write"}, topics.actions: {"Write"}, topics.snapshots: {"Read"}},
         "auditor": {topics.events: {"Read"}},
     }[role]
 

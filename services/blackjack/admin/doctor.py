@@ -30,6 +30,7 @@ RETENTION_MS_MIN = 3_600_000  # Of commands. With less, an ordinary outage loses
 _REVIVE = "Bring back the brokers that are down."
 _ADVERTISED = "The cluster gave that address: start the broker, or mend advertised.listeners."
 _GRANT = "Grant it with deploy/acls.sh, or choose the --role that this user has."
+_SLOW_LIST = "so 'table list' and 'table close --all' read the whole history."
 _CONFINE = "In production, give each role a user, with the ACLs of deploy/acls.sh alone."
 
 
@@ -92,6 +93,10 @@ class Doctor:
     async def _permissions(self) -> AsyncIterator[CheckResult]:
         topics, role = self._connection.topics, self._role
         self._seen = seen = await access.look_at_topics(self._cluster)
+        if role == "operator" and "Read" not in seen[topics.snapshots].allowed:
+            del self._needs[topics.snapshots]  # An earlier release's ACLs still do.
+            detail = f"This user lacks Read on {topics.snapshots}, {_SLOW_LIST}"
+            yield CheckResult("permissions", "warning", detail, _GRANT)
         lacks = [
             f"{', '.join(sorted(lacking))} on the topic {topic}"
             for topic, needed in self._needs.items()

@@ -1,38 +1,59 @@
-"""The tables there are. Nothing but the record knows them all."""
+"""The tables there are: each partition's last snapshot, and the events after it."""
 
-import re
-
+from blackjack.admin.access import look_at_topics
 from blackjack.common.errors import CannotRun
+from blackjack.common.event_loop import run_on_kafka
+from blackjack.engine.state import TableState
 from blackjack.log.progress import Progress
-from blackjack.log.source import EventSource
-from blackjack_contracts import Connection, TableOpened, UpgradeNeeded, parse_event
-from blackjack_contracts.client import TableView
-
-# Only these few events are worth parsing. The service writes no spaces, and escapes users' quotes.
-_CHANGES_STATUS = re.compile(
-    rb'"type":"(?:table_(?:opened|closing|closed|halted|resumed)'
-    rb'|round_(?:opened|ended)|rules_changed)"'
-)
+from blackjack.runtime.partition import PartitionConfig
+from blackjack.server.recovery import latest, rebuild
+from blackjack_contracts import Connection, Rules
+from blackjack_contracts._kafka.cluster import Cluster
+from blackjack_contracts.client import RoundView, TableView
 
 
-def read_tables(connection: Connection, progress: Progress) -> dict[str, TableView]:
+def read_tables(
+    connection: Connection, progress: Progress, archive: str | None = None
+) -> dict[str, TableView]:
     """By name. The views have each table's status, rules and open round, but no cards or bets."""
-    views: dict[str, TableView] = {}
-    with EventSource(None, connection, progress) as record:
-        for number, line in record.lines():
-            if not _CHANGES_STATUS.search(line):
-                continue
-            try:
-                event = parse_event(line)
-            except UpgradeNeeded as error:
-                raise CannotRun(str(error)) from None
-            except ValueError:
-                raise CannotRun(
-                    f"Record {number} of {record.name} is not an event: "
-                    "'blackjack audit verify' says more."
-                ) from None
-            if view := views.get(event.table):
-                view.apply(event)
-            elif isinstance(event, TableOpened):
-                views[event.table] = TableView.starting_at(event)
+    try:
+        views = run_on_kafka(connection, _read(connection, progress, archive))
+    finally:
+        progress.hide()
     return dict(sorted(views.items()))
+
+
+async def _read(
+    connection: Connection, progress: Progress, archive: str | None
+) -> dict[str, TableView]:
+    topics = connection.topics
+    views: dict[str, TableView] = {}
+    async with Cluster(connection) as cluster:
+        found = await cluster.partitions(topics.events, topics.snapshots)
+        if not (count := len(found[topics.events])):
+            raise CannotRun(
+                f"The topic {topics.events} is missing, or hidden from this user. "
+                "Check --topic-prefix."
+            )
+        allowed = (await look_at_topics(cluster))[topics.snapshots].allowed
+        has_snapshots = "Read" in allowed and len(found[topics.snapshots]) == count
+        # Under an earlier release's ACLs an operator has only the events.
+        read = latest if has_snapshots else rebuild
+        config = PartitionConfig.for_reading(topics, count, archive)
+        for number in range(count):
+            tables = (await read(cluster, config, number)).tables.by_id
+            views |= {name: _view_of(table) for name, table in tables.items()}
+            progress.show(number + 1, count)
+    return views
+
+
+def _view_of(table: TableState) -> TableView:
+    config, round_ = table.config, table.round
+    return TableView(
+        config.mode,
+        config.currency,
+        Rules.model_validate(config.rules),
+        "halted" if table.halted else table.status,
+        table.seq,
+        RoundView(round_.number, round_.id, round_.commitment) if round_ else None,
+    )

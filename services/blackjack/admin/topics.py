@@ -22,9 +22,10 @@ class Created(NamedTuple):
     topics: list[str]
     partitions: int
     replicas: int
+    compression: str | None  # Of the events, as the topic has it.
 
 
-def _settings(topics: Topics, topic: str, replicas: int) -> dict[str, str]:
+def _settings(topics: Topics, topic: str, replicas: int, compression: str | None) -> dict[str, str]:
     settings = {"min.insync.replicas": str(min(2, replicas))}
     settings |= {"unclean.leader.election.enable": "false"}  # Such a leader forgets payouts.
     if topic in topics.commands:
@@ -33,11 +34,16 @@ def _settings(topics: Topics, topic: str, replicas: int) -> dict[str, str]:
         settings |= {"retention.ms": str(90 * _DAY_MS)}
     elif topic == topics.snapshots:
         settings |= {"cleanup.policy": "compact"}
+    if compression and topic == topics.events:  # The others are small, or soon deleted.
+        settings |= {"compression.type": compression}
     return settings | required_settings(topics).get(topic, {})
 
 
 async def create_topics(
-    connection: Connection, partitions: int, replicas: int | None = None
+    connection: Connection,
+    partitions: int,
+    replicas: int | None = None,
+    compression: str | None = None,
 ) -> Created:
     """Create the topics that are missing, and check them all."""
     topics = connection.topics
@@ -47,20 +53,24 @@ async def create_topics(
             if count != partitions:
                 raise CannotRun(
                     f"The topic {topic} has {count} partitions, not {partitions}. Their number "
-                    f"can't change: use --partitions {count}, or another --topic-prefix."
+                    f"can't change in place: use --partitions {count}, or another --topic-prefix. "
+                    "To move the tables there, see 'Growing' in docs/runbook.md."
                 )
         replicas = replicas or min(REPLICAS, len(cluster.metadata.brokers()))
         missing = [topic for topic in topics.all if topic not in counts]
         if missing:
-            await _create(cluster, missing, partitions, replicas)
+            await _create(cluster, missing, partitions, replicas, compression)
         await check_topics(cluster)
-    return Created(missing, partitions, replicas)
+        settings = (await cluster.settings_of([topics.events]))[topics.events]
+    return Created(missing, partitions, replicas, settings.get("compression.type"))
 
 
-async def _create(cluster: Cluster, names: list[str], partitions: int, replicas: int) -> None:
+async def _create(
+    cluster: Cluster, names: list[str], partitions: int, replicas: int, compression: str | None
+) -> None:
     topics = cluster.connection.topics
     for name in names:  # One at a time: Kafka limits the partitions that one request may make.
-        settings = list(_settings(topics, name, replicas).items())
+        settings = list(_settings(topics, name, replicas, compression).items())
         request = CreateTopicsRequest(
             [(name, partitions, replicas, [], settings)],
             CALL_SECONDS_MAX * 1000,

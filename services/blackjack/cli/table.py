@@ -179,7 +179,7 @@ def set_(
 
 @command.command()
 @_tables_argument
-@click.option("--all", "every", is_flag=True, help="Every closed table. It reads the record.")
+@click.option("--all", "every", is_flag=True, help="Every closed table.")
 @by_option
 @timeout_option
 @json_option
@@ -223,7 +223,7 @@ def _chosen(
 
 @command.command()
 @_tables_argument
-@click.option("--all", "every", is_flag=True, help="Every table. It reads the record, like list.")
+@click.option("--all", "every", is_flag=True, help="Every table.")
 @click.option(
     "--wait",
     type=click.IntRange(1, 86_400),
@@ -311,7 +311,7 @@ def show(
 def list_(connection: "Connection", as_json: bool) -> None:
     """List every table that was ever opened.
 
-    It needs no running service, but reads the whole events topic: its time grows with the record.
+    It needs no running service: it reads the last snapshots, and the events after them.
 
     \b
     Example:

@@ -23,24 +23,37 @@ def command() -> None:
     "--partitions",
     type=click.IntRange(1, PARTITIONS_MAX),
     required=True,
-    help="For every topic. It can never change.",
+    help="For every topic. To change it later takes 'archive restore'.",
 )
 @click.option(
     "--replicas",
     type=click.IntRange(min=1),
     help=f"Default: {REPLICAS} with two in sync, or as many as there are brokers.",
 )
+@click.option(
+    "--compression",
+    type=click.Choice(["zstd", "lz4", "snappy", "gzip"]),
+    help="Have the brokers compress the events. Every reader then needs that codec.",
+)
 @kafka_options
-def create(connection: Connection, partitions: int, replicas: int | None) -> None:
+def create(
+    connection: Connection, partitions: int, replicas: int | None, compression: str | None
+) -> None:
     """Create the topics, or check those that exist.
 
     \b
     Example:
       blackjack topics create --partitions 12 --kafka-bootstrap localhost:9092
     """
-    created = run_on_kafka(connection, create_topics(connection, partitions, replicas))
+    created = run_on_kafka(connection, create_topics(connection, partitions, replicas, compression))
     for topic in connection.topics.all:
         click.echo(f"{'created' if topic in created.topics else 'checked'}  {topic}")
+    if compression and compression != created.compression:
+        click.echo(
+            f"Note: {connection.topics.events} keeps its compression.type={created.compression}. "
+            "Change that with kafka-configs.",
+            err=True,
+        )
     if created.topics and created.replicas < REPLICAS:
         click.echo(
             f"Note: {created.replicas} of the {REPLICAS} replicas that real money needs.", err=True

@@ -8,13 +8,13 @@ import re
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from blackjack.engine.inputs import CommandEnvelope
 from blackjack.engine.state import TableState
 from blackjack.runtime import snapshot
 from blackjack.runtime.intake import Refusal, read_command
-from blackjack.runtime.keys import Keyring
+from blackjack.runtime.keys import Keyring, new_key
 from blackjack.runtime.tables import CommandResult, Tables
 from blackjack.runtime.timers import Timers
 from blackjack_contracts._kafka.batches import Headers, Record, Undecodable
@@ -75,6 +75,12 @@ class PartitionConfig:
     partitions: int
     keyring: Keyring
     snapshot_every: int = SNAPSHOT_EVERY
+    archive: str | None = None  # Where the events are that were trimmed from the topic.
+
+    @classmethod
+    def for_reading(cls, topics: Topics, partitions: int, archive: str | None = None) -> Self:
+        """Folding events takes no key, so any will do."""
+        return cls(topics, partitions, Keyring(new_key()), archive=archive)
 
 
 class Partition:

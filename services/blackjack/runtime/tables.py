@@ -26,6 +26,10 @@ log = structlog.get_logger()
 KEY_LOST = "the open round's key is missing: restore it and open the table, or void the round"
 
 
+class RepeatedEvent(BrokenChain):
+    """Its table has had that seq, as in a mirror of the topic."""
+
+
 @dataclass(slots=True)
 class CommandResult:
     """One command's events, as JSON and as the bytes to store."""
@@ -78,6 +82,10 @@ class Tables:
         table = self.by_id.wake(event["table"])
         if table is None:
             table = self.by_id.awake[event["table"]] = table_from(event)
+        if event["seq"] <= table.seq:
+            raise RepeatedEvent(
+                f"seq {event['seq']} of table {table.id!r} does not follow {table.seq}"
+            )
         absorb(table, event, line)
         if "command" in event and table.id in self.unfinished:
             raise BrokenChain(f"table {table.id!r} has half a command before seq {table.seq}")

@@ -17,6 +17,10 @@ from blackjack_contracts._kafka.cluster import Offsets
 FORMAT_VERSION = 1
 OFFSETS_HEADER = "blackjack-offsets"
 
+# The input offsets while `archive restore` fills the topics. They are past any topic's end, so a
+# release that knows nothing of this refuses to serve too.
+HALF_RESTORED = OffsetAndMetadata(2**62, "archive restore has not finished")
+
 
 class EventsEnd(NamedTuple):
     offset: int = 0  # After the partition's last event.
@@ -39,10 +43,12 @@ class Stamp(NamedTuple):
     offset_before: int
 
 
-def stamped(now: Checkpoint, before: Checkpoint) -> dict[TopicPartition, OffsetAndMetadata]:
+def stamped(
+    now: Checkpoint, before: Checkpoint, **more: bool
+) -> dict[TopicPartition, OffsetAndMetadata]:
     def metadata(place: TopicPartition) -> str:
         stamp = Stamp(*now.events, before.events.head, before.offsets[place])
-        return orjson.dumps({"v": FORMAT_VERSION, **stamp._asdict()}).decode()
+        return orjson.dumps({"v": FORMAT_VERSION, **stamp._asdict(), **more}).decode()
 
     return {place: OffsetAndMetadata(at, metadata(place)) for place, at in now.offsets.items()}
 
@@ -51,6 +57,11 @@ def stamp_of(committed: OffsetAndMetadata) -> Stamp | None:
     """None if an operator or another release set the offset."""
     fields = _fields(committed.metadata)
     return Stamp(*map(fields.__getitem__, Stamp._fields)) if fields else None
+
+
+def is_unserved(committed: OffsetAndMetadata) -> bool:
+    """Whether `archive restore` set the offset, and the service has committed nothing since."""
+    return committed == HALF_RESTORED or "restored" in _fields(committed.metadata)
 
 
 def offsets_header(offsets: Mapping[TopicPartition, int]) -> tuple[str, bytes]:

@@ -15,7 +15,7 @@ from aiokafka.structs import OffsetAndMetadata
 
 from blackjack.common.errors import CannotRun
 from blackjack.runtime.partition import Partition
-from blackjack.server.checkpoint import EventsEnd, Stamp, offset_in, stamp_of
+from blackjack.server.checkpoint import HALF_RESTORED, EventsEnd, Stamp, offset_in, stamp_of
 from blackjack.server.writer import group_of
 from blackjack_contracts._kafka.batches import Record, Undecodable
 from blackjack_contracts._kafka.cluster import Cluster, Offsets
@@ -23,6 +23,14 @@ from blackjack_contracts.commands import COMMAND
 from blackjack_contracts.topics import Lane, lane_of
 
 DAMAGED_ADVICE = "See 'Damaged events' in docs/runbook.md."
+
+
+def refuse_if_half_restored(committed: dict[TopicPartition, OffsetAndMetadata]) -> None:
+    if HALF_RESTORED in committed.values():
+        raise CannotRun(
+            "'blackjack archive restore' has not finished with these topics, so they may hold "
+            "only a part of the record. Wait for it, or run it again."
+        )
 
 
 async def proved_offsets(

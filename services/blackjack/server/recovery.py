@@ -14,8 +14,14 @@ from blackjack.common.errors import CannotRun
 from blackjack.log.gate import TooNew
 from blackjack.runtime import snapshot
 from blackjack.runtime.partition import Partition, PartitionConfig
+from blackjack.runtime.tables import RepeatedEvent
 from blackjack.server.checkpoint import Checkpoint, EventsEnd, stamp_of
-from blackjack.server.input_offsets import DAMAGED_ADVICE, event_before, proved_offsets
+from blackjack.server.input_offsets import (
+    DAMAGED_ADVICE,
+    event_before,
+    proved_offsets,
+    refuse_if_half_restored,
+)
 from blackjack.server.writer import group_of
 from blackjack_contracts._kafka.batches import Record, Undecodable
 from blackjack_contracts._kafka.cluster import Cluster
@@ -23,6 +29,12 @@ from blackjack_contracts.topics import partition_of
 
 SNAPSHOTS_TRIED = 2  # A lost marker spoils only the last, and the one before saves a long rebuild.
 TABLES_AT_ONCE = 500  # Then the process's heartbeats and other partitions get their turn.
+
+
+_REPEATS_ADVICE = (
+    "A mirror repeats events, so it can't be served as it is. Fill fresh topics from it with "
+    "'blackjack archive restore': see 'Restoring after a loss' in docs/runbook.md."
+)
 
 
 class Restored(NamedTuple):
@@ -46,20 +58,26 @@ class StraySnapshot(snapshot.UnusableSnapshot):
 class _BadEvents(Exception):
     """The events don't fold."""
 
+    def __init__(self, flaw: str, advice: str = DAMAGED_ADVICE) -> None:
+        super().__init__(flaw)
+        self.advice = advice
+
 
 class _Folded(NamedTuple):
     partition: Partition
     last: Record | None
     events: int
+    start: int  # The offset from which they were read.
 
 
 async def restore(cluster: Cluster, config: PartitionConfig, number: int) -> Restored:
     """Call it after fencing. Without, a running writer may seem to have left a fault."""
     places = [TopicPartition(topic, number) for topic in config.topics.commands]
     committed = await cluster.group_offsets(group_of(cluster.connection), places)
+    refuse_if_half_restored(committed)
     folded, fault = await _from_a_snapshot(cluster, config, number)
     from_snapshot = folded is not None
-    partition, last, count = folded or await _from_the_first_event(cluster, config, number)
+    partition, last, count, _ = folded or await _from_the_first_event(cluster, config, number)
     if fault:
         partition.owe_a_snapshot()
     end = EventsEnd(last.offset + 1, sha256(last.value or b"").hexdigest()) if last else EventsEnd()
@@ -70,8 +88,22 @@ async def restore(cluster: Cluster, config: PartitionConfig, number: int) -> Res
     return Restored(partition, checkpoint, count, from_snapshot, fault, faults, is_stamped)
 
 
-async def rebuild(cluster: Cluster, config: PartitionConfig, number: int, end: int) -> Partition:
-    """What the events before `end` give by themselves."""
+async def latest(cluster: Cluster, config: PartitionConfig, number: int) -> Partition:
+    """The tables as they stand, for one who only looks. It needs no access to the group."""
+    folded, _ = await _from_a_snapshot(cluster, config, number)
+    return (folded or await _from_the_first_event(cluster, config, number)).partition
+
+
+async def snapshot_offset(cluster: Cluster, config: PartitionConfig, number: int) -> int | None:
+    """Where a restore would begin to fold events, if a snapshot is usable."""
+    folded, _ = await _from_a_snapshot(cluster, config, number)
+    return folded.start if folded else None
+
+
+async def rebuild(
+    cluster: Cluster, config: PartitionConfig, number: int, end: int | None = None
+) -> Partition:
+    """What the events give by themselves: all of them, or those before `end`."""
     return (await _from_the_first_event(cluster, config, number, end)).partition
 
 
@@ -86,7 +118,7 @@ async def _from_the_first_event(
     except _BadEvents as error:
         raise CannotRun(
             f"Partition {number} of {config.topics.events} can't be restored: {error}. "
-            + DAMAGED_ADVICE
+            + error.advice
         ) from None
     return folded
 
@@ -174,10 +206,12 @@ async def _fold(
                 partition.absorb(record.value or b"")
             except TooNew:
                 raise
+            except RepeatedEvent as error:
+                raise _BadEvents(f"at offset {record.offset}, {error}", _REPEATS_ADVICE) from None
             except Exception as error:
                 raise _BadEvents(f"at offset {record.offset}, {error!r}") from None
             last = record
         count += len(records)
     for table in partition.tables.unfinished:
         raise _BadEvents(f"the events of table {table!r} end inside a command")
-    return _Folded(partition, last, count)
+    return _Folded(partition, last, count, offset)

@@ -25,7 +25,7 @@ async def check_topics(cluster: Cluster) -> int:
         raise CannotRun(
             f"The topics' partition count has changed from {first_count} to {partitions}, which "
             f"would move tables away from their events. Restore topics of {first_count} "
-            "partitions, or begin anew under another --topic-prefix."
+            "partitions, or fill fresh ones with 'blackjack archive restore'."
         )
     return partitions
 
