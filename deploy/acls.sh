@@ -40,7 +40,7 @@ allow "$GATEWAY" --operation Read --group "$p.gateway" --resource-pattern-type p
 
 # Operators and the lobby. They write to actions because show_table goes there.
 allow "$OPERATOR" --operation Write --topic "$p.control" --topic "$p.actions" "$@"
-allow "$OPERATOR" --operation Read --topic "$p.events" --topic "$p.dead-letters" "$@"
+allow "$OPERATOR" --operation Read --topic "$p.events" --topic "$p.dead-letters" --topic "$p.snapshots" "$@"
 
 allow "$AUDITOR" --operation Read --topic "$p.events" "$@"
 

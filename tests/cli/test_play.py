@@ -60,13 +60,13 @@ def check_the_advice(words, folder):
 
 
 def test_a_single_round_from_the_bet_to_the_balance(start):
-    game = start(*stacked(TWENTY_AND_ELEVEN)).sees("1000.00 EUR", "[Enter] bet")
+    game = start(*stacked(TWENTY_AND_ELEVEN)).sees("1,000.00 EUR", "[Enter] bet")
     game.press("\x1b[A").sees("Bet 10.00 EUR on each of hands 1 and 2: 20.00 EUR.")
     game.press("\r").sees("Your move on hand 1.", "980.00 EUR", "│10 │K   │", "│♥  │♠  ♠│", " 4:")
     assert "[h] hit   [s] stand   [p] split (10.00 EUR)   [q] leave" in game.text
     game.press("d").press("S").sees("hand 2.", "[s] stand   [d] double (10.00 EUR)   [q]")
-    game.press("d").sees("Round 1: you win 30.00 EUR.", "win +20.00", "1030.00 EUR")
-    assert "After 1 round you have 1030.00 EUR (+30.00 EUR)." in game.press("q").last_words()
+    game.press("d").sees("Round 1: you win 30.00 EUR.", "win +20.00", "1,030.00 EUR")
+    assert "After 1 round you have 1,030.00 EUR (+30.00 EUR)." in game.press("q").last_words()
 
 
 def test_a_live_round_offers_its_split_double_and_surrender_in_money(start):
@@ -76,7 +76,7 @@ def test_a_live_round_offers_its_split_double_and_surrender_in_money(start):
     game.press("n").sees("The bank offers 6.31 EUR for your 5.00 EUR on hand 1a.")
     game.press("y").sees("on hand 1b.", "5.00 sold")
     game.press("n").sees("on hand 3.")
-    game.press("n").sees("you win 16.31 EUR", "sold +1.31", "1016.31 EUR")
+    game.press("n").sees("you win 16.31 EUR", "sold +1.31", "1,016.31 EUR")
 
 
 def test_insurance_is_settled_beside_the_hands(piped):
@@ -166,7 +166,7 @@ def test_the_fullest_table_fits_80_by_24():
     lines = full_screen(scene, WIDTH, HEIGHT)
     assert (len(lines), max(line.cell_len for line in lines)) == (24, 80)
     text = "\n".join(line.plain for line in lines)
-    assert text.count("-100000000.00") == 10
+    assert text.count("-100,000,000.00") == 10
     assert text.count("A") >= sum(
         card[0] == "A" for spot in (dealer, *hands) for card in spot.cards
     )
@@ -220,9 +220,9 @@ async def test_on_kafka_a_player_bets_is_voided_and_verifies(casino, start, tmp_
         config = {"mode": "live", "currency": "JPY", "rules": {"bet_ms": 600_000}}
         *_, opened = await lobby.ask({"type": "open_table", "id": "1", "table": name, **config})
         game = start(*PLAY, "--table", name, *flags)
-        await asyncio.to_thread(game.sees, r"[red]it's\x1b[2J", "100000 JPY", "[Enter] bet")
-        await asyncio.to_thread(game.press("\r").sees, "[c] take it back", "98500 JPY")
-        await asyncio.to_thread(game.press("c").sees, "[Enter] bet", "100000 JPY")
+        await asyncio.to_thread(game.sees, r"[red]it's\x1b[2J", "100,000 JPY", "[Enter] bet")
+        await asyncio.to_thread(game.press("\r").sees, "[c] take it back", "98,500 JPY")
+        await asyncio.to_thread(game.press("c").sees, "[Enter] bet", "100,000 JPY")
         await asyncio.to_thread(game.press("\r").sees, "[c] take it back")
         voiding = {"type": "void_round", "round_id": opened["round_id"], "reason": "a\x1b drill"}
         await lobby.ask(voiding | {"id": "2", "table": name})

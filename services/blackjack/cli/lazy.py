@@ -9,11 +9,13 @@ import click
 
 
 class LazyGroup(click.Group):
-    """Each of `names` is `command` in the module of that name in `package`."""
+    """Each of `names` is `command` in the module of `prefix` and that name, in `package`."""
 
-    def __init__(self, *arguments: Any, package: str, names: Sequence[str], **more: Any) -> None:
+    def __init__(
+        self, *arguments: Any, package: str, names: Sequence[str], prefix: str = "", **more: Any
+    ) -> None:
         super().__init__(*arguments, **more)
-        self._package, self._names = package, list(names)
+        self._stem, self._names = f"{package}.{prefix}", list(names)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return self._names
@@ -21,7 +23,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self._names:
             return None
-        module = import_module(f"{self._package}.{cmd_name.replace('-', '_')}")
+        module = import_module(self._stem + cmd_name.replace("-", "_"))
         command: click.Command = module.command
         return command
 

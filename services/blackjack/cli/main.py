@@ -20,6 +20,7 @@ COMMANDS = (
     "pipe",
     "table",
     "audit",
+    "archive",
     "odds",
     "simulate",
     "local-kafka",
@@ -57,7 +58,7 @@ def main() -> None:
             load_dot_env()
         blackjack(prog_name="blackjack")
     except CannotRun as error:
-        if sys.argv[1:2] in (["serve"], ["pipe"]) and not sys.stderr.isatty():
+        if sys.argv[1:2] in (["serve"], ["pipe"], ["api"]) and not sys.stderr.isatty():
             from blackjack.cli.logged import give_up_before_logs  # Slow to import.
 
             give_up_before_logs(str(error))  # Their stderr is a log.

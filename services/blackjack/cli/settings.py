@@ -28,6 +28,27 @@ def _file_setting(flag: str, help: str) -> Callable[[_Function], _Function]:
 
 
 key_file_option = _file_setting("--key-file", "The master keys, from 'keys new'.")
+archive_option = setting(
+    "--archive", metavar="ARCHIVE", help="Has the events that were trimmed from the topic."
+)
+
+
+def log_options(command: _Function) -> _Function:
+    """For a LoggedCommand, which takes them."""
+    level = setting(
+        "--log-level",
+        type=click.Choice(["info", "warning", "error"], case_sensitive=False),
+        default="info",
+        help="The least that is logged: info, warning or error.",
+    )
+    form = setting(
+        "--log-format",
+        type=click.Choice(["auto", "json", "text"], case_sensitive=False),
+        default="auto",
+        help="Or json, or text. With auto: text on a terminal, else JSON.",
+    )
+    return level(form(command))
+
 
 _KAFKA_SETTINGS: dict[str, Callable[[Any], Any]] = {
     "kafka_bootstrap": setting(

@@ -10,7 +10,7 @@ from blackjack_contracts.fields import Json
 
 @dataclass(frozen=True, slots=True)
 class EventBatch:
-    """Events that the projection lacks, each the next of its table. It may end inside a command."""
+    """Events that the projection lacks, each the next of its table, in whole commands."""
 
     events: list[tuple[Json, bytes]]
     heads: dict[str, TableHead]  # Of these events' tables, after them.

@@ -1,33 +1,42 @@
-"""Where a record comes from: a file, standard input, or the events topic."""
+"""Where a record comes from: files, standard input, an archive, or the events topic."""
 
-import io
 import os
-import select
-import stat
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Self
 
 from blackjack.common.errors import CannotRun
-from blackjack.log.lines import Batches, LineSplitter, NumberedLine
+from blackjack.common.storage import shown
+from blackjack.log.files import files_in, read_file
+from blackjack.log.lines import Batches, NumberedLine
 from blackjack.log.progress import IDLE_SECONDS, Progress
 
 if TYPE_CHECKING:
+    from blackjack.log.archive.reader import Archive
+    from blackjack.log.extract import Selection
     from blackjack_contracts.connection import Connection
 
-CHUNK_BYTES = 262_144
+REFRESH_SECONDS = 2  # How often a followed archive's manifest is fetched.
 
 
 class EventSource:
-    """A record to read once."""
+    """A record to read once: the named `files` in turn, or with none the topic.
+
+    An `archive` is read before either, and what it has is then skipped.
+    """
 
     def __init__(
-        self, file: str | None, connection: "Connection", progress: Progress | None = None
+        self,
+        files: str | Sequence[str] | None,
+        connection: "Connection",
+        progress: Progress | None = None,
+        archive: str | None = None,
     ) -> None:
-        self._file, self._connection = file, connection
+        self._names = [files] if isinstance(files, str) else list(files or ())
+        self._connection, self._archive = connection, archive
         self._stack = ExitStack()
         self.progress = progress or Progress()
 
@@ -40,56 +49,93 @@ class EventSource:
 
     @property
     def name(self) -> str:
-        if self._file is None:
-            return f"the topic {self._connection.topics.events}"
-        return "standard input" if self._file == "-" else self._file
+        names = ["standard input" if name == "-" else shown(name) for name in self._names]
+        own = ", ".join(names) or f"the topic {self._connection.topics.events}"
+        return f"{shown(self._archive)} and {own}" if self._archive else own
+
+    @cached_property
+    def whole_archive(self) -> "Archive | None":
+        """If the record is one archive and no more. Then each process can read its own share."""
+        return None if self._archive or len(self._names) != 1 else _archive_at(self._names[0])
 
     def is_at(self, path: Path) -> bool:
-        """Whether writing to `path` would overwrite the record."""
-        if self._file is None or not path.is_file():
-            return False
-        read = os.fstat(0) if self._file == "-" else Path(self._file).stat()
-        return os.path.samestat(read, path.stat())
+        """Whether writing to `path` would overwrite the record, or add to it."""
+        for name in filter(None, [*self._names, self._archive]):
+            with suppress(OSError):
+                read = os.fstat(0) if name == "-" else Path(name).stat()
+                places = [each for each in (path, *path.resolve().parents) if each.exists()]
+                if any(os.path.samestat(read, each.stat()) for each in places):
+                    return path.is_file() or not path.exists()
+        return False
 
-    def lines(self) -> Iterator[NumberedLine]:
+    def lines(self, selection: "Selection | None" = None) -> Iterator[NumberedLine]:
+        """With a `selection`, an archive leaves out what an extract of it does not need."""
+        if selection and self.whole_archive:
+            from blackjack.log.archive.selecting import lines_for
+
+            yield from lines_for(self.whole_archive, selection)
+            return
         for batch in self.batches():
             yield from batch
 
-    def batches(self, *, follow: bool = False) -> Iterator[list[NumberedLine]]:
-        """Lines as they come. With `follow` it waits for more, and gives none while it waits."""
-        if self._file is None:
-            from blackjack.log.topic import read_topic  # Slow to import.
+    def batches(self, *, follow: bool = False) -> Batches:
+        """Lines as they come, numbered on from file to file.
 
-            batches = read_topic(self._connection, self.progress, follow=follow)
-        else:
-            batches = self._read(self._open(self._file), follow)
-        yield from self._stack.enter_context(closing(batches))
+        With `follow` it waits for more from the last, and gives none while it waits.
+        """
+        before = last = 0
+        for part in self._parts(follow):
+            for batch in self._stack.enter_context(closing(part)):
+                last = before + batch[-1][0] if batch else last
+                yield [(before + number, line) for number, line in batch] if before else batch
+            before = last
         self.progress.hide()
 
-    def _open(self, file: str) -> io.BufferedReader:
-        if file == "-":
-            return cast("io.BufferedReader", sys.stdin.buffer)
-        try:
-            return self._stack.enter_context(Path(file).open("rb"))
-        except OSError as error:
-            raise CannotRun(f"Can't read the record {file}: {error.strerror}.") from None
+    def _parts(self, follow: bool) -> Iterator[Batches]:
+        if not self._archive:
+            yield from self._own_parts(follow, None)
+            return
+        from blackjack.log.archive.overlap import Overlap  # Slow to import.
+        from blackjack.log.archive.reader import Archive
 
-    def _read(self, stream: io.BufferedReader, follow: bool) -> Batches:
-        status = os.fstat(stream.fileno())
-        is_file = stat.S_ISREG(status.st_mode)
-        splitter, done = LineSplitter(), 0
+        archive = Archive(self._archive)
+        yield self._read_archive(archive, follow=False)
+        yield from map(Overlap(archive).removed_from, self._own_parts(follow, archive))
+
+    def _own_parts(self, follow: bool, archive: "Archive | None") -> Iterator[Batches]:
+        if not self._names:
+            from blackjack.log.topic import read_topic  # Slow to import.
+
+            after = archive.bookmarks if archive else None
+            yield read_topic(self._connection, self.progress, follow=follow, after=after)
+        for place, name in enumerate(self._names, 1):
+            follows = follow and place == len(self._names)
+            if found := _archive_at(name):
+                yield self._read_archive(found, follows)
+                continue
+            for file in (files := files_in(name)):
+                yield read_file(file, self.progress, follow=follows and file == files[-1])
+
+    def _read_archive(self, archive: "Archive", follow: bool) -> Batches:
+        done = 0
         while True:
-            if follow and not select.select([stream], [], [], IDLE_SECONDS)[0]:
-                yield []
-            elif chunk := stream.read1(CHUNK_BYTES):
-                done += len(chunk)
-                yield splitter.feed(chunk)
-                self.progress.show(done, status.st_size if is_file else None)
-            elif follow and is_file:
-                if os.fstat(stream.fileno()).st_size < done:
-                    raise CannotRun(f"{self.name} was cut short while it was followed.")
+            for batch in archive.batches(after=done):
+                yield batch
+                self.progress.show(batch[-1][0], archive.manifest.events)
+            if not follow:
+                return
+            done = archive.manifest.segment_count
+            for _ in range(int(REFRESH_SECONDS / IDLE_SECONDS)):
                 yield []
                 time.sleep(IDLE_SECONDS)
-            else:
-                yield splitter.feed(b"")
-                return
+            archive.refresh()
+            if archive.manifest.segment_count < done:
+                raise CannotRun(f"{self.name} was cut short while it was followed.")
+
+
+def _archive_at(name: str) -> "Archive | None":
+    if name == "-" or os.path.isfile(name):  # noqa: PTH113  (Path raises on a long URL.)
+        return None
+    from blackjack.log.archive.reader import Archive, is_archive  # Slow to import.
+
+    return Archive(name) if is_archive(name) else None

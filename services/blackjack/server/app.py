@@ -7,19 +7,16 @@ HTTP and the workers live and die together: whichever ends, for whatever cause, 
 """
 
 import asyncio
-import resource
 import signal
-import socket
-from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from importlib.metadata import version
 
 import structlog
-import uvicorn
 
 from blackjack.common import logs
 from blackjack.common.errors import CannotRun
+from blackjack.common.http_server import HttpServer, allow_open_files
 from blackjack.common.kafka_errors import explained
 from blackjack.runtime.keys import Keyring
 from blackjack.runtime.partition import SNAPSHOT_EVERY, PartitionConfig
@@ -57,7 +54,7 @@ async def serve(settings: ServiceSettings) -> None:
     stopping = asyncio.Event()
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
-    _allow_open_files()
+    allow_open_files()
     logs.never_wait()
     with explained(settings.connection):
         async with AsyncExitStack() as stack:
@@ -79,20 +76,6 @@ async def serve(settings: ServiceSettings) -> None:
     log.info("service_stopped")
 
 
-def _allow_open_files() -> None:
-    """A partition has up to eight connections, and the usual soft limit is 1,024 files."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):  # macOS refuses its own "unlimited".
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """uvicorn's own raises the signal again at the end, but a clean stop should exit with 0."""
-        yield
-
-
 class _Service:
     def __init__(self, settings: ServiceSettings, cluster: Cluster, partitions: int) -> None:
         topics = settings.connection.topics
@@ -102,17 +85,8 @@ class _Service:
         self._context = WorkerContext(cluster, config, BrokerMonitor(cluster, config), telemetry)
         self._manager = PartitionManager(self._context, settings.session_timeout_ms)
         self._health = Health(self._manager)
-        self._listener = _listen(settings.http_host, settings.http_port)
-        http = uvicorn.Config(
-            http_app(self._health, topics),
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            timeout_graceful_shutdown=1,
-        )
-        self._server = _Server(http)
+        app = http_app(self._health, topics)
+        self._server = HttpServer(app, settings.http_host, settings.http_port)
 
     async def run(self) -> None:
         tasks = [asyncio.create_task(run()) for run in (self._manager.run, self._health.watch)]
@@ -120,8 +94,7 @@ class _Service:
             task.add_done_callback(lambda _: self.stop())
         self._log_start()
         try:
-            with self._listener:
-                await self._server.serve([self._listener])
+            await self._server.serve_until_stopped()
         finally:
             for task in tasks:
                 task.cancel()
@@ -137,27 +110,13 @@ class _Service:
         self._server.should_exit = True
 
     def _log_start(self) -> None:
-        connection, (host, port, *_) = (
-            self._context.cluster.connection,
-            self._listener.getsockname(),
-        )
+        connection = self._context.cluster.connection
         log.info(
             "service_started",
             **self._about,
             bootstrap=connection.bootstrap,
             topic_prefix=connection.topic_prefix,
             partitions=self._context.config.partitions,
-            http_host=host,
-            http_port=port,
+            http_host=self._server.host,
+            http_port=self._server.port,
         )
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
-    except (OSError, UnicodeError, TypeError) as error:
-        cause = getattr(error, "strerror", "no such host")
-        raise CannotRun(
-            f"Can't listen on {host}:{port}: {cause}. Choose another --http-port or --http-host."
-        ) from None

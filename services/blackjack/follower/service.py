@@ -1,0 +1,153 @@
+"""A follower's process: the feeding and HTTP, which live and die together, and a clean stop."""
+
+import asyncio
+import signal
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib.metadata import version
+
+import structlog
+from aiokafka.errors import KafkaError
+from prometheus_client import generate_latest
+from prometheus_client.registry import Collector
+from starlette.routing import Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from blackjack.common import logs
+from blackjack.common.errors import CannotRun
+from blackjack.common.event_loop import run
+from blackjack.common.http_server import HttpServer, allow_open_files, health_routes
+from blackjack.common.kafka_errors import explained, raise_if_forbidden
+from blackjack.follower.feeder import Feeder
+from blackjack.follower.projection import Projection, Unavailable
+from blackjack.follower.setup import FollowerSetup
+from blackjack.log.progress import IDLE_SECONDS
+from blackjack.log.source import EventSource
+
+RETRY_SECONDS = 1
+RETRIES_MAX = 10  # Of a store that is away, for a run that is meant to end.
+
+log = structlog.get_logger()
+
+
+def run_follower(
+    name: str,
+    projection: Projection,
+    setup: FollowerSetup,
+    record: str | None = None,
+    *,
+    follow: bool = True,
+    app: ASGIApp | None = None,
+    collectors: Iterable[Collector] = (),
+) -> None:
+    """Feed `projection` from `record`, or else from the topic, until it has caught up.
+
+    With `follow` it goes on until SIGTERM or SIGINT. `app` gets all but health and metrics.
+    """
+    feeder = Feeder(name, projection)
+    feeder.metrics.ready.set_function(lambda: feeder.why_not_ready is None)
+    for collector in collectors:
+        feeder.metrics.registry.register(collector)
+    allow_open_files()
+    logs.never_wait()
+    run(_Process(feeder, setup, record, follow, app).run())
+    logs.rate_limit.summarise()
+    log.info("follower_stopped", follower=name, events=feeder.events)
+
+
+class _Process:
+    def __init__(
+        self,
+        feeder: Feeder,
+        setup: FollowerSetup,
+        record: str | None,
+        follow: bool,
+        app: ASGIApp | None,
+    ) -> None:
+        self._feeder, self._setup, self._record, self._follow = feeder, setup, record, follow
+        self._http = None
+        if setup.http_port is not None:
+            self._http = HttpServer(_with_health(feeder, app), setup.http_host, setup.http_port)
+
+    async def run(self) -> None:
+        stopping, http = asyncio.Event(), self._http
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        address = {"http_host": http.host, "http_port": http.port} if http else {}
+        source = self._source().name
+        about = {"follower": self._feeder.name, "version": version("blackjack"), "source": source}
+        log.info("follower_started", **about, **address)
+        feeding, asked = asyncio.create_task(self._feed()), asyncio.create_task(stopping.wait())
+        serving = [asyncio.create_task(http.serve_until_stopped())] if http else []
+        await asyncio.wait([feeding, asked, *serving], return_when=asyncio.FIRST_COMPLETED)
+        while feeding.cancel():  # aiokafka swallows a cancellation now and then.
+            await asyncio.wait([feeding], timeout=RETRY_SECONDS)
+        try:
+            with suppress(Unavailable):  # It will be read again.
+                await self._feeder.call(self._feeder.projection.finish)
+        finally:
+            if http:
+                http.should_exit = True
+            await asyncio.gather(*serving)
+        if not feeding.cancelled():
+            feeding.result()
+        elif not (self._follow and stopping.is_set()):
+            raise CannotRun("It was stopped before it had finished. Run it again to go on.")
+
+    def _source(self) -> EventSource:
+        return EventSource(self._record, self._setup.connection, archive=self._setup.archive)
+
+    async def _feed(self) -> None:
+        failures = 0
+        while True:
+            try:
+                await (self._feed_record() if self._record else self._feed_topic())
+                return await self._feeder.call(self._feeder.projection.finish)
+            except Unavailable as error:
+                failures += 1
+                if self._record == "-" or (failures > RETRIES_MAX and not self._follow):
+                    raise CannotRun(str(error)) from None
+                self._feeder.waits_for(str(error))
+                await asyncio.sleep(RETRY_SECONDS)
+
+    async def _feed_record(self) -> None:
+        feeder = self._feeder
+        with self._source() as source:
+            await feeder.feed_record(source.batches(follow=self._follow), feeder.has_caught_up)
+        feeder.has_caught_up()
+        while self._follow:  # Nothing more can come, but HTTP goes on.
+            await feeder.call(feeder.projection.tick)
+            await asyncio.sleep(IDLE_SECONDS)
+
+    async def _feed_topic(self) -> None:
+        from blackjack.follower.topic import TopicFeed  # Slow to import.
+        from blackjack_contracts._kafka.cluster import Cluster
+
+        connection, follow = self._setup.connection, self._follow
+        with explained(connection):  # Only a cluster that has once answered is waited for.
+            async with Cluster(connection) as cluster:
+                while True:
+                    feed = TopicFeed(self._feeder, cluster, self._setup.archive)
+                    try:
+                        if await feed.run(follow=follow):
+                            return
+                    except (KafkaError, TimeoutError) as error:
+                        raise_if_forbidden(error)
+                        if not follow:
+                            raise
+                        self._feeder.waits_for(f"Kafka failed: {type(error).__name__}")
+                        await asyncio.sleep(RETRY_SECONDS)
+
+
+def _with_health(feeder: Feeder, app: ASGIApp | None) -> ASGIApp:
+    routes = health_routes(
+        feeder.why_not_live,
+        lambda: feeder.why_not_ready,
+        lambda: generate_latest(feeder.metrics.registry),
+    )
+    health, paths = Router(routes), {route.path for route in routes}
+
+    async def either(scope: Scope, receive: Receive, send: Send) -> None:
+        await (app if app and scope.get("path") not in paths else health)(scope, receive, send)
+
+    return either

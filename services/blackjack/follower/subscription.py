@@ -1,0 +1,116 @@
+"""The FastStream subscriber: committed events in batches, from given offsets, with no group.
+
+Left alone, FastStream logs a failed batch or poll and reads on. Here either ends the subscription.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from aiokafka.errors import KafkaConnectionError
+from faststream import AckPolicy
+from faststream.kafka import KafkaBroker, TopicPartition
+from faststream.message import StreamMessage
+from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
+
+from blackjack_contracts._kafka.cluster import Offsets
+from blackjack_contracts.connection import Connection
+
+BATCH_RECORDS_MAX = 5000  # About a tenth of a second's work.
+SILENCE_MS_MAX = 5000  # aiokafka would wait 40 s on a hung broker.
+FETCH_BYTES = 4_194_304  # From each broker: little enough to arrive within that time.
+POLL_MS = 10  # FastStream sleeps this long again after an empty poll.
+
+_LOGINS = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
+
+Handler = Callable[[Sequence[ConsumerRecord]], Awaitable[None]]
+
+
+class Subscription:
+    """It is FastStream's logger too, which is the one place where swallowed errors show."""
+
+    def __init__(self) -> None:
+        self.consumer: AIOKafkaConsumer = None
+        self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
+
+    @property
+    def has_failed(self) -> bool:
+        return self._failure.done()
+
+    def fail(self, error: BaseException) -> None:
+        if not self.has_failed:
+            self._failure.set_result(error)
+
+    def log(self, level: int, message: Any, /, *, exc_info: Any = None, **_: Any) -> None:
+        if level >= logging.ERROR:
+            self.fail(exc_info if isinstance(exc_info, BaseException) else RuntimeError(message))
+
+    async def watch(self, seconds: float) -> None:
+        """Wait so long, and raise whatever ends the subscription."""
+        await asyncio.wait([self._failure], timeout=seconds)
+        if self.has_failed:
+            raise self._failure.result()
+        if self.consumer._fetcher.error_future.done():  # There is no public way to ask.
+            raise KafkaConnectionError("the fetcher has ended")
+
+
+@asynccontextmanager
+async def subscribed(
+    connection: Connection, starts: Offsets, handle: Handler
+) -> AsyncIterator[Subscription]:
+    subscription = Subscription()
+    broker = KafkaBroker(
+        connection.bootstrap.split(","),
+        security=_security_of(connection),
+        request_timeout_ms=SILENCE_MS_MAX,
+        allow_auto_create_topics=False,
+        consumer_only=True,
+        logger=subscription,
+        apply_types=False,
+    )
+    subscriber = broker.subscriber(
+        partitions=[TopicPartition(*place) for place in starts],
+        isolation_level="read_committed",
+        auto_offset_reset="none",
+        ack_policy=AckPolicy.MANUAL,
+        batch=True,
+        max_records=BATCH_RECORDS_MAX,
+        batch_timeout_ms=POLL_MS,
+        fetch_max_bytes=FETCH_BYTES,
+        parser=_unparsed,
+        decoder=_records_of,
+    )
+
+    @subscriber
+    async def on_batch(records: Sequence[ConsumerRecord]) -> None:
+        if not subscription.has_failed:
+            await handle(records)
+
+    try:
+        await broker.start()
+        consumer: AIOKafkaConsumer = subscriber.consumer
+        subscription.consumer = consumer
+        for place in consumer.assignment():  # Its first poll comes only when we next wait.
+            consumer.seek(place, starts[place])
+        yield subscription
+    finally:
+        subscription.fail(asyncio.CancelledError())
+        with suppress(ExceptionGroup):  # A dead fetcher's error, once more.
+            await broker.stop()
+
+
+async def _unparsed(records: Sequence[ConsumerRecord]) -> StreamMessage[Any]:
+    """FastStream's own parser would fail a whole batch for one binary header."""
+    return StreamMessage(raw_message=records, body=b"")
+
+
+async def _records_of(batch: StreamMessage[Any]) -> Any:
+    return batch.raw_message
+
+
+def _security_of(connection: Connection) -> BaseSecurity:
+    tls, sasl = connection.tls.context() if connection.tls else None, connection.sasl
+    return _LOGINS[sasl.mechanism](sasl.username, sasl.password, tls) if sasl else BaseSecurity(tls)

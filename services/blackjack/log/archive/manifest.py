@@ -1,0 +1,112 @@
+"""The manifest, which is the one file that changes, and what it names. Each has its SHA-256."""
+
+from hashlib import sha256
+from typing import NamedTuple, Self
+
+import orjson
+from pydantic import BaseModel, ConfigDict
+
+from blackjack.log.period import Period
+from blackjack.log.positions import Bookmark
+from blackjack_contracts.fields import Json
+
+FORMAT = "blackjack-archive"
+VERSION = 1
+MANIFEST = "manifest.json"
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Part(_Stored):
+    """Some events: those of one segment, or of a volume's segments."""
+
+    number: int  # Of the segment, or of the volume's last. The first is 1.
+    before: int  # How many events the archive has before these.
+    events: int
+    earliest: int
+    latest: int
+    data: str  # The SHA-256 of the segment's file, or of the volume's list of segments.
+    index: str  # That of the file with its tables' entries. A volume's has every table's.
+
+    def overlaps(self, period: Period) -> bool:
+        begins_in_time = period.end is None or self.earliest < period.end
+        return begins_in_time and (period.start is None or period.start <= self.latest)
+
+
+class Manifest(_Stored):
+    """Older segments are listed in volumes, so that it stays small."""
+
+    volumes: tuple[Part, ...] = ()
+    segments: tuple[Part, ...] = ()
+    bookmarks: dict[int, Bookmark] = {}
+
+    @property
+    def segment_count(self) -> int:
+        return max((part.number for part in self.volumes + self.segments), default=0)
+
+    @property
+    def events(self) -> int:
+        return sum(part.events for part in self.volumes + self.segments)
+
+    def as_bytes(self) -> bytes:
+        body = {"format": FORMAT, "v": VERSION} | self.model_dump(mode="json")
+        return orjson.dumps(body | {"sha256": _digest(body)}, option=orjson.OPT_INDENT_2) + b"\n"
+
+    @classmethod
+    def from_json(cls, stored: Json) -> Self:
+        """Raises ValueError if it is damaged."""
+        body = {name: value for name, value in stored.items() if name != "sha256"}
+        if _digest(body) != stored.get("sha256"):
+            raise ValueError("its checksum differs")
+        return cls.model_validate({name: body.get(name) for name in cls.model_fields})
+
+
+def _digest(body: Json) -> str:
+    return sha256(orjson.dumps(body, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+class Resume(NamedTuple):
+    """Where a table's latest round begins, which is where an extract can."""
+
+    segment: int
+    seq: int
+    config: Json | None  # Its mode, currency and rules before that event.
+
+
+class TableEntry(NamedTuple):
+    """A table, as a segment leaves it."""
+
+    seq: int
+    hash: str
+    time: int
+    config: Json | None
+    resume: Resume
+    has_bets: bool  # Since `resume`.
+
+
+def pack_index(entries: dict[str, TableEntry]) -> bytes:
+    """Most tables share their rules, so each config stands once."""
+    configs: dict[bytes, int] = {}
+    known: dict[int, int] = {}
+
+    def place(config: Json | None) -> int:
+        if id(config) not in known:
+            known[id(config)] = configs.setdefault(orjson.dumps(config), len(configs))
+        return known[id(config)]
+
+    tables = {
+        table: [*e[:3], place(e.config), *e.resume[:2], place(e.resume.config), e.has_bets]
+        for table, e in entries.items()
+    }
+    return orjson.dumps({"configs": list(map(orjson.Fragment, configs)), "tables": tables})
+
+
+def unpack_index(data: bytes) -> dict[str, TableEntry]:
+    index = orjson.loads(data)
+    configs = index["configs"]
+    return {
+        table: TableEntry(seq, hash_, time, configs[now], Resume(number, at, configs[then]), bets)
+        for table, (seq, hash_, time, now, number, at, then, bets) in index["tables"].items()
+    }

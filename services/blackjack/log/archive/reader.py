@@ -1,0 +1,139 @@
+"""Reading an archive. Every file is held against the hash that names it, so damage is an error."""
+
+from collections.abc import Callable, Iterator
+from hashlib import sha256
+from typing import Literal
+
+import cramjam
+import orjson
+from pydantic import TypeAdapter
+
+from blackjack.common.errors import CannotRun
+from blackjack.common.storage import failing_as, is_web, locate, shown
+from blackjack.log.archive import segment
+from blackjack.log.archive.manifest import (
+    FORMAT,
+    MANIFEST,
+    VERSION,
+    Manifest,
+    Part,
+    TableEntry,
+    unpack_index,
+)
+from blackjack.log.lines import Batches, NumberedLine
+from blackjack.log.period import Period
+from blackjack.log.positions import Bookmark, TableHead
+
+BATCH_LINES = 2000
+
+Kind = Literal["segments", "indexes", "volumes"]
+PARTS = TypeAdapter(tuple[Part, ...])
+
+
+def is_archive(name: str) -> bool:
+    """One that has lost its manifest still is, or its segments would be read as plain files."""
+    if name == "-" or is_web(name):
+        return False
+    with failing_as(f"Can't read {shown(name)}"):
+        filesystem, root = locate(name)
+        return any(filesystem.exists(f"{root}/{each}") for each in (MANIFEST, "segments"))
+
+
+def file_name(kind: Kind, number: int, digest: str) -> str:
+    """A thousand segments to a folder. With the hash, two writers never share a name."""
+    suffix = "jsonl" if kind == "segments" else "json"
+    return f"{kind}/{number // 1000:06}/{number:09}-{digest[:16]}.{suffix}.zst"
+
+
+class Archive:
+    """As it stood when it was opened, or last refreshed."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.manifest_bytes = self._bytes_of(MANIFEST)
+        try:
+            stored = orjson.loads(self.manifest_bytes)
+            if type(stored) is not dict or stored.get("format") != FORMAT:
+                raise ValueError("it is not a blackjack archive's")
+            if type(stored.get("v")) is int and stored["v"] > VERSION:
+                raise CannotRun(
+                    f"The archive {shown(self.url)} has format version {stored['v']}, which is "
+                    "from a later release. It was left as it is: upgrade blackjack."
+                )
+            self.manifest = Manifest.from_json(stored)
+        except ValueError as error:
+            raise self._damaged(MANIFEST, str(error).partition("\n")[0]) from None
+
+    @property
+    def bookmarks(self) -> dict[int, Bookmark]:
+        """Each partition's last archived event, if it was written from the topic."""
+        return self.manifest.bookmarks
+
+    def heads(self) -> dict[str, TableHead]:
+        return {table: TableHead(*entry[:3]) for table, entry in self.entries().items()}
+
+    def entries(self, before: int | None = None) -> dict[str, TableEntry]:
+        """Every table's, as they were before the segment of that number, or as they are now."""
+        volumes = [v for v in self.manifest.volumes if before is None or v.number < before]
+        entries = self.index_of(volumes[-1]) if volumes else {}
+        for part in self.segments(after=volumes[-1].number if volumes else 0):
+            if part.number == before:
+                break
+            entries |= self.index_of(part)
+        return entries
+
+    def segments(self, period: Period | None = None, after: int = 0) -> Iterator[Part]:
+        def is_wanted(part: Part) -> bool:
+            return part.number > after and (period is None or part.overlaps(period))
+
+        for volume in filter(is_wanted, self.manifest.volumes):
+            listed = PARTS.validate_json(self.read("volumes", volume.number, volume.data))
+            yield from filter(is_wanted, listed)
+        yield from filter(is_wanted, self.manifest.segments)
+
+    def index_of(self, part: Part) -> dict[str, TableEntry]:
+        return unpack_index(self.read("indexes", part.number, part.index))
+
+    def runs_of(
+        self, part: Part, is_wanted: Callable[[str], bool] = lambda _: True
+    ) -> Iterator[tuple[str, list[NumberedLine]]]:
+        return segment.unpack(self.read("segments", part.number, part.data), part.before, is_wanted)
+
+    def batches(self, is_wanted: Callable[[str], bool] = lambda _: True, after: int = 0) -> Batches:
+        """The wanted tables' events, in the order in which they were archived."""
+        for part in self.segments(after=after):
+            batch: list[NumberedLine] = []
+            for _, run in self.runs_of(part, is_wanted):
+                batch += run
+                if len(batch) >= BATCH_LINES:
+                    yield batch
+                    batch = []
+            if batch:
+                yield batch
+
+    def lines(self) -> Iterator[NumberedLine]:
+        return (line for batch in self.batches() for line in batch)
+
+    def read(self, kind: Kind, number: int, digest: str) -> bytes:
+        return bytes(cramjam.zstd.decompress(self.fetch(kind, number, digest)))
+
+    def fetch(self, kind: Kind, number: int, digest: str) -> bytes:
+        name = file_name(kind, number, digest)
+        data = self._bytes_of(name)
+        if sha256(data).hexdigest() != digest:
+            raise self._damaged(name, "its SHA-256 is not the one in the manifest")
+        return data
+
+    def _bytes_of(self, name: str) -> bytes:
+        with failing_as(f"Can't read {name} in the archive {shown(self.url)}"):
+            filesystem, root = locate(self.url)
+            return bytes(filesystem.cat_file(f"{root}/{name}"))
+
+    def _damaged(self, name: str, cause: str) -> CannotRun:
+        return CannotRun(
+            f"The file {name} in the archive {shown(self.url)} is damaged or half-written: "
+            f"{cause}. Put it back from another copy."
+        )

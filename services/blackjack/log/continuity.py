@@ -1,0 +1,73 @@
+"""Each table's events, once and in order: repeats are skipped, and a gap or a fork is an error."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+
+from blackjack.common.errors import CannotRun
+from blackjack.log.positions import TableHead
+from blackjack_contracts.fields import Json
+
+RECENT_EVENTS = 20_000  # A mirror repeats what was in flight. Older repeats are proved by chain.
+
+_BEFORE_THE_FIRST = TableHead(0, "", 0)
+
+
+class Gap(CannotRun):
+    def __init__(self, event: Json, known: int) -> None:
+        super().__init__(
+            f"There is a gap in the table {event['table']!r}: seq {event['seq']} comes where "
+            f"{known + 1} is due. Supply the missing events: an extract is not a whole record."
+        )
+
+
+class Fork(CannotRun):
+    def __init__(self, event: Json, why: str) -> None:
+        super().__init__(
+            f"There is a fork in the table {event['table']!r}: seq {event['seq']} {why}. "
+            "These are two histories: see 'After a fork' in the runbook."
+        )
+
+
+class Continuity:
+    def __init__(self, heads: Mapping[str, TableHead] | None = None) -> None:
+        self.heads = dict(heads or {})
+        self._recent: dict[tuple[str, int], str] = {}
+        self._older: dict[tuple[str, int], str] = {}
+
+    def is_new(self, event: Json, line: bytes) -> bool:
+        """True for its table's next event, which becomes the head. Raises Gap or Fork."""
+        seq: int = event["seq"]
+        table, digest = event["table"], sha256(line).hexdigest()
+        head = self.heads.get(table, _BEFORE_THE_FIRST)
+        if seq > head.seq + 1:
+            raise Gap(event, head.seq)
+        if seq <= head.seq:
+            self._check_repeat(event, digest, head)
+        elif head.seq and event["prev"] != head.hash:
+            raise Fork(event, "does not follow the event that is known before it")
+        else:
+            self.heads[table] = TableHead(seq, digest, event["time"])
+        if len(self._recent) == RECENT_EVENTS:
+            self._recent, self._older = {}, self._recent
+        self._recent[table, seq] = digest
+        return seq > head.seq
+
+    def _check_repeat(self, event: Json, digest: str, head: TableHead) -> None:
+        table, seq = event["table"], event["seq"]
+        known = head.hash if seq == head.seq else self._hash_of(table, seq)
+        # A table's time never goes back, so play after a lossy restore shows at its first event.
+        if known not in (None, digest) or event["time"] > head.time:
+            raise Fork(event, "is already known, with other bytes")
+        if self._hash_of(table, seq - 1) not in (None, event["prev"]):
+            raise Fork(event, "does not follow the event that is known before it")
+
+    def _hash_of(self, table: str, seq: int) -> str | None:
+        return self._recent.get((table, seq)) or self._older.get((table, seq))
+
+
+def has_a_place(event: Json) -> bool:
+    """Whether it has what Continuity reads, as an event of any release does."""
+    is_typed = type(event.get("table")) is type(event.get("prev")) is type(event.get("type")) is str
+    return (
+        is_typed and type(event.get("seq")) is type(event.get("time")) is int and event["seq"] > 0
+    )

@@ -1,0 +1,106 @@
+"""A record in files: one, or a folder of them, compressed or not, here or at a URL."""
+
+import io
+import os
+import re
+import select
+import stat
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import cast
+
+import orjson
+from fsspec.utils import infer_compression
+
+from blackjack.common.errors import CannotRun
+from blackjack.common.storage import failing_as, is_web, locate, shown
+from blackjack.log.lines import LINE_BYTES_MAX, Batches, LineSplitter
+from blackjack.log.progress import IDLE_SECONDS, Progress
+
+CHUNK_BYTES = 262_144
+
+
+def files_in(name: str) -> list[str]:
+    """A folder's files in the order of their names, less the marks that sinks leave."""
+    if name == "-" or is_web(name):
+        return [name]
+    with failing_as(f"Can't read the record {shown(name)}"):
+        filesystem, root = locate(name)
+        if not filesystem.isdir(root):
+            return [name]
+        inner = [path.removeprefix(root.rstrip("/") + "/") for path in filesystem.find(root)]
+    kept = [path for path in inner if not re.search(r"(^|/)[._]", path)]
+    if not kept:
+        raise CannotRun(f"The folder {shown(name)} holds no file of events.")
+    return [f"{name.rstrip('/')}/{path}" for path in sorted(kept, key=_with_numbers)]
+
+
+def _with_numbers(path: str) -> list[str]:
+    """So that part-9 comes before part-10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path)]
+
+
+def read_file(name: str, progress: Progress, *, follow: bool) -> Batches:
+    """Only standard input, or a plain file here, can be followed. Any other just ends."""
+    compression = infer_compression(shown(name))
+    with failing_as(f"Can't read the record {shown(name)}"):
+        if name == "-":
+            chunks = _chunks(cast("io.BufferedReader", sys.stdin.buffer), progress, follow)
+        elif compression or "://" in name:
+            chunks = _stored_chunks(name, compression, progress)
+        else:
+            chunks = _local_chunks(Path(name), progress, follow)
+        splitter, last = LineSplitter(), b""
+        for chunk in chunks:
+            if not chunk and _is_whole(last):  # A file may be saved without its last line feed.
+                chunk = b"\n"
+            last = (last + chunk).rpartition(b"\n")[2][: LINE_BYTES_MAX + 1] if follow else b""
+            if not chunk:
+                yield []
+            elif lines := splitter.feed(chunk):
+                yield lines
+        if lines := splitter.feed(b""):
+            yield lines
+
+
+def _is_whole(line: bytes) -> bool:
+    with suppress(orjson.JSONDecodeError):
+        return type(orjson.loads(line)) is dict
+    return False
+
+
+def _stored_chunks(name: str, compression: str | None, progress: Progress) -> Iterator[bytes]:
+    filesystem, path = locate(name)
+    streaming = {"block_size": 0} if is_web(name) else {}  # Not every server gives ranges.
+    with filesystem.open(path, compression=compression, **streaming) as file:
+        while chunk := file.read(CHUNK_BYTES):
+            yield chunk
+            progress.show(0, None)
+
+
+def _local_chunks(path: Path, progress: Progress, follow: bool) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from _chunks(file, progress, follow)
+
+
+def _chunks(stream: io.BufferedReader, progress: Progress, follow: bool) -> Iterator[bytes]:
+    """An empty one means that it waits for more."""
+    status = os.fstat(stream.fileno())
+    is_file, done = stat.S_ISREG(status.st_mode), 0
+    while True:
+        if follow and not select.select([stream], [], [], IDLE_SECONDS)[0]:
+            yield b""
+        elif chunk := stream.read1(CHUNK_BYTES):
+            done += len(chunk)
+            yield chunk
+            progress.show(done, status.st_size if is_file else None)
+        elif follow and is_file:
+            if os.fstat(stream.fileno()).st_size < done:
+                raise OSError("it was cut short while it was followed")
+            yield b""
+            time.sleep(IDLE_SECONDS)
+        else:
+            return

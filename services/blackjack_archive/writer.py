@@ -1,0 +1,168 @@
+"""Writing the archive. A segment counts once the manifest names it, and that comes last:
+
+1. Put the segment and its index, under names that no other content has.
+2. Read both back, and compare every event.
+3. Replace the manifest, unless another writer has. If so, drop what it has stored, and go again.
+
+A crash leaves at most files that nothing names.
+"""
+
+import time
+from collections.abc import Collection, Mapping
+from hashlib import sha256
+
+import cramjam
+import structlog
+
+from blackjack.common.errors import CannotRun
+from blackjack.common.storage import shown
+from blackjack.follower.projection import EventBatch, Projection
+from blackjack.log.archive import segment
+from blackjack.log.archive.manifest import Manifest, Part, TableEntry, pack_index
+from blackjack.log.archive.reader import PARTS, Archive, Kind, file_name
+from blackjack.log.continuity import Continuity
+from blackjack.log.events import parse_line
+from blackjack.log.positions import Bookmark, TableHead
+from blackjack_archive.entries import Entries, Pending
+from blackjack_archive.store import Store
+
+SEGMENT_BYTES = 16_777_216  # Before compression. A reader holds one segment at a time.
+VOLUME_SEGMENTS = 256  # The most indexes that anyone reads to learn every table's head.
+ZSTD_LEVEL = 9
+DAY_MS = 86_400_000
+
+log = structlog.get_logger()
+
+
+class ArchiveWriter(Projection):
+    reads_events = False  # So it keeps a later release's events too.
+
+    def __init__(self, url: str, flush_seconds: float | None = None) -> None:
+        """With `flush_seconds`, no event waits longer for its segment to fill."""
+        self._store = Store(url)
+        self._store.begin()
+        self.archive = Archive(url)
+        self.added = 0
+        self._entries = Entries(self.archive.entries())
+        self._flush_seconds, self._flushed = flush_seconds, float("-inf")
+        self._pending: list[Pending] = []
+        self._pending_bytes = 0
+        self._heads: dict[str, TableHead] = {}  # Of the tables with pending events.
+        self._bookmarks = dict(self.archive.bookmarks)
+
+    def heads(self, tables: Collection[str]) -> Mapping[str, TableHead]:
+        stored = self._entries.by_table
+        heads = {table: TableHead(*stored[table][:3]) for table in tables if table in stored}
+        return heads | {table: self._heads[table] for table in tables if table in self._heads}
+
+    def bookmarks(self) -> Mapping[int, Bookmark]:
+        return self._bookmarks
+
+    def take(self, batch: EventBatch) -> None:
+        self._pending += (Pending.of(*each) for each in batch.events)
+        self._pending_bytes += sum(len(line) for _, line in batch.events)
+        self._heads |= batch.heads
+        self._bookmarks = _moved(self._bookmarks, batch.bookmarks)
+        while self._pending_bytes > SEGMENT_BYTES:
+            self._flush()
+
+    def tick(self) -> None:
+        seconds = self._flush_seconds
+        if seconds is not None and time.monotonic() - self._flushed >= seconds:
+            self.finish()
+
+    def finish(self) -> None:
+        while self._pending or self._bookmarks != self.archive.bookmarks:
+            self._flush()
+
+    def _flush(self) -> None:
+        events, manifest = _first_segment(self._pending), self.archive.manifest
+        entries = self._entries.after(events, manifest.segment_count + 1)
+        if events:
+            manifest = self._with_segment(manifest, events, entries)
+        if len(events) == len(self._pending):  # A bookmark vouches for all that is before it.
+            manifest = manifest.model_copy(update={"bookmarks": self._bookmarks})
+        stored = manifest.as_bytes()
+        if not self._store.swap_manifest(self.archive.manifest_bytes, stored):
+            self._yield_to_the_other_writer()
+            return
+        self.archive.manifest, self.archive.manifest_bytes = manifest, stored
+        self._entries.by_table |= entries
+        self._keep(self._pending[len(events) :])
+        self._flushed = time.monotonic()
+        self.added += len(events)
+        if events:
+            log.info("segment_written", segment=manifest.segment_count, events=len(events))
+
+    def _with_segment(
+        self, manifest: Manifest, events: list[Pending], entries: dict[str, TableEntry]
+    ) -> Manifest:
+        number, times = manifest.segment_count + 1, [event.time for event in events]
+        part = Part(
+            number=number,
+            before=manifest.events,
+            events=len(events),
+            earliest=min(times),
+            latest=max(times),
+            data=self._put("segments", number, segment.pack(event[:2] for event in events)),
+            index=self._put("indexes", number, pack_index(entries)),
+        )
+        read_back = [line for _, run in self.archive.runs_of(part) for _, line in run]
+        if read_back != [event.line for event in events]:
+            name = file_name("segments", number, part.data)
+            raise CannotRun(f"{name} in {shown(self.archive.url)} does not read back as written.")
+        segments = (*manifest.segments, part)
+        if len(segments) < VOLUME_SEGMENTS:
+            return manifest.model_copy(update={"segments": segments})
+        volume = Part(
+            number=number,
+            before=segments[0].before,
+            events=sum(each.events for each in segments),
+            earliest=min(each.earliest for each in segments),
+            latest=max(each.latest for each in segments),
+            data=self._put("volumes", number, PARTS.dump_json(segments)),
+            index=self._put("indexes", number, pack_index(self._entries.by_table | entries)),
+        )
+        return manifest.model_copy(update={"volumes": (*manifest.volumes, volume), "segments": ()})
+
+    def _put(self, kind: Kind, number: int, content: bytes) -> str:
+        data = bytes(cramjam.zstd.compress(content, ZSTD_LEVEL))
+        digest = sha256(data).hexdigest()
+        self._store.put(file_name(kind, number, digest), data)
+        self.archive.fetch(kind, number, digest)
+        return digest
+
+    def _yield_to_the_other_writer(self) -> None:
+        ours = self.archive.bookmarks
+        self.archive.refresh()
+        self._entries = Entries(self.archive.entries())
+        stored = Continuity(self.archive.heads())
+        pending, self._pending = self._pending, []  # After a fork, none of it may be stored.
+        bookmarks, self._bookmarks = self._bookmarks, self.archive.bookmarks
+        self._keep([each for each in pending if stored.is_new(parse_line(each.line), each.line)])
+        for partition, mark in bookmarks.items():
+            theirs = self._bookmarks.get(partition)
+            if mark != ours.get(partition) and (
+                theirs in (None, ours.get(partition)) or mark > theirs
+            ):
+                self._bookmarks = _moved(self._bookmarks, {partition: mark})
+
+    def _keep(self, pending: list[Pending]) -> None:
+        self._pending, self._pending_bytes = pending, sum(len(each.line) for each in pending)
+        self._heads = {each.table: self._heads[each.table] for each in pending}
+
+
+def _first_segment(pending: list[Pending]) -> list[Pending]:
+    """Whole commands, until it is full. A new UTC day ends it too, for the sake of day exports."""
+    size, day = 0, pending[0].time // DAY_MS if pending else 0
+    for count, event in enumerate(pending):
+        if event.begins_command and (size >= SEGMENT_BYTES or event.time // DAY_MS > day):
+            return pending[:count]
+        size += len(event.line)
+    return pending
+
+
+def _moved(bookmarks: dict[int, Bookmark], moved: dict[int, Bookmark]) -> dict[int, Bookmark]:
+    """Those from a topic with another partition count are dropped."""
+    counts = {mark.partitions for mark in moved.values()}
+    return {n: mark for n, mark in bookmarks.items() if counts <= {mark.partitions}} | moved
