@@ -1,0 +1,43 @@
+"""The whole check of a receipt, from the signature down to the payout."""
+
+from dataclasses import dataclass
+
+from blackjack_contracts.receipts.entries import RoundEntry, Slip, parsed
+from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
+from blackjack_contracts.receipts.payout import check_slip
+from blackjack_contracts.receipts.play import check_shuffle, played_hands
+from blackjack_contracts.receipts.receipt import Receipt
+from blackjack_contracts.receipts.text import NotProven, hash_from
+from blackjack_contracts.receipts.tree import leaf_hash, root_from
+
+
+@dataclass(frozen=True, slots=True)
+class CheckedReceipt:
+    checkpoint: Checkpoint
+    index: int  # The entry's place in the log.
+    entry: RoundEntry
+    slip: Slip
+    hands: dict[str, list[str]]  # Each hand's cards at the end, and the dealer's.
+
+
+def check_receipt(receipt: bytes | str, log_key: str) -> CheckedReceipt:
+    """What the receipt proves, or else NotProven. One of a later release raises UpgradeNeeded.
+
+    A void round whose `entry.seed` is None proves its refund, but not its cards.
+    """
+    key, read = VerifierKey.parse(log_key), Receipt.parse(receipt)
+    checkpoint = read.note.verified(key)
+    if root_from(leaf_hash(read.entry), read.index, checkpoint.size, read.path) != checkpoint.root:
+        raise NotProven("the round is not in the log that was signed")
+    entry = parsed(RoundEntry, read.entry, "the entry")
+    slips_root = root_from(leaf_hash(read.slip), read.slip_index, entry.slips, read.slip_path)
+    if slips_root != hash_from(entry.slips_root, "the entry's slips_root"):
+        raise NotProven("the slip is not one of the round's")
+    slip = parsed(Slip, read.slip, "the slip")
+    try:
+        check_shuffle(entry)
+        check_slip(entry, slip, hands := played_hands(entry))
+    except NotProven as error:
+        raise NotProven(f"the house signed a round that breaks the rules: {error}") from None
+    cards = {name: hand.cards for name, hand in hands.items() if hand.cards}
+    return CheckedReceipt(checkpoint, read.index, entry, slip, cards)

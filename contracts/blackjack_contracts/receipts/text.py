@@ -1,0 +1,56 @@
+"""Receipts, checkpoints and keys as people pass them on.
+
+None of their values holds a space, so they are read as words: it does not matter where a mail
+program broke a line or quoted it. The signature is checked on the text put together again.
+"""
+
+import json
+import re
+from base64 import b64decode, b64encode
+
+HASH_BYTES = 32
+
+_WORD = re.compile(r"[^ \t\r\n\xa0\ufeff\x1a]+")
+_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
+
+
+class NotProven(ValueError):
+    """A receipt or a checkpoint does not prove what it says. The message says why."""
+
+
+class Unreadable(NotProven):
+    """It is no receipt, checkpoint or key at all, or is over its size limit."""
+
+
+def words_in(data: bytes | str, what: str, bytes_max: int) -> list[str]:
+    if len(data) > bytes_max:
+        raise Unreadable(f"it is over {bytes_max:,} bytes, which no {what} is")
+    if isinstance(data, bytes):
+        data = data.decode(json.detect_encoding(data), "backslashreplace")
+    return [word for quoted in _WORD.findall(data) if (word := quoted.lstrip(">"))]
+
+
+def to_base64(data: bytes) -> str:
+    return b64encode(data).decode()
+
+
+def from_base64(text: str, what: str) -> bytes:
+    """Only in its one canonical spelling, so that no changed character goes unnoticed."""
+    try:
+        if to_base64(data := b64decode(text, validate=True)) == text:
+            return data
+    except ValueError:
+        pass
+    raise NotProven(f"{what} is not base64")
+
+
+def hash_from(text: str, what: str) -> bytes:
+    if len(digest := from_base64(text, what)) != HASH_BYTES:
+        raise NotProven(f"{what} is not a SHA-256 hash")
+    return digest
+
+
+def number_from(text: str, what: str) -> int:
+    if not _NUMBER.fullmatch(text):
+        raise NotProven(f"{what} is not a number")
+    return int(text)

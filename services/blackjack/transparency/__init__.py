@@ -1,0 +1,1 @@
+"""The signed log: its entries, its tiles, and receipts. See docs/signed-log.md."""
