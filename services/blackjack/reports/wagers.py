@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from blackjack.common.amounts import major_units
 from blackjack.log.extract import Selection
 from blackjack.log.lines import NumberedLine
+from blackjack.log.repeats import Repeats
 from blackjack.log.rounds import RecordedRound, read_rounds
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.fields import Json
@@ -18,10 +19,13 @@ COLUMNS = (
 
 
 def wager_rows(
-    lines: Iterable[NumberedLine], selection: Selection, meta_keys: Sequence[str] = ()
+    lines: Iterable[NumberedLine],
+    selection: Selection,
+    meta_keys: Sequence[str] = (),
+    repeats: Repeats | None = None,
 ) -> Iterator[list[object]]:
     """Under COLUMNS, and then one for each of `meta_keys`."""
-    for round_ in read_rounds(lines, selection.has_table):
+    for round_ in read_rounds(lines, selection.has_table, repeats):
         settlements = [
             each
             for each in round_.of("player_settled")

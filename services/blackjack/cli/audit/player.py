@@ -5,7 +5,8 @@ from contextlib import closing
 
 import click
 
-from blackjack.cli.audit.options import period_options, record_argument
+from blackjack.audit.checks import Checks
+from blackjack.cli.audit.options import check_options, period_options, record_argument
 from blackjack.log.period import Period
 from blackjack.log.source import EventSource
 
@@ -13,9 +14,12 @@ from blackjack.log.source import EventSource
 @click.command("player")
 @click.option("--player", required=True, help="The player's id, as the events have it.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
+@check_options
 @period_options
 @record_argument
-def command(record: EventSource, period: Period, player: str, as_json: bool) -> None:
+def command(
+    record: EventSource, period: Period, checks: Checks, player: str, as_json: bool
+) -> None:
     """Give one player's statement: each round's cards, decisions and money.
 
     Decisions that the platform made are marked, and no other bettor is named. FILE is JSON Lines,
@@ -32,7 +36,7 @@ def command(record: EventSource, period: Period, player: str, as_json: bool) -> 
     from blackjack.terminal.statement import print_json, print_statement
 
     with closing(Statement(player, period)) as statement:
-        verdict = read_verified(record, statement.take)
+        verdict = read_verified(record, statement.take, checks, period)
         summary = heading(period, verdict) | statement.finish()
         if as_json:
             print_json(summary, statement.rounds())

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from blackjack.cli.audit.options import html_option, period_options, record_argument
+from blackjack.audit.checks import Checks
+from blackjack.cli.audit.options import check_options, html_option, period_options, record_argument
 from blackjack.cli.audit.output import output_to
 from blackjack.cli.options import meta_key_type
 from blackjack.common.amounts import decimals_of
@@ -67,11 +68,13 @@ def _in_minor_units(thresholds: Thresholds, currency: str) -> int | None:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
 @html_option
+@check_options
 @period_options
 @record_argument
 def command(
     record: EventSource,
     period: Period,
+    checks: Checks,
     tables: tuple[str, ...],
     thresholds: Thresholds,
     limit: int,
@@ -103,7 +106,7 @@ def command(
     )
     # The page is opened first, since the record may take hours to read.
     with output_to(html, record) if html else nullcontext() as page:
-        report = _read(record, period, gathering)
+        report = _read(record, period, checks, gathering)
         if page:
             write_page(report, period, page)
     if as_json:
@@ -113,12 +116,14 @@ def command(
     sys.exit(1 if report["verification"]["result"] == "fail" or report["alarms"] else 0)
 
 
-def _read(record: EventSource, period: Period, gathering: "Report") -> dict[str, Any]:
+def _read(
+    record: EventSource, period: Period, checks: Checks, gathering: "Report"
+) -> dict[str, Any]:
     from blackjack.audit.alongside import read_verified
     from blackjack.reports.heading import heading
     from blackjack.reports.returns.gather import alarms_in
 
-    verdict = read_verified(record, gathering.take)
+    verdict = read_verified(record, gathering.take, checks, period)
     if unseen := gathering.tables_unseen:
         raise CannotRun(f"The record has no table {printable(min(unseen))}.")
     report, body = heading(period, verdict), gathering.finish()
