@@ -7,8 +7,10 @@ import click
 
 from blackjack.common.amounts import format_money
 from blackjack.common.printable import printable
-from blackjack.common.wording import card_name
-from blackjack.reports.explain.story import Proof, Story
+from blackjack.common.wording import card_name, counted
+from blackjack.reports.explain.payouts import Payout
+from blackjack.reports.explain.proof import UNSTIRRED, Proof
+from blackjack.reports.explain.story import Story
 
 _BY_COLOURS = {
     "player": "cyan",
@@ -29,8 +31,9 @@ def story_lines(story: Story, width: int) -> Iterator[str]:
     yield _heading(f"Round {round_.number} at {printable(round_.table)}")
     game = f"{story.mode} game, " if story.mode else ""
     yield f"{game}{clock.show(round_.time)} {clock.zone}, round id {printable(round_.id)}"
-    if story.player is not None:
-        yield f"Prepared for {printable(story.player)}"
+    if (player := story.reader.player) is not None:
+        yield f"Prepared for {printable(player)}"
+        yield from (_heading(f"Result: {_net(paid)}") for paid in story.payouts)
     yield ""
     yield from _steps(story, width)
     yield from _money(story)
@@ -49,26 +52,31 @@ def _heading(text: str) -> str:
 
 def _steps(story: Story, width: int) -> Iterator[str]:
     digits = max([3, *(len(str(step.seq)) for step in story.steps)])
-    indent = digits + 26
-    yield _heading(f"{'seq':>{digits}}  {'time':12}  {'by':8}  what happened")
-    for step in story.steps:
-        when = click.style(f"{step.seq:>{digits}}  {story.clock.iso(step.time)[11:23]}", dim=True)
+    times = [story.clock.time_of_day(step.time, milliseconds=True) for step in story.steps]
+    time_width = max(map(len, times), default=0)
+    indent = digits + time_width + 14
+    yield _heading(f"{'seq':>{digits}}  {'time':{time_width}}  {'by':8}  what happened")
+    for step, time in zip(story.steps, times, strict=True):
+        when = click.style(f"{step.seq:>{digits}}  {time:{time_width}}", dim=True)
+        text = f"{step.text} ({step.aside})" if step.aside else step.text
         by = click.style(f"{step.by:8}", _BY_COLOURS.get(step.by))
-        rows = wrap(
-            step.text, max(30, width - indent), break_long_words=False, break_on_hyphens=False
-        )
+        rows = wrap(text, max(30, width - indent), break_long_words=False, break_on_hyphens=False)
         yield f"{when}  {by}  " + ("\n" + " " * indent).join(rows)
 
 
 def _money(story: Story) -> Iterator[str]:
     for paid in story.payouts:
         staked, payout = (format_money(n, paid.currency) for n in (paid.staked, paid.payout))
-        net = format_money(paid.payout - paid.staked, paid.currency, signed=True)
         yield ""
-        yield f"{_heading(printable(paid.player))} staked {staked} and was paid {payout}: {net}"
+        player = _heading(printable(paid.player))
+        yield f"{player} staked {staked} and was paid {payout}: {_net(paid)}"
         for line in paid.lines:
             yield f"  {line.kind} on hand {line.hand}, {line.outcome}: {line.why}"
             yield f"    {line.working}  {click.style(f'(ref {printable(line.ref)})', dim=True)}"
+
+
+def _net(paid: Payout) -> str:
+    return format_money(paid.payout - paid.staked, paid.currency, signed=True)
 
 
 def _proof(proof: Proof) -> Iterator[str]:
@@ -76,19 +84,20 @@ def _proof(proof: Proof) -> Iterator[str]:
     yield _heading("The shuffle")
     yield f"  commitment  {proof.commitment}"
     yield f"  seed        {proof.seed or 'not in the record'}"
-    if proof.seed_hash:
-        yield f"  its SHA-256 {_checked(proof.seed_hash == proof.commitment)} the commitment"
-    for stir in proof.stirs:
-        if stir.player is None:
-            yield f"  seed's hash {stir.digest} (another bettor)"
-        else:
-            yield f'  client seed "{printable(stir.client_seed or "")}" ({printable(stir.player)})'
+    if proof.seed:
+        yield f"  its SHA-256 {_checked(proof.keeps_commitment)} the commitment"
+    for player, seed in proof.client_seeds.items():
+        yield f'  client seed "{printable(seed)}" ({printable(player)})'
+    if others := len(proof.before) + len(proof.after):
+        yield f"              and {counted(others, 'other')}, by hash, on the page (--html)"
     yield f"  mix         {proof.mix}"
     dealt = [card for _, card in proof.dealt]
     yield f"  dealt       {' '.join(map(card_name, dealt)) or 'no cards'}"
     if proof.shuffled:
         yield f"  recomputed  {' '.join(map(card_name, proof.shuffled))}"
         yield f"  The shuffle of {proof.decks} decks {_checked(proof.shuffled == dealt)} the deal."
+    if proof.is_unstirred:
+        yield f"  {click.style(UNSTIRRED, 'yellow')}"
 
 
 def _checked(holds: bool) -> str:

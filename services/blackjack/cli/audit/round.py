@@ -44,13 +44,14 @@ def command(
     """
     from blackjack.log.search import Wanted, find_round  # Slow to import.
     from blackjack.reports.explain.page import round_page
+    from blackjack.reports.explain.reader import AUDITOR, Reader
     from blackjack.reports.explain.story import tell
     from blackjack.terminal.round import story_lines
 
     with output_to(html or "-", record) as out:
         record.progress.enabled = sys.stderr.isatty()  # Nothing is printed until all is read.
         found = find_round(record.lines(), Wanted(table, round_, player))
-        story = tell(found, player, Period(zone=zone))
+        story = tell(found, AUDITOR if player is None else Reader(player), Period(zone=zone))
         if html:
             out.write(round_page(story))
         else:

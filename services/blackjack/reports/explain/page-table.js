@@ -1,24 +1,6 @@
-// Draws the table as it stood after each step. Text from the record goes in only as text.
-"use strict";
+// Draws the table as it stood after each step.
 
 const STEP_MS = 900;
-const SUIT_SIGNS = { C: "♣", D: "♦", H: "♥", S: "♠" };
-const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
-const items = [...byId("steps").children];
-const lastStep = items.length - 1;
-const handsWithCards = new Set(data.steps.flatMap((step) => Object.keys(step.hands ?? {})));
-let shown = lastStep;
-let timer = null;
-
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
-
-const rankOf = (card) => card[0].replace("T", "10");
 const suitOf = (card) => SUIT_SIGNS[card[1]] + "\ufe0e"; // The mark keeps phones from an emoji.
 
 function drawCard(card) {
@@ -28,101 +10,104 @@ function drawCard(card) {
   const face = element("div", colour, corner, element("i", "", suitOf(card)));
   face.dataset.card = card;
   face.setAttribute("role", "img");
-  face.setAttribute("aria-label", rankOf(card) + SUIT_SIGNS[card[1]]);
+  face.setAttribute("aria-label", cardName(card));
   return face;
 }
 
-function tableAfter(index) {
-  const table = { hands: {}, chips: {}, paid: {}, asked: [] };
-  for (const name of handsWithCards) {
-    if (!/[ab]$/.test(name)) table.hands[name] = { cards: [] };
-  }
-  for (const { hands, ...rest } of data.steps.slice(0, index + 1)) {
-    Object.assign(table.hands, hands);
-    Object.assign(table, { hand: null }, rest);
-  }
-  for (const name of ["dealer", ...Object.keys(table.chips)]) {
-    if (table.hands[name] === undefined && !name.endsWith("b")) table.hands[name] = { cards: [] };
-  }
-  return table;
-}
-
-function drawHand(table, name, hasFreshCard) {
-  const { cards, score } = table.hands[name];
+function drawHand(table, hand, hasFreshCard) {
+  const { name, cards } = hand;
   const faces = cards.map(drawCard);
-  if (hasFreshCard && table.hand === name) faces.at(-1)?.classList.add("fresh");
-  const label = element("div", "name", name === "dealer" ? "Dealer" : `Hand ${name}`);
-  if (score) {
-    const mood = score.endsWith("bust") ? " bust" : score === "blackjack" ? " natural" : "";
-    label.append(element("span", `score${mood}`, score));
+  if (hasFreshCard && table.inPlay === name) faces.at(-1)?.classList.add("fresh");
+  const mood = hand.total > 21 ? " bust" : hand.isBlackjack ? " natural" : "";
+  const score = data.shuffle && cards.length && element("span", `score${mood}`, scoreText(hand));
+  const label = element("div", "name", name === "dealer" ? "Dealer" : `Hand ${name}`, score);
+  const drawn = element("div", "hand", label, element("div", "cards", faces));
+  drawn.dataset.hand = name;
+  drawn.classList.toggle("in-play", table.inPlay === name);
+  drawn.classList.toggle("asked", name in table.offers);
+  if (name !== "dealer") drawn.append(drawMoney(table, name));
+  return drawn;
+}
+
+// Insurance stays with the first half of a split hand, and so does a second stake until the split.
+function drawMoney(table, name) {
+  const placeOf = (hand) => [hand, hand + "a", hand[0]].find((each) => table.hands.has(each));
+  const total = (byPlayer, isInsurance, part) => {
+    const sums = new Map(); // One currency is never added to another.
+    for (const [player, lines] of byPlayer) {
+      const currency = table.currencies.get(player) ?? table.settlements.get(player).currency;
+      for (const line of lines) {
+        if (placeOf(line.hand) !== name || (line.kind === "insurance") !== isInsurance) continue;
+        sums.set(currency, (sums.get(currency) ?? 0) + line[part]);
+      }
+    }
+    return [...sums].map(([currency, amount]) => money(amount, currency));
+  };
+  const paid = [...table.settlements].map(([player, { lines }]) => [player, lines]);
+  return element("div", "money",
+    total(table.wagers, false, "stake").map((amount) => element("span", "chip", amount)),
+    total(paid, false, "payout").map((amount) => element("span", "paid", `pays ${amount}`)),
+    total(table.wagers, true, "stake").map((amount) => element("span", "insured", `insurance ${amount}`)),
+    total(paid, true, "payout").map((amount) => element("span", "paid", `pays ${amount}`)));
+}
+
+function startReplay(facts) {
+  const items = [...byId("steps").children];
+  const last = items.length - 1;
+  let [shown, timer] = [last, null];
+
+  function show(index) {
+    const before = shown;
+    shown = Math.max(0, Math.min(last, index));
+    const table = tableAfter(facts, data.steps.slice(0, shown + 1).filter((step) => step.fact).length);
+    const hasFreshCard = shown === before + 1 && data.steps[shown].fact?.type === "card_dealt";
+    const draw = (name) => drawHand(table, table.hand(name), hasFreshCard);
+    fill("dealer", draw("dealer"));
+    fill("hands", [...table.hands.keys()].filter((name) => name !== "dealer").sort().map(draw));
+    items[before].removeAttribute("aria-current");
+    items[shown].setAttribute("aria-current", "step");
+    fill("caption", items[shown].querySelector(".text").textContent);
+    fill("count", `${grouped(shown + 1)} / ${grouped(items.length)}`);
+    byId("slider").value = shown;
+    byId("first").disabled = byId("back").disabled = shown === 0;
+    byId("last").disabled = byId("next").disabled = shown === last;
+    if (shown === last) pause();
   }
-  const hand = element("div", "hand", label, element("div", "cards", ...faces));
-  hand.dataset.hand = name;
-  hand.classList.toggle("in-play", table.hand === name);
-  hand.classList.toggle("asked", table.asked.includes(name));
-  if (name !== "dealer") hand.append(drawMoney(table.chips[name], table.paid[name]));
-  return hand;
-}
 
-function drawMoney(staked, paid) {
-  const money = element("div", "money");
-  if (staked) money.append(element("span", "chip", staked));
-  if (paid) money.append(element("span", "paid", `pays ${paid}`));
-  return money;
-}
+  function pause() {
+    clearInterval(timer);
+    timer = null;
+    fill("play", shown === last ? "Replay" : "Play");
+  }
 
-function show(index) {
-  const before = shown;
-  shown = Math.max(0, Math.min(lastStep, index));
-  const table = tableAfter(shown);
-  const hasFreshCard = shown === before + 1 && "hands" in data.steps[shown];
-  const names = Object.keys(table.hands).filter((name) => table.hands[name] && name !== "dealer");
-  byId("dealer").replaceChildren(drawHand(table, "dealer", hasFreshCard));
-  byId("hands").replaceChildren(...names.sort().map((name) => drawHand(table, name, hasFreshCard)));
+  function play() {
+    if (shown === last) show(0);
+    timer = setInterval(() => show(shown + 1), STEP_MS);
+    fill("play", "Pause");
+  }
 
-  const item = items[shown];
-  items[before].removeAttribute("aria-current");
-  item.setAttribute("aria-current", "step");
-  byId("steps").scrollTop = item.offsetTop - (byId("steps").clientHeight - item.offsetHeight) / 2;
-  byId("caption").textContent = item.querySelector(".text").textContent;
-  byId("count").textContent = `${shown + 1} / ${items.length}`;
-  byId("slider").value = shown;
-  byId("first").disabled = byId("back").disabled = shown === 0;
-  byId("last").disabled = byId("next").disabled = shown === lastStep;
-  if (shown === lastStep) pause();
-}
+  function goTo(index) {
+    show(index);
+    pause();
+  }
 
-function pause() {
-  clearInterval(timer);
-  timer = null;
-  byId("play").textContent = shown === lastStep ? "Replay" : "Play";
-}
-
-function play() {
-  if (shown === lastStep) show(0);
-  timer = setInterval(() => show(shown + 1), STEP_MS);
-  byId("play").textContent = "Pause";
-}
-
-function goTo(index) {
-  show(index);
-  pause();
-}
-
-if (items.length) {
-  byId("slider").max = lastStep;
+  if (!items.length) return;
+  byId("slider").max = last;
   byId("slider").oninput = (event) => goTo(Number(event.target.value));
   byId("first").onclick = () => goTo(0);
   byId("back").onclick = () => goTo(shown - 1);
   byId("next").onclick = () => goTo(shown + 1);
-  byId("last").onclick = () => goTo(lastStep);
+  byId("last").onclick = () => goTo(last);
   byId("play").onclick = () => (timer ? pause() : play());
-  items.forEach((item, index) => (item.onclick = () => goTo(index)));
+  items.forEach((item, index) => (item.onclick = () => {
+    goTo(index);
+    byId("felt").scrollIntoView({ block: "nearest" });
+  }));
   document.onkeydown = (event) => {
     const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (move && !event.altKey && !event.target.matches("input, textarea")) goTo(shown + move);
   };
-  show(lastStep);
+  show(last);
   // The last table is the fullest. Keeping its height keeps the buttons under the finger.
   byId("felt").style.minHeight = `${byId("felt").offsetHeight}px`;
 }

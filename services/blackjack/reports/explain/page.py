@@ -1,37 +1,115 @@
-"""A round as one web page that needs nothing else, and may load nothing else."""
+"""A round as one web page that needs nothing else, and may load nothing else.
 
+The page holds the round once, as data. Its script checks that data and draws all from it, so
+nothing that the check vouches for can be shown as something else.
+"""
+
+import json
 from base64 import b64encode
+from collections.abc import Sequence
+from functools import cache
 from hashlib import sha256
+from itertools import product
 
 from markupsafe import Markup
 
-from blackjack.common.amounts import format_money
+from blackjack.common.amounts import decimals_of, unit_of
 from blackjack.common.printable import printable
 from blackjack.common.templates import page_part, template
-from blackjack.reports.explain.story import Story
+from blackjack.engine.cards import Hand
+from blackjack.engine.chart import chart_move
+from blackjack.engine.moves import may_split
+from blackjack.log.events import parse_line
+from blackjack.log.marks import mark_line
+from blackjack.log.period import Period
+from blackjack.log.search import Wanted, find_round
+from blackjack.reports.explain.narrator import Step
+from blackjack.reports.explain.proof import UNSTIRRED, Proof
+from blackjack.reports.explain.reader import Reader
+from blackjack.reports.explain.story import Story, tell
+from blackjack_contracts.fields import Json, Move
 
-_SCRIPTS = ("page-table.js", "page-proof.js")
+_SCRIPTS = ("words", "rules", "shuffle", "table", "main")
+_UNCHECKED_WORDS = {"window_opened", "window_closed", "round_ended"}  # The script words the rest.
+_VALUES = "A23456789T"
 
 
-def round_page(story: Story) -> str:
-    script = "\n".join(page_part(__package__, name) for name in _SCRIPTS)
-    return template(__package__, "page.html", printable=printable, money=format_money).render(
+def page_of(
+    lines: Sequence[bytes],
+    config: Json | None,
+    player: str | None = None,
+    receipt: str | None = None,
+    log_key: str | None = None,
+) -> str:
+    """The page that is fit to hand to `player`, or with none to anyone.
+
+    `lines` go from the round's opening to the end of the command that ended it. Commands that
+    named it later may follow.
+    """
+    first = parse_line(lines[0])
+    record = [mark_line(first["table"], first["seq"], config), *lines]
+    found = find_round(enumerate(record, 1), Wanted(round=first["round_id"]))
+    return round_page(tell(found, Reader(player), Period()), receipt, log_key)
+
+
+def round_page(story: Story, receipt: str | None = None, log_key: str | None = None) -> str:
+    signed = {"receipt": {"text": receipt, "key": log_key}} if receipt and log_key else {}
+    return template(__package__, "page.html", printable=printable).render(
         story=story,
+        unstirred=UNSTIRRED,
         style=Markup(page_part(__package__, "page.css")),
-        script=Markup(script),
-        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-        data=_data(story),
+        script=Markup(_script()),
+        script_hash=b64encode(sha256(_script().encode()).digest()).decode(),
+        data=_data(story) | signed,
     )
 
 
-def _data(story: Story) -> dict[str, object]:
-    """What the scripts need. The browser is given no result, only what it is computed from."""
-    data: dict[str, object] = {"v": 1, "steps": [step.drawn for step in story.steps]}
-    if (proof := story.proof) and proof.seed:
-        stirs = [
-            {"digest": stir.digest} if stir.client_seed is None else {"text": stir.client_seed}
-            for stir in proof.stirs
-        ]
-        data["proof"] = {"commitment": proof.commitment, "decks": proof.decks, "stirs": stirs}
-        data["dealt"] = proof.dealt
-    return data
+def _data(story: Story) -> Json:
+    round_, clock = story.round, story.clock
+    facts = [step.fact for step in story.steps if step.fact]
+    currencies = {fact["currency"] for fact in facts if "currency" in fact}
+    return {
+        "v": 2,
+        "table": round_.table,
+        "round": round_.number,
+        "round_id": round_.id,
+        "mode": story.mode,
+        "player": story.reader.player,
+        "time": f"{clock.show(round_.time)} {clock.zone}",
+        "currencies": {code: [unit_of(code), decimals_of(code)] for code in currencies},
+        "steps": [_step(step, clock) for step in story.steps],
+        "shuffle": story.proof and _shuffle(story.proof),
+        "audit": {"standing": story.standing, "says": story.judgement, "faults": story.findings},
+    }
+
+
+def _step(step: Step, clock: Period) -> Json:
+    is_worded = step.fact is None or step.fact["type"] in _UNCHECKED_WORDS
+    parts = {"fact": step.fact, "text": is_worded and step.text, "aside": step.aside}
+    when = {"seq": step.seq, "time": clock.time_of_day(step.time), "by": step.by}
+    return when | {name: part for name, part in parts.items() if part}
+
+
+def _shuffle(proof: Proof) -> Json:
+    """The mix is given only to one who has no seed to make it from."""
+    stirs: Json = {"before": proof.before, "after": proof.after}
+    if not proof.client_seeds:
+        stirs = {"mix": proof.mix, "is_unstirred": proof.is_unstirred}
+    return {"commitment": proof.commitment, "seed": proof.seed, "decks": proof.decks} | stirs
+
+
+@cache
+def _script() -> str:
+    parts = [page_part(__package__, f"page-{name}.js") for name in _SCRIPTS]
+    return "\n".join(['"use strict";', f"const CHART = {json.dumps(_chart())};", *parts])
+
+
+def _chart() -> dict[str, list[Move]]:
+    """The engine's chart, by kind of hand as page-rules.js names it, and then by dealer's card."""
+    chart = {}
+    for name, *values in product(("1", "1a"), _VALUES, _VALUES):
+        hand = Hand.of(name, [value + "S" for value in values])
+        kind = "pair" if may_split(hand) else "first" if hand.is_first_two_cards else "later"
+        row = f"{kind} {'soft' if hand.soft else 'hard'} {hand.total}"
+        chart[row] = [chart_move(hand, dealer + "S") for dealer in _VALUES]
+    return chart

@@ -1,10 +1,13 @@
 """Why each line of a settlement pays what it does."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from blackjack.audit.arithmetic import return_on
-from blackjack.common.amounts import format_amount
-from blackjack.engine.settlement import WHOLE_STAKE
+from blackjack.common.amounts import format_amount, format_money
+from blackjack.engine.cards import Hand
+from blackjack.engine.settlement import WHOLE_STAKE, result_of
+from blackjack.engine.state import DEALER
 from blackjack_contracts.client.view import HandView, RoundView
 from blackjack_contracts.fields import Json
 
@@ -17,7 +20,6 @@ class PaidLine:
     outcome: str
     why: str
     working: str  # The stake times its return.
-    payout: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,7 @@ class Payout:
     staked: int
     payout: int
     lines: list[PaidLine]
+    faults: list[str]  # Each amount that the cards in the record don't give.
 
 
 def explain(settled: Json, view: RoundView, prices: dict[str, int]) -> Payout:
@@ -40,15 +43,40 @@ def explain(settled: Json, view: RoundView, prices: dict[str, int]) -> Payout:
             outcome=line["outcome"],
             why=_why(line, view),
             working=_working(line, prices, currency),
-            payout=format_amount(line["payout"], currency),
         )
         for line in settled["lines"]
     ]
-    return Payout(settled["player"], currency, settled["staked"], settled["payout"], lines)
+    faults = list(_wrong_amounts(settled, view, prices))
+    return Payout(settled["player"], currency, settled["staked"], settled["payout"], lines, faults)
 
 
 def percent(basis_points: int) -> str:
     return f"{basis_points // 100}.{basis_points % 100:02}%"
+
+
+def _wrong_amounts(settled: Json, view: RoundView, prices: dict[str, int]) -> Iterator[str]:
+    def money(amount: int) -> str:
+        return format_money(amount, settled["currency"])
+
+    for line in settled["lines"]:
+        rate = _due_rate(line, view, prices)
+        if rate is not None and (due := line["stake"] * rate // WHOLE_STAKE) != line["payout"]:
+            wager = f"The {line['kind']} on hand {line['hand']}"
+            yield f"{wager} is paid {money(line['payout'])}, but the rules pay {money(due)}."
+    for total, part in (("staked", "stake"), ("payout", "payout")):
+        if (added := sum(line[part] for line in settled["lines"])) != settled[total]:
+            yield f"A total is {money(settled[total])}, but its parts add up to {money(added)}."
+
+
+def _due_rate(line: Json, view: RoundView, prices: dict[str, int]) -> int | None:
+    if line["outcome"] == "surrender":
+        return prices.get(line["hand"])
+    hand, dealer = (Hand.of(name, view.hand(name).cards) for name in (line["hand"], DEALER))
+    if line["outcome"] == "void" or not dealer.cards:
+        return return_on(line)
+    if line["kind"] == "insurance":
+        return return_on(line | {"outcome": "win" if dealer.is_blackjack else "lose"})
+    return result_of(hand, dealer)[1]
 
 
 def _working(line: Json, prices: dict[str, int], currency: str) -> str:

@@ -1,0 +1,132 @@
+// Draws the page from its data, checks that same data, and puts the result in the banner.
+
+const FAULTS_SHOWN_MAX = 8; // The first few explain the rest.
+const STANDINGS = {
+  verified: "Verified",
+  unproved: "Not fully proved",
+  faulty: "Not verified: fault found",
+};
+
+function showStanding(standing, says, faults = []) {
+  const shown = [...new Set(faults)].slice(0, FAULTS_SHOWN_MAX);
+  const list = shown.length && element("ul", "", shown.map((fault) => element("li", "", fault)));
+  byId("standing").className = `standing ${standing}`;
+  fill("standing", element("strong", "", STANDINGS[standing]), element("span", "", says), list);
+  fill("running", `${document.title} · ${STANDINGS[standing]}`);
+  document.body.dataset.standing = standing;
+}
+
+function mark(id, holds, text) {
+  byId(id).className = `check ${holds ? "holds" : "fails"}`;
+  byId(id).textContent = text;
+}
+
+function drawHeader(table) {
+  const title = `Round ${data.round} at ${printable(data.table)}`;
+  const settled = table.settlements.get(data.player);
+  const facts = [
+    data.player !== null && ["Prepared for", named(data.player)],
+    [table.outcome ? "Ended" : "Last event", data.time],
+    ["Outcome", capital(table.outcome ?? "still open")],
+    ["Round id", element("code", "", printable(data.round_id))],
+  ];
+  document.title = title;
+  fill("eyebrow", ["Blackjack", data.mode && `${data.mode} game`, "record of play"].filter(Boolean).join(" · "));
+  fill("title", `Round ${data.round} `, element("span", "", "at"), " ", named(data.table));
+  fill("facts", facts.filter(Boolean).map((fact) => element("div", "", entry(...fact))));
+  if (data.player === null) return;
+  const [result, detail] = resultOf(table, settled);
+  fill("result", element("strong", "", result), element("span", "", detail));
+  byId("result").hidden = false;
+}
+
+function resultOf(table, settled) {
+  if (!settled && table.bets.has(data.player)) return ["Your bet is still in play", ""];
+  if (!settled) return ["You had no bet in this round", ""];
+  const { staked, payout, currency } = settled;
+  const net = money(Math.abs(payout - staked), currency);
+  const detail = `You staked ${money(staked, currency)}, and were paid ${money(payout, currency)}.`;
+  if (payout !== staked) return [`You ${payout > staked ? "won" : "lost"} ${net}`, detail];
+  return [table.isVoid ? "The round was called off" : "You broke even", detail];
+}
+
+const entry = (term, ...value) => [element("dt", "", term), element("dd", "", ...value)];
+
+function drawSteps(facts) {
+  const [table, refused] = [new Table(facts), []];
+  const items = data.steps.map(({ seq, time, by, fact, text, aside }) => {
+    if (fact) table.take(fact);
+    const isChecked = fact && fact.type in SENTENCES;
+    const words = () => element("span", isChecked ? "text" : "text told",
+      isChecked ? sentence(fact, table) : text, aside && element("small", "", ` (${aside})`));
+    const when = () => Object.assign(element("time", "", time), { title: `seq ${seq}` });
+    const mover = fact?.by ?? by;
+    if (fact?.type === "refused") refused.push(element("li", "", when(), words()));
+    return element("li", "", element("button", "", when(), element("span", `by ${mover}`, mover), words()));
+  });
+  fill("steps", items);
+  fill("refused", refused);
+  byId("not-played").hidden = !refused.length;
+  return table;
+}
+
+function drawPayout({ player, currency, staked, payout, lines }, table) {
+  const net = payout - staked;
+  const total = element("div", "total",
+    element("h3", "", named(player)),
+    element("p", "", "Staked ", element("b", "", money(staked, currency))),
+    element("p", "", "Paid ", element("b", "", money(payout, currency))),
+    element("p", `net ${net > 0 ? "gain" : net < 0 ? "loss" : ""}`, (net > 0 ? "+" : "") + money(net, currency)));
+  const rows = lines.map((line) => element("li", "",
+    element("p", "", `${capital(line.kind)} on hand ${line.hand}`, element("small", "", named(line.ref))),
+    element("p", "", element("span", `outcome ${line.outcome}`, line.outcome)),
+    element("p", "", whyText(line, table)),
+    element("p", "working", workingText(line, table, currency))));
+  return element("article", "panel payout", total, element("ul", "lines", rows));
+}
+
+// The maker's audit saw the whole round, so it can lower the browser's result, but never raise it.
+async function judge(facts, table) {
+  const { audit, shuffle } = data;
+  const typed = byId("seed").value;
+  const checks = [{ faults: shuffle ? table.faults : [] }];
+  if (!shuffle?.seed) checks.push({ gap: audit.standing === "unproved" ? audit.says : "The seed is missing." });
+  else if (!crypto.subtle) checks.push({ gap: "This browser checks cards only over https, or in a saved file." });
+  else checks.push(await checkShuffle(typed.trim(), facts, table));
+  if (typed !== byId("seed").value) return; // A newer run will answer.
+  if (!table.outcome) checks.push({ gap: "The round has not ended." });
+  if (audit.standing !== "verified") checks.push({ gap: audit.says });
+  checks.forEach((check) => check.draw?.());
+  const faults = checks.flatMap((check) => check.faults ?? []);
+  const gap = checks.find((check) => check.gap)?.gap;
+  if (faults.length) showStanding("faulty", "Your browser found this:", [...faults, ...audit.faults]);
+  else if (audit.standing === "faulty") showStanding("faulty", audit.says, audit.faults);
+  else if (gap) showStanding("unproved", gap);
+  else showStanding("verified", verifiedText(table));
+}
+
+function verifiedText(table) {
+  const checked = ["the shuffle", "the play", table.settlements.size && "the payout"];
+  return `Your browser has just checked ${listed(checked.filter(Boolean))}.`;
+}
+
+async function orDamaged(work) {
+  try {
+    await work();
+  } catch (error) {
+    showStanding("faulty", `This page is damaged, or was edited (${error.message}).`);
+  }
+}
+
+orDamaged(async () => {
+  data = JSON.parse(byId("data").textContent);
+  const facts = data.steps.flatMap((step) => step.fact ?? []);
+  const table = drawSteps(facts);
+  drawHeader(table);
+  fill("payouts", [...table.settlements.values()].map((settled) => drawPayout(settled, table)));
+  byId("money").hidden = !table.settlements.size;
+  drawShuffle(facts, table);
+  startReplay(facts);
+  byId("seed").oninput = () => orDamaged(() => judge(facts, table));
+  await judge(facts, table);
+});

@@ -1,0 +1,116 @@
+// Recomputes the round's cards from its seeds, with the browser's own SHA-256 and HMAC.
+
+const toHex = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+const fromHex = (text) => Uint8Array.from(text.match(/../g), (pair) => parseInt(pair, 16));
+const sha256 = async (bytes) => new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
+
+const utf8 = (text) => new TextEncoder().encode(text);
+const joined = (parts) => Uint8Array.from(parts.flatMap((part) => [...part]));
+const EMPTY_SEED = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"; // Its SHA-256.
+
+// Another bettor's seed is here only as its hash. One who had no bet is given the mix itself.
+async function mixOf(table) {
+  const { mix, before, after } = data.shuffle;
+  if (!table.bets.size) return fromHex(mix);
+  const own = await Promise.all([...table.bets.values()].map((bet) => sha256(utf8(bet.client_seed))));
+  return sha256(joined([...before.map(fromHex), ...own, ...after.map(fromHex)]));
+}
+
+async function* randomWords(seed, mix) {
+  const hmac = { name: "HMAC", hash: "SHA-256" };
+  const key = await crypto.subtle.importKey("raw", seed, hmac, false, ["sign"]);
+  const message = new Uint8Array([...mix, 0, 0, 0, 0]);
+  for (let block = 0; ; block++) {
+    new DataView(message.buffer).setUint32(mix.length, block);
+    const words = new DataView(await crypto.subtle.sign("HMAC", key, message));
+    for (let offset = 0; offset < 32; offset += 4) yield words.getUint32(offset);
+  }
+}
+
+async function shuffled(seed, mix, decks, count) {
+  const shoe = Array.from(
+    { length: 52 * decks },
+    (_, place) => "A23456789TJQK"[place % 13] + "CDHS"[Math.floor(place / 13) % 4],
+  );
+  const words = randomWords(seed, mix);
+  for (let top = 0; top < count; top++) {
+    const left = shoe.length - top;
+    let word;
+    do word = (await words.next()).value;
+    while (word >= 2 ** 32 - (2 ** 32 % left));
+    const chosen = top + (word % left);
+    [shoe[top], shoe[chosen]] = [shoe[chosen], shoe[top]];
+  }
+  return shoe.slice(0, count);
+}
+
+const dealtIn = (facts) => facts.filter((fact) => fact.type === "card_dealt");
+
+async function checkShuffle(typed, facts, table) {
+  if (!/^[0-9a-f]{64}$/i.test(typed)) {
+    return { faults: ["A seed is 64 hex digits."], draw: () => drawResult("", "", [], []) };
+  }
+  const [seed, mix, dealt] = [fromHex(typed), await mixOf(table), dealtIn(facts)];
+  const hash = toHex(await sha256(seed));
+  const cards = await shuffled(seed, mix, data.shuffle.decks, dealt.length);
+  let faults = dealt.flatMap(({ hand, card }, place) => card === cards[place] ? [] :
+    `${handName(hand)} got ${cardName(card)}, but the shuffle gives ${cardName(cards[place])}.`);
+  if (faults.length > dealt.length / 2) faults = ["The cards are not those of the shuffle."];
+  if (hash !== data.shuffle.commitment) faults.unshift("The seed is not the one that the house committed to.");
+  return { faults, mix: toHex(mix), draw: () => drawResult(hash, toHex(mix), cards, dealt) };
+}
+
+function drawResult(hash, mix, cards, dealt) {
+  const wrong = cards.filter((card, place) => card !== dealt[place].card).length;
+  const agreed = cards.length ? `all ${cards.length} match` : "none were dealt";
+  const isKept = hash === data.shuffle.commitment;
+  fill("seed-hash", hash);
+  fill("mix", mix);
+  fill("computed", cards.map((card, place) => drawComputed(card, dealt[place])));
+  mark("commitment-check", isKept, isKept ? "matches" : "does not match");
+  mark("cards-check", hash && !wrong, !hash ? "no seed" : wrong ? `${wrong} of ${cards.length} differ` : agreed);
+}
+
+function drawComputed(card, dealt) {
+  const where = dealt.hand === "dealer" ? "dealer" : `hand ${dealt.hand}`;
+  const caption = element("figcaption", "", card === dealt.card ? where : `was ${cardName(dealt.card)}`);
+  return element("figure", card === dealt.card ? "" : "wrong", drawCard(card), caption);
+}
+
+function drawShuffle(facts, table) {
+  const { commitment, seed, decks, before = [], after = [], is_unstirred } = data.shuffle ?? {};
+  const [bets, others] = [[...table.bets.values()], [...before, ...after]];
+  const isStirred = bets.some((bet) => bet.client_seed) || others.some((hash) => hash !== EMPTY_SEED);
+  byId("unstirred").hidden = bets.length ? isStirred || !dealtIn(facts).length : !is_unstirred;
+  if (!seed) {
+    const lacks = commitment ? "The seed" : "The start of this round";
+    fill("shuffle-lead", `${lacks} is not in the record, so the cards can't be worked out. `,
+      commitment && ["The house's commitment is ", element("code", "", commitment), "."]);
+    byId("proof").hidden = true;
+    return;
+  }
+  byId("seed").value = seed;
+  fill("commitment", commitment);
+  fill("decks", String(decks));
+  fill("stirs", bets.flatMap(drawStir), others.length && drawOthers(before, after));
+  fill("mix-limit", mixLimit(bets, others));
+}
+
+function drawStir({ player, client_seed }) {
+  const whose = isYou(player) ? "Your seed" : ["Seed of ", named(player)];
+  const seed = element("code", isYou(player) ? "own" : "", printable(client_seed));
+  return entry(whose, client_seed ? seed : "none given");
+}
+
+function drawOthers(before, after) {
+  const count = grouped(before.length + after.length + 1);
+  const summary = element("summary", "", `Yours is number ${grouped(before.length + 1)} of ${count}. Show the others' hashes`);
+  const hashes = element("code", "hashes", [...before, "(yours)", ...after].join("\n"));
+  return entry("Other bettors' seeds", element("details", "", summary, hashes));
+}
+
+function mixLimit(bets, others) {
+  if (!bets.length) return "No bettor's seed is shown here, so the mix is taken as given. Each bettor's own page checks that their seed is in it.";
+  if (!others.length) return "";
+  return "This proves that your seed went into the mix. The others' seeds are private, so only an auditor can tell that each hash is a real bettor's.";
+}

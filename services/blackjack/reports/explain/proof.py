@@ -1,0 +1,75 @@
+"""What the shuffle's proof is made of, as far as the reader may see it."""
+
+from dataclasses import dataclass, replace
+from hashlib import sha256
+
+from blackjack.audit.fairness import Deal
+from blackjack.audit.inferred_rules import unstated_config
+from blackjack.engine.shoe import commitment_to
+from blackjack.log.rounds import RecordedRound
+from blackjack.reports.explain.reader import Reader
+from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
+
+UNSTIRRED = (
+    "No bettor gave a seed of their own, so the house's seed alone decided these cards, "
+    "and the house could have picked them."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Proof:
+    commitment: str
+    client_seeds: dict[str, str]  # Those that the reader may see, by player, in the mix's order.
+    # The SHA-256 of each other one, which a bettor needs to find their own in the mix.
+    before: list[str]
+    after: list[str]
+    mix: str
+    is_unstirred: bool
+    dealt: list[tuple[str, str]]  # Each hand and card, in order.
+    seed: str | None = None
+    decks: int | None = None
+    shuffled: list[str] | None = None
+
+    @property
+    def keeps_commitment(self) -> bool:
+        return self.seed is None or commitment_to(bytes.fromhex(self.seed)) == self.commitment
+
+
+def proof_of(round_: RecordedRound, reader: Reader) -> Proof | None:
+    """None if the round's opening is not in the record."""
+    if round_.opened is None:
+        return None
+    deal = Deal(round_.opened)
+    for event in round_.events:
+        deal.take(event)
+    seeds = {player: bet["client_seed"] for player, bet in deal.bets.items()}
+    before, after = _digests_around(reader.player, seeds)
+    proof = Proof(
+        commitment=round_.opened["commitment"],
+        client_seeds={player: seed for player, seed in seeds.items() if reader.sees(player)},
+        before=before,
+        after=after,
+        mix=deal.mix.hex(),
+        is_unstirred=bool(deal.dealt) and not any(seeds.values()),
+        dealt=[(event["hand"], event["card"]) for event in deal.dealt],
+    )
+    if not (round_.ended and round_.ended.get("seed")):
+        return proof
+    seed = bytes.fromhex(round_.ended["seed"])
+    decks = _stated_decks(round_, deal) or deal.likeliest_decks(seed)
+    return replace(proof, seed=seed.hex(), decks=decks, shuffled=deal.shuffled(seed, decks))
+
+
+def _digests_around(player: str | None, seeds: dict[str, str]) -> tuple[list[str], list[str]]:
+    if player is None or player not in seeds:
+        return [], []
+    digests = [sha256(seed.encode()).hexdigest() for seed in seeds.values()]
+    place = list(seeds).index(player)
+    return digests[:place], digests[place + 1 :]
+
+
+def _stated_decks(round_: RecordedRound, deal: Deal) -> int | None:
+    config = round_.config
+    rules = config["rules"] if config else unstated_config(deal.opened["rules_id"]).rules
+    decks = rules.get("decks")
+    return decks if type(decks) is int and DECKS_MIN <= decks <= DECKS_MAX else None
