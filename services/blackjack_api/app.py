@@ -1,0 +1,71 @@
+"""The HTTP application: the routes, their errors and their reference."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.types import ASGIApp
+
+from blackjack.common.log_rate_limit import Kind
+from blackjack.common.logs import log
+from blackjack.follower.projection import Unavailable
+from blackjack_api.guard import Guard
+from blackjack_api.metrics import Metrics
+from blackjack_api.problems import Refused, bad_parameter
+from blackjack_api.reference import openapi_document, reference_page
+from blackjack_api.routes import Backing, router
+from blackjack_api.tokens import Tokens
+
+_FEW = Kind(lines_max=3)
+
+
+def http_app(backing: Backing, tokens: Tokens | None, metrics: Metrics) -> ASGIApp:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        feeding = asyncio.create_task(backing.feeds.run())
+        yield
+        feeding.cancel()
+
+    app = FastAPI(
+        title="Blackjack queries",
+        version=version("blackjack"),
+        lifespan=lifespan,
+        openapi_url=None,  # FastAPI's own pages load their scripts from the network.
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.backing = backing
+    app.include_router(router)
+    document = openapi_document(app, needs_token=tokens is not None)
+    page = reference_page(document)
+    app.add_route("/openapi.json", lambda _: JSONResponse(document))
+    for path in ("/", "/docs"):
+        app.add_route(path, lambda _: HTMLResponse(page))
+    for kind in (Refused, RequestValidationError, HTTPException, Unavailable, Exception):
+        app.add_exception_handler(kind, _answer_error)
+    return Guard(app, tokens, metrics)
+
+
+async def _answer_error(_: Request, error: Exception) -> Response:
+    return _refusal_for(error).response()
+
+
+def _refusal_for(error: Exception) -> Refused:
+    match error:
+        case Refused():
+            return error
+        case RequestValidationError():
+            first = error.errors()[0]
+            return bad_parameter(first["loc"][1], first["msg"])
+        case HTTPException():
+            return Refused(error.status_code, "Only GET is served, on the routes of /openapi.json.")
+        case Unavailable():
+            log.warning("query_failed", detail=str(error), rate_limit=_FEW)
+            return Refused(503, "The database is away or busy. Try again.")
+    return Refused(500, "The service has a fault, and has logged it.")  # uvicorn does.

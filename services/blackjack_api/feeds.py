@@ -1,0 +1,212 @@
+"""New events, from the database to the open streams.
+
+A table's events are read and written out once, however many follow it. Only what is committed is
+sent, and only from the database, so every replica sends the same.
+"""
+
+import asyncio
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import orjson
+
+from blackjack.common.logs import log, log_error
+from blackjack.follower.projection import Unavailable
+from blackjack_api import queries
+from blackjack_api.database import Database
+from blackjack_api.metrics import Metrics
+from blackjack_api.postgres import listen, tag_of
+from blackjack_api.privacy import FOR_ALL, owner_of, shown
+from blackjack_api.problems import Refused
+
+STREAMS_MAX = 10_000  # For one process: the bettors of the largest table.
+BACKLOG_BYTES_MAX = 262_144  # Unsent to one reader: some fifty rounds. Past it, it is dropped.
+READ_EVENTS_MAX = 500  # Of one table at once: well under that backlog, even if all are shown.
+POLL_SECONDS = 1  # In case a notification is lost.
+KEEP_ALIVE_SECONDS = 15  # Proxies end a connection that is silent for 30 or 60.
+
+
+class Frame(NamedTuple):
+    seq: int
+    owner: str | None  # None if it is for all.
+    data: bytes
+
+
+def frames_of(lines: Iterable[bytes]) -> list[Frame]:
+    return [
+        Frame(event["seq"], owner, b"id: %d\ndata: %b\n\n" % (event["seq"], _json(event)))
+        for event in map(orjson.loads, lines)
+        if (owner := owner_of(event)) or event["type"] in FOR_ALL
+    ]
+
+
+def _json(event: dict[str, object]) -> bytes:
+    return orjson.dumps(shown(event))
+
+
+def data_for(frames: Iterable[Frame], viewer: str | None, after: int) -> bytes:
+    return b"".join([f.data for f in frames if f.seq > after and f.owner in (None, viewer)])
+
+
+@dataclass(eq=False, slots=True)
+class Reader:
+    viewer: str | None
+    after: int  # It wants the events after this seq.
+    backlog: bytearray = field(default_factory=bytearray)
+    has_backlog: asyncio.Event = field(default_factory=asyncio.Event)
+    is_over: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+@dataclass(slots=True)
+class _Feed:
+    seq: int  # Its readers have been given all up to here.
+    readers: set[Reader] = field(default_factory=set)
+
+
+class Feeds:
+    def __init__(self, database: Database, metrics: Metrics) -> None:
+        self._database, self._metrics = database, metrics
+        self._feeds: dict[str, _Feed] = {}
+        self._tags: dict[int, set[str]] = {}
+        self._due: set[str] = set()
+        self._is_due = asyncio.Event()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._count = 0
+
+    @contextmanager
+    def joined(self, table: str, seq: int, reader: Reader) -> Iterator[int]:
+        """The reader is given all after the seq that this yields. `seq` is one that is stored."""
+        if self._count >= STREAMS_MAX:
+            raise Refused(503, f"This process has its {STREAMS_MAX} streams open. Try another.")
+        if table not in self._feeds:
+            self._feeds[table] = _Feed(seq)
+            self._tags.setdefault(tag_of(table), set()).add(table)
+            self._mark([table])
+        feed = self._feeds[table]
+        feed.readers.add(reader)
+        self._recount(1)
+        try:
+            yield feed.seq
+        finally:
+            self._recount(-1)
+            feed.readers.remove(reader)
+            if not feed.readers:
+                del self._feeds[table]
+                self._tags[tag := tag_of(table)].remove(table)
+                if not self._tags[tag]:
+                    del self._tags[tag]
+
+    def tell(self, tags: Collection[int]) -> None:
+        """From any thread: the tables with these tags have new events."""
+        if self._loop and self._feeds:
+            self._loop.call_soon_threadsafe(self._mark_tags, tags)
+
+    def stop(self) -> None:
+        """From any thread: end every stream in good order, since the process is stopping."""
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._end_all)
+
+    async def run(self) -> None:
+        self._loop, is_over = asyncio.get_running_loop(), threading.Event()
+        if self._database.is_shared:
+            listening = (self._database.writer, self.tell, is_over)
+            threading.Thread(target=listen, args=listening, daemon=True).start()
+        try:
+            await asyncio.gather(self._pump(), self._poll(), self._keep_alive())
+        finally:
+            self._loop = None
+            is_over.set()
+
+    def read(self, seqs: dict[str, int], last: int | None = None) -> dict[str, tuple[int, list[Frame]]]:
+        """For each table: some frames after its seq, and the seq that they reach. It blocks."""
+        found = {}
+        with self._database.snapshot() as connection:
+            for id_, table in queries.table_rows(connection, seqs).items():
+                reached = min(last or table.seq, table.seq, seqs[id_] + READ_EVENTS_MAX)
+                if reached > seqs[id_]:
+                    lines = queries.lines_of(connection, table, seqs[id_] + 1, reached)
+                    found[id_] = reached, frames_of(lines)
+        return found
+
+    async def _pump(self) -> None:
+        while await self._is_due.wait():
+            feeds = {table: self._feeds[table] for table in self._due if table in self._feeds}
+            self._due.clear()
+            self._is_due.clear()
+            with _outlived():
+                seqs = {table: feed.seq for table, feed in feeds.items()}
+                for table, (seq, frames) in (await asyncio.to_thread(self.read, seqs)).items():
+                    self._hand_out(table, feeds[table], frames)
+                    feeds[table].seq = seq
+                    if seq - seqs[table] == READ_EVENTS_MAX:
+                        self._mark([table])
+
+    def _hand_out(self, table: str, feed: _Feed, frames: list[Frame]) -> None:
+        owners, for_all = {frame.owner for frame in frames}, data_for(frames, None, feed.seq)
+        for reader in feed.readers:
+            is_usual = reader.after <= feed.seq and not (reader.viewer and reader.viewer in owners)
+            if data := for_all if is_usual else data_for(frames, reader.viewer, reader.after):
+                self._give(table, reader, data)
+
+    def _give(self, table: str, reader: Reader, data: bytes) -> None:
+        if reader.is_over.is_set():
+            return
+        if len(reader.backlog) > BACKLOG_BYTES_MAX:
+            reader.is_over.set()
+            self._metrics.streams_dropped.inc()
+            log.warning("stream_dropped", table=table)
+        else:
+            reader.backlog += data
+            reader.has_backlog.set()
+
+    async def _poll(self) -> None:
+        def stored_seqs(tables: list[str]) -> dict[str, int]:
+            with self._database.snapshot() as connection:
+                return queries.table_seqs(connection, tables)
+
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            if feeds := dict(self._feeds):
+                with _outlived():
+                    seqs = await asyncio.to_thread(stored_seqs, list(feeds))
+                    self._mark([table for table, seq in seqs.items() if seq > feeds[table].seq])
+
+    async def _keep_alive(self) -> None:
+        """A share of the streams each second, so that no event waits behind them all."""
+        while True:
+            for turn in range(KEEP_ALIVE_SECONDS):
+                await asyncio.sleep(1)
+                for table, feed in self._feeds.items():
+                    for reader in feed.readers:
+                        if hash(reader) % KEEP_ALIVE_SECONDS == turn:
+                            self._give(table, reader, b":\n\n")
+
+    def _end_all(self) -> None:
+        for feed in self._feeds.values():
+            for reader in feed.readers:
+                reader.is_over.set()
+
+    def _mark_tags(self, tags: Collection[int]) -> None:
+        self._mark([table for tag in tags for table in self._tags.get(tag, ())])
+
+    def _mark(self, tables: list[str]) -> None:
+        if tables:
+            self._due.update(tables)
+            self._is_due.set()
+
+    def _recount(self, change: int) -> None:
+        self._count += change
+        self._metrics.streams.set(self._count)
+
+
+@contextmanager
+def _outlived() -> Iterator[None]:
+    """The next poll tries again. The projector logs an outage."""
+    try:
+        with suppress(Unavailable):
+            yield
+    except Exception as error:
+        log_error("error_ignored", "error", error)

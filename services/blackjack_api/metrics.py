@@ -1,0 +1,24 @@
+"""What the routes and streams count. The projector's lag is counted as every follower's is."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.requests = Counter(
+            "blackjack_api_requests",
+            "Requests, by route and status.",
+            ["route", "status"],
+            registry=None,
+        )
+        self.request_seconds = Histogram(
+            "blackjack_api_request_seconds",
+            "From a request to the start of its answer.",
+            ["route"],
+            registry=None,
+        )
+        self.streams = Gauge("blackjack_api_streams", "Open streams.", registry=None)
+        self.streams_dropped = Counter(
+            "blackjack_api_streams_dropped", "Streams ended for falling behind.", registry=None
+        )
+        self.collectors = (self.requests, self.request_seconds, self.streams, self.streams_dropped)

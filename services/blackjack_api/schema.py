@@ -1,0 +1,165 @@
+"""The database's tables. All of them follow from the events, so any release can rebuild them.
+
+A table's events are kept byte for byte: the latest in its own row, and the rest packed into pieces
+that never change. The other rows only say where in those events to look.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Dialect,
+    Index,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    select,
+)
+
+from blackjack.common.errors import CannotRun
+
+VERSION = 1  # Raise it with any change to a table here, to what a column means, or to `packing`.
+
+
+class Id(TypeDecorator[str]):
+    """Stored as UTF-8, since PostgreSQL's text can't hold NUL, and sorts by the server's locale."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> bytes | None:
+        return None if value is None else value.encode()
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> str | None:
+        return None if value is None else value.decode()
+
+
+def _key(name: str, kind: Any = BigInteger) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+_metadata = MetaData()
+
+# Every release finds the version here, so this table never changes.
+_format = Table("api_format", _metadata, _key("version"))
+
+bookmarks = Table(
+    "api_bookmarks",
+    _metadata,
+    _key("partition"),
+    Column("offset", BigInteger),
+    Column("hash", Text),
+    Column("partitions", BigInteger),
+)
+
+tables = Table(  # `rows.TableRow` explains the columns.
+    "api_tables",
+    _metadata,
+    _key("table_id", Id),
+    Column("mode", Text),
+    Column("currency", Text),
+    Column("status", Text),
+    Column("status_after_halt", Text),
+    Column("player", Id),
+    Column("next_player", Id),
+    Column("rules_seq", BigInteger),
+    Column("next_rules_seq", BigInteger),
+    Column("seq", BigInteger),
+    Column("hash", Text),
+    Column("time", BigInteger),
+    Column("changed_seq", BigInteger),
+    Column("round", BigInteger),
+    Column("bettors", BigInteger),
+    Column("dealer_total", BigInteger),
+    Column("packed_seq", BigInteger),
+    Column("tail", LargeBinary),
+    Index("api_tables_by_player", "player", "table_id"),
+    Index("api_tables_by_mode", "mode", "table_id"),
+    Index("api_tables_by_status", "status", "table_id"),
+)
+
+rules = Table(
+    "api_rules",
+    _metadata,
+    _key("table_id", Id),
+    _key("seq"),  # Of the event that stated them.
+    Column("rules", LargeBinary),
+)
+
+pieces = Table(  # One for each round, unless it is very large.
+    "api_pieces",
+    _metadata,
+    _key("table_id", Id),
+    _key("first_seq"),
+    Column("is_inert", Boolean),  # It holds only answers that change nothing: part of a flood.
+    Column("packed", LargeBinary),
+)
+
+rounds = Table(
+    "api_rounds",
+    _metadata,
+    _key("table_id", Id),
+    _key("round"),
+    Column("round_id", Id),
+    Column("rules_seq", BigInteger),
+    Column("first_seq", BigInteger),
+    Column("last_seq", BigInteger),  # Null while the round is open, as are those below.
+    Column("time", BigInteger),
+    Column("outcome", Text),
+    Column("bettors", BigInteger),
+    Column("dealer_total", BigInteger),
+    Index("api_rounds_by_id", "round_id"),
+    sqlite_with_rowid=False,
+)
+_has_ended = rounds.c.time.is_not(None)
+Index(
+    "api_rounds_by_time",
+    rounds.c.time,
+    rounds.c.table_id,
+    rounds.c.round,
+    sqlite_where=_has_ended,
+    postgresql_where=_has_ended,
+)
+
+settlements = Table(
+    "api_settlements",
+    _metadata,
+    _key("player", Id),
+    _key("time"),
+    _key("table_id", Id),
+    _key("round"),
+    Column("currency", Text),
+    Column("staked", BigInteger),
+    Column("payout", BigInteger),
+    Index("api_settlements_by_table", "player", "table_id", "round"),
+    sqlite_with_rowid=False,
+)
+
+commands = Table(
+    "api_commands",
+    _metadata,
+    _key("table_id", Id),
+    _key("command_id", Id),
+    Column("seq", BigInteger),  # Of its answer.
+    Column("weight", BigInteger),  # A later answer to the id counts only if it weighs more.
+    sqlite_with_rowid=False,
+)
+
+
+def prepare(connection: Connection) -> None:
+    """Make the tables in an empty database, and refuse one of another version."""
+    _format.create(connection, checkfirst=True)
+    version = connection.scalar(select(_format.c.version))
+    if version is None:
+        _metadata.create_all(connection)
+        connection.execute(_format.insert().values(version=VERSION))
+    elif version != VERSION:
+        raise CannotRun(
+            f"The database has format version {version}, and this release reads {VERSION}. "
+            "It was left as it is: upgrade blackjack, or give --database an empty one to fill."
+        )
