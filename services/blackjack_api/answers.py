@@ -92,7 +92,9 @@ class Shuffle(BaseModel):
     """All that is needed to deal an ended round's cards again."""
 
     seed: str = Field(description="In hex. Its SHA-256 is the round's commitment.")
-    client_seed_hashes: list[str] = Field(description="SHA-256 of each bet's, in the order placed.")
+    client_seed_hashes: list[str] | None = Field(
+        description="SHA-256 of each bet's, in the order placed. Null unless the player has a bet."
+    )
     mix: str = Field(description="SHA-256 of those hashes, joined as bytes.")
     decks: int
     cards: list[str] = Field(description="In the order dealt.")

@@ -120,7 +120,9 @@ class Feeds:
             self._loop = None
             is_over.set()
 
-    def read(self, seqs: dict[str, int], last: int | None = None) -> dict[str, tuple[int, list[Frame]]]:
+    def read(
+        self, seqs: dict[str, int], last: int | None = None
+    ) -> dict[str, tuple[int, list[Frame]]]:
         """For each table: some frames after its seq, and the seq that they reach. It blocks."""
         found = {}
         with self._database.snapshot() as connection:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, and_, bindparam, func, literal, select, 
 from blackjack_api.packing import unpack
 from blackjack_api.rows import TableRow
 from blackjack_api.schema import commands, pieces, rounds, rules, settlements, tables
-from blackjack_contracts.fields import Json
+from blackjack_contracts.fields import Json, RoundEnd
 
 _IDS_MAX = 1000  # In one query: both databases limit its parameters.
 _PIECES_MAX = 32  # In one query: about 1 MB of events.
@@ -23,7 +23,7 @@ class RoundRow(NamedTuple):
     first_seq: int
     last_seq: int | None
     time: int | None
-    outcome: str | None
+    outcome: RoundEnd | None
     bettors: int | None
     dealer_total: int | None
 

@@ -7,7 +7,7 @@ import orjson
 from blackjack.common.errors import CannotRun
 from blackjack_api.packing import pack
 from blackjack_contracts.events import INERT_TYPES
-from blackjack_contracts.fields import Json
+from blackjack_contracts.fields import Json, Mode, TableStatus
 
 TAIL_BYTES_MAX = 32_768  # Each batch writes the tail again. Most rounds are under a quarter of it.
 
@@ -22,10 +22,10 @@ class TableRow:
     table_id: str
 
     # These seldom change, and some are indexed, so they are written only when they do.
-    mode: str
+    mode: Mode
     currency: str
-    status: str = "open"
-    status_after_halt: str = "open"
+    status: TableStatus = "open"
+    status_after_halt: TableStatus = "open"
     player: str | None = None  # The rule of that name.
     next_player: str | None = None
     rules_seq: int = 0
@@ -113,7 +113,9 @@ class Changes:
                 self._begin_rules(table)
                 self._set_status(table, "open", "open")
             case "table_closing":
-                self._set_status(table, "halted" if table.status == "halted" else "closing", "closing")
+                self._set_status(
+                    table, "halted" if table.status == "halted" else "closing", "closing"
+                )
             case "table_closed":
                 self._set_status(table, "closed", "closed")
             case "table_halted":
@@ -164,7 +166,7 @@ class Changes:
         if table.status == "halted":
             self._set_status(table, table.status_after_halt, table.status_after_halt)
 
-    def _set_status(self, table: TableRow, status: str, after_halt: str) -> None:
+    def _set_status(self, table: TableRow, status: TableStatus, after_halt: TableStatus) -> None:
         table.status, table.status_after_halt = status, after_halt
         self.relisted.add(table.table_id)
 

@@ -57,7 +57,8 @@ class EventStream(Response):
             except Unavailable:
                 found = {}
             if not found:
-                return reader.is_over.set()  # It will resume, here or at another replica.
+                reader.is_over.set()  # It will resume, here or at another replica.
+                return
             seq, frames = found[self._table]
             await write(data_for(frames, reader.viewer, reader.after))
         while await reader.has_backlog.wait():

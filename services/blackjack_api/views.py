@@ -89,7 +89,9 @@ def round_for(
     connection: Connection, table: TableRow, row: RoundRow, viewer: str | None
 ) -> answers.Round:
     last = row.last_seq or table.seq
-    events = map(orjson.loads, queries.lines_of(connection, table, row.first_seq, last, floods=False))
+    events = map(
+        orjson.loads, queries.lines_of(connection, table, row.first_seq, last, floods=False)
+    )
     deal = Deal(next(events))
     view = RoundView(row.round, row.round_id, deal.opened["commitment"])
     for event in events:
@@ -99,7 +101,7 @@ def round_for(
     shuffle = None
     if view.ended and view.ended.seed:
         decks = queries.rules_at(connection, row.table_id, row.rules_seq)["decks"]
-        shuffle = _shuffle(deal, view.ended.seed, decks)
+        shuffle = _shuffle(deal, view.ended.seed, decks, viewer)
     return answers.Round(
         table=row.table_id,
         round=row.round,
@@ -135,8 +137,10 @@ def _bet(view: RoundView, deal: Deal, player: str, currency: str) -> answers.Bet
     )
 
 
-def _shuffle(deal: Deal, seed: str, decks: int) -> answers.Shuffle:
-    hashes = [sha256(bet["client_seed"].encode()).hexdigest() for bet in deal.bets.values()]
+def _shuffle(deal: Deal, seed: str, decks: int, viewer: str | None) -> answers.Shuffle:
+    hashes = None
+    if viewer in deal.bets:  # A bettor needs them, to find their own seed in the mix.
+        hashes = [sha256(bet["client_seed"].encode()).hexdigest() for bet in deal.bets.values()]
     return answers.Shuffle(
         seed=seed, client_seed_hashes=hashes, mix=deal.mix.hex(), decks=decks, cards=deal.cards
     )

@@ -21,7 +21,9 @@ class BulkWrite:
         compiled = statement.compile(dialect=dialect)
         names = compiled.positiontup
         self._sql, self._values_of = compiled.string, itemgetter(*names)
-        self._ids = [n for n, name in enumerate(names) if type(compiled.binds[name].type) is schema.Id]
+        self._ids = [
+            n for n, name in enumerate(names) if type(compiled.binds[name].type) is schema.Id
+        ]
 
     def __call__(self, connection: Connection, rows: Iterable[Json]) -> int:
         """How many rows it wrote."""

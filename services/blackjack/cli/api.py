@@ -23,7 +23,9 @@ DATABASE = "sqlite:///blackjack-api.db"
 
 
 @click.command("api", cls=LoggedCommand, short_help="Answer questions about play, over HTTP.")
-@click.option("--record", metavar="FILE", help="Follow a journal or an archive, and need no broker.")
+@click.option(
+    "--record", metavar="FILE", help="Follow a journal or an archive, and need no broker."
+)
 @setting(
     "--database",
     metavar="URL",
