@@ -1,49 +1,17 @@
 import json
+from hashlib import sha256
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from blackjack.common.errors import CannotRun
-from blackjack.log.period import Period
-from blackjack.log.search import Wanted, find_round
-from blackjack.reports.explain.page import round_page
-from blackjack.reports.explain.story import tell
-from blackjack.terminal.round import story_lines
-from tests.support.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
+from blackjack.reports.explain.page import page_of, round_page
+from blackjack.reports.explain.proof import UNSTIRRED
+from tests.reports.reporting import at, audit, play_out
+from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, story_of, text_of
 from tests.support.forger import GOLDEN, first, golden_events, golden_lines, rechained, saved
 from tests.support.story import live_table, single_table
 from tests.support.tools import blackjack
-
-HOSTILE = "</script><img src=x onerror=alert(1)>\x1b[2J\u202e[red]"
-SPELT_OUT = "</script><img src=x onerror=alert(1)>\\x1b[2J\\u202e[red]"
-
-
-def story_of(lines, table=None, number="1", player=None):
-    return tell(find_round(enumerate(lines, 1), Wanted(table, number, player)), player, Period())
-
-
-def text_of(story):
-    return "\n".join(story_lines(story, 1000))
-
-
-def finished(table):
-    while not table.of("round_ended"):
-        table.expire()
-    return table
-
-
-@pytest.fixture
-def show(open_page, tmp_path):
-    def show_(story, viewport=DESKTOP):
-        (tmp_path / "round.html").write_text(round_page(story), encoding="utf-8")
-        page = open_page(tmp_path / "round.html", viewport)
-        page.wait_for_selector("#cards-check.holds, #cards-check.fails")
-        return page
-
-    return show_
-
-
-def cards_in(page, selector):
-    return page.eval_on_selector_all(f"{selector} .card", "all => all.map(c => c.dataset.card)")
 
 
 def test_a_dispute_is_told_with_who_decided_what_and_when():
@@ -51,9 +19,10 @@ def test_a_dispute_is_told_with_who_decided_what_and_when():
     text = done.stdout.decode()
     assert done.returncode == 0
     for words in (
-        "20:01:43.600  expiry    Window 2 expires. No answer for anna on hand 2: silence declines.",
+        "20:01:43.600  expiry    Time is up. No answer came for anna on hand 2, so no second stake",
         "chart     Hand 2 doubles on 9",
-        "is refused: window closed (it reached the broker at 20:01:44.016)",
+        "with 20.00 EUR (command r7) is refused: the time to answer was over.",
+        "(received at 20:01:44.016)",
         "20.00 × 2 = 40.00",
         "VERIFIED",
     ):
@@ -64,7 +33,7 @@ def test_every_golden_round_is_told_as_what_it_is():
     unproved = set()
     for opened in (event for event in golden_events() if event["type"] == "round_opened"):
         story = story_of(golden_lines(opened["table"]), number=opened["round_id"])
-        assert "BUT THE RECORD" not in text_of(story) + round_page(story)
+        assert "BUT THE RECORD" not in text_of(story)
         if story.standing != "verified":
             unproved.add((opened["table"], opened["round"], story.standing))
     open_or_seedless = {("solo", 2), ("solo", 5), ("roma", 4), ("milano", 5), ("napoli", 5)}
@@ -73,16 +42,64 @@ def test_every_golden_round_is_told_as_what_it_is():
 
 def test_rounding_and_insurance_are_worked_out():
     table = single_table("A 9 A K 9 7").bet({"1": 125, "2": 100}).act("insure", "1")
-    text = text_of(story_of(finished(table).lines))
+    text = text_of(story_of(play_out(table).lines))
     assert "1.25 × 2.5 = 3.12, rounded down" in text
     assert "insurance pays 2:1 on blackjack, and the dealer has soft 18" in text
 
 
-def test_an_answer_that_came_after_the_round_is_told_with_it():
-    table = live_table().bet({"1": 100})
-    round_id = table.round_id
-    finished(table).act("decline", "1", round_id=round_id)
-    assert "came after the round had ended" in story_of(table.lines).steps[-1].text
+def test_late_commands_are_told_under_the_round_that_they_named():
+    table = single_table().bet({"1": 100, "2": 100}, id="won")
+    named = {"round_id": table.round_id}
+    play_out(table).act("double", "1", id="slow", amount=123_456, **named)
+    table.bet({"1": 100, "2": 100}, id="won", **named).bet({"1": 5, "2": 7}, "q", id="new", **named)
+    double, copy, bet = text_of(story_of(table.lines)).split("\n\n")[1].splitlines()[-3:]
+    owed = "came after the round had ended. Money taken for it is due back."
+    assert double.endswith(f"p's “double” for hand 1 with 1,234.56 EUR (command slow) {owed}")
+    assert copy.endswith("(command won) changes nothing: that id had its answer already.")
+    assert bet.endswith(f"q's “bet” with 0.12 EUR (command new) {owed}")
+    assert "command" not in text_of(story_of(table.lines, number="2"))
+
+
+def test_a_player_is_offered_money():
+    table = play_out(live_table("T T T A 6 8 9 5 K").bet({"2": 1001}).bet({"3": 777}, "q"))
+    text = text_of(story_of(table.lines, player="p"))
+    price = first(table.events, "window_opened", kind="surrender")["hands"]["2"]["price"]
+    assert "Insurance is offered on hand 2 for 5.00 EUR and hand 3, until" in text
+    assert f"buy back hand 2 for {1001 * price // 10_000 / 100:.2f} EUR and hand 3 at" in text
+
+
+@pytest.mark.parametrize("seed", ["", "mine"])
+def test_a_round_that_no_bettor_stirred_says_so(seed):
+    table = live_table().bet({"1": 100}, "gone", id="b", client_seed="x").cancel("b", "gone")
+    play_out(table.bet({"1": 100}).bet({"1": 100}, "q", **({"client_seed": seed} if seed else {})))
+    assert (UNSTIRRED in text_of(story_of(table.lines, player="p"))) == (not seed)
+
+
+def test_the_hour_that_comes_twice_has_its_offset():
+    table = play_out(at(live_table(), "2026-10-25T01:30Z").bet({"1": 100}))
+    text = text_of(story_of(table.lines, zone=ZoneInfo("Europe/Rome")))
+    assert "02:30:00.000+01:00  player" in text
+
+
+def test_a_players_findings_name_the_card_and_the_amount():
+    events = golden_events("roma")
+    first(events, "card_dealt", seq=19)["card"] = "7H"
+    first(events, "player_settled")["lines"][0] |= {"outcome": "lose", "payout": 0}
+    assert story_of(rechained(events), player="anna").findings == [
+        "Hand 2 got 7♥, but the shuffle gives 7♦.",
+        "The bet on hand 2 is paid 0.00 EUR, but the rules pay 40.00 EUR.",
+        "A total is 40.00 EUR, but its parts add up to 0.00 EUR.",
+    ]
+
+
+def test_a_round_fails_with_a_record_that_is_not_the_one_of_the_head():
+    lines = golden_lines("roma")
+    head = f"roma:{len(lines)}:{sha256(lines[-1]).hexdigest()}"
+    assert audit("round", lines, "--head", head).exit_code == 0
+    done = audit("round", lines, "--head", head[:-64] + "0" * 64, "--player", "anna")
+    assert (done.exit_code, "VERIFIED" in done.stdout) == (1, False)
+    early = audit("round", lines, "--head", f"roma:1:{sha256(lines[0]).hexdigest()}")
+    assert "none vouches for it" in early.stderr
 
 
 def test_a_forged_round_is_told_with_its_fault(tmp_path):
@@ -109,77 +126,50 @@ def test_a_round_must_be_named_clearly():
     assert story_of(golden_lines(), "roma", None).round.number == 3
 
 
-def test_a_players_copy_names_no_other_bettor_nor_anything_of_theirs():
-    table = live_table().bet({"1": 100}, "me")
-    table.bet({"1": 777}, "SECRET-A", id="SECRET-1", client_seed="SECRET-SEED")
+def secretive_table():
+    table = live_table().bet({"1": 100}, "me", client_seed="my own")
+    table.bet({"1": 47_711}, "SECRET-A", id="SECRET-1", client_seed="SECRET", meta={"a": "SECRET"})
     table.bet({"1": 100}, "SECRET-B", id="SECRET-2").cancel("SECRET-2", "SECRET-B", id="SECRET-3")
     table.bet({"9": 100}, "SECRET-C", id="SECRET-4").show(player="SECRET-A", id="SECRET-5")
-    table.expire().void(reason="SECRET-A disputed SECRET-1")
+    table.withdraw("SECRET-6", "SECRET-D", id="SECRET-7").expire()
+    table.close(id="SECRET-8", by="SECRET", reason="SECRET")
+    return table.void(id="SECRET-9", by="SECRET", reason="SECRET-E staked 477.11 elsewhere")
+
+
+def leaks_in(text, events):
+    secrets = ["SECRET", "47711", "477.11", *(event["prev"] for event in events)]
+    return [secret for secret in secrets if secret in text]
+
+
+def test_a_players_copy_has_nothing_of_another_bettors_and_no_free_text():
+    table = secretive_table()
     events = table.events
     first(events, "player_settled", player="SECRET-A")["player"] = "SECRET-THIEF"
+    first(events, "player_settled", player="me")["payout"] = 1
     for lines in (table.lines, rechained(events)):
-        assert "SECRET" in text_of(story_of(lines))
+        assert {"SECRET", "477.11"} <= set(leaks_in(text_of(story_of(lines)), events))
         story = story_of(lines, player="me")
-        assert "SECRET" not in text_of(story) + round_page(story)
+        assert leaks_in(text_of(story) + round_page(story), events) == []
 
 
-def test_the_page_steps_through_the_round(show):
-    page = show(story_of(golden_lines("roma"), player="anna"))
-    assert cards_in(page, "[data-hand='2']") == ["3S", "6C", "7D"]
-    assert "pays 40.00" in page.inner_text("[data-hand='2']")
-    page.click("#first")
-    assert cards_in(page, "#felt") == []
-    page.click("#steps >> text=Hand 1 gets 10♠")
-    page.click("#next")
-    page.keyboard.press("ArrowRight")
-    assert cards_in(page, "#felt") == ["TS", "3S", "3D"]
-    assert page.inner_text("#caption") == "Hand 3 gets 3♦, and has 3."
-    page.click("#play")
-    page.wait_for_selector("#dealer .card")
+@pytest.mark.parametrize("player", ["me", "a stranger", None])
+def test_the_page_of_stored_lines_is_fit_for_its_reader(player):
+    table = secretive_table()
+    page = page_of(table.lines[1:], table.events[0], player)
+    assert leaks_in(page, table.events) == []
+    assert '"standing": "verified"' in page
+    for bettors_only in ("my own", sha256(b"SECRET").hexdigest()):
+        assert (bettors_only in page) == (player == "me")
 
 
-def test_the_browser_recomputes_the_shuffle_and_notices_another_seed(show):
-    events = golden_events("roma")
-    page = show(story_of(golden_lines("roma"), number="2", player="zoë ♠"))
-    dealt = [e["card"] for e in events if e["type"] == "card_dealt" and e["round"] == 2]
-    assert cards_in(page, "#computed") == dealt != []
-    assert page.locator(".check.holds").count() == 2
-    page.fill("#seed", "0" * 64)
-    page.wait_for_selector("#commitment-check.fails")
-    assert cards_in(page, "#computed") != dealt
+def test_the_public_page_does_not_name_a_tables_one_player():
+    table = play_out(single_table(player="SECRET").bet({"1": 47_711, "2": 100}, "SECRET"))
+    assert leaks_in(page_of(table.lines[1:], table.events[0]), table.events) == []
 
 
-def test_the_browser_finds_a_forged_card_by_itself(show):
-    events = golden_events("roma")
-    first(events, "card_dealt", seq=19)["card"] = "7H"
-    page = show(story_of(rechained(events), player="anna"))
-    assert page.inner_text("#cards-check") == "1 of 10 differ"
-    assert cards_in(page, ".wrong") == ["7D"]
-
-
-def test_a_split_is_drawn_as_two_hands_and_fits_a_phone(show):
-    split = first(golden_events("napoli"), "hand_moved", move="split")
-    page = show(story_of(golden_lines("napoli"), number=str(split["round"])), PHONE)
-    drawn = page.eval_on_selector_all(".hand", "all => all.map(hand => hand.dataset.hand)")
-    assert {split["hand"] + "a", split["hand"] + "b"} <= set(drawn)
-    assert split["hand"] not in drawn
-    assert not scrolls_sideways(page)
-
-
-def test_markup_and_escapes_stay_text(show):
-    table = live_table().bet({"1": 100}, HOSTILE, id=HOSTILE, client_seed=HOSTILE).expire()
-    table.void(reason=HOSTILE, by=HOSTILE)
-    events = [event | {"table": HOSTILE} for event in table.events]
-    for event in events:
-        event.get("command", {})["table"] = HOSTILE
-    story = story_of(rechained(events))
-    page = show(story, PHONE)
-    assert page.locator("img").count() == 0
-    assert page.inner_text("h1 bdi") == page.inner_text(".payout h3") == SPELT_OUT
-    assert page.locator(".check.holds").count() == 2
-    assert not scrolls_sideways(page)
-
-    first(events, "player_settled")["player"] += "x"
+def test_escapes_are_spelt_out_in_the_terminal():
+    events = hostile_events()
+    first(events, "player_settled")["player"] = HOSTILE + "x"
     record = b"\n".join(rechained(events))
     for command in ("round", "verify"):
         text = blackjack("audit", command, "-", stdin=record).stdout.decode()

@@ -6,7 +6,8 @@ from datetime import tzinfo
 
 import click
 
-from blackjack.cli.audit.options import html_option, record_argument, zone_option
+from blackjack.audit.checks import Checks
+from blackjack.cli.audit.options import check_options, html_option, record_argument, zone_option
 from blackjack.cli.audit.output import output_to
 from blackjack.log.period import Period
 from blackjack.log.source import EventSource
@@ -24,6 +25,7 @@ from blackjack.log.source import EventSource
 @click.option("--player", metavar="ID", help="Tell it for this player, and name no other bettor.")
 @html_option
 @zone_option
+@check_options
 @record_argument
 def command(
     record: EventSource,
@@ -32,6 +34,7 @@ def command(
     player: str | None,
     html: str | None,
     zone: tzinfo,
+    checks: Checks,
 ) -> None:
     """Tell one round step by step, with each payout's arithmetic and the fairness proof.
 
@@ -42,7 +45,8 @@ def command(
       blackjack audit round events.jsonl --table roma --round 7
       blackjack audit round events.jsonl --table roma --round 7 --player p7 --html round.html
     """
-    from blackjack.log.search import Wanted, find_round  # Slow to import.
+    from blackjack.audit.alongside import find_verified  # Slow to import.
+    from blackjack.log.search import Wanted
     from blackjack.reports.explain.page import round_page
     from blackjack.reports.explain.reader import AUDITOR, Reader
     from blackjack.reports.explain.story import tell
@@ -50,8 +54,9 @@ def command(
 
     with output_to(html or "-", record) as out:
         record.progress.enabled = sys.stderr.isatty()  # Nothing is printed until all is read.
-        found = find_round(record.lines(), Wanted(table, round_, player))
-        story = tell(found, AUDITOR if player is None else Reader(player), Period(zone=zone))
+        found, whole = find_verified(record, Wanted(table, round_, player), checks)
+        reader = AUDITOR if player is None else Reader(player)
+        story = tell(found, reader, Period(zone=zone), whole)
         if html:
             out.write(round_page(story))
         else:
@@ -59,4 +64,7 @@ def command(
             click.echo("\n".join(story_lines(story, width)))
     if html and html != "-":
         click.echo(f"Wrote {html}. {story.judgement}", err=True)
-    sys.exit(1 if story.standing == "faulty" else 0)
+    place = (found.round.table, found.round.events[-1]["seq"])
+    if checks.heads and not any(h.table == place[0] and h.seq >= place[1] for h in checks.heads):
+        click.echo("Note: no head is at or after this round, so none vouches for it.", err=True)
+    sys.exit(1 if story.standing == "faulty" else whole.exit_status if whole else 0)

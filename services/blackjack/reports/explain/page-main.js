@@ -90,12 +90,12 @@ async function judge(facts, table) {
   const { audit, shuffle } = data;
   const typed = byId("seed").value;
   const checks = [{ faults: shuffle ? table.faults : [] }];
-  if (!shuffle?.seed) checks.push({ gap: audit.standing === "unproved" ? audit.says : "The seed is missing." });
-  else if (!crypto.subtle) checks.push({ gap: "This browser checks cards only over https, or in a saved file." });
-  else checks.push(await checkShuffle(typed.trim(), facts, table));
+  if (!crypto.subtle) checks.push({ gap: "A browser checks this page only over https, or as a saved file." });
+  if (crypto.subtle && shuffle?.seed) checks.push(await checkShuffle(typed.trim(), facts, table));
+  if (crypto.subtle && data.receipt) checks.push(await checkReceipt(facts, table));
   if (typed !== byId("seed").value) return; // A newer run will answer.
-  if (!table.outcome) checks.push({ gap: "The round has not ended." });
   if (audit.standing !== "verified") checks.push({ gap: audit.says });
+  if (!(table.outcome && shuffle?.seed)) checks.push({ gap: "The round's end, or its seed, is missing." });
   checks.forEach((check) => check.draw?.());
   const faults = checks.flatMap((check) => check.faults ?? []);
   const gap = checks.find((check) => check.gap)?.gap;
@@ -107,7 +107,8 @@ async function judge(facts, table) {
 
 function verifiedText(table) {
   const checked = ["the shuffle", "the play", table.settlements.size && "the payout"];
-  return `Your browser has just checked ${listed(checked.filter(Boolean))}.`;
+  const signed = data.receipt ? " The house has signed them, if the key below is its published one." : "";
+  return `Your browser has just checked ${listed(checked.filter(Boolean))}.${signed}`;
 }
 
 async function orDamaged(work) {
@@ -126,6 +127,7 @@ orDamaged(async () => {
   fill("payouts", [...table.settlements.values()].map((settled) => drawPayout(settled, table)));
   byId("money").hidden = !table.settlements.size;
   drawShuffle(facts, table);
+  if (data.receipt) drawReceipt();
   startReplay(facts);
   byId("seed").oninput = () => orDamaged(() => judge(facts, table));
   await judge(facts, table);

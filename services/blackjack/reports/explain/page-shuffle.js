@@ -57,7 +57,7 @@ async function checkShuffle(typed, facts, table) {
     `${handName(hand)} got ${cardName(card)}, but the shuffle gives ${cardName(cards[place])}.`);
   if (faults.length > dealt.length / 2) faults = ["The cards are not those of the shuffle."];
   if (hash !== data.shuffle.commitment) faults.unshift("The seed is not the one that the house committed to.");
-  return { faults, mix: toHex(mix), draw: () => drawResult(hash, toHex(mix), cards, dealt) };
+  return { faults, draw: () => drawResult(hash, toHex(mix), cards, dealt) };
 }
 
 function drawResult(hash, mix, cards, dealt) {

@@ -27,9 +27,10 @@ from blackjack.reports.explain.narrator import Step
 from blackjack.reports.explain.proof import UNSTIRRED, Proof
 from blackjack.reports.explain.reader import Reader
 from blackjack.reports.explain.story import Story, tell
+from blackjack.transparency.entries import SLIP_LIST_MAX
 from blackjack_contracts.fields import Json, Move
 
-_SCRIPTS = ("words", "rules", "shuffle", "table", "main")
+_SCRIPTS = ("words", "rules", "shuffle", "receipt", "table", "main")
 _UNCHECKED_WORDS = {"window_opened", "window_closed", "round_ended"}  # The script words the rest.
 _VALUES = "A23456789T"
 
@@ -101,7 +102,8 @@ def _shuffle(proof: Proof) -> Json:
 @cache
 def _script() -> str:
     parts = [page_part(__package__, f"page-{name}.js") for name in _SCRIPTS]
-    return "\n".join(['"use strict";', f"const CHART = {json.dumps(_chart())};", *parts])
+    constants = f"const CHART = {json.dumps(_chart())}, SLIP_LIST_MAX = {SLIP_LIST_MAX};"
+    return "\n".join(['"use strict";', constants, *parts])
 
 
 def _chart() -> dict[str, list[Move]]:

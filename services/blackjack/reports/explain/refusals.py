@@ -49,6 +49,7 @@ def refusal_of(event: Json, currency: str, *, is_late: bool, is_copy: bool) -> J
         "amount": amount,
         "currency": str(command.get("currency", currency)),
         "why": why,
+        "is_rejected": event["type"] == "command_rejected",  # Only these are on a receipt.
         "is_owed": is_owed and amount > 0,
     }
 

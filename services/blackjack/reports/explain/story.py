@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from blackjack.audit.verdict import Verdict
+from blackjack.audit.verdict import Finding, Verdict
 from blackjack.audit.verify import verify
 from blackjack.log.period import Period
 from blackjack.log.rounds import RecordedRound
@@ -20,7 +20,6 @@ class Story:
     reader: Reader
     clock: Period
     mode: str | None
-    currency: str
     steps: list[Step]
     payouts: list[Payout]
     proof: Proof | None  # None if the round's opening is not in the record.
@@ -29,34 +28,44 @@ class Story:
     findings: list[str]
 
 
-def tell(found: FoundRound, reader: Reader, clock: Period) -> Story:
+def tell(found: FoundRound, reader: Reader, clock: Period, whole: Verdict | None = None) -> Story:
+    """`whole` is the verdict on the whole record, if it was held against heads or a log."""
     round_, verdict = found.round, verify(found.extract())
     config = round_.config or {}
     currency = config.get("currency") or _currency_in(round_)
     late = [event for event in found.late if event["type"] == "command_stale"]
     narrator = Narrator([*round_.events, *late], currency, reader, clock)
-    faults = [finding for finding in verdict.findings if finding.kind != "empty"]
     proof = proof_of(round_, reader)
-    findings = [str(each) for each in faults]
-    if faults and not reader.is_auditor:
+    standing, judgement = _judgement(round_, verdict)
+    findings = []
+    if faults := [finding for finding in verdict.findings if finding.kind != "empty"]:
+        standing, judgement = "faulty", _FAULTY
         findings = plain_faults(faults, proof, narrator.payouts)
-    standing, judgement = ("faulty", _FAULTY) if faults else _judgement(round_, verdict)
+    elif whole and (faults := whole.findings):
+        standing, judgement = "faulty", _FAULTY_RECORD
+        findings = [f"The audit has a finding of the kind “{kind}”." for kind in _kinds(faults)]
+    elif whole and whole.result == "upgrade":
+        standing, judgement = "unproved", "Only a later release can check the rest of the record."
     return Story(
         round_,
         reader,
         clock,
         config.get("mode"),
-        currency,
         narrator.steps,
         narrator.payouts,
         proof,
         standing,
         judgement,
-        findings,
+        [str(each) for each in faults] if reader.is_auditor else findings,
     )
 
 
 _FAULTY = "The record of this round is not what the rules and the shuffle give."
+_FAULTY_RECORD = "The round agrees with itself, but the record that it comes from fails the audit."
+
+
+def _kinds(findings: list[Finding]) -> list[str]:
+    return sorted({finding.kind for finding in findings})
 
 
 def _judgement(round_: RecordedRound, verdict: Verdict) -> tuple[str, str]:

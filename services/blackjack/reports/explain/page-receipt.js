@@ -1,0 +1,105 @@
+// The receipt: its signature, its two paths, and whether it signs the very round that is drawn.
+// The formats are in docs/signed-log.md.
+
+const fromBase64 = (text) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+const toBase64 = (bytes) => btoa(String.fromCharCode(...bytes));
+const RECEIPT = /^c2sp\.org\/tlog-proof@v1\nextra (\S+)\nindex (\d+)\n((?:\S+\n)*)\n((\S+)\n(\d+)\n(\S+)\n)\n((?:— \S+ \S+\n)+)$/;
+
+function readReceipt(text) {
+  const found = RECEIPT.exec(text);
+  if (!found) throw new Error("its receipt is not in a receipt's form");
+  const [, extra, index, path, signed, origin, size, root, signatures] = found;
+  const [entry, slip, slipIndex, ...slipPath] = new TextDecoder("utf-8", { fatal: true }).decode(fromBase64(extra)).split("\n");
+  const lines = (part) => part.split("\n").slice(0, -1);
+  return { entry, slip, slipIndex, slipPath, index, path: lines(path), signed, origin, size, root, signatures: lines(signatures) };
+}
+
+// Null if this browser has no Ed25519.
+async function isSignedBy(key, { signed, origin, signatures }) {
+  const [, name, id, encoded] = /^([^+]+)\+([0-9a-f]{8})\+(\S+)$/.exec(key);
+  const bytes = fromBase64(encoded);
+  if (name !== origin || !toHex(await sha256(joined([utf8(`${name}\n`), bytes]))).startsWith(id)) return false;
+  const own = signatures.map((line) => line.split(" ")).filter((words) => words[1] === name)
+    .map((words) => fromBase64(words[2])).find((each) => toHex(each).startsWith(id));
+  try {
+    const verifier = await crypto.subtle.importKey("raw", bytes.slice(1), "Ed25519", false, ["verify"]);
+    return Boolean(own) && await crypto.subtle.verify("Ed25519", verifier, own.slice(4), utf8(signed));
+  } catch (error) {
+    if (error.name === "NotSupportedError") return null;
+    throw error;
+  }
+}
+
+// RFC 6962: from the leaf up, a node with no sibling is passed on as it is.
+async function leadsTo(root, leaf, index, size, path) {
+  let [hash, left] = [await sha256(joined([[0], utf8(leaf)])), path.map(fromBase64)];
+  if (BigInt(index) >= BigInt(size)) return false;
+  for (let at = BigInt(index), last = BigInt(size) - 1n; last > 0n; at /= 2n, last /= 2n) {
+    if (at === last && at % 2n === 0n) continue;
+    if (!left.length) return false;
+    hash = await sha256(joined(at % 2n ? [[1], left.shift(), hash] : [[1], hash, left.shift()]));
+  }
+  return !left.length && toBase64(hash) === root;
+}
+
+// What differs between the page and the receipt, in words. The shuffle and the rules are checked
+// on the page's facts, so where nothing differs they hold for the receipt's too.
+function differences(entry, slip, facts, table, mix) {
+  const of = (type) => facts.filter((fact) => fact.type === type);
+  const { commitment, seed, decks } = data.shuffle;
+  const bet = (id, { currency, stakes, client_seed }) => [id, currency, stakes, client_seed];
+  const action = ({ hand, action, ref, amount }) => [hand, action, ref, amount];
+  const paid = ({ currency, staked, payout, lines }) => [currency, staked, payout, lines];
+  const refusals = (slip.refusals ?? []).map(({ id, amount, stakes }) => [id, amount ?? sum(Object.values(stakes ?? {}))]);
+  const rejected = of("refused").filter((fact) => fact.is_rejected).map(({ id, amount }) => [id, amount]);
+  const players = new Set([data.player, ...facts.flatMap((fact) => fact.player ?? [])]);
+  const pairs = {
+    "the round": [
+      [data.table, data.round, data.round_id, data.mode, table.outcome],
+      [entry.table, entry.round, entry.round_id, entry.mode, entry.outcome],
+    ],
+    "the player": [[...players], [slip.player]],
+    "the seeds": [[commitment, seed, seed && decks, mix], [entry.commitment, entry.seed, entry.seed && entry.decks, entry.mix]],
+    "the cards": [dealtIn(facts).map(({ hand, card }) => [hand, card]), entry.cards],
+    "the moves": [of("hand_moved").map(({ hand, move, by }) => [hand, move, by]), entry.moves],
+    "the offers": [table.prices, entry.prices],
+    "the bet": [of("bet_placed").map((each) => bet(each.bet, each)), (slip.bets ?? []).map((each) => bet(each.id, each))],
+    "the bets taken back": [of("bet_cancelled").length, (slip.bets ?? []).filter((each) => each.cancelled).length],
+    "the answers": [of("action_taken").map(action), (slip.actions ?? []).map(action)],
+    "the refusals": [rejected.slice(0, SLIP_LIST_MAX), refusals],
+    "the payout": [of("player_settled").map(paid), slip.settlement ? [paid(slip.settlement)] : []],
+  };
+  // Both sides were written with their keys sorted.
+  return Object.keys(pairs).filter((what) => JSON.stringify(pairs[what][0]) !== JSON.stringify(pairs[what][1]));
+}
+
+async function checkReceipt(facts, table) {
+  const receipt = readReceipt(data.receipt.text);
+  const [entry, slip] = [JSON.parse(receipt.entry), JSON.parse(receipt.slip)];
+  const isSigned = await isSignedBy(data.receipt.key, receipt);
+  const isLogged = await leadsTo(receipt.root, receipt.entry, receipt.index, receipt.size, receipt.path);
+  const isInRound = await leadsTo(entry.slips_root, receipt.slip, receipt.slipIndex, entry.slips, receipt.slipPath);
+  const differing = differences(entry, slip, facts, table, toHex(await mixOf(table)));
+  const results = {
+    "signature-check": isSigned === false && "The receipt is not signed by the key that is shown.",
+    "entry-check": !isLogged && "The round is not in the log that was signed.",
+    "slip-check": !isInRound && "Your part is not one of the signed round's.",
+    "same-check": differing.length && `This page and the receipt differ on ${listed(differing)}.`,
+  };
+  function draw() {
+    for (const [id, fault] of Object.entries(results)) mark(id, !fault, fault ? "no" : "yes");
+    if (isSigned === null) fill("signature-check", "not checked").className = "check unproved";
+    fill("entry-place", `Entry ${grouped(receipt.index)} in a log of ${grouped(receipt.size)}.`);
+  }
+  const gap = isSigned === null && "This browser is too old to check the receipt's signature.";
+  return { faults: Object.values(results).filter(Boolean), gap, draw };
+}
+
+function drawReceipt() {
+  const { text, key } = data.receipt;
+  fill("log-key", printable(key));
+  fill("receipt-text", text);
+  byId("save").href = `data:text/plain;charset=utf-8,${encodeURIComponent(text)}`;
+  byId("save").download = `round-${data.round}.tlog-proof`;
+  byId("receipt").hidden = false;
+}

@@ -1,0 +1,296 @@
+"""The round page, in a real browser."""
+
+import copy
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from blackjack.log.rounds import read_rounds
+from blackjack.reports.explain.page import page_of, round_page
+from blackjack_contracts.receipts.receipt import Receipt
+from tests.notary.signing import signed
+from tests.reports.reporting import audit, play_out
+from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, story_of
+from tests.support.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
+from tests.support.forger import first, golden_events, golden_lines, rechained
+from tests.support.modern_crowd import ModernCrowd
+from tests.support.records import play_record
+from tests.support.story import live_table, single_table
+
+DATA = re.compile(r'(?<=id="data">).*?(?=</script>)')
+ANNAS_PAGE = round_page(story_of(golden_lines("roma"), player="anna"))
+
+
+@pytest.fixture
+def show(open_page, tmp_path):
+    """Each call loads the same tab again, which is quicker than a new one."""
+    path, tabs = tmp_path / "round.html", []
+
+    def show_(html, viewport=DESKTOP):
+        path.write_text(html, encoding="utf-8")
+        if tabs:
+            tabs[0].reload()
+        else:
+            tabs.append(open_page(path, viewport))
+        tabs[0].wait_for_selector("body[data-standing]")
+        return tabs[0]
+
+    return show_
+
+
+def standing(page):
+    return page.get_attribute("#standing", "class").removeprefix("standing ")
+
+
+def words(page, selector):
+    return " ".join(page.inner_text(selector).split())
+
+
+def cards_in(page, selector):
+    return page.eval_on_selector_all(f"{selector} .card", "all => all.map(c => c.dataset.card)")
+
+
+def data_in(html):
+    return json.loads(DATA.search(html)[0])
+
+
+def with_data(html, data):
+    return DATA.sub(lambda _: json.dumps(data).replace("<", "\\u003c"), html)
+
+
+def fact(data, kind, place=0):
+    return [s["fact"] for s in data["steps"] if s.get("fact", {}).get("type") == kind][place]
+
+
+def test_the_page_steps_through_the_round(show):
+    page = show(ANNAS_PAGE)
+    assert cards_in(page, "[data-hand='2']") == ["3S", "6C", "7D"]
+    assert "pays 40.00 EUR" in words(page, "[data-hand='2']")
+    page.click("#first")
+    assert cards_in(page, "#felt") == []
+    page.click("#steps >> text=Hand 1 gets 10♠")
+    page.click("#next")
+    page.keyboard.press("ArrowRight")
+    assert cards_in(page, "#felt") == ["TS", "3S", "3D"]
+    assert page.inner_text("#caption") == "Hand 3 gets 3♦, and has 3."
+    page.click("#play")
+    page.wait_for_selector("#dealer .card")
+
+
+def test_a_phone_shows_the_result_first_and_has_no_inner_scroller(show):
+    page = show(ANNAS_PAGE, PHONE)
+    assert words(page, "#result") == "You won 20.00 EUR You staked 20.00 EUR, and were paid 40.00 EUR."
+    banner = page.locator("#standing").bounding_box()
+    assert (standing(page), banner["y"] + banner["height"] < PHONE["height"]) == ("verified", True)
+    assert words(page, "#refused").startswith("20:01:44 Your “double” for hand 2 with 20.00 EUR (command r7)")
+    scrollers = """all => all.filter(each => each.scrollHeight > each.clientHeight + 1
+        && /auto|scroll/.test(getComputedStyle(each).overflowY)).length"""
+    assert page.eval_on_selector_all("body *", scrollers) == 0
+    assert not scrolls_sideways(page)
+
+
+def test_another_seed_typed_in_turns_the_banner_red(show):
+    page = show(ANNAS_PAGE)
+    dealt = [e["card"] for e in golden_events("roma") if e["type"] == "card_dealt"][:10]
+    assert cards_in(page, "#computed") == dealt
+    page.fill("#seed", "0" * 64)
+    page.wait_for_selector("#standing.faulty")
+    assert cards_in(page, "#computed") != dealt
+
+
+EDITS = {
+    "Hand 2 got 7♥, but the shuffle gives 7♦.": lambda d: fact(d, "card_dealt", 7).update(card="7H"),
+    "Hand 3 gets 7♦ out of turn.": lambda d: fact(d, "card_dealt", 7).update(hand="3"),
+    "not the one that the house committed to": lambda d: d["shuffle"].update(commitment="0" * 64),
+    "not those of the shuffle": lambda d: fact(d, "bet_placed").update(client_seed="lucky 8"),
+    "Hand 1 hits on 14, which the rules": lambda d: fact(d, "hand_moved").update(move="hit"),
+    "not what was staked: 30.00 EUR": lambda d: fact(d, "bet_placed").update(stakes={"2": 3000}),
+    "A total is 4,000.00 EUR": lambda d: fact(d, "player_settled").update(payout=400_000),
+    "paid 20.00 EUR, but the rules pay 40.00 EUR": lambda d: fact(d, "player_settled")["lines"][0].update(outcome="push", payout=2000),
+    "damaged": lambda d: d.pop("currencies"),
+}
+
+
+def test_each_kind_of_edit_turns_the_banner_red_and_is_named(show):
+    for finding, change in EDITS.items():
+        change(data := data_in(ANNAS_PAGE))
+        page = show(with_data(ANNAS_PAGE, data))
+        assert (standing(page), finding in words(page, "#standing")) == ("faulty", True), finding
+
+
+def test_what_is_checked_stands_nowhere_but_in_the_data():
+    rest = DATA.sub("", ANNAS_PAGE)
+    shuffle = data_in(ANNAS_PAGE)["shuffle"]
+    for shown in ("7♦", "lucky 7", "40.00", shuffle["seed"], shuffle["commitment"][:12]):
+        assert shown not in rest
+    assert ANNAS_PAGE.count("lucky 7") == ANNAS_PAGE.count(shuffle["commitment"][:12]) == 1
+
+
+def test_a_fault_that_only_the_audit_sees_is_red_too(show):
+    events = golden_events("roma")
+    first(events, "player_settled", seq=27)["payout"] += 1  # Another bettor's.
+    assert standing(show(round_page(story_of(rechained(events), player="anna")))) == "faulty"
+
+
+def test_without_scripts_the_page_claims_nothing(open_page, tmp_path):
+    (tmp_path / "page.html").write_text(ANNAS_PAGE, encoding="utf-8")
+    page = open_page(tmp_path / "page.html", java_script_enabled=False)
+    assert words(page, "#standing").startswith("Not checked")
+
+
+def test_insurance_is_on_the_table(show):
+    table = single_table("T T A 9 9 K").bet({"1": 3504, "2": 100}).act("insure", "1")
+    page = show(round_page(story_of(play_out(table).lines, player="p")))
+    money = "35.04 EUR pays 0.00 EUR insurance 17.52 EUR pays 52.56 EUR"
+    assert words(page, "[data-hand='1'] .money") == money
+
+
+def test_a_split_is_drawn_as_two_hands_and_fits_a_phone(show):
+    split = first(golden_events("napoli"), "hand_moved", move="split")
+    page = show(round_page(story_of(golden_lines("napoli"), number=str(split["round"]))), PHONE)
+    drawn = page.eval_on_selector_all(".hand", "all => all.map(hand => hand.dataset.hand)")
+    assert {split["hand"] + "a", split["hand"] + "b"} <= set(drawn)
+    assert split["hand"] not in drawn
+    assert not scrolls_sideways(page)
+
+
+def test_a_players_seed_stands_out_among_many(show):
+    table = live_table()
+    for number in range(300):
+        table.bet({"1": 100}, f"p{number}", client_seed=f"seed {number}")
+    page = show(page_of(play_out(table).lines[1:], table.events[0], "p199"), PHONE)
+    assert standing(page) == "verified"
+    assert words(page, "#stirs").startswith("Your seed seed 199 Other bettors' seeds Yours is number 200 of 300.")
+    assert page.locator("#proof").bounding_box()["height"] < 2 * PHONE["height"]
+
+
+@pytest.mark.parametrize("player", ["p", None])
+def test_an_unstirred_round_says_so(show, player):
+    for seed in ({}, {"client_seed": "x"}):
+        table = play_out(live_table().bet({"1": 100}).bet({"1": 100}, "q", **seed))
+        page = show(page_of(table.lines[1:], table.events[0], player))
+        assert (standing(page), page.is_visible("#unstirred")) == ("verified", not seed)
+
+
+def test_print_repeats_the_standing_on_every_sheet(show):
+    fact(data := data_in(ANNAS_PAGE), "card_dealt").update(card="AS")
+    page = show(with_data(ANNAS_PAGE, data))
+    page.emulate_media(media="print")
+    assert "NOT VERIFIED" in page.inner_text("#running")
+    assert page.evaluate("getComputedStyle(document.body.firstElementChild).display") == "table-header-group"
+
+
+def test_markup_and_escapes_stay_text(show):
+    page = show(round_page(story_of(rechained(hostile_events()), player=HOSTILE)), PHONE)
+    assert page.locator("img").count() == 0
+    assert page.inner_text("h1 bdi") == page.inner_text(".payout h3") == SPELT_OUT
+    assert "\u202e" not in page.inner_text("body")
+    assert standing(page) == "verified"
+    assert not scrolls_sideways(page)
+
+
+def signed_page(folder, lines, table, number, player):
+    log = signed(folder, lines)
+    which = ("--table", table, "--round", number, "--player", player)
+    return audit("round", lines, *which, "--log", log.log, "--log-key", log.key, "--html").stdout, log
+
+
+def test_the_page_checks_its_receipt_and_shows_the_key(show, tmp_path):
+    html, log = signed_page(tmp_path, golden_lines(), "roma", 1, "anna")
+    page = show(html, PHONE)
+    assert (standing(page), page.locator("#receipt .holds").count()) == ("verified", 4)
+    assert page.inner_text("#log-key") == log.key
+    assert not scrolls_sideways(page)
+    with page.expect_download() as saving:
+        page.click("#save")
+    assert saving.value.path().read_bytes() == log.receipt("roma", 1, "anna")
+
+
+def flipped(text, place):
+    return text[:place] + ("B" if text[place] == "A" else "A") + text[place + 1 :]
+
+
+def test_each_edit_of_a_receipt_fails_its_own_check(show, tmp_path):
+    html, _ = signed_page(tmp_path, golden_lines(), "roma", 1, "anna")
+    (tmp_path / "other").mkdir()
+    true = data_in(html)
+    text, read = true["receipt"]["text"], Receipt.parse(true["receipt"]["text"])
+
+    def changed(**parts):
+        return {"text": bytes(replace(read, **parts)).decode()}
+
+    for check, change in (
+        ("signature", {"text": flipped(text, -20)}),
+        ("signature", {"key": signed(tmp_path / "other", golden_lines("roma")).key}),
+        ("entry", changed(path=[bytes(32), *read.path[1:]])),
+        ("entry", changed(index=read.index ^ 1)),
+        ("entry", changed(entry=read.entry.replace(b'"seq":', b'"seq":1'))),
+        ("slip", changed(slip_path=[bytes(32)])),
+        ("slip", changed(slip=read.slip.replace(b'"salt":"', b'"salt":"x'))),
+    ):
+        page = show(with_data(html, true | {"receipt": true["receipt"] | change}))
+        failed = page.eval_on_selector_all(".fails", "all => all.map(each => each.id)")
+        assert (standing(page), failed) == ("faulty", [f"{check}-check"])
+
+
+def test_a_stake_edited_along_with_its_payout_is_caught_by_the_receipt(show, tmp_path):
+    html, _ = signed_page(tmp_path, golden_lines(), "roma", 1, "anna")
+    data = data_in(html)
+    fact(data, "bet_placed")["stakes"]["2"] = 3000
+    fact(data, "player_settled").update(staked=3000, payout=6000)
+    fact(data, "player_settled")["lines"][0].update(stake=3000, payout=6000)
+    assert "differ on the bet and the payout" in words(show(with_data(html, data)), ".faulty")
+
+
+def test_a_signed_payout_that_breaks_the_rules_is_red(show, tmp_path):
+    events = golden_events("roma")
+    settled = first(events, "player_settled")
+    settled["payout"] = settled["lines"][0]["payout"] = 3999
+    html, _ = signed_page(tmp_path, rechained(events), "roma", 1, "anna")
+    data = data_in(html) | {"audit": {"standing": "verified", "says": "", "faults": []}}
+    page = show(with_data(html, data))
+    assert page.locator("#receipt .holds").count() == 4
+    assert "paid 39.99 EUR, but the rules pay 40.00 EUR" in words(page, "#standing.faulty")
+
+
+def edits_of(value):
+    """Each copy of it in which one number or text is another."""
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            for path, edited in edits_of(value[key]):
+                (changed := copy.copy(value))[key] = edited
+                yield (key, *path), changed
+    elif type(value) is int:
+        yield (), value + 1
+    elif type(value) is str and value:
+        yield (), ("1" if value[0] != "1" else "2") + value[1:]
+
+
+@pytest.mark.long
+def test_no_signed_value_can_be_edited_unnoticed(show, tmp_path):
+    html, _ = signed_page(tmp_path, golden_lines(), "roma", 1, "anna")
+    true = data_in(html)
+    unsigned = {"v", "time", "seq", "text", "aside", "says", "currencies", "options", "why"}
+    unnoticed = [
+        path
+        for path, data in edits_of(true)
+        if not (unsigned & set(path) or path[0] == "audit" or path[2:] == ("by",))
+        and standing(show(with_data(html, data))) != "faulty"
+    ]
+    assert unnoticed == []
+
+
+@pytest.mark.long
+def test_the_browser_agrees_with_the_audit_on_honest_rounds(show, tmp_path):
+    for name, lines in (("old", golden_lines()), ("new", play_record(kind=ModernCrowd, rounds=12).lines)):
+        (tmp_path / name).mkdir()
+        log = signed(tmp_path / name, lines)
+        for round_ in read_rounds(enumerate(lines, 1)):
+            bettors = [event["player"] for event in round_.of("bet_placed")]
+            for player in (None, *bettors[-1:]):
+                story = story_of(lines, round_.table, round_.id, player)
+                receipt = player and round_.ended and log.receipt(round_.table, round_.number, player)
+                page = show(round_page(story, receipt and receipt.decode(), log.key))
+                assert standing(page) == story.standing, (round_.id, words(page, "#standing"))
