@@ -63,9 +63,9 @@ def test_late_commands_are_told_under_the_round_that_they_named():
 def test_a_player_is_offered_money():
     table = play_out(live_table("T T T A 6 8 9 5 K").bet({"2": 1001}).bet({"3": 777}, "q"))
     text = text_of(story_of(table.lines, player="p"))
-    price = first(table.events, "window_opened", kind="surrender")["hands"]["2"]["price"]
-    assert "Insurance is offered on hand 2 for 5.00 EUR and hand 3, until" in text
-    assert f"buy back hand 2 for {1001 * price // 10_000 / 100:.2f} EUR and hand 3 at" in text
+    price = table.window["hands"]["2"]["price"]
+    assert "Insurance is offered on hand 2 for 5.00 EUR, until" in text
+    assert f"buy back hand 2 for {1001 * price // 10_000 / 100:.2f} EUR, until" in text
 
 
 @pytest.mark.parametrize("seed", ["", "mine"])

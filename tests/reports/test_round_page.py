@@ -6,11 +6,11 @@ import re
 from dataclasses import replace
 
 import pytest
+from tests.notary.signing import signed
 
 from blackjack.log.rounds import read_rounds
 from blackjack.reports.explain.page import page_of, round_page
 from blackjack_contracts.receipts.receipt import Receipt
-from tests.notary.signing import signed
 from tests.reports.reporting import audit, play_out
 from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, story_of
 from tests.support.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
@@ -81,10 +81,14 @@ def test_the_page_steps_through_the_round(show):
 
 def test_a_phone_shows_the_result_first_and_has_no_inner_scroller(show):
     page = show(ANNAS_PAGE, PHONE)
-    assert words(page, "#result") == "You won 20.00 EUR You staked 20.00 EUR, and were paid 40.00 EUR."
+    assert (
+        words(page, "#result") == "You won 20.00 EUR You staked 20.00 EUR, and were paid 40.00 EUR."
+    )
     banner = page.locator("#standing").bounding_box()
     assert (standing(page), banner["y"] + banner["height"] < PHONE["height"]) == ("verified", True)
-    assert words(page, "#refused").startswith("20:01:44 Your “double” for hand 2 with 20.00 EUR (command r7)")
+    assert words(page, "#refused").startswith(
+        "20:01:44 Your “double” for hand 2 with 20.00 EUR (command r7)"
+    )
     scrollers = """all => all.filter(each => each.scrollHeight > each.clientHeight + 1
         && /auto|scroll/.test(getComputedStyle(each).overflowY)).length"""
     assert page.eval_on_selector_all("body *", scrollers) == 0
@@ -101,15 +105,19 @@ def test_another_seed_typed_in_turns_the_banner_red(show):
 
 
 EDITS = {
-    "Hand 2 got 7♥, but the shuffle gives 7♦.": lambda d: fact(d, "card_dealt", 7).update(card="7H"),
+    "Hand 2 got 7♥, but the shuffle gives 7♦.": lambda d: fact(d, "card_dealt", 7).update(
+        card="7H"
+    ),
     "Hand 3 gets 7♦ out of turn.": lambda d: fact(d, "card_dealt", 7).update(hand="3"),
     "not the one that the house committed to": lambda d: d["shuffle"].update(commitment="0" * 64),
     "not those of the shuffle": lambda d: fact(d, "bet_placed").update(client_seed="lucky 8"),
     "Hand 1 hits on 14, which the rules": lambda d: fact(d, "hand_moved").update(move="hit"),
     "not what was staked: 30.00 EUR": lambda d: fact(d, "bet_placed").update(stakes={"2": 3000}),
     "A total is 4,000.00 EUR": lambda d: fact(d, "player_settled").update(payout=400_000),
-    "paid 20.00 EUR, but the rules pay 40.00 EUR": lambda d: fact(d, "player_settled")["lines"][0].update(outcome="push", payout=2000),
-    "damaged": lambda d: d.pop("currencies"),
+    "paid 20.00 EUR, but the rules pay 40.00 EUR": lambda d: fact(d, "player_settled")["lines"][
+        0
+    ].update(outcome="push", payout=2000),
+    "damaged": lambda d: d.pop("steps"),
 }
 
 
@@ -162,7 +170,9 @@ def test_a_players_seed_stands_out_among_many(show):
         table.bet({"1": 100}, f"p{number}", client_seed=f"seed {number}")
     page = show(page_of(play_out(table).lines[1:], table.events[0], "p199"), PHONE)
     assert standing(page) == "verified"
-    assert words(page, "#stirs").startswith("Your seed seed 199 Other bettors' seeds Yours is number 200 of 300.")
+    assert words(page, "#stirs").startswith(
+        "Your seed seed 199 Other bettors' seeds Yours is number 200 of 300."
+    )
     assert page.locator("#proof").bounding_box()["height"] < 2 * PHONE["height"]
 
 
@@ -179,7 +189,10 @@ def test_print_repeats_the_standing_on_every_sheet(show):
     page = show(with_data(ANNAS_PAGE, data))
     page.emulate_media(media="print")
     assert "NOT VERIFIED" in page.inner_text("#running")
-    assert page.evaluate("getComputedStyle(document.body.firstElementChild).display") == "table-header-group"
+    assert (
+        page.evaluate("getComputedStyle(document.body.firstElementChild).display")
+        == "table-header-group"
+    )
 
 
 def test_markup_and_escapes_stay_text(show):
@@ -194,7 +207,9 @@ def test_markup_and_escapes_stay_text(show):
 def signed_page(folder, lines, table, number, player):
     log = signed(folder, lines)
     which = ("--table", table, "--round", number, "--player", player)
-    return audit("round", lines, *which, "--log", log.log, "--log-key", log.key, "--html").stdout, log
+    return audit(
+        "round", lines, *which, "--log", log.log, "--log-key", log.key, "--html"
+    ).stdout, log
 
 
 def test_the_page_checks_its_receipt_and_shows_the_key(show, tmp_path):
@@ -272,7 +287,7 @@ def edits_of(value):
 def test_no_signed_value_can_be_edited_unnoticed(show, tmp_path):
     html, _ = signed_page(tmp_path, golden_lines(), "roma", 1, "anna")
     true = data_in(html)
-    unsigned = {"v", "time", "seq", "text", "aside", "says", "currencies", "options", "why"}
+    unsigned = {"v", "time", "seq", "text", "aside", "says", "options", "why"}
     unnoticed = [
         path
         for path, data in edits_of(true)
@@ -284,13 +299,18 @@ def test_no_signed_value_can_be_edited_unnoticed(show, tmp_path):
 
 @pytest.mark.long
 def test_the_browser_agrees_with_the_audit_on_honest_rounds(show, tmp_path):
-    for name, lines in (("old", golden_lines()), ("new", play_record(kind=ModernCrowd, rounds=12).lines)):
+    for name, lines in (
+        ("old", golden_lines()),
+        ("new", play_record(kind=ModernCrowd, rounds=12).lines),
+    ):
         (tmp_path / name).mkdir()
         log = signed(tmp_path / name, lines)
         for round_ in read_rounds(enumerate(lines, 1)):
             bettors = [event["player"] for event in round_.of("bet_placed")]
             for player in (None, *bettors[-1:]):
                 story = story_of(lines, round_.table, round_.id, player)
-                receipt = player and round_.ended and log.receipt(round_.table, round_.number, player)
+                receipt = (
+                    player and round_.ended and log.receipt(round_.table, round_.number, player)
+                )
                 page = show(round_page(story, receipt and receipt.decode(), log.key))
                 assert standing(page) == story.standing, (round_.id, words(page, "#standing"))

@@ -111,7 +111,9 @@ class Narrator:
         if (kind := event["type"]) not in _FACTS:
             return None
         fact = {name: event[name] for name in ("type", *_FACTS[kind]) if name in event}
-        return fact | ({"currency": self._currency_of(event)} if kind == "bet_placed" else {})
+        return fact | (
+            {"currency": self._currency_of(event["player"])} if kind == "bet_placed" else {}
+        )
 
     def _aside(self, event: Json) -> str:
         meta = self._command.get("meta") if event["type"] == "bet_placed" else None
@@ -139,7 +141,7 @@ class Narrator:
             return
         refusal = refusal_of(
             event,
-            self._currency_of(command),
+            self._currency_of(command["player"]),
             is_late=event.get("round_id") != self._view.id,
             is_copy=event["cause"] in self._answered,
         )
@@ -165,25 +167,25 @@ class Narrator:
         elif kind == "turn":
             text = " ".join(f"Hand {h} may {listed(o['options'], 'or')}" for h, o in hands.items())
         else:
-            text = f"{_OFFERS[kind]} {listed([self._offer(kind, hand) for hand in hands])}"
+            text = f"{_OFFERS[kind]} {listed(self._offers(kind, hands))}"
         return "house", f"{text}, until {self._clock.time_of_day(event['deadline'])}."
 
-    def _offer(self, kind: str, hand: str) -> str:
-        """In money, where the reader has a stake on the hand."""
-        player, price = self._reader.player, self._window["hands"][hand].get("price")
-        stake = self._view.stake_on(player, hand) if player else 0
-        if not stake:
-            return f"hand {hand}" + ("" if price is None else f" at {percent(price)} of its stake")
-        if price is None:
-            amount = stake // 2 if kind == "insurance" else stake
-        else:
-            amount = stake * price // WHOLE_STAKE
-        return f"hand {hand} for {format_money(amount, self._currency_of({'player': player}))}"
+    def _offers(self, kind: str, hands: Json) -> list[str]:
+        """The reader's own, in money. One who has no stake on these hands is told them all."""
+        player, own, every = self._reader.player, [], []
+        for hand, offer in hands.items():
+            price = offer.get("price")
+            every.append(f"hand {hand}" + (f" at {percent(price)} of its stake" if price else ""))
+            if player and (stake := self._view.stake_on(player, hand)):
+                amount = stake // 2 if kind == "insurance" else stake
+                amount = amount if price is None else stake * price // WHOLE_STAKE
+                own.append(f"hand {hand} for {format_money(amount, self._currency_of(player))}")
+        return own or every
 
     def _on_action_taken(self, event: Json) -> _Said:
         text = f"{event['player']} answers “{event['action']}” for hand {event['hand']}"
         if event.get("amount") is not None:
-            text += f", adding {format_money(event['amount'], self._currency_of(event))}"
+            text += ", adding " + format_money(event["amount"], self._currency_of(event["player"]))
         return "player", f"{text}."
 
     def _on_window_closed(self, event: Json) -> _Said | None:
@@ -253,8 +255,8 @@ class Narrator:
         return f": {reason.rstrip('.')}" if reason else ""
 
     def _stakes(self, event: Json) -> str:
-        currency, stakes = self._currency_of(event), event["stakes"].items()
+        currency, stakes = self._currency_of(event["player"]), event["stakes"].items()
         return listed([f"{format_money(n, currency)} on hand {hand}" for hand, n in stakes])
 
-    def _currency_of(self, about: Json) -> str:
-        return self._currencies.get(str(about["player"]), self._currency)
+    def _currency_of(self, player: object) -> str:
+        return self._currencies.get(str(player), self._currency)

@@ -44,7 +44,7 @@ const listed = (items) => new Intl.ListFormat("en-GB").format(items);
 
 // The space does not break, so that a figure keeps its currency.
 function money(minorUnits, currency) {
-  const [unit, decimals] = data.currencies[currency];
+  const [unit, decimals] = CURRENCIES[currency];
   const digits = String(Math.abs(minorUnits)).padStart(decimals + 1, "0");
   const point = digits.length - decimals;
   const figure = grouped(digits.slice(0, point)) + (decimals ? "." : "") + digits.slice(point);

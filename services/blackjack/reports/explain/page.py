@@ -4,13 +4,13 @@ The page holds the round once, as data. Its script checks that data and draws al
 nothing that the check vouches for can be shown as something else.
 """
 
-import json
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
 from itertools import product
 
+from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from blackjack.common.amounts import decimals_of, unit_of
@@ -55,20 +55,19 @@ def page_of(
 
 def round_page(story: Story, receipt: str | None = None, log_key: str | None = None) -> str:
     signed = {"receipt": {"text": receipt, "key": log_key}} if receipt and log_key else {}
+    script = _script(story)
     return template(__package__, "page.html", printable=printable).render(
         story=story,
         unstirred=UNSTIRRED,
         style=Markup(page_part(__package__, "page.css")),
-        script=Markup(_script()),
-        script_hash=b64encode(sha256(_script().encode()).digest()).decode(),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         data=_data(story) | signed,
     )
 
 
 def _data(story: Story) -> Json:
     round_, clock = story.round, story.clock
-    facts = [step.fact for step in story.steps if step.fact]
-    currencies = {fact["currency"] for fact in facts if "currency" in fact}
     return {
         "v": 2,
         "table": round_.table,
@@ -77,7 +76,6 @@ def _data(story: Story) -> Json:
         "mode": story.mode,
         "player": story.reader.player,
         "time": f"{clock.show(round_.time)} {clock.zone}",
-        "currencies": {code: [unit_of(code), decimals_of(code)] for code in currencies},
         "steps": [_step(step, clock) for step in story.steps],
         "shuffle": story.proof and _shuffle(story.proof),
         "audit": {"standing": story.standing, "says": story.judgement, "faults": story.findings},
@@ -99,13 +97,21 @@ def _shuffle(proof: Proof) -> Json:
     return {"commitment": proof.commitment, "seed": proof.seed, "decks": proof.decks} | stirs
 
 
-@cache
-def _script() -> str:
+def _script(story: Story) -> str:
+    """With what the checks take for granted. A browser does not run it once it is edited."""
+    facts = [step.fact for step in story.steps if step.fact]
+    currencies = {fact["currency"] for fact in facts if "currency" in fact}
+    constants = {
+        "CURRENCIES": {code: [unit_of(code), decimals_of(code)] for code in sorted(currencies)},
+        "CHART": _chart(),
+        "SLIP_LIST_MAX": SLIP_LIST_MAX,
+    }
+    lines = [f"const {name} = {htmlsafe_json_dumps(value)};" for name, value in constants.items()]
     parts = [page_part(__package__, f"page-{name}.js") for name in _SCRIPTS]
-    constants = f"const CHART = {json.dumps(_chart())}, SLIP_LIST_MAX = {SLIP_LIST_MAX};"
-    return "\n".join(['"use strict";', constants, *parts])
+    return "\n".join(['"use strict";', *lines, *parts])
 
 
+@cache
 def _chart() -> dict[str, list[Move]]:
     """The engine's chart, by kind of hand as page-rules.js names it, and then by dealer's card."""
     chart = {}
