@@ -4,7 +4,7 @@ const FAULTS_SHOWN_MAX = 8; // The first few explain the rest.
 const STANDINGS = {
   verified: "Verified",
   unproved: "Not fully proved",
-  faulty: "Not verified: fault found",
+  faulty: "Not verified",
 };
 
 function showStanding(standing, says, faults = []) {
