@@ -43,25 +43,23 @@ class Entries:
         return {table: self._entry_after(own, segment) for table, own in by_table.items()}
 
     def _entry_after(self, events: list[Pending], segment: int) -> TableEntry:
-        config, resume, has_bets = None, Resume(segment, 1, None), False
-        if known := self.by_table.get(events[0].table):
-            config, resume, has_bets = known.config, known.resume, known.has_bets
+        first_time, last = events[0].time, events[-1]
+        is_open, config, resume = False, None, Resume(segment, 1, first_time, None)
+        if known := self.by_table.get(last.table):
+            *_, first_time, is_open, config, resume = known
         command = resume
         for event in events:
             if event.begins_command:
-                command = Resume(segment, event.seq, config)
+                command = Resume(segment, event.seq, event.time, config)
             if event.type == "round_ended":
-                resume, has_bets = command, False
-            elif event.type == "bet_placed":
-                has_bets = True
+                resume, is_open = command, False
+            elif event.type == "round_opened":
+                is_open = True
             elif event.type in ("table_opened", "rules_changed"):
-                config = self._shared(
-                    config_after(config, {"rules": None} | orjson.loads(event.line))
-                )
-        last = events[-1]
-        return TableEntry(
-            last.seq, sha256(last.line).hexdigest(), last.time, config, resume, has_bets
-        )
+                stated = {"rules": None} | orjson.loads(event.line)
+                config = self._shared(config_after(config, stated))
+        head = (last.seq, sha256(last.line).hexdigest(), last.time)
+        return TableEntry(*head, segment, first_time, is_open, config, resume)
 
     def _shared(self, stated: Json | None) -> Json | None:
         if stated is None:

@@ -21,8 +21,8 @@ from blackjack.log.archive import segment
 from blackjack.log.archive.manifest import Manifest, Part, TableEntry, pack_index
 from blackjack.log.archive.reader import PARTS, Archive, Kind, file_name
 from blackjack.log.continuity import Continuity
-from blackjack.log.events import parse_line
 from blackjack.log.positions import Bookmark, TableHead
+from blackjack.log.stored import parse_line
 from blackjack_archive.entries import Entries, Pending
 from blackjack_archive.store import Store
 
@@ -57,6 +57,9 @@ class ArchiveWriter(Projection):
 
     def bookmarks(self) -> Mapping[int, Bookmark]:
         return self._bookmarks
+
+    def hashes_at(self, seqs: Mapping[str, int]) -> Mapping[str, str]:
+        return self.archive.hashes_at(seqs)
 
     def take(self, batch: EventBatch) -> None:
         self._pending += (Pending.of(*each) for each in batch.events)
@@ -133,19 +136,18 @@ class ArchiveWriter(Projection):
         return digest
 
     def _yield_to_the_other_writer(self) -> None:
-        ours = self.archive.bookmarks
+        pending, ours, old = self._pending, self._bookmarks, self.archive.bookmarks
         self.archive.refresh()
         self._entries = Entries(self.archive.entries())
+        self._pending, self._bookmarks = [], self.archive.bookmarks  # So it stays after a fork.
         stored = Continuity(self.archive.heads())
-        pending, self._pending = self._pending, []  # After a fork, none of it may be stored.
-        bookmarks, self._bookmarks = self._bookmarks, self.archive.bookmarks
-        self._keep([each for each in pending if stored.is_new(parse_line(each.line), each.line)])
-        for partition, mark in bookmarks.items():
-            theirs = self._bookmarks.get(partition)
-            if mark != ours.get(partition) and (
-                theirs in (None, ours.get(partition)) or mark > theirs
-            ):
-                self._bookmarks = _moved(self._bookmarks, {partition: mark})
+        new = [each for each in pending if stored.is_new(parse_line(each.line), each.line)]
+        stored.prove(self.archive.hashes_at)
+        self._keep(new)
+        for number, mark in ours.items():
+            theirs = self._bookmarks.get(number)
+            if theirs is None or theirs == old.get(number) or theirs.offset < mark.offset:
+                self._bookmarks = _moved(self._bookmarks, {number: mark})
 
     def _keep(self, pending: list[Pending]) -> None:
         self._pending, self._pending_bytes = pending, sum(len(each.line) for each in pending)

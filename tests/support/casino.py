@@ -37,13 +37,13 @@ async def admin_client(connection):
 
 
 class Service:
-    """One `blackjack serve` process."""
+    """One process of `blackjack serve`, or of another command that has HTTP."""
 
-    def __init__(self, launcher, flags, environment, log_file, stderr=None):
+    def __init__(self, launcher, flags, environment, log_file, stderr=None, command=("serve",)):
         self.port, self.log_file = free_port(), log_file
         with log_file.open("wb") as log:
             self.process = subprocess.Popen(
-                [*launcher, "serve", "--http-port", str(self.port), *map(str, flags)],
+                [*launcher, *command, "--http-port", str(self.port), *map(str, flags)],
                 stderr=stderr or log,
                 cwd=log_file.parent,
                 env=clean_environment(PYTHONPATH=str(ROOT), **environment),

@@ -3,11 +3,13 @@
 import gc
 import multiprocessing
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
@@ -16,11 +18,18 @@ from blackjack.audit.verify import Auditor, SummingUp
 from blackjack.common.errors import CannotRun
 from blackjack.common.processes import follow_the_parent
 from blackjack.log.lines import NumberedLine
+from blackjack.log.stored import as_stored
+
+if TYPE_CHECKING:
+    from blackjack.log.archive.manifest import Part
+    from blackjack.log.archive.reader import Archive
 
 SMALL_RECORD_BYTES = 8_000_000  # Verified sooner than other processes would start.
+SMALL_ARCHIVE_EVENTS = 20_000  # The same.
 BATCHES_AHEAD_MAX = 8  # For each process: enough to even out their loads.
 
 Batch = list[NumberedLine]
+_Turn = dict[int, Callable[[], list[Remark]]]  # Work for some of the processes, by their number.
 
 
 def verify_batches(
@@ -36,15 +45,22 @@ def verify_batches(
     start, is_large = _start_of(rest) if jobs > 1 else (deque(), False)
     batches = chain((start.popleft() for _ in range(len(start))), rest)
     if is_large:
-        try:
-            _share_out(batches, summing, heads, jobs, is_whole)
-        except BrokenProcessPool:
-            raise CannotRun("A verifying process was killed. Try again with --jobs 1.") from None
+        _share_out(_shared_batches(batches, jobs), summing, heads, jobs, is_whole)
         return
     auditor = Auditor(heads)
     for batch in batches:
         summing.hear(auditor.take(batch))
     summing.add(*auditor.finish(is_whole=is_whole))
+
+
+def verify_archive(
+    archive: "Archive", summing: SummingUp, heads: Sequence[Head], jobs: int
+) -> None:
+    """Each process reads the segments itself, and rebuilds only its own tables' lines."""
+    if jobs > 1 and archive.manifest.events > SMALL_ARCHIVE_EVENTS:
+        _share_out(_shared_segments(archive, jobs), summing, heads, jobs, True)
+    else:
+        verify_batches(archive.batches(), summing, heads, 1, is_whole=True)
 
 
 def _start_of(batches: Iterator[Batch]) -> tuple[deque[Batch], bool]:
@@ -59,43 +75,67 @@ def _start_of(batches: Iterator[Batch]) -> tuple[deque[Batch], bool]:
 
 
 def _share_out(
-    batches: Iterable[Batch], summing: SummingUp, heads: Sequence[Head], jobs: int, is_whole: bool
+    turns: Iterable[_Turn], summing: SummingUp, heads: Sequence[Head], jobs: int, is_whole: bool
 ) -> None:
     context = multiprocessing.get_context("spawn")  # A fork would copy Kafka's connections.
     settings = (heads, gc.get_threshold())
-    owners: dict[str, int] = {}
     ahead: deque[Future[list[Remark]]] = deque()
+    started: set[int] = set()
     with ExitStack() as stack:
         pools = [ProcessPoolExecutor(1, context, _begin, settings) for _ in range(jobs)]
         for pool in pools:
             stack.callback(pool.shutdown, cancel_futures=True)
-        for batch in batches:
-            for pool, share in zip(pools, _shares(batch, owners, jobs), strict=True):
-                if share:
-                    ahead.append(pool.submit(_take, share))
-            while len(ahead) > (BATCHES_AHEAD_MAX * jobs if batch else 0):
-                summing.hear(ahead.popleft().result())
-        for taken in ahead:
-            summing.hear(taken.result())
-        for pool in pools[: max(1, len(owners))]:  # The others were never started.
-            summing.add(*pool.submit(_finish, is_whole).result())
-
-
-def _shares(batch: Batch, owners: dict[str, int], jobs: int) -> list[Batch]:
-    shares: list[Batch] = [[] for _ in range(jobs)]
-    for numbered in batch:
         try:
-            table = orjson.loads(numbered[1])["table"]
+            for turn in turns:
+                ahead += (pools[number].submit(work) for number, work in turn.items())
+                started.update(turn)
+                while len(ahead) > (BATCHES_AHEAD_MAX * jobs if turn else 0):
+                    summing.hear(ahead.popleft().result())
+            ends = [pools[number].submit(_finish, is_whole) for number in sorted(started)]
+            for taken in ahead:
+                summing.hear(taken.result())
+            for end in ends:
+                summing.add(*end.result())
+        except BrokenProcessPool:
+            raise CannotRun("A verifying process was killed. Try again with --jobs 1.") from None
+
+
+def _shared_batches(batches: Iterable[Batch], jobs: int) -> Iterator[_Turn]:
+    owners: dict[str, int] = {}
+    for batch in batches:
+        shares: dict[int, Batch] = {}
+        for numbered in batch:
+            table = _table_of(numbered[1])
             owner = owners.get(table) if type(table) is str else 0
             if owner is None:  # In turns that shift, since busy tables may come at regular steps.
                 owner = owners[table] = (len(owners) + (len(owners) // jobs).bit_count()) % jobs
-        except (ValueError, TypeError, KeyError):
-            owner = 0
-        shares[owner].append(numbered)
-    return shares
+            shares.setdefault(owner, []).append(numbered)
+        yield {owner: partial(_take, share) for owner, share in sorted(shares.items())}
 
 
-_auditor = Auditor()  # In each of the other processes, its own.
+def _table_of(line: bytes) -> Any:
+    try:
+        event = orjson.loads(line)
+        return (event if type(event) is dict and "type" in event else as_stored(line)[0])["table"]
+    except (ValueError, KeyError):
+        return None
+
+
+def _shared_segments(archive: "Archive", jobs: int) -> Iterator[_Turn]:
+    """The index says how busy each table is, so the loads come out even."""
+    loads, owners = [0] * jobs, dict[str, int]()
+    for table, entry in sorted(archive.entries().items(), key=lambda each: -each[1].seq):
+        owners[table] = owner = loads.index(min(loads))
+        loads[owner] += entry.seq
+    busy = [number for number in range(jobs) if loads[number] or not number]
+    yield {number: partial(_own, archive, owners, number) for number in busy}
+    for part in archive.segments():
+        yield dict.fromkeys(busy, partial(_take_segment, part))
+
+
+# In each of the other processes, its own.
+_auditor = Auditor()
+_runs_of: Callable[["Part"], Iterator[tuple[str, Batch]]]
 
 
 def _begin(heads: Sequence[Head], gc_threshold: tuple[int, int, int]) -> None:
@@ -107,6 +147,17 @@ def _begin(heads: Sequence[Head], gc_threshold: tuple[int, int, int]) -> None:
 
 def _take(batch: Batch) -> list[Remark]:
     return _auditor.take(batch)
+
+
+def _own(archive: "Archive", owners: dict[str, int], number: int) -> list[Remark]:
+    """A table that a forged index leaves out is still verified, by the first process."""
+    global _runs_of
+    _runs_of = partial(archive.runs_of, is_wanted=lambda table: owners.get(table, 0) == number)
+    return []
+
+
+def _take_segment(part: "Part") -> list[Remark]:
+    return _auditor.take(line for _, run in _runs_of(part) for line in run)
 
 
 def _finish(is_whole: bool) -> tuple[list[Remark], Counts, list[Head]]:

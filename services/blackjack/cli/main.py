@@ -20,6 +20,7 @@ COMMANDS = (
     "pipe",
     "table",
     "audit",
+    "api",
     "archive",
     "odds",
     "simulate",

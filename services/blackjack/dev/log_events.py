@@ -134,6 +134,24 @@ LOG_EVENTS = {
     ),
     "service_stopped": LogEvent("info", "", "After SIGTERM or SIGINT. The exit status is 0."),
     "service_stuck": LogEvent("error", "detail", "Each minute, while the liveness route fails."),
+    "follower_started": LogEvent(
+        "info", "follower version source http_host http_port", "The api, notary or archive starts."
+    ),
+    "follower_caught_up": LogEvent("info", "follower events", "It has read all that there was."),
+    "follower_waiting": LogEvent(
+        "warning", "follower detail", "Kafka or its store is away. It tries again each second."
+    ),
+    "follower_stopped": LogEvent("info", "follower events", "It has stored what it held."),
+    "command_unfinished": LogEvent(
+        "warning", "table seq", "A follower's record ends inside a command, which is left out."
+    ),
+    "segment_written": LogEvent("info", "segment events", "The archive holds these events now."),
+    "token_refused": LogEvent("warning", "client", "A request to the api had no valid token."),
+    "query_failed": LogEvent("warning", "detail", "The api's database is away: a request got 503."),
+    "stream_dropped": LogEvent("warning", "table", "A stream's reader fell too far behind."),
+    "receipt_failed": LogEvent(
+        "error", "error trace", "The api can't read the signed log, or it has another history."
+    ),
     "cannot_run": LogEvent("critical", "detail", "The cause and the cure. The exit status is 2."),
     "crashed": LogEvent("critical", "error trace", "A bug. The exit status is 2."),
     "error_ignored": LogEvent(

@@ -65,8 +65,7 @@ class Feeder:
                 await self.feed(intake, [Delivery(line, number) for number, line in batch])
                 if not batch:
                     on_idle()
-        for table, command in intake.unfinished.items():
-            log.warning("command_unfinished", table=table, seq=command[0][0]["seq"])
+        await self.call(intake.finish)
 
     def has_caught_up(self) -> None:
         if self.why_not_ready:

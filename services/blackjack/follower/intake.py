@@ -4,17 +4,20 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
+import structlog
+
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.follower.projection import EventBatch, Projection
 from blackjack.log.commands import COMMAND_EVENTS_MAX
 from blackjack.log.continuity import Continuity, has_a_place
-from blackjack.log.events import parse_line
 from blackjack.log.gate import check_format, flaw_in
 from blackjack.log.marks import is_extract_mark
 from blackjack.log.positions import Bookmark
-from blackjack.log.stored import as_stored
+from blackjack.log.stored import as_stored, parse_line
 from blackjack_contracts.fields import Json
+
+log = structlog.get_logger()
 
 
 class Delivery(NamedTuple):
@@ -37,7 +40,7 @@ class Intake:
     def __init__(self, projection: Projection, partitions: int = 0) -> None:
         self._projection, self._partitions = projection, partitions
         self._continuity = Continuity()
-        self.unfinished: dict[str, _Command] = {}  # By table.
+        self._unfinished: dict[str, _Command] = {}  # By table.
 
     def take(self, deliveries: Iterable[Delivery]) -> int:
         """Returns how many events were new. All that comes before an error is kept."""
@@ -48,13 +51,21 @@ class Intake:
             count = self._project(commands)
         return count
 
+    def finish(self) -> None:
+        """The record has ended."""
+        self._continuity.prove(self._projection.hashes_at)
+        for table, command in self._unfinished.items():
+            log.warning("command_unfinished", table=table, seq=command[0][0]["seq"])
+
     def _whole_commands(self, deliveries: Iterable[Delivery]) -> Iterator[_Command]:
-        unfinished = self.unfinished
+        unfinished = self._unfinished
         for delivery in deliveries:
             event, line = _event_of(delivery)
             command = unfinished.setdefault(event["table"], [])
             command.append((event, line, delivery))
-            if event.get("end") or len(command) > COMMAND_EVENTS_MAX:
+            # The end of a repeated command may come in the middle of a later one.
+            is_whole = "end" in event and all(each[0]["seq"] <= event["seq"] for each in command)
+            if is_whole or len(command) > COMMAND_EVENTS_MAX:
                 yield unfinished.pop(event["table"])
 
     def _project(self, commands: list[_Command]) -> int:

@@ -40,6 +40,10 @@ class Projection(ABC):
     def take(self, batch: EventBatch) -> None:
         """Keep the batch. What is stored must hold the events and their heads together."""
 
+    def hashes_at(self, seqs: Mapping[str, int]) -> Mapping[str, str]:
+        """By table, where it can say: to tell an older copy of the record from a shorter fork."""
+        return {}
+
     def tick(self) -> None:  # noqa: B027  (Not every projection has timed work.)
         """Called between batches, and several times a second while none comes."""
 

@@ -1,6 +1,6 @@
 """Each table's events, once and in order: repeats are skipped, and a gap or a fork is an error."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from hashlib import sha256
 
 from blackjack.common.errors import CannotRun
@@ -24,13 +24,15 @@ class Fork(CannotRun):
     def __init__(self, event: Json, why: str) -> None:
         super().__init__(
             f"There is a fork in the table {event['table']!r}: seq {event['seq']} {why}. "
-            "These are two histories: see 'After a fork' in the runbook."
+            "These are two histories: see 'After a fork' in docs/runbook.md."
         )
 
 
 class Continuity:
     def __init__(self, heads: Mapping[str, TableHead] | None = None) -> None:
         self.heads = dict(heads or {})
+        # The latest repeat of each table that has not come up to its head, which would prove it.
+        self.unproved: dict[str, TableHead] = {}
         self._recent: dict[tuple[str, int], str] = {}
         self._older: dict[tuple[str, int], str] = {}
 
@@ -52,6 +54,15 @@ class Continuity:
         self._recent[table, seq] = digest
         return seq > head.seq
 
+    def prove(self, hashes_at: Callable[[dict[str, int]], Mapping[str, str]]) -> None:
+        """At the record's end. `hashes_at` gives what it can of the known events at these seqs."""
+        unproved, self.unproved = self.unproved, {}
+        seqs = {table: repeat.seq for table, repeat in unproved.items()}
+        for table, digest in hashes_at(seqs).items() if seqs else ():
+            if digest != unproved[table].hash:
+                event = {"table": table, "seq": seqs[table]}
+                raise Fork(event, "is already known, with other bytes")
+
     def _check_repeat(self, event: Json, digest: str, head: TableHead) -> None:
         table, seq = event["table"], event["seq"]
         known = head.hash if seq == head.seq else self._hash_of(table, seq)
@@ -60,6 +71,10 @@ class Continuity:
             raise Fork(event, "is already known, with other bytes")
         if self._hash_of(table, seq - 1) not in (None, event["prev"]):
             raise Fork(event, "does not follow the event that is known before it")
+        if seq == head.seq:
+            self.unproved.pop(table, None)
+        elif known is None:
+            self.unproved[table] = TableHead(seq, digest, event["time"])
 
     def _hash_of(self, table: str, seq: int) -> str | None:
         return self._recent.get((table, seq)) or self._older.get((table, seq))

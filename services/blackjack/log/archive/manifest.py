@@ -68,11 +68,12 @@ def _digest(body: Json) -> str:
 
 
 class Resume(NamedTuple):
-    """Where a table's latest round begins, which is where an extract can."""
+    """The command that ended a table's latest round, or its first. An extract can begin there."""
 
     segment: int
     seq: int
-    config: Json | None  # Its mode, currency and rules before that event.
+    time: int
+    config: Json | None  # The table's mode, currency and rules before it.
 
 
 class TableEntry(NamedTuple):
@@ -81,9 +82,11 @@ class TableEntry(NamedTuple):
     seq: int
     hash: str
     time: int
+    segment: int  # The one that has this latest event.
+    first_time: int
+    has_open_round: bool
     config: Json | None
     resume: Resume
-    has_bets: bool  # Since `resume`.
 
 
 def pack_index(entries: dict[str, TableEntry]) -> bytes:
@@ -97,8 +100,8 @@ def pack_index(entries: dict[str, TableEntry]) -> bytes:
         return known[id(config)]
 
     tables = {
-        table: [*e[:3], place(e.config), *e.resume[:2], place(e.resume.config), e.has_bets]
-        for table, e in entries.items()
+        table: [*entry[:6], place(entry.config), [*entry.resume[:3], place(entry.resume.config)]]
+        for table, entry in entries.items()
     }
     return orjson.dumps({"configs": list(map(orjson.Fragment, configs)), "tables": tables})
 
@@ -107,6 +110,6 @@ def unpack_index(data: bytes) -> dict[str, TableEntry]:
     index = orjson.loads(data)
     configs = index["configs"]
     return {
-        table: TableEntry(seq, hash_, time, configs[now], Resume(number, at, configs[then]), bets)
-        for table, (seq, hash_, time, now, number, at, then, bets) in index["tables"].items()
+        table: TableEntry._make([*own, configs[now], Resume._make([*resume, configs[then]])])
+        for table, (*own, now, (*resume, then)) in index["tables"].items()
     }

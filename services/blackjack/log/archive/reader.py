@@ -1,7 +1,8 @@
 """Reading an archive. Every file is held against the hash that names it, so damage is an error."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from hashlib import sha256
+from itertools import takewhile
 from typing import Literal
 
 import cramjam
@@ -85,7 +86,7 @@ class Archive:
             entries |= self.index_of(part)
         return entries
 
-    def segments(self, period: Period | None = None, after: int = 0) -> Iterator[Part]:
+    def segments(self, period: Period | None = None, after: float = 0) -> Iterator[Part]:
         def is_wanted(part: Part) -> bool:
             return part.number > after and (period is None or part.overlaps(period))
 
@@ -93,6 +94,18 @@ class Archive:
             listed = PARTS.validate_json(self.read("volumes", volume.number, volume.data))
             yield from filter(is_wanted, listed)
         yield from filter(is_wanted, self.manifest.segments)
+
+    def hashes_at(self, seqs: Mapping[str, int]) -> dict[str, str]:
+        """Those of the archived events with these tables and seqs."""
+        sought, found = dict(seqs), {}
+        for part in takewhile(lambda _: sought, self.segments()):
+            index = self.index_of(part)
+            here = {t: sought.pop(t) for t in index.keys() & sought if index[t].seq >= sought[t]}
+            for table, run in self.runs_of(part, here.__contains__) if here else ():
+                place = here[table] - orjson.loads(run[0][1])["seq"]
+                if 0 <= place < len(run):
+                    found[table] = sha256(run[place][1]).hexdigest()
+        return found
 
     def index_of(self, part: Part) -> dict[str, TableEntry]:
         return unpack_index(self.read("indexes", part.number, part.index))

@@ -1,0 +1,108 @@
+"""A record reads the same from whatever a sink has left."""
+
+import bz2
+import gzip
+import lzma
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import takewhile
+
+import cramjam
+import pytest
+
+from blackjack.common.errors import CannotRun
+from blackjack.log.source import EventSource
+from blackjack_contracts import Connection
+from tests.support.archives import archived, commands_end, saved
+from tests.support.records import play_record
+
+LINES = play_record().lines
+WHOLE = b"".join(line + b"\n" for line in LINES)
+CODECS = {"gz": gzip, "bz2": bz2, "xz": lzma, "zst": cramjam.zstd}
+
+
+def source(*names, archive=None):
+    return EventSource(list(map(str, names)), Connection(), archive=archive and str(archive))
+
+
+def read(*names, archive=None):
+    with source(*names, archive=archive) as record:
+        return [line for _, line in record.lines()]
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("suffix", CODECS)
+def test_a_compressed_file_is_read_and_one_that_is_cut_is_an_error(tmp_path, suffix):
+    path, packed = tmp_path / f"events[1].jsonl.{suffix}", bytes(CODECS[suffix].compress(WHOLE))
+    path.write_bytes(packed)
+    assert read(path) == LINES
+    path.write_bytes(packed[:-20])
+    with pytest.raises(CannotRun, match=f"Can't read the record .*jsonl.{suffix}"):
+        read(path)
+
+
+def test_a_folders_files_come_in_the_order_of_their_numbers_without_the_sinks_marks(tmp_path):
+    (tmp_path / "day=1").mkdir()
+    (tmp_path / "day=1/part-9.json.gz").write_bytes(gzip.compress(b"\n".join(LINES[:7])))
+    (tmp_path / "day=1/part-10.json").write_bytes(b"\r\n".join(LINES[7:30]))
+    saved(tmp_path / "day=2.json", LINES[30:])
+    for mark in ("_SUCCESS", "day=1/.part-10.json.crc"):
+        (tmp_path / mark).write_text("done")
+    with source(tmp_path) as record:
+        assert list(record.lines()) == list(enumerate(LINES, 1))
+    assert read(tmp_path / "day=1", tmp_path / "day=2.json") == LINES
+    assert record.is_at(tmp_path / "report.html") and not record.is_at(tmp_path.parent / "a.html")
+
+
+def test_a_url_is_read_and_its_signature_is_in_no_error(tmp_path, site):
+    (tmp_path / "events.jsonl.gz").write_bytes(gzip.compress(WHOLE))
+    assert read(f"{site}/events.jsonl.gz?signature=secret") == LINES
+    with pytest.raises(CannotRun, match=r"other\.jsonl: HTTP status 404\.$"):
+        read(f"{site}/other.jsonl?signature=secret")
+
+
+def test_what_is_not_there_is_named(tmp_path):
+    for name, cause in {
+        tmp_path: "holds no file",
+        tmp_path / "absent": "absent: No such file",
+        "ftp://127.0.0.1/events": "a URL begins with",
+    }.items():
+        with pytest.raises(CannotRun, match=cause):
+            read(name)
+
+
+def test_a_record_after_an_archive_gives_each_event_once_but_keeps_a_forged_repeat(tmp_path):
+    archived(LINES[: commands_end(LINES, 40)], folder := tmp_path / "archive")
+    assert read(saved(tmp_path / "later.jsonl", LINES[20:]), archive=folder) == LINES
+    other = play_record(seed=2).lines
+    assert len(read(saved(tmp_path / "other.jsonl", other), archive=folder)) > len(other)
+
+
+def test_a_followed_file_gives_a_whole_last_line_that_has_no_line_feed(tmp_path):
+    path = tmp_path / "events.jsonl"
+    path.write_bytes(LINES[0] + b"\n" + LINES[1][:-1])
+    with source(path) as record, path.open("ab", buffering=0) as file:
+        batches = record.batches(follow=True)
+        assert [line for batch in takewhile(bool, batches) for _, line in batch] == LINES[:1]
+        file.write(b"}")
+        assert [line for batch in takewhile(bool, batches) for _, line in batch] == LINES[1:2]
+
+
+def test_a_followed_archive_gives_its_new_segments(tmp_path, monkeypatch):
+    monkeypatch.setattr("blackjack.log.source.REFRESH_SECONDS", 0.2)
+    archived(LINES[: (half := commands_end(LINES, 40))], tmp_path)
+    with source(tmp_path) as record:
+        batches = record.batches(follow=True)
+        assert [line for batch in takewhile(bool, batches) for _, line in batch] == LINES[:half]
+        archived(LINES, tmp_path)
+        assert [line for batch in takewhile(bool, batches) for _, line in batch] == LINES[half:]
