@@ -23,6 +23,7 @@ KEY_BYTES_MAX = 4096  # A key is one line of under 200 characters.
 CHECKPOINT_BYTES_MAX = 131_072  # The format asks room for 16 signatures of 5 KB, in base64.
 ORIGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._~:/@-]{0,127}")  # A URL without its scheme.
 ED25519 = b"\1"
+PRIVATE = "PRIVATE+KEY+"  # Before a signing key, which otherwise has a verifier key's form.
 
 # The dash before a signature is not signed, and is the one character outside ASCII. These are
 # what mail and Windows' code pages make of it.
@@ -39,7 +40,9 @@ class VerifierKey:
 
     @classmethod
     def parse(cls, text: bytes | str) -> Self:
-        origin, key_id, public = key_parts("".join(words_in(text, "key", KEY_BYTES_MAX)))
+        if (joined := "".join(words_in(text, "key", KEY_BYTES_MAX))).startswith(PRIVATE):
+            raise Unreadable("it is the secret signing key, and not the verifier key")
+        origin, key_id, public = key_parts(joined)
         if (key := cls(origin, public)).id != key_id:
             raise Unreadable("the key does not match its own id, so it was copied wrongly")
         return key

@@ -47,30 +47,70 @@ def head_entry(table: str, seq: int, time: int, head: bytes) -> bytes:
     return _canonical(_place(table, seq, time, head))
 
 
-def seal_round(events: list[Json], last_line: bytes, mode: str, decks: int) -> SealedRound:
-    """`events` go from round_opened to round_ended, whose stored bytes are `last_line`."""
-    head, ended = sha256(last_line).digest(), events[-1]
-    play, by_player = _gathered(events)
-    slips = {}
-    for player, slip in by_player.items():
-        salt = hmac.digest(head, _SALT_LABEL + player.encode(), "sha256")
-        slip["v"], slip["player"], slip["salt"] = ENTRY_VERSION, player, to_base64(salt)
-        slips[player] = _canonical(slip)
-    leaves = sorted(map(leaf_hash, slips.values()))
-    entry = {
-        **_place(ended["table"], ended["seq"], ended["time"], head),
-        **play,
-        "round": ended["round"],
-        "round_id": ended["round_id"],
-        "outcome": ended["outcome"],
-        "mode": mode,
-        "decks": decks,
-        "commitment": events[0]["commitment"],
-        "seed": ended.get("seed"),
-        "slips": len(leaves),
-        "slips_root": to_base64(root_of(leaves)),
-    }
-    return SealedRound(_canonical(entry), slips, leaves)
+class OpenRound:
+    """What a round's entry and slips need of its events so far."""
+
+    __slots__ = ("_cards", "_client_seeds", "_commitment", "_moves", "_prices", "_slips")
+
+    def __init__(self, opened: Json) -> None:
+        self._commitment = opened["commitment"]
+        self._cards: list[tuple[str, str]] = []
+        self._moves: list[tuple[str, str, str]] = []
+        self._prices: dict[str, int] = {}
+        self._slips: dict[str, Json] = {}
+        self._client_seeds: dict[str, str] = {}  # Of the bets that stand, in the order placed.
+
+    def take(self, event: Json) -> None:
+        kind = event["type"]
+        if kind == "card_dealt":
+            self._cards.append((event["hand"], event["card"]))
+        elif kind == "hand_moved":
+            self._moves.append((event["hand"], event["move"], event["by"]))
+        elif kind == "window_opened":
+            if event["kind"] == "surrender":
+                self._prices = {hand: offer.get("price") for hand, offer in event["hands"].items()}
+        elif kind in ENTRY_TYPES and (player := event.get("player") or _refused(event)):
+            _add(self._slips.setdefault(player, {}), kind, event)
+            if kind == "bet_placed":
+                self._client_seeds[player] = event["client_seed"]
+            elif kind == "bet_cancelled":
+                self._client_seeds.pop(player, None)
+
+    def seal(self, ended: Json, line: bytes, mode: str, decks: int) -> SealedRound:
+        """With round_ended, and its stored bytes."""
+        head, slips = sha256(line).digest(), {}
+        for player, slip in self._slips.items():
+            salt = hmac.digest(head, _SALT_LABEL + player.encode(), "sha256")
+            slip["v"], slip["player"], slip["salt"] = ENTRY_VERSION, player, to_base64(salt)
+            slips[player] = _canonical(slip)
+        leaves = sorted(map(leaf_hash, slips.values()))
+        entry = _place(ended["table"], ended["seq"], ended["time"], head) | {
+            "round": ended["round"],
+            "round_id": ended["round_id"],
+            "outcome": ended["outcome"],
+            "mode": mode,
+            "decks": decks,
+            "commitment": self._commitment,
+            "seed": ended.get("seed"),
+            "mix": mix_of(self._client_seeds.values()).hex(),
+            "cards": self._cards,
+            "moves": self._moves,
+            "prices": self._prices,
+            "slips": len(leaves),
+            "slips_root": to_base64(root_of(leaves)),
+        }
+        return SealedRound(_canonical(entry), slips, leaves)
+
+
+def seal_round(events: Iterable[Json], line: bytes, mode: str, decks: int) -> SealedRound | None:
+    """The events end with round_ended, whose stored bytes are `line`. None if it never opened."""
+    round_ = None
+    for event in events:
+        if event["type"] == "round_opened":
+            round_ = OpenRound(event)
+        elif round_:
+            round_.take(event)
+    return round_.seal(event, line, mode, decks) if round_ else None
 
 
 def read_entry(entry: bytes) -> Json:
@@ -95,32 +135,6 @@ def _place(table: str, seq: int, time: int, head: bytes) -> Json:
         "time": time,
         "head_hash": head_hash(head),
     }
-
-
-def _gathered(events: Iterable[Json]) -> tuple[Json, dict[str, Json]]:
-    """What everybody saw, and each player's slip."""
-    cards, moves, prices = [], [], {}
-    slips: dict[str, Json] = {}
-    client_seeds: dict[str, str] = {}  # Of the bets that stand, in the order placed.
-    for event in events:
-        kind = event["type"]
-        if kind == "card_dealt":
-            cards.append((event["hand"], event["card"]))
-        elif kind == "hand_moved":
-            moves.append((event["hand"], event["move"], event["by"]))
-        elif kind == "window_opened":
-            if event["kind"] == "surrender":
-                prices = {hand: offer.get("price") for hand, offer in event["hands"].items()}
-        elif player := event.get("player"):
-            _add(slips.setdefault(player, {}), kind, event)
-            if kind == "bet_placed":
-                client_seeds[player] = event["client_seed"]
-            elif kind == "bet_cancelled":
-                client_seeds.pop(player, None)
-        elif kind == "command_rejected" and (player := _command(event).get("player")):
-            _add(slips.setdefault(player, {}), kind, event)
-    mix = mix_of(client_seeds.values()).hex()
-    return {"cards": cards, "moves": moves, "prices": prices, "mix": mix}, slips
 
 
 def _add(slip: Json, kind: str, event: Json) -> None:
@@ -153,6 +167,10 @@ def _add(slip: Json, kind: str, event: Json) -> None:
 def _add_bounded(slip: Json, name: str, value: object) -> None:
     if len(listed := slip.setdefault(name, [])) < SLIP_LIST_MAX:
         listed.append(value)
+
+
+def _refused(event: Json) -> str | None:
+    return _command(event).get("player") if event["type"] == "command_rejected" else None
 
 
 def _command(event: Json) -> Json:

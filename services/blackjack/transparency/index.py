@@ -24,13 +24,13 @@ def record_of(table: str, round_: int, index: int) -> bytes:
 
 def bucket_name(digits: str) -> str:
     """For the keys that begin with these hex digits."""
-    return "/".join([INDEX, *digits, "rounds"])
+    return "/".join([*digits, "rounds"])
 
 
 def places_of(table: str, round_: int, read: Callable[[str], bytes | None]) -> Iterator[int]:
     tag = tag_of(table, round_)
     for depth in range(2 * TAG_BYTES):
-        if (bucket := read(bucket_name(tag.hex()[:depth]))) is None:
+        if (bucket := read(f"{INDEX}/{bucket_name(tag.hex()[:depth])}")) is None:
             return
         at = -1
         while (at := bucket.find(tag, at + 1)) >= 0:

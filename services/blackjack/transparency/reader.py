@@ -1,12 +1,11 @@
 """Reading a published log, from a folder or a URL. Its files are believed only under its root."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache, reduce
 
-import fsspec
-
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.storage import failing_as, locate, shown
 from blackjack.transparency.index import places_of
 from blackjack.transparency.tiles import (
     BUNDLE_BYTES_MAX,
@@ -19,7 +18,7 @@ from blackjack.transparency.tiles import (
     items_in,
     tile_name,
 )
-from blackjack_contracts.receipts.notes import Checkpoint, Note, VerifierKey
+from blackjack_contracts.receipts.notes import CHECKPOINT_BYTES_MAX, Checkpoint, Note, VerifierKey
 from blackjack_contracts.receipts.text import NotProven
 from blackjack_contracts.receipts.tree import (
     EMPTY_ROOT,
@@ -33,16 +32,11 @@ from blackjack_contracts.receipts.tree import (
 TILES_KEPT_MAX = 32  # A path needs two tiles of each level.
 
 
-def read_file(location: str) -> bytes | None:
-    """None if there is none. Past the largest bundle it is cut, and its reader refuses it."""
-    try:
-        files, path = fsspec.url_to_fs(location)
-        return bytes(files.cat_file(path, start=0, end=BUNDLE_BYTES_MAX + 1))
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except Exception as error:  # Each kind of store has errors of its own.
-        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise CannotRun(printable(f"Can't read {location}: {cause}.")) from None
+def read_checkpoint(location: str, key: VerifierKey) -> Checkpoint:
+    """One that was kept or published, at a path or a URL."""
+    with failing_as(f"Can't use the checkpoint {shown(location)}"):
+        files, path = locate(location)
+        return Note.parse(files.cat_file(path, start=0, end=CHECKPOINT_BYTES_MAX + 1)).verified(key)
 
 
 class SignedLog:
@@ -50,10 +44,11 @@ class SignedLog:
 
     def __init__(self, location: str, key: VerifierKey | None = None) -> None:
         """Without a `key` the signature is left for whoever gets the receipt to check."""
-        self.location = location.rstrip("/")
+        self.name = shown(location)
+        self._files, self._root = locate(location)
         self._tile = lru_cache(TILES_KEPT_MAX)(self._read_tile)
         if (note := self._read(CHECKPOINT)) is None:
-            raise CannotRun(f"{printable(location)} is not a signed log: it has no checkpoint.")
+            raise CannotRun(f"{self.name} is not a signed log: it has no checkpoint.")
         self.note = Note.parse(note)
         self.checkpoint = self.note.verified(key) if key else self.note.checkpoint
         self.size = self.checkpoint.size
@@ -119,4 +114,8 @@ class SignedLog:
         raise NotProven(f"it lacks {tile_name(level, number, width)}")
 
     def _read(self, name: str) -> bytes | None:
-        return read_file(f"{self.location}/{name}")
+        """None if it is not there. Past the largest bundle it is cut, and so refused."""
+        path = f"{self._root.rstrip('/')}/{name}"
+        with failing_as(f"Can't read {name} in the log {self.name}"), suppress(FileNotFoundError):
+            return bytes(self._files.cat_file(path, start=0, end=BUNDLE_BYTES_MAX + 1))
+        return None

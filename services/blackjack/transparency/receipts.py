@@ -53,8 +53,8 @@ def _sealed(lines: Iterable[bytes]) -> tuple[SealedRound, str, int]:
         if event["type"] == "round_opened" or (events and event["type"] in ENTRY_TYPES):
             events.append(event)
         if event["type"] == "round_ended":
-            if not (events and config):
+            sealed = config and seal_round(events, line, config["mode"], config["rules"]["decks"])
+            if not sealed:
                 raise NoReceipt("The record lacks the start of the round, or its table's rules.")
-            sealed = seal_round(events, line, config["mode"], config["rules"]["decks"])
             return sealed, event["table"], event["round"]
     raise NotSignedYet("The round has not ended, so it has no receipt yet.")

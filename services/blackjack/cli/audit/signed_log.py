@@ -1,0 +1,93 @@
+"""The flags that name the signed log."""
+
+import functools
+import os
+from collections.abc import Callable
+from datetime import UTC
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from blackjack.common.text import read_small_file
+from blackjack.log.period import span_of
+
+if TYPE_CHECKING:
+    from blackjack.audit.signed_log.coverage import Scope
+    from blackjack_contracts.receipts.notes import VerifierKey
+
+_Command = Callable[..., None]
+
+
+def _key(_: click.Context, __: click.Parameter, text: str | None) -> "VerifierKey | None":
+    if text is None:
+        return None
+    from blackjack_contracts.receipts.notes import VerifierKey  # Slow to import.
+
+    is_file = os.path.isfile(text)  # noqa: PTH113  (Path's raises on a long name.)
+    try:
+        return VerifierKey.parse(read_small_file(Path(text), "key") if is_file else text)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}. Give what 'notary keygen' printed.") from None
+
+
+def _time(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
+    try:
+        return None if text is None else span_of(text, UTC)[1]
+    except ValueError:
+        raise click.BadParameter("it is not a month, a day or a time (2026-03-01T20:00).") from None
+
+
+log_option = functools.partial(
+    click.option, "--log", metavar="DIR|URL", help="The signed log, as the notary publishes it."
+)
+key_option = functools.partial(
+    click.option,
+    "--log-key",
+    metavar="KEY",
+    callback=_key,
+    help="The log's verifier key, or a file that holds it.",
+)
+
+
+def witness_options(command: _Command) -> _Command:
+    """Add the flags that hold a record against the log, and pass them on as `witness`."""
+
+    @log_option()
+    @key_option()
+    @click.option("--checkpoint", metavar="OLD", help="A kept checkpoint, which --log must extend.")
+    @click.option(
+        "--as-of",
+        metavar="WHEN",
+        callback=_time,
+        help="For an export that is older than --log: when it was made, in UTC.",
+    )
+    @click.option(
+        "--log-scope",
+        type=click.Choice(["all", "tables", "rounds"]),
+        help="Must the record have all of --log, or only its own tables or rounds?  [default: all]",
+    )
+    @functools.wraps(command)
+    def with_witness(
+        log: str | None,
+        log_key: "VerifierKey | None",
+        checkpoint: str | None,
+        as_of: int | None,
+        log_scope: "Scope | None",
+        **rest: Any,
+    ) -> None:
+        if all(each is None for each in (log, log_key, checkpoint, as_of, log_scope)):
+            return command(witness=None, **rest)
+        if not (log and log_key) or checkpoint == "":
+            raise click.UsageError(
+                "The signed log needs both --log and --log-key, and no empty flag."
+            )
+        from blackjack.audit.signed_log.witness import LogWitness  # Slow to import.
+
+        with TemporaryDirectory() as folder:
+            witness = LogWitness(log, log_key, Path(folder, "log"), log_scope or "all", as_of)
+            witness.read(checkpoint)
+            return command(witness=witness, **rest)
+
+    return with_witness

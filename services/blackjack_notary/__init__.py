@@ -1,0 +1,1 @@
+"""The notary: the follower that signs the history. See docs/signed-log.md."""
