@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from blackjack.audit.signed_log.listing import Lacking, Listing, Stretch
-from blackjack.audit.verdict import Finding, Remark
+from blackjack.audit.verdict import Finding, Note, Remark
 from blackjack.common.wording import counted
 from blackjack.log.period import Period
 from blackjack_contracts.limits import INTEGER_MAX
@@ -57,16 +57,16 @@ class Coverage:
                 )
                 yield Finding("unsigned", detail, each.table)
 
-    def summary(self) -> str:
-        """How far the log vouches for the record. It follows `findings`."""
-        said = [f"{counted(sum(each.confirmed for each in self._stretches), 'round')} confirmed"]
+    def notes(self, log: str) -> Iterator[Note]:
+        """How far the log vouches for the record. They follow `findings`."""
+        said = f"{counted(sum(each.confirmed for each in self._stretches), 'round')} confirmed"
         if newer := sum(each.unsigned for each in self._stretches):
-            said.append(f"{newer:,} not signed yet")
+            said += f", and {newer:,} not signed yet"
         if self._excused:
-            said.append(f"{self._excused:,} signed that the record leaves out")
-        if (self._excused or self._times.stop < INTEGER_MAX) and not self._faults:
-            said.append(self._reach())
-        return ", ".join(said)
+            reach = "" if self._faults else f", {self._reach()}"
+            left_out = f"{counted(self._excused, 'signed round')} left out{reach}"
+            yield Note("log_left_out", f"it is only a part of the signed log: {left_out}")
+        yield Note("signed_log", f"held against {log}: {said}")
 
     def _reach(self) -> str:
         start, end = self._times.start, self._times.stop

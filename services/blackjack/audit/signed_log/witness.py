@@ -58,8 +58,7 @@ class LogWitness:
             coverage = Coverage(listing, self.scope if is_whole else "rounds", period, self.as_of)
             yield from coverage.findings()
         origin, size, root = checkpoint
-        which = f"the signed log {origin}, at size {size:,} and root {to_base64(root)}"
-        yield Note("signed_log", f"held against {which}: {coverage.summary()}")
+        yield from coverage.notes(f"the signed log {origin} (size {size}, root {to_base64(root)})")
 
     def receipt(self, lines: Iterable[bytes], player: str) -> bytes | None:
         """None if there is none, or none yet. A fault in the log is the verdict's to tell."""
