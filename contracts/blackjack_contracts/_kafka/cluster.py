@@ -14,8 +14,8 @@ from typing import Any, Self, TypeVar
 from aiokafka import TopicPartition, errors
 from aiokafka.client import ConnectionGroup, CoordinationType
 from aiokafka.cluster import ClusterMetadata
-from aiokafka.protocol.admin import DescribeConfigsRequest
-from aiokafka.protocol.commit import OffsetFetchRequest
+from aiokafka.protocol.admin import DeleteRecordsRequest, DescribeConfigsRequest
+from aiokafka.protocol.commit import OffsetCommitRequest, OffsetFetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.offset import OffsetRequest
 from aiokafka.structs import OffsetAndMetadata, PartitionMetadata
@@ -145,6 +145,35 @@ class Cluster:
             return {TopicPartition(*row[:2]): OffsetAndMetadata(*row[2:4]) for row in rows}
 
         return await retried(once)
+
+    async def set_group_offsets(
+        self, group: str, offsets: dict[TopicPartition, OffsetAndMetadata]
+    ) -> None:
+        """Raises UnknownMemberIdError if the group has members."""
+        rows = by_topic({place: (place.partition, *offset) for place, offset in offsets.items()})
+        request = OffsetCommitRequest(group, -1, "", -1, rows)
+
+        async def once() -> None:
+            node = await self._own.coordinator_lookup(CoordinationType.GROUP, group)
+            response = await self._own.send(node, request)
+            for code in filter(None, [code for _, rows in response.topics for _, code in rows]):
+                raise errors.for_code(code)(group)
+
+        await retried(once)
+
+    async def delete_before(self, place: TopicPartition, offset: int) -> None:
+        wanted = by_topic({place: (place.partition, offset)})
+        request = DeleteRecordsRequest(wanted, CALL_SECONDS_MAX * 1000)
+
+        async def once() -> None:
+            await self.refresh()
+            if (leader := self.metadata.leader_for_partition(place)) in (None, -1):
+                raise errors.LeaderNotAvailableError(place.topic)
+            response = await self._own.send(leader, request)
+            if code := response.to_object()["topics"][0]["partitions"][0]["error_code"]:
+                raise errors.for_code(code)(place.topic)
+
+        await retried(once)
 
     @asynccontextmanager
     async def reader(self, starts: Offsets, **options: Any) -> AsyncIterator[Reader]:

@@ -59,7 +59,10 @@ class KafkaTransport:
         try:
             fetched = await self._reader.poll(1)
         except errors.OffsetOutOfRangeError as error:
-            raise Gap(f"Kafka no longer holds the position to read from: {error}.") from error
+            raise Gap(
+                f"Kafka no longer holds the position to read from: {error}. "
+                "The topic was trimmed past it, or restored, which changes every offset."
+            ) from error
         except errors.KafkaError as error:
             raise self._refusal(error) from error
         return [

@@ -36,9 +36,16 @@ _CONFINE = "In production, give each role a user, with the ACLs of deploy/acls.s
 
 class Doctor:
     def __init__(
-        self, connection: Connection, role: Role, keyring: Keyring | None, *, quick: bool = False
+        self,
+        connection: Connection,
+        role: Role,
+        keyring: Keyring | None,
+        *,
+        quick: bool = False,
+        archive: str | None = None,
     ) -> None:
         self._connection, self._role, self._keyring, self._quick = connection, role, keyring, quick
+        self._archive = archive
         self._needs = access.needs_of(role, connection.topics)
         self._seen: dict[str, SeenTopic] = {}
         self._stack = AsyncExitStack()
@@ -146,7 +153,8 @@ class Doctor:
             yield CheckResult("tables", "skipped", "The keys check must pass first.")
             return
         topics = self._connection.topics
-        config = PartitionConfig(topics, len(self._seen[topics.events].partitions), self._keyring)
+        count = len(self._seen[topics.events].partitions)
+        config = PartitionConfig(topics, count, self._keyring, archive=self._archive)
         frozen = await self._frozen("tables")
         async for result in table_results(self._cluster, config, quick=self._quick):
             if not (frozen and result.status == "ok"):

@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 
 from blackjack.admin.checks import CheckResult, some
+from blackjack.log.topic import Trimmed
 from blackjack.runtime.partition import PartitionConfig
 from blackjack.server.input_offsets import DAMAGED_ADVICE
 from blackjack.server.recovery import Restored, StraySnapshot, rebuild, restore
@@ -23,13 +24,19 @@ async def table_results(
     cluster: Cluster, config: PartitionConfig, *, quick: bool
 ) -> AsyncIterator[CheckResult]:
     total, keyless, halted, troubles = 0, [], [], []
+    is_trimmed = False
     suspects: dict[int, set[CheckResult]] = {}
     for number in range(config.partitions):
         restored = await restore(cluster, config, number)
         if found := set(_disagreements(restored)):
             suspects[number] = found
         if restored.from_snapshot and not quick:
-            troubles += await _against_the_history(cluster, restored)
+            try:
+                troubles += await _against_the_history(cluster, restored)
+            except Trimmed:
+                if config.archive:
+                    raise
+                is_trimmed = True
         for table in restored.partition.tables.by_id.values():
             total += 1
             if table.round and config.keyring.seed(table.round) is None:
@@ -46,8 +53,10 @@ async def table_results(
     if halted:
         troubles.append(CheckResult("tables", "failed", f"Halted: {some(halted)}.", HALT_ADVICE))
     if not any(each.status == "failed" for each in troubles):
-        events = "the latest events" if quick else "the events"
+        events = "the latest events" if quick or is_trimmed else "the events"
         detail = f"{total} restored, as {events} give them. None is halted, or lacks its key."
+        if is_trimmed:
+            detail += " The topic is trimmed: with --archive the whole history is checked too."
         yield CheckResult("tables", "ok", detail)
     for trouble in troubles:
         yield trouble

@@ -9,7 +9,13 @@ import click
 import structlog
 
 from blackjack.cli.logged import LoggedCommand
-from blackjack.cli.settings import kafka_options, key_file_option, setting
+from blackjack.cli.settings import (
+    archive_option,
+    kafka_options,
+    key_file_option,
+    log_options,
+    setting,
+)
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run
 from blackjack.common.settings import exposure_of
@@ -22,6 +28,7 @@ from blackjack_contracts.connection import Connection
 @click.command("serve", cls=LoggedCommand)
 @kafka_options
 @key_file_option
+@archive_option
 @setting("--http-host", default="127.0.0.1", help="Where HTTP listens.")
 @setting("--http-port", type=click.IntRange(0, 65535), default=8000, help="0 takes any free port.")
 @setting(
@@ -36,18 +43,7 @@ from blackjack_contracts.connection import Connection
     default=SNAPSHOT_EVERY,
     help="The fewest events between a partition's snapshots.",
 )
-@setting(
-    "--log-level",
-    type=click.Choice(["info", "warning", "error"], case_sensitive=False),
-    default="info",
-    help="The least that is logged: info, warning or error.",
-)
-@setting(
-    "--log-format",
-    type=click.Choice(["auto", "json", "text"], case_sensitive=False),
-    default="auto",
-    help="Or json, or text. With auto: text on a terminal, else JSON.",
-)
+@log_options
 @setting("--log-play/--no-log-play", default=True, help="Log each bet, action and payout.")
 def command(connection: Connection, key_file: Path | None, **settings: Any) -> None:
     """Run the service. Start several, and they share the partitions.

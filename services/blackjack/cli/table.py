@@ -21,7 +21,7 @@ from blackjack.cli.options import (
     reason_option,
     timeout_option,
 )
-from blackjack.cli.settings import kafka_options
+from blackjack.cli.settings import archive_option, kafka_options
 from blackjack.terminal.progress import ProgressBar
 
 if TYPE_CHECKING:
@@ -180,6 +180,7 @@ def set_(
 @command.command()
 @_tables_argument
 @click.option("--all", "every", is_flag=True, help="Every closed table.")
+@archive_option
 @by_option
 @timeout_option
 @json_option
@@ -188,6 +189,7 @@ def reopen(
     connection: "Connection",
     tables: tuple[str, ...],
     every: bool,
+    archive: str | None,
     by: str | None,
     timeout: int,
     as_json: bool,
@@ -202,14 +204,18 @@ def reopen(
     from blackjack.admin.tables import Operator
     from blackjack.terminal.tables import report
 
-    names = _chosen(connection, tables, every, ("closed", "closing"))
+    names = _chosen(connection, archive, tables, every, ("closed", "closing"))
     if not names and not as_json:
         click.echo("No table is closed.")
     sys.exit(report(Operator(connection, timeout).reopen(names, by), as_json))
 
 
 def _chosen(
-    connection: "Connection", tables: tuple[str, ...], every: bool, statuses: tuple[str, ...]
+    connection: "Connection",
+    archive: str | None,
+    tables: tuple[str, ...],
+    every: bool,
+    statuses: tuple[str, ...],
 ) -> list[str]:
     from blackjack.admin.table_list import read_tables
 
@@ -217,13 +223,14 @@ def _chosen(
         raise click.UsageError("Name the tables, or give --all, but not both.")
     if not every:
         return list(dict.fromkeys(tables))
-    views = read_tables(connection, ProgressBar())
+    views = read_tables(connection, ProgressBar(), archive)
     return [name for name, view in views.items() if view.status in statuses]
 
 
 @command.command()
 @_tables_argument
 @click.option("--all", "every", is_flag=True, help="Every table.")
+@archive_option
 @click.option(
     "--wait",
     type=click.IntRange(1, 86_400),
@@ -239,6 +246,7 @@ def close(
     connection: "Connection",
     tables: tuple[str, ...],
     every: bool,
+    archive: str | None,
     timeout: int,
     as_json: bool,
     **closing: Any,
@@ -253,7 +261,7 @@ def close(
     from blackjack.admin.tables import Operator
     from blackjack.terminal.tables import report
 
-    names = _chosen(connection, tables, every, ("open", "closing", "halted"))
+    names = _chosen(connection, archive, tables, every, ("open", "closing", "halted"))
     results = Operator(connection, timeout).close(names, **closing)
     if not results and not as_json:
         click.echo("No table is open.")
@@ -306,9 +314,10 @@ def show(
 
 
 @command.command("list")
+@archive_option
 @json_option
 @kafka_options
-def list_(connection: "Connection", as_json: bool) -> None:
+def list_(connection: "Connection", archive: str | None, as_json: bool) -> None:
     """List every table that was ever opened.
 
     It needs no running service: it reads the last snapshots, and the events after them.
@@ -320,4 +329,4 @@ def list_(connection: "Connection", as_json: bool) -> None:
     from blackjack.admin.table_list import read_tables
     from blackjack.terminal.tables import print_list
 
-    print_list(read_tables(connection, ProgressBar()), as_json)
+    print_list(read_tables(connection, ProgressBar(), archive), as_json)

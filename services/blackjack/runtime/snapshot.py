@@ -46,6 +46,11 @@ def encode(texts: Iterable[bytes], events_offset: int) -> list[bytes]:
     return parts
 
 
+def key_of(part: int) -> bytes:
+    """In Kafka, where compaction then keeps only the last snapshot."""
+    return b"part-%d" % part
+
+
 def _checksum(events_offset: int, text: bytes) -> int:
     return zlib.crc32(text, zlib.crc32(b"%d" % events_offset))
 

@@ -47,6 +47,7 @@ class ServiceSettings:
     session_timeout_ms: int = SESSION_TIMEOUT_MS
     snapshot_every: int = SNAPSHOT_EVERY
     log_play: bool = True
+    archive: str | None = None
 
 
 async def serve(settings: ServiceSettings) -> None:
@@ -81,7 +82,9 @@ class _Service:
         topics = settings.connection.topics
         self._about = {"version": version("blackjack"), "key_id": settings.keyring.active_id}
         telemetry = Telemetry(Metrics(**self._about), log_play=settings.log_play)
-        config = PartitionConfig(topics, partitions, settings.keyring, settings.snapshot_every)
+        config = PartitionConfig(
+            topics, partitions, settings.keyring, settings.snapshot_every, settings.archive
+        )
         self._context = WorkerContext(cluster, config, BrokerMonitor(cluster, config), telemetry)
         self._manager = PartitionManager(self._context, settings.session_timeout_ms)
         self._health = Health(self._manager)

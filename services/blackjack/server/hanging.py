@@ -16,6 +16,7 @@ import time
 import structlog
 from aiokafka import TopicPartition
 
+from blackjack.server.input_offsets import committed_offsets
 from blackjack.server.monitor import BrokerMonitor
 from blackjack.server.writer import MARKER_SECONDS, Writer
 from blackjack_contracts._kafka.cluster import RETRY_SECONDS, Cluster
@@ -47,6 +48,7 @@ async def abort_hanging_transactions(cluster: Cluster, writer: Writer, number: i
             await asyncio.sleep(RETRY_SECONDS)
             stable = await cluster.ends(places)
     if events in hanging():
+        await committed_offsets(cluster, number)  # It raises if this is `archive restore`'s doing.
         raise TimeoutError(f"a transaction stays open in the events, at offset {stable[events]}")
 
 

@@ -25,12 +25,18 @@ from blackjack_contracts.topics import Lane, lane_of
 DAMAGED_ADVICE = "See 'Damaged events' in docs/runbook.md."
 
 
-def refuse_if_half_restored(committed: dict[TopicPartition, OffsetAndMetadata]) -> None:
+async def committed_offsets(
+    cluster: Cluster, number: int
+) -> dict[TopicPartition, OffsetAndMetadata]:
+    """A partition's, as the group has them. Raises if the topics are half restored."""
+    places = [TopicPartition(topic, number) for topic in cluster.connection.topics.commands]
+    committed = await cluster.group_offsets(group_of(cluster.connection), places)
     if HALF_RESTORED in committed.values():
         raise CannotRun(
             "'blackjack archive restore' has not finished with these topics, so they may hold "
             "only a part of the record. Wait for it, or run it again."
         )
+    return committed
 
 
 async def proved_offsets(

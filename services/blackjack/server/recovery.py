@@ -18,11 +18,11 @@ from blackjack.runtime.tables import RepeatedEvent
 from blackjack.server.checkpoint import Checkpoint, EventsEnd, stamp_of
 from blackjack.server.input_offsets import (
     DAMAGED_ADVICE,
+    committed_offsets,
     event_before,
     proved_offsets,
-    refuse_if_half_restored,
 )
-from blackjack.server.writer import group_of
+from blackjack.server.trimmed import earlier_events
 from blackjack_contracts._kafka.batches import Record, Undecodable
 from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts.topics import partition_of
@@ -72,12 +72,12 @@ class _Folded(NamedTuple):
 
 async def restore(cluster: Cluster, config: PartitionConfig, number: int) -> Restored:
     """Call it after fencing. Without, a running writer may seem to have left a fault."""
-    places = [TopicPartition(topic, number) for topic in config.topics.commands]
-    committed = await cluster.group_offsets(group_of(cluster.connection), places)
-    refuse_if_half_restored(committed)
+    committed = await committed_offsets(cluster, number)
     folded, fault = await _from_a_snapshot(cluster, config, number)
     from_snapshot = folded is not None
     partition, last, count, _ = folded or await _from_the_first_event(cluster, config, number)
+    if not from_snapshot and await _first_offset(cluster, config, number):
+        fault = fault or snapshot.UnusableSnapshot("there is none, and the events were trimmed")
     if fault:
         partition.owe_a_snapshot()
     end = EventsEnd(last.offset + 1, sha256(last.value or b"").hexdigest()) if last else EventsEnd()
@@ -110,8 +110,14 @@ async def rebuild(
 async def _from_the_first_event(
     cluster: Cluster, config: PartitionConfig, number: int, end: int | None = None
 ) -> _Folded:
+    partition, place = Partition(number, config), TopicPartition(config.topics.events, number)
+    offset = await _first_offset(cluster, config, number)
     try:
-        folded = await _fold(cluster, Partition(number, config), 0, end)
+        if offset:
+            earlier, offset = await earlier_events(cluster, config, place, offset, end)
+            async for line in earlier:
+                _absorb(partition, line, None)
+        folded = await _fold(cluster, partition, offset, end)
         for table in folded.partition.tables.by_id:
             if partition_of(table, config.partitions) != number:
                 raise _BadEvents(f"table {table!r} belongs elsewhere: the partition count changed")
@@ -121,6 +127,12 @@ async def _from_the_first_event(
             + error.advice
         ) from None
     return folded
+
+
+async def _first_offset(cluster: Cluster, config: PartitionConfig, number: int) -> int:
+    """Above 0 if the events were trimmed."""
+    place = TopicPartition(config.topics.events, number)
+    return (await cluster.starts([place]))[place]
 
 
 async def _from_a_snapshot(
@@ -202,16 +214,20 @@ async def _fold(
         for record in records:
             if isinstance(record, Undecodable):
                 raise _BadEvents(f"at offset {record.offset}, {record.error}")
-            try:
-                partition.absorb(record.value or b"")
-            except TooNew:
-                raise
-            except RepeatedEvent as error:
-                raise _BadEvents(f"at offset {record.offset}, {error}", _REPEATS_ADVICE) from None
-            except Exception as error:
-                raise _BadEvents(f"at offset {record.offset}, {error!r}") from None
+            _absorb(partition, record.value or b"", record.offset)
             last = record
         count += len(records)
     for table in partition.tables.unfinished:
         raise _BadEvents(f"the events of table {table!r} end inside a command")
     return _Folded(partition, last, count, offset)
+
+
+def _absorb(partition: Partition, line: bytes, offset: int | None) -> None:
+    try:
+        partition.absorb(line)
+    except TooNew:
+        raise
+    except Exception as error:
+        where = "in the archive" if offset is None else f"at offset {offset}"
+        advice = _REPEATS_ADVICE if isinstance(error, RepeatedEvent) else DAMAGED_ADVICE
+        raise _BadEvents(f"{where}, {error!r}", advice) from None

@@ -13,6 +13,7 @@ from typing import Any
 import structlog
 from aiokafka import AIOKafkaProducer, TopicPartition
 
+from blackjack.runtime import snapshot
 from blackjack.runtime.partition import Batch, Partition
 from blackjack.server.checkpoint import Checkpoint, EventsEnd, offsets_header, stamped
 from blackjack.server.topics import COUNT_HEADER
@@ -183,7 +184,7 @@ class Writer:
     async def _send_snapshot(self, partition: Partition, end: EventsEnd) -> list[_Sent]:
         topic = partition.config.topics.snapshots
         return [
-            await self._producer.send(topic, part, b"part-%d" % index, partition.number)
+            await self._producer.send(topic, part, snapshot.key_of(index), partition.number)
             for index, part in enumerate(partition.snapshot_if_due(end.offset))
         ]
 

@@ -5,12 +5,15 @@ have moved money. Here any error that it logs stops the wallet, which resumes fr
 """
 
 import asyncio
+import codecs
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from hashlib import sha256
+from itertools import islice
 from typing import Any, NoReturn
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, structs
 from aiokafka.errors import KafkaError
 from faststream import AckPolicy
 from faststream.kafka import KafkaBroker, TopicPartition
@@ -56,6 +59,19 @@ async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
             with suppress(ClientError):  # Kafka is down, and the wallet waits for it.
                 starts = await _starting_offsets(wallet, connection)
             await asyncio.sleep(0 if starts else SILENCE_MS_MAX / 1000)
+
+
+async def catch_up(wallet: Wallet, connection: Connection, export: Iterable[bytes]) -> None:
+    """Apply the trimmed events from an archive's export, and go on where the topic now begins."""
+    lines = filter(None, (line.removeprefix(codecs.BOM_UTF8).strip() for line in export))
+    while some := list(islice(lines, BATCH_RECORDS_MAX)):
+        wallet.catch_up([(parse_event(line), sha256(line).hexdigest()) for line in some], {})
+    topic = connection.topics.events
+    starts = await _starting_offsets(wallet, connection)
+    async with AIOKafkaConsumer(**connection.options()) as consumer:
+        places = [structs.TopicPartition(*place) for place in starts if place[0] == topic]
+        firsts = await consumer.beginning_offsets(places)
+    wallet.catch_up([], {p.partition: max(first, starts[p]) for p, first in firsts.items()})
 
 
 async def _follow_until_cut_off(wallet: Wallet, connection: Connection, starts: _Offsets) -> None:
@@ -135,7 +151,8 @@ async def _raw_records(batch: StreamMessage[Any]) -> Any:
 def _deliveries(records: Sequence[ConsumerRecord], events_topic: str) -> Iterator[Delivery]:
     for record in records:
         if record.topic == events_topic:
-            yield Delivery(parse_event(record.value), record.partition, record.offset)
+            digest = sha256(record.value).hexdigest()
+            yield Delivery(parse_event(record.value), record.partition, record.offset, digest)
             continue
         try:
             letter = DeadLetter.model_validate_json(record.value)

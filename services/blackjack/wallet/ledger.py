@@ -3,17 +3,19 @@
 Money moves in the same transaction as the position that moved it, so a crash at any moment loses
 and doubles nothing. An id's row is kept for ever, so it is taken once and released once. Any
 number of processes may share the file: gateways `take`, and the consumer calls `apply`.
+
+Since an id is released once, the events can be read again from the start: see `rewind`.
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from typing import NamedTuple, Self, cast
 
 from blackjack_contracts import DeadLetter, Event, PlaceBet, RoundEnded, money, parse_command
 from blackjack_contracts.client import Position
-from blackjack_contracts.money import Funded
+from blackjack_contracts.money import Funded, Gap
 
 LOCK_SECONDS_MAX = 30.0  # How long to wait for another process's transaction.
 VERSION = 1
@@ -32,6 +34,14 @@ CREATE TABLE IF NOT EXISTS seqs (table_id TEXT PRIMARY KEY, seq INTEGER NOT NULL
 CREATE TABLE IF NOT EXISTS offsets (
     is_event INTEGER, part INTEGER, next INTEGER NOT NULL, PRIMARY KEY (is_event, part)
 );
+-- An earlier release ignores these two, so a head counts only while its seq is the table's.
+CREATE TABLE IF NOT EXISTS heads (
+    table_id TEXT PRIMARY KEY, seq INTEGER NOT NULL, hash TEXT NOT NULL, time INTEGER NOT NULL
+);
+CREATE TABLE IF NOT EXISTS rereads (  -- What was released before a rewind, as the record has it.
+    id TEXT PRIMARY KEY, round_id TEXT NOT NULL, command BLOB NOT NULL, released INTEGER, why TEXT
+);
+CREATE INDEX IF NOT EXISTS reread_by_round ON rereads (round_id) WHERE released IS NULL;
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
@@ -43,6 +53,15 @@ class Delivery(NamedTuple):
     message: Event | DeadLetter
     partition: int
     offset: int
+    hash: str | None = None  # An event's SHA-256. Without, a repeat can't be told from a fork.
+
+
+class Difference(NamedTuple):
+    """An id that was released on events which a restore has lost."""
+
+    command: Funded
+    released: int
+    recorded: int  # What the restored record gives: the money back, if it never had the command.
 
 
 class Wallet:
@@ -96,7 +115,7 @@ class Wallet:
 
     def held(self) -> list[Funded]:
         """The commands whose money is still held. After a restart, a gateway sends them again."""
-        return self._held("ORDER BY rowid")
+        return self._held("holds", "ORDER BY rowid")
 
     @property
     def position(self) -> Position:
@@ -113,10 +132,10 @@ class Wallet:
         """Apply all of them or none. Any that was applied before is passed over."""
         stored = "SELECT next FROM offsets WHERE is_event = ? AND part = ?"
         with self._transaction():
-            for message, partition, offset in deliveries:
+            for message, partition, offset, digest in deliveries:
                 place = (not isinstance(message, DeadLetter), partition)
                 if offset >= self._number(stored, *place):
-                    self._read(message)
+                    self._read(message, digest)
                     self._db.execute("REPLACE INTO offsets VALUES (?, ?, ?)", (*place, offset + 1))
 
     def read(self, message: Event | DeadLetter) -> None:
@@ -124,26 +143,71 @@ class Wallet:
         with self._transaction():
             self._read(message)
 
-    def _read(self, message: Event | DeadLetter) -> None:
-        if not isinstance(message, DeadLetter):
-            last = self._number("SELECT seq FROM seqs WHERE table_id = ?", message.table)
-            money.check_sequence(last, message)
-            self._db.execute("REPLACE INTO seqs VALUES (?, ?)", (message.table, message.seq))
-        for held in self._held_that_may_end_with(message):
-            if release := money.release(held, message):
-                released = "UPDATE holds SET released = ?, why = ? WHERE id = ?"
-                self._db.execute(released, (release.amount, release.why, held.id))
-                self._add(held.player, release.amount)
+    def catch_up(self, events: Iterable[tuple[Event, str]], offsets: Mapping[int, int]) -> None:
+        """Apply events that Kafka no longer has, with their hashes. Then go on from `offsets`."""
+        with self._transaction():
+            for event, digest in events:
+                self._read(event, digest)
+            self._db.executemany("REPLACE INTO offsets VALUES (1, ?, ?)", offsets.items())
 
-    def _held_that_may_end_with(self, message: Event | DeadLetter) -> list[Funded]:
+    def rewind(self) -> None:
+        """Forget the position, for restored topics. Balances stay, and so does every release."""
+        with self._transaction():
+            for table in ("offsets", "seqs", "heads", "rereads"):
+                self._db.execute(f"DELETE FROM {table}")
+            released = "SELECT id, round_id, command, NULL, NULL FROM holds WHERE released NOT NULL"
+            self._db.execute(f"INSERT INTO rereads {released}")
+
+    def differences(self) -> list[Difference]:
+        """Where the ledger and the record part, once all has been read again after a rewind."""
+        both = "SELECT holds.command, holds.released, rereads.released FROM holds JOIN rereads"
+        found = []
+        for text, released, recorded in self._db.execute(
+            f"{both} USING (id) WHERE holds.released IS NOT rereads.released ORDER BY holds.rowid"
+        ):
+            command = cast("Funded", parse_command(text))
+            recorded = money.amount_of(command) if recorded is None else recorded
+            if recorded != released:
+                found.append(Difference(command, released, recorded))
+        return found
+
+    def _read(self, message: Event | DeadLetter, digest: str | None = None) -> None:
+        if not isinstance(message, DeadLetter) and not self._advance(message, digest):
+            return
+        for book in ("holds", "rereads"):
+            for held in self._held_that_may_end_with(book, message):
+                if release := money.release(held, message):
+                    released = f"UPDATE {book} SET released = ?, why = ? WHERE id = ?"
+                    self._db.execute(released, (release.amount, release.why, held.id))
+                    if book == "holds":
+                        self._add(held.player, release.amount)
+
+    def _advance(self, event: Event, digest: str | None) -> bool:
+        """True for its table's next event, and False for a repeat. Anything else raises Gap."""
+        last = self._number("SELECT seq FROM seqs WHERE table_id = ?", event.table)
+        known = "SELECT hash, time FROM heads WHERE table_id = ? AND seq = ?"
+        for head, time in self._db.execute(known, (event.table, last)).fetchall():
+            linked = {last + 1: event.prev, last: digest}.get(event.seq)
+            # A table's time never goes back, so an earlier seq at a later time is new play.
+            if linked not in (None, head) or (event.seq <= last and event.time > time):
+                raise Gap(f"At table {event.table!r}, seq {event.seq} is of another history.")
+            if event.seq <= last and digest:
+                return False
+        money.check_sequence(last, event)
+        self._db.execute("REPLACE INTO seqs VALUES (?, ?)", (event.table, event.seq))
+        if digest:
+            row = (event.table, event.seq, digest, event.time)
+            self._db.execute("REPLACE INTO heads VALUES (?, ?, ?, ?)", row)
+        return True
+
+    def _held_that_may_end_with(self, book: str, message: Event | DeadLetter) -> list[Funded]:
         if isinstance(message, RoundEnded):
-            return self._held("AND round_id = ?", message.round_id)
-        return [
-            held for id_ in money.ids_named_by(message) for held in self._held("AND id = ?", id_)
-        ]
+            return self._held(book, "AND round_id = ?", message.round_id)
+        ids = money.ids_named_by(message)
+        return [held for id_ in ids for held in self._held(book, "AND id = ?", id_)]
 
-    def _held(self, clause: str, *values: str) -> list[Funded]:
-        query = f"SELECT command FROM holds WHERE released IS NULL {clause}"
+    def _held(self, book: str, clause: str, *values: str) -> list[Funded]:
+        query = f"SELECT command FROM {book} WHERE released IS NULL {clause}"
         return [cast("Funded", parse_command(row[0])) for row in self._db.execute(query, values)]
 
     def _currency_of(self, player: str) -> str | None:

@@ -1,0 +1,1 @@
+"""`archive restore`: from any record to topics that are ready to serve."""

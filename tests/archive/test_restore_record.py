@@ -1,0 +1,51 @@
+"""What a restore takes from a record, and what it refuses."""
+
+import json
+
+import pytest
+
+from blackjack.admin.restore.record import LeftOut, whole_commands
+from blackjack.common.errors import CannotRun
+from tests.support.records import play_record
+
+LINES = play_record(rounds=2).lines
+
+
+def taken(lines):
+    left_out = LeftOut()
+    commands = list(whole_commands(enumerate(lines, 1), left_out))
+    return [line for command in commands for line in command.lines], left_out
+
+
+def test_a_copy_that_is_cut_anywhere_gives_the_commands_that_it_has_whole():
+    whole = 0
+    for count, line in enumerate(LINES[:80], 1):
+        whole = count if json.loads(line).get("end") else whole
+        kept, left_out = taken([*LINES[:count], LINES[count][:-1]])
+        assert (kept, left_out.torn_line) == (LINES[:whole], count + 1)
+        assert [each for cut in left_out.unfinished for each in cut.lines] == LINES[whole:count]
+
+
+def test_what_a_sink_has_reordered_or_wrapped_gets_its_stored_bytes_back():
+    reordered = [json.dumps(dict(reversed(json.loads(line).items()))).encode() for line in LINES]
+    wrapped = [json.dumps({"offset": 1, "payload": line.decode()}).encode() for line in LINES]
+    kept, left_out = taken(reordered + wrapped)
+    assert (kept, left_out.repeats) == (LINES, len(LINES))
+
+
+@pytest.mark.parametrize(
+    ("lines", "sentence"),
+    [
+        (LINES[:30] + LINES[31:], "a gap in the table"),
+        (LINES[1:], "a gap in the table"),
+        ([*LINES, LINES[0].replace(b"lobby", b"other")], "a fork in the table"),
+        ([*LINES[:30], LINES[30][:40], *LINES[30:]], "Line 31 of the record is not an event"),
+        ([*LINES, b"Processed a total of 90 messages"], "is not an event"),
+        ([b"roma:" + LINES[0]], "has a key, a time or an offset before"),
+        ([b'{"from_seq":9,"table":"roma","type":"extract","v":1}'], "is an extract"),
+        ([*LINES[:-1], LINES[-1].replace(b'"v":1', b'"v":2')], "upgrade blackjack"),
+    ],
+)
+def test_anything_but_one_whole_history_is_refused(lines, sentence):
+    with pytest.raises(CannotRun, match=sentence):
+        taken(lines)
