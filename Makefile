@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: demo install test test-all test-versions lint bench simulate faults fuzz generate contracts wheels lock
 
-demo: install ## Bots play both games, then the record is audited
+demo: install ## Bots play both games; the record is audited, signed and looked up
 	@$(BIN)/blackjack demo
 
 install: .venv/runtime ## Put the blackjack command in .venv/bin

@@ -13,6 +13,8 @@ set -eu
 : "${GATEWAY:=User:blackjack-gateway}"
 : "${OPERATOR:=User:blackjack-operator}"
 : "${AUDITOR:=User:blackjack-auditor}"
+: "${FOLLOWER:=User:blackjack-follower}"
+: "${TRIMMER:=User:blackjack-trimmer}"
 # Whoever runs this. Unless that is a super user, nobody else can change an ACL afterwards.
 : "${ADMIN:=User:blackjack-admin}"
 
@@ -43,6 +45,14 @@ allow "$OPERATOR" --operation Write --topic "$p.control" --topic "$p.actions" "$
 allow "$OPERATOR" --operation Read --topic "$p.events" --topic "$p.dead-letters" --topic "$p.snapshots" "$@"
 
 allow "$AUDITOR" --operation Read --topic "$p.events" "$@"
+
+# The query service, the notary and the archive's writer. They need no group.
+allow "$FOLLOWER" --operation Read --topic "$p.events" "$@"
+
+# For `archive trim`, and nothing else. Kafka's Delete also lets it delete the whole topic.
+allow "$TRIMMER" --operation Read --operation Delete --topic "$p.events" "$@"
+allow "$TRIMMER" --operation Read --topic "$p.snapshots" "$@"
+allow "$TRIMMER" --operation Describe --group "$p.service" "$@"
 
 # Where a resource with no ACL is open to all, as on Amazon MSK, any role could otherwise alter the
 # cluster, and so grant itself anything. It comes last, since it shuts out all but the administrator.

@@ -1,8 +1,9 @@
-# A trial on one machine: one broker, with no TLS or login, and two replicas of the service.
+# A trial on one machine: one broker with no TLS or login, two replicas of the service, and its followers.
 #
 #   docker compose -f deploy/compose.yaml up --build
 #
 # Kafka is then at localhost:9092, and the replicas' HTTP at localhost:8000 and localhost:8001.
+# The query service is at localhost:8080, and its token is: docker compose exec api cat tokens.txt
 name: blackjack
 
 x-blackjack: &blackjack
@@ -22,6 +23,16 @@ x-replica: &replica
   volumes: ["keys:/var/lib/blackjack:ro"]
   depends_on:
     keys: {condition: service_completed_successfully}
+    topics: {condition: service_completed_successfully}
+  restart: unless-stopped
+  stop_grace_period: 30s
+
+x-follower: &follower
+  <<: *blackjack
+  environment: &following
+    BLACKJACK_KAFKA_BOOTSTRAP: kafka:19092
+    BLACKJACK_HTTP_PORT: 8000
+  depends_on:
     topics: {condition: service_completed_successfully}
   restart: unless-stopped
   stop_grace_period: 30s
@@ -56,7 +67,7 @@ services:
 
   topics:
     <<: *blackjack
-    command: [topics, create, --partitions, "6"]
+    command: [topics, create, --partitions, "6", --compression, zstd]
     depends_on:
       kafka: {condition: service_healthy}
     healthcheck: {disable: true}
@@ -76,6 +87,58 @@ services:
     <<: *replica
     ports: ["127.0.0.1:8001:8000"]
 
+  postgres:
+    image: postgres:17
+    environment: {POSTGRES_USER: blackjack, POSTGRES_PASSWORD: trial} # It publishes no port.
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      test: [CMD, pg_isready, --host, localhost, --username, blackjack]
+      interval: 5s
+      retries: 12
+    restart: unless-stopped
+
+  notary-key:
+    <<: *blackjack
+    entrypoint: [sh, -c]
+    command:
+      - test -e notary.key || blackjack notary keygen notary.key --origin localhost/trial > /srv/log/key.txt
+    volumes: ["notary:/var/lib/blackjack", "log:/srv/log"]
+    healthcheck: {disable: true}
+
+  notary:
+    <<: *follower
+    command: [notary, run, --follow, --signing-key, notary.key, --log, /srv/log/tiles]
+    volumes: ["notary:/var/lib/blackjack", "log:/srv/log"]
+    depends_on:
+      notary-key: {condition: service_completed_successfully}
+      topics: {condition: service_completed_successfully}
+
+  api:
+    <<: *follower
+    entrypoint: [sh, -ec]
+    command:
+      - |
+        test -e tokens.txt || python -c 'import secrets; print(secrets.token_hex())' > tokens.txt
+        exec blackjack api --token-file tokens.txt --log /srv/log/tiles --log-key "$$(cat /srv/log/key.txt)"
+    environment:
+      <<: *following
+      BLACKJACK_DATABASE: postgresql://blackjack:trial@postgres/blackjack
+    ports: ["127.0.0.1:8080:8000"]
+    volumes: ["api:/var/lib/blackjack", "log:/srv/log:ro"]
+    depends_on:
+      postgres: {condition: service_healthy}
+      notary: {condition: service_healthy}
+
+  archive:
+    <<: *follower
+    command: [archive, write, --follow, --to, archive]
+    volumes: ["archive:/var/lib/blackjack"]
+
 volumes:
   kafka:
   keys:
+  postgres:
+  api:
+  notary:
+  log:
+  archive:

@@ -272,3 +272,54 @@ tests:
             exp_annotations:
               summary: Over a fifth of all commands are rejected or stale.
               runbook: docs/runbook.md#blackjackmanyrefusals
+
+  - name: one ready replica of a follower is enough, and one that has exited is missed
+    interval: 1m
+    input_series:
+      - series: blackjack_follower_ready{follower="api",instance="a"}
+        values: 0x20
+      - series: blackjack_follower_ready{follower="api",instance="b"}
+        values: 1x20
+      - series: blackjack_follower_ready{follower="archive",instance="c"}
+        values: 1x5 stale
+    alert_rule_test:
+      - {alertname: BlackjackFollowerDown, eval_time: 8m, exp_alerts: []}
+      - alertname: BlackjackFollowerDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, follower: archive}
+            exp_annotations:
+              summary: No archive is running and ready.
+              runbook: docs/runbook.md#blackjackfollowerdown
+
+  - name: the lags of a follower's replicas add up
+    interval: 1m
+    input_series:
+      - series: blackjack_follower_lag_records{follower="api",instance="a"}
+        values: 15000x10
+      - series: blackjack_follower_lag_records{follower="api",instance="b"}
+        values: 0x4 15000x5
+    alert_rule_test:
+      - {alertname: BlackjackFollowerLagging, eval_time: 4m, exp_alerts: []}
+      - alertname: BlackjackFollowerLagging
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, follower: api}
+            exp_annotations:
+              summary: The api is 30000 records behind.
+              runbook: docs/runbook.md#blackjackfollowerlagging
+
+  - name: a checkpoint is stale only while events wait for it
+    interval: 1m
+    input_series:
+      - series: blackjack_notary_unsigned_seconds{instance="a"}
+        values: 0x5 60 120 180
+    alert_rule_test:
+      - {alertname: BlackjackCheckpointStale, eval_time: 6m, exp_alerts: []}
+      - alertname: BlackjackCheckpointStale
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: Events have waited 180 seconds for the notary's signature.
+              runbook: docs/runbook.md#blackjackcheckpointstale

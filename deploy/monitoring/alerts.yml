@@ -124,3 +124,29 @@ groups:
         annotations:
           summary: "Over a fifth of all commands are rejected or stale."
           runbook: docs/runbook.md#blackjackmanyrefusals
+
+      - alert: BlackjackFollowerDown
+        # Only one that has run in the last week is missed, since a casino may do without any.
+        expr: |
+          max by (follower) (max_over_time(blackjack_follower_ready[7d])) >= 0
+          unless max by (follower) (blackjack_follower_ready) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No {{ $labels.follower }} is running and ready."
+          runbook: docs/runbook.md#blackjackfollowerdown
+
+      - alert: BlackjackFollowerLagging
+        expr: sum by (follower) (blackjack_follower_lag_records) > 20000
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.follower }} is {{ $value }} records behind."
+          runbook: docs/runbook.md#blackjackfollowerlagging
+
+      - alert: BlackjackCheckpointStale
+        expr: blackjack_notary_unsigned_seconds > 120
+        labels: {severity: critical}
+        annotations:
+          summary: "Events have waited {{ $value }} seconds for the notary's signature."
+          runbook: docs/runbook.md#blackjackcheckpointstale

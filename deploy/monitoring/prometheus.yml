@@ -9,3 +9,8 @@ scrape_configs:
       - names: [blackjack.default.svc.cluster.local] # The Service in ../kubernetes.
         type: A
         port: 8000
+  - job_name: blackjack-followers
+    dns_sd_configs:
+      - names: [blackjack-followers.default.svc.cluster.local]
+        type: A
+        port: 8000

@@ -1,4 +1,4 @@
-"""An archive gives the exports and the verdict that its file does, and reads no more than needed."""
+"""An archive gives the exports and the verdict that its file does, and reads only what it needs."""
 
 import json
 from datetime import timedelta

@@ -6,9 +6,12 @@ import subprocess
 
 import pytest
 import yaml
+from prometheus_client import Gauge, generate_latest
 
 from blackjack.dev.log_events import LOG_EVENTS
+from blackjack.follower.metrics import FollowerMetrics
 from blackjack.server import telemetry
+from blackjack_notary.metrics import GAUGES
 from tests.support.desk import Desk
 from tests.support.manual import samples
 from tests.support.tools import ROOT, program
@@ -34,7 +37,16 @@ def exposition():
     while not any(event["type"] == "round_ended" for event in desk.events):
         desk.expire()
     desk.lag_behind(3)
-    return desk.metrics()
+    followers = FollowerMetrics("api").registry
+    for name, meaning in GAUGES.items():
+        Gauge(name, meaning, registry=followers)
+    followers = followers.restricted_registry(
+        sample.name
+        for family in followers.collect()
+        for sample in family.samples
+        if "_process_" not in sample.name
+    )
+    return desk.metrics() + generate_latest(followers)
 
 
 def test_promtool_accepts_the_rules_and_their_tests_pass():

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import click
 
@@ -16,6 +16,7 @@ from blackjack.cli.settings import (
     key_file_option,
     take_connection,
 )
+from blackjack.common.command_tree import settings_under
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run_on_kafka
 from blackjack.common.logs import configure_logs
@@ -76,8 +77,8 @@ def _check_settings(report: CheckPrinter, role: Role, flags: dict[str, Any]) -> 
         report.add(CheckResult("settings", "failed", error.format_message()))
     else:
         report.add(CheckResult("settings", "ok", describe(connection)))
-    known = [str(parameter.envvar) for parameter in serve.command.params]  # It has them all.
-    for result in unknown_variables(known):
+    cli = cast("click.Group", click.get_current_context().find_root().command)
+    for result in unknown_variables(list(settings_under(cli))):
         report.add(result)
     for result in exposures(connection, secret_files) if connection else ():
         report.add(result)

@@ -21,6 +21,7 @@ COMMANDS = (
     "table",
     "audit",
     "api",
+    "notary",
     "archive",
     "odds",
     "simulate",

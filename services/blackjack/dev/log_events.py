@@ -152,6 +152,10 @@ LOG_EVENTS = {
     "receipt_failed": LogEvent(
         "error", "error trace", "The api can't read the signed log, or it has another history."
     ),
+    "notary_started": LogEvent("info", "key size", "With its verifier key, and the log's entries."),
+    "notary_catching_up": LogEvent(
+        "info", "entries", "Its state is behind the log, which it reads."
+    ),
     "cannot_run": LogEvent("critical", "detail", "The cause and the cure. The exit status is 2."),
     "crashed": LogEvent("critical", "error trace", "A bug. The exit status is 2."),
     "error_ignored": LogEvent(

@@ -10,18 +10,23 @@ import click
 from prometheus_client.metrics import MetricWrapperBase
 from pydantic import BaseModel
 
+from blackjack.common.command_tree import commands_under, settings_under
 from blackjack.dev.event_data import own_fields
 from blackjack.dev.limits import LIMITS
 from blackjack.dev.log_events import LOG_EVENTS
+from blackjack.follower.metrics import FollowerMetrics
 from blackjack.server.metrics import Metrics
+from blackjack_api.metrics import Metrics as ApiMetrics
 from blackjack_contracts import fields, schemas
 from blackjack_contracts.commands import COMMAND_MODELS, BaseCommand
 from blackjack_contracts.events import EVENT_MODELS, BaseEvent, SettlementLine
+from blackjack_notary.metrics import GAUGES
 
 PUBLIC_MODULES = (
     "blackjack_contracts",
     "blackjack_contracts.client",
     "blackjack_contracts.money",
+    "blackjack_contracts.receipts",
     "blackjack.embedded.in_process",
 )
 
@@ -117,18 +122,13 @@ def _commented(words: str) -> _Rows:
         yield _code([word]), comment
 
 
-def _subcommands(group: click.Group, path: str = "") -> _Rows:
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        if isinstance(command := group.get_command(context, name), click.Group):
-            yield from _subcommands(command, f"{path}{name} ")
-        elif command:
-            yield _code([path + name]), command.get_short_help_str(200)
+def _subcommands(cli: click.Group) -> _Rows:
+    for name, command in commands_under(cli):
+        yield _code([name]), command.get_short_help_str(200)
 
 
 def _settings(cli: click.Group) -> _Rows:
-    serve = cli.get_command(click.Context(cli), "serve")
-    for each in serve.params if serve else ():
+    for each in settings_under(cli).values():
         default = each.default if isinstance(each.default, str | int) else None
         shown = "" if default is None else f"`{str(default).replace('True', 'true')}`"
         flags = _code([*each.opts, *each.secondary_opts])
@@ -136,10 +136,12 @@ def _settings(cli: click.Group) -> _Rows:
 
 
 def _metrics() -> _Rows:
-    for metric in vars(Metrics(version="", key_id="")).values():
-        if isinstance(metric, MetricWrapperBase):
-            (family,) = metric.describe()
-            name = family.name + _SUFFIXES.get(family.type, "")
-            labels = metric._labelnames or getattr(metric, "_value", None)
-            named = labels if isinstance(labels, tuple | dict) else ()
-            yield _code([name]), family.type, _code(named), family.documentation
+    for owner in (Metrics(version="", key_id=""), FollowerMetrics(""), ApiMetrics()):
+        for metric in vars(owner).values():
+            if isinstance(metric, MetricWrapperBase):
+                (family,) = metric.describe()
+                name = family.name + _SUFFIXES.get(family.type, "")
+                labels = metric._labelnames or getattr(metric, "_value", None)
+                named = labels if isinstance(labels, tuple | dict) else ()
+                yield _code([name]), family.type, _code(named), family.documentation
+    yield from ((_code([name]), "gauge", "", meaning) for name, meaning in GAUGES.items())

@@ -1,0 +1,19 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: blackjack-archive
+spec:
+  replicas: 1
+  selector:
+    matchLabels: &labels
+      app.kubernetes.io/name: blackjack-archive
+  template:
+    metadata:
+      labels: *labels
+    spec:
+      containers:
+        - name: blackjack
+          args: [archive, write, --follow, --to, "s3://casino/events"]
+          envFrom:
+            - configMapRef: {name: blackjack-followers}
+            - secretRef: {name: blackjack-archive}
