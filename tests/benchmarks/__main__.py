@@ -12,14 +12,16 @@ from pathlib import Path
 import uvloop
 
 from blackjack.dev.broker import LocalKafka
+from tests.benchmarks.archives import archives
 from tests.benchmarks.cluster import brokers, starts
+from tests.benchmarks.followers import followers, system
 from tests.benchmarks.in_process import audits, bettors, events
 from tests.benchmarks.many_tables import million
 from tests.benchmarks.on_kafka import latency, tables, throughput
 from tests.benchmarks.over_time import failover, flood, history, idle
 
 ALL = (throughput, latency, tables, events, bettors, audits, idle, history, flood, failover)
-ALL += (million, starts, brokers)
+ALL += (million, starts, brokers, followers, archives, system)
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
 
 if __name__ == "__main__":

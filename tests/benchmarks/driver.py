@@ -29,6 +29,11 @@ def launcher(side):
     )
 
 
+def cpu_seconds_of(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 @asynccontextmanager
 async def driving(bootstrap, side, phases, partitions):
     """Fresh topics, with the side started on them and its tables open."""
@@ -64,8 +69,7 @@ class Driver:
         return 1024 * memory_of(self.process.pid, kind)
 
     def cpu_seconds(self):
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds_of(self.process)
 
     async def flat_out(self, phases):
         """Send each phase at once. Returns commands a second, to each last committed answer."""

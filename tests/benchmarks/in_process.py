@@ -107,21 +107,24 @@ async def audits(_):
         print(f"  {len(both[0].lines):,} and {len(both[1].lines):,} events")
         for command in (("verify", "--jobs", 1), ("report", "--json"), ("export",)):
             short, long = zip(
-                *[[_cost(command, files) for files in both] for _ in range(REPEATS)], strict=True
+                *[
+                    [cost("audit", *command, files.events) for files in both]
+                    for _ in range(REPEATS)
+                ],
+                strict=True,
             )
             for index, (measure, target) in enumerate((("time", 11), ("peak memory", 1.1))):
                 ours, theirs = ([run[index] for run in runs] for runs in (long, short))
                 compare(f"audit {command[0]}: {measure}", ours, theirs, at_most=target)
 
 
-def _cost(command, files):
+def cost(*command):
     """Seconds, and peak memory. A fresh process starts it, or it would inherit this one's peak."""
     measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=-3);"
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=-3,"
+        "stderr=-3);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    peak = files.events.with_suffix(".peak")
-    seconds = run(
-        BLACKJACK[0], "-c", measure, *BLACKJACK, "audit", *command, files.events, output=peak
-    )
-    return seconds, int(peak.read_text())
+    with tempfile.NamedTemporaryFile() as peak:
+        seconds = run(BLACKJACK[0], "-c", measure, *BLACKJACK, *command, output=peak.name)
+        return seconds, int(peak.read())

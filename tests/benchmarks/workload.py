@@ -21,6 +21,7 @@ from tests.support.crowd import Crowd, lane_of
 from tests.support.story import KEY
 
 HOUR_MS = 3_600_000  # The workload brings its own expiries.
+DAY_MS = 24 * HOUR_MS
 RULES = {"live": {"bet_ms": HOUR_MS, "decision_ms": HOUR_MS}, "single": {"decision_ms": HOUR_MS}}
 LIVE_EVERY = 20  # One table in twenty is live, and has twenty bettors: half of all players.
 
@@ -69,10 +70,11 @@ def mixed_tables(count):
     return {f"table-{n}": "single" if n % LIVE_EVERY else "live" for n in range(count)}
 
 
-def record(modes, rounds, *, partitions=1, bettors=LIVE_EVERY, at_once=None):
+def record(modes, rounds, *, partitions=1, bettors=LIVE_EVERY, at_once=None, days=1):
     """One phase that opens the tables, and then for each round its bets and its actions.
 
     With `at_once`, each round is played on only that many tables, the next ones in turn.
+    The rounds are spread over so many `days`, from today.
     """
     use_repeatable_rounds()
     keyring, chance = Keyring(KEY), Random(2)
@@ -85,7 +87,8 @@ def record(modes, rounds, *, partitions=1, bettors=LIVE_EVERY, at_once=None):
 
     def play(command):
         raw, table = json.dumps(command, separators=(",", ":")).encode(), command["table"]
-        answer = tables.handle(replace(read_command(raw), time=wall_time(), queued=wall_time()))
+        now = wall_time() + day * DAY_MS
+        answer = tables.handle(replace(read_command(raw), time=now, queued=now))
         token = [(TOKEN_HEADER, keyring.expiry_token(raw))] if command["type"] == "expire" else []
         for event in answer.events:
             for reaction in crowd.react(event):
@@ -113,8 +116,10 @@ def record(modes, rounds, *, partitions=1, bettors=LIVE_EVERY, at_once=None):
             bets[-1] |= {"round_id": round_id, "window": 1}
         return bets
 
+    day = 0
     phases, turn = [spread("control", [deque(crowd.opening())])], deque(modes)
-    for _ in range(rounds):
+    for number in range(rounds):
+        day = number * days // rounds
         playing = list(turn)[:at_once]
         turn.rotate(-len(playing))
         phases.append(spread("bets", [bets_of(table) for table in playing]))

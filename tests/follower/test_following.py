@@ -11,10 +11,9 @@ from blackjack.dev.log_events import LOG_EVENTS
 from blackjack.log.archive.reader import Archive
 from blackjack_contracts import partition_of
 from tests.support.archives import commands_end, lines_in
-from tests.support.casino import Casino, Service, admin_client
+from tests.support.casino import Casino, admin_client
 from tests.support.manual import samples
 from tests.support.records import play_record
-from tests.support.tools import BLACKJACK
 
 LINES = play_record(modes={"roma": "live", "solo": "single", "uno": "single"}).lines
 HALF = commands_end(LINES, len(LINES) // 2)
@@ -39,10 +38,9 @@ async def publish(casino, lines, *, abort=False):
 
 
 def follower(casino, folder):
-    command = ["archive", "write", "--follow", "--flush-seconds", "1", "--to", str(folder)]
-    log_file = casino.folder / "follower.log"
-    casino.services.append(Service(BLACKJACK, [], casino.environment, log_file, command=command))
-    return casino.services[-1]
+    return casino.start(
+        "--follow", "--flush-seconds", 1, "--to", folder, command=["archive", "write"]
+    )
 
 
 async def until_archived(folder, lines, service):

@@ -127,13 +127,13 @@ class Casino:
             async with asyncio.timeout(5), admin_client(self.connection) as admin:
                 await admin.delete_topics(list(self.topics.all))
 
-    def start(self, *flags, launcher=BLACKJACK, stderr=None, **environment):
-        """Start `serve`, and don't wait for it."""
+    def start(self, *flags, launcher=BLACKJACK, stderr=None, command=("serve",), **environment):
+        """Start `serve` or a follower, and don't wait for it."""
         usual = {"BLACKJACK_KEY_FILE": str(self.key_file), "BLACKJACK_SESSION_TIMEOUT_MS": "6000"}
         log_file = self.folder / f"{self.connection.topic_prefix}-{len(self.services)}.log"
-        service = Service(launcher, flags, self.environment | usual | environment, log_file, stderr)
-        self.services.append(service)
-        return service
+        environment = self.environment | usual | environment
+        self.services.append(Service(launcher, flags, environment, log_file, stderr, command))
+        return self.services[-1]
 
     async def serve(self, *flags, **more):
         return await self.start(*flags, **more).ready()
