@@ -1,15 +1,25 @@
 """A record, signed in this process."""
 
+import json
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from blackjack.follower.intake import Delivery, Intake
 from blackjack.log.search import Wanted, find_round
 from blackjack.transparency.reader import SignedLog
 from blackjack.transparency.receipts import make_receipt
-from blackjack_notary.key import load_signing_key
+from blackjack_contracts.receipts.notes import Checkpoint
+from blackjack_contracts.receipts.receipt import Receipt
+from blackjack_contracts.receipts.text import to_base64
+from blackjack_contracts.receipts.tree import leaf_hash
+from blackjack_notary.folder import LogFolder
+from blackjack_notary.key import SigningKey, load_signing_key
 from blackjack_notary.notary import Notary
+from tests.support.forger import canonical
+from tests.support.modern_crowd import ModernCrowd
+from tests.support.records import play_record
 
 # The key whose seed is 000102…1f.
 SECRET = "PRIVATE+KEY+casino.example/log+ed87aef1+AQABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f"
@@ -57,3 +67,41 @@ def feed(notary, lines):
 
 def signed(folder, lines):
     return Signed(folder).sign(lines)
+
+
+def log_of(folder, *batches):
+    """A log of any entries, with a checkpoint after each batch. Returns those checkpoints too."""
+    place, notes = Signed(folder), []
+    with closing(LogFolder(place.log, load_signing_key(place.key_file))) as writer:
+        writer.resume()
+        for entries in batches:
+            writer.add(entries)
+            writer.publish(entries)
+            notes.append(place.checkpoint.read_bytes())
+    return place, notes
+
+
+def made_up(start, stop, table="t"):
+    """Entries with just enough to be indexed."""
+    common = {"v": 1, "table": table, "time": 0, "head_hash": ""}
+    return [canonical(common | {"round": n, "seq": n}) for n in range(start, stop)]
+
+
+def resigned(entry, slip):
+    """A correctly signed receipt of any entry and slip."""
+    slip = canonical(slip)
+    entry = canonical(entry | {"slips": 1, "slips_root": to_base64(leaf_hash(slip))})
+    key = SigningKey("casino.example/log", bytes(range(32)))
+    note = key.sign(Checkpoint(key.verifier.origin, 1, leaf_hash(entry)))
+    return bytes(Receipt(entry, slip, 0, [], 0, [], note))
+
+
+@cache
+def modern_lines():
+    """Both games, with every kind of wager, refusal and void."""
+    modes = {"roma": "live", "solo": "single", "uno": "single"}
+    return play_record(3, modes, rounds=60, kind=ModernCrowd, silence=0.1, mischief=0.1).lines
+
+
+def command_ends(lines):
+    return [place for place, line in enumerate(lines, 1) if json.loads(line).get("end")]

@@ -1,0 +1,102 @@
+"""`notary run` as a process: killed, out of room, and on a real broker."""
+
+import asyncio
+import json
+import resource
+import subprocess
+import time
+from random import Random
+
+import pytest
+
+from blackjack.dev.log_events import LOG_EVENTS
+from blackjack.transparency.reader import SignedLog
+from blackjack_contracts.receipts.notes import Note
+from tests.follower.test_following import publish
+from tests.notary.signing import Signed, command_ends
+from tests.support.casino import Casino, Service
+from tests.support.forger import saved
+from tests.support.manual import samples
+from tests.support.records import play_record
+from tests.support.tools import BLACKJACK, clean_environment
+
+pytestmark = pytest.mark.long
+
+
+def run_flags(place):
+    return ["notary", "run", "--signing-key", str(place.key_file), "--log", str(place.log)]
+
+
+def rounds_in(place):
+    return sorted(entry for entry in place.entries() if b'"round":' in entry)
+
+
+def check_that_it_extends(place, notes):
+    log = SignedLog(str(place.log))
+    assert all(log.extends(Note.parse(note).checkpoint) for note in notes)
+
+
+def test_sigkill_in_mid_write_never_forks_the_log(tmp_path, modern):
+    place, random, notes = Signed(tmp_path), Random(1), set()
+    ends = command_ends(modern.lines)
+    for turn in range(1, 9):
+        lines = modern.lines[: ends[len(ends) * turn // 9]]
+        tables = random.sample(["roma", "solo", "uno"], 3)  # Kafka's order is never the same twice.
+        saved(record := tmp_path / "record", sorted(lines, key=lambda line: tables.index(json.loads(line)["table"])))
+        before = set(place.log.glob("tile/entries/**/*"))
+        process = subprocess.Popen([*BLACKJACK, *run_flags(place), record], env=clean_environment())
+        while process.poll() is None and set(place.log.glob("tile/entries/**/*")) == before:
+            time.sleep(0.0005)
+        time.sleep(random.random() * 0.004)
+        process.kill()
+        process.wait()
+        notes.add(place.checkpoint.read_bytes())
+        place.entries()  # What is published is whole.
+    check_that_it_extends(place.sign(modern.lines), notes)
+    assert rounds_in(place) == rounds_in(modern)
+
+
+@pytest.mark.parametrize("bytes_max", [20_000, 60_000])
+def test_when_files_can_not_grow_it_says_so_and_later_goes_on(tmp_path, modern, bytes_max):
+    place = Signed(tmp_path).sign(modern.lines[: command_ends(modern.lines)[100]])
+    note = place.checkpoint.read_bytes()
+    done = subprocess.run(
+        [*BLACKJACK, *run_flags(place), saved(tmp_path / "record", modern.lines)],
+        env=clean_environment(),
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (bytes_max, bytes_max)),
+    )
+    last_words = json.loads(done.stderr.splitlines()[-1])
+    assert (done.returncode, last_words["event"]) == (2, "cannot_run")
+    assert last_words["detail"].startswith("Can't ")
+    notes = [note, place.checkpoint.read_bytes()]
+    check_that_it_extends(place.sign(modern.lines), notes)
+    assert rounds_in(place) == rounds_in(modern)
+
+
+async def test_it_follows_the_topic_and_goes_on_after_a_restore_to_other_partitions(
+    casino, bootstrap, tmp_path
+):
+    lines = play_record(modes={"roma": "live", "solo": "single", "uno": "single"}).lines
+    half = lines[: command_ends(lines)[40]]
+    place, ended = Signed(tmp_path), sum(b'"round_ended"' in line for line in half)
+    service = Service(BLACKJACK, ["-f"], casino.environment, tmp_path / "out", command=run_flags(place))
+    casino.services.append(await service.ready())
+    await publish(casino, half)
+    async with asyncio.timeout(60):
+        while len(rounds_in(place)) < ended:
+            await asyncio.sleep(0.1)
+    figures = {each.name: each.value for each in samples((await service.get("/metrics"))[1])}
+    assert figures["blackjack_notary_unsigned_seconds"] > 0  # The open rounds.
+    assert await service.stop() == 0
+    for line in service.logs():
+        own = line.keys() - {"event", "level", "timestamp"}
+        assert own <= set(LOG_EVENTS[line["event"]].fields.split())
+    note = place.checkpoint.read_bytes()
+    async with Casino(bootstrap, tmp_path, partitions=2) as restored:
+        await publish(restored, lines)
+        assert (await restored.blackjack(*run_flags(place))).returncode == 0
+        old = saved(tmp_path / "old", [note])
+        done = await restored.blackjack("audit", "verify", *place.flags, "--checkpoint", old)
+    assert (done.returncode, b"15 rounds confirmed\n" in done.stdout) == (0, True)
+    assert len(rounds_in(place)) == 15

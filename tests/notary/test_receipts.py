@@ -1,0 +1,233 @@
+"""Receipts: every honest one holds, and no changed one does."""
+
+import json
+import textwrap
+from collections import Counter
+
+import pytest
+
+from blackjack.log.marks import mark_line
+from blackjack.log.rounds import read_rounds
+from blackjack.transparency.reader import SignedLog
+from blackjack.transparency.receipts import NoReceipt, NotSignedYet, make_receipt
+from blackjack_contracts import UpgradeNeeded
+from blackjack_contracts.receipts import NotProven, Unreadable, check_receipt
+from blackjack_contracts.receipts.receipt import RECEIPT_BYTES_MAX, Receipt
+from blackjack_notary.key import SigningKey
+from tests.notary.signing import KEY, resigned, signed
+from tests.support.forger import first, golden_events, golden_lines, rechained
+from tests.support.saving import every_way
+from tests.support.story import live_table, single_table
+from tests.support.tools import DATA, blackjack
+
+
+def every_receipt(place):
+    """With the settlement that the record has for it, or None."""
+    log = SignedLog(str(place.log))
+    for round_ in read_rounds(enumerate(place.lines, 1)):
+        lines = [mark_line(round_.table, 0, round_.config), *round_.lines]
+        paid = {each["player"]: each for each in round_.of("player_settled")}
+        senders = {each.get("command", {}).get("player") for each in round_.events}
+        for player in sorted(senders - {None}) if round_.ended else ():
+            yield make_receipt(lines, player, log), paid.get(player)
+
+
+@pytest.fixture(scope="module")
+def receipts(modern):
+    return list(every_receipt(modern))
+
+
+@pytest.fixture(scope="module")
+def annas(tmp_path_factory):
+    return signed(tmp_path_factory.mktemp("golden"), golden_lines()).receipt("roma", 1, "anna")
+
+
+def test_every_receipt_holds_and_has_its_players_own_settlement(receipts):
+    seen = Counter()
+    for receipt, paid in receipts:
+        checked = check_receipt(receipt, KEY)
+        settlement = checked.slip.settlement and checked.slip.settlement.model_dump()
+        assert settlement == (paid and {name: paid.get(name) for name in settlement})
+        for line in paid["lines"] if paid else ():
+            seen.update([(checked.entry.mode, line["kind"]), line["outcome"]])
+        slip = Receipt.parse(receipt).slip.decode()
+        assert slip.count("-p") == checked.slip.player.count("-p")
+    assert len(seen) == 2 * 4 + 6  # Each kind of wager in both games, and each outcome.
+
+
+@pytest.mark.parametrize("name", ["golden-v1.jsonl", "golden-0.2.0.jsonl"])
+def test_released_history_has_receipts_too(tmp_path, name):
+    place = signed(tmp_path, (DATA / name).read_bytes().splitlines())
+    payouts = [check_receipt(each, KEY).slip.settlement for each, paid in every_receipt(place) if paid]
+    settled = [each for each in map(json.loads, place.lines) if each["type"] == "player_settled"]
+    assert sorted(each.payout for each in payouts) == sorted(each["payout"] for each in settled)
+
+
+def test_no_changed_bit_of_a_receipt_passes(annas):
+    for place in range(len(annas)):
+        changed = bytearray(annas)
+        changed[place] ^= 1
+        with pytest.raises(NotProven if changed[:22] != b"c2sp.org/tlog-proof@v2" else UpgradeNeeded):
+            check_receipt(bytes(changed), KEY)
+
+
+def test_a_receipt_fails_under_another_key_of_the_same_name(annas):
+    with pytest.raises(NotProven, match="not signed by the key"):
+        check_receipt(annas, str(SigningKey("casino.example/log", bytes(32)).verifier))
+
+
+@every_way
+def test_a_receipt_checks_however_it_was_saved(annas, save):
+    assert check_receipt(save(annas.decode()), KEY) == check_receipt(annas, KEY)
+
+
+def wrapped(text, width):
+    lines = (textwrap.fill(line, width, break_on_hyphens=False) for line in text.split("\n"))
+    return "\n".join(lines)
+
+
+MAILED = {
+    "wrapped": lambda text: wrapped(text, 72).encode(),
+    "flowed": lambda text: wrapped(text, 76).replace("\n", " \r\n").encode(),
+    "quoted twice": lambda text: textwrap.indent(wrapped(text, 60), ">> ", bool).encode(),
+    "in a letter": lambda text: f"Dear Anna - here it is:\n\n{text}\n-- \nThe casino\n".encode(),
+    "notepad's ansi": lambda text: text.encode("cp1252"),
+    "ascii": lambda text: text.encode("ascii", "replace"),
+    "piped in powershell": lambda text: text.encode().decode("cp437").encode("utf-16"),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0").encode(),
+}
+
+
+@pytest.mark.parametrize("mail", MAILED.values(), ids=MAILED)
+def test_a_receipt_checks_however_it_was_mailed(annas, mail):
+    assert check_receipt(mail(annas.decode()), KEY) == check_receipt(annas, KEY)
+
+
+def test_what_is_not_one_receipt_is_told_from_a_false_one(annas):
+    for data, cause in ((b"", "lacks"), (annas * 2, "2 receipts"), (annas + bytes(2**20), "over")):
+        with pytest.raises(Unreadable, match=cause):
+            check_receipt(data, KEY)
+
+
+def swapped_hands(entry, slip):
+    entry["cards"][0][0], entry["cards"][1][0] = entry["cards"][1][0], entry["cards"][0][0]
+
+
+def own_move(entry, slip):
+    move = next(each for each in entry["moves"] if each[2] == "player" and each[1] == "stand")
+    move[2] = "expiry"
+
+
+# For each: what the honest slip must have, the change, and the words of the refusal.
+FORGERIES = {
+    "seed": ("", lambda e, s: e.update(seed="0" * 64), "committed to"),
+    "no seed": ("", lambda e, s: e.update(seed=None), "without its seed"),
+    "mix": ("", lambda e, s: e.update(mix="0" * 64), "the shuffle gives"),
+    "decks": ("", lambda e, s: e.update(decks=12 - e["decks"] + (e["decks"] == 6)), "the shuffle"),
+    "last card": ("", lambda e, s: e["cards"].pop(), "before it was played out"),
+    "hands": ("", swapped_hands, "was due to hand"),
+    "extra move": ("", lambda e, s: e["moves"].append(["1", "stand", "rule"]), "do not call for"),
+    "chart": ('"chart"', lambda e, s: e["moves"][0].__setitem__(2, "player"), "do not let hand"),
+    "own move": ('"stand","player"', own_move, "that the player chose"),
+    "client seed": ('"single"', lambda e, s: s["bets"][-1].update(client_seed="x"), "not stirred"),
+    "box": ('"single"', lambda e, s: s["bets"][-1]["stakes"].popitem(), "bet on"),
+    "stake": ('"live"', lambda e, s: s["bets"][-1]["stakes"].update({"1": 7}), "wagers|costs"),
+    "win": ('"win","payout"', lambda e, s: s["settlement"].update(payout=1), "not the sum"),
+    "unpaid": ("", lambda e, s: s.pop("settlement"), "its settlement"),
+    "currency": ("", lambda e, s: s["settlement"].update(currency="USD"), "same currency"),
+    "lost wager": ("", lambda e, s: s["settlement"]["lines"].pop(), "not those that the player"),
+    "price": ('"outcome":"surrender"', lambda e, s: e.update(prices={}), "no surrender"),
+    "void": ('"lose"', lambda e, s: e.update(outcome="void"), "the rules give"),
+}
+
+
+def settled_ones(receipts, having=""):
+    for data, paid in receipts:
+        receipt = Receipt.parse(data)
+        text = (receipt.entry + receipt.slip).decode()
+        if paid and '"settled"' in text and having in text:
+            yield json.loads(receipt.entry), json.loads(receipt.slip)
+
+
+@pytest.mark.parametrize(("having", "forge", "cause"), FORGERIES.values(), ids=FORGERIES)
+def test_a_correctly_signed_receipt_fails_if_it_breaks_the_rules(receipts, having, forge, cause):
+    entry, slip = next(settled_ones(receipts, having))
+    check_receipt(resigned(entry, slip), KEY)
+    forge(entry, slip)
+    with pytest.raises(NotProven, match=f"the house signed .*({cause})"):
+        check_receipt(resigned(entry, slip), KEY)
+
+
+def test_one_minor_unit_too_much_on_any_wager_fails(receipts):
+    for entry, slip in settled_ones(receipts):
+        for line in (settlement := slip["settlement"])["lines"]:
+            more = [each | {"payout": each["payout"] + (each is line)} for each in settlement["lines"]]
+            forged = settlement | {"lines": more, "payout": settlement["payout"] + 1}
+            with pytest.raises(NotProven, match="the rules give"):
+                check_receipt(resigned(entry, slip | {"settlement": forged}), KEY)
+
+
+def test_a_later_entry_asks_for_an_upgrade(receipts):
+    entry, slip = next(settled_ones(receipts))
+    for later in (resigned(entry | {"v": 2}, slip), resigned(entry, slip | {"v": 2})):
+        with pytest.raises(UpgradeNeeded, match="upgrade blackjack"):
+            check_receipt(later, KEY)
+
+
+def test_a_stacked_shoe_is_signed_and_its_receipt_convicts_the_house(tmp_path):
+    table = single_table("A A 9 K K T").bet({"1": 100, "2": 100})
+    with pytest.raises(NotProven, match="card 1 is AS, and the shuffle gives"):
+        check_receipt(signed(tmp_path, table.lines).receipt("t", 1, "p"), KEY)
+
+
+def test_a_flood_of_the_longest_refusals_still_gives_a_receipt(tmp_path):
+    table, player = single_table(), "\1" * 128
+    for number in range(100):
+        id_, stakes = f"{number:\1>128}", {f"{n:08}": 2**53 - 1 for n in range(16)}
+        table.bet(stakes, player, id=id_, client_seed="\1" * 128)
+        if number < 70:
+            table.withdraw(f"{number:\2>128}", player)
+    receipt = signed(tmp_path, table.void().lines).receipt("t", 1, player)
+    slip = check_receipt(receipt, KEY).slip
+    assert (len(slip.refusals), len(slip.withdrawn)) == (64, 64)
+    assert len(wrapped(receipt.decode(), 40).encode("utf-16")) < RECEIPT_BYTES_MAX
+
+
+def test_there_is_no_receipt_for_a_stranger_an_open_round_or_another_history(tmp_path):
+    table = live_table().bet({"1": 100})
+    place = signed(tmp_path, table.lines)
+    with pytest.raises(NotSignedYet, match="has not ended"):
+        place.receipt("t", 1, "p")
+    table.show(player="onlooker").void()
+    with pytest.raises(NotSignedYet, match="does not have round 1"):
+        place.receipt("t", 1, "p")
+    with pytest.raises(NoReceipt, match="no part"):
+        place.sign(table.lines).receipt("t", 1, "onlooker")
+    place.lines = live_table().bet({"1": 200}).void().lines
+    with pytest.raises(NotProven, match="another history"):
+        place.receipt("t", 1, "p")
+
+
+def test_the_commands_give_and_check_a_receipt(tmp_path):
+    key = blackjack("notary", "keygen", tmp_path / "key", "--origin", "a.example/log").stdout
+    record, log = DATA / "golden-v1.jsonl", ("--log", tmp_path / "log")
+    assert blackjack("notary", "run", record, "--signing-key", tmp_path / "key", *log).returncode == 0
+    which = ("--table", "roma", "--round", 1, "--player", "anna")
+    receipt = blackjack("audit", "receipt", record, *log, *which).stdout
+    done = blackjack("audit", "verify-receipt", "-", "--log-key", key.decode(), stdin=receipt)
+    assert done.returncode == 0
+    assert "anna staked 20.00 EUR and was paid 40.00 EUR: +20.00 EUR" in done.stdout.decode()
+    assert {(tmp_path / name).stat().st_mode & 0o777 for name in ("key", "key.state")} == {0o600}
+
+
+@pytest.mark.long
+def test_verify_receipt_fails_an_underpayment_and_can_not_run_on_another_file(tmp_path):
+    events = golden_events("roma")
+    paid = first(events, "player_settled", player="anna")
+    paid["payout"] = paid["lines"][0]["payout"] = 3999
+    receipt = signed(tmp_path, rechained(events)).receipt("roma", 1, "anna")
+    done = blackjack("audit", "verify-receipt", "-", "--log-key", KEY, stdin=receipt)
+    assert (done.returncode, done.stdout[:5]) == (1, b"FAIL:")
+    assert b"has the payout 3999 (win), and the rules give 4000" in done.stdout
+    done = blackjack("audit", "verify-receipt", "golden-v1.jsonl", "--log-key", KEY)
+    assert (done.returncode, b"not a receipt" in done.stderr) == (2, True)
