@@ -23,12 +23,15 @@ from tests.notary.signing import KEY, SECRET, log_of, made_up, signed
 from tests.support.saving import every_way
 from tests.support.story import single_table
 
-ABC = """\
+SIGNATURE = (
+    "7Yeu8er8RSdeJz0bJNCstpMnXwqbdZYtE7j/c+XcxV9bqJX7FCb4e9uBQdmabXhQIhbjX+v9hRde73H7irX/g54MzwQ="
+)
+ABC = f"""\
 casino.example/log
 3
 NmQuc8JUCrEh46a/lUWwokmCzYMOsT080Z3jzmwCHsE=
 
-— casino.example/log 7Yeu8er8RSdeJz0bJNCstpMnXwqbdZYtE7j/c+XcxV9bqJX7FCb4e9uBQdmabXhQIhbjX+v9hRde73H7irX/g54MzwQ=
+— casino.example/log {SIGNATURE}
 """
 VERIFIER = VerifierKey.parse(KEY)
 
@@ -77,7 +80,11 @@ def test_a_changed_checkpoint_is_refused(text, cause):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [(SECRET, "secret signing key"), (KEY.replace("G4", "G5"), "copied wrongly"), (KEY[:-1], "form")],
+    [
+        (SECRET, "secret signing key"),
+        (KEY.replace("G4", "G5"), "copied wrongly"),
+        (KEY[:-1], "form"),
+    ],
 )
 def test_a_wrong_key_is_named_and_not_quoted(text, cause):
     with pytest.raises(Unreadable, match=cause) as refusal:

@@ -255,6 +255,8 @@ def test_a_key_is_never_replaced_misread_or_made_for_a_bad_origin(tmp_path):
 
 def test_no_secret_may_be_in_the_public_folder(tmp_path):
     key_file = Signed(tmp_path).key_file
-    done = blackjack("notary", "run", "golden-v1.jsonl", "--signing-key", key_file, "--log", tmp_path)
+    done = blackjack(
+        "notary", "run", "golden-v1.jsonl", "--signing-key", key_file, "--log", tmp_path
+    )
     assert (done.returncode, b"Keep them apart" in done.stderr) == (2, True)
     assert list(tmp_path.iterdir()) == [key_file]

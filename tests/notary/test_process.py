@@ -42,7 +42,10 @@ def test_sigkill_in_mid_write_never_forks_the_log(tmp_path, modern):
     for turn in range(1, 9):
         lines = modern.lines[: ends[len(ends) * turn // 9]]
         tables = random.sample(["roma", "solo", "uno"], 3)  # Kafka's order is never the same twice.
-        saved(record := tmp_path / "record", sorted(lines, key=lambda line: tables.index(json.loads(line)["table"])))
+        saved(
+            record := tmp_path / "record",
+            sorted(lines, key=lambda line: tables.index(json.loads(line)["table"])),
+        )
         before = set(place.log.glob("tile/entries/**/*"))
         process = subprocess.Popen([*BLACKJACK, *run_flags(place), record], env=clean_environment())
         while process.poll() is None and set(place.log.glob("tile/entries/**/*")) == before:
@@ -80,7 +83,9 @@ async def test_it_follows_the_topic_and_goes_on_after_a_restore_to_other_partiti
     lines = play_record(modes={"roma": "live", "solo": "single", "uno": "single"}).lines
     half = lines[: command_ends(lines)[40]]
     place, ended = Signed(tmp_path), sum(b'"round_ended"' in line for line in half)
-    service = Service(BLACKJACK, ["-f"], casino.environment, tmp_path / "out", command=run_flags(place))
+    service = Service(
+        BLACKJACK, ["-f"], casino.environment, tmp_path / "out", command=run_flags(place)
+    )
     casino.services.append(await service.ready())
     await publish(casino, half)
     async with asyncio.timeout(60):

@@ -58,7 +58,9 @@ def test_every_receipt_holds_and_has_its_players_own_settlement(receipts):
 @pytest.mark.parametrize("name", ["golden-v1.jsonl", "golden-0.2.0.jsonl"])
 def test_released_history_has_receipts_too(tmp_path, name):
     place = signed(tmp_path, (DATA / name).read_bytes().splitlines())
-    payouts = [check_receipt(each, KEY).slip.settlement for each, paid in every_receipt(place) if paid]
+    payouts = [
+        check_receipt(each, KEY).slip.settlement for each, paid in every_receipt(place) if paid
+    ]
     settled = [each for each in map(json.loads, place.lines) if each["type"] == "player_settled"]
     assert sorted(each.payout for each in payouts) == sorted(each["payout"] for each in settled)
 
@@ -67,7 +69,9 @@ def test_no_changed_bit_of_a_receipt_passes(annas):
     for place in range(len(annas)):
         changed = bytearray(annas)
         changed[place] ^= 1
-        with pytest.raises(NotProven if changed[:22] != b"c2sp.org/tlog-proof@v2" else UpgradeNeeded):
+        with pytest.raises(
+            NotProven if changed[:22] != b"c2sp.org/tlog-proof@v2" else UpgradeNeeded
+        ):
             check_receipt(bytes(changed), KEY)
 
 
@@ -161,7 +165,9 @@ def test_a_correctly_signed_receipt_fails_if_it_breaks_the_rules(receipts, havin
 def test_one_minor_unit_too_much_on_any_wager_fails(receipts):
     for entry, slip in settled_ones(receipts):
         for line in (settlement := slip["settlement"])["lines"]:
-            more = [each | {"payout": each["payout"] + (each is line)} for each in settlement["lines"]]
+            more = [
+                each | {"payout": each["payout"] + (each is line)} for each in settlement["lines"]
+            ]
             forged = settlement | {"lines": more, "payout": settlement["payout"] + 1}
             with pytest.raises(NotProven, match="the rules give"):
                 check_receipt(resigned(entry, slip | {"settlement": forged}), KEY)
@@ -211,7 +217,9 @@ def test_there_is_no_receipt_for_a_stranger_an_open_round_or_another_history(tmp
 def test_the_commands_give_and_check_a_receipt(tmp_path):
     key = blackjack("notary", "keygen", tmp_path / "key", "--origin", "a.example/log").stdout
     record, log = DATA / "golden-v1.jsonl", ("--log", tmp_path / "log")
-    assert blackjack("notary", "run", record, "--signing-key", tmp_path / "key", *log).returncode == 0
+    assert (
+        blackjack("notary", "run", record, "--signing-key", tmp_path / "key", *log).returncode == 0
+    )
     which = ("--table", "roma", "--round", 1, "--player", "anna")
     receipt = blackjack("audit", "receipt", record, *log, *which).stdout
     done = blackjack("audit", "verify-receipt", "-", "--log-key", key.decode(), stdin=receipt)
