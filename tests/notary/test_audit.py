@@ -19,12 +19,13 @@ from blackjack.log.marks import mark_line
 from blackjack.log.period import Period, time_of
 from blackjack_contracts.receipts.notes import VerifierKey
 from blackjack_notary.key import SigningKey
-from tests.notary.signing import KEY, command_ends, log_of, made_up, signed
+from tests.notary.signing import KEY, Signed, command_ends, log_of, made_up, signed
 from tests.support.forger import canonical, saved
 from tests.support.records import play_record
 from tests.support.tools import DATA, blackjack
 
-LINES = play_record(rounds=12).lines
+MODES = {"roma": "live", "nice": "live"}  # They keep pace with each other.
+LINES = play_record(modes=MODES, rounds=12).lines
 EVENTS = [json.loads(line) for line in LINES]
 ENDS = command_ends(LINES)
 EARLIER = LINES[: ENDS[len(ENDS) // 2]]
@@ -74,12 +75,12 @@ def test_lines_that_a_sink_repeated_or_respaced_pass(audit):
 
 
 def test_another_history_that_verifies_by_itself_is_a_finding(audit):
-    other = play_record(seed=2, rounds=14).lines
-    assert faults(audit(of_table("roma") + of_table("solo", other))) == [("rewritten", "solo")]
+    other = play_record(2, MODES, rounds=14).lines
+    assert faults(audit(of_table("roma") + of_table("nice", other))) == [("rewritten", "nice")]
 
 
 def test_a_dropped_table_is_a_finding_unless_the_export_says_so(audit):
-    assert faults(audit(of_table("roma"))) == [("missing", "solo")]
+    assert faults(audit(of_table("roma"))) == [("missing", "nice")]
     assert audit(of_table("roma"), scope="tables").result == "partial"
     assert faults(audit(of_table("roma", EARLIER), scope="tables")) == [("missing", "roma")]
 
@@ -152,7 +153,7 @@ def test_what_is_missing_from_an_extracts_period_is_a_finding(audit, hidden, sta
         "the last rounds": [mark, *own[: opened[1] + 1]],
         "the table": [],
     }
-    verdict = audit(kept[hidden] + of_table("solo", lines), period=stated)
+    verdict = audit(kept[hidden] + of_table("nice", lines), period=stated)
     assert faults(verdict) == [("missing", "roma")]
 
 
@@ -188,8 +189,7 @@ def test_a_changed_or_missing_file_of_the_log_or_another_key_is_a_finding(audit,
 def test_no_log_or_one_of_a_later_release_can_not_be_audited(audit, tmp_path):
     with pytest.raises(CannotRun, match="it has no checkpoint"):
         audit(LINES, tmp_path)
-    later = log_of(tmp_path, [])[0]
-    with later.notary() as notary:
+    with (later := Signed(tmp_path)).notary() as notary:
         notary.folder.add([made_up(0, 1)[0].replace(b'"v":1', b'"v":2')])
         notary.folder.publish([])
     with pytest.raises(CannotRun, match="upgrade blackjack"):

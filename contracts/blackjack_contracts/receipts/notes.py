@@ -127,5 +127,6 @@ class Note:
 
 def _signature(words: list[str]) -> tuple[str, str]:
     """Its padding ends it, so a mail's last words may follow."""
-    padded = re.match(r"[^=]*=*", "".join(words[1:]))
-    return words[0], padded[0] if padded else ""
+    name, *parts = words
+    padded = (place for place, part in enumerate(parts, 1) if part.endswith("="))
+    return name, "".join(parts[: next(padded, None)])
