@@ -87,13 +87,7 @@ class LogExaminer:
         run.round, run.last_ends = None, (run.last_ends[1], time)
         if run.first_end is None:
             run.first_end = time
-        if not run.due:
-            run.unsigned_since = run.unsigned_since if run.unsigned else time
-            run.unsigned += 1
-        elif run.due != run.seq:
-            if not run.has_diverged:
-                self._fault(run, "unsigned", ended, "the signed log passes over this round")
-        else:
+        if run.due == run.seq:
             if round_ and (config := run.config):
                 with suppress(*_MALFORMED):
                     entry = round_.seal(ended, line, config["mode"], config["rules"]["decks"]).entry
@@ -101,6 +95,13 @@ class LogExaminer:
                 self._compare(run, each, ended, line, entry) for each in self._entries_due(run)
             ]
             run.confirmed += all(matches)
+        elif run.has_diverged:
+            return
+        elif run.due:
+            self._fault(run, "unsigned", ended, "the signed log passes over this round")
+        else:
+            run.unsigned_since = run.unsigned_since if run.unsigned else time
+            run.unsigned += 1
 
     def _entries_due(self, run: _Run) -> list[Logged]:
         due = []
