@@ -21,7 +21,7 @@ ROUNDS_MAX = 100  # Some minutes of watching.
 @click.option(
     "--record",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Keep the events in this new file.",
+    help="Keep the events in this new file instead.",
 )
 @click.option("--embedded", is_flag=True, help="Run the tables in this process, without Kafka.")
 @click.option(  # A flag only: a variable that names a real cluster must not lead there.
@@ -31,10 +31,11 @@ ROUNDS_MAX = 100  # Some minutes of watching.
     help="Use this Kafka, on topics that are made for the run and deleted after it.",
 )
 def command(rounds: int, record: Path | None, embedded: bool, broker: str | None) -> None:
-    """Watch bots play both games, then audit what they played.
+    """Watch bots play both games, then audit, sign and look up what they played.
 
     It starts a Kafka of its own with Docker, or with Java and Maven. With neither, it runs the
-    same tables in this process. It leaves nothing running.
+    same tables in this process. It leaves nothing running, and keeps the record, its signed log
+    and a receipt in a temporary folder.
 
     \b
     Examples:

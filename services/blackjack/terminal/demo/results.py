@@ -1,8 +1,6 @@
 """After the play: the wallet against the record, the audit, and what to try next."""
 
-import shlex
 from collections import Counter
-from pathlib import Path
 
 from rich.table import Table
 from rich.text import Text
@@ -11,9 +9,14 @@ from blackjack.audit.verify import verify
 from blackjack.common.amounts import format_amount
 from blackjack.common.printable import printable
 from blackjack.terminal.cards import gain_text, money_text
+from blackjack.dev.broker import LOOPBACK
+from blackjack.terminal.command_line import command_line
+from blackjack.terminal.demo.evidence import Evidence
 from blackjack.terminal.demo.games import CURRENCY
 from blackjack.terminal.demo.screen import Screen
 from blackjack_contracts import CardDealt, PlayerSettled, parse_event
+
+API_PORT = 8000  # Where `blackjack api` listens unless it is told otherwise.
 
 
 def show_wallet(screen: Screen, lines: list[bytes], balances: dict[str, int], start: int) -> bool:
@@ -60,18 +63,18 @@ def show_audit(screen: Screen, lines: list[bytes], *, through_kafka: bool) -> bo
     return True
 
 
-def show_next_steps(screen: Screen, record: Path | None) -> None:
-    name = printable(shlex.quote(str(record or "demo.jsonl")))
+def show_next_steps(screen: Screen, left: Evidence) -> None:
+    key = ("--log-key", left.key)
     steps = {
-        f"blackjack demo --record {name}": "play again, and keep the record",
-        f"blackjack audit verify {name}": "check it yourself",
-        "blackjack play": "take a seat",
+        "Check the receipt yourself:": ("audit", "verify-receipt", left.receipt, *key),
+        "Audit the record, against the log:": ("audit", "verify", left.record, "--log", left.log, *key),
+        "Take a seat:": ("play",),
+        "Browse what was just played:": ("api", "--record", left.record, "--log", left.log, *key),
     }
-    if record:
-        del steps[f"blackjack demo --record {name}"]
-    fate = f"The record is kept in {name}." if record else "This record was not kept."
-    screen.heading("Next", f"{fate} Nothing is left running.")
-    width = max(map(len, steps))
-    for command, what in steps.items():  # Never wrapped, so that each can be copied.
-        line = Text.assemble("  ", (command.ljust(width), "bold"), (f"  # {what}", "dim"))
-        screen.console.print(line, soft_wrap=True)
+    kept = printable(str(left.log.parent))
+    screen.heading("Next", f"Nothing is left running. The evidence is in {kept}.")
+    for what, arguments in steps.items():
+        screen.show(Text(what))
+        screen.unwrapped(Text(command_line(*arguments), "bold"))
+    screen.show(Text("and open that round's page, which checks itself in your browser:"))
+    screen.unwrapped(Text(f"http://{LOOPBACK}:{API_PORT}{left.page}", "bold"))

@@ -1,6 +1,7 @@
 """The demo from start to end: set up, play, settle, audit, and clear away."""
 
 import asyncio
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,21 +16,19 @@ from blackjack.common.event_loop import run, run_on_kafka
 from blackjack.log.source import EventSource
 from blackjack.runtime.in_process import InProcess
 from blackjack.terminal.cards import cards_text
-from blackjack.terminal.demo import results
+from blackjack.terminal.demo import evidence, results
 from blackjack.terminal.demo.bots import ROUND_COST_MAX
 from blackjack.terminal.demo.games import BOTS, CURRENCY, GAMES, Commentator, open_tables, play
 from blackjack.terminal.demo.screen import Screen
-from blackjack.terminal.demo.services import Service, serving, start_kafka
+from blackjack.terminal.demo.services import PATIENCE_SECONDS, Service, serving, start_kafka
 from blackjack.wallet.consumer import follow
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import DeadLetter, Event
 from blackjack_contracts.client import Client, ClientError
 
-PATIENCE_SECONDS = 90.0  # For one answer, or the wallet: the first waits for the service to start.
-
 
 def run_demo(rounds: int, record: Path | None, *, embedded: bool, broker: str | None) -> bool:
-    """Whether the wallet and the audit both came out right."""
+    """Whether the wallet, the audit and the receipt all came out right."""
     screen = Screen()
     with ExitStack() as stack:
         kept = stack.enter_context(_new_file(record)) if record else None
@@ -52,8 +51,21 @@ def run_demo(rounds: int, record: Path | None, *, embedded: bool, broker: str | 
         balances = {bot.name: wallet.balance(bot.name) for bot in BOTS}
     agrees = results.show_wallet(screen, lines, balances, demo.deposit)
     passed = results.show_audit(screen, lines, through_kafka=bool(address))
-    results.show_next_steps(screen, record)
-    return agrees and passed
+    proved = _prove(screen, lines, record)
+    return agrees and passed and proved
+
+
+def _prove(screen: Screen, lines: list[bytes], record: Path | None) -> bool:
+    with _new_folder() as kept, tempfile.TemporaryDirectory(prefix="blackjack-demo-") as scratch:
+        if record is None:
+            record = kept / "events.jsonl"
+            record.write_bytes(b"".join(line + b"\n" for line in lines))
+        record, log = record.absolute(), kept / "log"
+        key = evidence.sign(screen, record, log, Path(scratch))
+        left = evidence.look_up(screen, record, log, key, Path(scratch))
+    proved = evidence.show_receipt(screen, left.receipt.read_bytes(), key)
+    results.show_next_steps(screen, left)
+    return proved
 
 
 class _Demo:
@@ -113,7 +125,7 @@ def _greet(screen: Screen) -> None:
 
 async def _watch(service: Service) -> None:
     while True:
-        service.check()
+        service.process.check()
         await asyncio.sleep(0.2)
 
 
@@ -121,6 +133,17 @@ def _first_of(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return CannotRun(str(error)) if isinstance(error, ClientError) else error
+
+
+@contextmanager
+def _new_folder() -> Iterator[Path]:
+    """It outlasts the demo, unless that fails."""
+    folder = Path(tempfile.mkdtemp(prefix="blackjack-demo-"))
+    try:
+        yield folder
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
 
 
 @contextmanager

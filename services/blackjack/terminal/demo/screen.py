@@ -17,7 +17,7 @@ from blackjack.common.printable import printable
 WIDTH_MAX = 80
 PLAIN_PROGRESS_SECONDS = 5.0  # In a pipe, a count that only grows is said no more often.
 
-_PLAIN_SIGNS = dict(zip("♣♦♥♠✓✗·…", "CDHS+x-.", strict=True))
+_PLAIN_SIGNS = dict(zip("♣♦♥♠✓✗·…—", "CDHS+x-.-", strict=True))
 
 
 def _plainer(error: UnicodeError) -> tuple[str, int]:
@@ -54,6 +54,10 @@ class Screen:
 
     def indented(self, block: RenderableType) -> None:
         self.show(Padding.indent(block, 2))
+
+    def unwrapped(self, line: Text) -> None:
+        """So that it can be copied."""
+        self.console.print(Text.assemble("  " * bool(line), line), soft_wrap=True)
 
     def done(self, sentence: str) -> None:
         self._marked(Text("✓", "bold green"), sentence)

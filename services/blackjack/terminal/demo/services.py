@@ -25,18 +25,30 @@ from blackjack_contracts._kafka.diagnostics import diagnose
 from blackjack_contracts.connection import Connection
 
 PARTITIONS = 2
+PATIENCE_SECONDS = 90.0  # For one answer, or the wallet: the first waits for a service to start.
+
+
+@dataclass(frozen=True)
+class Process:
+    """A blackjack command that the demo started."""
+
+    name: str
+    child: subprocess.Popen[bytes]
+    log_file: Path
+
+    def check(self) -> None:
+        if self.child.poll() is not None:
+            raise self.failure()
+
+    def failure(self) -> CannotRun:
+        last_line = self.log_file.read_text(errors="replace").strip().rpartition("\n")[2]
+        return CannotRun(f"'blackjack {self.name}' stopped by itself. {last_line}".strip())
 
 
 @dataclass(frozen=True)
 class Service:
     connection: Connection
-    process: subprocess.Popen[bytes]
-    log_file: Path
-
-    def check(self) -> None:
-        if self.process.poll() is not None:
-            last_line = self.log_file.read_text(errors="replace").strip().rpartition("\n")[2]
-            raise CannotRun(f"The service stopped by itself. {last_line}".strip())
+    process: Process
 
 
 def start_kafka(stack: ExitStack, folder: Path, screen: Screen) -> str | None:
@@ -78,35 +90,41 @@ def serving(address: str, folder: Path, *, is_ours: bool) -> Iterator[Service]:
                 raise CannotRun(diagnosis.detail)
             stack.callback(_delete_topics, connection)
         run_on_kafka(connection, create_topics(connection, PARTITIONS))
-        service = _start_service(connection, folder)
-        stack.callback(service.process.wait)
-        stack.callback(service.process.kill)
-        yield service
+        create_key_file(key_file := folder / "keys.json")
+        flags = ("--kafka-bootstrap", address, "--topic-prefix", connection.topic_prefix)
+        with running(folder, "serve", *flags, "--key-file", key_file, "--http-port", "0") as serve:
+            yield Service(connection, serve)
 
 
-def _start_service(connection: Connection, folder: Path) -> Service:
-    key_file, log_file = folder / "keys.json", folder / "service.log"
-    create_key_file(key_file)
-    # None of the user's own settings: they are meant for another cluster.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
-    environment |= {
-        f"{PREFIX}KAFKA_BOOTSTRAP": connection.bootstrap,
-        f"{PREFIX}TOPIC_PREFIX": connection.topic_prefix,
-        f"{PREFIX}KEY_FILE": str(key_file),
-        f"{PREFIX}HTTP_PORT": "0",
-    }
+@contextmanager
+def running(folder: Path, name: str, *arguments: str | Path, output: int | None = None) -> Iterator[Process]:
+    """With none of the user's own settings: they are meant for another cluster."""
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(PREFIX)}
+    log_file = folder / f"{name}.log"
     with log_file.open("wb") as log:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "blackjack", "serve"],
+        child = subprocess.Popen(
+            [sys.executable, "-m", "blackjack", name, *arguments],
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,
-            stdout=log,
+            stdout=output or log,
             stderr=log,
             start_new_session=True,
             preexec_fn=die_with_parent,
         )
-    return Service(connection, process, log_file)
+    with child:
+        try:
+            yield Process(name, child, log_file)
+        finally:
+            child.kill()
+
+
+def output_of(folder: Path, name: str, *arguments: str | Path) -> str:
+    with running(folder, name, *arguments, output=subprocess.PIPE) as process:
+        output, _ = process.child.communicate()
+    if process.child.returncode:
+        raise process.failure()
+    return output.decode().strip()
 
 
 def _delete_topics(connection: Connection) -> None:
