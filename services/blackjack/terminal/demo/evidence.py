@@ -65,7 +65,9 @@ def look_up(screen: Screen, record: Path, log: Path, key: str, scratch: Path) ->
 
 
 def show_receipt(screen: Screen, receipt: bytes, key: str) -> bool:
-    about = f"These {len(receipt):,} bytes prove {PLAYER}'s last round to anyone who has the log's key."
+    about = (
+        f"These {len(receipt):,} bytes prove {PLAYER}'s last round to anyone who has the log's key."
+    )
     screen.heading("A receipt", about)
     try:
         checked = check_receipt(receipt, key)
@@ -78,8 +80,8 @@ def show_receipt(screen: Screen, receipt: bytes, key: str) -> bool:
                 title = "Dealer" if name == "dealer" else f"Hand {name}"
                 screen.indented(Text.assemble(f"{title:8}", cards_text(cards)))
         screen.indented(Text.assemble(f"{PLAYER} ", _result(paid.model_dump())))
-    cards = counted(len(checked.entry.cards), "card")
-    screen.done(f"The signature, both paths, the seed, {cards} and the payout hold.")
+    dealt = counted(len(checked.entry.cards), "card")
+    screen.done(f"The signature, both paths, the seed, {dealt} and the payout hold.")
     return True
 
 

@@ -8,8 +8,8 @@ from rich.text import Text
 from blackjack.audit.verify import verify
 from blackjack.common.amounts import format_amount
 from blackjack.common.printable import printable
-from blackjack.terminal.cards import gain_text, money_text
 from blackjack.dev.broker import LOOPBACK
+from blackjack.terminal.cards import gain_text, money_text
 from blackjack.terminal.command_line import command_line
 from blackjack.terminal.demo.evidence import Evidence
 from blackjack.terminal.demo.games import CURRENCY
@@ -67,7 +67,14 @@ def show_next_steps(screen: Screen, left: Evidence) -> None:
     key = ("--log-key", left.key)
     steps = {
         "Check the receipt yourself:": ("audit", "verify-receipt", left.receipt, *key),
-        "Audit the record, against the log:": ("audit", "verify", left.record, "--log", left.log, *key),
+        "Audit the record, against the log:": (
+            "audit",
+            "verify",
+            left.record,
+            "--log",
+            left.log,
+            *key,
+        ),
         "Take a seat:": ("play",),
         "Browse what was just played:": ("api", "--record", left.record, "--log", left.log, *key),
     }

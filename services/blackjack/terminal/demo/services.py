@@ -97,7 +97,9 @@ def serving(address: str, folder: Path, *, is_ours: bool) -> Iterator[Service]:
 
 
 @contextmanager
-def running(folder: Path, name: str, *arguments: str | Path, output: int | None = None) -> Iterator[Process]:
+def running(
+    folder: Path, name: str, *arguments: str | Path, output: int | None = None
+) -> Iterator[Process]:
     """With none of the user's own settings: they are meant for another cluster."""
     environment = {key: value for key, value in os.environ.items() if not key.startswith(PREFIX)}
     log_file = folder / f"{name}.log"
