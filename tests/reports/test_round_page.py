@@ -6,10 +6,12 @@ import re
 from dataclasses import replace
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from tests.notary.signing import signed
 
 from blackjack.log.rounds import read_rounds
 from blackjack.reports.explain.page import page_of, round_page
+from blackjack_contracts.receipts.notes import VerifierKey
 from blackjack_contracts.receipts.receipt import Receipt
 from tests.reports.reporting import audit, play_out
 from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, story_of
@@ -20,6 +22,7 @@ from tests.support.records import play_record
 from tests.support.story import live_table, single_table
 
 DATA = re.compile(r'(?<=id="data">).*?(?=</script>)')
+OTHER_KEY = Ed25519PrivateKey.from_private_bytes(bytes(32)).public_key().public_bytes_raw()
 ANNAS_PAGE = round_page(story_of(golden_lines("roma"), player="anna"))
 
 
@@ -204,16 +207,14 @@ def test_markup_and_escapes_stay_text(show):
     assert not scrolls_sideways(page)
 
 
-def signed_page(folder, lines, table, number, player):
+def annas_signed_page(folder, lines):
     log = signed(folder, lines)
-    which = ("--table", table, "--round", number, "--player", player)
-    return audit(
-        "round", lines, *which, "--log", log.log, "--log-key", log.key, "--html"
-    ).stdout, log
+    which = ("--table", "roma", "--round", 1, "--player", "anna")
+    return audit("round", lines, *which, *log.flags, "--html").stdout, log
 
 
 def test_the_page_checks_its_receipt_and_shows_the_key(show, tmp_path):
-    html, log = signed_page(tmp_path, golden_lines(), "roma", 1, "anna")
+    html, log = annas_signed_page(tmp_path, golden_lines())
     page = show(html, PHONE)
     assert (standing(page), page.locator("#receipt .holds").count()) == ("verified", 4)
     assert page.inner_text("#log-key") == log.key
@@ -228,8 +229,7 @@ def flipped(text, place):
 
 
 def test_each_edit_of_a_receipt_fails_its_own_check(show, tmp_path):
-    html, _ = signed_page(tmp_path, golden_lines(), "roma", 1, "anna")
-    (tmp_path / "other").mkdir()
+    html, _ = annas_signed_page(tmp_path, golden_lines())
     true = data_in(html)
     text, read = true["receipt"]["text"], Receipt.parse(true["receipt"]["text"])
 
@@ -238,7 +238,7 @@ def test_each_edit_of_a_receipt_fails_its_own_check(show, tmp_path):
 
     for check, change in (
         ("signature", {"text": flipped(text, -20)}),
-        ("signature", {"key": signed(tmp_path / "other", golden_lines("roma")).key}),
+        ("signature", {"key": str(VerifierKey("casino.example/log", OTHER_KEY))}),
         ("entry", changed(path=[bytes(32), *read.path[1:]])),
         ("entry", changed(index=read.index ^ 1)),
         ("entry", changed(entry=read.entry.replace(b'"seq":', b'"seq":1'))),
@@ -251,7 +251,7 @@ def test_each_edit_of_a_receipt_fails_its_own_check(show, tmp_path):
 
 
 def test_a_stake_edited_along_with_its_payout_is_caught_by_the_receipt(show, tmp_path):
-    html, _ = signed_page(tmp_path, golden_lines(), "roma", 1, "anna")
+    html, _ = annas_signed_page(tmp_path, golden_lines())
     data = data_in(html)
     fact(data, "bet_placed")["stakes"]["2"] = 3000
     fact(data, "player_settled").update(staked=3000, payout=6000)
@@ -263,7 +263,7 @@ def test_a_signed_payout_that_breaks_the_rules_is_red(show, tmp_path):
     events = golden_events("roma")
     settled = first(events, "player_settled")
     settled["payout"] = settled["lines"][0]["payout"] = 3999
-    html, _ = signed_page(tmp_path, rechained(events), "roma", 1, "anna")
+    html, _ = annas_signed_page(tmp_path, rechained(events))
     data = data_in(html) | {"audit": {"standing": "verified", "says": "", "faults": []}}
     page = show(with_data(html, data))
     assert page.locator("#receipt .holds").count() == 4
@@ -285,7 +285,7 @@ def edits_of(value):
 
 @pytest.mark.long
 def test_no_signed_value_can_be_edited_unnoticed(show, tmp_path):
-    html, _ = signed_page(tmp_path, golden_lines(), "roma", 1, "anna")
+    html, _ = annas_signed_page(tmp_path, golden_lines())
     true = data_in(html)
     unsigned = {"v", "time", "seq", "text", "aside", "says", "options", "why"}
     unnoticed = [
@@ -303,7 +303,6 @@ def test_the_browser_agrees_with_the_audit_on_honest_rounds(show, tmp_path):
         ("old", golden_lines()),
         ("new", play_record(kind=ModernCrowd, rounds=12).lines),
     ):
-        (tmp_path / name).mkdir()
         log = signed(tmp_path / name, lines)
         for round_ in read_rounds(enumerate(lines, 1)):
             bettors = [event["player"] for event in round_.of("bet_placed")]

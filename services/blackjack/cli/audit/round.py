@@ -3,6 +3,7 @@
 import shutil
 import sys
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +12,9 @@ from blackjack.cli.audit.options import check_options, html_option, record_argum
 from blackjack.cli.audit.output import output_to
 from blackjack.log.period import Period
 from blackjack.log.source import EventSource
+
+if TYPE_CHECKING:
+    from blackjack.log.search import FoundRound
 
 
 @click.command("round", short_help="Tell one round step by step, as text or as a page.")
@@ -38,7 +42,8 @@ def command(
 ) -> None:
     """Tell one round step by step, with each payout's arithmetic and the fairness proof.
 
-    The round is verified too, and the exit status is 1 if it has a fault.
+    The round is verified too, and the exit status is 1 if it has a fault. With --log and
+    --player, the page carries that player's receipt.
 
     \b
     Examples:
@@ -58,7 +63,7 @@ def command(
         reader = AUDITOR if player is None else Reader(player)
         story = tell(found, reader, Period(zone=zone), whole)
         if html:
-            out.write(round_page(story))
+            out.write(round_page(story, *_receipt(found, player, checks)))
         else:
             width = shutil.get_terminal_size().columns if out.isatty() else sys.maxsize
             click.echo("\n".join(story_lines(story, width)))
@@ -68,3 +73,15 @@ def command(
     if checks.heads and not any(h.table == place[0] and h.seq >= place[1] for h in checks.heads):
         click.echo("Note: no head is at or after this round, so none vouches for it.", err=True)
     sys.exit(1 if story.standing == "faulty" else whole.exit_status if whole else 0)
+
+
+def _receipt(found: "FoundRound", player: str | None, checks: Checks) -> tuple[str, ...]:
+    """The receipt and its key, if there is a log that has the player's round."""
+    from blackjack.audit.signed_log.witness import LogWitness  # Slow to import.
+
+    if player is None or not isinstance(witness := checks.witness, LogWitness):
+        return ()
+    if (receipt := witness.receipt(found.extract(), player)) is None:
+        click.echo("Note: the log has no receipt for this player and round.", err=True)
+        return ()
+    return receipt.decode(), str(witness.key)
