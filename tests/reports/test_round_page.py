@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from tests.notary.signing import signed
 
 from blackjack.log.rounds import read_rounds
 from blackjack.reports.explain.page import page_of, round_page
 from blackjack_contracts.receipts.notes import VerifierKey
 from blackjack_contracts.receipts.receipt import Receipt
+from tests.notary.signing import signed
 from tests.reports.reporting import audit, play_out
 from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, story_of
 from tests.support.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
