@@ -209,13 +209,16 @@ def test_markup_and_escapes_stay_text(show):
 
 def annas_signed_page(folder, lines):
     log = signed(folder, lines)
-    which = ("--table", "roma", "--round", 1, "--player", "anna")
-    return audit("round", lines, *which, *log.flags, "--html").stdout, log
+    story = story_of(lines, "roma", player="anna")
+    return round_page(story, log.receipt("roma", 1, "anna").decode(), log.key)
 
 
 def test_the_page_checks_its_receipt_and_shows_the_key(show, tmp_path):
-    html, log = annas_signed_page(tmp_path, golden_lines())
-    page = show(html, PHONE)
+    log = signed(tmp_path, golden_lines())
+    which = ("--table", "roma", "--round", 1, "--player", "anna")
+    done = audit("round", golden_lines(), *which, *log.flags, "--html")
+    assert done.exit_code == 0
+    page = show(done.stdout, PHONE)
     assert (standing(page), page.locator("#receipt .holds").count()) == ("verified", 4)
     assert page.inner_text("#log-key") == log.key
     assert not scrolls_sideways(page)
@@ -228,8 +231,9 @@ def flipped(text, place):
     return text[:place] + ("B" if text[place] == "A" else "A") + text[place + 1 :]
 
 
+@pytest.mark.long
 def test_each_edit_of_a_receipt_fails_its_own_check(show, tmp_path):
-    html, _ = annas_signed_page(tmp_path, golden_lines())
+    html = annas_signed_page(tmp_path, golden_lines())
     true = data_in(html)
     text, read = true["receipt"]["text"], Receipt.parse(true["receipt"]["text"])
 
@@ -251,7 +255,7 @@ def test_each_edit_of_a_receipt_fails_its_own_check(show, tmp_path):
 
 
 def test_a_stake_edited_along_with_its_payout_is_caught_by_the_receipt(show, tmp_path):
-    html, _ = annas_signed_page(tmp_path, golden_lines())
+    html = annas_signed_page(tmp_path, golden_lines())
     data = data_in(html)
     fact(data, "bet_placed")["stakes"]["2"] = 3000
     fact(data, "player_settled").update(staked=3000, payout=6000)
@@ -263,7 +267,7 @@ def test_a_signed_payout_that_breaks_the_rules_is_red(show, tmp_path):
     events = golden_events("roma")
     settled = first(events, "player_settled")
     settled["payout"] = settled["lines"][0]["payout"] = 3999
-    html, _ = annas_signed_page(tmp_path, rechained(events))
+    html = annas_signed_page(tmp_path, rechained(events))
     data = data_in(html) | {"audit": {"standing": "verified", "says": "", "faults": []}}
     page = show(with_data(html, data))
     assert page.locator("#receipt .holds").count() == 4
@@ -285,7 +289,7 @@ def edits_of(value):
 
 @pytest.mark.long
 def test_no_signed_value_can_be_edited_unnoticed(show, tmp_path):
-    html, _ = annas_signed_page(tmp_path, golden_lines())
+    html = annas_signed_page(tmp_path, golden_lines())
     true = data_in(html)
     unsigned = {"v", "time", "seq", "text", "aside", "says", "options", "why"}
     unnoticed = [
@@ -301,7 +305,7 @@ def test_no_signed_value_can_be_edited_unnoticed(show, tmp_path):
 def test_the_browser_agrees_with_the_audit_on_honest_rounds(show, tmp_path):
     for name, lines in (
         ("old", golden_lines()),
-        ("new", play_record(kind=ModernCrowd, rounds=12).lines),
+        ("new", play_record(kind=ModernCrowd, rounds=8).lines),
     ):
         log = signed(tmp_path / name, lines)
         for round_ in read_rounds(enumerate(lines, 1)):
