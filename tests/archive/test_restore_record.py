@@ -13,7 +13,7 @@ LINES = play_record(rounds=2).lines
 
 def taken(lines):
     left_out = LeftOut()
-    commands = list(whole_commands(enumerate(lines, 1), left_out))
+    commands = list(whole_commands(lambda: enumerate(lines, 1), left_out))
     return [line for command in commands for line in command.lines], left_out
 
 
@@ -31,6 +31,13 @@ def test_what_a_sink_has_reordered_or_wrapped_gets_its_stored_bytes_back():
     wrapped = [json.dumps({"offset": 1, "payload": line.decode()}).encode() for line in LINES]
     kept, left_out = taken(reordered + wrapped)
     assert (kept, left_out.repeats) == (LINES, len(LINES))
+
+
+def test_a_shorter_fork_is_no_repeat_however_long_ago_it_parted(monkeypatch):
+    monkeypatch.setattr("blackjack.log.continuity.RECENT_EVENTS", 2)
+    assert taken([*LINES, LINES[0]])[0] == LINES
+    with pytest.raises(CannotRun, match="a fork in the table"):
+        taken([*LINES, LINES[0].replace(b"lobby", b"other")])
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,13 @@ import asyncio
 import json
 
 import pytest
+from aiokafka import TopicPartition
 from click.testing import CliRunner
 
 from blackjack.cli.table import command
 from blackjack.dev.broker import LOOPBACK, free_port
+from blackjack_contracts._kafka.cluster import Cluster
+from tests.support.moves import show
 from tests.support.tools import DATA
 
 pytestmark = pytest.mark.long
@@ -163,3 +166,16 @@ async def test_rules_are_set_and_outlast_a_close_and_a_plain_open_warns(casino, 
     await table("close", "roma")
     (result,) = (await table("open", "roma", *LIVE, "--json"))["results"]
     assert "min_stake" in result["warning"]
+
+
+async def test_all_tables_are_found_without_the_events_before_the_snapshot(casino, table):
+    await casino.serve("--snapshot-every", 1)
+    async with casino.client() as client:
+        await open_and_bet(client, "roma", bet=False)
+        for _ in range(20):
+            await client.ask(show("roma"))
+    first, *_ = await casino.read(casino.topics.events)
+    async with Cluster(casino.connection) as cluster:
+        await cluster.delete_before(TopicPartition(casino.topics.events, first.partition), 1)
+    assert await table("close", "--all") == "roma: Closed.\n"
+    assert "roma: Open" in await table("reopen", "--all")

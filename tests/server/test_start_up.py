@@ -7,7 +7,8 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from blackjack.dev.broker import LOOPBACK, free_port
 from blackjack_contracts import partition_of
-from tests.support.casino import admin_client
+from blackjack_contracts._kafka.cluster import Cluster
+from tests.support.casino import Casino, admin_client
 from tests.support.moves import open_table, show
 
 pytestmark = pytest.mark.long
@@ -110,3 +111,20 @@ async def test_topics_create_pins_clean_elections_and_sets_no_segment_size(casin
         set_on_the_topic = {name: value for name, value, _, source, *_ in entries if source == 1}
         assert set_on_the_topic["unclean.leader.election.enable"] == "false"
         assert "segment.bytes" not in set_on_the_topic
+
+
+async def test_events_are_compressed_only_where_a_new_topic_is_asked_to(casino):
+    async def compression(casino):
+        async with Cluster(casino.connection) as cluster:
+            settings = await cluster.settings_of([casino.topics.events])
+        return settings[casino.topics.events]["compression.type"]
+
+    creating = ("topics", "create", "--partitions", casino.partitions, "--compression", "zstd")
+    assert b"keeps its compression.type=producer" in (await casino.blackjack(*creating)).stderr
+    assert await compression(casino) == "producer"
+    other = Casino(casino.connection.bootstrap, casino.folder)
+    try:
+        assert (await other.blackjack(*creating)).returncode == 0
+        assert await compression(other) == "zstd"
+    finally:
+        await other.__aexit__()

@@ -2,6 +2,7 @@ import ast
 import json
 import sqlite3
 from contextlib import closing
+from hashlib import sha256
 from pathlib import Path
 from random import Random
 
@@ -139,3 +140,30 @@ def test_the_example_imports_only_the_contracts_of_this_project():
         "blackjack_contracts.client",
         "blackjack_contracts.money",
     }
+
+
+def hashed(lines, first=0):
+    return [
+        each._replace(offset=first + each.offset, hash=sha256(line).hexdigest())
+        for each, line in zip(deliveries(lines), lines, strict=True)
+    ]
+
+
+def test_repeats_are_passed_over_and_another_history_stops_it(wallet, won):
+    wallet.take(bet_of(won))
+    wallet.apply(hashed(won.lines + won.lines))
+    assert wallet.balance("p") == 8000
+    last = json.loads(won.lines[-1])
+    for changes in ({"cause": "x"}, {"seq": last["seq"] + 1}, {"seq": 3, "time": last["time"] + 1}):
+        with pytest.raises(Gap, match="another history"):
+            wallet.apply(hashed([json.dumps(last | changes).encode()], first=1000))
+
+
+def test_after_a_rewind_nothing_is_paid_twice_and_what_the_record_lost_is_listed(wallet, won):
+    wallet.take(bet_of(won))
+    wallet.apply(hashed(won.lines))
+    wallet.rewind()
+    wallet.apply(hashed(won.lines[:2]))
+    assert wallet.differences() == [(bet_of(won), 5000, 2000)]
+    wallet.apply(hashed(won.lines))
+    assert (wallet.balance("p"), wallet.differences()) == (8000, [])

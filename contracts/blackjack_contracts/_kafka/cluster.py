@@ -162,6 +162,7 @@ class Cluster:
         await retried(once)
 
     async def delete_before(self, place: TopicPartition, offset: int) -> None:
+        self.track([place.topic])
         wanted = by_topic({place: (place.partition, offset)})
         request = DeleteRecordsRequest(wanted, CALL_SECONDS_MAX * 1000)
 

@@ -14,7 +14,8 @@ from blackjack.common.wording import counted
 from blackjack.terminal.progress import ProgressBar
 
 if TYPE_CHECKING:
-    from blackjack.admin.restore.run import Outcome, Reading
+    from blackjack.admin.restore.record import Reading
+    from blackjack.admin.restore.run import Outcome
     from blackjack.log.lines import NumberedLine
     from blackjack_contracts.connection import Connection
 
@@ -87,4 +88,4 @@ def _sentences(outcome: "Outcome", topic: str, nothing_lost: bool) -> Iterator[s
         yield "Open rounds will play on."
     else:
         yield f"The service will void {counted(outcome.voids, 'open round')} before any play."
-    yield "Next: rewind the wallets, and start the service. See docs/runbook.md."
+    yield "Next: start the service, and rewind the wallets. See docs/runbook.md."

@@ -1,7 +1,7 @@
 """What a restore takes from a record: whole commands, each event once, as it was stored."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from hashlib import sha256
@@ -20,6 +20,8 @@ from blackjack.runtime.partition import Partition, PartitionConfig
 from blackjack_contracts.fields import Json
 from blackjack_contracts.topics import partition_of
 
+Reading = Callable[[], Iterable[NumberedLine]]  # The record from its start, each time.
+
 
 @dataclass
 class LeftOut:
@@ -28,10 +30,10 @@ class LeftOut:
     torn_line: int | None = None  # The number of a last line that is only the start of an event.
 
 
-def whole_commands(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator[RecordedCommand]:
+def whole_commands(read: Reading, left_out: LeftOut) -> Iterator[RecordedCommand]:
     """Raises at a gap, a fork or damage anywhere but at the very end."""
     known, gatherers = Continuity(), defaultdict[str, CommandGatherer](CommandGatherer)
-    for event, line in _events(lines, left_out):
+    for event, line in _events(read(), left_out):
         if not known.is_new(event, line):
             left_out.repeats += 1
             continue
@@ -41,6 +43,16 @@ def whole_commands(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator
             del gatherers[event["table"]]
             yield command
     left_out.unfinished += [each for gatherer in gatherers.values() for each in gatherer.flush()]
+    known.prove(partial(_first_hashes, read))
+
+
+def _first_hashes(read: Reading, seqs: dict[str, int]) -> dict[str, str]:
+    """What seems a repeat of a much earlier event may be the end of a shorter fork."""
+    hashes: dict[str, str] = {}
+    for event, line in _events(read(), LeftOut()):
+        if seqs.get(event["table"]) == event["seq"]:
+            hashes.setdefault(event["table"], sha256(line).hexdigest())
+    return hashes
 
 
 def _events(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator[tuple[Json, bytes]]:
@@ -86,7 +98,7 @@ class Survey:
 
     def __init__(
         self,
-        lines: Iterable[NumberedLine],
+        read: Reading,
         config: PartitionConfig,
         present: Mapping[str, TableHead],
     ) -> None:
@@ -95,7 +107,7 @@ class Survey:
         self.heads: dict[str, TableHead] = {}
         self.left_out = LeftOut()
         self.unmatched = set(present)
-        for command in whole_commands(lines, self.left_out):
+        for command in whole_commands(read, self.left_out):
             table, last = command.events[0]["table"], command.events[-1]
             self._fold(self.partitions[self.home_of(table)], command)
             head = TableHead(last["seq"], sha256(command.lines[-1]).hexdigest(), last["time"])

@@ -7,7 +7,7 @@ into the next round's seed: so that is none that was shown, even after two resto
 """
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -15,12 +15,11 @@ from aiokafka import TopicPartition
 from aiokafka.errors import ProducerFenced
 from aiokafka.structs import OffsetAndMetadata
 
-from blackjack.admin.restore.record import LeftOut, Survey, whole_commands
+from blackjack.admin.restore.record import LeftOut, Reading, Survey, whole_commands
 from blackjack.admin.restore.target import FRESH_ADVICE, Target
 from blackjack.admin.restore.writer import NewRecord, RestoreWriter, restore_writer
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run_on_kafka
-from blackjack.log.lines import NumberedLine
 from blackjack.runtime import snapshot
 from blackjack.runtime.partition import BATCH_RECORDS_MAX, Partition, PartitionConfig
 from blackjack.server.checkpoint import Checkpoint, EventsEnd, stamped
@@ -30,8 +29,6 @@ from blackjack_contracts._kafka.cluster import Cluster, Offsets
 from blackjack_contracts.client.sending import new_id
 
 VOID_REASON = "restored after events may have been lost"
-
-Reading = Callable[[], Iterator[NumberedLine]]  # The record from its start, each time.
 
 
 class Outcome(NamedTuple):
@@ -46,7 +43,7 @@ class Outcome(NamedTuple):
 def restore_topics(connection: Connection, read: Reading, *, nothing_lost: bool) -> Outcome:
     target = run_on_kafka(connection, _look(connection))
     config = PartitionConfig.for_reading(connection.topics, len(target.events))
-    survey = Survey(read(), config, target.known.heads)
+    survey = Survey(read, config, target.known.heads)
     _check(survey, nothing_lost)
     were_there = sum(head.seq for head in target.known.heads.values())
     voids = run_on_kafka(connection, _fill(connection, target, survey, read, nothing_lost))
@@ -88,7 +85,7 @@ async def _fill(
                 await writer.end_hanging(target.events, commit=False)
                 await target.read_on(cluster)
                 # 2. The events, and a snapshot of each partition.
-                await _write_events(writer, target, survey, read())
+                await _write_events(writer, target, survey, read)
                 for place, partition in zip(target.events, survey.partitions, strict=True):
                     await writer.commit(_snapshot(partition, target.ends[place]))
                 # 3. The voids. Commands that wait are skipped: they may have had their answers.
@@ -105,9 +102,9 @@ async def _fill(
 
 
 async def _write_events(
-    writer: RestoreWriter, target: Target, survey: Survey, lines: Iterator[NumberedLine]
+    writer: RestoreWriter, target: Target, survey: Survey, read: Reading
 ) -> None:
-    commands = _missing_commands(target, survey, lines)
+    commands = _missing_commands(target, survey, read)
 
     def next_batch() -> list[NewRecord]:
         batch: list[NewRecord] = []
@@ -123,12 +120,10 @@ async def _write_events(
         raise CannotRun("The record or the topics changed during the restore. Run it again.")
 
 
-def _missing_commands(
-    target: Target, survey: Survey, lines: Iterator[NumberedLine]
-) -> Iterator[list[NewRecord]]:
+def _missing_commands(target: Target, survey: Survey, read: Reading) -> Iterator[list[NewRecord]]:
     """Of those that were surveyed. An archive may have grown since."""
     counted = [(COUNT_HEADER, b"%d" % len(target.events))]
-    for events, stored in whole_commands(lines, LeftOut()):
+    for events, stored in whole_commands(read, LeftOut()):
         table, seq = events[0]["table"], events[0]["seq"]
         there, wanted = target.known.heads.get(table), survey.heads.get(table)
         if wanted and (there.seq if there else 0) < seq <= wanted.seq:
