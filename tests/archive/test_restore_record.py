@@ -48,6 +48,7 @@ def test_a_shorter_fork_is_no_repeat_however_long_ago_it_parted(monkeypatch):
         ([*LINES, LINES[0].replace(b"lobby", b"other")], "a fork in the table"),
         ([*LINES[:30], LINES[30][:40], *LINES[30:]], "Line 31 of the record is not an event"),
         ([*LINES, b"Processed a total of 90 messages"], "is not an event"),
+        ([*LINES[:-1], LINES[-1] + b","], "is not an event"),
         ([b"roma:" + LINES[0]], "has a key, a time or an offset before"),
         ([b'{"from_seq":9,"table":"roma","type":"extract","v":1}'], "is an extract"),
         ([*LINES[:-1], LINES[-1].replace(b'"v":1', b'"v":2')], "upgrade blackjack"),

@@ -14,6 +14,8 @@ from blackjack_contracts.client import Client, ClientError
 from blackjack_contracts.connection import Connection, Sasl, Tls
 from tests.support.casino import Casino
 from tests.support.manual import assert_documented
+from tests.support.records import play_record
+from tests.support.restoring import events_of, refuses, saved, succeeds
 from tests.support.secured import KEY_PASSWORD, ROLES, SecuredKafka, deployed_acls, password_of
 from tests.support.tools import json_lines
 
@@ -162,6 +164,28 @@ async def test_a_missing_grant_stops_the_service_and_the_doctor_names_it(
     assert named in doctor.stdout.decode()
     assert await service.exit_status() == 2
     assert "Kafka denied access" in service.logs("cannot_run")[0]["detail"]
+
+
+async def test_restore_archive_and_trim_each_run_with_their_own_grants(secured, house):
+    service, follower, trimmer = map(secured.environment, ("service", "follower", "trimmer"))
+    lines, archive = play_record().lines, house.folder / "archive"
+    await succeeds(house, "archive", "restore", saved(house.folder / "copy", lines), **service)
+    await succeeds(house, "archive", "write", "--to", archive, **follower)
+    trimming = ("archive", "trim", "--to", archive, "--before", "2999-01")
+    assert "Kafka denied access" in await refuses(house, *trimming, **service)
+    await succeeds(house, *trimming, **trimmer)
+    assert len(await events_of(house)) < len(lines) / 2
+    assert "roma" in await succeeds(house, "table", "list", **secured.environment("operator"))
+
+
+async def test_an_operator_who_may_not_read_the_snapshots_still_lists_the_tables(secured, bare):
+    """So it is under the ACLs of a release."""
+    operator, grant = secured.environment("operator"), ("User:blackjack-operator", bare.topics.snapshots)
+    await secured.grant([acl for acl in deployed_acls(bare.prefix) if (acl[0], acl[-1]) != grant])
+    await succeeds(bare, "archive", "restore", saved(bare.folder / "copy", play_record().lines))
+    listed = json.loads(await succeeds(bare, "table", "list", "--json", **operator))
+    assert [each["table"] for each in listed["tables"]] == ["roma", "solo"]
+    assert "lacks Read on" in await succeeds(bare, "doctor", "--role", "operator", **operator)
 
 
 async def test_a_wrong_password_is_named_as_such_everywhere(secured, house, tmp_path):

@@ -13,12 +13,13 @@ from tests.support.casino import admin_client
 from tests.support.tools import ROOT, clean_environment, program
 
 ROLES = ("service", "gateway", "operator", "auditor")
+USERS = (*ROLES, "follower", "trimmer")  # The doctor has no role for these two.
 KEY_PASSWORD = "key-password-3f9a"
 
 # Kafka's codes.
 _RESOURCES = {"topic": 2, "group": 3, "cluster": 4, "transactional_id": 5}
 _PATTERNS = {"literal": 3, "prefixed": 4}
-_OPERATIONS = {"All": 2, "Read": 3, "Write": 4, "DescribeConfigs": 10}
+_OPERATIONS = {"All": 2, "Read": 3, "Write": 4, "Delete": 6, "Describe": 8, "DescribeConfigs": 10}
 _ALLOW = 3
 
 
@@ -62,7 +63,7 @@ class SecuredKafka:
         ports = {name: free_port() for name in ("CLIENT", "SASL", "MUTUAL", "CONTROLLER")}
         self.admin, self.sasl, self.mutual, _ = (f"{LOOPBACK}:{port}" for port in ports.values())
         users = []
-        for role in ROLES:
+        for role in USERS:
             (folder / f"{role}.password").write_text(password_of(role) + "\n")
             login = f"[name=blackjack-{role},password={password_of(role)}]"
             users += [f"--add-scram=SCRAM-SHA-{bits}={login}" for bits in (256, 512)]

@@ -12,6 +12,7 @@ from blackjack.admin.doctor import Doctor
 from blackjack.admin.doctor_settings import check_keys, describe, exposures, unknown_variables
 from blackjack.cli import serve
 from blackjack.cli.settings import (
+    archive_option,
     kafka_settings,
     key_file_option,
     take_connection,
@@ -39,8 +40,9 @@ _SECRET_FILES = ("tls_key_file", "tls_key_password_file", "sasl_password_file")
     "--quick", is_flag=True, help="Check only what a restore reads, and not the whole history."
 )
 @key_file_option
+@archive_option
 @kafka_settings
-def command(role: Role, as_json: bool, quick: bool, key_file: Path | None, **flags: Any) -> None:
+def command(role: Role, as_json: bool, quick: bool, key_file: Path | None, archive: str | None, **flags: Any) -> None:
     """Check a set-up, and say how to mend it.
 
     It looks at the settings, keys, broker, permissions, topics and tables.
@@ -59,7 +61,7 @@ def command(role: Role, as_json: bool, quick: bool, key_file: Path | None, **fla
     if connection is None:
         report.add(CheckResult("broker", "skipped", "The settings check must pass first."))
     else:
-        doctor = Doctor(connection, role, keyring, quick=quick)
+        doctor = Doctor(connection, role, keyring, quick=quick, archive=archive)
         run_on_kafka(connection, report.add_all(doctor.results()))
     sys.exit(1 if report.has_failed else 0)
 

@@ -1,5 +1,6 @@
 """What a restore takes from a record: whole commands, each event once, as it was stored."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -64,7 +65,7 @@ def _events(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator[tuple[
             event, line = as_stored(found)
         except ValueError as error:
             torn, left_out.torn_line = _not_an_event(number, found, str(error)), number
-            if number == 1 or not found.startswith(b"{"):
+            if number == 1 or not _is_cut_short(found):
                 raise torn from None
             continue
         if is_extract_mark(event):
@@ -77,8 +78,17 @@ def _events(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator[tuple[
         yield event, line
 
 
+def _is_cut_short(line: bytes) -> bool:
+    """It begins an object, and does not finish it."""
+    try:
+        json.JSONDecoder().raw_decode(line.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return line.startswith(b"{")
+    return False
+
+
 def _not_an_event(number: int, line: bytes, flaw: str) -> CannotRun:
-    cause = number == 1 and likely_cause(line)
+    cause = number == 1 and not line.startswith(b'{"') and likely_cause(line)
     advice = f"The record {cause}" if cause else "To see all that is wrong: blackjack audit verify"
     return CannotRun(f"Line {number} of the record is not an event ({printable(flaw)}). {advice}")
 
