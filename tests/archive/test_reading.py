@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from blackjack.audit import parallel
+from blackjack.audit.checks import Checks
 from blackjack.audit.verify import SummingUp, verify
 from blackjack.log.archive.reader import Archive
 from blackjack.log.archive.selecting import lines_for
@@ -62,6 +63,6 @@ def test_several_processes_give_the_verdict_of_one(tmp_path, monkeypatch):
     forged = [*MIXED[:-1], MIXED[-1].replace(b'"commitment":"', b'"commitment":"0')]
     for number, lines in enumerate((MIXED, forged)):
         summing = SummingUp()
-        parallel.verify_archive(archived(lines, tmp_path / str(number)), summing, (), 2)
+        parallel.verify_archive(archived(lines, tmp_path / str(number)), summing, Checks(), 2)
         assert summing.verdict() == verify(lines)
         assert bool(summing.verdict().findings) == (lines is forged)

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -18,21 +19,32 @@ def extracted(lines, **selection):
     return list(extract(enumerate(lines, 1), Selection(**selection)))
 
 
+def times_of(kind, events):
+    return {event["round_id"]: event["time"] for event in events if event["type"] == kind}
+
+
 def test_a_table_is_exported_byte_for_byte():
     done = blackjack("audit", "export", GOLDEN, "--table", "roma")
     assert done.stdout.splitlines() == golden_lines("roma")
 
 
-def test_any_period_verifies_in_full_and_holds_just_the_rounds_that_ended_in_it():
+def test_any_period_verifies_in_full_and_holds_just_the_rounds_that_were_open_in_it():
     played = play_record(2, rounds=8, mischief=0.4, rules={"live": {"bet_ms": 2000}})
     for lines, events in ((played.lines, played.events), (golden_lines(), golden_events())):
         ends = sorted(event["time"] for event in events if event["type"] == "round_ended")
         for start, end in zip(ends, ends[3:], strict=False):
-            verdict = verify(extracted(lines, period=Period(start, end)))
+            part = extracted(lines, period=Period(start, end))
+            verdict = verify(part)
             counts = verdict.counts
             assert (verdict.findings, counts.unreplayed, counts.presumed) == ([], 0, 0)
-            due = sum(start <= time < end for time in ends)
-            assert counts.settled + counts.void + counts.seedless == due
+            opened = times_of("round_opened", events)
+            due = {
+                round_id
+                for round_id, time in times_of("round_ended", events).items()
+                if opened[round_id] < end and time >= start
+            }
+            assert times_of("round_ended", map(json.loads, part)).keys() == due
+            assert counts.settled + counts.void + counts.seedless == len(due)
 
 
 def test_a_players_rounds_verify_across_their_gaps_and_export_again():

@@ -8,6 +8,7 @@ import pytest
 from aiokafka import AIOKafkaProducer
 
 from blackjack.audit import parallel
+from blackjack.audit.checks import Checks
 from blackjack.audit.verify import SummingUp, verify
 from tests.support.crowd import Crowd
 from tests.support.forger import GOLDEN, first, golden_events, golden_lines, rechained, saved
@@ -74,7 +75,7 @@ def test_several_processes_find_just_what_one_does(monkeypatch):
     heads = verify(golden_lines()).heads
     numbered, summing = list(enumerate(lines, 1)), SummingUp(heads=heads)
     batches = [numbered[start : start + 7] for start in range(0, len(lines), 7)]
-    parallel.verify_batches(batches, summing, heads, 2, is_whole=True)
+    parallel.verify_batches(batches, summing, Checks(tuple(heads)), 2, is_whole=True)
     shared, alone = summing.verdict(), verify(lines, heads)
     assert (shared.counts, shared.heads) == (alone.counts, alone.heads)
     assert set(shared.findings) == set(alone.findings)

@@ -60,7 +60,7 @@ def test_a_finding_before_it_and_a_broken_chain_after_it_are_still_found():
     first(events, "player_settled")["player"] = "thief"
     later.a_field(events)
     lines = rechained(events)
-    lines[-2] = lines[-2].replace(b'"roma"', b'"roma" ')
+    lines[-2] = lines[-2].replace(b'"cause":"', b'"cause":"x')
     assert [finding.kind for finding in verify(lines).findings] == ["fact", "chain"]
 
 

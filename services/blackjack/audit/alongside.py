@@ -1,13 +1,14 @@
 """Verifying a record, alone or in the same pass that reads it for a report or a round."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
-from blackjack.audit.checks import Checks, Witness
-from blackjack.audit.parallel import Batch, verify_batches
+from blackjack.audit.checks import Checks
+from blackjack.audit.parallel import Batch, verify_archive, verify_batches
 from blackjack.audit.verdict import Verdict
 from blackjack.audit.verify import Report, SummingUp
 from blackjack.common.processes import cores
-from blackjack.log.events import read_events, sound_events
+from blackjack.log.events import read_events
 from blackjack.log.period import Period
 from blackjack.log.repeats import Repeats
 from blackjack.log.search import FoundRound, RoundSearch, Wanted, find_round
@@ -15,9 +16,12 @@ from blackjack.log.source import EventSource
 from blackjack.log.wrapping import recognised
 from blackjack_contracts.fields import Json
 
+if TYPE_CHECKING:
+    from blackjack.log.archive.reader import Archive
+
 
 def verify_record(
-    batches: Iterable[Batch],
+    record: "Iterable[Batch] | Archive",
     checks: Checks,
     *,
     period: Period | None = None,
@@ -27,17 +31,19 @@ def verify_record(
 ) -> Verdict:
     """Unless the record `is_whole`, a command's last events may be still to come."""
     summing = SummingUp(report, checks.heads, strict=checks.strict, period=period)
-    batches = recognised(batches)
+    if isinstance(record, Iterable):
+        verify_batches(recognised(record), summing, checks, jobs or cores(), is_whole=is_whole)
+    else:
+        verify_archive(record, summing, checks, jobs or cores())
     if checks.witness:
-        batches = _witnessed(batches, checks.witness, summing)
-    verify_batches(batches, summing, checks.heads, jobs or cores(), is_whole=is_whole)
+        summing.ask(checks.witness, is_whole=is_whole)
     return summing.verdict()
 
 
 def read_verified(
     record: EventSource,
     take: Callable[[Json, bytes], None],
-    checks: Checks = Checks(),  # noqa: B008  (It is frozen.)
+    checks: Checks,
     period: Period | None = None,
 ) -> Verdict:
     """`take` gets each event once. A strict check asks only for the `period` to be whole."""
@@ -62,12 +68,3 @@ def find_verified(
     search = RoundSearch(wanted)
     verdict = read_verified(record, search.take, checks)
     return search.finish(), verdict
-
-
-def _witnessed(batches: Iterable[Batch], witness: Witness, summing: SummingUp) -> Iterator[Batch]:
-    repeats = Repeats()
-    for batch in batches:
-        for event, line in sound_events(batch, repeats):
-            summing.find(witness.take(event, line))
-        yield batch
-    summing.find(witness.finish())

@@ -1,7 +1,7 @@
 """One table's findings and notes, each placed by the event that it is about."""
 
 from blackjack.audit.compare import Difference
-from blackjack.audit.verdict import Counts, Finding, Note, Remark, brief
+from blackjack.audit.verdict import Counts, Finding, Gap, Note, Remark, SeedUse, brief
 from blackjack.log.gate import TooNew
 from blackjack_contracts.fields import Json
 
@@ -19,7 +19,7 @@ class Findings:
         self, kind: str, event: Json, detail: str, expected: object = None, found: object = None
     ) -> None:
         self.counts.findings += 1
-        if event.get("type") == "round_opened" and kind != "seed":
+        if event.get("type") == "round_opened":
             self._opening_is_faulty = True
         else:
             self.round_is_faulty = True
@@ -35,6 +35,18 @@ class Findings:
 
     def note(self, kind: str, event: Json, detail: str) -> None:
         self._out.append(Note(kind, detail, self._table, *_place_of(event)))
+
+    def gap(self, first: int, last: int, last_time: int | None, next_time: int | None) -> None:
+        self.counts.extracts += 1
+        detail = f"an extract: seq {first} to {last} are left out, and not checked"
+        times = {"last_time": last_time, "next_time": next_time}
+        self._out.append(Gap("extract", detail, self._table, seq=last + 1, **times))
+
+    def seed(self, event: Json, commitment: str, standing: str) -> None:
+        place, time = (self._table, *_place_of(event)), event["time"]
+        self._out.append(
+            SeedUse("seed", "", *place, commitment=commitment, time=time, standing=standing)
+        )
 
 
 def upgrade_advice(error: TooNew) -> str:

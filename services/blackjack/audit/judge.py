@@ -10,7 +10,6 @@ From a table's first command that needs a later release, only its chain is check
 from hashlib import sha256
 from itertools import zip_longest
 
-import orjson
 from pydantic import ValidationError
 
 from blackjack.audit.compare import differences, gist
@@ -24,6 +23,7 @@ from blackjack.audit.inferred_rules import (
 )
 from blackjack.audit.replay import Replay
 from blackjack.audit.rounds import Rounds
+from blackjack.audit.timing import Timing
 from blackjack.engine.config import TableConfig
 from blackjack.engine.state import NO_EVENT, TableState
 from blackjack.log.gate import TooNew, flaw_in
@@ -34,16 +34,25 @@ from blackjack_contracts.fields import Json
 class Judge:
     def __init__(self, findings: Findings) -> None:
         self._findings, self._counts = findings, findings.counts
-        self._rounds = Rounds(findings)
+        self._rounds, self._timing = Rounds(findings), Timing(findings)
         self._replay: Replay | None = None
         self._config: TableConfig | None = None
         self._next_rules: Json | None = None  # From rules_changed, until its round ends.
-        self._time = 0
+        self.time = 0
         self.is_too_new = False
         self.head: str | None = NO_EVENT  # None where the last event is not in the record.
 
     def lose_the_thread(self) -> None:
         self._replay = None
+
+    def lose_events(self) -> None:
+        self._replay = self.head = None
+        self._rounds.lose_events()
+
+    def go_back(self) -> None:
+        """What was judged last may have been aborted, so nothing is held against it."""
+        self._replay, self.head, self.time = None, None, 0
+        self._rounds, self._timing = Rounds(self._findings), Timing(self._findings)
 
     def finish(self) -> None:
         self._rounds.break_off(is_gap=False)
@@ -64,14 +73,14 @@ class Judge:
         if not self.is_too_new and (replay := self._replay_for(events)):
             table = replay.table
             table.seq, table.head = events[0]["seq"] - 1, self.head or events[0].get("prev", "")
-            config, table.time = table.config, self._time
+            config, table.time = table.config, self.time
             try:
                 expected, expected_lines = replay.answer(events)
             except Exception:  # The events are at fault, and `_examine` says how.
                 table.config = config
             else:
                 if expected_lines == lines and events[0]["command"]["table"] == table.id:
-                    self.head, self._time = table.head, table.time
+                    self.head, self.time = table.head, table.time
                     self._take_replayed(events, table)
                     return
         flaws = [self._flaw_in(event) for event in events]
@@ -115,7 +124,7 @@ class Judge:
         flaws: list[str | None],
         expected: list[Json] | None,
     ) -> None:
-        findings, time = self._counts.findings, self._time
+        findings, time = self._counts.findings, self.time
         for each in zip(events, lines, flaws, strict=True):
             self._check_form(*each)
         sound = [event for event, flaw in zip(events, flaws, strict=True) if not flaw]
@@ -141,11 +150,9 @@ class Judge:
         if flaw:
             fault("form", event, f"the event is malformed ({flaw})")
             return
-        if not _is_canonical(event, line):  # A repeated key could show two readers two payouts.
-            fault("form", event, "the event is not in RFC 8785 form: it was edited or reformatted")
-        if event["time"] < self._time:
-            fault("time", event, "time goes back", f"at least {self._time}", event["time"])
-        self._time = event["time"]
+        if event["time"] < self.time:
+            fault("time", event, "time goes back", f"at least {self.time}", event["time"])
+        self.time = event["time"]
 
     def _compare(self, found: list[Json], expected: list[Json] | None, time: int) -> bool:
         """Reports each difference. False if the replay can't go on."""
@@ -176,11 +183,14 @@ class Judge:
     def _take_replayed(self, events: list[Json], table: TableState) -> None:
         """A round that ends here is proved under its own rules, and not under the next one's."""
         self._counts.replayed += len(events)
+        self._timing.take(events)
         self._rounds.take(events, self._config)
         self._config = table.config
         self._next_rules = table.next_config.rules if table.next_config else None
 
     def _take_unreplayed(self, events: list[Json]) -> None:
+        if events:
+            self._timing.take(events)
         for event in events:
             if event["type"] == "table_opened":
                 self._config = stated_config(event)
@@ -222,13 +232,6 @@ def _with_rules(config: TableConfig | None, rules: Json) -> TableConfig | None:
     if config is None or not config.currency:
         return None
     return stated_config({"mode": config.mode, "currency": config.currency, "rules": rules})
-
-
-def _is_canonical(event: Json, line: bytes) -> bool:
-    try:
-        return orjson.dumps(event, option=orjson.OPT_SORT_KEYS) == line
-    except orjson.JSONEncodeError:
-        return False
 
 
 def _why_unplayable(command: Json | None) -> str:

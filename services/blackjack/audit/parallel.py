@@ -3,7 +3,7 @@
 import gc
 import multiprocessing
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from blackjack.audit.checks import Checks
 from blackjack.audit.verdict import Counts, Head, Remark
 from blackjack.audit.verify import Auditor, SummingUp
 from blackjack.common.errors import CannotRun
@@ -35,7 +36,7 @@ _Turn = dict[int, Callable[[], list[Remark]]]  # Work for some of the processes,
 def verify_batches(
     batches: Iterable[Batch],
     summing: SummingUp,
-    heads: Sequence[Head],
+    checks: Checks,
     jobs: int,
     *,
     is_whole: bool,
@@ -45,22 +46,20 @@ def verify_batches(
     start, is_large = _start_of(rest) if jobs > 1 else (deque(), False)
     batches = chain((start.popleft() for _ in range(len(start))), rest)
     if is_large:
-        _share_out(_shared_batches(batches, jobs), summing, heads, jobs, is_whole)
+        _share_out(_shared_batches(batches, jobs), summing, checks, jobs, is_whole)
         return
-    auditor = Auditor(heads)
+    auditor = Auditor(checks.heads, checks.witness)
     for batch in batches:
         summing.hear(auditor.take(batch))
     summing.add(*auditor.finish(is_whole=is_whole))
 
 
-def verify_archive(
-    archive: "Archive", summing: SummingUp, heads: Sequence[Head], jobs: int
-) -> None:
+def verify_archive(archive: "Archive", summing: SummingUp, checks: Checks, jobs: int) -> None:
     """Each process reads the segments itself, and rebuilds only its own tables' lines."""
     if jobs > 1 and archive.manifest.events > SMALL_ARCHIVE_EVENTS:
-        _share_out(_shared_segments(archive, jobs), summing, heads, jobs, True)
+        _share_out(_shared_segments(archive, jobs), summing, checks, jobs, True)
     else:
-        verify_batches(archive.batches(), summing, heads, 1, is_whole=True)
+        verify_batches(archive.batches(), summing, checks, 1, is_whole=True)
 
 
 def _start_of(batches: Iterator[Batch]) -> tuple[deque[Batch], bool]:
@@ -75,10 +74,10 @@ def _start_of(batches: Iterator[Batch]) -> tuple[deque[Batch], bool]:
 
 
 def _share_out(
-    turns: Iterable[_Turn], summing: SummingUp, heads: Sequence[Head], jobs: int, is_whole: bool
+    turns: Iterable[_Turn], summing: SummingUp, checks: Checks, jobs: int, is_whole: bool
 ) -> None:
     context = multiprocessing.get_context("spawn")  # A fork would copy Kafka's connections.
-    settings = (heads, gc.get_threshold())
+    settings = (checks, gc.get_threshold())
     ahead: deque[Future[list[Remark]]] = deque()
     started: set[int] = set()
     with ExitStack() as stack:
@@ -138,10 +137,10 @@ _auditor = Auditor()
 _runs_of: Callable[["Part"], Iterator[tuple[str, Batch]]]
 
 
-def _begin(heads: Sequence[Head], gc_threshold: tuple[int, int, int]) -> None:
+def _begin(checks: Checks, gc_threshold: tuple[int, int, int]) -> None:
     global _auditor
     gc.set_threshold(*gc_threshold)
-    _auditor = Auditor(heads)
+    _auditor = Auditor(checks.heads, checks.witness)
     follow_the_parent()
 
 

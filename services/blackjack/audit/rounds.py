@@ -16,8 +16,7 @@ class Rounds:
         self._deal: Deal | None = None  # Only for a round whose opening is in the record.
         self._number: int | None = None  # The open round.
         self._last: Json | None = None  # The event that last showed which round it is.
-        self._commitment = ""
-        self._is_replayed = self._is_halted = False
+        self._is_replayed = self._is_halted = self._is_broken = False
 
     def take(self, events: list[Json], config: TableConfig | None) -> None:
         for event in events:
@@ -43,6 +42,10 @@ class Rounds:
             self._number, self._last = event["round"], event
         self.take([event], config)
 
+    def lose_events(self) -> None:
+        """With some of the round's events missing, its cards prove nothing about the shuffle."""
+        self._is_broken = True
+
     def _check_place(self, event: Json) -> None:
         number, opens = event.get("round"), event["type"] == "round_opened"
         if self._last is None or number is None:
@@ -59,37 +62,34 @@ class Rounds:
 
     def _open(self, event: Json) -> None:
         self._findings.begin_round()
-        if event["commitment"] == self._commitment:
-            self._findings.fault(
-                "seed", event, "it commits to the last round's seed, which is public"
-            )
+        self._is_broken = False
         self._deal, self._number, self._last = Deal(event), event["round"], event
-        self._commitment = event["commitment"]
         self._is_replayed, self._is_halted = True, False
 
     def _end(self, ended: Json, config: TableConfig | None) -> None:
-        deal, seed, counts = self._deal, ended.get("seed"), self._counts
+        deal, seed = self._deal, ended.get("seed")
         is_void = ended["outcome"] == "void"
         if seed is None and not (is_void and (self._is_halted or deal is None)):
             self._findings.fault(
                 "seed", ended, "the seed is withheld: only a halted table's void may"
             )
-        if seed and deal:
+        if seed and deal and not self._is_broken:
             self._prove(deal, ended, config.decks if config else 0)
         if self._findings.round_is_faulty:
-            counts.faulty += 1
+            standing = "faulty"
         elif not self._is_replayed:
-            counts.unreplayed += 1
+            standing = "unreplayed"
             self._findings.note("unreplayed_round", ended, _UNREPLAYED)
         elif seed is None:
-            counts.seedless += 1
+            standing = "seedless"
             self._findings.note("seedless_void", ended, _SEEDLESS)
         elif not (config and config.rules):
-            counts.presumed += 1
-        elif is_void:
-            counts.void += 1
+            standing = "presumed"
         else:
-            counts.settled += 1
+            standing = "void" if is_void else "settled"
+        self._count(standing)
+        if seed and not deal:
+            self._findings.seed(ended, commitment_to(bytes.fromhex(seed)), standing)
         self._deal, self._number, self._last = None, None, ended
         self._findings.round_is_faulty = False
 
@@ -117,17 +117,23 @@ class Rounds:
         deal = self._deal
         if self._number is not None and self._last:
             if self._findings.round_is_faulty:
-                self._counts.faulty += 1
+                self._count("faulty")
             elif not self._is_replayed:
-                self._counts.unreplayed += 1
+                self._count("unreplayed")
                 self._findings.note("unreplayed_round", self._last, _UNREPLAYED)
             elif deal and (deal.bets or deal.dealt or self._is_halted):
-                self._counts.open += 1
+                self._count("open")
                 self._findings.note("open_round", deal.opened, _open(deal, self._is_halted))
-            elif not is_gap:
-                self._counts.open += 1
+            else:
+                self._count("" if is_gap else "open")
         self._deal = self._number = self._last = None
         self._is_replayed = self._findings.round_is_faulty = False
+
+    def _count(self, standing: str) -> None:
+        if standing:
+            self._counts.count(standing)
+        if deal := self._deal:
+            self._findings.seed(deal.opened, deal.opened["commitment"], standing)
 
 
 _UNREPLAYED = (

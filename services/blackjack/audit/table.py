@@ -6,8 +6,10 @@ from blackjack.audit.findings import Findings
 from blackjack.audit.inferred_rules import stated_config
 from blackjack.audit.judge import Judge
 from blackjack.audit.verdict import Head
+from blackjack.engine.config import TableConfig
 from blackjack.log.commands import CommandGatherer, RecordedCommand
 from blackjack.log.gate import TooNew
+from blackjack.log.repeats import GOES_BACK
 from blackjack_contracts.events import EVENT_MODELS
 from blackjack_contracts.fields import Json
 
@@ -20,18 +22,21 @@ class TableAudit:
         self._table, self._findings, self._kept = table, findings, kept
         self._judge = Judge(findings)
         self._seq = self._judged_seq = 0
-        self._last_line = b""
+        self._vouched_seq = 0  # Of the latest head that was confirmed.
+        self._gap_from = 0  # While the event after a gap is still to come.
         self._commands = CommandGatherer()
-        self._is_unreadable = False
+        self._is_unreadable = self._is_spliced = False
 
     def take(self, event: Json, line: bytes) -> None:
-        """The event has a whole-number `seq`, and text for its `type`."""
+        """The event is no repeat, and has a whole-number `seq` and text for its `type`."""
         if self._is_unreadable:
             self._findings.counts.unknown += 1
             return
-        if (event["seq"] != self._seq + 1 or not self._seq) and not self._jump(event, line):
-            return
-        self._seq, self._last_line = event["seq"], line
+        if event["seq"] != self._seq + 1 or not self._seq:
+            self._jump(event)
+        if self._gap_from:
+            self._end_gap(event.get("time"))
+        self._seq = event["seq"]
         for command in self._commands.take(event, line):
             if not command.is_whole:
                 self._findings.fault("cut", command.events[-1], f"the command never ends{_NO_END}")
@@ -44,22 +49,20 @@ class TableAudit:
 
     def take_mark(self, mark: Json) -> None:
         fault, start = self._findings.fault, mark["from_seq"]
-        if start == self._seq + 1 or self._is_unreadable:
+        if start <= self._seq + 1 or self._is_unreadable:
             return  # Nothing is left out, so there is no cause to stop checking.
-        if start <= self._seq:
-            fault("sequence", {}, "an extract goes back", f"more than {self._seq}", start)
-            return
         config = stated_config(mark)
         if config is None and mark.get("rules") is not None:
             fault("form", {"seq": start}, "the extract states rules that no table can have")
         self._cut_off()
-        self._skip_to(start)
-        self._judge.skip_ahead(config)
+        self._skip_to(start, config)
 
     def finish(self, *, is_whole: bool) -> Head | None:
         """Unless the record `is_whole`, a command's last events may be still to come."""
         if is_whole:
             self._cut_off()
+        if self._gap_from:
+            self._end_gap(None)
         head = self._judge.head
         self._judge.finish()
         for seq in sorted(self._kept):
@@ -71,32 +74,42 @@ class TableAudit:
         is_vouched_for = self._judged_seq and not self._judge.is_too_new
         return Head(self._table, self._judged_seq, head) if head and is_vouched_for else None
 
-    def _jump(self, event: Json, line: bytes) -> bool:
-        """The first event, or one out of sequence. False if it is to be passed over."""
+    def _jump(self, event: Json) -> None:
+        """To the first event, or to one out of sequence."""
         seq, due, fault = event["seq"], self._seq + 1, self._findings.fault
-        if line == self._last_line:
-            fault("sequence", event, "the event is in the record twice")
-            return False
         if not self._seq and seq > 1:
-            self._skip_to(seq)
-            self._judge.skip_ahead()
-        elif seq != due:
+            self._skip_to(seq, None)
+        elif seq < due:
+            self._commands.flush()
+            self._judge.go_back()
+            fault("sequence", event, GOES_BACK, f"seq {due}", f"seq {seq}")
+        elif seq > due:
             self._judge.lose_the_thread()
-            detail = "events are missing" if seq > due else "events are repeated or out of order"
-            fault("sequence", event, detail, f"seq {due}", f"seq {seq}")
+            fault("sequence", event, "events are missing", f"seq {due}", f"seq {seq}")
             for command in self._commands.flush():
                 self._judge_command(command)
-            self._judge.lose_the_thread()
-            self._judge.head = None
+            self._judge.lose_events()
         elif event["type"] != "table_opened" and event["type"] in EVENT_MODELS:
             fault("event", event, "a table's first event", "table_opened", event["type"])
-        return True
 
-    def _skip_to(self, seq: int) -> None:
-        self._findings.counts.extracts += 1
-        detail = f"an extract: seq {self._seq + 1} to {seq - 1} are left out, and not checked"
-        self._findings.note("extract", {"seq": seq}, detail)
-        self._seq = seq - 1
+    def _skip_to(self, seq: int, config: TableConfig | None) -> None:
+        self._judge.skip_ahead(config)
+        self._gap_from, self._seq = self._gap_from or self._seq + 1, seq - 1
+
+    def _end_gap(self, next_time: object) -> None:
+        shown, findings = self._judged_seq, self._findings
+        last_time = self._judge.time if shown else None
+        findings.gap(
+            self._gap_from, self._seq, last_time, next_time if type(next_time) is int else None
+        )
+        self._gap_from = 0
+        if shown > self._vouched_seq and (later := [seq for seq in self._kept if seq > shown]):
+            self._is_spliced = True
+            detail = (
+                f"no head vouches for the events up to here: a gap parts them from the head at "
+                f"seq {min(later)}, so they may be invented"
+            )
+            findings.fault("head", {"seq": shown}, detail)
 
     def _cut_off(self) -> None:
         for command in self._commands.flush():
@@ -121,7 +134,8 @@ class TableAudit:
     def _check_head(self, event: Json, seq: int, found: object) -> None:
         for kept in sorted(self._kept.pop(seq, ())):
             if kept == found:
-                self._findings.counts.heads_confirmed += 1
+                self._vouched_seq = seq
+                self._findings.counts.heads_confirmed += not self._is_spliced
             else:
                 detail = f"the record up to seq {seq} was rewritten after its head was kept"
                 self._findings.fault("head", event, detail, kept, found)

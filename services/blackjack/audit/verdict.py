@@ -51,6 +51,23 @@ class Finding(Remark):
         return f"{text}: expected {_quoted(self.expected)}, found {_quoted(self.found)}"
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Gap(Remark):
+    """History that an extract leaves out. Whether that is a fault is for the summing up."""
+
+    last_time: int | None  # Of the event before it, if there is one.
+    next_time: int | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SeedUse(Remark):
+    """A round's seed. Only the summing up, which hears of every table, can tell if it is new."""
+
+    commitment: str
+    time: int
+    standing: str  # The field of `Counts` that has the round, if one does.
+
+
 def brief(value: object) -> object:
     """The value as a finding holds it: a number, or short text."""
     if value is None or isinstance(value, int | float):
@@ -83,6 +100,9 @@ class Counts:
     replayed: int = 0  # Events that the engine gave again.
     unknown: int = 0  # Events that only a later release can verify.
     extracts: int = 0  # Places where a table's history is left out.
+    repeated: int = 0  # Lines that were skipped, and are not among the events.
+    timed: int = 0  # Expiries that have `queued`.
+    untimed: int = 0
     heads_confirmed: int = 0
     findings: int = 0
 
@@ -95,9 +115,12 @@ class Counts:
     faulty: int = 0
     open: int = 0
 
+    def count(self, name: str, more: int = 1) -> None:
+        setattr(self, name, getattr(self, name) + more)
+
     def add(self, other: "Counts") -> None:
         for name in (each.name for each in fields(self)):
-            setattr(self, name, getattr(self, name) + getattr(other, name))
+            self.count(name, getattr(other, name))
 
 
 @dataclass(slots=True)
@@ -105,6 +128,8 @@ class Verdict:
     counts: Counts = field(default_factory=Counts)
     heads: list[Head] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)  # The first few; `counts` has them all.
+    signed_log: str | None = None  # Which log it was held against, and how far that goes.
+    is_part_of_the_log: bool = False  # It leaves out signed rounds, and says so.
 
     @property
     def result(self) -> Result:
@@ -113,7 +138,7 @@ class Verdict:
             return "fail"
         if self.counts.unknown:
             return "upgrade"
-        return "partial" if self.counts.extracts else "pass"
+        return "partial" if self.counts.extracts or self.is_part_of_the_log else "pass"
 
     @property
     def exit_status(self) -> int:

@@ -1,23 +1,33 @@
 """Verifying a record: every chain, every command's replay, and every round's shuffle.
 
-It holds one command and one round for each table, however long the record.
+It holds one command and one round for each table, however long the record. What it must remember
+of every line and seed is on the disk.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 
+from blackjack.audit.checks import Witness
 from blackjack.audit.findings import Findings, upgrade_advice
+from blackjack.audit.seeds import Seeds
 from blackjack.audit.table import TableAudit
-from blackjack.audit.verdict import Counts, Finding, Head, Note, Remark, Verdict
+from blackjack.audit.verdict import Counts, Finding, Gap, Head, Note, Remark, SeedUse, Verdict
 from blackjack.common.printable import printable
-from blackjack.log.events import parse_line
+from blackjack.common.wording import counted
 from blackjack.log.gate import TooNew, check_format, flaw_in
 from blackjack.log.lines import NumberedLine
 from blackjack.log.marks import is_extract_mark
 from blackjack.log.period import Period
+from blackjack.log.repeats import Repeats
+from blackjack.log.stored import as_stored
 from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
 FINDINGS_KEPT_MAX = 100  # In a Verdict. Whoever wants them all takes them as they come.
+
+_UNTIMED = (
+    "no expiry has `queued`, the broker's time, as in a pipe's record. So nothing shows that "
+    "players had their windows in full"
+)
 
 Report = Callable[[Remark], None]
 
@@ -33,20 +43,21 @@ def verify(lines: Iterable[bytes], heads: Sequence[Head] = ()) -> Verdict:
 class Auditor:
     """Verifies some of a record's tables, given all their lines in order."""
 
-    def __init__(self, heads: Sequence[Head] = ()) -> None:
+    def __init__(self, heads: Sequence[Head] = (), witness: Witness | None = None) -> None:
+        self._examiner = witness.examiner(self._find) if witness else None
         self._tables: dict[str, TableAudit] = {}
         self._remarks: list[Remark] = []
-        self._counts = Counts()
+        self._counts, self._repeats = Counts(), Repeats()
         self._kept: dict[str, list[Head]] = {}
         for head in heads:
             self._kept.setdefault(printable(head.table), []).append(head)
 
     def take(self, batch: Iterable[NumberedLine]) -> list[Remark]:
         """What these lines bring to light."""
-        tables, events = self._tables, 0
-        for number, line in batch:
+        tables, is_repeat, events = self._tables, self._repeats.has, 0
+        for number, found in batch:
             try:
-                event = parse_line(line)
+                event, line = as_stored(found)
             except ValueError as error:
                 self._refuse(number, str(error))
                 continue
@@ -56,7 +67,11 @@ class Auditor:
                     check_format(event)
                 if not (type(seq) is int and type(table) is type(event.get("type")) is str):
                     self._take_other(number, event)
-                elif audit := tables.get(table) or self._audit_of(number, table):
+                    continue
+                audit = tables.get(table) or self._audit_of(number, table)
+                if audit and not is_repeat(table, seq, line):
+                    if self._examiner:
+                        self._examiner.take(event, line)
                     audit.take(event, line)
                     events += 1
             except TooNew as error:
@@ -66,8 +81,10 @@ class Auditor:
         return self._drained()
 
     def finish(self, *, is_whole: bool) -> tuple[list[Remark], Counts, list[Head]]:
+        if self._examiner:
+            self._examiner.finish()
         heads = [audit.finish(is_whole=is_whole) for audit in self._tables.values()]
-        self._counts.tables = len(self._tables)
+        self._counts.tables, self._counts.repeated = len(self._tables), self._repeats.count
         return self._drained(), self._counts, [head for head in heads if head]
 
     def _take_other(self, number: int, event: Json) -> None:
@@ -75,6 +92,8 @@ class Auditor:
             self._refuse(number, flaw or "it has no seq")
         elif audit := self._audit_of(number, event["table"]):
             audit.take_mark(event)
+            if self._examiner:
+                self._examiner.take_mark(event)
 
     def _give_up(self, number: int, event: Json, error: TooNew) -> None:
         self._counts.unknown += 1
@@ -97,8 +116,11 @@ class Auditor:
         return self._tables[table]
 
     def _refuse(self, number: int, cause: str) -> None:
+        self._find(Finding("form", f"not an event ({cause})", line=number))
+
+    def _find(self, finding: Finding) -> None:
         self._counts.findings += 1
-        self._remarks.append(Finding("form", f"not an event ({cause})", line=number))
+        self._remarks.append(finding)
 
     def _drained(self) -> list[Remark]:
         remarks = self._remarks.copy()
@@ -117,29 +139,55 @@ class SummingUp:
         strict: bool = False,
         period: Period | None = None,
     ) -> None:
-        """With `strict`, history that is left out is a finding."""
+        """With `strict` a gap is a finding, unless it is outside `period` or before a head."""
         self._report, self._kept, self._strict = report, heads, strict
         self._period = period or Period()
         self._verdict = Verdict()
+        self._seeds = Seeds(self._verdict.counts)
+        self._anchored = {printable(head.table) for head in heads}
         self._too_new: set[str] = set()  # These tables get no head.
 
     def hear(self, remarks: Iterable[Remark]) -> None:
-        findings = self._verdict.findings
         for remark in remarks:
-            if self._strict and remark.kind == "extract":
-                self._verdict.counts.findings += 1
-                remark = Finding(remark.kind, remark.detail, remark.table, seq=remark.seq)
-            if remark.kind == "upgrade_needed":
-                self._too_new.add(printable(remark.table or ""))
-            if isinstance(remark, Finding) and len(findings) < FINDINGS_KEPT_MAX:
-                findings.append(remark)
-            if self._report:
-                self._report(remark)
+            if isinstance(remark, SeedUse):
+                if reuse := self._seeds.take(remark):
+                    self.find([reuse])
+            elif isinstance(remark, Gap):
+                form = Finding if self._strict and not self._is_harmless(remark) else Note
+                self.find([form(remark.kind, remark.detail, remark.table, seq=remark.seq)])
+            else:
+                self._say(remark)
+
+    def _is_harmless(self, gap: Gap) -> bool:
+        start, end = self._period.start, self._period.end
+        if gap.last_time is not None and end is not None and gap.last_time >= end:
+            return True
+        if start is not None:
+            return gap.next_time is not None and gap.next_time < start
+        # An earlier audit saw all up to the head, and if the record lacks that it fails anyway.
+        return gap.last_time is None and printable(gap.table or "") in self._anchored
+
+    def _say(self, remark: Remark) -> None:
+        findings = self._verdict.findings
+        if remark.kind == "upgrade_needed":
+            self._too_new.add(printable(remark.table or ""))
+        if isinstance(remark, Finding) and len(findings) < FINDINGS_KEPT_MAX:
+            findings.append(remark)
+        if self._report:
+            self._report(remark)
 
     def add(self, remarks: list[Remark], counts: Counts, heads: list[Head]) -> None:
         self.hear(remarks)
         self._verdict.counts.add(counts)
         self._verdict.heads += heads
+
+    def ask(self, witness: Witness, *, is_whole: bool) -> None:
+        is_all_read = is_whole and not self._verdict.counts.unknown
+        for remark in witness.conclude(self._period, is_whole=is_all_read):
+            if remark.kind == "signed_log":
+                self._verdict.signed_log = remark.detail
+            self._verdict.is_part_of_the_log |= remark.kind == "log_left_out"
+            self.find([remark])
 
     def verdict(self) -> Verdict:
         verdict = self._verdict
@@ -149,6 +197,11 @@ class SummingUp:
             if printable(head.table) not in seen:
                 detail = "the record lacks this table, whose head was kept"
                 self.find([Finding("head", detail, head.table, seq=head.seq)])
+        if repeated := verdict.counts.repeated:
+            detail = f"skipped, as exact repeats of earlier ones: {counted(repeated, 'line')}"
+            self._say(Note("repeated", detail))
+        if verdict.counts.untimed and not verdict.counts.timed:
+            self._say(Note("untimed", _UNTIMED))
         if not verdict.counts.events:
             self.find([Finding("empty", "it has no events, so nothing is verified")])
         elif not (verdict.counts.replayed or verdict.counts.findings or verdict.counts.unknown):
@@ -159,4 +212,4 @@ class SummingUp:
         """Hear what no auditor has counted."""
         for remark in remarks:
             self._verdict.counts.findings += isinstance(remark, Finding)
-            self.hear([remark])
+            self._say(remark)

@@ -1,7 +1,6 @@
 """A record's lines as events. Only their form is checked: whether they are true is for `audit`."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
@@ -9,11 +8,10 @@ from blackjack.log.gate import flaw_in
 from blackjack.log.lines import NumberedLine
 from blackjack.log.marks import is_extract_mark
 from blackjack.log.repeats import Repeats
-from blackjack.log.stored import as_stored, parse_line
+from blackjack.log.stored import as_stored
+from blackjack.log.stored import parse_line as parse_line
 from blackjack.log.wrapping import likely_cause
 from blackjack_contracts.fields import Json
-
-__all__ = ["parse_line", "player_of", "read_events", "sound_events", "stored_event"]
 
 
 def stored_event(line: bytes) -> Json:
@@ -48,13 +46,6 @@ def read_events(
                 yield event, line
         elif not repeats.has(event["table"], event["seq"], line):
             yield event, line
-
-
-def sound_events(lines: Iterable[NumberedLine], repeats: Repeats) -> Iterator[tuple[Json, bytes]]:
-    """For one who reads beside an audit, which reports the lines that are passed over here."""
-    for numbered in lines:
-        with suppress(CannotRun):
-            yield from read_events([numbered], repeats=repeats)
 
 
 def _not_an_event(number: int, line: bytes, flaw: str) -> CannotRun:

@@ -12,8 +12,8 @@ from blackjack_contracts.fields import Json
 BLOCK_EVENTS = 64  # So half a kilobyte for each table, and one write for so many events.
 
 GOES_BACK = (
-    "seq goes back, to other events than before. If a Kafka consumer made this record, it may "
-    "hold aborted events: read the topic again with isolation.level=read_committed"
+    "seq goes back, and not to a repeat. If a Kafka consumer made this record, it may hold "
+    "aborted events: read the topic again with isolation.level=read_committed"
 )
 
 _EMPTY = bytes(8 * BLOCK_EVENTS)

@@ -2,6 +2,7 @@
 
 import sqlite3
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 from blackjack.common.errors import CannotRun
@@ -20,6 +21,14 @@ class Scratch:
         try:
             return self._database.execute(statement, values).fetchone()
         except sqlite3.OperationalError as error:
-            raise CannotRun(
-                f"Can't write a temporary file ({error}). Set TMPDIR to a folder with room."
-            ) from None
+            raise _no_room(error) from None
+
+    def rows(self, statement: str, *values: object) -> Iterator[Any]:
+        try:
+            yield from self._database.execute(statement, values)
+        except sqlite3.OperationalError as error:
+            raise _no_room(error) from None
+
+
+def _no_room(error: Exception) -> CannotRun:
+    return CannotRun(f"Can't write a temporary file ({error}). Set TMPDIR to a folder with room.")

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
-from blackjack.log.events import read_events
+from blackjack.log.events import player_of, read_events
 from blackjack.log.lines import NumberedLine
 from blackjack.log.marks import mark_line
 from blackjack.log.rounds import RecordedRound, RoundGatherer
 from blackjack_contracts.fields import Json
 
 LATE_COMMANDS_MAX = 10_000  # As many as a table has bettors. More is a flood.
+MISSED_ROUNDS_MAX = 100  # Each is held whole. Among more tables, a late player needs --table.
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,19 +31,26 @@ class Wanted:
     def has_table(self, table: str) -> bool:
         return self.table in (None, table)
 
+    def names(self, round_: RecordedRound) -> bool:
+        return self.round in (str(round_.number), round_.id)
+
     def fits(self, round_: RecordedRound) -> bool:
-        named = self.round in (str(round_.number), round_.id) if self.round else round_.ended
+        named = self.names(round_) if self.round else round_.ended
         return bool(named) and (self.player is None or round_.has_player(self.player))
 
 
 @dataclass(slots=True)
 class FoundRound:
     round: RecordedRound
-    tail: list[bytes]  # The rest of the command that ended it.
+    tail: list[bytes] = field(default_factory=list)  # The rest of the command that ended it.
     late: list[Json] = field(default_factory=list)  # Players' commands that came after its end.
+    is_in_tail: bool = False
 
-    def follow(self, event: Json) -> None:
+    def follow(self, event: Json, line: bytes) -> None:
         """Take a later event of the same table."""
+        self.is_in_tail &= "seq" in event and "command" not in event
+        if self.is_in_tail:
+            self.tail.append(line)
         command = event.get("command") or {}
         is_late = command.get("round_id") == self.round.id and "player" in command
         if is_late and len(self.late) < LATE_COMMANDS_MAX:
@@ -60,26 +68,29 @@ class RoundSearch:
         self._wanted = wanted
         self._gatherer = RoundGatherer(whole=True)
         self._found: FoundRound | None = None
-        self._is_in_tail = False
+        self._missed: dict[str, FoundRound] = {}  # By table: named, but so far without the player.
 
     def take(self, event: Json, line: bytes) -> None:
-        wanted, found = self._wanted, self._found
-        if not wanted.has_table(event["table"]):
+        wanted, table = self._wanted, event["table"]
+        if not wanted.has_table(table):
             return
-        if found and found.round.table == event["table"]:
-            found.follow(event)
-            self._is_in_tail &= "seq" in event and "command" not in event
-            if self._is_in_tail:
-                found.tail.append(line)
-        for round_ in filter(wanted.fits, self._gatherer.take(event, line)):
-            self._found = _better(self._found, FoundRound(round_, []), wanted)
-            if self._found.round is round_:
-                self._is_in_tail = bool(round_.ended) and not event.get("end")
+        if self._found and self._found.round.table == table:
+            self._found.follow(event, line)
+        elif missed := self._missed.get(table):
+            missed.follow(event, line)
+            if missed.late and player_of(missed.late[-1]) == wanted.player:
+                self._found = _better(self._found, self._missed.pop(table), wanted)
+        for round_ in self._gatherer.take(event, line):
+            found = FoundRound(round_, is_in_tail=bool(round_.ended) and not event.get("end"))
+            if wanted.fits(round_):
+                self._found = _better(self._found, found, wanted)
+            elif wanted.round and wanted.names(round_) and len(self._missed) < MISSED_ROUNDS_MAX:
+                self._missed[table] = found
 
     def finish(self) -> FoundRound:
         found, wanted = self._found, self._wanted
         for round_ in filter(wanted.fits, self._gatherer.open.values()):
-            found = _better(found, FoundRound(round_, []), wanted)
+            found = _better(found, FoundRound(round_), wanted)
         if found is None:
             raise CannotRun(f"The record has no {wanted}.")
         return found

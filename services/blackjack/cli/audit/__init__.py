@@ -4,14 +4,24 @@ import click
 
 from blackjack.cli.lazy import LazyGroup
 
-SUBCOMMANDS = ("verify", "round", "player", "report", "export")
+SUBCOMMANDS = (
+    "verify",
+    "round",
+    "player",
+    "report",
+    "export",
+    "receipt",
+    "verify-receipt",
+    "sample",
+)
 
 
 @click.group("audit", cls=LazyGroup, package=__name__, names=SUBCOMMANDS)
 def command() -> None:
     """Check and report on the events. No key is needed.
 
-    Each command reads FILE (JSON Lines), '-' for standard input, or with no FILE the events topic.
+    A record is each FILE in turn: JSON Lines, compressed or not, a folder of them, an archive, a
+    URL, or '-' for standard input. With no FILE it is the events topic.
 
     \b
     Examples:

@@ -2,9 +2,11 @@
 
 import click
 
-from blackjack.cli.audit.options import period_options, record_argument
+from blackjack.audit.verdict import Head
+from blackjack.cli.audit.options import heads_options, period_options, record_argument
 from blackjack.cli.audit.output import output_to
 from blackjack.cli.options import meta_key_type
+from blackjack.common.wording import counted
 from blackjack.log.period import Period
 from blackjack.log.source import EventSource
 
@@ -27,11 +29,13 @@ from blackjack.log.source import EventSource
     help="A CSV column. May be repeated.",
 )
 @click.option("--output", "-o", default="-", metavar="FILE", help="[default: standard output]")
+@heads_options
 @period_options
 @record_argument
 def command(
     record: EventSource,
     period: Period,
+    heads: tuple[Head, ...],
     tables: tuple[str, ...],
     player: str | None,
     form: str | None,
@@ -41,8 +45,9 @@ def command(
 ) -> None:
     """Copy part of the record: as JSON Lines that still verify, or as CSV for a spreadsheet.
 
-    JSON Lines hold whole rounds, and so name every bettor in them. CSV has a row for each settled
-    wager. A round belongs to the period in which it ended.
+    JSON Lines hold whole rounds, and so name every bettor in them: each that was open in the
+    period, and with --heads all from there to each head. CSV has a row for each wager that was
+    settled in the period.
 
     \b
     Examples:
@@ -50,21 +55,28 @@ def command(
       blackjack audit export events.jsonl --player p7 --period 2026-03 -o p7.csv
     """
     from blackjack.log.extract import Selection, extract  # Slow to import.
+    from blackjack.log.repeats import Repeats
     from blackjack.reports.spreadsheet import write_csv
     from blackjack.reports.wagers import COLUMNS, wager_rows
 
     if as_csv and form == "jsonl":
         raise click.UsageError("Give --csv or --format jsonl, but not both.")
-    selection, count = Selection(frozenset(tables), player, period), 0
+    as_csv |= form == "csv" or (form is None and output.lower().endswith(".csv"))
+    if heads and (as_csv or player):
+        raise click.UsageError("A head can't vouch for CSV, or for one player's rounds.")
+    selection, repeats, count = Selection(frozenset(tables), player, period), Repeats(), 0
+    lines = record.lines(None if heads else selection)
     with output_to(output, record) as out:
-        if as_csv or form == "csv" or (form is None and output.lower().endswith(".csv")):
+        if as_csv:
             if output != "-":
                 out.write("\ufeff")  # Without it, Excel does not read UTF-8.
             columns = (*COLUMNS, *(f"meta_{key}" for key in meta_keys))
-            count = write_csv(out, columns, wager_rows(record.lines(), selection, meta_keys))
+            count = write_csv(out, columns, wager_rows(lines, selection, meta_keys, repeats))
         else:
-            for line in extract(record.lines(), selection):
+            for line in extract(lines, selection, [head[:2] for head in heads], repeats):
                 out.write(line.decode() + "\n")
                 count += 1
+    if repeats.count:
+        click.echo(f"Note: skipped {counted(repeats.count, 'repeated line')}.", err=True)
     if not count:
         click.echo(f"Note: nothing in {record.name} was selected.", err=True)

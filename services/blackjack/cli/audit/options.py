@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
+from click.core import ParameterSource
 
-from blackjack.audit.checks import Checks
+from blackjack.audit.checks import Checks, Witness
 from blackjack.audit.heads import parse_head, read_heads
 from blackjack.audit.verdict import Head
-from blackjack.cli.settings import kafka_options
+from blackjack.cli.audit.signed_log import witness_options
+from blackjack.cli.settings import archive_option, kafka_options
 from blackjack.log.period import Period, span_of
 from blackjack.log.source import EventSource
 from blackjack.terminal.progress import ProgressBar
@@ -24,13 +26,19 @@ _Command = Callable[..., None]
 
 
 def record_argument(command: _Command) -> _Command:
-    """Add [FILE] and Kafka's flags, and pass them on as `record`."""
+    """Add [FILE]..., --archive and Kafka's flags, and pass them on as `record`."""
 
-    @click.argument("file", required=False)
+    @click.argument("file", nargs=-1)
+    @archive_option
     @kafka_options
     @functools.wraps(command)
-    def with_record(file: str | None, connection: "Connection", **rest: Any) -> None:
-        with EventSource(file, connection, ProgressBar()) as record:
+    def with_record(
+        file: tuple[str, ...], archive: str | None, connection: "Connection", **rest: Any
+    ) -> None:
+        source = click.get_current_context().get_parameter_source("archive")
+        if file and source is not ParameterSource.COMMANDLINE:
+            archive = None  # The setting is about the topic.
+        with EventSource(file, connection, ProgressBar(), archive) as record:
             command(record=record, **rest)
 
     return with_record
@@ -76,9 +84,12 @@ def check_options(command: _Command) -> _Command:
         is_flag=True,
         help="Fail an extract, unless all that it leaves out is before a kept head or the period.",
     )
+    @witness_options
     @functools.wraps(command)
-    def with_checks(heads: tuple[Head, ...], strict: bool, **rest: Any) -> None:
-        command(checks=Checks(heads, strict), **rest)
+    def with_checks(
+        heads: tuple[Head, ...], strict: bool, witness: Witness | None, **rest: Any
+    ) -> None:
+        command(checks=Checks(heads, strict, witness), **rest)
 
     return with_checks
 

@@ -35,9 +35,9 @@ def command(
 ) -> None:
     """Check every chain, replay every command, and recompute every shuffle.
 
-    FILE is JSON Lines, or '-' for standard input; with none, the events topic is read. The exit
-    status is 0 if no fault is found, 1 for a finding, and 2 if the audit could not run,
-    or needs a later release.
+    FILE is JSON Lines, a folder, an archive, a URL, or '-' for standard input; with none, the
+    events topic is read. The exit status is 0 if no fault is found, 1 for a finding, and 2 if the
+    audit could not run, or needs a later release.
 
     \b
     Examples:
@@ -48,8 +48,8 @@ def command(
     from blackjack.audit.alongside import verify_record  # Slow to import.
 
     output = JsonVerdict(record, at_once=follow) if as_json else TextVerdict(record)
-    batches = _until_stopped(record) if follow else record.batches()
-    verdict = verify_record(batches, checks, report=output.remark, jobs=jobs, is_whole=not follow)
+    source = _until_stopped(record) if follow else record.whole_archive or record.batches()
+    verdict = verify_record(source, checks, report=output.remark, jobs=jobs, is_whole=not follow)
     output.conclude(verdict)
     sys.exit(verdict.exit_status)
 

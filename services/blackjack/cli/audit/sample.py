@@ -1,0 +1,47 @@
+"""blackjack audit sample"""
+
+import secrets
+import sys
+from contextlib import suppress
+from itertools import islice
+
+import click
+
+from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
+
+SHOES_DEFAULT = 1000
+
+
+@click.command("sample", short_help="Give a lab shoes or raw words from the shuffle.")
+@click.option("--words", is_flag=True, help="Write the raw 32-bit words, in place of the cards.")
+@click.option(
+    "--shoes",
+    type=click.IntRange(1, sys.maxsize),
+    metavar="N",
+    help=f"How many.  [default: {SHOES_DEFAULT}, or with --words as many as are read]",
+)
+@click.option("--decks", type=click.IntRange(DECKS_MIN, DECKS_MAX), default=6, show_default=True)
+@click.option(
+    "--seed", metavar="TEXT", help="The same text gives the same sample.  [default: random]"
+)
+def command(words: bool, shoes: int | None, decks: int, seed: str | None) -> None:
+    """Write a sample of the tables' own shuffle to standard output, for statistical tests.
+
+    Each line is a shoe: its seed, and then its cards in the order of the deal. No record and no
+    key is read.
+
+    \b
+    Examples:
+      blackjack audit sample --shoes 100000 > shoes.txt
+      blackjack audit sample --words | dieharder -g 200 -a
+    """
+    from blackjack.audit.sample import sample_seeds, shoe_line, shoe_words  # Slow to import.
+
+    if words and sys.stdout.isatty():
+        raise click.UsageError("--words writes binary data. Send it to a pipe or a file.")
+    seeds = sample_seeds(secrets.token_hex() if seed is None else seed)
+    write = shoe_words if words else shoe_line
+    # A reader that has had enough is no failure.
+    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as out:
+        for each in islice(seeds, shoes or (None if words else SHOES_DEFAULT)):
+            out.write(write(each, decks))
