@@ -1,7 +1,8 @@
-"""Seeded mutation of commands, snapshots and journals. Each target raises on a finding."""
+"""Seeded mutation of each kind of input. Each target raises on a finding."""
 
 import json
 import zlib
+from base64 import b64decode, b64encode
 from contextlib import suppress
 from functools import cache
 
@@ -12,7 +13,13 @@ from blackjack.runtime import snapshot
 from blackjack.runtime.house import House
 from blackjack.runtime.journal import Journal
 from blackjack.runtime.keys import Keyring
-from blackjack_contracts import DeadLetter, parse_command, parse_event
+from blackjack.terminal.receipt import receipt_lines
+from blackjack_contracts import DeadLetter, UpgradeNeeded, parse_command, parse_event
+from blackjack_contracts.receipts import NotProven, check_receipt
+from blackjack_contracts.receipts.notes import Note, VerifierKey
+from blackjack_contracts.receipts.receipt import Receipt
+from tests.notary.signing import KEY as LOG_KEY
+from tests.notary.signing import resigned, signed
 from tests.support.judge import check_canonical, check_chain
 from tests.support.records import play_record
 from tests.support.story import KEY
@@ -129,4 +136,49 @@ def journals(random, folder):
         assert House(Keyring(KEY), journal).tables.by_id.keys() == tables.keys()
 
 
-TARGETS = (commands, snapshots, journals)
+@cache
+def _receipts(folder):
+    place = signed(folder / "signed", _played(0).lines)
+    paid = [each for each in _played(0).events if each["type"] == "player_settled"]
+    return [place.receipt(each["table"], each["round"], each["player"]) for each in paid]
+
+
+def checkpoints(random, folder):
+    """A changed note, checkpoint or key is refused, or still says what was signed."""
+    note = random.choice(_receipts(folder)).partition(b"\n\n")[2]
+    true = Note.parse(note).verified(key := VerifierKey.parse(LOG_KEY))
+    for _ in range(20):
+        with suppress(NotProven):
+            assert Note.parse(_mutate_bytes(random, note)).verified(key) == true
+        with suppress(NotProven):
+            assert VerifierKey.parse(_mutate_bytes(random, LOG_KEY.encode())) == key
+
+
+def receipts(random, folder):
+    """A changed receipt is refused, or proves the same. Nothing that a house signs crashes it."""
+    true = check_receipt(data := random.choice(_receipts(folder)), LOG_KEY)
+    receipt, extra = Receipt.parse(data), data.split()[2]
+    for _ in range(5):
+        inner = b64encode(_mutate_bytes(random, b64decode(extra)))
+        for changed in (_mutate_bytes(random, data), data.replace(extra, inner)):
+            with suppress(NotProven, UpgradeNeeded):
+                assert check_receipt(changed, LOG_KEY) == true
+        parts = [json.loads(receipt.entry), json.loads(receipt.slip)]
+        _mutate_within(random, random.choice(parts))
+        with suppress(NotProven, UpgradeNeeded, UnicodeEncodeError):  # The last is the forger's.
+            checked = check_receipt(resigned(*parts), LOG_KEY)
+            assert checked.slip.settlement.payout == true.slip.settlement.payout
+            assert all(line.isprintable() for line in receipt_lines(checked))
+
+
+def _mutate_within(random, value):
+    key = random.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    if isinstance(value[key], dict | list) and value[key] and random.random() < 0.8:
+        _mutate_within(random, value[key])
+    elif random.random() < 0.2:
+        del value[key]
+    else:
+        value[key] = random.choice(ODD_VALUES)
+
+
+TARGETS = (commands, snapshots, journals, checkpoints, receipts)

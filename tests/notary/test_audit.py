@@ -20,8 +20,9 @@ from blackjack.log.period import Period, time_of
 from blackjack_contracts.receipts.notes import VerifierKey
 from blackjack_notary.key import SigningKey
 from tests.notary.signing import KEY, Signed, command_ends, log_of, made_up, signed
-from tests.support.forger import canonical, saved
+from tests.support.forger import canonical, rechained, saved
 from tests.support.records import play_record
+from tests.support.story import single_table
 from tests.support.tools import DATA, blackjack
 
 MODES = {"roma": "live", "nice": "live"}  # They keep pace with each other.
@@ -100,19 +101,28 @@ def test_an_older_export_passes_as_of_the_time_that_its_finding_names(audit):
     assert audit(EARLIER, as_of=as_of + 1).result == "fail"
 
 
-def test_a_record_that_is_newer_than_the_log_passes(audit, tmp_path):
-    verdict = audit(LINES, signed(tmp_path, EARLIER).log)
+def test_a_record_that_is_newer_than_the_log_passes(audit, modern, tmp_path):
+    earlier = modern.lines[: command_ends(modern.lines)[600]]
+    verdict = audit(modern.lines, signed(tmp_path, earlier).log)
     assert verdict.result == "pass"
-    assert "not signed yet" in verdict.signed_log
+    assert "not signed, since 2026-03-01" in verdict.signed_log
 
 
-def test_a_round_or_a_table_that_the_log_leaves_out_is_a_finding(audit, place, modern, tmp_path):
+def test_a_round_that_the_log_passes_over_is_a_finding(audit, place, tmp_path):
     entries = place.entries()
     table = json.loads(entries.pop(3))["table"]
-    assert faults(audit(LINES, log_of(tmp_path / "a", entries)[0].log)) == [("unsigned", table)]
-    others = [entry for entry in modern.entries() if b'"uno"' not in entry]
-    log = log_of(tmp_path / "b", others)[0].log
-    assert faults(audit(modern.lines, log)) == [("unsigned", "uno")]
+    assert faults(audit(LINES, log_of(tmp_path, entries)[0].log)) == [("unsigned", table)]
+
+
+@pytest.mark.parametrize(("minutes", "found"), [(9, []), (11, [("unsigned", "t")])])
+def test_a_table_that_trails_the_log_by_ten_minutes_is_a_finding(audit, tmp_path, minutes, found):
+    events = [
+        each | {"queued": each["time"]} if "command" in each else each
+        for each in single_table().void().events
+    ]
+    newest = json.loads(made_up(1, 2, "other")[0]) | {"time": events[-1]["time"] + minutes * 60_000}
+    log = log_of(tmp_path, [canonical(newest)])[0].log
+    assert faults(audit(rechained(events), log, scope="tables")) == found
 
 
 @pytest.mark.parametrize("change", [{"decks": 5}, {"slips_root": "A" * 43 + "="}, {"cards": []}])
@@ -125,7 +135,7 @@ def test_an_entry_that_the_events_do_not_give_is_a_finding_even_beside_the_true_
 
 
 def test_every_honest_export_of_a_period_passes(audit, modern):
-    times = [json.loads(line)["time"] for line in modern.lines if b"round_ended" in line]
+    times = sorted({json.loads(line)["time"] for line in modern.lines if b"round_ended" in line})
     for start, end in ((1, 9), (30, 31), (40, 90), (100, -1)):
         period = Period(times[start], times[end])
         lines = exported(modern.lines, period=period)

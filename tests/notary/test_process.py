@@ -14,7 +14,7 @@ from blackjack.transparency.reader import SignedLog
 from blackjack_contracts.receipts.notes import Note
 from tests.follower.test_following import publish
 from tests.notary.signing import Signed, command_ends
-from tests.support.casino import Casino, Service
+from tests.support.casino import Casino
 from tests.support.forger import saved
 from tests.support.manual import samples
 from tests.support.records import play_record
@@ -83,10 +83,7 @@ async def test_it_follows_the_topic_and_goes_on_after_a_restore_to_other_partiti
     lines = play_record(modes={"roma": "live", "solo": "single", "uno": "single"}).lines
     half = lines[: command_ends(lines)[40]]
     place, ended = Signed(tmp_path), sum(b'"round_ended"' in line for line in half)
-    service = Service(
-        BLACKJACK, ["-f"], casino.environment, tmp_path / "out", command=run_flags(place)
-    )
-    casino.services.append(await service.ready())
+    service = await casino.start("--follow", command=run_flags(place)).ready()
     await publish(casino, half)
     async with asyncio.timeout(60):
         while len(rounds_in(place)) < ended:

@@ -50,18 +50,20 @@ class Coverage:
                     yield self._finding(table, seqs, lacking, is_present=bool(own))
         newest = max(self._logged.values(), default=0)
         for each in self._stretches:
-            if each.unsigned_since is not None and each.unsigned_since < newest - LAG_MS_MAX:
+            since = each.unsigned_since
+            if each.is_timed and since is not None and since < newest - LAG_MS_MAX:
                 detail = (
                     f"the signed log lacks {counted(each.unsigned, 'round')} since "
-                    f"{_UTC.show(each.unsigned_since)} UTC, yet goes on to {_UTC.show(newest)}"
+                    f"{_UTC.show(since)} UTC, though it goes on to {_UTC.show(newest)}"
                 )
                 yield Finding("unsigned", detail, each.table)
 
     def notes(self, log: str) -> Iterator[Note]:
         """How far the log vouches for the record. They follow `findings`."""
         said = f"{counted(sum(each.confirmed for each in self._stretches), 'round')} confirmed"
-        if newer := sum(each.unsigned for each in self._stretches):
-            said += f", and {newer:,} not signed yet"
+        if newer := [each for each in self._stretches if each.unsigned]:
+            since = _UTC.show(min(each.unsigned_since or 0 for each in newer))
+            said += f", and {sum(each.unsigned for each in newer):,} not signed, since {since} UTC"
         if self._excused:
             reach = "" if self._faults else f", {self._reach()}"
             left_out = f"{counted(self._excused, 'signed round')} left out{reach}"

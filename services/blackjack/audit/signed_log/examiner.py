@@ -26,14 +26,14 @@ class _Run:
         self.due = self.ahead[-1].seq if self.ahead else 0
         self.next_config = self.config = config
         self.round: OpenRound | None = None
-        self.has_diverged = False
+        self.has_diverged = self.is_timed = False
         self.confirmed = self.unsigned = 0
         self.unsigned_since: int | None = None
         self.first_end: int | None = None
         self.last_ends: tuple[int | None, int | None] = (None, None)
 
     def stretch(self) -> Stretch:
-        counts = self.confirmed, self.unsigned, self.unsigned_since
+        counts = self.confirmed, self.unsigned, self.unsigned_since, self.is_timed
         return Stretch(self.table, self.first, self.seq, self.first_end, self.last_ends[0], *counts)
 
 
@@ -56,6 +56,8 @@ class LogExaminer:
                 return
             run = self._begin(event["table"], seq)
         run.seq = seq
+        if not run.due and "queued" in event:
+            run.is_timed = True
         try:
             if kind == "round_opened":
                 run.round, run.config = OpenRound(event), run.next_config

@@ -17,7 +17,7 @@ _SCHEMA = """
 CREATE TABLE entries (name, seq, place, round, time, leaf, head_hash,
     PRIMARY KEY (name, seq, place)) WITHOUT ROWID;
 CREATE TABLE stretches (name, first, last, first_end, last_end_but_one, confirmed, unsigned,
-    unsigned_since);
+    unsigned_since, is_timed);
 """
 
 
@@ -40,6 +40,7 @@ class Stretch(NamedTuple):
     confirmed: int  # Rounds that are as the log has them.
     unsigned: int  # Rounds after the table's last entry,
     unsigned_since: int | None  # and when the first of them ended.
+    is_timed: bool  # They came through Kafka. In a pipe, each table's clock may go its own way.
 
 
 class Lacking(NamedTuple):
@@ -82,7 +83,8 @@ class Listing:
 
     def add_stretches(self, stretches: Iterable[Stretch]) -> None:
         with self._writing():
-            self._db.executemany("INSERT INTO stretches VALUES (?, ?, ?, ?, ?, ?, ?, ?)", stretches)
+            marks = ", ".join("?" * len(Stretch._fields))
+            self._db.executemany(f"INSERT INTO stretches VALUES ({marks})", stretches)
 
     def stretches(self) -> list[Stretch]:
         rows = self._db.execute("SELECT * FROM stretches ORDER BY name, first")
