@@ -99,6 +99,8 @@ class LogExaminer:
             run.confirmed += all(matches)
         elif run.has_diverged:
             return
+        elif run.due and run.ahead[-1].round == ended.get("round"):
+            self._diverge(run, run.ahead[-1], ended)
         elif run.due:
             self._fault(run, "unsigned", ended, "the signed log passes over this round")
         else:
@@ -120,15 +122,18 @@ class LogExaminer:
         if entry and leaf_hash(entry) == logged.leaf:
             return True
         if head_hash(sha256(line).digest()) != logged.head_hash:
-            if not run.has_diverged:  # Every later entry differs too.
-                detail = f"entry {logged.place} of the signed log has another history up to here"
-                self._fault(run, "rewritten", event, detail)
-            run.has_diverged = True
+            self._diverge(run, logged, event)
             return False
         if entry:
             detail = f"entry {logged.place} of the signed log is not what these events give"
             self._fault(run, "entry", event, detail)
         return not entry
+
+    def _diverge(self, run: _Run, logged: Logged, event: Json) -> None:
+        if not run.has_diverged:  # Every later entry differs too.
+            detail = f"entry {logged.place} of the signed log has another history up to here"
+            self._fault(run, "rewritten", event, detail)
+        run.has_diverged = True
 
     def _fault(self, run: _Run, kind: str, event: Json, detail: str) -> None:
         round_ = event.get("round")
