@@ -9,7 +9,7 @@ from tests.notary.signing import KEY, Signed
 from tests.support.forger import GOLDEN, golden_lines
 from tests.support.tools import DATA, blackjack
 
-FOLDER = DATA / "golden-log"  # Of the first 300 lines of golden-v1.jsonl, and golden-0.2.0.jsonl.
+FOLDER = DATA / "golden-log"  # Of most of golden-v1.jsonl, and all of golden-0.2.0.jsonl.
 RECEIPT = (FOLDER / "anna.tlog-proof").read_bytes()
 MODERN = (DATA / "golden-0.2.0.jsonl").read_bytes().splitlines()
 
@@ -24,6 +24,7 @@ def test_the_index_still_gives_the_same_receipt(tmp_path):
     assert place.receipt("roma", 1, "anna") == RECEIPT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("has_state", [True, False])
 def test_the_notary_goes_on_from_it_and_the_audit_derives_every_entry(tmp_path, has_state):
     place = Signed(tmp_path)

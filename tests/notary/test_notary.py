@@ -50,6 +50,7 @@ def every_round(tmp_path_factory):
     return rounds
 
 
+@pytest.mark.long
 def test_a_restart_after_any_command_gives_the_same_rounds(tmp_path, every_round):
     place = Signed(tmp_path)
     for end in ENDS:
@@ -253,6 +254,7 @@ def test_a_key_is_never_replaced_misread_or_made_for_a_bad_origin(tmp_path):
             create_signing_key(tmp_path / "new", origin)
 
 
+@pytest.mark.long
 def test_no_secret_may_be_in_the_public_folder(tmp_path):
     key_file = Signed(tmp_path).key_file
     done = blackjack(

@@ -214,6 +214,7 @@ def test_there_is_no_receipt_for_a_stranger_an_open_round_or_another_history(tmp
         place.receipt("t", 1, "p")
 
 
+@pytest.mark.long
 def test_the_commands_give_and_check_a_receipt(tmp_path):
     key = blackjack("notary", "keygen", tmp_path / "key", "--origin", "a.example/log").stdout
     record, log = DATA / "golden-v1.jsonl", ("--log", tmp_path / "log")
