@@ -32,7 +32,7 @@ CARDS_MAX = 52 * DECKS_MIN  # The smallest shoe. No round can take so many.
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(strict=True, frozen=True)
+    model_config = ConfigDict(strict=True, frozen=True, defer_build=True)  # An audit needs none.
 
 
 class RoundEntry(_Part):
