@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
-
-import fsspec
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
@@ -16,6 +14,8 @@ SCHEMES = ("file", "http", "https", "s3")
 
 def locate(name: str) -> tuple[Any, str]:
     """The file system, and the path in it."""
+    import fsspec  # Slow to import, and most records are plain files.
+
     scheme, is_url, _ = name.partition("://")
     if not is_url:
         return fsspec.filesystem("file"), str(Path(name).absolute())
@@ -25,6 +25,20 @@ def locate(name: str) -> tuple[Any, str]:
     options = {"client_kwargs": {"trust_env": True}} if is_web(name) else {}
     filesystem, path = fsspec.core.url_to_fs(name, use_listings_cache=False, **options)
     return filesystem, path
+
+
+def compression_of(name: str) -> str | None:
+    """By the name's suffix."""
+    if name.endswith((".jsonl", ".json")):
+        return None
+    from fsspec.utils import infer_compression  # Slow to import.
+
+    return cast("str | None", infer_compression(shown(name)))
+
+
+def is_one_file(name: str) -> bool:
+    """Then it is no folder and no archive, without asking a store."""
+    return name == "-" or is_web(name) or ("://" not in name and Path(name).is_file())
 
 
 def is_web(name: str) -> bool:

@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import cast
 
 import orjson
-from fsspec.utils import infer_compression
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.storage import failing_as, is_web, locate, shown
+from blackjack.common.storage import compression_of, failing_as, is_one_file, is_web, locate, shown
 from blackjack.log.lines import LINE_BYTES_MAX, Batches, LineSplitter
 from blackjack.log.progress import IDLE_SECONDS, Progress
 
@@ -25,7 +24,7 @@ CHUNK_BYTES = 262_144
 
 def files_in(name: str) -> list[str]:
     """A folder's files in the order of their names, less the marks that sinks leave."""
-    if name == "-" or is_web(name):
+    if is_one_file(name):
         return [name]
     with failing_as(f"Can't read the record {shown(name)}"):
         filesystem, root = locate(name)
@@ -45,7 +44,7 @@ def _with_numbers(path: str) -> list[str]:
 
 def read_file(name: str, progress: Progress, *, follow: bool) -> Batches:
     """Only standard input, or a plain file here, can be followed. Any other just ends."""
-    compression = infer_compression(shown(name))
+    compression = compression_of(name)
     with failing_as(f"Can't read the record {shown(name)}"):
         if name == "-":
             chunks = _chunks(cast("io.BufferedReader", sys.stdin.buffer), progress, follow)

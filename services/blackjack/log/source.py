@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.storage import shown
+from blackjack.common.storage import is_one_file, shown
 from blackjack.log.files import files_in, read_file
 from blackjack.log.lines import Batches, NumberedLine
 from blackjack.log.progress import IDLE_SECONDS, Progress
@@ -134,7 +134,7 @@ class EventSource:
 
 
 def _archive_at(name: str) -> "Archive | None":
-    if name == "-" or os.path.isfile(name):  # noqa: PTH113  (Path raises on a long URL.)
+    if is_one_file(name):
         return None
     from blackjack.log.archive.reader import Archive, is_archive  # Slow to import.
 

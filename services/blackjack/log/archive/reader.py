@@ -10,7 +10,7 @@ import orjson
 from pydantic import TypeAdapter
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.storage import failing_as, is_web, locate, shown
+from blackjack.common.storage import failing_as, locate, shown
 from blackjack.log.archive import segment
 from blackjack.log.archive.manifest import (
     FORMAT,
@@ -33,8 +33,6 @@ PARTS = TypeAdapter(tuple[Part, ...])
 
 def is_archive(name: str) -> bool:
     """One that has lost its manifest still is, or its segments would be read as plain files."""
-    if name == "-" or is_web(name):
-        return False
     with failing_as(f"Can't read {shown(name)}"):
         filesystem, root = locate(name)
         return any(filesystem.exists(f"{root}/{each}") for each in (MANIFEST, "segments"))
