@@ -180,7 +180,10 @@ async def test_restore_archive_and_trim_each_run_with_their_own_grants(secured, 
 
 async def test_an_operator_who_may_not_read_the_snapshots_still_lists_the_tables(secured, bare):
     """So it is under the ACLs of a release."""
-    operator, grant = secured.environment("operator"), ("User:blackjack-operator", bare.topics.snapshots)
+    operator, grant = (
+        secured.environment("operator"),
+        ("User:blackjack-operator", bare.topics.snapshots),
+    )
     await secured.grant([acl for acl in deployed_acls(bare.prefix) if (acl[0], acl[-1]) != grant])
     await succeeds(bare, "archive", "restore", saved(bare.folder / "copy", play_record().lines))
     listed = json.loads(await succeeds(bare, "table", "list", "--json", **operator))

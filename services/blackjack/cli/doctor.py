@@ -42,7 +42,9 @@ _SECRET_FILES = ("tls_key_file", "tls_key_password_file", "sasl_password_file")
 @key_file_option
 @archive_option
 @kafka_settings
-def command(role: Role, as_json: bool, quick: bool, key_file: Path | None, archive: str | None, **flags: Any) -> None:
+def command(
+    role: Role, as_json: bool, quick: bool, key_file: Path | None, archive: str | None, **flags: Any
+) -> None:
     """Check a set-up, and say how to mend it.
 
     It looks at the settings, keys, broker, permissions, topics and tables.

@@ -13,6 +13,7 @@ from blackjack.server.metrics import CURRENCIES_MAX
 from blackjack.server.telemetry import FLOOD_LINES_MAX
 from blackjack.server.worker import RESTORES_MAX
 from blackjack.server.writer import TRANSACTION_TIMEOUT_MS
+from blackjack.transparency.entries import SLIP_LIST_MAX
 from blackjack_contracts._kafka.batches import BATCH_BYTES_MAX
 from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX
 from blackjack_contracts._kafka.connections import SILENCE_SECONDS_MAX
@@ -31,6 +32,8 @@ from blackjack_contracts.limits import (
     STAKE_MAX,
     WINDOW_MS_MAX,
 )
+from blackjack_contracts.receipts.notes import CHECKPOINT_BYTES_MAX
+from blackjack_contracts.receipts.receipt import RECEIPT_BYTES_MAX
 
 LIMITS = {
     "Bytes in a command": COMMAND_BYTES_MAX,
@@ -63,4 +66,7 @@ LIMITS = {
     "Bytes of log lines that wait for a slow reader": BACKLOG_BYTES_MAX,
     "Currencies in the metrics; later ones count as `other`": CURRENCIES_MAX,
     "Timed-out commands whose late answer a client keeps": TIMED_OUT_MAX,
+    "Bytes in a receipt": RECEIPT_BYTES_MAX,
+    "Bytes in a checkpoint, with its signatures": CHECKPOINT_BYTES_MAX,
+    "Refusals, and withdrawals, that a slip lists": SLIP_LIST_MAX,
 }
