@@ -83,7 +83,7 @@ async def _fill(
             await target.claim(cluster)
             async with restore_writer(cluster) as writer:
                 await writer.end_hanging(target.events, commit=False)
-                await target.read_on(cluster)
+                await target.claim(cluster)  # That run may have written on, or even finished.
                 # 2. The events, and a snapshot of each partition.
                 await _write_events(writer, target, survey, read)
                 for place, partition in zip(target.events, survey.partitions, strict=True):

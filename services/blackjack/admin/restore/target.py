@@ -43,11 +43,11 @@ class Target:
 
     async def claim(self, cluster: Cluster) -> None:
         """From here until the offsets are set, no service will serve these topics."""
+        await self.read_on(cluster)
         group = group_of(cluster.connection)
         claimed = dict.fromkeys(self.inputs, HALF_RESTORED)
         if await cluster.group_offsets(group, self.inputs) == claimed:
             return
-        await self.read_on(cluster)
         try:
             await cluster.set_group_offsets(group, claimed)
         except UnknownMemberIdError:
