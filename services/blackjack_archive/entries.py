@@ -44,22 +44,22 @@ class Entries:
 
     def _entry_after(self, events: list[Pending], segment: int) -> TableEntry:
         first_time, last = events[0].time, events[-1]
-        is_open, config, resume = False, None, Resume(segment, 1, first_time, None)
+        has_bets, config, resume = False, None, Resume(segment, 1, first_time, None)
         if known := self.by_table.get(last.table):
-            *_, first_time, is_open, config, resume = known
+            *_, first_time, has_bets, config, resume = known
         command = resume
         for event in events:
             if event.begins_command:
                 command = Resume(segment, event.seq, event.time, config)
             if event.type == "round_ended":
-                resume, is_open = command, False
-            elif event.type == "round_opened":
-                is_open = True
+                resume, has_bets = command, False
+            elif event.type == "bet_placed":
+                has_bets = True
             elif event.type in ("table_opened", "rules_changed"):
                 stated = {"rules": None} | orjson.loads(event.line)
                 config = self._shared(config_after(config, stated))
         head = (last.seq, sha256(last.line).hexdigest(), last.time)
-        return TableEntry(*head, segment, first_time, is_open, config, resume)
+        return TableEntry(*head, segment, first_time, has_bets, config, resume)
 
     def _shared(self, stated: Json | None) -> Json | None:
         if stated is None:

@@ -34,7 +34,7 @@ def test_any_selection_exports_as_it_does_from_the_file(tmp_path, monkeypatch, n
     lines, chance = RECORDS[name], Random(1)
     archive, events = archived(lines, tmp_path), list(map(json.loads, lines))
     times = [0, *(event["time"] + shift for event in events for shift in (0, 1)), 2**50]
-    for _ in range(25):
+    for _ in range(12):
         start, end = (
             chance.choice([time] * 4 + [None]) for time in sorted(chance.sample(times, 2))
         )

@@ -84,7 +84,7 @@ class TableEntry(NamedTuple):
     time: int
     segment: int  # The one that has this latest event.
     first_time: int
-    has_open_round: bool
+    has_bets: bool  # In its open round.
     config: Json | None
     resume: Resume
 

@@ -66,7 +66,7 @@ def _plan(archive: Archive, selection: Selection) -> tuple[_Needs, dict[str, Res
 
 def _may_reach(entry: TableEntry, period: Period) -> bool:
     has_begun = period.end is None or entry.first_time < period.end
-    return has_begun and (entry.has_open_round or entry.time >= (period.start or 0))
+    return has_begun and (entry.has_bets or entry.time >= (period.start or 0))
 
 
 def _add_beginnings(archive: Archive, before: dict[str, TableEntry], needs: _Needs) -> None:
