@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import Any, Self
 
 from blackjack_contracts.client.answers import Answer, ClientError, TimedOut, require
-from blackjack_contracts.client.kafka import KafkaTransport
 from blackjack_contracts.client.sending import Sender, called, log, new_id
 from blackjack_contracts.client.table import Table
 from blackjack_contracts.client.transport import Position, Received, Transport
@@ -45,9 +44,11 @@ class Client:
     ) -> None:
         if timeout <= 0 or retry_every <= 0:
             raise ValueError("timeout and retry_every are seconds, and must be above 0.")
-        self._transport: Transport = (
-            KafkaTransport(connection) if isinstance(connection, Connection) else connection
-        )
+        if isinstance(connection, Connection):
+            from blackjack_contracts.client.kafka import KafkaTransport  # The views need no Kafka.
+
+            connection = KafkaTransport(connection)
+        self._transport: Transport = connection
         self._start, self._on_message = start, on_message
         self._timeout, self._retry_every = timeout, retry_every
         self._position = start or Position()
