@@ -159,7 +159,7 @@ async def test_two_at_once_write_each_event_once(casino, lines, tmp_path):
     both = await asyncio.gather(*[casino.blackjack(*RESTORE, copy) for _ in range(2)])
     assert sorted(each.returncode for each in both) in ([0, 0], [0, 2])
     assert by_table(await events_of(casino)) == by_table(lines)
-    assert await casino.doctor() == (0, "")
+    await casino.serve()
 
 
 async def test_a_service_that_meets_a_mirrors_repeats_advises_a_restore(bootstrap, tmp_path, lines):

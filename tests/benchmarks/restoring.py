@@ -3,6 +3,7 @@
 import asyncio
 import tempfile
 import time
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 from blackjack.admin.table_list import read_tables
@@ -17,19 +18,18 @@ TABLES = {f"table-{number}": ("live", "single")[number % 2] for number in range(
 
 async def restores(bootstrap, rounds=6):
     """A restore, and then `table list`, at ten times the history: 100 tables in 4 partitions"""
-    listings = []
-    for times in (1, 10):
-        lines = play_record(modes=TABLES, rounds=times * rounds).lines
-        with tempfile.TemporaryDirectory() as folder:
-            async with Casino(bootstrap, Path(folder), partitions=4) as casino:
-                record, began = saved(casino.folder / "events.jsonl", lines), time.monotonic()
-                await succeeds(casino, "archive", "restore", record)
-                rate = len(lines) / (time.monotonic() - began)
-                tell(f"restore of {len(lines):,} events", [rate], "events/s")
-                seconds = [await asyncio.to_thread(_listing, casino) for _ in range(REPEATS)]
-                tell("the list of its tables", seconds, "s")
-                listings.append(seconds)
-    compare("the longer history's list against the shorter's", *listings[::-1], at_most=1.3)
+    async with AsyncExitStack() as stack:
+        folder, casinos = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
+        for times in (1, 10):
+            casinos.append(casino := await stack.enter_async_context(Casino(bootstrap, folder, 4)))
+            lines = play_record(modes=TABLES, rounds=times * rounds).lines
+            record, began = saved(folder / "events.jsonl", lines), time.monotonic()
+            await succeeds(casino, "archive", "restore", record)
+            rate = len(lines) / (time.monotonic() - began)
+            tell(f"restore of {len(lines):,} events", [rate], "events/s")
+        seconds = [await asyncio.to_thread(_listing, each) for each in casinos * REPEATS]
+    tell("the list, after the shorter", seconds[::2], "s")
+    compare("after the longer, against that", seconds[1::2], seconds[::2], at_most=1.3)
 
 
 def _listing(casino):
