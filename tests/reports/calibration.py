@@ -27,6 +27,10 @@ class Fickle:
         boxes = self.random.sample("123", self.random.randint(2, 3))
         return {box: self.random.choice((333, 500)) for box in boxes}
 
+    def is_voided(self, round_):
+        """Asked at each window."""
+        return False
+
     def choose(self, options):
         return self.random.choice(options) if self.random.random() > 0.2 else None
 
@@ -52,9 +56,22 @@ class Chaser(Fickle):
         return dict.fromkeys("124", 150 if last_gain < 0 else 101)
 
 
+class Interrupted(Fickle):
+    """One round in three is voided at its first window after the deal, whatever the cards."""
+
+    def is_voided(self, round_):
+        return round_.dealt and round_.number % 3 == 0
+
+
 def report_on(style, rounds, seed, vault=SeededVault):
-    """The report on a record played on the engine itself, with no host in between."""
-    players, report = style(Random(seed)), Report(Period(), 10)
+    report = Report(Period(), 10)
+    play_for(report.take, style, rounds, seed, vault)
+    return report.finish()
+
+
+def play_for(take, style, rounds, seed, vault=SeededVault):
+    """On the engine itself, with no host in between."""
+    players = style(Random(seed))
     table, vault, ids = None, vault(f"{style.__name__}/{seed}"), count()
 
     def send(**fields):
@@ -67,7 +84,7 @@ def report_on(style, rounds, seed, vault=SeededVault):
         seal(table, envelope, events, during)
         assert events[0]["type"] not in ("command_rejected", "command_stale")
         for event in events:
-            report.take(event, b"")
+            take(event, b"")
         return sum(e["payout"] - e["staked"] for e in events if e["type"] == "player_settled")
 
     gain = send(type="open_table", mode=style.mode, currency="EUR")
@@ -77,9 +94,11 @@ def report_on(style, rounds, seed, vault=SeededVault):
             bet = {"player": f"p{number}", "currency": "EUR", "stakes": players.stakes(last_gain)}
             gain = send(type="place_bet", round_id=round_.id, **bet)
         while window := table.round is round_ and round_.window:
+            if players.is_voided(round_):
+                send(type="void_round", round_id=round_.id)
+                break
             for answer in _answers(round_, window, players):
                 gain = send(round_id=round_.id, window=window.number, **answer)
-    return report.finish()
 
 
 def _answers(round_, window, players):
@@ -101,12 +120,15 @@ def calibrate(style, records, rounds):
     return {
         "inside": fmean(total["judgement"] == "inside" for total in totals),
         "cards_inside": fmean(report["cards"]["judgement"] == "inside" for report in reports),
+        "voids_inside": fmean(
+            report["currencies"][0]["void"]["judgement"] == "inside" for report in reports
+        ),
         "spread": sqrt(fmean(error**2 for error in errors)),
         "pooled_errors": sum(luck) / sqrt(sum(each**2 for each in luck)),
     }
 
 
 if __name__ == "__main__":
-    for style in (Fickle, Herd, Chaser):
-        found = calibrate(style, int(sys.argv[1]) if sys.argv[1:] else 1000, 150)
+    for style, rounds in ((Fickle, 150), (Herd, 150), (Chaser, 150), (Interrupted, 210)):
+        found = calibrate(style, int(sys.argv[1]) if sys.argv[1:] else 1000, rounds)
         print(style.__name__, *(f"{name} {value:.3f}" for name, value in found.items()), flush=True)

@@ -8,8 +8,9 @@ from aiokafka import AIOKafkaProducer
 from blackjack.log.gate import TooNew, flaw_in
 from blackjack.log.period import Period
 from blackjack.reports.returns import statistics
+from blackjack.reports.returns.account_sections import account_sections
 from blackjack.reports.returns.gather import Report
-from blackjack.reports.returns.sections import account_sections, incident_sections
+from blackjack.reports.returns.incident_sections import incident_sections
 from blackjack.reports.statement import Statement
 from tests.reports.reporting import (
     HOSTILE,
@@ -68,7 +69,7 @@ def test_currencies_and_rules_are_kept_apart_and_the_zone_decides_the_month(mont
     assert in_utc["currencies"][0]["total"]["staked"] == 200 + 500 + 777
 
 
-def test_a_small_sample_is_not_judged(march):
+def test_an_honest_small_sample_is_neither_accused_nor_cleared(march):
     total = march["currencies"][0]["total"]
     assert (total["judgement"], total["band_percent"]) == ("too_few", None)
     assert (march["cards"]["judgement"], march["cards"]["p_value"]) == ("too_few", None)
@@ -81,15 +82,14 @@ def test_voids_say_who_ordered_them(march):
     ] == [
         ("void_round", HOSTILE, HOSTILE, 700),
         ("void_round", None, "after a halt", 300),
-        ("close_table", "anna", "new shoe", 0),
     ]
 
 
-def test_a_void_that_no_operator_ordered_is_the_services():
+def test_an_empty_round_that_the_service_replaced_is_no_void():
     story = live_table(max_players=1)
     while not story.of("round_ended"):
         story.bet({"1": 1}, player=f"p{len(story.events)}")
-    assert "(the service)" in audit("report", story.lines).stdout
+    assert "Not counted: 1 round that ended with no bet." in audit("report", story.lines).stdout
 
 
 def test_rule_changes_and_halts_are_listed(march):
@@ -122,14 +122,14 @@ def test_a_cancelled_bet_is_not_open_money():
 def test_large_wins_go_by_each_currencys_threshold_and_a_limit_hides_no_count(month):
     won = [each["payout"] - each["staked"] for each in month.of("player_settled")]
     large = sorted((each for each in won if each >= 10_001), reverse=True)
-    arguments = ("--large-win", "100.01eur", "--large-win", "999999", "--limit", 1)
+    arguments = ("--large-win", "100.01eur", "--large-win", "999,999", "--limit", 1)
     euros, yen = (
         a["large_wins"] for a in audit_json("report", month.lines, *arguments)["currencies"]
     )
     assert (euros["threshold"], yen["threshold"]) == (10_001, 999_999)
     assert euros["count"] == len(large) > 1
     assert [win["won"] for win in euros["listed"]] == large[:1]
-    assert "3 in all, of which 1" in audit("report", month.lines, *arguments).stdout
+    assert f"{len(large)} in all, of which 1" in audit("report", month.lines, *arguments).stdout
 
 
 def test_other_peoples_text_stays_text(month):
@@ -156,7 +156,19 @@ def test_an_alarm_is_a_finding_though_the_record_verifies(monkeypatch):
     monkeypatch.setattr(statistics, "FALSE_ALARMS", 100)  # Now any result is one.
     done = audit("report", lines)
     assert done.exit_code == 1
-    assert done.stdout.splitlines()[-1].startswith("1 alarm:")
+    assert done.stdout.splitlines()[-1].endswith("luck does not explain what is marked ALARM.")
+
+
+@pytest.mark.parametrize("command", [["report"], ["player", "--player", "p"]])
+def test_a_kept_head_and_strictness_are_part_of_the_verdict(month, command, tmp_path):
+    name, *flags = command
+    (tmp_path / "heads").write_text(audit("verify", month.lines).stdout)
+    flags += ["--heads", tmp_path / "heads"]
+    last_command = max(n for n, event in enumerate(month.events) if "command" in event)
+    assert audit(name, month.lines, *flags, "--strict").exit_code == 0
+    cut = audit(name, month.lines[:last_command], *flags)
+    assert (cut.exit_code, "NOT VERIFIED" in cut.stdout) == (1, True)
+    assert audit(*command[:1], month.lines[2:], *command[1:], "--strict").exit_code == 1
 
 
 def test_an_empty_record_is_not_a_clean_one():
@@ -187,18 +199,20 @@ def test_no_forgery_of_the_right_form_stops_a_report_or_a_statement():
             report.take(event, b"")
             statement.take(event, b"")
         body = report.finish()
-        sections = [*incident_sections(body)]
+        sections = [*incident_sections(body, Period())]
         for account in body["currencies"]:
-            sections += account_sections(account, body)
+            sections += account_sections(account, body, Period())
         assert all(len(row) == len(each.headings) for each in sections for row in each.rows)
         assert statement.finish()["is_in_record"]
-        statement.close()
+        assert [*statement.rounds(), *statement.unknown_rounds()]
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["--large-win", "lots"], "not an amount"),
+        (["--large-win", "12,50"], "not an amount"),
+        (["--csv", "--json"], "both have standard output"),
         (["--table", "nowhere"], "no table nowhere"),
         (["--html", "events.jsonl"], "exists and is not a page"),
         (["--html", "no/such/page.html"], "Can't write"),

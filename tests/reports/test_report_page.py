@@ -1,12 +1,29 @@
 """The report's page, in a real browser."""
 
+import pypdfium2
 import pytest
 
-from tests.reports.reporting import HOSTILE_SHOWN, audit, audit_json, eventful_month, forged
+from blackjack.common.amounts import format_amount
+from blackjack_contracts.limits import STAKE_MAX
+from tests.reports.reporting import (
+    HOSTILE_SHOWN,
+    audit,
+    audit_json,
+    eventful_month,
+    forged,
+    play_out,
+)
 from tests.support.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
 from tests.support.records import play_record
+from tests.support.story import live_table
 
-pytestmark = pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
+INNER_SCROLLERS = """() => [...document.querySelectorAll("body *")].filter(
+    each => /auto|scroll/.test(getComputedStyle(each).overflow)).length"""
+
+
+@pytest.fixture(params=[DESKTOP, PHONE], ids=["desktop", "phone"])
+def viewport(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +37,7 @@ def page_of(open_page, viewport, tmp_path):
         audit("report", lines, "--html", tmp_path / "report.html")
         page = open_page(tmp_path / "report.html", viewport)
         assert not scrolls_sideways(page)
+        assert page.evaluate(INNER_SCROLLERS) == 0
         return page
 
     return page_of
@@ -55,3 +73,33 @@ def test_a_record_that_fails_says_so_wherever_the_page_is_scrolled(page_of):
     assert page.title().startswith("NOT VERIFIED")
     page.locator("footer").scroll_into_view_if_needed()
     assert page.get_by_role("alert").bounding_box()["y"] == pytest.approx(0, abs=1)
+
+
+@pytest.fixture(scope="module")
+def high_rollers():
+    """The largest stakes and the longest names, whose list runs on to another sheet."""
+    story = live_table(max_stake=STAKE_MAX)
+    for _ in range(8):
+        for number in range(20):
+            story.bet(dict.fromkeys("123", STAKE_MAX - number), player=f"{number:W<128}")
+        play_out(story)
+    return forged(story.lines)
+
+
+def test_the_largest_figures_fit_the_screen(page_of, high_rollers):
+    assert "47,999,999,954.40" in page_of(high_rollers).inner_text(".tiles")
+
+
+def test_each_printed_sheet_has_the_warning_the_currency_and_whole_figures(
+    open_page, high_rollers, tmp_path
+):
+    (euros,) = audit_json("report", high_rollers, "--html", tmp_path / "report.html")["currencies"]
+    with pypdfium2.PdfDocument(open_page(tmp_path / "report.html").pdf(format="A4")) as pdf:
+        sheets = [sheet.get_textpage().get_text_bounded() for sheet in pdf]
+    assert all(sheet.count("NOT VERIFIED: do not rely") == 1 for sheet in sheets)
+    assert all("EUR" in sheet for sheet in sheets if ",999," in sheet)
+    assert sum("Revenue, EUR" in " ".join(sheet.split()) for sheet in sheets) > 1
+    figures = [euros["total"][name] for name in ("staked", "paid")]
+    figures += [each["revenue"] for each in euros["revenue"]["by_player"]["listed"]]
+    assert {format_amount(each, "EUR") for each in figures} <= set(" ".join(sheets).split())
+    assert " ".join(sheets).count("47,999,999,954.40") == 6  # The tile, and five tables.

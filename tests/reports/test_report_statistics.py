@@ -5,8 +5,10 @@ from random import Random
 import pytest
 
 from blackjack.log.rounds import read_rounds
+from blackjack.odds.figures import house_edge
 from blackjack.odds.hands import Holding, play_against
 from blackjack.odds.simulation import SeededVault
+from blackjack.reports.returns.house_edges import HOUSE_EDGES
 from blackjack.reports.returns.statistics import (
     HISTORY_POINTS_MAX,
     ReturnHistory,
@@ -14,9 +16,10 @@ from blackjack.reports.returns.statistics import (
     Sample,
     judgement,
 )
-from blackjack.reports.returns.theory import theory_of
+from blackjack.reports.returns.theory import Theory, theory_of
 from blackjack.reports.returns.uniformity import chi_squared_tail
 from tests.reports.calibration import Chaser, Fickle, Herd, calibrate, report_on
+from tests.reports.reporting import audit, audit_json
 from tests.support.story import live_table, single_table
 
 pytestmark = pytest.mark.long
@@ -84,7 +87,9 @@ def test_the_chi_squared_tail_is_that_of_the_tables(statistic, freedom, chance):
 def coin_tosses(stakes):
     returns, history, random = Returns(), ReturnHistory(), Random(1)
     for stake in stakes:
-        returns.add(Sample(1, stake, stake, random.choice((0, 2 * stake)), {}))
+        returns.add(
+            Sample(1, stake, stake, random.choice((0, 2 * stake)), Theory({}, 0, 0, []), True)
+        )
         history.note(returns)
     return returns.summary(tests=1), history.up_to(returns)
 
@@ -110,7 +115,7 @@ def test_more_tables_take_a_larger_deviation_to_raise_an_alarm():
 
 
 def theory(story):
-    gains = theory_of(next(read_rounds(enumerate(story.lines))))
+    gains = theory_of(next(read_rounds(enumerate(story.lines)))).gains
     return {cause: gain for cause, gain in gains.items() if gain}
 
 
@@ -123,7 +128,7 @@ def silent_to_the_end(story):
 def test_a_declined_double_costs_the_same_however_the_hand_ends():
     def declined(last_cards):
         story = live_table(f"6 T T 6 5 T T {last_cards}").bet({"1": 1000}).expire()
-        return theory(silent_to_the_end(story))
+        return theory(silent_to_the_end(story.act("decline", "1")))
 
     assert declined("T T T") == declined("2 T 5")
     assert declined("T T T") == {
@@ -132,11 +137,13 @@ def test_a_declined_double_costs_the_same_however_the_hand_ends():
     }
 
 
-def test_a_split_costs_only_those_who_decline_it():
+def test_a_split_costs_those_who_decline_it_and_those_whose_time_ran_out_apart():
     story = live_table("8 T T 6 8 T T T T T T").bet({"1": 1000}).bet({"1": 300}, player="q")
-    gains = theory(silent_to_the_end(story.expire().act("split", "1")))
+    story.bet({"1": 500}, player="silent").expire().act("decline", "1", player="q")
+    gains = theory(silent_to_the_end(story.act("split", "1")))
     both_halves = play_against("live", 6, 6).worth(Holding((8, 8)))
     assert gains["declined_splits"] == pytest.approx(-300 * both_halves / 2)
+    assert gains["expiries"] == pytest.approx(-500 * both_halves / 2)
 
 
 def test_insurance_is_valued_by_the_tens_left_in_the_shoe():
@@ -157,3 +164,19 @@ def test_a_single_player_pays_for_a_bad_move_and_not_for_a_good_one():
     assert "other_moves" not in playing("stand")
     assert playing("stand")["rounding"] == pytest.approx(-0.0453 / 2, abs=0.0001)
     assert playing("hit")["other_moves"] == pytest.approx(-1557, abs=5)  # From +0.70 to -0.85.
+
+
+def test_a_stand_by_expiry_is_not_booked_as_the_players_own_move():
+    story = single_table("6 T 6 5 T T T").bet({"1": 1000, "2": 1000}).expire().act("stand", "2")
+    (euros,) = audit_json("report", story.lines)["currencies"]
+    for row in (euros["total"], *euros["by_table"]):
+        gains = row["theoretical_gain_by_cause"]
+        assert (gains["expiries"], gains["other_moves"]) == (-833, 0)  # From +0.68 to -0.15.
+        assert (row["decisions"], row["expired"], row["expired_percent"]) == (2, 1, 50)
+    assert "Time ran out on 1 of 2 decisions (50.0%)" in audit("report", story.lines).stdout
+
+
+@pytest.mark.parametrize("mode", HOUSE_EDGES)
+def test_the_stored_house_edges_are_those_that_the_odds_give(mode):
+    worked_out = {decks: house_edge(mode, decks) for decks in range(4, 9)}
+    assert HOUSE_EDGES[mode] == pytest.approx(worked_out, abs=1e-12)

@@ -1,8 +1,9 @@
 """What a report and a statement both begin with: the period, and whether the record verifies."""
 
 from blackjack.audit.verdict import Verdict
+from blackjack.common.printable import printable
 from blackjack.common.wording import counted
-from blackjack.log.period import Period
+from blackjack.log.period import Period, time_of
 from blackjack_contracts.fields import Json
 
 FORMAT_VERSION = 1
@@ -17,6 +18,8 @@ def heading(period: Period, verdict: Verdict) -> Json:
             "events": counts.events,
             "findings": counts.findings,
             "voids_without_seed": counts.seedless,
+            "repeated_lines": counts.repeated,
+            "signed_log": verdict.signed_log,
         },
         "period": {
             "from": None if period.start is None else period.iso(period.start),
@@ -26,18 +29,27 @@ def heading(period: Period, verdict: Verdict) -> Json:
     }
 
 
-def clock(iso_time: str) -> str:
-    """2026-03-01T13:00:05.000+01:00 as 2026-03-01 13:00:05."""
-    return iso_time[:19].replace("T", " ")
+def clock(iso_time: str, period: Period) -> str:
+    """A time of the JSON, for people."""
+    return period.show(time_of(iso_time))
 
 
 def verification_words(verification: Json) -> tuple[str, str]:
     """A label, and what it means for the figures."""
+    label, sentence = _result_words(verification)
+    if repeated := verification["repeated_lines"]:
+        sentence += f" Skipped: {counted(repeated, 'repeated line')}."
+    if signed_log := verification["signed_log"]:
+        sentence += f" The record was {printable(signed_log)}."
+    return label, sentence
+
+
+def _result_words(verification: Json) -> tuple[str, str]:
     events = counted(verification["events"], "event")
     if verification["result"] == "fail":
         return "NOT VERIFIED", (
             f"The record fails verification, with {counted(verification['findings'], 'finding')}. "
-            "Do not rely on these figures. Run: blackjack audit verify"
+            "Do not rely on these figures. For the findings, run blackjack audit verify."
         )
     if verification["result"] == "partial":
         return "Extract only", (

@@ -1,10 +1,13 @@
-"""Where a round's money stood when a period ended."""
+"""Where a round's money stood when a period began and ended."""
 
+from collections import Counter
 from dataclasses import replace
 
 from blackjack.log.period import Period
 from blackjack.log.rounds import RecordedRound
 from blackjack_contracts.fields import Json
+
+NO_CURRENCY = "XXX"  # ISO 4217's code for none: the record has too little of the round to say.
 
 
 def at_end_of(period: Period, round_: RecordedRound) -> RecordedRound | None:
@@ -13,8 +16,28 @@ def at_end_of(period: Period, round_: RecordedRound) -> RecordedRound | None:
         return round_
     if round_.ended and period.start is not None and round_.time < period.start:
         return None
-    events = [each for each in round_.events if period.end is None or each["time"] < period.end]
+    return _before(period.end, round_)
+
+
+def at_start_of(period: Period, round_: RecordedRound) -> RecordedRound | None:
+    """The round as it then was, if it was open."""
+    if period.start is None or (round_.ended and round_.time < period.start):
+        return None
+    return _before(period.start, round_) if round_.events[0]["time"] < period.start else None
+
+
+def _before(time: int | None, round_: RecordedRound) -> RecordedRound | None:
+    events = [each for each in round_.events if time is None or each["time"] < time]
     return replace(round_, events=events, lines=[]) if events else None
+
+
+def open_money(round_: RecordedRound) -> dict[str, int]:
+    """By player, in a round that has not ended."""
+    money: Counter[str] = Counter()
+    for event in round_.events:
+        if brought := money_brought(event):
+            money[event["player"]] += brought
+    return {player: amount for player, amount in money.items() if amount}
 
 
 def money_brought(event: Json) -> int:
@@ -34,13 +57,15 @@ def by_currency(round_: RecordedRound) -> list[RecordedRound]:
 
 
 def currency_of(round_: RecordedRound, player: str | None = None) -> str:
-    """The player's, or else the last bettor's, or else the table's.
-
-    XXX, which is ISO 4217's code for none, if the record has too little of the round to say.
-    """
+    """The player's, or else the last bettor's, or else the table's."""
     for event in reversed(round_.events):
         if event["type"] in ("player_settled", "bet_placed") and player in (None, event["player"]):
             code = event.get("currency") or (event.get("command") or {}).get("currency")
-            if isinstance(code, str) and code.isascii() and code.isalnum():
-                return code[:8]
-    return str(round_.config["currency"]) if round_.config else "XXX"
+            if code := as_currency(code):
+                return code
+    return str(round_.config["currency"]) if round_.config else NO_CURRENCY
+
+
+def as_currency(code: object) -> str | None:
+    """A forged command may name anything."""
+    return code[:8] if isinstance(code, str) and code.isascii() and code.isalnum() else None

@@ -4,45 +4,66 @@ Rounds wait in a temporary database on disk. So memory stays the same however ma
 they come out in order of time although a topic gives them partition by partition.
 """
 
-import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import count
 
 import orjson
 
 from blackjack.engine.state import DEALER
 from blackjack.log.events import player_of
-from blackjack.log.period import Period
+from blackjack.log.period import Period, time_of
 from blackjack.log.rounds import RecordedRound, RoundGatherer
-from blackjack.reports.money import at_end_of, currency_of, money_brought
+from blackjack.log.scratch import Scratch
+from blackjack.reports.money import (
+    NO_CURRENCY,
+    at_end_of,
+    at_start_of,
+    currency_of,
+    money_brought,
+    open_money,
+)
+from blackjack.reports.refusals import StaleCommands, refusal
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.fields import Json
 
-_TOTALS = ("rounds", "staked", "paid", "void_rounds", "refunded", "open_rounds", "in_open_rounds")
+_TOTALS = (
+    *("rounds", "staked", "paid", "void_rounds", "refunded", "open_rounds", "in_open_rounds"),
+    *("open_rounds_at_start", "in_open_rounds_at_start"),
+)
 _LINE = ("ref", "kind", "hand", "stake", "outcome", "payout")
+_NO_ANSWERS = ("table_shown", "command_repeated")
+_NO_PLAY: Json = {"staked": 0, "paid": 0, "hands": {}} | {
+    name: [] for name in ("decisions", "lines", "cancelled", "refused")
+}
 
 
 class Statement:
     def __init__(self, player: str, period: Period) -> None:
         self._player, self._period = player, period
-        self._gatherer = RoundGatherer()
+        self._gatherer, self._stale = RoundGatherer(), StaleCommands(period)
         self._totals: dict[str, Counter[str]] = defaultdict(Counter)
         self._decisions: Counter[str] = Counter()
         self._is_known = False
-        self._spool = sqlite3.connect("")
-        self._spool.execute("create table rounds (time, entry)")
-
-    def close(self) -> None:
-        self._spool.close()
+        self._places = count()
+        self._listed = Scratch("listed (time, place, entry, PRIMARY KEY (time, place))")
+        # Of every round, since a late command may name any. It is null for one that is listed.
+        self._headings = Scratch("headings (name, id, heading, PRIMARY KEY (name, id))")
 
     def take(self, event: Json, line: bytes) -> None:
+        if player_of(event) == self._player and event["type"] not in _NO_ANSWERS:
+            self._is_known = True
+            self._stale.take(event)
         for round_ in self._gatherer.take(event, line):
             self._add(round_)
 
     def finish(self) -> Json:
-        """All but the rounds."""
+        """All but the lists."""
         while self._gatherer.open:
             self._add(self._gatherer.open.popitem()[1])
+        for named in self._stale.rounds_named():
+            if (found := self._heading_of(*named)) and found[0]:
+                self._list(orjson.loads(found[0]) | _NO_PLAY)
         return {
             "player": self._player,
             "is_in_record": self._is_known,
@@ -54,20 +75,43 @@ class Statement:
         }
 
     def rounds(self) -> Iterator[Json]:
-        for (entry,) in self._spool.execute("select entry from rounds order by time, rowid"):
-            yield orjson.loads(entry)
+        for (stored,) in self._listed.rows("SELECT entry FROM listed ORDER BY time, place"):
+            entry = orjson.loads(stored)
+            refused = entry["refused"] + self._stale.naming(entry["table"], entry["round_id"])
+            refused.sort(key=lambda each: time_of(each["time"]))
+            yield entry | {"refused": _in_currency(refused, entry["currency"])}
+
+    def unknown_rounds(self) -> Iterator[Json]:
+        """Those that refused commands named, and that the record does not hold."""
+        for table, round_id in self._stale.rounds_named():
+            if not self._heading_of(table, round_id):
+                config = self._gatherer.config.get(table)
+                is_plain = config and not config["rules"].get("currencies")
+                currency = config["currency"] if config and is_plain else NO_CURRENCY
+                refused = _in_currency(self._stale.naming(table, round_id), currency)
+                yield {"table": table, "round_id": round_id, "refused": refused}
 
     def _add(self, whole: RecordedRound) -> None:
-        if not whole.has_player(self._player):
-            return
-        self._is_known = True
+        if before := at_start_of(self._period, whole):
+            self._add_open_at_start(before)
         round_ = at_end_of(self._period, whole)
-        if round_ is None or not round_.has_player(self._player):
-            return
-        entry = _entry(round_, self._player, self._period)
-        if not (entry["staked"] or round_.time in self._period):
-            return
-        self._spool.execute("insert into rounds values (?, ?)", (round_.time, orjson.dumps(entry)))
+        entry = _heading(round_ or whole, self._player, self._period)
+        heading: bytes | None = orjson.dumps(entry)
+        if round_ and round_.has_player(self._player):
+            entry |= _play(round_, self._player, self._period)
+            if entry["staked"] or round_.time in self._period:
+                self._list(entry)
+                heading = None
+        self._headings.run("REPLACE INTO headings VALUES (?, ?, ?)", whole.table, whole.id, heading)
+
+    def _add_open_at_start(self, round_: RecordedRound) -> None:
+        if staked := open_money(round_).get(self._player):
+            sums = {"open_rounds_at_start": 1, "in_open_rounds_at_start": staked}
+            self._totals[currency_of(round_, self._player)].update(sums)
+
+    def _list(self, entry: Json) -> None:
+        row = time_of(entry["time"]), next(self._places), orjson.dumps(entry)
+        self._listed.run("INSERT INTO listed VALUES (?, ?, ?)", *row)
         self._decisions.update(decision["by"] for decision in entry["decisions"])
         staked, paid = entry["staked"], entry["paid"]
         sums = {
@@ -78,8 +122,44 @@ class Statement:
         if staked:
             self._totals[entry["currency"]].update(sums[entry["status"]])
 
+    def _heading_of(self, table: str, round_id: str) -> tuple[bytes | None] | None:
+        select = "SELECT heading FROM headings WHERE name = ? AND id = ?"
+        found: tuple[bytes | None] | None = self._headings.run(select, table, round_id)
+        return found
 
-def _entry(round_: RecordedRound, player: str, period: Period) -> Json:
+
+def _in_currency(refused: list[Json], currency: str) -> list[Json]:
+    return [each | {"currency": each["currency"] or currency} for each in refused]
+
+
+def _heading(round_: RecordedRound, player: str, period: Period) -> Json:
+    return {
+        "time": period.iso(round_.time),
+        "table": round_.table,
+        "round": round_.number,
+        "round_id": round_.id,
+        "mode": round_.config["mode"] if round_.config else None,
+        "currency": currency_of(round_, player),
+        "status": (round_.ended or {}).get("outcome", "open"),
+        "void_reason": _void_reason(round_),
+    }
+
+
+def _void_reason(round_: RecordedRound) -> str | None:
+    """Never an operator's own words, which may name other bettors and their stakes."""
+    if not round_.ended or round_.ended["outcome"] != "void":
+        return None
+    cause: Json = next(
+        (each["command"] for each in reversed(round_.events) if each.get("command")), {}
+    )
+    if cause.get("type") == "void_round":
+        return "voided by an operator"
+    if round_.of("table_closing"):
+        return "the table closed"
+    return round_.ended.get("reason") if round_.opened else None  # A closing may be cut off.
+
+
+def _play(round_: RecordedRound, player: str, period: Period) -> Json:
     own = [event for event in round_.events if player_of(event) == player]
     settled = [event for event in own if event["type"] == "player_settled"]
     decisions = [
@@ -88,18 +168,9 @@ def _entry(round_: RecordedRound, player: str, period: Period) -> Json:
         for event, view in round_.replay()
         for hand, window, choice, by in _decisions(event, view, player)
     ]
-    ended = round_.ended or {}
     currency = currency_of(round_, player)
     bets = {each["bet"]: each.get("command") or {} for each in own if each["type"] == "bet_placed"}
-    entry = {
-        "time": period.iso(round_.time),
-        "table": round_.table,
-        "round": round_.number,
-        "round_id": round_.id,
-        "mode": round_.config["mode"] if round_.config else None,
-        "currency": currency,
-        "status": ended.get("outcome", "open"),
-        "void_reason": ended.get("reason"),
+    play = {
         "staked": sum([each["staked"] for each in settled] or map(money_brought, own)),
         "paid": sum(each["payout"] for each in settled),
         "hands": _hands(round_.view(), player),
@@ -111,18 +182,10 @@ def _entry(round_: RecordedRound, player: str, period: Period) -> Json:
             for event in own
             if event["type"] == "bet_cancelled"
         ],
-        "refused": [
-            {
-                "ref": event["cause"],
-                "command": str((event.get("command") or {}).get("type")),
-                "reason": event["reason"],
-            }
-            for event in own
-            if event["type"] == "command_rejected"
-        ],
+        "refused": [refusal(each, period) for each in own if each["type"] == "command_rejected"],
     }
     meta = settled[0].get("meta") if settled else None
-    return entry | {"meta": meta} if meta else entry
+    return play | {"meta": meta} if meta else play
 
 
 def _other_currency(bet: Json, currency: str) -> Json:

@@ -1,7 +1,6 @@
 """blackjack audit player"""
 
 import sys
-from contextlib import closing
 
 import click
 
@@ -22,9 +21,9 @@ def command(
 ) -> None:
     """Give one player's statement: each round's cards, decisions and money.
 
-    Decisions that the platform made are marked, and no other bettor is named. FILE is JSON Lines,
-    or '-' for standard input; with none, the events topic is read. The record is verified in the
-    same pass, and the exit status is 1 if it fails.
+    Decisions that the platform made are marked, refused and late commands are shown, and no other
+    bettor is named. FILE is JSON Lines, or '-' for standard input; with none, the events topic is
+    read. The record is verified in the same pass, and the exit status is 1 if it fails.
 
     \b
     Example:
@@ -35,11 +34,11 @@ def command(
     from blackjack.reports.statement import Statement
     from blackjack.terminal.statement import print_json, print_statement
 
-    with closing(Statement(player, period)) as statement:
-        verdict = read_verified(record, statement.take, checks, period)
-        summary = heading(period, verdict) | statement.finish()
-        if as_json:
-            print_json(summary, statement.rounds())
-        else:
-            print_statement(summary, statement.rounds(), period)
+    statement = Statement(player, period)
+    verdict = read_verified(record, statement.take, checks, period)
+    summary = heading(period, verdict) | statement.finish()
+    if as_json:
+        print_json(summary, statement.rounds(), statement.unknown_rounds())
+    else:
+        print_statement(summary, statement.rounds(), statement.unknown_rounds(), period)
     sys.exit(verdict.exit_status)

@@ -27,16 +27,19 @@ LIMIT_DEFAULT = 1000
 LIMIT_MAX = 1_000_000  # Each entry waits in memory, at about 1 KB.
 FINDINGS_SHOWN_MAX = 5
 
+# As the report writes it. A comma is taken only between groups of three, so 12,50 is refused.
+_AMOUNT = r"(?:[0-9]{1,16}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,4})(?:\.[0-9]{1,4})?"
+
 Thresholds = dict[str | None, Decimal]  # By currency, and under None for all the others.
 
 
 def _thresholds(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Thresholds:
     thresholds: Thresholds = {}
     for text in texts:
-        found = re.fullmatch(r"([0-9]{1,16}(?:\.[0-9]{1,4})?) ?([A-Z][A-Z0-9]{2,7})?", text.upper())
-        if not found or not Decimal(found[1]):
-            raise click.BadParameter(f"{text!r} is not an amount above 0, like 500 or 500.00EUR.")
-        thresholds[found[2]] = Decimal(found[1])
+        found = re.fullmatch(rf"({_AMOUNT}) ?([A-Z][A-Z0-9]{{2,7}})?", text.upper())
+        if not found or not (amount := Decimal(found[1].replace(",", ""))):
+            raise click.BadParameter(f"{text!r} is not an amount above 0, like 500 or 1,500.00EUR.")
+        thresholds[found[2]] = amount
     return thresholds
 
 
@@ -67,6 +70,12 @@ def _in_minor_units(thresholds: Thresholds, currency: str) -> int | None:
     "--by-meta", type=meta_key_type, help="Part the return by this key of each bet's meta."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
+@click.option(
+    "--csv",
+    "as_csv",
+    is_flag=True,
+    help="Print gross gaming revenue and open money as CSV, by day, table and player.",
+)
 @html_option
 @check_options
 @period_options
@@ -80,9 +89,10 @@ def command(
     limit: int,
     by_meta: str | None,
     as_json: bool,
+    as_csv: bool,
     html: str | None,
 ) -> None:
-    """Report a period's return to player, voids, rule changes, halts, large wins and open rounds.
+    """Report a period's return to player, revenue, voids, rule changes, halts and open money.
 
     FILE is JSON Lines, or '-' for standard input; with none, the events topic is read. The record
     is verified in the same pass. The exit status is 1 if it fails, or a result is beyond luck.
@@ -91,12 +101,14 @@ def command(
     Examples:
       blackjack audit report events.jsonl
       blackjack audit report --period 2026-03 --time-zone Europe/Rome --html march.html
+      blackjack audit report events.jsonl --period 2026-03 --csv > revenue.csv
     """
     from blackjack.reports.returns.gather import Report  # Slow to import.
-    from blackjack.terminal.report import print_report, write_page
+    from blackjack.terminal.report import print_report, print_standing_aside
 
-    if as_json and html == "-":
-        raise click.UsageError("--json and --html can't both have standard output.")
+    printed = {"--json": as_json, "--csv": as_csv, "--html": html == "-"}
+    if len(flags := [flag for flag, is_given in printed.items() if is_given]) > 1:
+        raise click.UsageError(f"{flags[0]} and {flags[1]} can't both have standard output.")
     gathering = Report(
         period,
         limit,
@@ -108,10 +120,17 @@ def command(
     with output_to(html, record) if html else nullcontext() as page:
         report = _read(record, period, checks, gathering)
         if page:
-            write_page(report, period, page)
+            from blackjack.reports.returns.page import report_page
+
+            page.write(report_page(report, period))
+    if as_csv:
+        with output_to("-", record) as out:
+            gathering.revenue.write_csv(out, report["verification"]["result"])
     if as_json:
         click.echo(json.dumps(report, indent=2))
-    elif not html:
+    if html or as_csv:
+        print_standing_aside(report)
+    elif not as_json:
         print_report(report, period)
     sys.exit(1 if report["verification"]["result"] == "fail" or report["alarms"] else 0)
 

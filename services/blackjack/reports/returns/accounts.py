@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 
 from blackjack.reports.returns.listing import Listing
 from blackjack.reports.returns.statistics import ReturnHistory, Returns, Sample
+from blackjack.reports.returns.voids import VoidLuck
 from blackjack_contracts.fields import Json
 
 LARGEST_WINS = 10  # Listed when no threshold is given.
@@ -29,6 +30,7 @@ class Account:
         self.currency, self.large_win = currency, large_win
         self.wins = Listing(limit if large_win else min(limit, LARGEST_WINS))
         self.void, self.open, self.incomplete = Apart(), Apart(), Apart()
+        self.open_at_start, self.void_luck = Apart(), VoidLuck()
         self._total, self._history = Returns(), ReturnHistory()
         self._by_rules: dict[str, Returns] = defaultdict(Returns)
         self._by_table: dict[tuple[str, str], Returns] = defaultdict(Returns)
@@ -47,8 +49,9 @@ class Account:
 
     @property
     def tests(self) -> int:
-        """How many returns it holds up against their bands."""
-        return 1 + len(self._by_rules) + len(self._by_table) + len(self._by_meta)
+        """How many sums it holds up against luck."""
+        parts = len(self._by_rules) + len(self._by_table) + len(self._by_meta)
+        return 1 + parts + bool(self.void_luck.dealt)
 
     def summary(self, tests: int) -> Json:
         values = sorted(self._by_meta, key=lambda value: (value is None, value))
@@ -65,7 +68,8 @@ class Account:
                 for (table, rules_id), returns in sorted(self._by_table.items())
             ],
             "history": self._history.up_to(self._total),
-            "void": asdict(self.void),
+            "void": asdict(self.void) | self.void_luck.summary(tests),
+            "open_at_start": asdict(self.open_at_start),
             "open": asdict(self.open),
             "incomplete": asdict(self.incomplete),
             "large_wins": {"threshold": self.large_win} | self.wins.summary(),

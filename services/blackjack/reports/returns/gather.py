@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection
 from blackjack.log.marks import is_extract_mark
 from blackjack.log.period import Period
 from blackjack.log.rounds import RecordedRound, RoundGatherer
-from blackjack.odds.figures import house_edge
-from blackjack.reports.money import at_end_of, by_currency, currency_of, money_brought
+from blackjack.reports.money import at_end_of, at_start_of, by_currency, currency_of, open_money
 from blackjack.reports.returns.accounts import Account
+from blackjack.reports.returns.house_edges import HOUSE_EDGES
 from blackjack.reports.returns.incidents import Incidents
 from blackjack.reports.returns.statistics import Sample
-from blackjack.reports.returns.theory import decks_of, theory_of
+from blackjack.reports.returns.theory import decks_of, theory_of, worth_of_void
 from blackjack.reports.returns.uniformity import Uniformity
+from blackjack.reports.revenue import Revenue
 from blackjack_contracts.fields import Json
 
 
@@ -33,6 +34,7 @@ class Report:
         self._accounts: dict[str, Account] = {}
         self._rules: dict[str, Json] = {}
         self._cards = Uniformity()
+        self.revenue = Revenue(period)
         self._span: tuple[int, int] | None = None
 
     def take(self, event: Json, line: bytes) -> None:
@@ -57,40 +59,55 @@ class Report:
             "meta_key": self._by_meta,
             "first_event": self._span and self._period.iso(self._span[0]),
             "last_event": self._span and self._period.iso(self._span[1]),
-            "currencies": [self._accounts[code].summary(tests) for code in sorted(self._accounts)],
+            "currencies": [
+                account.summary(tests) | {"revenue": self.revenue.summary(code, self._limit)}
+                for code, account in sorted(self._accounts.items())
+            ],
             "rules": dict(sorted(self._rules.items())),
             **self._incidents.summary(),
             "cards": self._cards.summary(tests),
         }
 
     def _add(self, whole: RecordedRound) -> None:
+        if before := at_start_of(self._period, whole):
+            self._add_open(before, at_start=True)
         if (round_ := at_end_of(self._period, whole)) is None:
             return
-        if round_.ended and (decks := decks_of(round_)):
-            self._cards.add([event["card"] for event in round_.of("card_dealt")], decks)
-        for part in by_currency(round_):
-            self._add_money(part)
-
-    def _add_money(self, round_: RecordedRound) -> None:
         if round_.ended is None:
-            if staked := sum(map(money_brought, round_.events)):
-                self._account(round_).open.add(staked)
-                self._incidents.add_open(round_, staked)
+            self._add_open(round_, at_start=False)
             return
-        settled = round_.of("player_settled")
-        staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
-        if round_.ended["outcome"] == "void":
-            self._incidents.add_void(round_, paid)
-            if staked:
-                self._account(round_).void.add(staked, paid)
-        elif staked:
-            self._add_settled(round_, settled, staked, paid)
+        if decks := decks_of(round_):
+            self._cards.add([event["card"] for event in round_.of("card_dealt")], decks)
+        is_void, is_stirred = round_.ended["outcome"] == "void", _is_stirred(round_)
+        for part in by_currency(round_):
+            settled = part.of("player_settled")
+            staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
+            if not staked:
+                self._incidents.empty_rounds += 1
+                continue
+            self.revenue.add_ended(part, currency_of(part))
+            if is_void:
+                self._add_void(part, staked, paid)
+            else:
+                self._add_settled(part, staked, paid, is_stirred)
 
-    def _add_settled(
-        self, round_: RecordedRound, settled: list[Json], staked: int, paid: int
-    ) -> None:
-        account, sample = self._account(round_), _sample_of(round_)
-        for settlement in settled:
+    def _add_open(self, round_: RecordedRound, *, at_start: bool) -> None:
+        for part in by_currency(round_):
+            if money := open_money(part):
+                account = self._account(part)
+                (account.open_at_start if at_start else account.open).add(sum(money.values()))
+                self._incidents.add_open(part, money, at_start=at_start)
+                self.revenue.add_open(part, account.currency, money, at_start=at_start)
+
+    def _add_void(self, round_: RecordedRound, staked: int, paid: int) -> None:
+        account, value = self._account(round_), worth_of_void(round_)
+        account.void.add(staked, paid)
+        account.void_luck.add(value, staked)
+        self._incidents.add_void(round_, paid, round(value.worth) if value else None)
+
+    def _add_settled(self, round_: RecordedRound, staked: int, paid: int, is_stirred: bool) -> None:
+        account, sample = self._account(round_), _sample_of(round_, is_stirred)
+        for settlement in round_.of("player_settled"):
             self._add_win(account, round_, settlement)
         if sample is None or round_.config is None:
             account.incomplete.add(staked, paid)
@@ -98,11 +115,11 @@ class Report:
         rules_id = round_.events[0]["rules_id"]
         account.add(sample, round_.table, rules_id)
         for value, part in round_.parted(self._meta_of).items() if self._by_meta else ():
-            if (own := _sample_of(part)) and own.staked:
+            if (own := _sample_of(part, is_stirred)) and own.staked:
                 account.add_by_meta(own, value)
         if rules_id not in self._rules:
             mode, rules = round_.config["mode"], round_.config["rules"]
-            edge = round(100 * house_edge(mode, rules["decks"]), 4)
+            edge = round(100 * HOUSE_EDGES[mode][rules["decks"]], 4)
             self._rules[rules_id] = {"mode": mode, "house_edge_percent": edge, "rules": rules}
 
     def _meta_of(self, bet: Json) -> str:
@@ -123,20 +140,27 @@ class Report:
         return self._accounts[code]
 
 
-def _sample_of(round_: RecordedRound) -> Sample | None:
-    if (gains := theory_of(round_)) is None:
+def _is_stirred(round_: RecordedRound) -> bool:
+    """Whether a bet that stood at the deal had a client seed."""
+    cancelled = {event["bet"] for event in round_.of("bet_cancelled")}
+    return any(bet["client_seed"] for bet in round_.of("bet_placed") if bet["bet"] not in cancelled)
+
+
+def _sample_of(round_: RecordedRound, is_stirred: bool) -> Sample | None:
+    if (theory := theory_of(round_)) is None:
         return None
     settled = round_.of("player_settled")
     lines = [line for each in settled for line in each["lines"]]
     first_stakes = sum([line["stake"] for line in lines if line["kind"] == "bet"])
     staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
-    return Sample(len(settled), first_stakes, staked, paid, gains)
+    return Sample(len(settled), first_stakes, staked, paid, theory, is_stirred)
 
 
 def alarms_in(report: Json) -> int:
     """How many of its tests went further than luck explains."""
     tests = [report["cards"]]
     for account in report["currencies"]:
+        tests.append(account["void"])
         if account["total"]:
             tests += [account["total"], *account["by_rules"], *account["by_table"]]
             tests += account.get("by_meta", ())

@@ -15,6 +15,8 @@ class Incidents:
     def __init__(self, period: Period, limit: int) -> None:
         self._period = period
         self._voids, self._open, self._changes, self._halts = (Listing(limit) for _ in range(4))
+        self._open_at_start = Listing(limit)
+        self.empty_rounds = 0  # Replaced or closed with no money in them, so no voids.
         self._commands: dict[str, Json] = {}  # Each table's latest: the cause of its events.
         self._halted: dict[str, Json] = {}
 
@@ -30,27 +32,29 @@ class Incidents:
         if kind in ("table_opened", "rules_changed") and config and event["time"] in self._period:
             self._list_change(config["rules"], event)
 
-    def add_void(self, round_: RecordedRound, refunded: int) -> None:
+    def add_void(self, round_: RecordedRound, refunded: int, worth: int | None) -> None:
         ended = round_.events[-1]
         entry = self._of_round(round_) | self._order_behind(ended)
         entry |= {
             "reason": ended.get("reason"),
             "bettors": len(round_.of("player_settled")),
             "refunded": refunded,
+            "worth": worth,
             "seed_revealed": ended.get("seed") is not None,
         }
-        self._voids.add(entry, round_.time, rank=refunded > 0)
+        self._voids.add(entry, round_.time)
 
-    def add_open(self, round_: RecordedRound, staked: int) -> None:
-        bettors = len(round_.of("bet_placed")) - len(round_.of("bet_cancelled"))
-        entry = self._of_round(round_) | {"bettors": bettors, "staked": staked}
-        self._open.add(entry, round_.time)
+    def add_open(self, round_: RecordedRound, money: dict[str, int], *, at_start: bool) -> None:
+        entry = self._of_round(round_) | {"bettors": len(money), "staked": sum(money.values())}
+        (self._open_at_start if at_start else self._open).add(entry, round_.time)
 
     def summary(self) -> Json:
         while self._halted:
             self._list_halt(self._halted.popitem()[1], None)
         return {
             "voids": self._voids.summary(),
+            "empty_rounds": self.empty_rounds,
+            "open_rounds_at_start": self._open_at_start.summary(),
             "open_rounds": self._open.summary(),
             "rule_changes": self._changes.summary(),
             "halts": self._halts.summary(),

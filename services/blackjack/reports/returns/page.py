@@ -1,12 +1,18 @@
 """The report as one HTML page. It has no script, and asks the network for nothing."""
 
+import re
+
+from markupsafe import Markup
+
 from blackjack.common.amounts import format_amount, unit_of
 from blackjack.common.printable import printable
 from blackjack.common.templates import page_part, template
 from blackjack.common.wording import counted
 from blackjack.log.period import Period
 from blackjack.reports.heading import verification_words
-from blackjack.reports.returns import charts, sections
+from blackjack.reports.returns import charts, conclusions
+from blackjack.reports.returns.account_sections import account_sections
+from blackjack.reports.returns.incident_sections import incident_sections
 from blackjack.reports.returns.statistics import BAND_ERRORS
 from blackjack_contracts.fields import Json
 
@@ -19,13 +25,24 @@ def report_page(report: Json, period: Period) -> str:
         amount=format_amount,
         counted=counted,
         unit=unit_of,
+        whole_dates=_whole_dates,
     )
     return page.render(
         report=report,
-        period=str(period),
+        period=period,
         verification=verification_words(report["verification"]),
         band_width=round(100 * BAND_ERRORS / charts.ERRORS_SHOWN, 2),
         style=page_part(__package__, "page.css"),
         charts=charts,
-        words=sections,
+        words=conclusions,
+        account_sections=account_sections,
+        incident_sections=incident_sections,
+    )
+
+
+def _whole_dates(text: str) -> Markup:
+    """A browser would break a date at its hyphens."""
+    parts = re.split(r"([0-9]{4}-[0-9]{2}-[0-9]{2})", text)
+    return Markup().join(
+        Markup("<time>%s</time>") % part if place % 2 else part for place, part in enumerate(parts)
     )

@@ -5,10 +5,12 @@ has mean zero in each round whatever came before, so the sum's variance is the s
 """
 
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from math import erfc, sqrt
 from typing import Literal, NamedTuple
 
-from blackjack.reports.returns.theory import CAUSES, Gains
+from blackjack.reports.returns.bound import chance_at_most
+from blackjack.reports.returns.theory import CAUSES, Gains, Theory
 from blackjack_contracts.fields import Json
 
 BAND_ERRORS = 1.959964  # 95% of a normal distribution.
@@ -26,7 +28,8 @@ class Sample(NamedTuple):
     first_stakes: int
     staked: int
     paid: int
-    gains: Gains
+    theory: Theory
+    is_stirred: bool
 
 
 def judgement(chance: float | None, tests: int) -> Judgement:
@@ -38,6 +41,17 @@ def judgement(chance: float | None, tests: int) -> Judgement:
     return "outside" if chance < 0.05 else "inside"
 
 
+def judgement_of_few(chance: float, tests: int) -> Judgement:
+    """A small sample can show a gross bias, but never that there is none."""
+    found = judgement(chance, tests)
+    return "too_few" if found == "inside" else found
+
+
+def normal_tail(errors: float) -> float:
+    """The chance of so many standard errors, on either side."""
+    return erfc(abs(errors) / sqrt(2))
+
+
 @dataclass(slots=True)
 class Returns:
     rounds: int = 0
@@ -46,6 +60,10 @@ class Returns:
     staked: int = 0
     paid: int = 0
     gains: Gains = field(default_factory=lambda: dict.fromkeys(CAUSES, 0.0))
+    decisions: int = 0
+    expired: int = 0
+    unstirred: int = 0
+    _growth: list[float] = field(default_factory=list)
     _luck_squares: float = 0
     _size_squares: int = 0
     _size_fourths: int = 0
@@ -56,9 +74,14 @@ class Returns:
         self.first_stakes += sample.first_stakes
         self.staked += sample.staked
         self.paid += sample.paid
-        for cause, gain in sample.gains.items():
+        theory = sample.theory
+        self.decisions += theory.decisions
+        self.expired += theory.expired
+        self.unstirred += not sample.is_stirred
+        self._growth = [a + b for a, b in zip_longest(self._growth, theory.growth, fillvalue=0)]
+        for cause, gain in theory.gains.items():
             self.gains[cause] += gain
-        self._luck_squares += (sample.paid - sample.staked - sum(sample.gains.values())) ** 2
+        self._luck_squares += (sample.paid - sample.staked - sum(theory.gains.values())) ** 2
         self._size_squares += sample.first_stakes**2
         self._size_fourths += sample.first_stakes**4
 
@@ -90,6 +113,7 @@ class Returns:
     def summary(self, tests: int) -> Json:
         error = self.standard_error
         apart = (self.paid - self.theoretical_paid) / error if error else None
+        bound = chance_at_most(self._growth)
         return self.percentages() | {
             "effective_rounds": self.effective_rounds,
             "bets": self.bets,
@@ -99,7 +123,16 @@ class Returns:
             "theoretical_paid": round(self.theoretical_paid),
             "theoretical_gain_by_cause": {cause: round(gain) for cause, gain in self.gains.items()},
             "standard_errors_apart": None if apart is None else round(apart, 2),
-            "judgement": judgement(None if apart is None else erfc(abs(apart) / sqrt(2)), tests),
+            "chance_at_most": float(f"{bound:.4g}") if apart is None else None,
+            "judgement": (
+                judgement_of_few(bound, tests)
+                if apart is None
+                else judgement(normal_tail(apart), tests)
+            ),
+            "decisions": self.decisions,
+            "expired": self.expired,
+            "expired_percent": round(100 * self.expired / (self.decisions or 1), 4),
+            "unstirred_rounds": self.unstirred,
         }
 
     def _percent(self, money: float) -> float:

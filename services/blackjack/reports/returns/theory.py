@@ -1,4 +1,4 @@
-"""What a settled round was worth to its bettors, as they really played it.
+"""What a round was worth to its bettors, as they really played it.
 
 Each first stake starts at its worth under model play. Each choice then adds the difference that it
 made, valued with the cards known when it was made and no later ones. What is left between this
@@ -6,14 +6,17 @@ figure and the real result is the luck of the cards alone, whose mean is zero ho
 """
 
 from collections import Counter
+from typing import NamedTuple
 
 from blackjack.engine.cards import DECK, VALUE, Hand
 from blackjack.engine.moves import legal_moves
+from blackjack.engine.settlement import WHOLE_STAKE
 from blackjack.engine.state import DEALER
 from blackjack.log.rounds import RecordedRound
 from blackjack.odds.dealer import IN_A_DECK
-from blackjack.odds.figures import house_edge
 from blackjack.odds.hands import Holding, play_against
+from blackjack.reports.returns.bound import SideBets, growth_of
+from blackjack.reports.returns.house_edges import HOUSE_EDGES
 from blackjack_contracts.client.view import HandView, RoundView
 from blackjack_contracts.fields import Json, Mode, Move
 from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
@@ -23,12 +26,28 @@ CAUSES = (
     "declined_doubles",
     "declined_splits",
     "other_moves",
+    "expiries",
     "insurance",
     "surrender",
     "rounding",
 )
+_FORGED = (LookupError, ValueError, ZeroDivisionError)  # `verify` says what is wrong with it.
 
 Gains = dict[str, float]  # The bettors' mean gain in minor units, by cause.
+
+
+class Theory(NamedTuple):
+    gains: Gains
+    decisions: int  # Each bettor's, on each hand that a window asked about.
+    expired: int
+    growth: list[float]  # For the exact bound.
+
+
+class VoidWorth(NamedTuple):
+    """In minor units."""
+
+    worth: float  # What the bettors stood to gain, on average, if the round had gone on.
+    luck: float  # The part of that which the cards had brought.
 
 
 def decks_of(round_: RecordedRound) -> int | None:
@@ -37,14 +56,28 @@ def decks_of(round_: RecordedRound) -> int | None:
     return decks if type(decks) is int and DECKS_MIN <= decks <= DECKS_MAX else None
 
 
-def theory_of(round_: RecordedRound) -> Gains | None:
+def theory_of(round_: RecordedRound) -> Theory | None:
     """None for a round that is not all there, or that no table could have played."""
     if round_.config is None or (decks := decks_of(round_)) is None:
         return None
     try:
-        return _Valuation(round_, round_.config["mode"], decks).gains()
-    except (LookupError, ValueError, ZeroDivisionError):
-        return None  # A forgery can hold anything. `verify` says what is wrong with it.
+        return _Valuation(round_, round_.config["mode"], decks).theory()
+    except _FORGED:
+        return None
+
+
+def worth_of_void(round_: RecordedRound) -> VoidWorth | None:
+    """By the cards that were face up. None as for `theory_of`."""
+    if round_.config is None or (decks := decks_of(round_)) is None:
+        return None
+    mode = round_.config["mode"]
+    try:
+        if round_.of("card_dealt"):
+            return _Valuation(round_, mode, decks).void_worth()
+        staked = sum(each["staked"] for each in round_.of("player_settled"))
+        return VoidWorth(-staked * HOUSE_EDGES[mode][decks], 0)
+    except _FORGED:
+        return None
 
 
 class _Valuation:
@@ -58,29 +91,69 @@ class _Valuation:
         boxes = [event["hand"] for event in dealt].index(DEALER)
         self._deal = [VALUE[event["card"]] for event in dealt[: 2 * boxes + 1]]
         self._play = play_against(mode, decks, self._deal[boxes])
+        self._edge = HOUSE_EDGES[mode][decks]
+        first_stakes = {box: stake for (kind, box), stake in self._money.items() if kind == "bet"}
+        self._side_bets = SideBets(first_stakes, self._edge)
         self._gains = dict.fromkeys(CAUSES, 0.0)
+        self._answered = self._expired = 0
+        self._silent_stakes = 0  # In the window that closed last.
+        self._answers: dict[tuple[str, str], str] = {}  # In the open window, by player and hand.
+        self._offers: Json = {}  # The latest window's, by hand.
+        self._done: set[str] = set()  # The hands that have stood or doubled.
 
-    def gains(self) -> Gains:
+    def theory(self) -> Theory:
+        growth = growth_of(self._side_bets.multiples(self._replay()))
+        return Theory(self._gains, self._answered + self._expired, self._expired, growth)
+
+    def void_worth(self) -> VoidWorth:
+        view = self._replay()
+        worth = self._gains["insurance"] + sum(
+            self._worth_now(settled["player"], line, view)
+            for settled in self._round.of("player_settled")
+            for line in settled["lines"]
+            if line["kind"] != "insurance"
+        )
+        return VoidWorth(worth, worth - sum(self._gains.values()))
+
+    def _replay(self) -> RoundView:
         for event, view in self._round.replay():
-            if event["type"] == "hand_moved":
-                self._value_move(view.hands[event["hand"]], event["move"])
+            match event["type"]:
+                case "window_opened":
+                    self._offers = event["hands"]
+                case "action_taken":
+                    self._answered += 1
+                    self._answers[event["player"], event["hand"]] = event["action"]
+                case "window_closed":
+                    silent = view.unanswered() if event["by"] == "expiry" else []
+                    self._expired += len(silent)
+                    self._silent_stakes = sum(view.stake_on(*each) for each in silent)
+                    self._answers = {}
+                case "hand_moved" if self._money["bet", event["hand"][0]]:
+                    self._value_move(view.hands[event["hand"]], event["move"], event["by"])
         for line in self._lines:
             self._value_line(line, view)
-        return self._gains
+        return view
 
-    def _value_move(self, hand: HandView, move: Move) -> None:
-        holding, box, play = _holding(hand, move), hand.name[0], self._play
+    def _value_move(self, seen: HandView, move: Move, by: str) -> None:
+        hand, box, play, gains = _able_to(move, seen), seen.name[0], self._play, self._gains
+        holding = Holding.of(hand)
+        best = play.worth(holding)
+        worth = best if move == play.move(holding) else play.worth_of(holding, move)
+        self._side_bets.note_move(hand, move, best, worth)
+        if move in ("stand", "double"):
+            self._done.add(hand.name)
         if self._mode == "single":
-            loss = play.worth(holding) - play.worth_of(holding, move)
-            self._gains["other_moves"] -= self._money["bet", box] * loss
+            cause = "expiries" if by == "expiry" else "other_moves"
+            gains[cause] -= self._money["bet", box] * (best - worth)
         elif move in ("double", "split"):
-            unfunded = self._money["bet", box] - self._money[move, box]
-            self._gains[f"declined_{move}s"] -= unfunded * play.worth_of(holding, move) / 2
+            declined = self._money["bet", box] - self._money[move, box] - self._silent_stakes
+            gains[f"declined_{move}s"] -= declined * worth / 2
+            gains["expiries"] -= self._silent_stakes * worth / 2
 
     def _value_line(self, line: Json, view: RoundView) -> None:
         stake, gains = line["stake"], self._gains
         if line["kind"] == "bet":
-            gains["model_play"] -= stake * house_edge(self._mode, self._decks)
+            gains["model_play"] -= stake * self._edge
             if stake % 2:  # 3:2 on an odd stake loses half a minor unit.
                 gains["rounding"] -= _chance_of_three_to_two(self._decks) / 2
         elif line["kind"] == "insurance":
@@ -89,15 +162,36 @@ class _Valuation:
                 3 * tens / (len(DECK) * self._decks - len(self._deal)) - 1
             )
         if line["outcome"] == "surrender":
-            standing = self._play.worth_of(_holding(view.hands[line["hand"]], "stand"), "stand")
+            standing = self._standing(view.hands[line["hand"]])
             gains["surrender"] += line["payout"] - stake * (1 + standing)
 
+    def _worth_now(self, player: str, line: Json, view: RoundView) -> float:
+        """Of a wager on a hand that may still have moves to make."""
+        name, stake = line["hand"], int(line["stake"])
+        answer = self._answers.get((player, name))
+        if answer == "surrender":
+            return stake * int(self._offers[name]["price"] or 0) // WHOLE_STAKE - stake
+        seen = view.hand(name)
+        if seen.total > 21:
+            return -stake
+        if name in self._done:
+            return stake * self._standing(seen)
+        if line["kind"] == "double" or not seen.cards:
+            return 0  # Funded, but not yet played: the first stake's worth includes it.
+        holding = Holding.of(_able_to("stand", seen))
+        asked = self._offers.get(name, {}).get("options", ())
+        is_unfunded = answer == "decline" and self._play.move(holding) in asked
+        return stake * self._play.worth(holding) / (2 if is_unfunded else 1)
 
-def _holding(seen: HandView, move: Move) -> Holding:
+    def _standing(self, seen: HandView) -> float:
+        return self._play.worth_of(Holding.of(_able_to("stand", seen)), "stand")
+
+
+def _able_to(move: Move, seen: HandView) -> Hand:
     hand = Hand.of(seen.name, seen.cards)
     if len(hand.cards) < 2 or hand.is_bust or move not in legal_moves(hand):
         raise ValueError(f"hand {hand.name} can't {move}")
-    return Holding.of(hand)
+    return hand
 
 
 def _chance_of_three_to_two(decks: int) -> float:

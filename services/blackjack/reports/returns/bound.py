@@ -1,0 +1,72 @@
+"""An exact bound on luck, for a sample that is too small for the normal curve.
+
+Two imagined gamblers bet at fair odds, one against the players' hands and one on them. With honest
+cards their wealth has a mean of 1 however the hands are played, so by Markov's inequality the
+chance that it grows k times is at most 1/k.
+"""
+
+from collections.abc import Mapping
+from math import exp, log
+from typing import NamedTuple
+
+from blackjack.engine.cards import Hand
+from blackjack.engine.settlement import WHOLE_STAKE, result_of
+from blackjack_contracts.client.view import RoundView
+from blackjack_contracts.fields import Move
+
+SHARES = (0.1, 0.5, 0.97)  # Of their wealth, each round. Low finds a slight bias, high a gross one.
+_SIDES = (-1, 1)
+_BLACKJACK_GAIN = 1.5  # No deal is worth more.
+_LOG_WEALTH_MAX = 700  # A float holds no more than e to the 709th.
+
+
+class _Bet(NamedTuple):
+    """It pays `units * (reach + side * gain)`, which is never negative."""
+
+    units: tuple[float, ...]  # For each side.
+    reach: float  # The most, in first stakes, that the hand's next worth can be either way.
+    stakes: int = 1
+
+
+class SideBets:
+    """One round's. Each move of a hand is a new bet, at the odds that the move leaves."""
+
+    def __init__(self, first_stakes: Mapping[str, int], house_edge: float) -> None:
+        total, reach = sum(first_stakes.values()), _BLACKJACK_GAIN
+        self._bets = {
+            box: _Bet(tuple(stake / total / (reach - side * house_edge) for side in _SIDES), reach)
+            for box, stake in first_stakes.items()
+        }
+
+    def note_move(self, hand: Hand, move: Move, worth_before: float, worth_after: float) -> None:
+        bet = self._bets.pop(hand.name)
+        reach = 2 if move in ("double", "split") or hand.is_blackjack else 1
+        units = tuple(
+            held * (bet.reach + side * worth_before) / (reach + side * worth_after)
+            for held, side in zip(bet.units, _SIDES, strict=True)
+        )
+        if move == "split":
+            self._bets |= {hand.name + half: _Bet(units, 1) for half in "ab"}
+        else:
+            self._bets[hand.name] = _Bet(units, reach, 2 if move == "double" else 1)
+
+    def multiples(self, ended: RoundView) -> list[float]:
+        """What a bet of 1 returned, on each side."""
+        dealer, returned = Hand.of("", ended.dealer.cards), [0.0, 0.0]
+        for name, bet in self._bets.items():
+            _, pays = result_of(Hand.of(name, ended.hands[name].cards), dealer)
+            gain = bet.stakes * (pays / WHOLE_STAKE - 1)
+            for place, side in enumerate(_SIDES):
+                returned[place] += bet.units[place] * max(0, bet.reach + side * gain)
+        return returned
+
+
+def growth_of(multiples: list[float]) -> list[float]:
+    """The logarithm of each wealth's growth in a round, which adds up over rounds."""
+    return [log(1 - share + share * multiple) for multiple in multiples for share in SHARES]
+
+
+def chance_at_most(growth: list[float]) -> float:
+    """That honest cards are as one-sided as these, in either direction."""
+    wealth = sum(exp(min(each, _LOG_WEALTH_MAX)) for each in growth)
+    return len(growth) / wealth if wealth > len(growth) else 1.0

@@ -1,0 +1,112 @@
+"""Gross gaming revenue: what settled rounds staked, less what they paid.
+
+The sums for each day, table and player wait on the disk, since the players have no limit.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from heapq import nlargest
+from itertools import groupby
+from typing import NamedTuple, TextIO
+
+from blackjack.common.amounts import major_units
+from blackjack.log.period import Period
+from blackjack.log.rounds import RecordedRound
+from blackjack.log.scratch import Scratch
+from blackjack.reports.spreadsheet import write_csv
+from blackjack_contracts.fields import Json
+
+FORMAT_VERSION = 1
+_KEYS = ("day", "table", "player", "currency")
+_MONEY = ("staked", "paid", "revenue", "refunded", "open_at_start", "open_at_end")
+COLUMNS = (*_KEYS, "bets", *_MONEY, "revenue_minor", "verification", "v")
+
+
+class _Sums(NamedTuple):
+    bets: int = 0
+    staked: int = 0
+    paid: int = 0
+    refunded: int = 0
+    open_at_start: int = 0
+    open_at_end: int = 0
+
+
+_KEY = "day, name, player, currency"
+_ADD = (
+    f"INSERT INTO sums VALUES ({', '.join('?' * (len(_KEYS) + len(_Sums._fields)))}) "
+    f"ON CONFLICT DO UPDATE SET {', '.join(f'{n} = {n} + excluded.{n}' for n in _Sums._fields)}"
+)
+
+
+class Revenue:
+    def __init__(self, period: Period) -> None:
+        self._period = period
+        self._disk = Scratch(f"sums ({_KEY}, {', '.join(_Sums._fields)}, PRIMARY KEY ({_KEY}))")
+
+    def add_ended(self, round_: RecordedRound, currency: str) -> None:
+        day, is_void = self._day(round_.time), round_.events[-1]["outcome"] == "void"
+        for each in round_.of("player_settled"):
+            staked, paid = each["staked"], each["payout"]
+            sums = _Sums(refunded=paid) if is_void else _Sums(1, staked, paid)
+            self._disk.run(_ADD, day, round_.table, each["player"], currency, *sums)
+
+    def add_open(
+        self, round_: RecordedRound, currency: str, money: dict[str, int], *, at_start: bool
+    ) -> None:
+        """It stands on the period's first or last day. With no end, on that of its last event."""
+        start, end = self._period.start or 0, self._period.end
+        day = self._day(start if at_start else end - 1 if end else max(start, round_.time))
+        for player, amount in money.items():
+            sums = _Sums(open_at_start=amount) if at_start else _Sums(open_at_end=amount)
+            self._disk.run(_ADD, day, round_.table, player, currency, *sums)
+
+    def summary(self, currency: str, players_max: int) -> Json:
+        """The players are those with the largest revenue, won or lost."""
+        total: Counter[str] = Counter()
+        days, tables = (
+            defaultdict[str, Counter[str]](Counter),
+            defaultdict[str, Counter[str]](Counter),
+        )
+
+        def players() -> Iterator[Json]:
+            rows = self._rows("WHERE currency = ? ORDER BY player", currency)
+            for player, own in groupby(rows, lambda row: row[0]["player"]):
+                sums: Counter[str] = Counter()
+                for key, row in own:
+                    for part in (total, sums, days[key["day"]], tables[key["table"]]):
+                        part.update(row)
+                total["players"] += 1
+                yield {"player": player} | sums
+
+        largest = nlargest(players_max, players(), lambda each: abs(each["revenue"]))
+        return {
+            "total": {name: total[name] for name in ("bets", *_MONEY)},
+            "by_day": [{"day": day} | days[day] for day in sorted(days)],
+            "by_table": [{"table": table} | tables[table] for table in sorted(tables)],
+            "by_player": {"count": total["players"], "listed": largest},
+        }
+
+    def write_csv(self, out: TextIO, verification: str) -> None:
+        """Each row says if the record verifies, since a sheet is passed on alone."""
+        write_csv(out, COLUMNS, self._csv_rows(verification))
+
+    def _csv_rows(self, verification: str) -> Iterator[list[object]]:
+        for key, sums in self._rows(f"ORDER BY {_KEY}"):
+            money = [major_units(sums[name], key["currency"]) for name in _MONEY]
+            yield [
+                *key.values(),
+                sums["bets"],
+                *money,
+                sums["revenue"],
+                verification,
+                FORMAT_VERSION,
+            ]
+
+    def _rows(self, clause: str, *values: str) -> Iterator[tuple[dict[str, str], dict[str, int]]]:
+        for row in self._disk.rows(f"SELECT * FROM sums {clause}", *values):
+            sums = _Sums._make(map(int, row[len(_KEYS) :]))
+            revenue = {"revenue": sums.staked - sums.paid}
+            yield dict(zip(_KEYS, row, strict=False)), sums._asdict() | revenue
+
+    def _day(self, time: int) -> str:
+        return self._period.local(time).date().isoformat()
