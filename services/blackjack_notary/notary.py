@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 
 import orjson
@@ -19,7 +20,14 @@ from blackjack.common.errors import CannotRun
 from blackjack.follower.projection import EventBatch, Projection
 from blackjack.log.continuity import Fork
 from blackjack.log.positions import Bookmark, TableHead
-from blackjack.transparency.entries import ENTRY_TYPES, head_entry, head_hash, seal_round
+from blackjack.transparency.entries import (
+    ENTRY_TYPES,
+    OpenRound,
+    SealedRound,
+    head_entry,
+    head_hash,
+    seal_round,
+)
 from blackjack.transparency.tiles import ENTRY_BYTES_MAX
 from blackjack_contracts.fields import Json
 from blackjack_contracts.receipts.text import NotProven
@@ -32,16 +40,17 @@ from blackjack_notary.state import State, TableRow
 SIGN_SECONDS = 1  # Between checkpoints, while the log grows.
 HEAD_ENTRY_SECONDS = 50  # Most rounds end sooner, and need none. The promise is a minute.
 HEAD_ENTRIES_MAX = 50_000  # In one checkpoint, which bounds memory however many tables are idle.
+TABLES_KEPT_MAX = (
+    20_000  # In memory between checkpoints, at a few KB each. The rest are read again.
+)
 
 
 @dataclass(slots=True)
 class _Table:
-    """One that has been read since the last checkpoint, with its open round's new events."""
-
     row: TableRow
-    events: list[Json] = field(default_factory=list)
-    lines: list[bytes] = field(default_factory=list)
-    is_changed: bool = False
+    round: OpenRound | None = None  # Unless it opened before the table came into memory.
+    lines: list[bytes] = field(default_factory=list)  # The open round's, that the state lacks.
+    is_held: bool = True  # The state may have earlier ones.
 
 
 class Notary(Projection):
@@ -50,6 +59,7 @@ class Notary(Projection):
     ) -> None:
         """The log must extend the checkpoint that is `published`, at a path or a URL."""
         self._tables: dict[str, _Table] = {}
+        self._changed: dict[str, _Table] = {}  # Since the last checkpoint.
         self._entries: list[bytes] = []
         self._next_turn, self._has_failed = 0.0, False
         with ExitStack() as stack:
@@ -70,13 +80,13 @@ class Notary(Projection):
             return self._state.bookmarks()
 
     def take(self, batch: EventBatch) -> None:
-        now = time.time()
+        now, changed = time.time(), self._changed
         with self._guarded():
+            changed.update((name, self._table(name)) for name in batch.heads)
             for event, line in batch.events:
-                self._take(self._table(event["table"]), event, line)
+                self._take(changed[event["table"]], event, line)
             for name, head in batch.heads.items():
-                table = self._tables[name]
-                row, table.is_changed = table.row, True
+                row = changed[name].row
                 row.seq, row.hash, row.time = head
                 if row.seq > row.logged_seq:
                     row.waiting_since = row.waiting_since or now
@@ -104,23 +114,19 @@ class Notary(Projection):
         if event["seq"] == row.logged_seq and head_hash(sha256(line).digest()) != row.logged_head:
             raise Fork(event, "is in the signed log with another history")
         if kind in ENTRY_TYPES and "round" in event:
-            table.events.append(event)
             table.lines.append(line)
             if kind == "round_opened":
-                row.decks = row.next_decks
+                row.decks, table.round = row.next_decks, OpenRound(event)
             elif kind == "round_ended":
                 self._end_round(table, event, line)
+            elif table.round:
+                table.round.take(event)
         elif kind in ("table_opened", "rules_changed"):
             row.mode, row.next_decks = event.get("mode", row.mode), event["rules"]["decks"]
 
     def _end_round(self, table: _Table, ended: Json, line: bytes) -> None:
-        row, events = table.row, table.events
-        table.events, table.lines = [], []
-        if events[0]["type"] != "round_opened":
-            events[:0] = map(orjson.loads, self._state.release(row.id))
-        if ended["seq"] > row.logged_seq and (
-            sealed := seal_round(events, line, row.mode, row.decks)
-        ):
+        row = table.row
+        if ended["seq"] > row.logged_seq and (sealed := self._sealed(table, ended, line)):
             if len(sealed.entry) > ENTRY_BYTES_MAX:
                 raise CannotRun(
                     f"Round {ended['round']} of the table {row.id!r} is longer than the rules "
@@ -128,6 +134,16 @@ class Notary(Projection):
                 )
             self._entries.append(sealed.entry)
             row.logged_seq, row.waiting_since = ended["seq"], None
+        if table.is_held:
+            self._state.release(row.id)
+        table.round, table.lines, table.is_held = None, [], False
+
+    def _sealed(self, table: _Table, ended: Json, line: bytes) -> SealedRound | None:
+        row = table.row
+        if table.round:
+            return table.round.seal(ended, line, row.mode, row.decks)
+        events = map(orjson.loads, self._state.held(row.id) + table.lines)
+        return seal_round(events, line, row.mode, row.decks)
 
     def _sign(self, waited_until: float) -> None:
         with self._guarded():
@@ -142,15 +158,18 @@ class Notary(Projection):
             self.waiting_since = self._longest_wait()
 
     def _save_tables(self) -> None:
-        changed = [table for table in self._tables.values() if table.is_changed]
-        self._state.save_tables(table.row for table in changed)
-        for table in changed:
-            if table.lines:
-                self._state.hold(table.row.id, table.lines)
-        self._tables = {}
+        changed, self._changed = self._changed, {}
+        self._state.save_tables(table.row for table in changed.values())
+        self._state.hold({name: table.lines for name, table in changed.items() if table.lines})
+        for name, table in changed.items():
+            table.is_held, table.lines = table.is_held or bool(table.lines), []
+            self._tables[name] = self._tables.pop(name)  # The latest used stand last.
+        for name in list(islice(self._tables, max(0, len(self._tables) - TABLES_KEPT_MAX))):
+            del self._tables[name]
 
     def _head_entries(self, waited_until: float) -> list[bytes]:
-        rows = self._state.waiting(waited_until, HEAD_ENTRIES_MAX)
+        stored = self._state.waiting(waited_until, HEAD_ENTRIES_MAX)
+        rows = [self._tables[row.id].row if row.id in self._tables else row for row in stored]
         for row in rows:
             row.logged_seq, row.waiting_since = row.seq, None
         self._state.save_tables(rows)

@@ -130,13 +130,14 @@ class State:
         query = "SELECT * FROM tables WHERE waiting_since <= ? ORDER BY waiting_since LIMIT ?"
         return [TableRow(*row) for row in self._db.execute(query, (until, limit))]
 
-    def hold(self, table: str, lines: list[bytes]) -> None:
-        """Add to what is kept of the table's open round."""
-        self._db.execute("INSERT INTO open_rounds VALUES (?, ?)", (table, b"\n".join(lines)))
+    def hold(self, lines: Mapping[str, list[bytes]]) -> None:
+        """Add to what is kept of each table's open round."""
+        rows = ((table, b"\n".join(own)) for table, own in lines.items())
+        self._db.executemany("INSERT INTO open_rounds VALUES (?, ?)", rows)
 
-    def release(self, table: str) -> list[bytes]:
-        """Take out all that `hold` kept."""
+    def held(self, table: str) -> list[bytes]:
         query = "SELECT lines FROM open_rounds WHERE id = ? ORDER BY rowid"
-        held = self._db.execute(query, (table,)).fetchall()
+        return [line for (own,) in self._db.execute(query, (table,)) for line in own.split(b"\n")]
+
+    def release(self, table: str) -> None:
         self._db.execute("DELETE FROM open_rounds WHERE id = ?", (table,))
-        return [line for (lines,) in held for line in lines.split(b"\n")]

@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing, suppress
-from itertools import count
+from itertools import count, pairwise
 
 import pytest
 
@@ -15,6 +15,7 @@ from blackjack.common.errors import CannotRun
 from blackjack.transparency.reader import SignedLog
 from blackjack_contracts.receipts.notes import Note, VerifierKey
 from blackjack_notary import folder as folder_module
+from blackjack_notary import notary as notary_module
 from blackjack_notary.key import SigningKey, create_signing_key, load_signing_key
 from blackjack_notary.metrics import NotaryMetrics
 from blackjack_notary.state import State
@@ -56,6 +57,21 @@ def test_a_restart_after_any_command_gives_the_same_rounds(tmp_path, every_round
     for end in ENDS:
         place.sign(LINES[:end])
     assert rounds_in(place) == every_round
+
+
+@pytest.mark.parametrize("kept", [0, 1, 2])
+def test_tables_that_leave_memory_in_mid_round_give_the_same_rounds(
+    tmp_path, monkeypatch, every_round, kept
+):
+    monkeypatch.setattr(notary_module, "TABLES_KEPT_MAX", kept)
+    with (place := Signed(tmp_path)).notary() as notary:
+        for start, end in pairwise([0, *ENDS[::5], len(LINES)]):
+            feed(notary, LINES[start:end])
+            notary.finish()
+    assert rounds_in(place) == every_round
+    assert len(set(place.entries())) == len(place.entries())
+    with closing(State(place.state, VERIFIER)) as state:
+        assert [len(state.held(table)) for table in ("roma", "solo")] == [1, 1]
 
 
 def test_changed_decks_survive_a_restart_in_mid_round(tmp_path):
