@@ -5,23 +5,29 @@ import json
 import os
 import pty
 import re
+import shlex
 import signal
 import subprocess
 import sys
+import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
 
+import httpx
 import pytest
 from rich.console import Console
 
+from blackjack.cli.api import HTTP_PORT
 from blackjack.dev.broker import LOOPBACK, free_port
-from blackjack.terminal.demo import results
+from blackjack.terminal.demo import evidence, results
 from blackjack.terminal.demo.round_panel import draw_round
 from blackjack.terminal.demo.screen import Screen
 from blackjack_contracts import Connection, parse_event
 from blackjack_contracts.client import TableView
+from tests.notary.signing import signed
 from tests.support.casino import admin_client
+from tests.support.forger import golden_lines
 from tests.support.records import play_record
 from tests.support.story import live_table
 from tests.support.takings import audited_gains
@@ -30,6 +36,11 @@ from tests.support.tools import BLACKJACK, blackjack, clean_environment, program
 pytestmark = pytest.mark.long
 
 NO_DOCKER = {"DOCKER_HOST": "none://"}  # Not an address, so nothing is asked.
+
+
+@pytest.fixture(autouse=True)
+def _evidence_is_left_in_the_tests_folder(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("evidence")))
 
 
 def assert_played(output, record, rounds):
@@ -48,9 +59,38 @@ def test_without_kafka_it_says_so_and_plays_embedded(tmp_path):
     output = ran.stdout.decode()
     assert (ran.returncode, ran.stderr) == (0, b"")
     assert "neither is here" in output and "Embedded mode" in output
-    assert "blackjack audit verify 'my record.jsonl'" in output
+    assert f"blackjack audit verify '{tmp_path}/my record.jsonl'" in output
     assert "\x1b" not in output and " \n" not in output
     assert_played(output, tmp_path / "my record.jsonl", rounds=3)
+
+
+def test_the_commands_that_it_ends_with_work_when_pasted(tmp_path):
+    ran = blackjack("demo", "--embedded", "--rounds", 1, cwd=tmp_path)
+    output = ran.stdout.decode()
+    assert (ran.returncode, "and the payout hold." in output) == (0, True)
+    receipt, audit, _, api, address = re.findall(r"^  (.+)", output.split("\nNext\n")[1], re.M)
+    assert list(Path(shlex.split(receipt)[-3]).parent.rglob("*.key*")) == []
+    for command in (receipt, audit):
+        done = subprocess.run(command, shell=True, capture_output=True, env=clean_environment())
+        assert (done.returncode, b"PASS" in done.stdout) == (0, True)
+    port = free_port()
+    address = address.replace(f":{HTTP_PORT}/", f":{port}/")
+    with subprocess.Popen(
+        f"exec {api} --http-port {port}", shell=True, env=clean_environment()
+    ) as served:
+        try:
+            assert '"receipt": {' in once_served(address, served)
+        finally:
+            served.terminate()
+
+
+def once_served(address, server):
+    for _ in range(900):
+        with suppress(httpx.HTTPError):
+            return httpx.get(address, trust_env=False).raise_for_status().text
+        assert server.poll() is None
+        time.sleep(0.1)
+    raise TimeoutError(address)
 
 
 def test_a_kafka_that_cannot_be_fetched_is_explained_and_the_demo_goes_on(tmp_path):
@@ -172,10 +212,13 @@ def test_a_broker_that_is_not_there_is_a_sentence_and_no_fallback(tmp_path, port
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_forged_record_or_a_wrong_balance_fails_the_finale(capsys):
+def test_a_forged_record_or_a_wrong_balance_fails_the_finale(capsys, tmp_path):
     lines = play_record(rounds=1).lines
     assert not results.show_audit(Screen(), lines[:8] + lines[9:], through_kafka=False)
     assert not results.show_wallet(Screen(), lines, {"nobody": 99}, start=100)
+    log = signed(tmp_path, golden_lines())
+    receipt = log.receipt("roma", 1, "anna").replace(b"index ", b"index 1")
+    assert not evidence.show_receipt(Screen(), receipt, log.key)
     assert "passed" not in capsys.readouterr().out
 
 

@@ -56,7 +56,7 @@ def test_late_commands_are_told_under_the_round_that_they_named():
     owed = "came after the round had ended. Money taken for it is due back."
     assert double.endswith(f"p's “double” for hand 1 with 1,234.56 EUR (command slow) {owed}")
     assert copy.endswith("(command won) changes nothing: that id had its answer already.")
-    assert bet.endswith(f"q's “bet” with 0.12 EUR (command new) {owed}")
+    assert bet.endswith(f"q's “place bet” with 0.12 EUR (command new) {owed}")
     assert "command" not in text_of(story_of(table.lines, number="2"))
 
 

@@ -8,8 +8,14 @@ from dataclasses import replace
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from blackjack.log.period import Period
 from blackjack.log.rounds import read_rounds
+from blackjack.log.search import Wanted, find_round
 from blackjack.reports.explain.page import page_of, round_page
+from blackjack.reports.explain.reader import AUDITOR, Reader
+from blackjack.reports.explain.story import tell
+from blackjack.transparency.reader import SignedLog
+from blackjack.transparency.receipts import make_receipt
 from blackjack_contracts.receipts.notes import VerifierKey
 from blackjack_contracts.receipts.receipt import Receipt
 from tests.notary.signing import signed
@@ -22,6 +28,8 @@ from tests.support.records import play_record
 from tests.support.story import live_table, single_table
 
 DATA = re.compile(r'(?<=id="data">).*?(?=</script>)')
+CURRENCIES = re.compile(r"(?<=const CURRENCIES = ).*(?=;)")
+ROUNDS_COMPARED = 15
 OTHER_KEY = Ed25519PrivateKey.from_private_bytes(bytes(32)).public_key().public_bytes_raw()
 ANNAS_PAGE = round_page(story_of(golden_lines("roma"), player="anna"))
 
@@ -274,6 +282,16 @@ def test_a_signed_payout_that_breaks_the_rules_is_red(show, tmp_path):
     assert "paid 39.99 EUR, but the rules pay 40.00 EUR" in words(page, "#standing.faulty")
 
 
+def standing_of(page, data):
+    """Runs an open page's script on other data, which is far quicker than loading a page."""
+    run = """async (text) => {
+        byId("data").textContent = text;
+        await orDamaged(start);
+        return document.body.dataset.standing;
+    }"""
+    return page.evaluate(run, json.dumps(data))
+
+
 def edits_of(value):
     """Each copy of it in which one number or text is another."""
     if isinstance(value, dict | list):
@@ -290,30 +308,33 @@ def edits_of(value):
 @pytest.mark.long
 def test_no_signed_value_can_be_edited_unnoticed(show, tmp_path):
     html = annas_signed_page(tmp_path, golden_lines())
-    true = data_in(html)
+    true, page = data_in(html), show(html)
     unsigned = {"v", "time", "seq", "text", "aside", "says", "options", "why"}
     unnoticed = [
         path
         for path, data in edits_of(true)
         if not (unsigned & set(path) or path[0] == "audit" or path[2:] == ("by",))
-        and standing(show(with_data(html, data))) != "faulty"
+        and standing_of(page, data) != "faulty"
     ]
-    assert unnoticed == []
+    assert (unnoticed, standing_of(page, true)) == ([], "verified")
 
 
 @pytest.mark.long
 def test_the_browser_agrees_with_the_audit_on_honest_rounds(show, tmp_path):
-    for name, lines in (
-        ("old", golden_lines()),
-        ("new", play_record(kind=ModernCrowd, rounds=8).lines),
-    ):
+    page, seen = show(ANNAS_PAGE), set()
+    modern = play_record(kind=ModernCrowd, rounds=ROUNDS_COMPARED).lines
+    for name, lines in (("golden", golden_lines()), ("modern", modern)):
         log = signed(tmp_path / name, lines)
         for round_ in read_rounds(enumerate(lines, 1)):
-            bettors = [event["player"] for event in round_.of("bet_placed")]
-            for player in (None, *bettors[-1:]):
-                story = story_of(lines, round_.table, round_.id, player)
-                receipt = (
-                    player and round_.ended and log.receipt(round_.table, round_.number, player)
-                )
-                page = show(round_page(story, receipt and receipt.decode(), log.key))
-                assert standing(page) == story.standing, (round_.id, words(page, "#standing"))
+            found = find_round(enumerate(lines, 1), Wanted(round_.table, round_.id))
+            players = [event["player"] for event in round_.of("bet_placed")]
+            for reader in (AUDITOR, Reader(), *map(Reader, players[-2:])):
+                story, receipt = tell(found, reader, Period()), None
+                if reader.player and round_.ended:
+                    receipt = make_receipt(found.extract(), reader.player, SignedLog(str(log.log)))
+                html = round_page(story, receipt and receipt.decode(), log.key)
+                page.evaluate(f"Object.assign(CURRENCIES, {CURRENCIES.search(html)[0]})")
+                assert standing_of(page, data_in(html)) == story.standing, words(page, "#standing")
+                seen |= {line.kind for paid in story.payouts for line in paid.lines}
+                seen |= {line.outcome for paid in story.payouts for line in paid.lines}
+    assert seen >= {"split", "double", "insurance", "surrender", "void", "blackjack", "push"}

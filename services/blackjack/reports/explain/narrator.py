@@ -47,7 +47,7 @@ _FACTS = {
     "bet_placed": ("player", "bet", "stakes", "client_seed"),
     "bet_cancelled": ("player", "bet", "stakes"),
     "action_taken": ("player", "hand", "action", "ref", "amount"),
-    "window_opened": ("kind", "hands"),
+    "window_opened": ("hands",),
     "window_closed": (),
     "hand_moved": ("hand", "move", "by"),
     "card_dealt": ("hand", "card"),

@@ -119,7 +119,7 @@ async function orDamaged(work) {
   }
 }
 
-orDamaged(async () => {
+async function start() {
   data = JSON.parse(byId("data").textContent);
   const facts = data.steps.flatMap((step) => step.fact ?? []);
   const table = drawSteps(facts);
@@ -131,4 +131,6 @@ orDamaged(async () => {
   startReplay(facts);
   byId("seed").oninput = () => orDamaged(() => judge(facts, table));
   await judge(facts, table);
-});
+}
+
+orDamaged(start);

@@ -50,8 +50,10 @@ function differences(entry, slip, facts, table, mix) {
   const bet = (id, { currency, stakes, client_seed }) => [id, currency, stakes, client_seed];
   const action = ({ hand, action, ref, amount }) => [hand, action, ref, amount];
   const paid = ({ currency, staked, payout, lines }) => [currency, staked, payout, lines];
-  const refusals = (slip.refusals ?? []).map(({ id, amount, stakes }) => [id, amount ?? sum(Object.values(stakes ?? {}))]);
-  const rejected = of("refused").filter((fact) => fact.is_rejected).map(({ id, amount }) => [id, amount]);
+  const refusals = (slip.refusals ?? []).map(({ id, type, hand = "", amount, stakes = {}, currency }) =>
+    [id, type.replaceAll("_", " "), hand, amount ?? sum(Object.values(stakes)), currency]);
+  const rejected = of("refused").filter((fact) => fact.is_rejected).map(({ id, ask, hand, amount, currency }) =>
+    [id, ask, hand, amount, ask === "place bet" ? currency : undefined]);
   const players = new Set([data.player, ...facts.flatMap((fact) => fact.player ?? [])]);
   const pairs = {
     "the round": [

@@ -24,7 +24,6 @@ _REASONS = {
     "withdrawn": "it had been withdrawn",
     "in_play": "the cards were dealt already",
 }
-_ASKS = {"place_bet": "bet", "cancel_bet": "cancel"}
 
 
 def refusal_of(event: Json, currency: str, *, is_late: bool, is_copy: bool) -> Json:
@@ -44,7 +43,7 @@ def refusal_of(event: Json, currency: str, *, is_late: bool, is_copy: bool) -> J
         "type": "refused",
         "player": str(command["player"]),
         "id": event["cause"],
-        "ask": _ASKS.get(kind, kind),
+        "ask": kind.replace("_", " "),
         "hand": str(command.get("hand", "")),
         "amount": amount,
         "currency": str(command.get("currency", currency)),
