@@ -162,8 +162,9 @@ def test_without_scripts_the_page_claims_nothing(open_page, tmp_path):
 def test_insurance_is_on_the_table(show):
     table = single_table("T T A 9 9 K").bet({"1": 3504, "2": 100}).act("insure", "1")
     page = show(round_page(story_of(play_out(table).lines, player="p")))
-    money = "35.04 EUR pays 0.00 EUR insurance 17.52 EUR pays 52.56 EUR"
+    money = "35.04 EUR lost insurance 17.52 EUR pays 52.56 EUR"
     assert words(page, "[data-hand='1'] .money") == money
+    assert words(page, "#standing ul") == "The cards are not those of the shuffle."  # Stacked.
 
 
 def test_a_split_is_drawn_as_two_hands_and_fits_a_phone(show):
@@ -322,7 +323,7 @@ def test_no_signed_value_can_be_edited_unnoticed(show, tmp_path):
 @pytest.mark.long
 def test_the_browser_agrees_with_the_audit_on_honest_rounds(show, tmp_path):
     page, seen = show(ANNAS_PAGE), set()
-    modern = play_record(kind=ModernCrowd, rounds=ROUNDS_COMPARED).lines
+    modern = play_record(kind=ModernCrowd, rounds=ROUNDS_COMPARED, silence=0.2, mischief=0.15).lines
     for name, lines in (("golden", golden_lines()), ("modern", modern)):
         log = signed(tmp_path / name, lines)
         for round_ in read_rounds(enumerate(lines, 1)):

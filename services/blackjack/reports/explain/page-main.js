@@ -9,7 +9,13 @@ const STANDINGS = {
 
 function showStanding(standing, says, faults = []) {
   const shown = [...new Set(faults)].slice(0, FAULTS_SHOWN_MAX);
-  const list = shown.length && element("ul", "", shown.map((fault) => element("li", "", fault)));
+  const list =
+    shown.length &&
+    element(
+      "ul",
+      "",
+      shown.map((fault) => element("li", "", fault)),
+    );
   byId("standing").className = `standing ${standing}`;
   fill("standing", element("strong", "", STANDINGS[standing]), element("span", "", says), list);
   fill("running", `${document.title} · ${STANDINGS[standing]}`);
@@ -31,9 +37,15 @@ function drawHeader(table) {
     ["Round id", element("code", "", printable(data.round_id))],
   ];
   document.title = title;
-  fill("eyebrow", ["Blackjack", data.mode && `${data.mode} game`, "record of play"].filter(Boolean).join(" · "));
+  fill(
+    "eyebrow",
+    ["Blackjack", data.mode && `${data.mode} game`, "record of play"].filter(Boolean).join(" · "),
+  );
   fill("title", `Round ${data.round} `, element("span", "", "at"), " ", named(data.table));
-  fill("facts", facts.filter(Boolean).map((fact) => element("div", "", entry(...fact))));
+  fill(
+    "facts",
+    facts.filter(Boolean).map((fact) => element("div", "", entry(...fact))),
+  );
   if (data.player === null) return;
   const [result, detail] = resultOf(table, settled);
   fill("result", element("strong", "", result), element("span", "", detail));
@@ -57,12 +69,21 @@ function drawSteps(facts) {
   const items = data.steps.map(({ seq, time, by, fact, text, aside }) => {
     if (fact) table.take(fact);
     const isChecked = fact && fact.type in SENTENCES;
-    const words = () => element("span", isChecked ? "text" : "text told",
-      isChecked ? sentence(fact, table) : text, aside && element("small", "", ` (${aside})`));
+    const words = () =>
+      element(
+        "span",
+        isChecked ? "text" : "text told",
+        isChecked ? sentence(fact, table) : text,
+        aside && element("small", "", ` (${aside})`),
+      );
     const when = () => Object.assign(element("time", "", time), { title: `seq ${seq}` });
     const mover = fact?.by ?? by;
     if (fact?.type === "refused") refused.push(element("li", "", when(), words()));
-    return element("li", "", element("button", "", when(), element("span", `by ${mover}`, mover), words()));
+    return element(
+      "li",
+      "",
+      element("button", "", when(), element("span", `by ${mover}`, mover), words()),
+    );
   });
   fill("steps", items);
   fill("refused", refused);
@@ -72,16 +93,33 @@ function drawSteps(facts) {
 
 function drawPayout({ player, currency, staked, payout, lines }, table) {
   const net = payout - staked;
-  const total = element("div", "total",
+  const total = element(
+    "div",
+    "total",
     element("h3", "", named(player)),
     element("p", "", "Staked ", element("b", "", money(staked, currency))),
     element("p", "", "Paid ", element("b", "", money(payout, currency))),
-    element("p", `net ${net > 0 ? "gain" : net < 0 ? "loss" : ""}`, (net > 0 ? "+" : "") + money(net, currency)));
-  const rows = lines.map((line) => element("li", "",
-    element("p", "", `${capital(line.kind)} on hand ${line.hand}`, element("small", "", named(line.ref))),
-    element("p", "", element("span", `outcome ${line.outcome}`, line.outcome)),
-    element("p", "", whyText(line, table)),
-    element("p", "working", workingText(line, table, currency))));
+    element(
+      "p",
+      `net ${net > 0 ? "gain" : net < 0 ? "loss" : ""}`,
+      (net > 0 ? "+" : "") + money(net, currency),
+    ),
+  );
+  const rows = lines.map((line) =>
+    element(
+      "li",
+      "",
+      element(
+        "p",
+        "",
+        `${capital(line.kind)} on hand ${line.hand}`,
+        element("small", "", named(line.ref)),
+      ),
+      element("p", "", element("span", `outcome ${line.outcome}`, line.outcome)),
+      element("p", "", whyText(line, table)),
+      element("p", "working", workingText(line, table, currency)),
+    ),
+  );
   return element("article", "panel payout", total, element("ul", "lines", rows));
 }
 
@@ -90,16 +128,19 @@ async function judge(facts, table) {
   const { audit, shuffle } = data;
   const typed = byId("seed").value;
   const checks = [{ faults: shuffle ? table.faults : [] }];
-  if (!crypto.subtle) checks.push({ gap: "A browser checks this page only over https, or as a saved file." });
+  if (!crypto.subtle)
+    checks.push({ gap: "A browser checks this page only over https, or as a saved file." });
   if (crypto.subtle && shuffle?.seed) checks.push(await checkShuffle(typed.trim(), facts, table));
   if (crypto.subtle && data.receipt) checks.push(await checkReceipt(facts, table));
   if (typed !== byId("seed").value) return; // A newer run will answer.
   if (audit.standing !== "verified") checks.push({ gap: audit.says });
-  if (!(table.outcome && shuffle?.seed)) checks.push({ gap: "The round's end, or its seed, is missing." });
+  if (!(table.outcome && shuffle?.seed))
+    checks.push({ gap: "The round's end, or its seed, is missing." });
   checks.forEach((check) => check.draw?.());
   const faults = checks.flatMap((check) => check.faults ?? []);
   const gap = checks.find((check) => check.gap)?.gap;
-  if (faults.length) showStanding("faulty", "Your browser found this:", [...faults, ...audit.faults]);
+  if (faults.length)
+    showStanding("faulty", "Your browser found this:", [...faults, ...audit.faults]);
   else if (audit.standing === "faulty") showStanding("faulty", audit.says, audit.faults);
   else if (gap) showStanding("unproved", gap);
   else showStanding("verified", verifiedText(table));
@@ -107,7 +148,9 @@ async function judge(facts, table) {
 
 function verifiedText(table) {
   const checked = ["the shuffle", "the play", table.settlements.size && "the payout"];
-  const signed = data.receipt ? " The house has signed them, if the key below is its published one." : "";
+  const signed = data.receipt
+    ? " The house has signed them, if the key below is its published one."
+    : "";
   return `Your browser has just checked ${listed(checked.filter(Boolean))}.${signed}`;
 }
 
@@ -124,7 +167,10 @@ async function start() {
   const facts = data.steps.flatMap((step) => step.fact ?? []);
   const table = drawSteps(facts);
   drawHeader(table);
-  fill("payouts", [...table.settlements.values()].map((settled) => drawPayout(settled, table)));
+  fill(
+    "payouts",
+    [...table.settlements.values()].map((settled) => drawPayout(settled, table)),
+  );
   byId("money").hidden = !table.settlements.size;
   drawShuffle(facts, table);
   if (data.receipt) drawReceipt();

@@ -3,27 +3,50 @@
 
 const fromBase64 = (text) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
 const toBase64 = (bytes) => btoa(String.fromCharCode(...bytes));
-const RECEIPT = /^c2sp\.org\/tlog-proof@v1\nextra (\S+)\nindex (\d+)\n((?:\S+\n)*)\n((\S+)\n(\d+)\n(\S+)\n)\n((?:— \S+ \S+\n)+)$/;
+const RECEIPT =
+  /^c2sp\.org\/tlog-proof@v1\nextra (\S+)\nindex (\d+)\n((?:\S+\n)*)\n((\S+)\n(\d+)\n(\S+)\n)\n((?:— \S+ \S+\n)+)$/;
 
 function readReceipt(text) {
   const found = RECEIPT.exec(text);
   if (!found) throw new Error("its receipt is not in a receipt's form");
   const [, extra, index, path, signed, origin, size, root, signatures] = found;
-  const [entry, slip, slipIndex, ...slipPath] = new TextDecoder("utf-8", { fatal: true }).decode(fromBase64(extra)).split("\n");
+  const [entry, slip, slipIndex, ...slipPath] = new TextDecoder("utf-8", { fatal: true })
+    .decode(fromBase64(extra))
+    .split("\n");
   const lines = (part) => part.split("\n").slice(0, -1);
-  return { entry, slip, slipIndex, slipPath, index, path: lines(path), signed, origin, size, root, signatures: lines(signatures) };
+  return {
+    entry,
+    slip,
+    slipIndex,
+    slipPath,
+    index,
+    path: lines(path),
+    signed,
+    origin,
+    size,
+    root,
+    signatures: lines(signatures),
+  };
 }
 
 // Null if this browser has no Ed25519.
 async function isSignedBy(key, { signed, origin, signatures }) {
   const [, name, id, encoded] = /^([^+]+)\+([0-9a-f]{8})\+(\S+)$/.exec(key);
   const bytes = fromBase64(encoded);
-  if (name !== origin || !toHex(await sha256(joined([utf8(`${name}\n`), bytes]))).startsWith(id)) return false;
-  const own = signatures.map((line) => line.split(" ")).filter((words) => words[1] === name)
-    .map((words) => fromBase64(words[2])).find((each) => toHex(each).startsWith(id));
+  if (name !== origin || !toHex(await sha256(joined([utf8(`${name}\n`), bytes]))).startsWith(id))
+    return false;
+  const own = signatures
+    .map((line) => line.split(" "))
+    .filter((words) => words[1] === name)
+    .map((words) => fromBase64(words[2]))
+    .find((each) => toHex(each).startsWith(id));
   try {
-    const verifier = await crypto.subtle.importKey("raw", bytes.slice(1), "Ed25519", false, ["verify"]);
-    return Boolean(own) && await crypto.subtle.verify("Ed25519", verifier, own.slice(4), utf8(signed));
+    const verifier = await crypto.subtle.importKey("raw", bytes.slice(1), "Ed25519", false, [
+      "verify",
+    ]);
+    return (
+      Boolean(own) && (await crypto.subtle.verify("Ed25519", verifier, own.slice(4), utf8(signed)))
+    );
   } catch (error) {
     if (error.name === "NotSupportedError") return null;
     throw error;
@@ -50,10 +73,24 @@ function differences(entry, slip, facts, table, mix) {
   const bet = (id, { currency, stakes, client_seed }) => [id, currency, stakes, client_seed];
   const action = ({ hand, action, ref, amount }) => [hand, action, ref, amount];
   const paid = ({ currency, staked, payout, lines }) => [currency, staked, payout, lines];
-  const refusals = (slip.refusals ?? []).map(({ id, type, hand = "", amount, stakes = {}, currency }) =>
-    [id, type.replaceAll("_", " "), hand, amount ?? sum(Object.values(stakes)), currency]);
-  const rejected = of("refused").filter((fact) => fact.is_rejected).map(({ id, ask, hand, amount, currency }) =>
-    [id, ask, hand, amount, ask === "place bet" ? currency : undefined]);
+  const refusals = (slip.refusals ?? []).map(
+    ({ id, type, hand = "", amount, stakes = {}, currency }) => [
+      id,
+      type.replaceAll("_", " "),
+      hand,
+      amount ?? sum(Object.values(stakes)),
+      currency,
+    ],
+  );
+  const rejected = of("refused")
+    .filter((fact) => fact.is_rejected)
+    .map(({ id, ask, hand, amount, currency }) => [
+      id,
+      ask,
+      hand,
+      amount,
+      ask === "place bet" ? currency : undefined,
+    ]);
   const players = new Set([data.player, ...facts.flatMap((fact) => fact.player ?? [])]);
   const pairs = {
     "the round": [
@@ -61,26 +98,49 @@ function differences(entry, slip, facts, table, mix) {
       [entry.table, entry.round, entry.round_id, entry.mode, entry.outcome],
     ],
     "the player": [[...players], [slip.player]],
-    "the seeds": [[commitment, seed, seed && decks, mix], [entry.commitment, entry.seed, entry.seed && entry.decks, entry.mix]],
+    "the seeds": [
+      [commitment, seed, seed && decks, mix],
+      [entry.commitment, entry.seed, entry.seed && entry.decks, entry.mix],
+    ],
     "the cards": [dealtIn(facts).map(({ hand, card }) => [hand, card]), entry.cards],
     "the moves": [of("hand_moved").map(({ hand, move, by }) => [hand, move, by]), entry.moves],
     "the offers": [table.prices, entry.prices],
-    "the bet": [of("bet_placed").map((each) => bet(each.bet, each)), (slip.bets ?? []).map((each) => bet(each.id, each))],
-    "the bets taken back": [of("bet_cancelled").length, (slip.bets ?? []).filter((each) => each.cancelled).length],
+    "the bet": [
+      of("bet_placed").map((each) => bet(each.bet, each)),
+      (slip.bets ?? []).map((each) => bet(each.id, each)),
+    ],
+    "the bets taken back": [
+      of("bet_cancelled").length,
+      (slip.bets ?? []).filter((each) => each.cancelled).length,
+    ],
     "the answers": [of("action_taken").map(action), (slip.actions ?? []).map(action)],
     "the refusals": [rejected.slice(0, SLIP_LIST_MAX), refusals],
     "the payout": [of("player_settled").map(paid), slip.settlement ? [paid(slip.settlement)] : []],
   };
   // Both sides were written with their keys sorted.
-  return Object.keys(pairs).filter((what) => JSON.stringify(pairs[what][0]) !== JSON.stringify(pairs[what][1]));
+  return Object.keys(pairs).filter(
+    (what) => JSON.stringify(pairs[what][0]) !== JSON.stringify(pairs[what][1]),
+  );
 }
 
 async function checkReceipt(facts, table) {
   const receipt = readReceipt(data.receipt.text);
   const [entry, slip] = [JSON.parse(receipt.entry), JSON.parse(receipt.slip)];
   const isSigned = await isSignedBy(data.receipt.key, receipt);
-  const isLogged = await leadsTo(receipt.root, receipt.entry, receipt.index, receipt.size, receipt.path);
-  const isInRound = await leadsTo(entry.slips_root, receipt.slip, receipt.slipIndex, entry.slips, receipt.slipPath);
+  const isLogged = await leadsTo(
+    receipt.root,
+    receipt.entry,
+    receipt.index,
+    receipt.size,
+    receipt.path,
+  );
+  const isInRound = await leadsTo(
+    entry.slips_root,
+    receipt.slip,
+    receipt.slipIndex,
+    entry.slips,
+    receipt.slipPath,
+  );
   const differing = differences(entry, slip, facts, table, toHex(await mixOf(table)));
   const results = {
     "signature-check": isSigned === false && "The receipt is not signed by the key that is shown.",

@@ -14,12 +14,24 @@ class Hand {
   constructor(name, cards = []) {
     Object.assign(this, { name, cards, isDoubled: false });
   }
-  get hardTotal() { return sum(this.cards.map(valueOf)); }
-  get isSoft() { return this.hardTotal <= 11 && this.cards.some((card) => card[0] === "A"); }
-  get total() { return this.hardTotal + 10 * this.isSoft; }
-  get isFirstTwo() { return this.cards.length === 2 && !/[ab]$/.test(this.name); }
-  get isBlackjack() { return this.isFirstTwo && this.total === 21; }
-  get isPair() { return this.isFirstTwo && valueOf(this.cards[0]) === valueOf(this.cards[1]); }
+  get hardTotal() {
+    return sum(this.cards.map(valueOf));
+  }
+  get isSoft() {
+    return this.hardTotal <= 11 && this.cards.some((card) => card[0] === "A");
+  }
+  get total() {
+    return this.hardTotal + 10 * this.isSoft;
+  }
+  get isFirstTwo() {
+    return this.cards.length === 2 && !/[ab]$/.test(this.name);
+  }
+  get isBlackjack() {
+    return this.isFirstTwo && this.total === 21;
+  }
+  get isPair() {
+    return this.isFirstTwo && valueOf(this.cards[0]) === valueOf(this.cards[1]);
+  }
 
   may(move) {
     if (move === "double") return this.isFirstTwo && this.hardTotal >= 8 && this.hardTotal <= 11;
@@ -28,7 +40,9 @@ class Hand {
 
   chartMove(dealerCard) {
     const kind = this.isPair ? "pair" : this.isFirstTwo ? "first" : "later";
-    return CHART[`${kind} ${this.isSoft ? "soft" : "hard"} ${this.total}`]?.[valueOf(dealerCard) - 1];
+    return CHART[`${kind} ${this.isSoft ? "soft" : "hard"} ${this.total}`]?.[
+      valueOf(dealerCard) - 1
+    ];
   }
 
   outcomeAgainst(dealer) {
@@ -74,7 +88,8 @@ class Table {
 
   take(fact) {
     this.inPlay = fact.type === "refused" ? null : fact.hand;
-    if (this.outcome && fact.type !== "refused") this.faults.push("Play goes on after the round's end.");
+    if (this.outcome && fact.type !== "refused")
+      this.faults.push("Play goes on after the round's end.");
     if (fact.type !== "refused") this[fact.type](fact);
   }
 
@@ -84,7 +99,12 @@ class Table {
   }
 
   bet_placed(bet) {
-    const wagers = Object.entries(bet.stakes).map(([hand, stake]) => ({ ref: bet.bet, kind: "bet", hand, stake }));
+    const wagers = Object.entries(bet.stakes).map(([hand, stake]) => ({
+      ref: bet.bet,
+      kind: "bet",
+      hand,
+      stake,
+    }));
     const hands = Object.keys(bet.stakes);
     if (this.hand("dealer").cards.length) this.faults.push("A bet is placed after the deal.");
     if (data.mode === "single" && this.boxes.length && String(hands) !== String(this.boxes)) {
@@ -104,8 +124,9 @@ class Table {
   }
 
   window_opened({ hands }) {
-    this.offers = hands;
-    for (const [name, { price }] of Object.entries(hands)) if (price !== undefined) this.prices[name] = price;
+    [this.offers, this.#chosen] = [hands, null];
+    for (const [name, { price }] of Object.entries(hands))
+      if (price !== undefined) this.prices[name] = price;
   }
 
   window_closed() {
@@ -127,7 +148,9 @@ class Table {
   hand_moved({ hand: name, move, by }) {
     const hand = this.hand(name);
     if (this.#owedACard.length || name !== this.#toPlay[0] || !this.#allows(hand, move, by)) {
-      this.faults.push(`Hand ${name} ${MOVES[move]} on ${scoreText(hand)}, which the rules don't give.`);
+      this.faults.push(
+        `Hand ${name} ${MOVES[move]} on ${scoreText(hand)}, which the rules don't give.`,
+      );
     }
     [this.offers, this.#chosen] = [{}, null];
     if (move === "split") return this.#split(hand);
@@ -137,7 +160,8 @@ class Table {
   }
 
   #allows(hand, move, by) {
-    if (hand.total === 21 || by === "rule") return hand.total === 21 && by === "rule" && move === "stand";
+    if (hand.total === 21 || by === "rule")
+      return hand.total === 21 && by === "rule" && move === "stand";
     if (data.mode && (data.mode === "live") !== (by === "chart")) return false;
     if (by === "chart") return move === hand.chartMove(this.hand("dealer").cards[0] ?? "");
     if (by === "expiry") return move === "stand" && !this.#chosen;
@@ -147,7 +171,9 @@ class Table {
   #split({ name, cards }) {
     const halves = [name + "a", name + "b"];
     this.hands.delete(name);
-    halves.forEach((half, place) => this.hands.set(half, new Hand(half, cards.slice(place, place + 1))));
+    halves.forEach((half, place) =>
+      this.hands.set(half, new Hand(half, cards.slice(place, place + 1))),
+    );
     this.#toPlay.splice(0, 1, ...halves);
     this.#owedACard.push(...halves);
     for (const wager of [...this.wagers.values()].flat()) {
@@ -171,24 +197,38 @@ class Table {
   player_settled(settled) {
     const { player, currency, lines } = settled;
     const due = (this.wagers.get(player) ?? []).map((wager) => this.#lineFor(player, wager));
-    const wagersIn = (all) => JSON.stringify(all.map(({ ref, kind, hand, stake }) => [ref, kind, hand, stake]));
+    const wagersIn = (all) =>
+      JSON.stringify(all.map(({ ref, kind, hand, stake }) => [ref, kind, hand, stake]));
     const say = (amount) => money(amount, currency);
     this.settlements.set(player, settled);
     if (wagersIn(due) !== wagersIn(lines) || currency !== this.currencies.get(player)) {
-      const stakes = (all) => listed(all.map((each) => `${say(each.stake)} on hand ${each.hand}`)) || "nothing";
-      return this.faults.push(`The payout is for ${stakes(lines)}, which is not what was staked: ${stakes(due)}.`);
+      const stakes = (all) =>
+        listed(all.map((each) => `${say(each.stake)} on hand ${each.hand}`)) || "nothing";
+      return this.faults.push(
+        `The payout is for ${stakes(lines)}, which is not what was staked: ${stakes(due)}.`,
+      );
     }
     for (const [place, { kind, hand, outcome, payout }] of lines.entries()) {
       const right = due[place];
       if (payout !== right.payout) {
-        this.faults.push(`The ${kind} on hand ${hand} is paid ${say(payout)}, but the rules pay ${say(right.payout)}.`);
+        this.faults.push(
+          `The ${kind} on hand ${hand} is paid ${say(payout)}, but the rules pay ${say(right.payout)}.`,
+        );
       } else if (outcome !== right.outcome) {
-        this.faults.push(`The ${kind} on hand ${hand} is called “${outcome}”, but it is “${right.outcome}”.`);
+        this.faults.push(
+          `The ${kind} on hand ${hand} is called “${outcome}”, but it is “${right.outcome}”.`,
+        );
       }
     }
-    for (const [total, part] of [["staked", "stake"], ["payout", "payout"]]) {
+    for (const [total, part] of [
+      ["staked", "stake"],
+      ["payout", "payout"],
+    ]) {
       const added = sum(lines.map((line) => line[part]));
-      if (settled[total] !== added) this.faults.push(`A total is ${say(settled[total])}, but its parts add up to ${say(added)}.`);
+      if (settled[total] !== added)
+        this.faults.push(
+          `A total is ${say(settled[total])}, but its parts add up to ${say(added)}.`,
+        );
     }
   }
 
@@ -198,8 +238,13 @@ class Table {
     if (this.isVoid) outcome = "void";
     else if (wager.kind === "insurance") outcome = dealer.isBlackjack ? "win" : "lose";
     else if (this.sold.get(player)?.includes(wager.hand)) outcome = "surrender";
-    else if (hand && (wager.kind !== "double" || hand.isDoubled)) outcome = hand.outcomeAgainst(dealer);
-    return { ...wager, outcome, payout: paidAt(wager.stake, this.rateOf({ ...wager, outcome }) ?? 0) };
+    else if (hand && (wager.kind !== "double" || hand.isDoubled))
+      outcome = hand.outcomeAgainst(dealer);
+    return {
+      ...wager,
+      outcome,
+      payout: paidAt(wager.stake, this.rateOf({ ...wager, outcome }) ?? 0),
+    };
   }
 
   round_ended({ outcome }) {

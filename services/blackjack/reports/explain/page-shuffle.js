@@ -12,7 +12,9 @@ const EMPTY_SEED = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852
 async function mixOf(table) {
   const { mix, before, after } = data.shuffle;
   if (!table.bets.size) return fromHex(mix);
-  const own = await Promise.all([...table.bets.values()].map((bet) => sha256(utf8(bet.client_seed))));
+  const own = await Promise.all(
+    [...table.bets.values()].map((bet) => sha256(utf8(bet.client_seed))),
+  );
   return sha256(joined([...before.map(fromHex), ...own, ...after.map(fromHex)]));
 }
 
@@ -53,10 +55,14 @@ async function checkShuffle(typed, facts, table) {
   const [seed, mix, dealt] = [fromHex(typed), await mixOf(table), dealtIn(facts)];
   const hash = toHex(await sha256(seed));
   const cards = await shuffled(seed, mix, data.shuffle.decks, dealt.length);
-  let faults = dealt.flatMap(({ hand, card }, place) => card === cards[place] ? [] :
-    `${handName(hand)} got ${cardName(card)}, but the shuffle gives ${cardName(cards[place])}.`);
+  let faults = dealt.flatMap(({ hand, card }, place) =>
+    card === cards[place]
+      ? []
+      : `${handName(hand)} got ${cardName(card)}, but the shuffle gives ${cardName(cards[place])}.`,
+  );
   if (faults.length > dealt.length / 2) faults = ["The cards are not those of the shuffle."];
-  if (hash !== data.shuffle.commitment) faults.unshift("The seed is not the one that the house committed to.");
+  if (hash !== data.shuffle.commitment)
+    faults.unshift("The seed is not the one that the house committed to.");
   return { faults, draw: () => drawResult(hash, toHex(mix), cards, dealt) };
 }
 
@@ -66,26 +72,41 @@ function drawResult(hash, mix, cards, dealt) {
   const isKept = hash === data.shuffle.commitment;
   fill("seed-hash", hash);
   fill("mix", mix);
-  fill("computed", cards.map((card, place) => drawComputed(card, dealt[place])));
+  fill(
+    "computed",
+    cards.map((card, place) => drawComputed(card, dealt[place])),
+  );
   mark("commitment-check", isKept, isKept ? "matches" : "does not match");
-  mark("cards-check", hash && !wrong, !hash ? "no seed" : wrong ? `${wrong} of ${cards.length} differ` : agreed);
+  mark(
+    "cards-check",
+    hash && !wrong,
+    !hash ? "no seed" : wrong ? `${wrong} of ${cards.length} differ` : agreed,
+  );
 }
 
 function drawComputed(card, dealt) {
   const where = dealt.hand === "dealer" ? "dealer" : `hand ${dealt.hand}`;
-  const caption = element("figcaption", "", card === dealt.card ? where : `was ${cardName(dealt.card)}`);
+  const caption = element(
+    "figcaption",
+    "",
+    card === dealt.card ? where : `was ${cardName(dealt.card)}`,
+  );
   return element("figure", card === dealt.card ? "" : "wrong", drawCard(card), caption);
 }
 
 function drawShuffle(facts, table) {
   const { commitment, seed, decks, before = [], after = [], is_unstirred } = data.shuffle ?? {};
   const [bets, others] = [[...table.bets.values()], [...before, ...after]];
-  const isStirred = bets.some((bet) => bet.client_seed) || others.some((hash) => hash !== EMPTY_SEED);
+  const isStirred =
+    bets.some((bet) => bet.client_seed) || others.some((hash) => hash !== EMPTY_SEED);
   byId("unstirred").hidden = bets.length ? isStirred || !dealtIn(facts).length : !is_unstirred;
   if (!seed) {
     const lacks = commitment ? "The seed" : "The start of this round";
-    fill("shuffle-lead", `${lacks} is not in the record, so the cards can't be worked out. `,
-      commitment && ["The house's commitment is ", element("code", "", commitment), "."]);
+    fill(
+      "shuffle-lead",
+      `${lacks} is not in the record, so the cards can't be worked out. `,
+      commitment && ["The house's commitment is ", element("code", "", commitment), "."],
+    );
     byId("proof").hidden = true;
     return;
   }
@@ -104,13 +125,18 @@ function drawStir({ player, client_seed }) {
 
 function drawOthers(before, after) {
   const count = grouped(before.length + after.length + 1);
-  const summary = element("summary", "", `Yours is number ${grouped(before.length + 1)} of ${count}. Show the others' hashes`);
+  const summary = element(
+    "summary",
+    "",
+    `Yours is number ${grouped(before.length + 1)} of ${count}. Show the others' hashes`,
+  );
   const hashes = element("code", "hashes", [...before, "(yours)", ...after].join("\n"));
   return entry("Other bettors' seeds", element("details", "", summary, hashes));
 }
 
 function mixLimit(bets, others) {
-  if (!bets.length) return "No bettor's seed is shown here, so the mix is taken as given. Each bettor's own page checks that their seed is in it.";
+  if (!bets.length)
+    return "No bettor's seed is shown here, so the mix is taken as given. Each bettor's own page checks that their seed is in it.";
   if (!others.length) return "";
   return "This proves that your seed went into the mix. The others' seeds are private, so only an auditor can tell that each hash is a real bettor's.";
 }

@@ -41,14 +41,20 @@ function drawMoney(table, name) {
         sums.set(currency, (sums.get(currency) ?? 0) + line[part]);
       }
     }
-    return [...sums].map(([currency, amount]) => money(amount, currency));
+    return [...sums].map(([currency, amount]) => amount && money(amount, currency));
   };
+  const drawPaid = (amount) => element("span", "paid", amount ? `pays ${amount}` : "lost");
   const paid = [...table.settlements].map(([player, { lines }]) => [player, lines]);
-  return element("div", "money",
+  return element(
+    "div",
+    "money",
     total(table.wagers, false, "stake").map((amount) => element("span", "chip", amount)),
-    total(paid, false, "payout").map((amount) => element("span", "paid", `pays ${amount}`)),
-    total(table.wagers, true, "stake").map((amount) => element("span", "insured", `insurance ${amount}`)),
-    total(paid, true, "payout").map((amount) => element("span", "paid", `pays ${amount}`)));
+    total(paid, false, "payout").map(drawPaid),
+    total(table.wagers, true, "stake").map((amount) =>
+      element("span", "insured", `insurance ${amount}`),
+    ),
+    total(paid, true, "payout").map(drawPaid),
+  );
 }
 
 function startReplay(facts) {
@@ -59,11 +65,20 @@ function startReplay(facts) {
   function show(index) {
     const before = shown;
     shown = Math.max(0, Math.min(last, index));
-    const table = tableAfter(facts, data.steps.slice(0, shown + 1).filter((step) => step.fact).length);
+    const table = tableAfter(
+      facts,
+      data.steps.slice(0, shown + 1).filter((step) => step.fact).length,
+    );
     const hasFreshCard = shown === before + 1 && data.steps[shown].fact?.type === "card_dealt";
     const draw = (name) => drawHand(table, table.hand(name), hasFreshCard);
     fill("dealer", draw("dealer"));
-    fill("hands", [...table.hands.keys()].filter((name) => name !== "dealer").sort().map(draw));
+    fill(
+      "hands",
+      [...table.hands.keys()]
+        .filter((name) => name !== "dealer")
+        .sort()
+        .map(draw),
+    );
     items[before].removeAttribute("aria-current");
     items[shown].setAttribute("aria-current", "step");
     fill("caption", items[shown].querySelector(".text").textContent);
@@ -99,10 +114,13 @@ function startReplay(facts) {
   byId("next").onclick = () => goTo(shown + 1);
   byId("last").onclick = () => goTo(last);
   byId("play").onclick = () => (timer ? pause() : play());
-  items.forEach((item, index) => (item.onclick = () => {
-    goTo(index);
-    byId("felt").scrollIntoView({ block: "nearest" });
-  }));
+  items.forEach(
+    (item, index) =>
+      (item.onclick = () => {
+        goTo(index);
+        byId("felt").scrollIntoView({ block: "nearest" });
+      }),
+  );
   document.onkeydown = (event) => {
     const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (move && !event.altKey && !event.target.matches("input, textarea")) goTo(shown + move);

@@ -1,6 +1,7 @@
 // The round in words. Text from the record goes into the page only as text.
 
 const SUIT_SIGNS = { C: "♣", D: "♦", H: "♥", S: "♠" };
+const LIST_FORMAT = new Intl.ListFormat("en-GB");
 const MOVES = { hit: "hits", stand: "stands", double: "doubles", split: "splits" };
 const MOVERS = {
   player: "as the player chose",
@@ -40,7 +41,7 @@ const grouped = (whole) => String(whole).replace(/\B(?=(\d{3})+$)/g, ",");
 const rankOf = (card) => card[0].replace("T", "10");
 const cardName = (card) => rankOf(card) + SUIT_SIGNS[card[1]];
 const handName = (name) => (name === "dealer" ? "The dealer" : `Hand ${name}`);
-const listed = (items) => new Intl.ListFormat("en-GB").format(items);
+const listed = (items) => LIST_FORMAT.format(items);
 
 // The space does not break, so that a figure keeps its currency.
 function money(minorUnits, currency) {
@@ -85,7 +86,8 @@ const SENTENCES = {
     `${does(player, "staked", "staked")} ${money(staked, currency)}, and ` +
     `${isYou(player) ? "are" : "is"} paid ${money(payout, currency)}.`,
   refused({ player, ask, hand, amount, currency, id, why, is_owed }) {
-    const what = (hand ? ` for hand ${hand}` : "") + (amount ? ` with ${money(amount, currency)}` : "");
+    const what =
+      (hand ? ` for hand ${hand}` : "") + (amount ? ` with ${money(amount, currency)}` : "");
     const owed = is_owed ? " Money taken for it is due back." : "";
     return `${isYou(player) ? "Your" : `${player}'s`} “${ask}”${what} (command ${id}) ${why}.${owed}`;
   },
@@ -96,10 +98,14 @@ const sentence = (fact, table) =>
   SENTENCES[fact.type](fact, table).split("\u00a0").map(printable).join("\u00a0");
 
 function whyText(line, table) {
-  const [hand, dealer] = [table.hands.get(line.hand) ?? new Hand(line.hand), scoreText(table.hand("dealer"))];
+  const [hand, dealer] = [
+    table.hands.get(line.hand) ?? new Hand(line.hand),
+    scoreText(table.hand("dealer")),
+  ];
   if (line.outcome === "void") return "The round is void, so the stake comes back.";
   if (line.outcome === "surrender") return "Sold back at the price offered.";
-  if (line.kind === "insurance") return `It pays 2:1 on a dealer's blackjack. The dealer has ${dealer}.`;
+  if (line.kind === "insurance")
+    return `It pays 2:1 on a dealer's blackjack. The dealer has ${dealer}.`;
   if (hand.total > 21) return `${hand.total} is bust.`;
   const pays = { blackjack: ": pays 3:2", win: ": pays 1:1" }[line.outcome] ?? "";
   return `${capital(scoreText(hand))} against the dealer's ${dealer}${pays}.`;
@@ -108,7 +114,8 @@ function whyText(line, table) {
 function workingText(line, table, currency) {
   const rate = table.rateOf(line);
   const [stake, paid] = [money(line.stake, currency), money(line.payout, currency)];
-  if (rate === undefined || paidAt(line.stake, rate) !== line.payout) return `${stake} pays ${paid}`;
+  if (rate === undefined || paidAt(line.stake, rate) !== line.payout)
+    return `${stake} pays ${paid}`;
   const times = line.outcome === "surrender" ? `${(rate / 100).toFixed(2)}%` : rate / WHOLE_STAKE;
   const rounded = (line.stake * rate) % WHOLE_STAKE ? ", rounded down" : "";
   return `${stake} ×\u00a0${times} =\u00a0${paid}${rounded}`;

@@ -19,10 +19,10 @@ from blackjack.common.templates import page_part, template
 from blackjack.engine.cards import Hand
 from blackjack.engine.chart import chart_move
 from blackjack.engine.moves import may_split
-from blackjack.log.events import parse_line
 from blackjack.log.marks import mark_line
 from blackjack.log.period import Period
 from blackjack.log.search import Wanted, find_round
+from blackjack.log.stored import parse_line
 from blackjack.reports.explain.narrator import Step
 from blackjack.reports.explain.proof import UNSTIRRED, Proof
 from blackjack.reports.explain.reader import Reader

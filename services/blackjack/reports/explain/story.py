@@ -46,6 +46,8 @@ def tell(found: FoundRound, reader: Reader, clock: Period, whole: Verdict | None
         findings = [f"The audit has a finding of the kind “{kind}”." for kind in _kinds(faults)]
     elif whole and whole.result == "upgrade":
         standing, judgement = "unproved", "Only a later release can check the rest of the record."
+    if whole and whole.signed_log and standing != "faulty":
+        judgement += f" {whole.signed_log}"
     return Story(
         round_,
         reader,
