@@ -132,6 +132,7 @@ EDITS = {
 }
 
 
+@pytest.mark.long
 def test_each_kind_of_edit_turns_the_banner_red_and_is_named(show):
     for finding, change in EDITS.items():
         change(data := data_in(ANNAS_PAGE))
