@@ -1,0 +1,142 @@
+"""Tokens, ids, bad parameters and the OpenAPI document."""
+
+import subprocess
+import sys
+from random import Random
+
+import pytest
+
+from blackjack.common.errors import CannotRun
+from blackjack_api.routes import router
+from blackjack_api.tokens import Tokens
+from tests.api.serving import last_public_seqs
+from tests.support.records import play_record
+from tests.support.saving import every_way
+from tests.support.story import live_table
+from tests.support.tools import clean_environment
+
+WIDE = "".join(chr(Random(n).randrange(0x10000, 0x10FFFF)) for n in range(125))
+IDS = [
+    "a/b",
+    "/",
+    "a\0b",
+    "a",
+    "a\n",
+    "\r\nid: 9",
+    "..",
+    "%2F?x=#+ &",
+    "'; --",
+    "A",
+    "é\u2028",
+    WIDE,
+]
+IDS += ["\1" * 125]
+
+
+def test_any_id_is_stored_and_found(serve):
+    played = play_record(modes=dict.fromkeys(IDS, "single"), rounds=1)
+    api, last = serve(played.lines), last_public_seqs(played.events)
+    assert [each["table"] for each in api.every("tables", limit=1)] == sorted(IDS)
+    assert len(api.every("rounds", limit=1)) == len(IDS)
+    for table in IDS:
+        player = f"{table}-p0"
+        assert api.table(table, player=player)["last_round"]["bet"]["player"] == player
+        assert [each["table"] for each in api.every("rounds", player=player, table=table)] == [
+            table
+        ]
+        with api.stream(table, 0, player=player) as stream:
+            assert {event["table"] for event in stream.up_to(last[table])} == {table}
+    story = live_table()
+    for id_ in IDS:
+        story.bet({"1": 100}, id_, id=id_, client_seed=id_)
+    api.take(story.lines)
+    assert [api.command(id_)["player"] for id_ in IDS] == IDS
+
+
+def test_a_bad_request_gets_a_problem_that_names_the_parameter(serve):
+    api = serve(live_table().lines)
+    for path, status, parameter in [
+        ("/v1/tables?limit=501", 400, "limit"),
+        ("/v1/rounds?limit=0", 400, "limit"),
+        ("/v1/tables?status=shut", 400, "status"),
+        ("/v1/tables?cursor=é", 400, "cursor"),
+        ("/v1/rounds?cursor=InQi", 400, "cursor"),
+        ("/v1/rounds?player=", 400, "player"),
+        ("/v1/tables/t?player=ann&player=bob", 400, "player"),
+        ("/v1/tables/" + "x" * 129, 400, "table"),
+        ("/v1/streams/t?after=" + "9" * 30, 400, "after"),
+        ("/v1/commands?table=t", 400, "id"),
+        ("/v1/tables/other", 404, "table"),
+        ("/v1/streams/other", 404, "table"),
+        ("/v1/rounds/%00%FF/page", 404, "round_id"),
+        ("/v1/nothing", 404, None),
+    ]:
+        response = api.ask(path)
+        assert response.headers["content-type"] == "application/problem+json"
+        problem = response.json()
+        assert (response.status_code, problem["status"]) == (status, status), path
+        assert problem.get("parameter") == parameter
+    resumed = api.http.get("/v1/streams/t", headers={"Last-Event-ID": "x"})
+    assert resumed.json()["parameter"] == "Last-Event-ID"
+    assert api.http.post("/v1/tables").status_code == 405
+
+
+def test_no_token_no_data(serve, tmp_path):
+    (file := tmp_path / "tokens").write_text("old-token\n\nnew-token\n")
+    table = live_table()
+    api = serve(table.lines, tokens=Tokens(file))
+    for route in router.routes:
+        path = route.path_format.format(table="t", round_id=table.round_id)
+        for given in (None, "Bearer", "Bearer old", "Basic old-token", "old-token", b"Bearer \xff"):
+            response = api.http.get(path, headers={"Authorization": given} if given else {})
+            assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
+    for given in ("Bearer old-token", "bearer  new-token"):
+        assert api.http.get("/v1/tables", headers={"Authorization": given}).status_code == 200
+    assert api.get("/openapi.json")["security"] == [{"token": []}]
+
+
+@every_way
+def test_a_token_file_may_be_saved_in_any_way(tmp_path, save):
+    (file := tmp_path / "tokens").write_bytes(save("one\ntwo \n"))
+    allowed = [Tokens(file).allow(b"Bearer " + each) for each in (b"one", b"two", b"", b"onetwo")]
+    assert allowed == [True, True, False, False]
+
+
+@pytest.mark.parametrize(("text", "cause"), [("\n", "is empty"), ("a\n# secret\n", "Line 2")])
+def test_a_bad_token_file_is_refused_and_not_quoted(tmp_path, text, cause):
+    (file := tmp_path / "tokens").write_text(text)
+    with pytest.raises(CannotRun, match=cause) as raised:
+        Tokens(file)
+    assert "# secret" not in str(raised.value)
+
+
+def test_the_reference_page_has_every_route_and_loads_nothing(serve):
+    response = serve().ask("/")
+    assert all(f"GET {route.path_format}<" in response.text for route in router.routes)
+    assert "<script" not in response.text and "//" not in response.text
+    assert response.headers["content-security-policy"].startswith("default-src 'none'")
+
+
+@pytest.mark.long
+def test_schemathesis_finds_nothing(serve, tmp_path):
+    """Streams of tables that exist never end, so it is given those for the other routes alone."""
+    played = play_record(modes={"the-live-table": "live"}, rounds=2)
+    api = serve(played.lines)
+    known = {"path.round_id": played.events[1]["round_id"], "query.table": "the-live-table"}
+    settings = "[[operations]]\ninclude-path-regex = 'rounds/|commands'\n[operations.parameters]\n"
+    settings += "".join(f'"{name}" = "{value}"\n' for name, value in known.items())
+    (tmp_path / "schemathesis.toml").write_text(settings)
+    flags = ["--seed=1", "--max-examples=25", "--phases=coverage,fuzzing", "--request-timeout=60"]
+    flags += [
+        "--suppress-health-check=all",
+        "--exclude-checks=positive_data_acceptance",
+    ]  # Cursors.
+    done = subprocess.run(
+        [sys.executable, "-m", "schemathesis.cli", "run", f"{api.url}/openapi.json", *flags],
+        cwd=tmp_path,
+        env=clean_environment(NO_PROXY="*"),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert api.metric("requests_total") > 25 * len(router.routes)

@@ -1,0 +1,120 @@
+"""Nothing of one bettor reaches another's view: marks are planted, and every route is searched."""
+
+import json
+import re
+from collections import defaultdict
+
+import pytest
+from tests.notary.signing import signed
+
+from blackjack_api import privacy
+from blackjack_api.evidence import LogAddress
+from blackjack_api.routes import router
+from blackjack_contracts.events import EVENT_MODELS
+from blackjack_contracts.receipts.receipt import Receipt
+from tests.api.serving import last_public_seqs
+from tests.support.modern_crowd import ModernCrowd
+from tests.support.records import play_record
+
+NOT_FOR_PLAYERS = {"/v1/commands", "/v1/rounds/{round_id}/events"}
+OPERATOR = "an operator"
+
+
+class MarkedCrowd(ModernCrowd):
+    def _command(self, table, kind, **fields):
+        if kind in ("void_round", "close_table"):
+            fields |= {"reason": f"suspect {table}-p0 and {table}-p1", "by": "marked-operator"}
+        return super()._command(table, kind, **fields) | {"meta": {"tag": self._mark()}}
+
+    def _bet(self, event, player):
+        bet = super()._bet(event, player)
+        stakes = {box: self.random.randrange(100_001, 499_999, 2) for box in bet["stakes"]}
+        return bet | {"stakes": stakes, "client_seed": self._mark(), "meta": {"tag": self._mark()}}
+
+    def _on_bet_placed(self, event):
+        if self.random.random() < 0.08:
+            return [self._in_round(event, "void_round")]
+        return super()._on_bet_placed(event)
+
+    def _mark(self):
+        return f"mark{self.random.getrandbits(48):012x}"
+
+
+def marks_by_owner(events):
+    """What a player has sent is theirs, even if it is another's too."""
+    marks = defaultdict(set)
+    for event in events:
+        marks[OPERATOR] |= {event["prev"], "marked-operator", "suspect"}
+        if command := event.get("command"):
+            own = marks[command.get("player", OPERATOR)]
+            own |= {command.get(name) for name in ("id", "player", "client_seed", "ref")} - {None}
+            own |= set(command.get("meta", {}).values())
+            money = [*command.get("stakes", {}).values(), command.get("amount", 0)]
+        else:
+            own, money = (
+                marks[event.get("player")],
+                [event.get("staked", 0), event.get("payout", 0)],
+            )
+        own |= {form for n in money if n > 50_000 for form in (str(n), f"{n:,}", f"{n / 100:,.2f}")}
+    return marks
+
+
+def all_shown_to(api, viewer, events):
+    """The text of every route that is fit for players."""
+    shown = defaultdict(str)
+
+    def ask(route, path=None, **parameters):
+        response = api.ask(path or route, player=viewer, **parameters)
+        assert response.status_code < 500
+        shown[route] += response.text
+        return response
+
+    ask("/v1/tables")
+    ask("/v1/rounds")
+    for table, seq in last_public_seqs(events).items():
+        ask("/v1/tables/{table}", f"/v1/tables/{table}")
+        ask("/v1/rounds", table=table)
+        with api.stream(table, 0, player=viewer) as stream:
+            shown["/v1/streams/{table}"] += json.dumps(stream.up_to(seq))
+    for opened in (event for event in events if event["type"] == "round_opened"):
+        for part in ("", "/page", "/receipt"):
+            route = "/v1/rounds/{round_id}" + part
+            response = ask(route, route.format(**opened))
+        if response.is_success:
+            receipt = Receipt.parse(response.content)
+            shown[route] += (receipt.entry + receipt.slip).decode()
+    assert shown.keys() | NOT_FOR_PLAYERS == {route.path_format for route in router.routes}
+    return shown
+
+
+def found_in(text, marks):
+    words = set(re.findall(r"[\w-]+", text)) | set(
+        re.findall(r"\b\d{1,3}(?:,\d{3})*(?:\.\d\d)?", text)
+    )
+    return marks & words
+
+
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.long)])
+def test_no_route_shows_a_viewer_anothers_mark(serve, tmp_path, seed):
+    played = play_record(seed, rounds=6, kind=MarkedCrowd, mischief=0.25, silence=0.1)
+    dealing = [e for e in played.events if e["table"] == "roma" and e["type"] == "window_opened"]
+    cut = played.events.index(dealing[-1]) + 1  # So that a round with bets is open.
+    lines, events = played.lines[:cut], played.events[:cut]
+    assert any("suspect" in e.get("reason", "") for e in events if e["type"] == "round_ended")
+    log = signed(tmp_path, lines)
+    api, marks = serve(lines, log=LogAddress(str(log.log), log.key)), marks_by_owner(events)
+    for viewer in (None, "roma-p1", "solo-p0", "stranger"):
+        own = marks.get(viewer, set())
+        others = set().union(*marks.values()) - own
+        for route, text in all_shown_to(api, viewer, events).items():
+            assert found_in(text, others) == set(), (viewer, route)
+            assert not re.search(r'"(prev|cause|command)":', text) or "receipt" in route, route
+            if viewer == "roma-p1" and route != "/v1/tables":
+                assert found_in(text, own), route  # So the search can find a mark.
+
+
+def test_every_allowed_field_exists_and_only_two_types_are_shown_to_nobody():
+    allowed = privacy.FOR_ALL | privacy.FOR_ITS_PLAYER
+    for kind, names in allowed.items():
+        assert {*names, *privacy.ENVELOPE} <= EVENT_MODELS[kind].model_fields.keys()
+    assert EVENT_MODELS.keys() - allowed.keys() == {"table_shown", "command_repeated"}

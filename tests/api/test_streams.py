@@ -1,0 +1,122 @@
+"""Streams resume without loss or repeat, and drop a reader that falls behind."""
+
+import socket
+
+import pytest
+
+from blackjack.dev.broker import LOOPBACK
+from blackjack_api import feeds
+from tests.api.serving import serving, until
+from tests.support.records import play_record
+from tests.support.story import live_table
+
+
+def seqs_for(player, events):
+    return [event["seq"] for event in events if event.get("player", player) == player]
+
+
+def seqs(events):
+    return [event["seq"] for event in events]
+
+
+def test_a_stream_from_a_screens_seq_brings_the_players_own_and_the_tables(serve):
+    table = live_table().bet({"1": 100}, "bob")
+    api = serve(table.lines)
+    with (
+        api.stream(after=api.table()["seq"], player="ann") as hers,
+        api.stream(after=0, last_event_id=4) as anybodys,
+    ):
+        table.bet({"1": 1}, "ann", id="small").bet({"1": 200}, "ann").bet({"1": 1}, "bob").void()
+        api.take(table.lines)
+        rejected, *rest = hers.up_to(len(table.lines))
+        public = anybodys.up_to(len(table.lines))
+    assert (rejected["reason"], rejected["ref"]) == ("stake_out_of_range", "small")
+    assert [(event["type"], event.get("player")) for event in rest[:2]] == [
+        ("bet_placed", "ann"),
+        ("player_settled", "ann"),
+    ]
+    assert [event["type"] for event in public] == ["round_ended", "round_opened"]
+    assert rest[2:] == public
+
+
+def test_a_stream_with_no_place_begins_now_and_says_where(serve):
+    table = live_table()
+    api = serve(table.lines)
+    with api.stream() as stream:
+        assert next(stream.lines) == b"id: 2"
+        api.take(table.void().lines)
+        assert seqs(stream.up_to(4)) == [3, 4]
+
+
+def test_a_reader_who_keeps_reconnecting_loses_and_repeats_nothing(serve, monkeypatch):
+    monkeypatch.setattr(feeds, "READ_EVENTS_MAX", 7)
+    played = play_record(modes={"t": "live"}, rounds=6, without_stale=True)
+    wanted = seqs_for("t-p1", played.events)
+    api, got = serve(played.lines[:60]), []
+    with api.stream(after=0, player="t-p1") as steady:
+        for turn, seq in enumerate(wanted[4::9] + wanted[-1:]):
+            if not got or got[-1] < seq:
+                with api.stream(last_event_id=got[-1] if got else 0, player="t-p1") as stream:
+                    api.take(played.lines[: seq + 30 + 20 * (turn % 3)])
+                    got += seqs(stream.up_to(seq))
+        assert got == seqs(steady.up_to(wanted[-1])) == wanted
+    until(lambda: api.metric("streams") == 0)
+
+
+def test_a_reader_from_a_replica_that_was_ahead_gets_no_repeat(serve):
+    table = live_table().void().void().void()
+    api = serve(table.lines[:2])
+    with api.stream(last_event_id=5) as stream:
+        api.take(table.lines)
+        assert seqs(stream.up_to(8)) == [6, 7, 8]
+
+
+def test_a_stream_brings_what_another_process_has_projected(serve, new_database):
+    table, url = live_table(), new_database()
+    writer, other = serve(table.lines, url), serve([], url)
+    with other.stream() as stream:
+        writer.take(table.void().lines)
+        assert seqs(stream.up_to(4)) == [3, 4]
+
+
+@pytest.mark.long
+def test_on_postgresql_that_does_not_wait_for_the_poll(postgres, monkeypatch):
+    monkeypatch.setattr(feeds, "POLL_SECONDS", 3600)
+    table, url = live_table(), postgres.new_database()
+    with serving(url) as writer, serving(url) as other:
+        writer.take(table.lines)
+        with other.stream() as stream:
+            until(lambda: postgres.count("pg_stat_activity WHERE query LIKE 'LISTEN%'") >= 2)
+            for _ in range(2):
+                writer.take(table.void().lines)
+                assert len(stream.up_to(len(table.lines))) == 2
+
+
+def test_a_reader_who_stops_reading_is_dropped_and_holds_nobody_up(serve):
+    table = live_table()
+    api = serve(table.lines)
+    with socket.socket() as stalled, api.stream() as healthy:
+        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        stalled.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 256)  # Or megabytes would fit.
+        stalled.connect((LOOPBACK, api.port))
+        stalled.sendall(b"GET /v1/streams/t HTTP/1.1\r\nHost: here\r\n\r\n")
+        until(lambda: api.metric("streams") == 2)
+        while not api.metric("streams_dropped_total"):
+            assert (seen := len(table.lines)) < 50_000
+            for _ in range(40):
+                table.set_rules(min_stake=100)
+            api.take(table.lines[seen:])
+            assert seqs(healthy.up_to(len(table.lines))) == seqs(table.events[seen:])
+        until(lambda: api.metric("streams") == 1)
+
+
+def test_past_the_limit_a_stream_is_refused_until_another_ends(serve, monkeypatch):
+    monkeypatch.setattr(feeds, "STREAMS_MAX", 1)
+    monkeypatch.setattr(feeds, "KEEP_ALIVE_SECONDS", 1)
+    api = serve(live_table().lines)
+    with api.stream():
+        refused = api.ask("/v1/streams/t")
+    assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
+    until(lambda: api.metric("streams") == 0)
+    with api.stream() as stream:
+        assert [next(stream.lines) for _ in range(3)] == [b"id: 2", b"", b":"]
