@@ -52,9 +52,9 @@ def test_it_follows_a_journal_keeps_tokens_out_of_its_log_and_stops_cleanly(tmp_
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--http-host", "0.0.0.0", "--record", "missing.jsonl"], "needs --token-file"),
+        (["--http-host", "0.0.0.0", "--database", "sqlite://"], "needs --token-file"),
         (["--token-file", "missing"], "Can't read the token file"),
-        (["--database", "mysql://api:secret@127.0.0.1/api"], "--database must be"),
+        (["--database", "other://api:secret@/api"], "--database must be"),
         (["--database", "sqlite://"], "needs a file"),
         (["--database", "sqlite:///missing/api.db"], "Can't use the database"),
         (["--log", "log"], "--log-key"),

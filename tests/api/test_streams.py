@@ -102,7 +102,8 @@ def test_a_reader_who_stops_reading_is_dropped_and_holds_nobody_up(serve):
         stalled.sendall(b"GET /v1/streams/t HTTP/1.1\r\nHost: here\r\n\r\n")
         until(lambda: api.metric("streams") == 2)
         while not api.metric("streams_dropped_total"):
-            assert (seen := len(table.lines)) < 50_000
+            seen = len(table.lines)
+            assert seen < 50_000
             for _ in range(40):
                 table.set_rules(min_stake=100)
             api.take(table.lines[seen:])

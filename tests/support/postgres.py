@@ -1,4 +1,4 @@
-"""A real PostgreSQL on a free loopback port. It refuses to run as root, so then it runs as nobody."""
+"""A real PostgreSQL on a free loopback port. It refuses root, and so then runs as nobody."""
 
 import itertools
 import os
