@@ -46,6 +46,13 @@ _Cursor = Annotated[
     str | None, Query(max_length=paging.CURSOR_CHARS_MAX, description="As `next` gives it.")
 ]
 
+_FRAME = {
+    "schema": {
+        "type": "object",
+        "properties": {"id": {"type": "string"}, "data": {"type": "string"}},
+    }
+}
+
 router = APIRouter()
 
 
@@ -82,6 +89,7 @@ def screen(backing: _Backing, table: _Table, player: _Viewer = None) -> answers.
     summary="A table's events, as they happen",
     response_class=EventStream,
     status_code=200,
+    openapi_extra={"responses": {"200": {"content": {EventStream.media_type: _FRAME}}}},
 )
 def stream(
     backing: _Backing,

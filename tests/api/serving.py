@@ -1,6 +1,5 @@
 """The query service on a real port, in this process or its own, and a client for it."""
 
-import asyncio
 import json
 import subprocess
 import threading
@@ -9,6 +8,7 @@ from contextlib import closing, contextmanager
 from urllib.parse import quote
 
 import httpx
+import uvloop
 
 from blackjack.common.http_server import HttpServer
 from blackjack.dev.broker import LOOPBACK, die_with_parent, free_port
@@ -153,7 +153,7 @@ def serving(url, tokens=None, log=None):
     database.prepare()
     feeds = Feeds(database, metrics)
     server = HttpServer(http_app(Backing(database, feeds, log), tokens, metrics), LOOPBACK, 0)
-    thread = threading.Thread(target=asyncio.run, args=[server.serve_until_stopped()], daemon=True)
+    thread = threading.Thread(target=uvloop.run, args=[server.serve_until_stopped()], daemon=True)
     thread.start()
     api = Served(server.port, Projector(database, feeds), metrics)
     with closing(database), closing(api.http):

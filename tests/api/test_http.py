@@ -1,5 +1,6 @@
 """Tokens, ids, bad parameters and the OpenAPI document."""
 
+import asyncio
 import subprocess
 import sys
 from random import Random
@@ -8,6 +9,7 @@ import pytest
 
 from blackjack.common.errors import CannotRun
 from blackjack_api.routes import router
+from blackjack_api.streams import EventStream
 from blackjack_api.tokens import Tokens
 from tests.api.serving import last_public_seqs
 from tests.support.records import play_record
@@ -118,19 +120,23 @@ def test_the_reference_page_has_every_route_and_loads_nothing(serve):
 
 
 @pytest.mark.long
-def test_schemathesis_finds_nothing(serve, tmp_path):
-    """Streams of tables that exist never end, so it is given those for the other routes alone."""
+def test_schemathesis_finds_nothing(serve, tmp_path, monkeypatch):
+    async def hang_up_soon(stream, _):  # It would read a stream for ever.
+        await asyncio.sleep(0.02)
+        stream._reader.is_over.set()
+
+    monkeypatch.setattr(EventStream, "_await_hang_up", hang_up_soon)
     played = play_record(modes={"the-live-table": "live"}, rounds=2)
     api = serve(played.lines)
-    known = {"path.round_id": played.events[1]["round_id"], "query.table": "the-live-table"}
-    settings = "[[operations]]\ninclude-path-regex = 'rounds/|commands'\n[operations.parameters]\n"
-    settings += "".join(f'"{name}" = "{value}"\n' for name, value in known.items())
-    (tmp_path / "schemathesis.toml").write_text(settings)
+    known = {"round_id": played.events[1]["round_id"], "table": "the-live-table"}
+    (tmp_path / "schemathesis.toml").write_text(
+        "".join(f'[dictionaries.{name}]\nvalues = ["{id_}"]\n' for name, id_ in known.items())
+        + "[parameters]\n"
+        + "".join(f'{name} = {{ dictionary = "{name}", probability = 0.6 }}\n' for name in known)
+    )
     flags = ["--seed=1", "--max-examples=25", "--phases=coverage,fuzzing", "--request-timeout=60"]
-    flags += [
-        "--suppress-health-check=all",
-        "--exclude-checks=positive_data_acceptance",
-    ]  # Cursors.
+    flags += ["--suppress-health-check=all"]
+    flags += ["--exclude-checks=positive_data_acceptance"]  # Not every string is a cursor.
     done = subprocess.run(
         [sys.executable, "-m", "schemathesis.cli", "run", f"{api.url}/openapi.json", *flags],
         cwd=tmp_path,

@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 
 import pytest
-from tests.notary.signing import signed
 
 from blackjack_api import privacy
 from blackjack_api.evidence import LogAddress
@@ -13,6 +12,7 @@ from blackjack_api.routes import router
 from blackjack_contracts.events import EVENT_MODELS
 from blackjack_contracts.receipts.receipt import Receipt
 from tests.api.serving import last_public_seqs
+from tests.notary.signing import signed
 from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record
 
@@ -32,7 +32,7 @@ class MarkedCrowd(ModernCrowd):
         return bet | {"stakes": stakes, "client_seed": self._mark(), "meta": {"tag": self._mark()}}
 
     def _on_bet_placed(self, event):
-        if self.random.random() < 0.08:
+        if event["round"] == 2:
             return [self._in_round(event, "void_round")]
         return super()._on_bet_placed(event)
 

@@ -4,13 +4,13 @@ import json
 from hashlib import sha256
 
 import pytest
-from tests.notary.signing import signed
 
 from blackjack.audit.verify import verify
 from blackjack.engine.shoe import ShuffledShoe
 from blackjack_api import evidence
 from blackjack_api.evidence import LogAddress
 from blackjack_contracts.receipts.check import check_receipt
+from tests.notary.signing import signed
 from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record
 from tests.support.story import live_table
