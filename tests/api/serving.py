@@ -85,13 +85,13 @@ class Client:
         """About these events, to hold two services against each other."""
         settled = [event for event in events if event["type"] == "player_settled"]
         players = sorted({event["player"] for event in settled})
-        rounds = self.every("rounds")
+        ended = [event["round_id"] for event in events if event["type"] == "round_ended"]
         return {
             "lobby": (lobby := self.every("tables")),
             "screens": [self.table(each["table"], player=f"{each['table']}-p0") for each in lobby],
-            "rounds": rounds,
+            "rounds": self.every("rounds"),
             "histories": [self.every("rounds", player=player) for player in players],
-            "events": [self.get(f"/v1/rounds/{each['round_id']}/events") for each in rounds],
+            "events": [self.get(f"/v1/rounds/{round_id}/events") for round_id in ended],
             "bets": [self.command(each["lines"][-1]["ref"], each["table"]) for each in settled],
         }
 

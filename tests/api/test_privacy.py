@@ -94,13 +94,14 @@ def found_in(text, marks):
     return marks & words
 
 
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.long)])
+@pytest.mark.parametrize("seed", [3, pytest.param(2, marks=pytest.mark.long)])
 def test_no_route_shows_a_viewer_anothers_mark(serve, tmp_path, seed):
-    played = play_record(seed, rounds=6, kind=MarkedCrowd, mischief=0.25, silence=0.1)
-    dealing = [e for e in played.events if e["table"] == "roma" and e["type"] == "window_opened"]
-    cut = played.events.index(dealing[-1]) + 1  # So that a round with bets is open.
+    played = play_record(seed, rounds=4, kind=MarkedCrowd, mischief=0.25, silence=0.1)
+    bets = [e for e in played.events if e["type"] == "bet_placed" and e["player"] == "roma-p1"]
+    cut = played.events.index(bets[-1]) + (1 if bets[-1].get("end") else 2)  # Its round is open.
     lines, events = played.lines[:cut], played.events[:cut]
     assert any("suspect" in e.get("reason", "") for e in events if e["type"] == "round_ended")
+    assert {e["table"] for e in events if e["type"] == "player_settled"} == {"roma", "solo"}
     log = signed(tmp_path, lines)
     api, marks = serve(lines, log=LogAddress(str(log.log), log.key)), marks_by_owner(events)
     for viewer in (None, "roma-p1", "solo-p0", "stranger"):

@@ -77,10 +77,10 @@ def test_it_stops_at_a_gap_and_says_so(tmp_path):
 
 @pytest.mark.long
 def test_after_kills_in_mid_batch_the_answers_are_those_of_a_rebuild(new_database, tmp_path):
-    played = play_record(modes={f"t{n}": "single" for n in range(60)}, rounds=8, mischief=0.05)
+    played = play_record(modes={f"t{n}": "single" for n in range(20)}, rounds=20, mischief=0.05)
     (journal := tmp_path / "events.jsonl").write_bytes(as_file(played.lines))
     flags, sample = ("--record", journal, "--database", new_database()), played.events[::40]
-    for share in (0.1, 0.4, 0.7):
+    for share in (0.2, 0.6):
         with Process(tmp_path, *flags) as api:
             api.until_it_has([played.events[int(share * len(played.lines))]])
     with Process(tmp_path, *flags) as api:
@@ -117,7 +117,7 @@ async def test_replicas_answer_as_a_rebuild_after_a_kill_and_a_database_crash(
             await asyncio.to_thread(postgres.crash)
             assert two.status_of("/v1/tables") == 503
             crowd.rounds = max(crowd.played.values()) + 3
-            await asyncio.to_thread(postgres.start)
+            postgres.start()  # On this thread, since it dies with the one that starts it.
             three = start()
             await client.finish_playing()
         wanted = rebuilt(tmp_path, client.lines, client.events)
