@@ -18,6 +18,7 @@ _DRIVERS = {"sqlite": "sqlite+pysqlite", "postgresql": "postgresql+psycopg"}
 _SQLITE_SETTINGS = (
     "journal_mode = WAL",  # Readers and the writer don't wait for each other.
     "synchronous = NORMAL",  # A power cut may lose the last batches, whole. They are read again.
+    "cache_size = -8000",  # KB: room for the pages that a large batch changes.
     "wal_autocheckpoint = 10000",  # Pages. A large batch alone passes the usual 1,000.
 )
 
