@@ -55,10 +55,12 @@ class Judge:
         self._rounds, self._timing = Rounds(self._findings), Timing(self._findings)
 
     def finish(self) -> None:
+        self._timing.break_off()
         self._rounds.break_off(is_gap=False)
 
     def skip_ahead(self, config: TableConfig | None = None) -> None:
         """The record goes on after a gap, under `config` if it states one."""
+        self._timing.break_off()
         self._rounds.break_off(is_gap=True)
         self._replay, self._config, self._next_rules, self.head = None, config, None, None
 
@@ -67,6 +69,7 @@ class Judge:
         if not self.is_too_new:
             self._findings.too_new(event, error)
         self.is_too_new, self._replay, self._rounds = True, None, Rounds(self._findings)
+        self._timing = Timing(self._findings)
 
     def judge(self, events: list[Json], lines: list[bytes]) -> None:
         expected = None

@@ -2,6 +2,9 @@
 
 The engine lifts an expiry's `time` to the deadline, so only `queued` shows one that came early.
 An expiry travels behind the commands that it cuts off, so none that was ahead of it can be late.
+
+A script may expire a window and then move its clock on, as in the sample records. So an early
+expiry that is not the service's own is judged by the next command, which shows if the table waited.
 """
 
 from blackjack.audit.findings import Findings
@@ -10,21 +13,6 @@ from blackjack_contracts.fields import Json
 CLOCK_ALLOWANCE_MS = 1000  # Between a server and a broker. NTP keeps them far closer.
 
 _TOO_LATE = frozenset({"window_closed", "bets_closed", "in_play"})
-# Deadline and `queued` of the expiries in release 0.1.0's sample record. A script made it, on a
-# clock that jumped at each expiry, and a released record must go on verifying. These moments are
-# past, so no other expiry can hide behind them.
-_SCRIPTED = frozenset(
-    {
-        (1772395293600, 1772395281196),
-        (1772395303600, 1772395296196),
-        (1772395313600, 1772395305316),
-        (1772395329900, 1772395326596),
-        (1772395351400, 1772395344196),
-        (1772395361400, 1772395352696),
-        (1772395502600, 1772395203896),
-        (1772395802600, 1772395503896),
-    }
-)
 
 
 class Timing:
@@ -32,36 +20,65 @@ class Timing:
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
-        self._window: Json | None = None
+        self._window: tuple[object, ...] = ()  # The latest: its round and its number.
+        self._is_for_bets, self._deadline = False, 0
+        self._is_waiting = False  # Whether the last command opened it.
         self._bets_until = self._actions_until = 0  # By the latest expiry on each topic.
+        self._early: tuple[Json, int] | None = None  # A script's expiry, and its deadline.
 
     def take(self, events: list[Json]) -> None:
         first, kind = events[0], events[0]["type"]
+        if self._early and "command" in first:
+            self._judge_early(
+                has_waited=(first.get("queued") or 0) >= self._early[1] - CLOCK_ALLOWANCE_MS
+            )
         if kind == "window_closed" and first["by"] == "expiry":
             self._check_expiry(first)
         elif kind == "command_stale" or (
             kind == "command_rejected" and first["reason"] in _TOO_LATE
         ):
             self._check_refusal(first)
-        if events[-1]["type"] == "window_opened":
-            self._window = events[-1]
+        self._is_waiting = events[-1]["type"] == "window_opened"
+        if self._is_waiting:
+            self._open(events[-1], first.get("queued"))
+
+    def break_off(self) -> None:
+        """No command follows. An export is cut where a round ends, so that is no sign of haste."""
+        self._judge_early(has_waited=not self._is_waiting)
+
+    def _open(self, window: Json, queued: int | None) -> None:
+        """A table's time may be ahead of the broker's, as after its server's clock was set back.
+        Then the window's length counts from when the broker took the command that opened it.
+        """
+        self._window, self._is_for_bets = _window_of(window), window["kind"] == "bets"
+        ahead = 0 if queued is None else max(0, window["time"] - queued)
+        self._deadline = window["deadline"] - ahead
+
+    def _judge_early(self, *, has_waited: bool) -> None:
+        if self._early and has_waited:
+            self._findings.counts.scripted += 1
+        elif self._early:
+            closed, deadline = self._early
+            early = deadline - closed["queued"]
+            detail = f"the expiry reached the broker {early:,} ms before its window's deadline"
+            self._findings.fault("time", closed, detail, deadline, closed["queued"])
+        self._early = None
 
     def _check_expiry(self, closed: Json) -> None:
-        window, queued = self._window, closed.get("queued")
+        deadline, queued = self._deadline, closed.get("queued")
         if queued is None:
             self._findings.counts.untimed += 1
             return
         self._findings.counts.timed += 1
-        if window and _window_of(window) == _window_of(closed):
-            deadline = window["deadline"]
-            if window["kind"] == "bets":
+        if self._window == _window_of(closed):
+            if self._is_for_bets:
                 self._bets_until = max(deadline, queued)
             else:
                 self._actions_until = max(deadline, queued)
-            early = deadline - queued
-            if early > CLOCK_ALLOWANCE_MS and (deadline, queued) not in _SCRIPTED:
-                detail = f"the expiry reached the broker {early:,} ms before its window's deadline"
-                self._findings.fault("time", closed, detail, deadline, queued)
+            if deadline - queued > CLOCK_ALLOWANCE_MS:
+                self._early = (closed, deadline)
+                if closed["cause"] == f"expire-{closed['round_id']}-{closed['window']}":
+                    self._judge_early(has_waited=False)
 
     def _check_refusal(self, refusal: Json) -> None:
         command, queued = refusal.get("command") or {}, refusal.get("queued")

@@ -103,6 +103,7 @@ class Counts:
     repeated: int = 0  # Lines that were skipped, and are not among the events.
     timed: int = 0  # Expiries that have `queued`.
     untimed: int = 0
+    scripted: int = 0  # Timed ones that a script sent early, with no sign that anyone was cut off.
     heads_confirmed: int = 0
     findings: int = 0
 

@@ -40,7 +40,7 @@ def read_events(
             if flaw := flaw_in(event):
                 raise ValueError(flaw)
         except ValueError as error:
-            raise _not_an_event(number, found, str(error)) from None
+            raise not_an_event(number, found, str(error)) from None
         if is_extract_mark(event):
             if not repeats.covers(event):
                 yield event, line
@@ -48,7 +48,7 @@ def read_events(
             yield event, line
 
 
-def _not_an_event(number: int, line: bytes, flaw: str) -> CannotRun:
+def not_an_event(number: int, line: bytes, flaw: str) -> CannotRun:
     advice = "To see all that is wrong with it, run: blackjack audit verify"
     if number == 1 and not line.startswith(b'{"') and (cause := likely_cause(line)):
         advice = f"The record {cause}"

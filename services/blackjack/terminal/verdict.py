@@ -60,6 +60,8 @@ def _summary(counts: Counts) -> list[str]:
         lines[0] += f" ({counts.unknown:,} not verified, since they need a later release)"
     if counts.untimed and counts.timed:  # With none timed, a note has said so.
         lines.append(f"Expiries without `queued`, so of unchecked time: {counts.untimed:,}")
+    if counts.scripted:
+        lines.append(f"Early expiries by a script, with nobody seen cut off: {counts.scripted:,}")
     if counts.heads_confirmed:
         lines.append(f"Earlier heads confirmed: {counts.heads_confirmed:,}")
     return lines

@@ -10,6 +10,7 @@ SUBCOMMANDS = (
     "player",
     "report",
     "export",
+    "reconcile",
     "receipt",
     "verify-receipt",
     "sample",

@@ -1,0 +1,158 @@
+"""A wallet's ledger: CSV with an id, a debit and a credit on each row, as spreadsheets save it."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from blackjack.common.errors import CannotRun
+from blackjack.common.printable import printable
+from blackjack.common.text import START_BYTES
+from blackjack.log.scratch import Scratch
+
+HEADER_LINES_MAX = 20  # A title and a few remarks may stand above the header.
+LINE_CHARS_MAX = 65_536  # An id has 128 characters, and the rest is for the wallet's own columns.
+
+_SEPARATORS = ",;\t|"
+_MAJOR, _MINOR = ("id", "debit", "credit"), ("id", "debit_minor", "credit_minor")
+_UNIT = re.compile(r"^(?:[€$£¥]|[A-Z]{3})|(?:[€$£¥]|[A-Z]{3})$")
+_NUMBERS = {  # By the decimal mark. Groups of two are for lakhs.
+    mark: re.compile(
+        rf"(\d{{1,18}}|[1-9]\d{{0,2}}(?:[{other}\s'’]\d{{2,3}}){{0,4}}[{other}\s'’]\d{{3}})"
+        rf"(?:[{mark}](\d{{1,18}}))?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+_ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
+
+
+class Booking(NamedTuple):
+    """A row. Its amounts are in the ledger's unit, and 0 where the cell is empty."""
+
+    line: int
+    debit: Decimal
+    credit: Decimal
+    currency: str
+
+
+def ledger_key(id_: str) -> str:
+    """An id as it comes back from a spreadsheet, or from our own CSV."""
+    return printable(id_.strip()).lstrip("'")
+
+
+class Ledger:
+    """Its rows wait on the disk. With no `decimal_mark`, the amounts themselves must show it."""
+
+    def __init__(self, path: Path, decimal_mark: str | None = None) -> None:
+        self._path, self._marks = path, {decimal_mark} if decimal_mark else set(_NUMBERS)
+        self._doubt: tuple[int, str] | None = None  # The first amount that either mark could mean.
+        self._disk = Scratch("rows (id, line, debit, credit, currency, PRIMARY KEY (id, line))")
+        self.is_in_minor_units = False
+        with path.open("rb") as start:
+            encoding = json.detect_encoding(start.read(START_BYTES))
+        with path.open(encoding=encoding, errors="replace", newline="") as file:
+            for line, *cells in self._rows(file):
+                self._keep(line, *cells)
+        if self._doubt and len(self._marks) > 1:
+            line, text = self._doubt
+            raise self._error(line, f"{text} can be read in two ways. Give --decimal-mark")
+        self._mark = min(self._marks)
+
+    def ids(self) -> Iterator[str]:
+        return (row[0] for row in self._disk.rows("SELECT DISTINCT id FROM rows ORDER BY id"))
+
+    def bookings(self, key: str) -> list[Booking]:
+        rows = self._disk.rows("SELECT line, debit, credit, currency FROM rows WHERE id = ?", key)
+        return [
+            Booking(line, self._value(debit), self._value(credit), currency)
+            for line, debit, credit, currency in rows
+        ]
+
+    def _value(self, text: str) -> Decimal:
+        return _readings(text)[self._mark]
+
+    def _rows(self, file: TextIO) -> Iterator[tuple[int, str, str, str, str]]:
+        lines = self._lines(file)
+        above, separator, header = self._header(lines)
+        self.is_in_minor_units = set(_MINOR) <= set(header)
+        wanted = (*(_MINOR if self.is_in_minor_units else _MAJOR), "currency")
+        if twice := [name for name in wanted if header.count(name) > 1]:
+            raise self._error(above, f"two columns are called {twice[0]}")
+        reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+        try:
+            for cells in reader:
+                line = above + reader.line_num
+                if any(cell.strip() for cell in cells[len(header) :]):
+                    raise self._error(line, "it has more cells than the header. Quote its amounts")
+                if _names(cells) != header:  # Joined files have several.
+                    row = dict(zip(header, cells, strict=False))
+                    id_, debit, credit, currency = (row.get(name, "").strip() for name in wanted)
+                    yield line, id_, debit, credit, currency
+        except csv.Error as error:
+            raise self._error(above + reader.line_num, f"it is not CSV ({error})") from None
+
+    def _lines(self, file: TextIO) -> Iterator[str]:
+        for number, line in enumerate(iter(partial(file.readline, LINE_CHARS_MAX + 1), ""), 1):
+            if len(line) > LINE_CHARS_MAX:
+                raise self._error(number, f"it is over {LINE_CHARS_MAX} characters long")
+            yield line.lstrip("\ufeff").rstrip("\x1a")
+
+    def _header(self, lines: Iterator[str]) -> tuple[int, str, list[str]]:
+        for number, line in enumerate(islice(lines, HEADER_LINES_MAX), 1):
+            for separator in _SEPARATORS:
+                names = _names(next(csv.reader([line], delimiter=separator), []))
+                if set(_MAJOR) <= set(names) or set(_MINOR) <= set(names):
+                    return number, separator, names
+        raise CannotRun(
+            f"The ledger {self._path} must be CSV with the columns id, debit and credit, or for "
+            "minor units id, debit_minor and credit_minor. It comes before the record."
+        )
+
+    def _keep(self, line: int, id_: str, debit: str, credit: str, currency: str) -> None:
+        if not (id_ or debit or credit):
+            return
+        if "\ufffd" in id_ + debit + credit:
+            raise self._error(line, "it is not UTF-8. Save the ledger as CSV UTF-8")
+        if not id_:
+            raise self._error(line, "it has money but no id. If it is a total, delete it")
+        if _ROUNDED_ID.fullmatch(id_):
+            raise self._error(line, f"a spreadsheet rounded the id to {id_}. Import ids as text")
+        for text in (debit, credit):
+            self._learn_from(line, text)
+        row = (ledger_key(id_), line, debit, credit, currency.upper())
+        self._disk.run("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", *row)
+
+    def _learn_from(self, line: int, text: str) -> None:
+        readings = _readings(text)
+        if not readings:
+            raise self._error(line, f"{text[:40]} is not an amount without a sign, like 1234.50")
+        if self._marks.isdisjoint(readings):
+            raise self._error(line, f"{text} does not have the decimal mark {min(self._marks)!r}")
+        self._marks &= readings.keys()
+        if len(set(readings.values())) > 1:
+            self._doubt = self._doubt or (line, text)
+
+    def _error(self, line: int, cause: str) -> CannotRun:
+        return CannotRun(f"Line {line} of the ledger {self._path}: {printable(cause)}.")
+
+
+def _names(cells: list[str]) -> list[str]:
+    return ["_".join(cell.strip(' "').lower().split()) for cell in cells]
+
+
+def _readings(text: str) -> dict[str, Decimal]:
+    """What the text means under each decimal mark that it fits."""
+    bare = " ".join(_UNIT.sub("", text, count=1).split())  # Which takes no-break spaces too.
+    if bare == "-" or not text:  # As the accounting format shows nothing.
+        bare = "0"
+    return {
+        mark: Decimal(f"{re.sub(r'[^0-9]', '', found[1])}.{found[2] or ''}")
+        for mark, number in _NUMBERS.items()
+        if (found := number.fullmatch(bare))
+    }

@@ -1,0 +1,55 @@
+"""blackjack audit reconcile"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from blackjack.audit.checks import Checks
+from blackjack.cli.audit.options import check_options, period_options, record_argument
+from blackjack.log.period import Period
+from blackjack.log.source import EventSource
+
+
+@click.command("reconcile", short_help="Hold a wallet's ledger against the wallet's rule.")
+@click.argument("ledger", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--decimal-mark",
+    type=click.Choice([".", ","]),
+    help="The ledger's.  [default: as its amounts show]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
+@check_options
+@period_options
+@record_argument
+def command(
+    record: EventSource,
+    period: Period,
+    checks: Checks,
+    ledger: Path,
+    decimal_mark: str | None,
+    as_json: bool,
+) -> None:
+    """List each id that a wallet's ledger lacks, doubles, gets wrong or still holds.
+
+    LEDGER is CSV with the columns id, debit and credit, in major units, or id, debit_minor and
+    credit_minor. An id is a command's, and may have several rows. The record is verified in the
+    same pass. The exit status is 1 if it fails, or the ledger has a fault.
+
+    \b
+    Example:
+      blackjack audit reconcile march.csv events.jsonl --period 2026-03 --time-zone Europe/Rome
+    """
+    from blackjack.audit.alongside import read_verified  # Slow to import.
+    from blackjack.audit.dues import Dues
+    from blackjack.audit.ledger import Ledger
+    from blackjack.audit.reconcile import reconcile
+    from blackjack.reports.heading import heading
+    from blackjack.terminal.reconciliation import print_json, print_text
+
+    booked, dues = Ledger(ledger, decimal_mark), Dues(period)
+    verdict = read_verified(record, dues.take, checks, period)
+    faults = (print_json if as_json else print_text)(
+        reconcile(booked, dues), heading(period, verdict)
+    )
+    sys.exit(1 if faults else verdict.exit_status)

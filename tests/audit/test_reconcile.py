@@ -1,0 +1,188 @@
+import json
+from decimal import Decimal
+
+import pytest
+
+from blackjack.audit.dues import Dues
+from blackjack.audit.ledger import Ledger
+from blackjack.audit.reconcile import reconcile
+from blackjack.common.errors import CannotRun
+from blackjack.log.period import Period
+from tests.support.forger import GOLDEN, first, golden_events, rechained, saved
+from tests.support.judge import Wallet, money_in
+from tests.support.modern_crowd import ModernCrowd
+from tests.support.records import play_record
+from tests.support.saving import every_way
+from tests.support.story import live_table, single_table
+from tests.support.tools import blackjack
+
+HEADER = "id,debit,credit\n"
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    def written(text, decimal_mark=None):
+        path = tmp_path / "ledger.csv"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return Ledger(path, decimal_mark)
+
+    return written
+
+
+def kinds(ledger, events, start=None, end=None):
+    dues = Dues(Period(start, end))
+    for event in events:
+        dues.take(event, b"")
+    return {item.id: item.kind for item in reconcile(ledger, dues)}
+
+
+def a_win():
+    """The bet `b` stakes 2,000.00 and is paid 4,000.00, a minute later."""
+    table = single_table("T T 9 T T 8").bet({"1": 100_000, "2": 100_000}, id="b")
+    table.time += 60_000
+    return table.act("stand", "1").act("stand", "2")
+
+
+@pytest.mark.parametrize(
+    ("rows", "kind"),
+    [
+        ("b,2000,4000", "agreed"),
+        ("b,2000.00,\nb,,4000.00", "agreed"),
+        ("", "missing"),
+        ("b,,4000", "missing"),
+        ("b,2000,", "held"),
+        ("b,2000,\nb,2000,\nb,,4000", "doubled"),
+        ("b,2000,4000\nb,,4000", "doubled"),
+        ("b,2000,3999.99", "wrong"),
+        ("b,2000,4000.0001", "wrong"),
+        ("b,1999.99,4000", "wrong"),
+    ],
+)
+def test_each_way_to_book_a_win(ledger, rows, kind):
+    assert kinds(ledger(HEADER + rows), a_win().events) == {"b": kind}
+
+
+def test_money_that_the_table_never_took_is_due_back(ledger):
+    table = live_table().bet({"1": 100}, id="cancelled").cancel("cancelled")
+    table.bet({"1": 1}, id="rejected").withdraw("withdrawn").bet({"1": 100}, id="withdrawn")
+    old = table.round_id
+    table.void().bet({"1": 100}, id="late", round_id=old)
+    amounts = {"cancelled": 100, "rejected": 1, "withdrawn": 100, "late": 100, "unsent": 5}
+    for is_given_back, kind in ((True, "agreed"), (False, "held")):
+        rows = [f"{id_},{n},{n * is_given_back}\n" for id_, n in amounts.items()]
+        booked = ledger("id,debit_minor,credit_minor\n" + "".join(rows))
+        assert kinds(booked, table.events) == dict.fromkeys(amounts, kind)
+
+
+def test_a_late_copy_of_a_settled_bet_is_not_due_back(ledger):
+    table = a_win()
+    table.send(table.of("bet_placed")[0]["command"])
+    assert table.types == ["command_stale"]
+    assert kinds(ledger(HEADER + "b,2000,4000"), table.events) == {"b": "agreed"}
+    assert kinds(ledger(HEADER + "b,2000,4000\nb,,2000"), table.events) == {"b": "doubled"}
+
+
+def test_each_period_has_its_own_half_of_a_round(ledger):
+    events, midnight = a_win().events, 1_030_000
+    assert kinds(ledger(HEADER + "b,2000,"), events, end=midnight) == {"b": "in_play"}
+    assert kinds(ledger(HEADER + "b,2000,4000"), events, end=midnight) == {"b": "wrong"}
+    assert kinds(ledger(HEADER + "b,,4000"), events, start=midnight) == {"b": "agreed"}
+    assert kinds(ledger(HEADER), events, start=midnight) == {"b": "held"}
+    assert kinds(ledger(HEADER), events, start=2 * midnight) == {}
+
+
+def test_amounts_are_in_the_bets_own_currency(ledger):
+    table = live_table(currencies={"JPY": {"min_stake": 100, "max_stake": 900}})
+    events = table.bet({"1": 500}, currency="JPY", id="b").void().events
+    assert kinds(ledger("id,debit,credit,currency\nb,500,500,jpy"), events) == {"b": "agreed"}
+    assert kinds(ledger("id,debit,credit,currency\nb,500,500,EUR"), events) == {"b": "wrong"}
+    assert kinds(ledger(HEADER + "b,5.00,5.00"), events) == {"b": "wrong"}
+
+
+def test_an_independent_wallets_books_agree_whatever_the_players_get_up_to(ledger):
+    played = play_record(4, rounds=15, silence=0.2, mischief=0.4, kind=ModernCrowd)
+    wallet = Wallet(played.commands)
+    wallet.read(played.events)
+    wallet.check_nothing_is_held()
+    rows = [
+        f"{id_},{money_in(each)},{wallet.released[id_]}\n" for id_, each in wallet.commands.items()
+    ]
+    found = kinds(ledger("id,debit_minor,credit_minor\n" + "".join(rows)), played.events)
+    assert len(found) > 50
+    assert found == dict.fromkeys(wallet.commands, "agreed")
+
+
+def booking(ledger):
+    [(_, debit, credit, _)] = ledger.bookings("b")
+    return debit, credit
+
+
+@every_way
+def test_a_ledger_reads_however_it_was_saved(ledger, save):
+    assert booking(ledger(save(HEADER + "b,1234.50,\n"))) == (Decimal("1234.50"), 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,debit,credit\nb,"1,234.50",0',
+        "id;debit;credit\nb;1.234,50;",
+        "id\tdebit\tcredit\nb\t1\u202f234,5\u00a0€\t-",
+        "sep=;\nid;debit;credit\n'b;1'234.50;0.00",
+        "March,,\n\nCredit , Player, ID ,Debit\n,anna, b ,EUR 1234.50,,\n,,,\n",
+        "id,debit,credit\n\ufeffid,debit,credit\nb,1234.500",
+    ],
+)
+def test_a_ledger_reads_as_spreadsheets_lay_it_out(ledger, text):
+    assert booking(ledger(text)) == (Decimal("1234.50"), 0)
+
+
+def test_an_amount_that_reads_two_ways_needs_another_or_the_flag_to_show_which(ledger):
+    assert booking(ledger("id;debit;credit\nb;1.234;2,50")) == (1234, Decimal("2.5"))
+    assert booking(ledger("id;debit;credit\nb;1.234;", ".")) == (Decimal("1.234"), 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "must be CSV"),
+        ("id,amount\nb,1", "must be CSV"),
+        ("id,debit,credit,debit\n", "Line 1 .* two columns"),
+        (HEADER + "b,1.234,", "Line 2 .* two ways"),
+        (HEADER + 'b,1.50,\nc,"1,50",', "Line 3 .* decimal mark"),
+        (HEADER + "b,1,234.50,7", "more cells"),
+        (HEADER + "b,-5,", "without a sign"),
+        (HEADER + "b,NaN,", "not an amount"),
+        (HEADER + ",5,", "no id"),
+        (HEADER + "1.23457E+15,5,", "rounded the id"),
+        (HEADER + '"b,5,\n', "not CSV"),
+        (HEADER + "b" * 70_000, "characters long"),
+        ((HEADER + "é,5,").encode("cp1252"), "not UTF-8"),
+    ],
+    ids=lambda value: ascii(value)[-20:],
+)
+def test_a_ledger_that_is_unclear_is_refused_with_its_line(ledger, text, cause):
+    with pytest.raises(CannotRun, match=cause):
+        ledger(text)
+
+
+def test_the_command_lists_each_fault_and_keeps_text_as_text(tmp_path):
+    (path := tmp_path / "ledger.csv").write_text(HEADER + "r2,20.00,20.00\n\x1b[2J,1,\n")
+    done = blackjack("audit", "reconcile", path, GOLDEN, "--json")
+    [wrong] = (each for each in json.loads(done.stdout)["ids"] if each["id"] == "r2")
+    assert (done.returncode, wrong["kind"], wrong["lines"]) == (1, "wrong", [2])
+    assert (wrong["player"], wrong["debit"], wrong["credit"]) == ("anna", 2000, 4000)
+    text = blackjack("audit", "reconcile", path, GOLDEN).stdout.decode()
+    assert "HELD    \\x1b[2J (line 3)" in text
+    assert "pay 40.00 EUR; the ledger took 20.00 EUR and paid 20.00 EUR" in text
+
+
+def test_a_ledger_that_agrees_passes_only_with_a_true_record(tmp_path):
+    path = tmp_path / "ledger.csv"
+    events = golden_events("solo")[:9]
+    stakes = sum(first(events, "bet_placed")["stakes"].values())
+    path.write_text(f"id,debit_minor,credit_minor\ns2,{stakes},\n")
+    for change, status in ((0, 0), (1, 1)):
+        events[-1]["deadline"] -= change
+        record = saved(tmp_path / "events.jsonl", rechained(events))
+        assert blackjack("audit", "reconcile", path, record).returncode == status
