@@ -53,6 +53,8 @@ allow "$FOLLOWER" --operation Read --topic "$p.events" "$@"
 allow "$TRIMMER" --operation Read --operation Delete --topic "$p.events" "$@"
 allow "$TRIMMER" --operation Read --topic "$p.snapshots" "$@"
 allow "$TRIMMER" --operation Describe --group "$p.service" "$@"
+# Kafka shows a group's offsets only to one who may describe their topics.
+allow "$TRIMMER" --operation Describe --topic "$p.bets" --topic "$p.actions" --topic "$p.control" "$@"
 
 # Where a resource with no ACL is open to all, as on Amazon MSK, any role could otherwise alter the
 # cluster, and so grant itself anything. It comes last, since it shuts out all but the administrator.

@@ -53,7 +53,7 @@ def document(topics: Topics | None = None) -> Json:
         ),
         "snapshots": _channel(
             topics.snapshots,
-            "For the service's own recovery. It is compacted, and can be rebuilt from the events.",
+            "For recovery and `table list`. It is compacted, and can be rebuilt from the events.",
             ["snapshot"],
         ),
     }

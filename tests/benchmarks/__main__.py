@@ -19,9 +19,13 @@ from tests.benchmarks.in_process import audits, bettors, events
 from tests.benchmarks.many_tables import million
 from tests.benchmarks.on_kafka import latency, tables, throughput
 from tests.benchmarks.over_time import failover, flood, history, idle
+from tests.benchmarks.query_service import queries, streams
+from tests.benchmarks.restoring import restores
+from tests.benchmarks.signed_log import receipts, signed_audit
 
 ALL = (throughput, latency, tables, events, bettors, audits, idle, history, flood, failover)
-ALL += (million, starts, brokers, followers, archives, system)
+ALL += (million, starts, brokers, followers, system)
+ALL += (queries, streams, signed_audit, receipts, archives, restores)
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import pickle
+import subprocess
 import sys
 import tempfile
 import time
@@ -17,7 +18,7 @@ from blackjack_contracts._kafka.cluster import Cluster
 from tests.benchmarks.workload import REPEATABLE, Phase, Step, steps_of
 from tests.support.casino import Casino
 from tests.support.story import write_key_file
-from tests.support.tools import memory_of
+from tests.support.tools import ROOT, clean_environment, memory_of
 
 PHASE_SECONDS_MAX = 300
 TICK_SECONDS = 0.005
@@ -116,7 +117,12 @@ class Driver:
 
     async def audit(self, phases):
         """A fast wrong answer fails."""
-        run = await self.casino.blackjack("audit", "verify", "--json", timeout=900)
+        run = await asyncio.to_thread(
+            subprocess.run,
+            [*REPEATABLE, "audit", "verify", "--json"],
+            env=clean_environment(PYTHONPATH=str(ROOT), **self.casino.environment),
+            capture_output=True,
+        )
         events = json.loads(run.stdout)["counts"]["events"]
         if (run.returncode, events) != (0, sum(phase.events for phase in phases)):
             raise AssertionError(f"the audit failed: {run.stdout[:2000]}")

@@ -88,7 +88,8 @@ def record(modes, rounds, *, partitions=1, bettors=LIVE_EVERY, at_once=None, day
     def play(command):
         raw, table = json.dumps(command, separators=(",", ":")).encode(), command["table"]
         now = wall_time() + day * DAY_MS
-        answer = tables.handle(replace(read_command(raw), time=now, queued=now))
+        queued = now + HOUR_MS if command["type"] == "expire" else now
+        answer = tables.handle(replace(read_command(raw), time=now, queued=queued))
         token = [(TOKEN_HEADER, keyring.expiry_token(raw))] if command["type"] == "expire" else []
         for event in answer.events:
             for reaction in crowd.react(event):

@@ -95,11 +95,30 @@ def test_the_auditors_output_for_machines_is_the_same(release, main, arguments):
     assert len(released) > 500
     if "--json" in arguments:
         released, ours = json.loads(released), json.loads(ours)
-        ours = less_additions(ours, released)
+        released = corrected(released)
+        ours = less_additions(corrected(ours), released)
     assert ours == released
 
 
 def less_additions(ours, released):
     if isinstance(ours, dict) and isinstance(released, dict):
         return {name: less_additions(ours[name], released[name]) for name in released}
+    if isinstance(ours, list) and isinstance(released, list):
+        return [less_additions(*pair) for pair in zip(ours, released, strict=True)]
     return ours
+
+
+def corrected(output):
+    """Less what 0.1.0 had wrong: empty voids, expiries as choices, and an operator's words."""
+    if isinstance(output, list):
+        return [corrected(each) for each in output]
+    if not isinstance(output, dict):
+        return output
+    output = {name: corrected(value) for name, value in output.items() if name != "void_reason"}
+    if gains := output.get("theoretical_gain_by_cause"):
+        moved = ("declined_doubles", "declined_splits", "other_moves", "expiries")
+        total = sum(gains.pop(cause, 0) for cause in moved)
+        gains["choices"] = total
+    if voids := output.get("voids"):
+        output["voids"] = [void for void in voids["listed"] if void["bettors"]]
+    return output

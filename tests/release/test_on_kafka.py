@@ -8,6 +8,7 @@ import pytest
 from tests.support.judge import judge
 from tests.support.manual import samples
 from tests.support.moves import deal_until_asked, quiet_answer
+from tests.support.restoring import play_out
 
 pytestmark = pytest.mark.long
 
@@ -22,9 +23,7 @@ async def test_rounds_are_handed_over_in_their_middle(versions, casino):
         arriving = await casino.serve(launcher=second.launcher)
         assert await leaving.stop() == 0
         for last in windows:
-            while last["type"] != "round_opened":
-                for hand in last["hands"]:
-                    last = (await client.ask(quiet_answer(last) | {"hand": hand}))[-1]
+            await play_out(client, last)
     wallet = judge(client.sent.values(), client.lines)
     assert wallet.released.keys() == wallet.commands.keys()
     assert {event["outcome"] for event in client.of("round_ended")} == {"settled"}

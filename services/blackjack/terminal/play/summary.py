@@ -1,15 +1,11 @@
 """What stays on the screen afterwards: the last round, the balance, and how to check the cards."""
 
-import os
-import shlex
-import shutil
-import sys
-from pathlib import Path
 
 from rich.text import Text
 
 from blackjack.common.amounts import format_money
 from blackjack.terminal.cards import gain_text
+from blackjack.terminal.command_line import command_line
 from blackjack.terminal.play.drawing import listed
 from blackjack.terminal.play.game import Game
 
@@ -43,17 +39,4 @@ def summary(game: Game, source: list[str]) -> list[Text]:
 
 
 def _command(*arguments: str) -> Text:
-    return Text("  " + " ".join(map(_quoted, (*_program(), *arguments))), "bold")
-
-
-def _program() -> list[str]:
-    """As it was started, which need not have been from the PATH."""
-    if Path(sys.argv[0]).name != "blackjack":
-        return [sys.executable, "-m", "blackjack"]
-    return ["blackjack" if shutil.which("blackjack") == sys.argv[0] else sys.argv[0]]
-
-
-def _quoted(word: str) -> str:
-    if word.isprintable():
-        return shlex.quote(word)
-    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"
+    return Text("  " + command_line(*arguments), "bold")
