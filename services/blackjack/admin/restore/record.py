@@ -11,12 +11,12 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.log.commands import CommandGatherer, RecordedCommand
 from blackjack.log.continuity import Continuity
+from blackjack.log.events import not_an_event
 from blackjack.log.gate import flaw_in
 from blackjack.log.lines import NumberedLine
 from blackjack.log.marks import is_extract_mark
 from blackjack.log.positions import TableHead
 from blackjack.log.stored import as_stored
-from blackjack.log.wrapping import likely_cause
 from blackjack.runtime.partition import Partition, PartitionConfig
 from blackjack_contracts.fields import Json
 from blackjack_contracts.topics import partition_of
@@ -64,7 +64,7 @@ def _events(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator[tuple[
         try:
             event, line = as_stored(found)
         except ValueError as error:
-            torn, left_out.torn_line = _not_an_event(number, found, str(error)), number
+            torn, left_out.torn_line = not_an_event(number, found, str(error)), number
             if number == 1 or not _is_cut_short(found):
                 raise torn from None
             continue
@@ -74,7 +74,7 @@ def _events(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator[tuple[
                 "A restore needs every table from its first event."
             )
         if flaw := flaw_in(event, for_state=True):
-            raise _not_an_event(number, found, flaw)
+            raise not_an_event(number, found, flaw)
         yield event, line
 
 
@@ -85,12 +85,6 @@ def _is_cut_short(line: bytes) -> bool:
     except (ValueError, RecursionError):
         return line.startswith(b"{")
     return False
-
-
-def _not_an_event(number: int, line: bytes, flaw: str) -> CannotRun:
-    cause = number == 1 and not line.startswith(b'{"') and likely_cause(line)
-    advice = f"The record {cause}" if cause else "To see all that is wrong: blackjack audit verify"
-    return CannotRun(f"Line {number} of the record is not an event ({printable(flaw)}). {advice}")
 
 
 def _unplayable(event: Json, why: str) -> CannotRun:
