@@ -40,9 +40,7 @@ from blackjack_notary.state import State, TableRow
 SIGN_SECONDS = 1  # Between checkpoints, while the log grows.
 HEAD_ENTRY_SECONDS = 50  # Most rounds end sooner, and need none. The promise is a minute.
 HEAD_ENTRIES_MAX = 50_000  # In one checkpoint, which bounds memory however many tables are idle.
-TABLES_KEPT_MAX = (
-    20_000  # In memory between checkpoints, at a few KB each. The rest are read again.
-)
+TABLES_KEPT_MAX = 20_000  # In memory, at a few KB each. The rest are read from the state again.
 
 
 @dataclass(slots=True)

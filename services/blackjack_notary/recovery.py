@@ -31,7 +31,7 @@ def recover(folder: LogFolder, state: State, key: VerifierKey, published: str | 
         folder.add(added)
     if folder.tree != known and (is_unpublished or not (signed and signed.extends(known))):
         raise _lacking(folder, size, known, f"the state {state.path}")
-    seen = read_checkpoint(published, key) if published else folder.tree
+    seen = folder.tree if published is None else read_checkpoint(published, key)
     if seen != folder.tree and seen.size and not (signed and signed.extends(seen)):
         raise _lacking(folder, size, seen, shown(published or ""))
     if is_unpublished or not signed:

@@ -1,7 +1,10 @@
 """Holding a record against the log."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -22,6 +25,7 @@ from blackjack_notary.key import SigningKey
 from tests.notary.signing import KEY, Signed, command_ends, log_of, made_up, signed
 from tests.support.forger import canonical, rechained, saved
 from tests.support.records import play_record
+from tests.support.s3 import BUCKET, s3_server
 from tests.support.story import single_table
 from tests.support.tools import DATA, blackjack
 
@@ -206,6 +210,7 @@ def test_no_log_or_one_of_a_later_release_can_not_be_audited(audit, tmp_path):
         audit(LINES, later.log)
 
 
+@pytest.mark.long
 def test_malformed_events_are_findings_and_no_crash(audit):
     for place, event in enumerate(EVENTS[:45]):
         for odd in (None, []):
@@ -233,6 +238,16 @@ def test_the_log_is_read_from_a_web_server(audit, place):
             assert audit(LINES, url, older=url + "checkpoint").result == "pass"
         finally:
             server.shutdown()
+
+
+@pytest.mark.long
+def test_the_log_is_read_from_a_bucket(place, tmp_path):
+    with s3_server(tmp_path) as variables:
+        url, record = f"s3://{BUCKET}/log", saved(tmp_path / "record", LINES)
+        upload = f"import s3fs; s3fs.S3FileSystem().put({str(place.log)!r}, {url!r}, True)"
+        subprocess.run([sys.executable, "-c", upload], env=os.environ | variables, check=True)
+        done = blackjack("audit", "verify", record, "--log", url, "--log-key", KEY, **variables)
+    assert (done.returncode, b": 24 rounds confirmed" in done.stdout) == (0, True)
 
 
 @pytest.mark.long

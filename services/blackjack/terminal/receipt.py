@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from blackjack.common.amounts import format_money
 from blackjack.common.printable import printable
-from blackjack.common.wording import card_name, counted
+from blackjack.common.wording import card_name, counted, listed
 from blackjack.log.period import Period
 from blackjack_contracts.game.cards import Hand
 from blackjack_contracts.receipts import CheckedReceipt
@@ -79,4 +79,6 @@ def _proof(receipt: CheckedReceipt) -> Iterator[str]:
         yield (
             stirred if bet.client_seed else "The player gave no seed, so the house alone shuffled."
         )
-    yield f"PASS: the signature, the seed, {counted(len(entry.cards), 'card')} and the payout hold."
+    cards = [counted(len(entry.cards), "card")] if entry.cards else []
+    payout = ["the payout"] if receipt.slip.settlement else []
+    yield f"PASS: {listed(['the signature', 'the seed', *cards, *payout])} hold."

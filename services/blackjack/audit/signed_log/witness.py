@@ -8,7 +8,7 @@ from pathlib import Path
 from blackjack.audit.signed_log.coverage import Coverage, Scope
 from blackjack.audit.signed_log.examiner import LogExaminer
 from blackjack.audit.signed_log.listing import Listing
-from blackjack.audit.verdict import Finding, Note, Remark
+from blackjack.audit.verdict import Finding, Remark
 from blackjack.common.errors import CannotRun
 from blackjack.log.period import Period
 from blackjack.transparency.reader import SignedLog, read_checkpoint
@@ -31,7 +31,7 @@ class LogWitness:
 
     def read(self, older: str | None = None) -> None:
         """The log must extend the `older` checkpoint, at a path or a URL."""
-        old = read_checkpoint(older, self.key) if older else None
+        old = None if older is None else read_checkpoint(older, self.key)
         with closing(Listing(self.listing)) as listing:
             try:
                 log = SignedLog(self.location, self.key)

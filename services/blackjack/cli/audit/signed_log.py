@@ -79,10 +79,8 @@ def witness_options(command: _Command) -> _Command:
     ) -> None:
         if all(each is None for each in (log, log_key, checkpoint, as_of, log_scope)):
             return command(witness=None, **rest)
-        if not (log and log_key) or checkpoint == "":
-            raise click.UsageError(
-                "The signed log needs both --log and --log-key, and no empty flag."
-            )
+        if not (log and log_key):
+            raise click.UsageError("To hold the record against the log, give --log and --log-key.")
         from blackjack.audit.signed_log.witness import LogWitness  # Slow to import.
 
         with TemporaryDirectory() as folder:
