@@ -74,8 +74,8 @@ def listen(engine: Engine, tell: Callable[[Collection[int]], None], stop: thread
     while not stop.is_set():
         # The projector logs an outage.
         with suppress(exc.DBAPIError, engine.dialect.loaded_dbapi.Error), engine.connect() as ours:
+            ours.execution_options(isolation_level="AUTOCOMMIT")
             ours.exec_driver_sql(f"LISTEN {_CHANNEL}")
-            ours.commit()
             driver: Any = ours.connection.driver_connection
             try:
                 while not stop.is_set():
