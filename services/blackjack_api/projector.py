@@ -8,6 +8,7 @@ in silence: a database that comes back may have lost commits, and its bookmarks 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from hashlib import sha256
 
 from sqlalchemy import Connection, exc, select
 
@@ -17,7 +18,7 @@ from blackjack.log.positions import Bookmark, TableHead
 from blackjack_api import postgres, schema
 from blackjack_api.database import Database, cause_of
 from blackjack_api.feeds import Feeds
-from blackjack_api.queries import table_rows
+from blackjack_api.queries import lines_of, table_rows
 from blackjack_api.rows import Changes, TableRow, new_table
 from blackjack_api.writes import Writes
 from blackjack_contracts.fields import Json
@@ -36,6 +37,14 @@ class Projector(Projection):
         with self._transaction() as connection:
             self._rows = table_rows(connection, tables)
         return {id_: TableHead(row.seq, row.hash, row.time) for id_, row in self._rows.items()}
+
+    def hashes_at(self, seqs: Mapping[str, int]) -> Mapping[str, str]:
+        with self._transaction() as connection:
+            return {
+                id_: sha256(line).hexdigest()
+                for id_, row in table_rows(connection, seqs).items()
+                for line in lines_of(connection, row, seqs[id_], seqs[id_])
+            }
 
     def bookmarks(self) -> Mapping[int, Bookmark]:
         with self._transaction() as connection:

@@ -92,6 +92,19 @@ def test_a_batch_that_fails_at_its_last_write_leaves_nothing(serve, new_database
     assert projector.heads(["t"])["t"].seq == len(lines)
 
 
+def test_an_older_copy_is_skipped_and_a_shorter_history_is_a_fork(serve):
+    projector = serve(live_table().bet({"1": 100}).void().lines).projector
+
+    def read(table):
+        intake = Intake(projector)
+        intake.take([Delivery(line, 0) for line in table.lines])
+        intake.finish()
+
+    read(live_table().bet({"1": 100}))
+    with pytest.raises(CannotRun, match="fork"):
+        read(live_table().bet({"1": 200}))
+
+
 def test_a_database_of_a_later_version_is_left_as_it_is(serve, new_database):
     serve(live_table().lines, url := new_database())
     with closing(Database(parse_url(url))) as database:
