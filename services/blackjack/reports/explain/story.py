@@ -47,7 +47,7 @@ def tell(found: FoundRound, reader: Reader, clock: Period, whole: Verdict | None
     elif whole and whole.result == "upgrade":
         standing, judgement = "unproved", "Only a later release can check the rest of the record."
     if whole and whole.signed_log and standing != "faulty":
-        judgement += f" {whole.signed_log}"
+        judgement += f" The record was {whole.signed_log}."
     return Story(
         round_,
         reader,

@@ -47,7 +47,7 @@ def sign(screen: Screen, record: Path, log: Path, scratch: Path) -> str:
 
 
 def look_up(screen: Screen, record: Path, log: Path, key: str, scratch: Path) -> Evidence:
-    screen.heading("A look-up", f"The query service has read the record. How did {PLAYER} do?")
+    screen.heading("A look-up", f"The query service reads the record, and gives {PLAYER}'s rounds.")
     port = free_port()
     flags = ("--log", log, "--log-key", key, "--database", "sqlite:///api.db")
     with running(scratch, "api", "--record", record, *flags, "--http-port", str(port)) as api:
