@@ -1,5 +1,5 @@
 module sumdb
 
-go 1.26.0
+go 1.18
 
-require golang.org/x/mod v0.43.0
+require golang.org/x/mod v0.20.0

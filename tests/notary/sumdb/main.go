@@ -58,7 +58,10 @@ func (dir folder) ReadTiles(tiles []tlog.Tile) (data [][]byte, _ error) {
 
 func checkEntries(dir folder, tree tlog.Tree) {
 	for first := int64(0); first < tree.N; first += 256 {
-		width := min(256, tree.N-first)
+		width := tree.N - first
+		if width > 256 {
+			width = 256
+		}
 		bundle := dir.read(tlog.Tile{H: 8, L: -1, N: first / 256, W: int(width)})
 		for index := first; index < first+width; index++ {
 			end := 2 + int(binary.BigEndian.Uint16(bundle))
