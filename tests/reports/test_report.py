@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from contextlib import suppress
 from random import Random
 
@@ -12,6 +14,8 @@ from blackjack.reports.returns.account_sections import account_sections
 from blackjack.reports.returns.gather import Report
 from blackjack.reports.returns.incident_sections import incident_sections
 from blackjack.reports.statement import Statement
+from blackjack.terminal import verification
+from blackjack_contracts.limits import STAKE_MAX
 from tests.reports.reporting import (
     HOSTILE,
     HOSTILE_SHOWN,
@@ -19,9 +23,10 @@ from tests.reports.reporting import (
     audit_json,
     eventful_month,
     forged,
+    play_out,
 )
 from tests.support.records import play_record
-from tests.support.story import live_table
+from tests.support.story import live_table, single_table
 from tests.support.tools import blackjack
 
 pytestmark = pytest.mark.long
@@ -245,3 +250,30 @@ async def test_the_topic_gives_the_same_report_and_statement_as_the_file(casino,
     assert report | {"record": march["record"]} == march
     statement = await casino.blackjack("audit", "player", "--player", "p", "--json")
     assert json.loads(statement.stdout) == audit_json("player", month.lines, "--player", "p")
+
+
+def test_a_small_report_works_out_only_the_odds_of_the_cards_that_it_saw(tmp_path):
+    story = play_out(single_table("T 6 T 7 5 7").bet({"1": 100, "2": 100}))
+    (tmp_path / "events.jsonl").write_bytes(b"\n".join(story.lines))
+    script = """
+from blackjack.cli.audit.report import command
+from blackjack.odds.hands import facts_of, play_against
+try:
+    command(["events.jsonl"])
+finally:
+    print(play_against.cache_info().currsize, facts_of.cache_info().currsize)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=False
+    )
+    dealers_cards, hands = map(int, done.stdout.splitlines()[-1].split())
+    assert (dealers_cards, 0 < hands < 1000) == (1, True)  # Of 10, and about 12,000.
+
+
+@pytest.mark.parametrize("columns", [40, 80])
+def test_a_narrow_terminal_breaks_no_figure(monkeypatch, columns):
+    monkeypatch.setattr(verification, "_FILE_COLUMNS", columns)
+    story = live_table(max_stake=STAKE_MAX).bet(dict.fromkeys("123", STAKE_MAX), player="W" * 128)
+    text = audit("report", play_out(story).lines).stdout
+    assert text.count("300,000,000.00") == text.count("300,0") >= 6
+    assert max(map(len, text.splitlines())) <= columns
