@@ -1,54 +1,29 @@
 """New events, from the database to the open streams.
 
-A table's events are read and written out once, however many follow it. Only what is committed is
-sent, and only from the database, so every replica sends the same.
+Only what is committed is sent, and only from the database, so every replica sends the same.
 """
 
 import asyncio
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
-
-import orjson
 
 from blackjack.common.logs import log, log_error
 from blackjack.follower.projection import Unavailable
 from blackjack_api import queries
 from blackjack_api.database import Database
+from blackjack_api.frames import Frames
 from blackjack_api.metrics import Metrics
 from blackjack_api.postgres import listen, tag_of
-from blackjack_api.privacy import FOR_ALL, owner_of, shown
 from blackjack_api.problems import Refused
+from blackjack_contracts.limits import INTEGER_MAX
 
 STREAMS_MAX = 10_000  # For one process: the bettors of the largest table.
 BACKLOG_BYTES_MAX = 262_144  # Unsent to one reader: some fifty rounds. Past it, it is dropped.
-READ_EVENTS_MAX = 500  # Of one table at once: well under that backlog, even if all are shown.
+READ_EVENTS_MAX = 5000  # Of one table at once: about 2 MB.
 POLL_SECONDS = 1  # In case a notification is lost.
 KEEP_ALIVE_SECONDS = 15  # Proxies end a connection that is silent for 30 or 60.
-
-
-class Frame(NamedTuple):
-    seq: int
-    owner: str | None  # None if it is for all.
-    data: bytes
-
-
-def frames_of(lines: Iterable[bytes]) -> list[Frame]:
-    return [
-        Frame(event["seq"], owner, b"id: %d\ndata: %b\n\n" % (event["seq"], _json(event)))
-        for event in map(orjson.loads, lines)
-        if (owner := owner_of(event)) or event["type"] in FOR_ALL
-    ]
-
-
-def _json(event: dict[str, object]) -> bytes:
-    return orjson.dumps(shown(event))
-
-
-def data_for(frames: Iterable[Frame], viewer: str | None, after: int) -> bytes:
-    return b"".join([f.data for f in frames if f.seq > after and f.owner in (None, viewer)])
 
 
 @dataclass(eq=False, slots=True)
@@ -120,17 +95,14 @@ class Feeds:
             self._loop = None
             is_over.set()
 
-    def read(
-        self, seqs: dict[str, int], last: int | None = None
-    ) -> dict[str, tuple[int, list[Frame]]]:
-        """For each table: some frames after its seq, and the seq that they reach. It blocks."""
+    def read(self, seqs: dict[str, int], last: int = INTEGER_MAX) -> dict[str, Frames]:
+        """For each table that has events after its seq, the first of them. It blocks."""
         found = {}
         with self._database.snapshot() as connection:
             for id_, table in queries.table_rows(connection, seqs).items():
-                reached = min(last or table.seq, table.seq, seqs[id_] + READ_EVENTS_MAX)
-                if reached > seqs[id_]:
-                    lines = queries.lines_of(connection, table, seqs[id_] + 1, reached)
-                    found[id_] = reached, frames_of(lines)
+                seq = seqs[id_]
+                if (end := min(last, table.seq, seq + READ_EVENTS_MAX)) > seq:
+                    found[id_] = Frames(queries.lines_of(connection, table, seq + 1, end))
         return found
 
     async def _pump(self) -> None:
@@ -140,18 +112,17 @@ class Feeds:
             self._is_due.clear()
             with _outlived():
                 seqs = {table: feed.seq for table, feed in feeds.items()}
-                for table, (seq, frames) in (await asyncio.to_thread(self.read, seqs)).items():
+                for table, frames in (await asyncio.to_thread(self.read, seqs)).items():
                     self._hand_out(table, feeds[table], frames)
-                    feeds[table].seq = seq
-                    if seq - seqs[table] == READ_EVENTS_MAX:
-                        self._mark([table])
 
-    def _hand_out(self, table: str, feed: _Feed, frames: list[Frame]) -> None:
-        owners, for_all = {frame.owner for frame in frames}, data_for(frames, None, feed.seq)
+    def _hand_out(self, table: str, feed: _Feed, frames: Frames) -> None:
         for reader in feed.readers:
-            is_usual = reader.after <= feed.seq and not (reader.viewer and reader.viewer in owners)
-            if data := for_all if is_usual else data_for(frames, reader.viewer, reader.after):
+            is_for_them = frames.for_all or reader.viewer in frames.by_player
+            if is_for_them and (data := frames.data_for(reader.viewer, reader.after)):
                 self._give(table, reader, data)
+        if frames.last_seq == feed.seq + READ_EVENTS_MAX:
+            self._mark([table])
+        feed.seq = frames.last_seq
 
     def _give(self, table: str, reader: Reader, data: bytes) -> None:
         if reader.is_over.is_set():

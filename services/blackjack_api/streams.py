@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from blackjack.follower.projection import Unavailable
-from blackjack_api.feeds import Feeds, Reader, data_for
+from blackjack_api.feeds import Feeds, Reader
 
 _HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
@@ -59,8 +59,9 @@ class EventStream(Response):
             if not found:
                 reader.is_over.set()  # It will resume, here or at another replica.
                 return
-            seq, frames = found[self._table]
-            await write(data_for(frames, reader.viewer, reader.after))
+            frames = found[self._table]
+            await write(frames.data_for(reader.viewer, seq))
+            seq = frames.last_seq
         while await reader.has_backlog.wait():
             data = bytes(reader.backlog)
             reader.backlog.clear()
