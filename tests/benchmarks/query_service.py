@@ -105,7 +105,7 @@ def _milliseconds(question, api, settled):
 
 
 async def streams(bootstrap, count=STREAMS):
-    """p99 from an event's time to its arrival on 2,000 streams, beside a plain consumer's"""
+    """How much later an event arrives on 2,000 streams than at a plain consumer"""
     allow_open_files()
     layouts = {
         "each player's table": record(mixed_tables(count * 20 // 39 + 1), rounds=1),
@@ -114,12 +114,12 @@ async def streams(bootstrap, count=STREAMS):
     with _databases() as (folder, databases):
         for name, new_database in databases.items():
             for number, (layout, phases) in enumerate(layouts.items()):
-                ours, plain = await _p99s(bootstrap, folder, new_database(number), phases, count)
-                tell(f"{name}, {layout}: plain consumer", [plain], "ms")
-                check("  the streams, over that", [ours - plain], "ms", at_most=100)
+                delays = await _delays(bootstrap, folder, new_database(number), phases, count)
+                tell(f"{name}, {layout}: median", [median(delays)], "ms")
+                check("  p99", [quantiles(delays, n=100)[98]], "ms", at_most=100)
 
 
-async def _p99s(bootstrap, folder, url, phases, count):
+async def _delays(bootstrap, folder, url, phases, count):
     events = [json.loads(line) for step in steps_of(phases[1:]) for line in step.lines]
     seats = {(e["table"], e["player"]): e for e in events if e["type"] == "bet_placed"}
     by_table = {table: [] for table, _ in seats}
@@ -138,8 +138,11 @@ async def _p99s(bootstrap, folder, url, phases, count):
                 theirs = await plain
                 for reader in readers:
                     await reader.is_done.wait()
-            ours = [delay for reader in readers for delay in reader.delays()]
-    return quantiles(ours, n=100)[98], quantiles(theirs, n=100)[98]
+    return [
+        1000 * (when - theirs[reader.table, seq])
+        for reader in readers
+        for seq, when in reader.arrivals()
+    ]
 
 
 async def _consume(casino, count, began):
@@ -154,20 +157,22 @@ async def _consume(casino, count, began):
         while len(arrivals) < count:
             for records in (await consumer.getmany(timeout_ms=1000)).values():
                 now = time.time()
-                arrivals += [(now, each.value) for each in records]
-    return [1000 * now - json.loads(line)["time"] for now, line in arrivals]
+                arrivals += [(each.value, now) for each in records]
+    events = [(json.loads(line), when) for line, when in arrivals]
+    return {(event["table"], event["seq"]): when for event, when in events}
 
 
 class _Reader(asyncio.Protocol):
     """It only notes when bytes come, and reads them afterwards."""
 
-    def __init__(self, seqs):
-        self._seqs, self._last, self._arrivals = seqs, b"id: %d\n" % seqs[-1], []
+    def __init__(self, table, seqs):
+        self.table = table
+        self._seqs, self._last, self._chunks = seqs, b"id: %d\n" % seqs[-1], []
         self.is_open, self.is_done = asyncio.Event(), asyncio.Event()
 
     @classmethod
     async def open(cls, api, table, player, by_table):
-        reader = cls([event["seq"] for event in by_table[table] if is_for(event, player)])
+        reader = cls(table, [event["seq"] for event in by_table[table] if is_for(event, player)])
         loop = asyncio.get_running_loop()
         transport, _ = await loop.create_connection(lambda: reader, LOOPBACK, api.port)
         transport.write(
@@ -177,17 +182,17 @@ class _Reader(asyncio.Protocol):
         return reader
 
     def data_received(self, data):
-        self._arrivals.append((time.time(), data))
+        self._chunks.append((time.time(), data))
         self.is_open.set()
         if self._last in data:
             self.is_done.set()
 
-    def delays(self):
+    def arrivals(self):
         found = [
-            (int(seq), 1000 * now - int(stamp))
-            for now, data in self._arrivals
-            for seq, stamp in re.findall(rb'"seq":(\d+),"time":(\d+)', data)
+            (int(seq), when)
+            for when, data in self._chunks
+            for seq in re.findall(rb"id: (\d+)\ndata", data)
         ]
         if [seq for seq, _ in found] != self._seqs:
             raise AssertionError("a stream lost or repeated an event")
-        return [delay for _, delay in found]
+        return found
