@@ -47,6 +47,7 @@ FORMS = {
     "again, reordered": TRUE + each(reordered),
     "kcat": each(lambda line: json.dumps({"topic": "e", "offset": 1, "payload": line.decode()})),
     "rest proxy": each(lambda line: json.dumps({"key": "t", "value": json.loads(line)})),
+    "floats": each(lambda line: json.dumps(json.loads(line, parse_int=float))),
     "quoted": each(lambda line: json.dumps(line.decode())),
 }
 

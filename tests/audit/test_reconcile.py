@@ -154,6 +154,7 @@ def test_an_amount_that_reads_two_ways_needs_another_or_the_flag_to_show_which(l
         (HEADER + "b,-5,", "without a sign"),
         (HEADER + "b,NaN,", "not an amount"),
         (HEADER + ",5,", "no id"),
+        (HEADER + "b,5,5\nTotal,5,5", "Line 3 .* a total"),
         (HEADER + "1.23457E+15,5,", "rounded the id"),
         (HEADER + '"b,5,\n', "not CSV"),
         (HEADER + "b" * 70_000, "characters long"),

@@ -115,11 +115,11 @@ class Ledger:
         )
 
     def _keep(self, line: int, id_: str, debit: str, credit: str, currency: str) -> None:
-        if not (id_ or debit or credit):
+        if not (debit or credit):
             return
         if "\ufffd" in id_ + debit + credit:
             raise self._error(line, "it is not UTF-8. Save the ledger as CSV UTF-8")
-        if not id_:
+        if id_.lower().rstrip(":") in ("", "total", "grand total"):
             raise self._error(line, "it has money but no id. If it is a total, delete it")
         if _ROUNDED_ID.fullmatch(id_):
             raise self._error(line, f"a spreadsheet rounded the id to {id_}. Import ids as text")

@@ -1,10 +1,12 @@
 """From a line of a record back to the bytes that the table stored, which its chain hashes.
 
-Tools reorder keys, add spaces and wrap events in envelopes. None of that changes a value, so the
-RFC 8785 form can be made again. A key that stands twice is refused: readers differ on its value.
+Tools reorder keys, add spaces, write 7 as 7.0 and wrap events in envelopes. None of that changes a
+value, so the RFC 8785 form can be made again. A key that stands twice is refused, since readers
+differ on its value.
 """
 
 import json
+from typing import cast
 
 import orjson
 
@@ -22,16 +24,15 @@ def parse_line(line: bytes) -> Json:
 def as_stored(line: bytes) -> tuple[Json, bytes]:
     """The line's event and its stored bytes, or a ValueError that says why it has none."""
     event = _parsed(line)
-    if type(event) is not dict or "type" not in event:
-        event = _unwrapped(event)
     try:
-        stored = orjson.dumps(event, None, orjson.OPT_SORT_KEYS)
-    except orjson.JSONEncodeError:
-        raise ValueError("it is nested too deeply") from None
-    if stored == line:
-        return event, line
-    _refuse_doubled_keys(line)
-    return event, b"%b" % stored  # The copy sheds the 4 KB that orjson reserves.
+        is_bare = type(event) is dict and type(event.get("seq")) is int
+        if is_bare and orjson.dumps(event, None, orjson.OPT_SORT_KEYS) == line:
+            return cast("Json", event), line
+        event = _unwrapped(_reread(line))
+        # The copy sheds the 4 KB that orjson reserves for each result.
+        return event, b"%b" % orjson.dumps(event, None, orjson.OPT_SORT_KEYS)
+    except (orjson.JSONEncodeError, RecursionError):
+        raise ValueError("it is nested too deeply, or has too large a number") from None
 
 
 def _parsed(line: bytes) -> object:
@@ -51,22 +52,24 @@ def _object(value: object) -> Json:
 
 def _unwrapped(outer: object) -> Json:
     inner = outer
-    if type(outer) is dict and "seq" not in outer:
+    if type(outer) is dict and "type" not in outer and "seq" not in outer:
         inner = next((outer[name] for name in _ENVELOPE_FIELDS if name in outer), outer)
     if type(inner) is str:
-        line = inner.encode()
-        inner = parse_line(line)
-        _refuse_doubled_keys(line)
+        parse_line(line := inner.encode())  # Which is stricter than what follows.
+        inner = _reread(line)
     return _object(inner)
 
 
-def _refuse_doubled_keys(line: bytes) -> None:
-    try:
-        json.loads(line, object_pairs_hook=_check_keys)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+def _reread(line: bytes) -> object:
+    return json.loads(line, object_pairs_hook=_each_key_once, parse_float=_number)
 
 
-def _check_keys(pairs: list[tuple[str, object]]) -> None:
-    if len(dict(pairs)) < len(pairs):
+def _each_key_once(pairs: list[tuple[str, object]]) -> Json:
+    if len(members := dict(pairs)) < len(pairs):
         raise ValueError("it has a key twice")
+    return members
+
+
+def _number(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
