@@ -8,8 +8,7 @@ from blackjack.log.gate import flaw_in
 from blackjack.log.lines import NumberedLine
 from blackjack.log.marks import is_extract_mark
 from blackjack.log.repeats import Repeats
-from blackjack.log.stored import as_stored
-from blackjack.log.stored import parse_line as parse_line
+from blackjack.log.stored import as_stored, parse_line
 from blackjack.log.wrapping import likely_cause
 from blackjack_contracts.fields import Json
 
