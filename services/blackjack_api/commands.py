@@ -19,7 +19,7 @@ def command_state(connection: Connection, table_id: str, id_: str) -> CommandSta
 def _read_to(connection: Connection, table: TableRow | None) -> ReadTo:
     if table is None:
         return ReadTo(seq=0, time=None, round_id=None)
-    latest = queries.latest_rounds(connection, [table.table_id], 1)
+    latest = queries.latest_rounds(connection, [table], 1)
     round_id = next((row.round_id for row in latest if not row.outcome), None)
     return ReadTo(seq=table.seq, time=table.time, round_id=round_id)
 
@@ -40,7 +40,8 @@ def _fate_of_money(connection: Connection, table: TableRow, answer: Json) -> Jso
     id_, player = answer["cause"], answer["player"]
     last = queries.round_by_number(connection, table.table_id, answer["round"]).last_seq
     later = queries.lines_of(connection, table, answer["seq"] + 1, last or table.seq, floods=False)
-    for event in map(orjson.loads, later):
+    quoted = orjson.dumps(id_)  # Spares parsing the other bettors' events.
+    for event in (orjson.loads(line) for line in later if quoted in line):
         if event["type"] == "bet_cancelled" and event["bet"] == id_:
             return {"state": "cancelled"}
         if event["type"] == "player_settled" and event["player"] == player:

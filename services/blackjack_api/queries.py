@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, Row, and_, bindparam, func, literal, select, tuple_
+from sqlalchemy import Connection, Row, and_, bindparam, false, func, literal, or_, select, tuple_
 
 from blackjack_api.packing import unpack
 from blackjack_api.rows import TableRow
@@ -87,20 +87,20 @@ def rules_in_force(connection: Connection, ids: Collection[str]) -> dict[str, Js
     return {row[0]: orjson.loads(row[1]) for row in _in_groups(connection, query, ids)}
 
 
-def latest_rounds(connection: Connection, ids: Collection[str], count: int) -> list[RoundRow]:
+def latest_rounds(connection: Connection, of: list[TableRow], count: int) -> list[RoundRow]:
     """So many of each table, the newest first. That one may be open."""
-    query = (
-        _SEQS.with_only_columns(*rounds.c)
-        .where(rounds.c.table_id == tables.c.table_id, rounds.c.round > tables.c.round - count)
-        .order_by(rounds.c.round.desc())
-    )
-    return [RoundRow(*row) for row in _in_groups(connection, query, ids)]
+    # For a join, PostgreSQL would read all of each table's rounds.
+    ranges = [
+        and_(rounds.c.table_id == t.table_id, rounds.c.round.between(t.round + 1 - count, t.round))
+        for t in of
+    ]
+    query = select(rounds).where(or_(false(), *ranges)).order_by(rounds.c.round.desc())
+    return [RoundRow(*row) for row in connection.execute(query)]
 
 
 def round_by_id(connection: Connection, round_id: str) -> RoundRow | None:
-    query = select(rounds).where(rounds.c.round_id == round_id).order_by(rounds.c.table_id)
-    row = connection.execute(query.limit(1)).first()
-    return RoundRow(*row) if row else None
+    rows = connection.execute(select(rounds).where(rounds.c.round_id == round_id))
+    return min((RoundRow(*row) for row in rows), default=None)
 
 
 def round_by_number(connection: Connection, table: str, number: int) -> RoundRow:

@@ -40,7 +40,7 @@ def result_of(row: Any) -> answers.Result:
 def listings(connection: Connection, tables: list[TableRow]) -> list[answers.Listing]:
     ids = [table.table_id for table in tables]
     rules, latest = queries.rules_in_force(connection, ids), defaultdict(list)
-    for row in queries.latest_rounds(connection, ids, RESULTS_MAX + 1):
+    for row in queries.latest_rounds(connection, tables, RESULTS_MAX + 1):
         latest[row.table_id].append(row)
     return [_listing(table, rules[table.table_id], latest[table.table_id]) for table in tables]
 
@@ -66,7 +66,7 @@ def _listing(table: TableRow, rules: Any, latest: list[RoundRow]) -> answers.Lis
 def screen(connection: Connection, table: TableRow, viewer: str | None) -> answers.Screen:
     id_ = table.table_id
     rules = queries.rules_at(connection, id_, table.rules_seq)
-    latest = queries.latest_rounds(connection, [id_], RESULTS_MAX + 1)
+    latest = queries.latest_rounds(connection, [table], RESULTS_MAX + 1)
     next_rules = None
     if table.next_rules_seq != table.rules_seq:
         next_rules = shown_rules(queries.rules_at(connection, id_, table.next_rules_seq))

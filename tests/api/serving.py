@@ -25,8 +25,8 @@ from tests.support.tools import BLACKJACK, clean_environment, json_lines
 WAIT_SECONDS_MAX = 90
 
 
-def until(condition):
-    deadline = time.monotonic() + WAIT_SECONDS_MAX
+def until(condition, seconds=WAIT_SECONDS_MAX):
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
@@ -203,8 +203,8 @@ class Process(Client):
         except httpx.TransportError:
             return None
 
-    def ready(self):
-        until(lambda: self.status_of("/health/ready") == 200)
+    def ready(self, seconds=WAIT_SECONDS_MAX):
+        until(lambda: self.status_of("/health/ready") == 200, seconds)
         return self
 
     def until_it_has(self, events):

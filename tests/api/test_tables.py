@@ -27,6 +27,12 @@ def test_the_lobby_is_filtered_and_paged(serve):
     assert listed(player="b-p0", mode="live") == listed(player="nobody") == ""
 
 
+def test_the_largest_page_is_served(serve):
+    played = play_record(modes={f"t{number}": "single" for number in range(501)}, rounds=0)
+    page = serve(played.lines).get("/v1/tables", limit=500)
+    assert len({each["round_id"] for each in page["tables"]}) == 500 and page["next"]
+
+
 def test_a_listing_has_limits_bettors_and_the_latest_results(serve):
     table = live_table("T T T 9 T T T 8", min_stake=200, max_round_stake=9000)
     for _ in range(7):

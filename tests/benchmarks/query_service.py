@@ -58,9 +58,9 @@ async def queries(_, tables=200, rounds=12):
                         b"\n".join([*lines, b""])
                     )
                     flags = ("--record", journal, "--database", new_database(journal.stem))
-                    api = stack.enter_context(Process(folder, *flags)).ready()
+                    api = stack.enter_context(Process(folder, *flags)).ready(PHASE_SECONDS_MAX)
                     sides.append((api, [json.loads(x) for x in lines if b"player_settled" in x]))
-                for question in (_bet, _round, _history_page):
+                for question in (_bet, _round, _history_page, _lobby_page):
                     _compare_answers(name, question, sides)
                 peaks = [memory_of(api.process.pid, "VmHWM") / 1024 for api, _ in sides]
             tell(f"{name}: peak memory", peaks[:1], "MB")
@@ -82,6 +82,10 @@ def _history_page(api, settled):
     return (
         len(api.get("/v1/rounds", player=settled["player"], limit=PAGE_ROWS)["rounds"]) == PAGE_ROWS
     )
+
+
+def _lobby_page(api, _):
+    return len(api.get("/v1/tables", limit=PAGE_ROWS)["tables"]) == PAGE_ROWS
 
 
 def _compare_answers(name, question, sides):
