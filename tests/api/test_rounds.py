@@ -6,9 +6,9 @@ from hashlib import sha256
 import pytest
 
 from blackjack.audit.verify import verify
-from blackjack.engine.shoe import ShuffledShoe
 from blackjack_api import evidence
 from blackjack_api.evidence import LogAddress
+from blackjack_contracts.game.shoe import ShuffledShoe
 from blackjack_contracts.receipts.check import check_receipt
 from tests.notary.signing import signed
 from tests.support.modern_crowd import ModernCrowd

@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from blackjack.engine.cards import Hand
-from blackjack.engine.chart import chart_move
-from blackjack.engine.shoe import ShuffledShoe, commitment_to, mix_of
+from blackjack_contracts.game.cards import Hand
+from blackjack_contracts.game.chart import chart_move
+from blackjack_contracts.game.shoe import ShuffledShoe, commitment_to, mix_of
 from tests.support.story import live_table, single_table
 from tests.support.tools import DATA, ROOT, json_lines
 

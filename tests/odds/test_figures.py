@@ -7,13 +7,13 @@ from math import floor
 
 import pytest
 
-from blackjack.engine.cards import VALUE
 from blackjack.engine.config import default_prices
 from blackjack.engine.standing_returns import STANDING_RETURNS
 from blackjack.odds.dealer import ENDS, dealer_ends, dealer_showing
 from blackjack.odds.figures import figures, house_edge
 from blackjack.odds.hands import Holding, facts_of, play_against
 from blackjack.odds.surrender import standing_returns
+from blackjack_contracts.game.cards import VALUE
 from tests.support.story import live_table
 from tests.support.tools import DATA
 

@@ -5,12 +5,12 @@ from statistics import fmean, stdev
 
 import pytest
 
-from blackjack.engine.cards import VALUE
 from blackjack.log.rounds import RoundGatherer
 from blackjack.odds.simulation import SeededVault
 from blackjack.reports.returns.bound import SHARES
 from blackjack.reports.returns.conclusions import of_return
 from blackjack.reports.returns.theory import theory_of
+from blackjack_contracts.game.cards import VALUE
 from tests.reports.calibration import Chaser, Fickle, play_for, report_on
 from tests.reports.reporting import audit, audit_json, play_out
 from tests.support.story import live_table

@@ -31,7 +31,7 @@ class ShuffledShoe:
     __slots__ = ("_dealt", "_moved", "_size", "_words")
 
     def __init__(self, seed: bytes, mix: bytes, decks: int) -> None:
-        self._words = _random_words(seed, mix)
+        self._words = random_words(seed, mix)
         self._size = len(DECK) * decks
         self._moved: dict[int, int] = {}  # Position to first position, for the few that differ.
         self._dealt: list[str] = []
@@ -50,6 +50,6 @@ class ShuffledShoe:
         return dealt[position]
 
 
-def _random_words(seed: bytes, mix: bytes) -> Iterator[int]:
+def random_words(seed: bytes, mix: bytes) -> Iterator[int]:
     for block in count():
         yield from struct.unpack(">8I", hmac.digest(seed, mix + block.to_bytes(4), "sha256"))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from blackjack.audit.compare import Difference
-from blackjack.engine.settlement import WHOLE_STAKE
 from blackjack_contracts.fields import Json
+from blackjack_contracts.game.results import WHOLE_STAKE
 
 _RETURNS = {"blackjack": 25_000, "win": 20_000, "push": 10_000, "lose": 0, "void": 10_000}
 _INSURANCE_WINS = 30_000

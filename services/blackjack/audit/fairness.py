@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from blackjack.engine.cards import DECK
-from blackjack.engine.shoe import ShuffledShoe, mix_of
 from blackjack_contracts.fields import Json
+from blackjack_contracts.game.cards import DECK
+from blackjack_contracts.game.shoe import ShuffledShoe, mix_of
 from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN, PLAYERS_MAX
 
 CARDS_MAX = len(DECK) * DECKS_MIN  # The smallest shoe. No round can take so many.

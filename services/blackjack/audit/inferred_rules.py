@@ -9,12 +9,12 @@ from dataclasses import replace
 from functools import cache
 from typing import get_args
 
-from blackjack.engine.cards import DECK, value_name
 from blackjack.engine.config import Prices, TableConfig, config_of, full_rules
 from blackjack.engine.state import Round
 from blackjack_contracts import limits
 from blackjack_contracts.commands import OpenTable, RuleChoices
 from blackjack_contracts.fields import Json, Mode
+from blackjack_contracts.game.cards import DECK, value_name
 
 
 def stated_config(event: Json) -> TableConfig | None:

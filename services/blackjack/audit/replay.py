@@ -15,11 +15,11 @@ from blackjack.engine.idempotency import remember
 from blackjack.engine.inputs import CommandEnvelope, Commitment, SeedSource
 from blackjack.engine.play import halt, play
 from blackjack.engine.refusals import stale
-from blackjack.engine.shoe import Shoe
 from blackjack.engine.state import Round, TableState
 from blackjack.log.gate import flaw_in
 from blackjack_contracts.commands import COMMAND
 from blackjack_contracts.fields import Json
+from blackjack_contracts.game.shoe import Shoe
 from blackjack_contracts.limits import INTEGER_MAX
 from blackjack_contracts.versions import FORMAT_VERSION
 

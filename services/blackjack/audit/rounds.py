@@ -4,8 +4,8 @@ from blackjack.audit.arithmetic import slips_in
 from blackjack.audit.fairness import Deal
 from blackjack.audit.findings import Findings
 from blackjack.engine.config import TableConfig
-from blackjack.engine.shoe import commitment_to
 from blackjack_contracts.fields import Json
+from blackjack_contracts.game.shoe import commitment_to
 
 
 class Rounds:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from hashlib import sha256
 from itertools import count, islice
 
-from blackjack.engine.cards import DECK
-from blackjack.engine.shoe import ShuffledShoe, _random_words, mix_of
+from blackjack_contracts.game.cards import DECK
+from blackjack_contracts.game.shoe import ShuffledShoe, mix_of, random_words
 
 _UNSTIRRED = mix_of([])
 
@@ -29,4 +29,4 @@ def shoe_line(seed: bytes, decks: int) -> bytes:
 def shoe_words(seed: bytes, decks: int) -> bytes:
     """One word of 32 bits for each card, little-endian, before any is scaled or discarded."""
     cards = len(DECK) * decks
-    return struct.pack(f"<{cards}I", *islice(_random_words(seed, _UNSTIRRED), cards))
+    return struct.pack(f"<{cards}I", *islice(random_words(seed, _UNSTIRRED), cards))

@@ -2,14 +2,14 @@
 
 from typing import cast
 
-from blackjack.engine.cards import Hand, value_name
-from blackjack.engine.chart import chart_move
 from blackjack.engine.event_data import EventData, OfferData
 from blackjack.engine.inputs import SeedSource
-from blackjack.engine.moves import DEALER_STANDS_FROM, legal_moves, may_surrender
 from blackjack.engine.settlement import settle, void
 from blackjack.engine.state import Round, TableState
 from blackjack_contracts.fields import Move, Mover, WindowKind
+from blackjack_contracts.game.cards import Hand, value_name
+from blackjack_contracts.game.chart import chart_move
+from blackjack_contracts.game.moves import DEALER_STANDS_FROM, legal_moves, may_surrender
 
 
 def advance(table: TableState, cause: str, seeds: SeedSource) -> list[EventData]:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, get_args
 
 from blackjack.engine import event_data
-from blackjack.engine.cards import Hand
 from blackjack.engine.config import BOXES, config_of
 from blackjack.engine.state import (
     DEALER,
@@ -15,6 +14,7 @@ from blackjack.engine.state import (
     WagerState,
     WindowState,
 )
+from blackjack_contracts.game.cards import Hand
 
 _Change = Callable[[TableState, Any], None]
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from blackjack.engine.shoe import Shoe, ShuffledShoe, mix_of
 from blackjack.engine.state import BrokenInvariant, Round, TableState
 from blackjack_contracts.commands import Command
 from blackjack_contracts.fields import Json
+from blackjack_contracts.game.shoe import Shoe, ShuffledShoe, mix_of
 from blackjack_contracts.versions import FORMAT_VERSION
 
 

@@ -1,6 +1,5 @@
 """What each wager pays, and the end of a round. Fractions of a minor unit round down."""
 
-from blackjack.engine.cards import Hand
 from blackjack.engine.event_data import (
     EventData,
     PlayerSettledData,
@@ -9,36 +8,14 @@ from blackjack.engine.event_data import (
 )
 from blackjack.engine.inputs import SeedSource
 from blackjack.engine.state import BrokenInvariant, Round, TableState
-from blackjack_contracts.fields import Outcome, WagerKind
-
-WHOLE_STAKE = 10_000  # In basis points.
-
-Result = tuple[Outcome, int]  # With what it returns, stake included, in basis points.
-
-_BLACKJACK: Result = ("blackjack", 25_000)
-_WIN: Result = ("win", 20_000)
-_PUSH: Result = ("push", 10_000)
-_LOSE: Result = ("lose", 0)
-_INSURANCE_WINS: Result = ("win", 30_000)
-_VOID: Result = ("void", 10_000)
-
-
-def result_of(hand: Hand, dealer: Hand) -> Result:
-    if hand.is_bust:
-        return _LOSE
-    if dealer.is_blackjack:
-        return _PUSH if hand.is_blackjack else _LOSE
-    if hand.is_blackjack:
-        return _BLACKJACK
-    if dealer.is_bust or hand.total > dealer.total:
-        return _WIN
-    return _PUSH if hand.total == dealer.total else _LOSE
+from blackjack_contracts.fields import WagerKind
+from blackjack_contracts.game.results import VOID, WHOLE_STAKE, Result, insurance_against, result_of
 
 
 def settle(table: TableState, seeds: SeedSource) -> list[EventData]:
     round_ = table.open_round()
     results = {name: result_of(hand, round_.dealer) for name, hand in round_.hands.items()}
-    insurance = _INSURANCE_WINS if round_.dealer.is_blackjack else _LOSE
+    insurance = insurance_against(round_.dealer)
     events: list[EventData] = []
     for player, bettor in round_.bettors.items():
         lines = []
@@ -61,7 +38,7 @@ def settle(table: TableState, seeds: SeedSource) -> list[EventData]:
 def void(table: TableState, reason: str, seeds: SeedSource) -> list[EventData]:
     round_ = table.open_round()
     refunds = [
-        _settled(round_, player, [_line(*wager, _VOID) for wager in round_.wagers_of(bettor)])
+        _settled(round_, player, [_line(*wager, VOID) for wager in round_.wagers_of(bettor)])
         for player, bettor in round_.bettors.items()
     ]
     ended: RoundEndedData = {"type": "round_ended", "outcome": "void", "reason": reason}

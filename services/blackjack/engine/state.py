@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from blackjack.engine.cards import Hand
 from blackjack.engine.config import TableConfig
 from blackjack.engine.event_data import OfferData
 from blackjack.engine.quota import Quota
-from blackjack.engine.shoe import Shoe
 from blackjack_contracts.fields import Json, Option, WagerKind, WindowKind
+from blackjack_contracts.game.cards import Hand
+from blackjack_contracts.game.shoe import Shoe
 
 DEALER = "dealer"
 NO_EVENT = "0" * 64

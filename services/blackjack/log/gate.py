@@ -49,8 +49,10 @@ def check_format(event: Json) -> None:
 
 
 def check_command(event: Json) -> None:
-    if command := _command_of(event):
-        _raise_if_new(event, _faults(COMMAND.validator, command, "forbid"), "command")
+    if (command := _command_of(event)) and (
+        faults := _faults(COMMAND.validator, command, "forbid")
+    ):
+        _raise_if_new(event, faults, "command")
 
 
 def check_config(table: str, mode: str, currency: str, rules: Json) -> None:
@@ -63,9 +65,10 @@ def flaw_in(event: Json, *, for_state: bool = False) -> str | None:
 
     One who only folds events `for_state` may pass over a new field of an event that changes none.
     """
-    check_format(event)
-    check_command(event)
     kind = str(event.get("type"))
+    if event.get("v") != 1 or "command" in event:
+        check_format(event)
+        check_command(event)
     model = ExtractMark if is_extract_mark(event) else EVENT_MODELS.get(kind, UnknownEvent)
     extra: Literal["ignore", "forbid"] = "forbid"
     if model is UnknownEvent or (for_state and kind in INERT_TYPES):

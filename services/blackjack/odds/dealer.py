@@ -13,8 +13,8 @@ from functools import cache, lru_cache
 from math import perm, prod
 from operator import mul
 
-from blackjack.engine.cards import DECK, RANKS, VALUE, Hand
-from blackjack.engine.moves import DEALER_STANDS_FROM
+from blackjack_contracts.game.cards import DECK, RANKS, VALUE, Hand
+from blackjack_contracts.game.moves import DEALER_STANDS_FROM
 
 Cards = tuple[int, ...]  # Values in rising order, the ace as 1.
 

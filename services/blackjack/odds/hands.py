@@ -10,12 +10,12 @@ from functools import cache
 from operator import mul
 from typing import NamedTuple, cast
 
-from blackjack.engine.cards import VALUE, Hand
-from blackjack.engine.chart import chart_move
-from blackjack.engine.moves import legal_moves
-from blackjack.engine.settlement import WHOLE_STAKE, result_of
 from blackjack.odds.dealer import VALUES, Cards, card_of, dealer_showing, hand_of, plus
 from blackjack_contracts.fields import Mode, Move
+from blackjack_contracts.game.cards import VALUE, Hand
+from blackjack_contracts.game.chart import chart_move
+from blackjack_contracts.game.moves import legal_moves
+from blackjack_contracts.game.results import WHOLE_STAKE, result_of
 
 # One hand for each of the dealer's ENDS.
 _DEALER_HANDS = [

@@ -12,15 +12,15 @@ from hashlib import sha256
 from itertools import count
 from math import sqrt
 
-from blackjack.engine.cards import VALUE
 from blackjack.engine.event_data import EventData
 from blackjack.engine.inputs import CommandEnvelope, Commitment, SeedSource
 from blackjack.engine.play import new_table, play
-from blackjack.engine.shoe import commitment_to
 from blackjack.engine.state import BrokenInvariant, Round, TableState
 from blackjack.odds.hands import Holding, play_against
 from blackjack_contracts.commands import COMMAND, OpenTable, RuleChoices
 from blackjack_contracts.fields import Json, Mode
+from blackjack_contracts.game.cards import VALUE
+from blackjack_contracts.game.shoe import commitment_to
 
 HANDS = 3
 STAKE = 100  # Even, so that 3:2 is paid in full.

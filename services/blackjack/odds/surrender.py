@@ -5,14 +5,14 @@ from math import floor
 from operator import mul
 from typing import NamedTuple
 
-from blackjack.engine.cards import Hand, value_name
-from blackjack.engine.chart import chart_move
 from blackjack.engine.config import Prices
-from blackjack.engine.moves import may_surrender
-from blackjack.engine.settlement import WHOLE_STAKE
 from blackjack.odds.dealer import VALUES, card_of, dealer_showing
 from blackjack.odds.endings import branches
 from blackjack.odds.hands import Play, facts_of, returns_of
+from blackjack_contracts.game.cards import Hand, value_name
+from blackjack_contracts.game.chart import chart_move
+from blackjack_contracts.game.moves import may_surrender
+from blackjack_contracts.game.results import WHOLE_STAKE
 
 _TOTALS = range(12, 22)
 _UP_CARDS = (*VALUES[1:], 1)  # As the chart has them: the ace last.

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import orjson
 
 from blackjack.engine.inputs import Commitment, SeedSource
-from blackjack.engine.shoe import commitment_to
 from blackjack.engine.state import Round, TableState
+from blackjack_contracts.game.shoe import commitment_to
 
 KEY_BYTES = 32
 

@@ -16,9 +16,6 @@ from markupsafe import Markup
 from blackjack.common.amounts import decimals_of, unit_of
 from blackjack.common.printable import printable
 from blackjack.common.templates import page_part, template
-from blackjack.engine.cards import Hand
-from blackjack.engine.chart import chart_move
-from blackjack.engine.moves import may_split
 from blackjack.log.marks import mark_line
 from blackjack.log.period import Period
 from blackjack.log.search import Wanted, find_round
@@ -29,6 +26,9 @@ from blackjack.reports.explain.reader import Reader
 from blackjack.reports.explain.story import Story, tell
 from blackjack.transparency.entries import SLIP_LIST_MAX
 from blackjack_contracts.fields import Json, Move
+from blackjack_contracts.game.cards import Hand
+from blackjack_contracts.game.chart import chart_move
+from blackjack_contracts.game.moves import may_split
 
 _SCRIPTS = ("words", "rules", "shuffle", "receipt", "table", "main")
 _UNCHECKED_WORDS = {"window_opened", "window_closed", "round_ended"}  # The script words the rest.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from blackjack.audit.arithmetic import return_on
 from blackjack.common.amounts import format_amount, format_money
-from blackjack.engine.cards import Hand
-from blackjack.engine.settlement import WHOLE_STAKE, result_of
 from blackjack.engine.state import DEALER
 from blackjack_contracts.client.view import HandView, RoundView
 from blackjack_contracts.fields import Json
+from blackjack_contracts.game.cards import Hand
+from blackjack_contracts.game.results import WHOLE_STAKE, result_of
 
 
 @dataclass(frozen=True, slots=True)

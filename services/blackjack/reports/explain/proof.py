@@ -5,9 +5,9 @@ from hashlib import sha256
 
 from blackjack.audit.fairness import Deal
 from blackjack.audit.inferred_rules import unstated_config
-from blackjack.engine.shoe import commitment_to
 from blackjack.log.rounds import RecordedRound
 from blackjack.reports.explain.reader import Reader
+from blackjack_contracts.game.shoe import commitment_to
 from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
 
 UNSTIRRED = (

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from math import exp, log
 from typing import NamedTuple
 
-from blackjack.engine.cards import Hand
-from blackjack.engine.settlement import WHOLE_STAKE, result_of
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.fields import Move
+from blackjack_contracts.game.cards import Hand
+from blackjack_contracts.game.results import WHOLE_STAKE, result_of
 
 SHARES = (0.1, 0.5, 0.97)  # Of their wealth, each round. Low finds a slight bias, high a gross one.
 _SIDES = (-1, 1)

@@ -2,8 +2,8 @@
 
 from math import ceil, floor, log10, sqrt
 
-from blackjack.engine.cards import RANKS, SUITS
 from blackjack_contracts.fields import Json
+from blackjack_contracts.game.cards import RANKS, SUITS
 
 TABLES_CHARTED_MAX = 20  # Those furthest from theory. The table below the chart has them all.
 ERRORS_SHOWN = 4.5  # Each side of theory, in standard errors.

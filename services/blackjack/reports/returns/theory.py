@@ -8,9 +8,6 @@ figure and the real result is the luck of the cards alone, whose mean is zero ho
 from collections import Counter
 from typing import NamedTuple
 
-from blackjack.engine.cards import DECK, VALUE, Hand
-from blackjack.engine.moves import legal_moves
-from blackjack.engine.settlement import WHOLE_STAKE
 from blackjack.engine.state import DEALER
 from blackjack.log.rounds import RecordedRound
 from blackjack.odds.dealer import IN_A_DECK
@@ -19,6 +16,9 @@ from blackjack.reports.returns.bound import SideBets, growth_of
 from blackjack.reports.returns.house_edges import HOUSE_EDGES
 from blackjack_contracts.client.view import HandView, RoundView
 from blackjack_contracts.fields import Json, Mode, Move
+from blackjack_contracts.game.cards import DECK, VALUE, Hand
+from blackjack_contracts.game.moves import legal_moves
+from blackjack_contracts.game.results import WHOLE_STAKE
 from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
 
 CAUSES = (

@@ -7,9 +7,9 @@ what the shoe then held, which keeps the test true whatever the players do.
 from collections import Counter
 from math import erfc, exp, fsum, lgamma, log, sqrt
 
-from blackjack.engine.cards import DECK
 from blackjack.reports.returns.statistics import judgement
 from blackjack_contracts.fields import Json
+from blackjack_contracts.game.cards import DECK
 
 CARDS_MIN = 10 * len(DECK)  # The chi-squared curve needs several of each card to be expected.
 _FREEDOM = len(DECK) - 1

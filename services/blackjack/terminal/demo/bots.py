@@ -5,10 +5,10 @@ import secrets
 from dataclasses import dataclass
 
 from blackjack.common.errors import CannotRun
-from blackjack.engine.cards import Hand
-from blackjack.engine.chart import chart_move
 from blackjack_contracts.client import Answer, Decision, RoundView, Seat, TimedOut
 from blackjack_contracts.fields import Option
+from blackjack_contracts.game.cards import Hand
+from blackjack_contracts.game.chart import chart_move
 
 STAKES = (200, 500, 1000)
 WEAK_PRICE = 7000  # Basis points: about a 16 against a low card.
