@@ -1,6 +1,7 @@
 """What the index says of a table, kept up from its events' types alone, with no engine."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -14,20 +15,26 @@ _CONFIG_FIELDS = ("mode", "currency", "rules")
 
 
 class Pending(NamedTuple):
-    """An event that waits for its segment. It is parsed again only if it states the rules."""
+    """A command that waits for its segment."""
 
     table: str
-    line: bytes
-    seq: int
+    lines: list[bytes]
+    seq: int  # Of its first event.
     time: int
-    type: str
-    begins_command: bool
+    types: set[str]
 
-    @classmethod
-    def of(cls, event: Json, line: bytes) -> "Pending":
-        return cls(
-            event["table"], line, event["seq"], event["time"], event["type"], "command" in event
-        )
+
+def commands_in(events: Iterable[tuple[Json, bytes]]) -> Iterator[Pending]:
+    command = None
+    for event, line in events:
+        if command is None or "command" in event or event["table"] != command.table:
+            if command:
+                yield command
+            command = Pending(event["table"], [], event["seq"], event["time"], set())
+        command.lines.append(line)
+        command.types.add(event["type"])
+    if command:
+        yield command
 
 
 class Entries:
@@ -35,30 +42,27 @@ class Entries:
         self.by_table = by_table
         self._configs: dict[bytes, Json] = {}  # Tables with the same rules share one object.
 
-    def after(self, events: Iterable[Pending], segment: int) -> dict[str, TableEntry]:
-        """The entries of these events' tables, once that segment holds them."""
-        by_table: dict[str, list[Pending]] = {}
-        for event in events:
-            by_table.setdefault(event.table, []).append(event)
+    def after(self, commands: Iterable[Pending], segment: int) -> dict[str, TableEntry]:
+        """The entries of these commands' tables, once that segment holds them."""
+        by_table: defaultdict[str, list[Pending]] = defaultdict(list)
+        for command in commands:
+            by_table[command.table].append(command)
         return {table: self._entry_after(own, segment) for table, own in by_table.items()}
 
-    def _entry_after(self, events: list[Pending], segment: int) -> TableEntry:
-        first_time, last = events[0].time, events[-1]
+    def _entry_after(self, commands: list[Pending], segment: int) -> TableEntry:
+        first_time = commands[0].time
         has_bets, config, resume = False, None, Resume(segment, 1, first_time, None)
-        if known := self.by_table.get(last.table):
-            *_, first_time, has_bets, config, resume = known
-        command = resume
-        for event in events:
-            if event.begins_command:
-                command = Resume(segment, event.seq, event.time, config)
-            if event.type == "round_ended":
-                resume, has_bets = command, False
-            elif event.type == "bet_placed":
+        if known := self.by_table.get(commands[0].table):
+            first_time, has_bets, config, resume = known[-4:]
+        for _, lines, seq, time, types in commands:
+            if "round_ended" in types:
+                resume, has_bets = Resume(segment, seq, time, config), False
+            elif "bet_placed" in types:
                 has_bets = True
-            elif event.type in ("table_opened", "rules_changed"):
-                stated = {"rules": None} | orjson.loads(event.line)
-                config = self._shared(config_after(config, stated))
-        head = (last.seq, sha256(last.line).hexdigest(), last.time)
+            if "table_opened" in types or "rules_changed" in types:
+                for event in map(orjson.loads, lines):
+                    config = self._shared(config_after(config, {"rules": None} | event))
+        head = (seq + len(lines) - 1, sha256(lines[-1]).hexdigest(), time)
         return TableEntry(*head, segment, first_time, has_bets, config, resume)
 
     def _shared(self, stated: Json | None) -> Json | None:

@@ -23,7 +23,7 @@ from blackjack.log.archive.reader import PARTS, Archive, Kind, file_name
 from blackjack.log.continuity import Continuity
 from blackjack.log.positions import Bookmark, TableHead
 from blackjack.log.stored import parse_line
-from blackjack_archive.entries import Entries, Pending
+from blackjack_archive.entries import Entries, Pending, commands_in
 from blackjack_archive.store import Store
 
 SEGMENT_BYTES = 16_777_216  # Before compression. A reader holds one segment at a time.
@@ -62,8 +62,8 @@ class ArchiveWriter(Projection):
         return self.archive.hashes_at(seqs)
 
     def take(self, batch: EventBatch) -> None:
-        self._pending += (Pending.of(*each) for each in batch.events)
-        self._pending_bytes += sum(len(line) for _, line in batch.events)
+        self._pending += commands_in(batch.events)
+        self._pending_bytes += sum([len(line) for _, line in batch.events])
         self._heads |= batch.heads
         self._bookmarks = _moved(self._bookmarks, batch.bookmarks)
         while self._pending_bytes > SEGMENT_BYTES:
@@ -79,39 +79,41 @@ class ArchiveWriter(Projection):
             self._flush()
 
     def _flush(self) -> None:
-        events, manifest = _first_segment(self._pending), self.archive.manifest
-        entries = self._entries.after(events, manifest.segment_count + 1)
-        if events:
-            manifest = self._with_segment(manifest, events, entries)
-        if len(events) == len(self._pending):  # A bookmark vouches for all that is before it.
+        commands, manifest = _first_segment(self._pending), self.archive.manifest
+        entries = self._entries.after(commands, manifest.segment_count + 1)
+        if commands:
+            manifest = self._with_segment(manifest, commands, entries)
+        if len(commands) == len(self._pending):  # A bookmark vouches for all that is before it.
             manifest = manifest.model_copy(update={"bookmarks": self._bookmarks})
         stored = manifest.as_bytes()
         if not self._store.swap_manifest(self.archive.manifest_bytes, stored):
             self._yield_to_the_other_writer()
             return
+        added = manifest.events - self.archive.manifest.events
         self.archive.manifest, self.archive.manifest_bytes = manifest, stored
         self._entries.by_table |= entries
-        self._keep(self._pending[len(events) :])
+        self._keep(self._pending[len(commands) :])
         self._flushed = time.monotonic()
-        self.added += len(events)
-        if events:
-            log.info("segment_written", segment=manifest.segment_count, events=len(events))
+        self.added += added
+        if added:
+            log.info("segment_written", segment=manifest.segment_count, events=added)
 
     def _with_segment(
-        self, manifest: Manifest, events: list[Pending], entries: dict[str, TableEntry]
+        self, manifest: Manifest, commands: list[Pending], entries: dict[str, TableEntry]
     ) -> Manifest:
-        number, times = manifest.segment_count + 1, [event.time for event in events]
+        number, times = manifest.segment_count + 1, [command.time for command in commands]
+        lines = [line for command in commands for line in command.lines]
         part = Part(
             number=number,
             before=manifest.events,
-            events=len(events),
+            events=len(lines),
             earliest=min(times),
             latest=max(times),
-            data=self._put("segments", number, segment.pack(event[:2] for event in events)),
+            data=self._put("segments", number, segment.pack(each[:2] for each in commands)),
             index=self._put("indexes", number, pack_index(entries)),
         )
         read_back = [line for _, run in self.archive.runs_of(part) for _, line in run]
-        if read_back != [event.line for event in events]:
+        if read_back != lines:
             name = file_name("segments", number, part.data)
             raise CannotRun(f"{name} in {shown(self.archive.url)} does not read back as written.")
         segments = (*manifest.segments, part)
@@ -141,7 +143,8 @@ class ArchiveWriter(Projection):
         self._entries = Entries(self.archive.entries())
         self._pending, self._bookmarks = [], self.archive.bookmarks  # So it stays after a fork.
         stored = Continuity(self.archive.heads())
-        new = [each for each in pending if stored.is_new(parse_line(each.line), each.line)]
+        events = ((parse_line(line), line) for command in pending for line in command.lines)
+        new = list(commands_in(each for each in events if stored.is_new(*each)))
         stored.prove(self.archive.hashes_at)
         self._keep(new)
         for number, mark in ours.items():
@@ -150,18 +153,22 @@ class ArchiveWriter(Projection):
                 self._bookmarks = _moved(self._bookmarks, {number: mark})
 
     def _keep(self, pending: list[Pending]) -> None:
-        self._pending, self._pending_bytes = pending, sum(len(each.line) for each in pending)
+        self._pending, self._pending_bytes = pending, sum(map(_size_of, pending))
         self._heads = {each.table: self._heads[each.table] for each in pending}
 
 
 def _first_segment(pending: list[Pending]) -> list[Pending]:
-    """Whole commands, until it is full. A new UTC day ends it too, for the sake of day exports."""
+    """Until it is full. A new UTC day ends it too, for the sake of day exports."""
     size, day = 0, pending[0].time // DAY_MS if pending else 0
-    for count, event in enumerate(pending):
-        if event.begins_command and (size >= SEGMENT_BYTES or event.time // DAY_MS > day):
+    for count, command in enumerate(pending):
+        if size >= SEGMENT_BYTES or command.time // DAY_MS > day:
             return pending[:count]
-        size += len(event.line)
+        size += _size_of(command)
     return pending
+
+
+def _size_of(command: Pending) -> int:
+    return sum(map(len, command.lines))
 
 
 def _moved(bookmarks: dict[int, Bookmark], moved: dict[int, Bookmark]) -> dict[int, Bookmark]:

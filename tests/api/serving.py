@@ -12,7 +12,7 @@ import uvloop
 
 from blackjack.common.http_server import HttpServer
 from blackjack.dev.broker import LOOPBACK, die_with_parent, free_port
-from blackjack.follower.intake import Delivery, Intake
+from blackjack.follower.intake import Intake
 from blackjack_api.app import http_app
 from blackjack_api.database import Database, parse_url
 from blackjack_api.feeds import Feeds
@@ -137,7 +137,7 @@ class Served(Client):
 
     def take(self, lines):
         """As a follower would feed them, so repeats are skipped."""
-        Intake(self.projector).take([Delivery(line, n) for n, line in enumerate(lines, 1)])
+        Intake(self.projector).take(enumerate(lines, 1))
         return self
 
     def metric(self, name):

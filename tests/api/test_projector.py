@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import select, text
 
 from blackjack.common.errors import CannotRun
-from blackjack.follower.intake import Delivery, Intake
+from blackjack.follower.intake import Intake
 from blackjack.follower.projection import EventBatch, Unavailable
 from blackjack.log.positions import Bookmark, TableHead
 from blackjack_api import schema
@@ -43,7 +43,7 @@ def test_the_rows_are_the_same_however_the_batches_are_cut_or_repeated(serve, ne
     intake = Intake(api.projector)
     while at < len(lines):
         size = random.choice((1, 3, 20, 100))
-        intake.take([Delivery(line, 0) for line in lines[at : at + size]])
+        intake.take(enumerate(lines[at : at + size]))
         at += size
     api.take(lines)
     rows = all_rows(whole)
@@ -97,7 +97,7 @@ def test_an_older_copy_is_skipped_and_a_shorter_history_is_a_fork(serve):
 
     def read(table):
         intake = Intake(projector)
-        intake.take([Delivery(line, 0) for line in table.lines])
+        intake.take(enumerate(table.lines))
         intake.finish()
 
     read(live_table().bet({"1": 100}))

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from blackjack.common.errors import CannotRun
-from blackjack.follower.intake import Delivery, Intake
+from blackjack.follower.intake import Intake
 from blackjack.follower.projection import Projection
 from blackjack.log.continuity import Fork, Gap
 from blackjack.log.gate import TooNew
@@ -43,7 +43,7 @@ def test_a_mirrors_repeats_are_skipped_however_the_batches_fall(seed):
     intake = Intake(kept := Kept())
     while mirrored:
         count = chance.randint(1, 30)
-        intake.take(Delivery(line, 1) for line in mirrored[:count])
+        intake.take(enumerate(mirrored[:count]))
         del mirrored[:count]
     assert sorted(kept.lines) == sorted(LINES)
 

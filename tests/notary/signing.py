@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from blackjack.follower.intake import Delivery, Intake
+from blackjack.follower.intake import Intake
 from blackjack.log.search import Wanted, find_round
 from blackjack.transparency.reader import SignedLog
 from blackjack.transparency.receipts import make_receipt
@@ -62,7 +62,7 @@ class Signed:
 
 
 def feed(notary, lines):
-    Intake(notary).take(Delivery(line, number) for number, line in enumerate(lines, 1))
+    Intake(notary).take(enumerate(lines, 1))
 
 
 def signed(folder, lines):

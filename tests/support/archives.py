@@ -1,13 +1,13 @@
 """Archives of true records, made in this process."""
 
-from blackjack.follower.intake import Delivery, Intake
+from blackjack.follower.intake import Intake
 from blackjack.log.archive.reader import Archive
 from blackjack_archive import writer
 
 
 def feed(projection, lines):
     intake = Intake(projection)
-    intake.take(Delivery(line, number) for number, line in enumerate(lines, 1))
+    intake.take(enumerate(lines, 1))
     intake.finish()
     return projection
 

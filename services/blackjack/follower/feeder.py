@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import structlog
 
-from blackjack.follower.intake import Delivery, Intake
+from blackjack.follower.intake import Fetched, Intake
 from blackjack.follower.metrics import FollowerMetrics
 from blackjack.follower.projection import Projection
 from blackjack.log.lines import Batches
@@ -44,9 +44,9 @@ class Feeder:
 
         return await asyncio.wrap_future(self._thread.submit(timed))
 
-    async def feed(self, intake: Intake, deliveries: list[Delivery]) -> None:
+    async def feed(self, intake: Intake, fetched: Fetched) -> None:
         def work() -> None:
-            new = intake.take(deliveries)
+            new = intake.take_fetched(fetched)
             self.events += new
             self.metrics.events.inc(new)
             self.projection.tick()
@@ -62,7 +62,7 @@ class Feeder:
             coming = reader.submit(next, batches, None)
             while (batch := await asyncio.wrap_future(coming)) is not None:
                 coming = reader.submit(next, batches, None)
-                await self.feed(intake, [Delivery(line, number) for number, line in batch])
+                await self.feed(intake, {None: batch})
                 if not batch:
                     on_idle()
         await self.call(intake.finish)

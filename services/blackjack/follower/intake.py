@@ -1,8 +1,9 @@
 """From stored lines to a projection's batches: whole commands, each event once, and in order."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
-from typing import NamedTuple
+from typing import NoReturn
 
 import structlog
 
@@ -12,6 +13,7 @@ from blackjack.follower.projection import EventBatch, Projection
 from blackjack.log.commands import COMMAND_EVENTS_MAX
 from blackjack.log.continuity import Continuity, has_a_place
 from blackjack.log.gate import check_format, flaw_in
+from blackjack.log.lines import NumberedLine
 from blackjack.log.marks import is_extract_mark
 from blackjack.log.positions import Bookmark
 from blackjack.log.stored import as_stored, parse_line
@@ -20,18 +22,8 @@ from blackjack_contracts.fields import Json
 log = structlog.get_logger()
 
 
-class Delivery(NamedTuple):
-    line: bytes
-    number: int  # Of the line in its file, or its offset in its partition.
-    partition: int | None = None
-
-    def __str__(self) -> str:
-        if self.partition is None:
-            return f"Line {self.number} of the record"
-        return f"Offset {self.number} in partition {self.partition} of the events topic"
-
-
-_Command = list[tuple[Json, bytes, Delivery]]
+Fetched = Mapping[int | None, Iterable[NumberedLine]]  # By partition, numbered by offset.
+_Command = list[tuple[Json, bytes]]
 
 
 class Intake:
@@ -40,15 +32,22 @@ class Intake:
     def __init__(self, projection: Projection, partitions: int = 0) -> None:
         self._projection, self._partitions = projection, partitions
         self._continuity = Continuity()
-        self._unfinished: dict[str, _Command] = {}  # By table.
+        self._unfinished: defaultdict[str, _Command] = defaultdict(list)  # By table.
 
-    def take(self, deliveries: Iterable[Delivery]) -> int:
-        """Returns how many events were new. All that comes before an error is kept."""
+    def take(self, lines: Iterable[NumberedLine]) -> int:
+        """A file's lines. Returns how many events were new. All before an error is kept."""
+        return self.take_fetched({None: lines})
+
+    def take_fetched(self, fetched: Fetched) -> int:
         commands: list[_Command] = []
+        last: dict[int | None, NumberedLine] = {}
         try:
-            commands += self._whole_commands(deliveries)
+            for partition, lines in fetched.items():
+                for command, line in self._whole_commands(lines, partition):
+                    commands.append(command)
+                    last[partition] = line
         finally:
-            count = self._project(commands)
+            count = self._project(commands, last) if commands else 0
         return count
 
     def finish(self) -> None:
@@ -57,67 +56,71 @@ class Intake:
         for table, command in self._unfinished.items():
             log.warning("command_unfinished", table=table, seq=command[0][0]["seq"])
 
-    def _whole_commands(self, deliveries: Iterable[Delivery]) -> Iterator[_Command]:
+    def _whole_commands(
+        self, lines: Iterable[NumberedLine], partition: int | None
+    ) -> Iterator[tuple[_Command, NumberedLine]]:
+        """Each with its last line."""
         unfinished = self._unfinished
-        for delivery in deliveries:
-            event, line = _event_of(delivery)
-            command = unfinished.setdefault(event["table"], [])
-            command.append((event, line, delivery))
-            # The end of a repeated command may come in the middle of a later one.
-            is_whole = "end" in event and all(each[0]["seq"] <= event["seq"] for each in command)
-            if is_whole or len(command) > COMMAND_EVENTS_MAX:
-                yield unfinished.pop(event["table"])
+        for numbered in lines:
+            try:
+                # A sink may have wrapped a file's events, or changed their spacing.
+                line = numbered[1]
+                pair = as_stored(line) if partition is None else (parse_line(line), line)
+                if not has_a_place(event := pair[0]):
+                    _refuse(event)
+            except ValueError as error:
+                raise _not_an_event(_place_of(numbered[0], partition), str(error)) from None
+            (command := unfinished[event["table"]]).append(pair)
+            if ("end" in event and _is_latest(event, command)) or len(command) > COMMAND_EVENTS_MAX:
+                yield unfinished.pop(event["table"]), numbered
 
-    def _project(self, commands: list[_Command]) -> int:
-        if not commands:
-            return 0
+    def _project(self, commands: list[_Command], last: dict[int | None, NumberedLine]) -> int:
         continuity, batch = self._continuity, EventBatch([], {}, {})
         continuity.heads = dict(self._projection.heads({each[0][0]["table"] for each in commands}))
-        last: dict[int | None, Delivery] = {}
         try:
             for command in commands:
-                new = [each for each in command if continuity.is_new(*each[:2])]
-                if self._projection.reads_events:
-                    _pass_the_gate(new)
-                event, _, delivery = command[-1]
-                last[delivery.partition] = delivery
-                if new:
-                    batch.events.extend(each[:2] for each in new)
-                    batch.heads[event["table"]] = continuity.heads[event["table"]]
-        finally:
-            for partition, (line, offset, _) in last.items():
+                if new := continuity.new_among(command):
+                    if self._projection.reads_events:
+                        _pass_the_gate(new)
+                    table = new[0][0]["table"]
+                    batch.events.extend(new)
+                    batch.heads[table] = continuity.heads[table]
+            for partition, (offset, line) in last.items():
                 if partition is not None:
                     digest = sha256(line).hexdigest()
                     batch.bookmarks[partition] = Bookmark(offset, digest, self._partitions)
+        finally:
             if batch.events or batch.bookmarks:
                 self._projection.take(batch)
         return len(batch.events)
 
 
-def _event_of(delivery: Delivery) -> tuple[Json, bytes]:
-    try:
-        if delivery.partition is None:  # A sink may have wrapped it, or changed its spacing.
-            event, line = as_stored(delivery.line)
-        else:
-            event, line = parse_line(delivery.line), delivery.line
-    except ValueError as error:
-        raise _not_an_event(delivery, str(error)) from None
-    if not has_a_place(event):
-        if is_extract_mark(event):
-            raise CannotRun(f"{delivery} marks a gap: this is an extract, not a whole record.")
-        check_format(event)
-        raise _not_an_event(delivery, "it lacks a table, type, seq, prev or time")
-    return event, line
+def _is_latest(end: Json, command: _Command) -> bool:
+    """The end of a repeated command may come in the middle of a later one."""
+    return bool(end["seq"] == max([event["seq"] for event, _ in command]))
+
+
+def _refuse(placeless: Json) -> NoReturn:
+    if is_extract_mark(placeless):
+        raise ValueError("it marks a gap: this is an extract, not a whole record")
+    check_format(placeless)
+    raise ValueError("it lacks a table, type, seq, prev or time")
 
 
 def _pass_the_gate(events: _Command) -> None:
-    for event, _, delivery in events:
+    for event, _ in events:
         if flaw := flaw_in(event):
-            raise _not_an_event(delivery, flaw)
+            raise _not_an_event(f"Seq {event['seq']} of the table {event['table']!r}", flaw)
 
 
-def _not_an_event(delivery: Delivery, cause: str) -> CannotRun:
+def _place_of(number: int, partition: int | None) -> str:
+    if partition is None:
+        return f"Line {number} of the record"
+    return f"Offset {number} in partition {partition} of the events topic"
+
+
+def _not_an_event(place: str, cause: str) -> CannotRun:
     return CannotRun(
-        f"{delivery} is not an event ({printable(cause)}). "
+        f"{place} is not an event ({printable(cause)}). "
         "To see all that is wrong with the record, run: blackjack audit verify"
     )

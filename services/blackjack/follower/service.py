@@ -1,6 +1,7 @@
 """A follower's process: the feeding and HTTP, which live and die together, and a clean stop."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Iterable
 from contextlib import suppress
@@ -50,6 +51,7 @@ def run_follower(
         feeder.metrics.registry.register(collector)
     allow_open_files()
     logs.never_wait()
+    gc.freeze()  # A collection that visited every module would hold up streams.
     run(_Process(feeder, setup, record, follow, app).run())
     logs.rate_limit.summarise()
     log.info("follower_stopped", follower=name, events=feeder.events)

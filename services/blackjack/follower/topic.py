@@ -4,14 +4,17 @@ import asyncio
 import time
 from collections.abc import Sequence
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaConnectionError
 
 from blackjack.follower.feeder import Feeder
-from blackjack.follower.intake import Delivery, Intake
+from blackjack.follower.intake import Intake
 from blackjack.follower.subscription import Subscription, subscribed
 from blackjack.log.archive.reader import Archive
+from blackjack.log.lines import NumberedLine
 from blackjack.log.progress import IDLE_SECONDS
 from blackjack.log.topic import event_partitions, first_offsets, resuming_offsets
 from blackjack_contracts._kafka.cluster import Cluster, Offsets
@@ -79,10 +82,12 @@ class TopicFeed:
 
     async def _handle(self, intake: Intake, records: Sequence[ConsumerRecord]) -> None:
         self._is_feeding = True
-        deliveries = [Delivery(each.value or b"", each.offset, each.partition) for each in records]
-        await self._feeder.feed(intake, deliveries)
-        for partition, offset in {each.partition: each.offset for each in records}.items():
-            self._next[TopicPartition(records[0].topic, partition)] = offset + 1
+        fetched: dict[int | None, list[NumberedLine]] = {}
+        for number, own in groupby(records, attrgetter("partition")):
+            fetched.setdefault(number, []).extend([(r.offset, r.value or b"") for r in own])
+        await self._feeder.feed(intake, fetched)
+        for partition, lines in fetched.items():
+            self._next[TopicPartition(records[0].topic, partition)] = lines[-1][0] + 1
         self._is_feeding, self._moved = False, time.monotonic()
 
     async def _has_read(self, place: TopicPartition, end: int) -> bool:

@@ -33,26 +33,46 @@ class Continuity:
         self.heads = dict(heads or {})
         # The latest repeat of each table that has not come up to its head, which would prove it.
         self.unproved: dict[str, TableHead] = {}
-        self._recent: dict[tuple[str, int], str] = {}
-        self._older: dict[tuple[str, int], str] = {}
+        self._runs: dict[str, tuple[int, list[str]]] = {}  # The latest hashes, from that seq on.
+        self._remembered = 0
 
     def is_new(self, event: Json, line: bytes) -> bool:
         """True for its table's next event, which becomes the head. Raises Gap or Fork."""
-        seq: int = event["seq"]
-        table, digest = event["table"], sha256(line).hexdigest()
-        head = self.heads.get(table, _BEFORE_THE_FIRST)
-        if seq > head.seq + 1:
+        if self._extends([(event, line)]):
+            return True
+        head = self.heads.get(event["table"], _BEFORE_THE_FIRST)
+        if event["seq"] > head.seq + 1:
             raise Gap(event, head.seq)
-        if seq <= head.seq:
-            self._check_repeat(event, digest, head)
-        elif head.seq and event["prev"] != head.hash:
+        if event["seq"] > head.seq:
             raise Fork(event, "does not follow the event that is known before it")
-        else:
-            self.heads[table] = TableHead(seq, digest, event["time"])
-        if len(self._recent) == RECENT_EVENTS:
-            self._recent, self._older = {}, self._recent
-        self._recent[table, seq] = digest
-        return seq > head.seq
+        self._check_repeat(event, digest := sha256(line).hexdigest(), head)
+        self._remember(event, [digest])
+        return False
+
+    def new_among(self, events: list[tuple[Json, bytes]]) -> list[tuple[Json, bytes]]:
+        """The same for several of one table, at less cost."""
+        return events if self._extends(events) else [e for e in events if self.is_new(*e)]
+
+    def _extends(self, events: list[tuple[Json, bytes]]) -> bool:
+        first, hashes = events[0][0], []
+        seq, digest, _ = self.heads.get(first["table"]) or (0, first["prev"], 0)
+        for event, line in events:
+            if event["seq"] != (seq := seq + 1) or event["prev"] != digest:
+                return False
+            hashes.append(digest := sha256(line).hexdigest())
+        self.heads[first["table"]] = TableHead(seq, digest, event["time"])
+        self._remember(first, hashes)
+        return True
+
+    def _remember(self, first: Json, hashes: list[str]) -> None:
+        if self._remembered > RECENT_EVENTS:
+            self._runs, self._remembered = {}, 0
+        self._remembered += len(hashes)
+        start, run = self._runs.get(first["table"]) or (0, [])
+        if first["seq"] == start + len(run):
+            run += hashes
+        elif not start <= first["seq"] < start + len(run):
+            self._runs[first["table"]] = first["seq"], hashes
 
     def prove(self, hashes_at: Callable[[dict[str, int]], Mapping[str, str]]) -> None:
         """At the record's end. `hashes_at` gives what it can of the known events at these seqs."""
@@ -77,7 +97,8 @@ class Continuity:
             self.unproved[table] = TableHead(seq, digest, event["time"])
 
     def _hash_of(self, table: str, seq: int) -> str | None:
-        return self._recent.get((table, seq)) or self._older.get((table, seq))
+        start, run = self._runs.get(table) or (0, [])
+        return run[seq - start] if start <= seq < start + len(run) else None
 
 
 def has_a_place(event: Json) -> bool:

@@ -3,9 +3,10 @@
 Hashes don't compress, and would take two thirds of the room.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
-from itertools import groupby, islice, pairwise
+from itertools import islice, pairwise
 
 import orjson
 
@@ -14,16 +15,14 @@ from blackjack.log.lines import NumberedLine
 _BLANK = b'"prev":""'
 
 
-def pack(events: Iterable[tuple[str, bytes]]) -> bytes:
-    """From each event's table and bytes. A table's events must form a chain."""
-    lines: dict[str, list[bytes]] = {}
+def pack(runs: Iterable[tuple[str, list[bytes]]]) -> bytes:
+    """From runs of a table's lines. A table's events must form a chain."""
+    lines: defaultdict[str, list[bytes]] = defaultdict(list)
     places: dict[str, int] = {}
     order: list[int] = []
-    for table, run in groupby(events, lambda each: each[0]):
-        own = lines.setdefault(table, [])
-        before = len(own)
-        own += (line for _, line in run)
-        order += (places.setdefault(table, len(places)), len(own) - before)
+    for table, run in runs:
+        lines[table] += run
+        order += (places.setdefault(table, len(places)), len(run))
     header = {"tables": [[table, len(own)] for table, own in lines.items()], "order": order}
     blanked = (line for own in lines.values() for line in _blanked(own))
     return b"\n".join([orjson.dumps(header), *blanked, b""])
