@@ -4,7 +4,7 @@ import fcntl
 import os
 from pathlib import Path
 
-from blackjack.common.durable import sync_folder, writing_whole
+from blackjack.common.durable import make_folder, write_whole
 from blackjack.common.errors import CannotRun
 from blackjack.common.storage import failing_as, is_web, locate, shown
 from blackjack.log.archive.manifest import MANIFEST, Manifest
@@ -38,7 +38,7 @@ class Store:
             if self._is_bucket:
                 self._filesystem.pipe_file(f"{self._root}/{name}", data)
             else:
-                _write_durably(Path(self._root, name), data)
+                write_whole(Path(self._root, name), data)
 
     def swap_manifest(self, old: bytes | None, new: bytes) -> bool:
         """False, with nothing changed, if another writer has replaced `old`."""
@@ -62,25 +62,12 @@ class Store:
 
     def _swap_in_folder(self, name: str, old: bytes | None, new: bytes) -> bool:
         path = Path(name)
-        _make_folder(path.parent)
+        make_folder(path.parent)
         lock = os.open(path.parent, os.O_RDONLY)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if is_unchanged := (path.read_bytes() if path.exists() else None) == old:
-                _write_durably(path, new)
+                write_whole(path, new)
             return is_unchanged
         finally:
             os.close(lock)
-
-
-def _write_durably(path: Path, data: bytes) -> None:
-    _make_folder(path.parent)
-    with writing_whole(path) as file:
-        file.buffer.write(data)
-
-
-def _make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        _make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        sync_folder(folder.parent)

@@ -6,7 +6,7 @@ import shutil
 import time
 from pathlib import Path
 
-from blackjack.common.durable import sync_folder, writing_whole
+from blackjack.common.durable import make_folder, write_whole
 from blackjack.common.errors import CannotRun
 from blackjack.transparency.reader import SignedLog
 from blackjack.transparency.tiles import (
@@ -32,7 +32,7 @@ class LogFolder:
         self._unwritten: list[Tile] = []
         self.signed: Checkpoint | None = None
         self.signed_at = time.time()
-        _make_folder(path)
+        make_folder(path)
         self._lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -78,10 +78,10 @@ class LogFolder:
         self._check_unchanged()
         tiles, self._unwritten, tree = self._unwritten, [], self.tree
         for tile in tiles:
-            _write(self.path / tile.name, bytes(tile))
+            write_whole(self.path / tile.name, bytes(tile))
         add_to_index(self.path, tree.size - len(added), added)
         self._check_unchanged()
-        _write(self.path / CHECKPOINT, bytes(self._key.sign(tree)))
+        write_whole(self.path / CHECKPOINT, bytes(self._key.sign(tree)))
         self.signed, self.signed_at = tree, time.time()
         for tile in tiles:
             if len(tile.items) == TILE_WIDTH:  # Its partial forms would be 128 times its size.
@@ -95,16 +95,3 @@ class LogFolder:
                 f"The checkpoint in {self.path} was changed by another notary, or by a restore. "
                 "Nothing more was signed."
             )
-
-
-def _write(path: Path, data: bytes) -> None:
-    _make_folder(path.parent)
-    with writing_whole(path) as file:
-        file.buffer.write(data)
-
-
-def _make_folder(path: Path) -> None:
-    if not path.exists():
-        _make_folder(path.parent)
-        path.mkdir(exist_ok=True)
-        sync_folder(path.parent)

@@ -9,14 +9,13 @@ from datetime import datetime
 from pathlib import Path
 from statistics import median, quantiles
 
-from tests.support.postgres import Postgres
-
 from tests.benchmarks.driver import cpu_seconds_of, driving
 from tests.benchmarks.figures import REPEATS, compare, tell
 from tests.benchmarks.on_kafka import PARTITIONS
 from tests.benchmarks.workload import REPEATABLE, mixed_tables, record
 from tests.support.brokers import Brokers
 from tests.support.manual import samples
+from tests.support.postgres import Postgres
 
 STEADY_RATE = 500  # Commands a second: what nine processes on two cores can all keep up with.
 

@@ -12,7 +12,9 @@ from tests.support.tools import BLACKJACK, ROOT, clean_environment
 @pytest.mark.long
 def test_the_commands_print_what_the_manual_shows(tmp_path):
     page = (ROOT / "docs/signed-log.md").read_text()
-    steps = re.split(r"^\$ blackjack ", re.search("```console\n(.*?)```", page, re.S)[1], flags=re.M)
+    steps = re.split(
+        r"^\$ blackjack ", re.search("```console\n(.*?)```", page, re.S)[1], flags=re.M
+    )
     (tmp_path / "tests").symlink_to(ROOT / "tests")
     assert len(steps) == 6
     for step in steps[1:]:

@@ -51,3 +51,17 @@ def writing_whole(path: Path, *, mode: int = 0o666, replace: bool = True) -> Ite
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """As `writing_whole`, in a folder that may not be there yet."""
+    make_folder(path.parent)
+    with writing_whole(path) as file:
+        file.buffer.write(data)
+
+
+def make_folder(folder: Path) -> None:
+    if not folder.exists():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync_folder(folder.parent)

@@ -2,6 +2,8 @@
 
 from blackjack.admin.topics import PARTITIONS_MAX
 from blackjack.audit.heads import HEADS_FILE_BYTES_MAX
+from blackjack.audit.ledger import LINE_CHARS_MAX
+from blackjack.audit.timing import CLOCK_ALLOWANCE_MS
 from blackjack.common.log_backlog import BACKLOG_BYTES_MAX
 from blackjack.common.text import SMALL_FILE_BYTES_MAX
 from blackjack.engine.idempotency import CONTROL_IDS_MAX
@@ -66,6 +68,8 @@ LIMITS = {
     "Bytes of log lines that wait for a slow reader": BACKLOG_BYTES_MAX,
     "Currencies in the metrics; later ones count as `other`": CURRENCIES_MAX,
     "Timed-out commands whose late answer a client keeps": TIMED_OUT_MAX,
+    "Milliseconds between a server's clock and a broker's, in an audit": CLOCK_ALLOWANCE_MS,
+    "Characters in a line of a wallet's ledger": LINE_CHARS_MAX,
     "Bytes in a receipt": RECEIPT_BYTES_MAX,
     "Bytes in a checkpoint, with its signatures": CHECKPOINT_BYTES_MAX,
     "Refusals, and withdrawals, that a slip lists": SLIP_LIST_MAX,

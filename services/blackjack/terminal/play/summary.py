@@ -1,6 +1,5 @@
 """What stays on the screen afterwards: the last round, the balance, and how to check the cards."""
 
-
 from rich.text import Text
 
 from blackjack.common.amounts import format_money
