@@ -15,12 +15,15 @@ test: lint ## The linters and the quick tests, with rounds on a real broker; ARG
 test-all: test test-versions ## Those, and clusters, storms, browsers and terminals
 	$(BIN)/pytest -m long $(ARGS)
 
-# Every command, both transports, the wallet, TLS and each codec: all that a library could break.
+# Every command, both transports, the wallet, the followers, their stores, TLS and each codec: all that a library could break.
 ACROSS_VERSIONS := tests/audit/test_golden_record.py tests/audit/test_every_field.py tests/cli/test_help.py tests/cli/test_doctor.py \
   tests/contracts/client/test_guide.py tests/contracts/test_tls.py tests/runtime/test_pipe.py tests/runtime/test_in_process.py tests/common \
   tests/contracts/test_later_releases.py tests/log/test_lines.py tests/cli/test_settings.py tests/cli/test_keys.py \
   tests/server/test_careless_clients.py tests/server/test_http.py tests/server/test_play.py \
-  tests/server/test_backlogs.py::test_one_batch_past_the_limit_is_refused_undecoded
+  tests/server/test_backlogs.py::test_one_batch_past_the_limit_is_refused_undecoded \
+  tests/log/test_sources.py tests/notary/test_guide.py tests/api/test_rounds.py \
+  tests/archive/test_writing.py::test_the_commands_write_and_read_one \
+  tests/follower/test_following.py::test_it_follows_what_commits_and_says_how_it_fares
 NEWEST_PYTHON ?= 3.15
 
 test-versions: .venv/test ## The lowest library versions allowed, then the newest with the newest Python
@@ -30,7 +33,7 @@ test-versions: .venv/test ## The lowest library versions allowed, then the newes
 define test-in
 $(BIN)/uv venv --quiet --clear --python $(2) .venv/$(1)
 $(BIN)/uv pip install --quiet --python .venv/$(1) --resolution $(3) --editable .
-$(BIN)/uv pip install --quiet --python .venv/$(1) pytest pytest-asyncio pytest-timeout rfc8785
+$(BIN)/uv pip install --quiet --python .venv/$(1) pytest pytest-asyncio pytest-timeout rfc8785 httpx
 .venv/$(1)/bin/pytest $(ACROSS_VERSIONS)
 endef
 
