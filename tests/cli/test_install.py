@@ -18,7 +18,7 @@ from tests.support.tools import ROOT, clean_environment
 
 pytestmark = pytest.mark.long
 
-PACKAGES = (ROOT / "services" / "blackjack", ROOT / "contracts" / "blackjack_contracts")
+PACKAGES = (*ROOT.glob("services/blackjack*"), ROOT / "contracts" / "blackjack_contracts")
 
 
 def run(*command, **more):
@@ -52,7 +52,7 @@ def installed(wheel, tmp_path_factory):
     return folder / "bin"
 
 
-def test_the_wheel_holds_every_file_of_both_packages(wheel):
+def test_the_wheel_holds_every_file_of_each_package(wheel):
     wanted = {
         path.relative_to(package.parent).as_posix()
         for package in PACKAGES

@@ -226,7 +226,9 @@ async def test_on_kafka_a_player_bets_is_voided_and_verifies(casino, start, tmp_
         await asyncio.to_thread(game.press("\r").sees, "[c] take it back")
         voiding = {"type": "void_round", "round_id": opened["round_id"], "reason": "a\x1b drill"}
         await lobby.ask(voiding | {"id": "2", "table": name})
-        await asyncio.to_thread(game.sees, r"Round 1 is void, and paid back: a\x1b drill", "100000")
+        await asyncio.to_thread(
+            game.sees, r"Round 1 is void, and paid back: a\x1b drill", "100,000"
+        )
         await lobby.ask({"type": "close_table", "id": "3", "table": name})
         words = await asyncio.to_thread(game.last_words)
     assert words.startswith("The table has closed.")
@@ -243,4 +245,4 @@ async def test_on_kafka_silence_runs_out_the_clock_and_the_balance_is_the_tables
         await asyncio.to_thread(game.press("345\r").sees, "Time ran out. Round 1: you")
         (settled,) = await lobby.until(lambda: lobby.of("player_settled"))
     assert settled["staked"] == 2500
-    assert f"play balance {(97_500 + settled['payout']) / 100:.2f} EUR" in game.text
+    assert f"play balance {(97_500 + settled['payout']) / 100:,.2f} EUR" in game.text
