@@ -13,10 +13,10 @@ from tests.benchmarks.workload import mixed_tables, record
 
 
 async def archives(_):
-    """The archive of two days, and of twenty: 1,000 tables, 5 rounds a day"""
+    """The archive of two days, and of twenty: 250 tables, 5 rounds a day"""
     with tempfile.TemporaryDirectory() as folder:
         records = {
-            days: Files(folder, days, record(mixed_tables(1000), 5 * days, days=days))
+            days: Files(folder, days, record(mixed_tables(250), 5 * days, days=days))
             for days in (2, 20)
         }
         print(f"  {len(records[2].lines):,} and {len(records[20].lines):,} events")
