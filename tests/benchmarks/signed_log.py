@@ -16,7 +16,7 @@ from tests.notary.signing import KEY, log_of, made_up, signed
 from tests.support.tools import BLACKJACK
 
 
-async def signed_audit(_, tables=1000, rounds=10):
+async def signed_audit(_, tables=1000, rounds=4):
     """`audit verify` with --log and without, from start to exit: 1,000 tables"""
     with tempfile.TemporaryDirectory() as folder:
         files = Files(folder, "mixed", record(mixed_tables(tables), rounds))
