@@ -1,1 +1,1 @@
-"""The archive: writing it, restoring from it, and trimming Kafka to match."""
+"""The follower that writes the archive. Restore and trim are in blackjack.admin."""

@@ -8,10 +8,8 @@ from typing import NamedTuple
 import orjson
 
 from blackjack.log.archive.manifest import Resume, TableEntry
-from blackjack.log.marks import config_after
+from blackjack.log.marks import CONFIG_FIELDS, config_after
 from blackjack_contracts.fields import Json
-
-_CONFIG_FIELDS = ("mode", "currency", "rules")
 
 
 class Pending(NamedTuple):
@@ -68,5 +66,5 @@ class Entries:
     def _shared(self, stated: Json | None) -> Json | None:
         if stated is None:
             return None
-        config = {name: stated.get(name) for name in _CONFIG_FIELDS}
+        config = {name: stated.get(name) for name in CONFIG_FIELDS}
         return self._configs.setdefault(orjson.dumps(config), config)

@@ -134,7 +134,8 @@ class ArchiveWriter(Projection):
         data = bytes(cramjam.zstd.compress(content, ZSTD_LEVEL))
         digest = sha256(data).hexdigest()
         self._store.put(file_name(kind, number, digest), data)
-        self.archive.fetch(kind, number, digest)
+        if kind != "segments":  # That is fetched when its events are compared.
+            self.archive.fetch(kind, number, digest)
         return digest
 
     def _yield_to_the_other_writer(self) -> None:

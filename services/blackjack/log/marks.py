@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 from blackjack_contracts.events import Rules
 from blackjack_contracts.fields import Currency, Json, Mode, Name, Whole
 
-_CONFIG_FIELDS = ("mode", "currency", "rules")
+CONFIG_FIELDS = ("mode", "currency", "rules")
 
 
 class ExtractMark(BaseModel):
@@ -24,7 +24,7 @@ class ExtractMark(BaseModel):
 
 
 def mark_line(table: str, from_seq: int, config: Json | None) -> bytes:
-    stated = {name: config[name] for name in _CONFIG_FIELDS} if config else {}
+    stated = {name: config[name] for name in CONFIG_FIELDS} if config else {}
     mark = {"v": 1, "type": "extract", "table": table, "from_seq": from_seq} | stated
     return orjson.dumps(mark, option=orjson.OPT_SORT_KEYS)
 
@@ -43,4 +43,4 @@ def is_extract_mark(event: Json) -> bool:
 
 
 def _config_in(mark: Json) -> Json | None:
-    return mark if all(mark.get(name) for name in _CONFIG_FIELDS) else None
+    return mark if all(mark.get(name) for name in CONFIG_FIELDS) else None

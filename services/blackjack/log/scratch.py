@@ -21,14 +21,14 @@ class Scratch:
         try:
             return self._database.execute(statement, values).fetchone()
         except sqlite3.OperationalError as error:
-            raise _no_room(error) from None
+            raise no_room(error) from None
 
     def rows(self, statement: str, *values: object) -> Iterator[Any]:
         try:
             yield from self._database.execute(statement, values)
         except sqlite3.OperationalError as error:
-            raise _no_room(error) from None
+            raise no_room(error) from None
 
 
-def _no_room(error: Exception) -> CannotRun:
+def no_room(error: Exception) -> CannotRun:
     return CannotRun(f"Can't write a temporary file ({error}). Set TMPDIR to a folder with room.")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from blackjack.common.errors import CannotRun
+from blackjack.log.scratch import no_room
 from blackjack.transparency.entries import read_entry
 from blackjack_contracts.limits import INTEGER_MAX
 from blackjack_contracts.receipts.tree import leaf_hash
@@ -112,6 +112,4 @@ class Listing:
             yield
             self._db.commit()
         except sqlite3.OperationalError as error:
-            raise CannotRun(
-                f"Can't write a temporary file ({error}). Set TMPDIR to a folder with room."
-            ) from None
+            raise no_room(error) from None

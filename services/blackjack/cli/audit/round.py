@@ -77,9 +77,7 @@ def command(
 
 def _receipt(found: "FoundRound", player: str | None, checks: Checks) -> tuple[str, ...]:
     """The receipt and its key, if there is a log that has the player's round."""
-    from blackjack.audit.signed_log.witness import LogWitness  # Slow to import.
-
-    if player is None or not isinstance(witness := checks.witness, LogWitness):
+    if player is None or (witness := checks.witness) is None:
         return ()
     if (receipt := witness.receipt(found.extract(), player)) is None:
         click.echo("Note: the log has no receipt for this player and round.", err=True)
