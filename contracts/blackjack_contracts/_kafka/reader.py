@@ -57,8 +57,6 @@ class Reader:
             self.positions[place] = batches.position
             if batches.is_done:
                 del self._buffered[place]
-        if self._wait_ms:  # The next records travel while these are used.
-            self._start_fetches()
         return fetched
 
     def add(self, starts: Mapping[TopicPartition, int]) -> None:
@@ -81,10 +79,12 @@ class Reader:
         for task in [task for task in self._fetches if task.done()]:
             del self._fetches[task]
             task.result()
-        self._start_fetches()
+        self.fetch_ahead()
 
-    def _start_fetches(self) -> None:
-        """A broker answers in order, so a long poll of its quiet partitions would hold up the busy
+    def fetch_ahead(self) -> None:
+        """Ask now for what the next `poll` will give. What comes later waits for the one after.
+
+        A broker answers in order, so a long poll of its quiet partitions would hold up the busy
         one. It is asked again only when all that it gave has been taken.
         """
         by_leader: dict[int | None, list[TopicPartition]] = defaultdict(list)

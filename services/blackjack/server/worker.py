@@ -53,6 +53,7 @@ class Worker:
         topics = context.config.topics
         self._places = {lane: TopicPartition(topics.of(lane), number) for lane in LANES}
         self._committing = asyncio.Lock()
+        self._reader: Reader | None = None  # Once restored.
         self.task = asyncio.create_task(self._run(), name=f"partition-{number}")
 
     async def stop(self) -> None:
@@ -77,7 +78,8 @@ class Worker:
                 writer = await clients.enter_async_context(fenced_writer(cluster, self.number))
                 partition = await self._restore(writer)
             reading = cluster.reader(self.offsets, fetch_bytes=FETCH_BYTES)
-            await self._serve(await clients.enter_async_context(reading), writer, partition)
+            self._reader = await clients.enter_async_context(reading)
+            await self._serve(self._reader, writer, partition)
 
     async def _restore(self, writer: Writer) -> Partition:
         context = self._context
@@ -142,13 +144,15 @@ class Worker:
         if not batch and offsets == self.offsets and now < self._last_commit + KEEP_ALIVE_SECONDS:
             return
 
-        def confirm() -> None:
+        def all_written() -> None:
             if batch.expiries and monitor.steady_since(self.number) != steady_since:
                 raise OutageDuringExpiry
+            if self._reader:  # Any sooner, and what came during this commit would miss the next.
+                self._reader.fetch_ahead()
 
         async with self._committing:
             try:
-                await writer.commit(partition, batch, offsets, confirm)
+                await writer.commit(partition, batch, offsets, all_written)
             except Exception:
                 self._context.telemetry.aborted(self.number)
                 raise
