@@ -5,7 +5,8 @@ events describe it, and the other tables play on.
 """
 
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import cast
 
 import structlog
@@ -24,6 +25,9 @@ from blackjack_contracts.fields import Json
 log = structlog.get_logger()
 
 KEY_LOST = "the open round's key is missing: restore it and open the table, or void the round"
+
+_FIELDS = [field.name for field in fields(TableState)]
+_values_of = attrgetter(*_FIELDS)
 
 
 class RepeatedEvent(BrokenChain):
@@ -49,7 +53,7 @@ class Tables:
     def handle(self, envelope: CommandEnvelope) -> CommandResult | Refusal:
         table = self.by_id.wake(envelope.command.table)
         result = self._play(table, envelope) if table else self._open(envelope)
-        is_in_play = table and table.round and table.round.windows_opened
+        is_in_play = table and table.round and table.round.windows_opened  # Then it stays awake.
         if not is_in_play and isinstance(result, CommandResult):
             self._rest(result.table, result.events[-1])
         return result
@@ -63,14 +67,13 @@ class Tables:
         command = envelope.command
         if table.halted and isinstance(command, OpenTable) and self._lacks_key(table):
             return self._halt(table, envelope, KEY_LOST)
-        round_ = table.round
-        before = (table.config, table.status, table.closing_reason, table.halted, table.controls)
-        more = (table.rounds_opened, table.time, table.next_config)
+        round_, before = table.round, _values_of(table)
         try:
             return _sealed(table, envelope, play(table, envelope, self._seeds), round_)
         except Exception as error:
-            table.config, table.status, table.closing_reason, table.halted, table.controls = before
-            table.rounds_opened, table.time, table.next_config = more
+            for name, value in zip(_FIELDS, before, strict=True):
+                setattr(table, name, value)
+            # The round alone is changed in place, so it is made anew from its events.
             table.round = refold(table, round_.record) if round_ else None
             return self._halt(table, envelope, _report(error, envelope))
 
