@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from blackjack_contracts.commands import Betting, Command, ControlCommand
+from blackjack_contracts.commands import BETTING_TYPES, CONTROL_TYPES, Command
 
 DEFAULT_PREFIX = "blackjack"
 TRACE_HEADER = "traceparent"
@@ -13,9 +13,9 @@ Lane = Literal["control", "actions", "bets"]
 
 def lane_of(command: Command) -> Lane:
     """The one command topic on which `command` counts, less its prefix."""
-    if isinstance(command, Betting):
+    if command.type in BETTING_TYPES:
         return "bets"
-    return "control" if isinstance(command, ControlCommand) else "actions"
+    return "control" if command.type in CONTROL_TYPES else "actions"
 
 
 def trace_headers(traceparent: str | None) -> list[tuple[str, bytes | None]]:

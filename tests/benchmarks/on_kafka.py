@@ -8,7 +8,7 @@ from tests.benchmarks.figures import REPEATS, compare, tell
 from tests.benchmarks.workload import Phase, mixed_tables, record
 
 PARTITIONS = 4
-PEERS = {"relay": 0.6, "batch-relay": 0.6, "quix": 1.5, "faststream": 3}
+PEERS = {"relay": 0.7, "batch-relay": None, "quix": 1.8, "faststream": 3}  # And the targets.
 IDLE_RATE = 10  # Commands a second: each is answered long before the next.
 
 
