@@ -6,6 +6,7 @@ from blackjack.common.amounts import format_money
 from blackjack.common.printable import printable
 from blackjack.common.wording import card_name, counted, listed
 from blackjack.log.period import Period
+from blackjack_contracts.fields import Mode
 from blackjack_contracts.game.cards import Hand
 from blackjack_contracts.receipts import CheckedReceipt
 from blackjack_contracts.receipts.entries import Slip
@@ -72,13 +73,19 @@ def _proof(receipt: CheckedReceipt) -> Iterator[str]:
         yield "PASS, but for the cards: the seed was lost, so only the refund could be checked."
         return
     bet = next((each for each in receipt.slip.bets if not each.cancelled), None)
-    if entry.mode == "live" and entry.cards:
-        yield "All bettors' seeds stirred the shuffle. Only an auditor can check that mix."
-    elif bet and entry.cards:
-        stirred = f'The player\'s seed, "{printable(bet.client_seed)}", stirred the shuffle.'
-        yield (
-            stirred if bet.client_seed else "The player gave no seed, so the house alone shuffled."
-        )
+    if bet and entry.cards:
+        yield _stirring(printable(bet.client_seed), entry.mode)
     cards = [counted(len(entry.cards), "card")] if entry.cards else []
     payout = ["the payout"] if receipt.slip.settlement else []
     yield f"PASS: {listed(['the signature', 'the seed', *cards, *payout])} hold."
+
+
+def _stirring(seed: str, mode: Mode) -> str:
+    """A live table's mix is made of other bettors' seeds too, which a receipt lacks."""
+    if seed and mode == "live":
+        return f'Only an auditor can check that the player\'s seed, "{seed}", stirred the shuffle.'
+    if seed:
+        return f'The player\'s seed, "{seed}", stirred the shuffle.'
+    if mode == "live":
+        return "The player gave no seed. Only an auditor can tell if another bettor gave one."
+    return "The player gave no seed, so the house alone shuffled."
