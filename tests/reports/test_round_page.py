@@ -340,3 +340,13 @@ def test_the_browser_agrees_with_the_audit_on_honest_rounds(show, tmp_path):
                 seen |= {line.kind for paid in story.payouts for line in paid.lines}
                 seen |= {line.outcome for paid in story.payouts for line in paid.lines}
     assert seen >= {"split", "double", "insurance", "surrender", "void", "blackjack", "push"}
+
+
+def test_a_fault_that_both_the_browser_and_the_audit_find_is_listed_once(show):
+    events = golden_events("roma")
+    paid = first(events, "player_settled", player="anna")
+    paid["payout"] = paid["lines"][0]["payout"] = 2000
+    page = show(round_page(story_of(rechained(events), player="anna")))
+    assert page.locator("#standing li").all_inner_texts() == [
+        "The bet on hand 2 is paid 20.00 EUR, but the rules pay 40.00 EUR."
+    ]

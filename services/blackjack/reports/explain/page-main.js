@@ -8,7 +8,9 @@ const STANDINGS = {
 };
 
 function showStanding(standing, says, faults = []) {
-  const shown = [...new Set(faults)].slice(0, FAULTS_SHOWN_MAX);
+  // The maker's audit words a fault as the browser does, but for the space in a figure.
+  const distinct = new Set(faults.map((fault) => fault.replaceAll("\u00a0", " ")));
+  const shown = [...distinct].slice(0, FAULTS_SHOWN_MAX);
   const list =
     shown.length &&
     element(
