@@ -62,6 +62,8 @@ def command(
     if as_csv and form == "jsonl":
         raise click.UsageError("Give --csv or --format jsonl, but not both.")
     as_csv |= form == "csv" or (form is None and output.lower().endswith(".csv"))
+    if meta_keys and not as_csv:
+        raise click.UsageError("--meta adds a column to CSV, so give --csv too.")
     if heads and (as_csv or player):
         raise click.UsageError("A head can't vouch for CSV, or for one player's rounds.")
     selection, repeats, count = Selection(frozenset(tables), player, period), Repeats(), 0

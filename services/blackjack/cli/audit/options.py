@@ -10,16 +10,18 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import click
 from click.core import ParameterSource
 
-from blackjack.audit.checks import Checks, Witness
+from blackjack.audit.checks import Checks
 from blackjack.audit.heads import parse_head, read_heads
 from blackjack.audit.verdict import Head
 from blackjack.cli.audit.signed_log import witness_options
+from blackjack.cli.audit.when import span_named
 from blackjack.cli.settings import archive_option, kafka_options
-from blackjack.log.period import Period, span_of
+from blackjack.log.period import Period
 from blackjack.log.source import EventSource
 from blackjack.terminal.progress import ProgressBar
 
 if TYPE_CHECKING:
+    from blackjack.audit.signed_log.witness import LogWitness
     from blackjack_contracts.connection import Connection
 
 _Command = Callable[..., None]
@@ -47,7 +49,9 @@ def record_argument(command: _Command) -> _Command:
 def _heads(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[Head]:
     heads = [parse_head(text) for text in texts]
     if None in heads:
-        raise click.BadParameter("a head is TABLE:SEQ:HASH, as verify prints it.")
+        raise click.BadParameter(
+            "a head is TABLE:SEQ:HASH, as verify prints it. For a file, give --heads."
+        )
     return [head for head in heads if head]
 
 
@@ -87,11 +91,16 @@ def check_options(command: _Command) -> _Command:
     @witness_options
     @functools.wraps(command)
     def with_checks(
-        heads: tuple[Head, ...], strict: bool, witness: Witness | None, **rest: Any
+        heads: tuple[Head, ...], strict: bool, witness: "LogWitness | None", **rest: Any
     ) -> None:
         command(checks=Checks(heads, strict, witness), **rest)
 
     return with_checks
+
+
+table_option = click.option(
+    "--table", metavar="ID", help="The round's table, if the record has several."
+)
 
 
 def _zone(_: click.Context, __: click.Parameter, name: str) -> tzinfo:
@@ -149,19 +158,10 @@ def period_options(command: _Command) -> _Command:
             raise click.UsageError("Give --period, or --from and --to, but not both.")
         if period is not None:
             start = end = period
-        first = None if start is None else _span(start, zone)[0]
-        last = None if end is None else _span(end, zone)[1]
+        first = None if start is None else span_named(start, zone)[0]
+        last = None if end is None else span_named(end, zone)[1]
         if first is not None and last is not None and first >= last:
             raise click.UsageError("The period is empty: it must end after it begins.")
         command(period=Period(first, last, zone), **rest)
 
     return with_period
-
-
-def _span(text: str, zone: tzinfo) -> tuple[int, int]:
-    try:
-        return span_of(text, zone)
-    except ValueError:
-        raise click.UsageError(
-            f"{text!r} is not a month (2026-03), a day (2026-03-01) or a time (2026-03-01T20:00)."
-        ) from None

@@ -6,13 +6,14 @@ import click
 
 from blackjack.audit.checks import Checks
 from blackjack.cli.audit.options import check_options, period_options, record_argument
+from blackjack.cli.options import json_option
 from blackjack.log.period import Period
 from blackjack.log.source import EventSource
 
 
 @click.command("player")
 @click.option("--player", required=True, help="The player's id, as the events have it.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
+@json_option
 @check_options
 @period_options
 @record_argument

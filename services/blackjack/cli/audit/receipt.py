@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from blackjack.cli.audit.options import record_argument
+from blackjack.cli.audit.options import record_argument, table_option
 from blackjack.cli.audit.output import output_to
 from blackjack.cli.audit.signed_log import log_option
 from blackjack.common.errors import CannotRun
@@ -14,7 +14,7 @@ from blackjack.log.source import EventSource
 
 @click.command("receipt", short_help="Print one player's receipt for one round.")
 @log_option(required=True)
-@click.option("--table", metavar="ID", help="The round's table, if the record has several.")
+@table_option
 @click.option(
     "--round",
     "round_",

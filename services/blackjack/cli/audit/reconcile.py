@@ -7,6 +7,7 @@ import click
 
 from blackjack.audit.checks import Checks
 from blackjack.cli.audit.options import check_options, period_options, record_argument
+from blackjack.cli.options import json_option
 from blackjack.log.period import Period
 from blackjack.log.source import EventSource
 
@@ -18,7 +19,7 @@ from blackjack.log.source import EventSource
     type=click.Choice([".", ","]),
     help="The ledger's.  [default: as its amounts show]",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
+@json_option
 @check_options
 @period_options
 @record_argument

@@ -13,7 +13,7 @@ import click
 from blackjack.audit.checks import Checks
 from blackjack.cli.audit.options import check_options, html_option, period_options, record_argument
 from blackjack.cli.audit.output import output_to
-from blackjack.cli.options import meta_key_type
+from blackjack.cli.options import json_option, meta_key_type
 from blackjack.common.amounts import decimals_of
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
@@ -69,7 +69,7 @@ def _in_minor_units(thresholds: Thresholds, currency: str) -> int | None:
 @click.option(
     "--by-meta", type=meta_key_type, help="Part the return by this key of each bet's meta."
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
+@json_option
 @click.option(
     "--csv",
     "as_csv",

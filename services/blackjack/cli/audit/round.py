@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 import click
 
 from blackjack.audit.checks import Checks
-from blackjack.cli.audit.options import check_options, html_option, record_argument, zone_option
+from blackjack.cli.audit.options import (
+    check_options,
+    html_option,
+    record_argument,
+    table_option,
+    zone_option,
+)
 from blackjack.cli.audit.output import output_to
 from blackjack.log.period import Period
 from blackjack.log.source import EventSource
@@ -18,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @click.command("round", short_help="Tell one round step by step, as text or as a page.")
-@click.option("--table", metavar="ID", help="The round's table, if the record has several.")
+@table_option
 @click.option(
     "--round",
     "--round-id",

@@ -3,15 +3,14 @@
 import functools
 import os
 from collections.abc import Callable
-from datetime import UTC
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from blackjack.cli.audit.when import span_named
 from blackjack.common.text import read_small_file
-from blackjack.log.period import span_of
 
 if TYPE_CHECKING:
     from blackjack.audit.signed_log.coverage import Scope
@@ -29,14 +28,12 @@ def _key(_: click.Context, __: click.Parameter, text: str | None) -> "VerifierKe
     try:
         return VerifierKey.parse(read_small_file(Path(text), "key") if is_file else text)
     except ValueError as error:
-        raise click.BadParameter(f"{error}. Give what 'notary keygen' printed.") from None
+        cause = error if is_file or "+" in text else "there is no such file, and it is no key"
+        raise click.BadParameter(f"{cause}. Give what 'notary keygen' printed.") from None
 
 
 def _time(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
-    try:
-        return None if text is None else span_of(text, UTC)[1]
-    except ValueError:
-        raise click.BadParameter("it is not a month, a day or a time (2026-03-01T20:00).") from None
+    return None if text is None else span_named(text)[1]
 
 
 log_option = functools.partial(

@@ -1,0 +1,22 @@
+import pytest
+
+from tests.reports.reporting import audit
+from tests.support.forger import golden_lines
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("verify --head monday.txt", "For a file, give --heads"),
+        ("verify --log log --log-key notary.pbu", "there is no such file"),
+        ("verify --log log --log-key a.example+12+AB", "it is not an Ed25519 key"),
+        ("verify --as-of soon", "'soon' is not a month"),
+        ("report --period March", "'March' is not a month"),
+        ("export --meta brand", "give --csv too"),
+    ],
+)
+def test_a_mistaken_flag_is_refused_with_its_cause(arguments, cause):
+    subcommand, *flags = arguments.split()
+    done = audit(subcommand, golden_lines("solo"), *flags)
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert cause in done.stderr
