@@ -25,9 +25,8 @@ from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN, PRICE_MAX
 from blackjack_contracts.receipts.text import NotProven
 from blackjack_contracts.versions import UpgradeNeeded
 
-ENTRY_VERSION = (
-    1  # Of entries and slips. An audit derives them again, so any change needs a new one.
-)
+# Of entries and slips. An audit derives them again, so any change needs a new one.
+ENTRY_VERSION = 1
 CARDS_MAX = 52 * DECKS_MIN  # The smallest shoe. No round can take so many.
 
 

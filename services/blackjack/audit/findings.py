@@ -1,7 +1,7 @@
 """One table's findings and notes, each placed by the event that it is about."""
 
 from blackjack.audit.compare import Difference
-from blackjack.audit.verdict import Counts, Finding, Gap, Note, Remark, SeedUse, brief
+from blackjack.audit.verdict import Counts, Finding, LeftOut, Note, Remark, SeedUse, brief
 from blackjack.log.gate import TooNew
 from blackjack_contracts.fields import Json
 
@@ -40,7 +40,7 @@ class Findings:
         self.counts.extracts += 1
         detail = f"an extract: seq {first} to {last} are left out, and not checked"
         times = {"last_time": last_time, "next_time": next_time}
-        self._out.append(Gap("extract", detail, self._table, seq=last + 1, **times))
+        self._out.append(LeftOut("extract", detail, self._table, seq=last + 1, **times))
 
     def seed(self, event: Json, commitment: str, standing: str) -> None:
         place, time = (self._table, *_place_of(event)), event["time"]

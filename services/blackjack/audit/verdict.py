@@ -52,7 +52,7 @@ class Finding(Remark):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Gap(Remark):
+class LeftOut(Remark):
     """History that an extract leaves out. Whether that is a fault is for the summing up."""
 
     last_time: int | None  # Of the event before it, if there is one.

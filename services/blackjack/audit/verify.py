@@ -5,12 +5,12 @@ of every line and seed is on the disk.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from blackjack.audit.checks import Witness
 from blackjack.audit.findings import Findings, upgrade_advice
 from blackjack.audit.seeds import Seeds
 from blackjack.audit.table import TableAudit
-from blackjack.audit.verdict import Counts, Finding, Gap, Head, Note, Remark, SeedUse, Verdict
+from blackjack.audit.verdict import Counts, Finding, Head, LeftOut, Note, Remark, SeedUse, Verdict
 from blackjack.common.printable import printable
 from blackjack.common.wording import counted
 from blackjack.log.gate import TooNew, check_format, flaw_in
@@ -21,6 +21,9 @@ from blackjack.log.repeats import Repeats
 from blackjack.log.stored import as_stored
 from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import NAME_CHARS_MAX
+
+if TYPE_CHECKING:
+    from blackjack.audit.signed_log.witness import LogWitness
 
 FINDINGS_KEPT_MAX = 100  # In a Verdict. Whoever wants them all takes them as they come.
 
@@ -43,7 +46,7 @@ def verify(lines: Iterable[bytes], heads: Sequence[Head] = ()) -> Verdict:
 class Auditor:
     """Verifies some of a record's tables, given all their lines in order."""
 
-    def __init__(self, heads: Sequence[Head] = (), witness: Witness | None = None) -> None:
+    def __init__(self, heads: Sequence[Head] = (), witness: "LogWitness | None" = None) -> None:
         self._examiner = witness.examiner(self._find) if witness else None
         self._tables: dict[str, TableAudit] = {}
         self._remarks: list[Remark] = []
@@ -152,13 +155,13 @@ class SummingUp:
             if isinstance(remark, SeedUse):
                 if reuse := self._seeds.take(remark):
                     self.find([reuse])
-            elif isinstance(remark, Gap):
+            elif isinstance(remark, LeftOut):
                 form = Finding if self._strict and not self._is_harmless(remark) else Note
                 self.find([form(remark.kind, remark.detail, remark.table, seq=remark.seq)])
             else:
                 self._say(remark)
 
-    def _is_harmless(self, gap: Gap) -> bool:
+    def _is_harmless(self, gap: LeftOut) -> bool:
         start, end = self._period.start, self._period.end
         if gap.last_time is not None and end is not None and gap.last_time >= end:
             return True
@@ -181,7 +184,7 @@ class SummingUp:
         self._verdict.counts.add(counts)
         self._verdict.heads += heads
 
-    def ask(self, witness: Witness, *, is_whole: bool) -> None:
+    def ask(self, witness: "LogWitness", *, is_whole: bool) -> None:
         is_all_read = is_whole and not self._verdict.counts.unknown
         for remark in witness.conclude(self._period, is_whole=is_all_read):
             if remark.kind == "signed_log":

@@ -48,6 +48,14 @@ def money_brought(event: Json) -> int:
     return sign * sum(event["stakes"].values()) if sign else 0
 
 
+def money_sent(command: Json) -> int | None:
+    """What a command brought, whatever became of it. A forged one may hold anything."""
+    stakes = command.get("stakes")
+    sent = stakes.values() if isinstance(stakes, dict) else [command.get("amount")]
+    amounts = [each for each in sent if type(each) is int]
+    return sum(amounts) if len(amounts) == len(sent) else None
+
+
 def by_currency(round_: RecordedRound) -> list[RecordedRound]:
     """The round once for each currency that has money in it, since they are never added up."""
     if not any("currency" in bet for bet in round_.of("bet_placed")):

@@ -6,7 +6,7 @@ import orjson
 
 from blackjack.log.period import Period
 from blackjack.log.scratch import Scratch
-from blackjack.reports.money import as_currency
+from blackjack.reports.money import as_currency, money_sent
 from blackjack_contracts.fields import Json
 
 _KEY = "name, round_id, ref, kind"  # An id is unique only in its round.
@@ -16,15 +16,13 @@ _IS_KEY = f"({_KEY}) = (?, ?, ?, ?)"
 def refusal(event: Json, period: Period) -> Json:
     """Only a bet names its currency. For the rest, `currency` is that of the player's round."""
     command = event.get("command") or {}
-    stakes = command.get("stakes")
-    amounts = list(stakes.values()) if isinstance(stakes, dict) else [command.get("amount")]
     is_late = command.get("round_id") != event.get("round_id")
     return {
         "ref": event["cause"],
         "command": str(command.get("type")),
         "reason": event.get("reason") or ("round_over" if is_late else "quota"),  # As in 0.1.0.
         "time": period.iso(event["time"]),
-        "amount": sum(amounts) if all(type(each) is int for each in amounts) else None,
+        "amount": money_sent(command),
         "currency": as_currency(command.get("currency")),
     }
 

@@ -63,10 +63,8 @@ class Revenue:
     def summary(self, currency: str, players_max: int) -> Json:
         """The players are those with the largest revenue, won or lost."""
         total: Counter[str] = Counter()
-        days, tables = (
-            defaultdict[str, Counter[str]](Counter),
-            defaultdict[str, Counter[str]](Counter),
-        )
+        days: dict[str, Counter[str]] = defaultdict(Counter)
+        tables: dict[str, Counter[str]] = defaultdict(Counter)
 
         def players() -> Iterator[Json]:
             rows = self._rows("WHERE currency = ? ORDER BY player", currency)

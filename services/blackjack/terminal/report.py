@@ -20,7 +20,7 @@ _RESULT_STYLES = {"too few": "dim", "outside": "yellow", "ALARM": "bold white on
 
 def print_standing_aside(report: Json) -> None:
     """On standard error, for a report that went to a file."""
-    _print_standing(Console(stderr=True, highlight=False), report)
+    _print_standing(Console(stderr=True, highlight=False, soft_wrap=True), report)
 
 
 def print_report(report: Json, period: Period) -> None:

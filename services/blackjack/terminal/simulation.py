@@ -24,6 +24,7 @@ def simulate(
     started = time.monotonic()
     measure, exact = _run(mode, decks, rounds, seed, processes)
     errors = (measure.house_edge - exact) / measure.standard_error
+    agrees = abs(errors) <= ERRORS_AGREEING
     result = {
         "v": FORMAT_VERSION,
         "mode": mode,
@@ -34,19 +35,18 @@ def simulate(
         "standard_error_percent": percent(measure.standard_error),
         "exact_house_edge_percent": percent(exact),
         "standard_errors_apart": round(errors, 2),
-        "agrees": abs(errors) <= ERRORS_AGREEING,
+        "agrees": agrees,
         "round_standard_deviation": round(measure.round_deviation, 3),
     }
     click.echo(json.dumps(result, indent=2) if as_json else _text(result))
     if not as_json:
         click.echo(f"\nIt took {time.monotonic() - started:.1f} s.", err=True)
-    return abs(errors) <= ERRORS_AGREEING
+    return agrees
 
 
 def _run(
     mode: Mode, decks: int, rounds: int, seed: int, processes: int | None
 ) -> tuple[Measure, float]:
-
     console, total = Console(stderr=True), Measure()
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)

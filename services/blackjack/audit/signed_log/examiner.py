@@ -50,6 +50,7 @@ class LogExaminer:
             self._marked[mark["table"]] = config_after(None, mark)
 
     def take(self, event: Json, line: bytes) -> None:
+        """Each event once. Only its table, seq and type have been checked."""
         run, seq, kind = self._runs.get(event["table"]), event["seq"], event["type"]
         if run is None or seq != run.seq + 1:
             if not 0 < seq < INTEGER_MAX:

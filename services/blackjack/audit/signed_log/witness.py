@@ -51,6 +51,7 @@ class LogWitness:
         return LogExaminer(self.listing, find) if self._checkpoint else None
 
     def conclude(self, period: Period, *, is_whole: bool) -> Iterator[Remark]:
+        """Once every examiner has finished."""
         yield from (Finding("log", detail) for detail in self._faults)
         if (checkpoint := self._checkpoint) is None:
             return

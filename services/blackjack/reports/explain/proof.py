@@ -7,8 +7,8 @@ from blackjack.audit.fairness import Deal
 from blackjack.audit.inferred_rules import unstated_config
 from blackjack.log.rounds import RecordedRound
 from blackjack.reports.explain.reader import Reader
+from blackjack.reports.shuffle import decks_in, is_stirred
 from blackjack_contracts.game.shoe import commitment_to
-from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
 
 UNSTIRRED = (
     "No bettor gave a seed of their own, so the house's seed alone decided these cards, "
@@ -50,13 +50,15 @@ def proof_of(round_: RecordedRound, reader: Reader) -> Proof | None:
         before=before,
         after=after,
         mix=deal.mix.hex(),
-        is_unstirred=bool(deal.dealt) and not any(seeds.values()),
+        is_unstirred=bool(deal.dealt) and not is_stirred(round_),
         dealt=[(event["hand"], event["card"]) for event in deal.dealt],
     )
     if not (round_.ended and round_.ended.get("seed")):
         return proof
     seed = bytes.fromhex(round_.ended["seed"])
-    decks = _stated_decks(round_, deal) or deal.likeliest_decks(seed)
+    config = round_.config
+    rules = config["rules"] if config else unstated_config(deal.opened["rules_id"]).rules
+    decks = decks_in(rules) or deal.likeliest_decks(seed)
     return replace(proof, seed=seed.hex(), decks=decks, shuffled=deal.shuffled(seed, decks))
 
 
@@ -66,10 +68,3 @@ def _digests_around(player: str | None, seeds: dict[str, str]) -> tuple[list[str
     digests = [sha256(seed.encode()).hexdigest() for seed in seeds.values()]
     place = list(seeds).index(player)
     return digests[:place], digests[place + 1 :]
-
-
-def _stated_decks(round_: RecordedRound, deal: Deal) -> int | None:
-    config = round_.config
-    rules = config["rules"] if config else unstated_config(deal.opened["rules_id"]).rules
-    decks = rules.get("decks")
-    return decks if type(decks) is int and DECKS_MIN <= decks <= DECKS_MAX else None

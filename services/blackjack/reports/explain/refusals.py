@@ -1,6 +1,7 @@
 """A player's command that was refused or came late: what it asked, and why it did not count."""
 
 from blackjack.common.amounts import format_money
+from blackjack.reports.money import money_sent
 from blackjack_contracts.fields import Json
 
 _REASONS = {
@@ -29,7 +30,7 @@ _REASONS = {
 def refusal_of(event: Json, currency: str, *, is_late: bool, is_copy: bool) -> Json:
     """`currency` is that of the player's bet. A copy's id has had its answer before."""
     command = event["command"]
-    amount, kind = _amount_of(command), str(command.get("type"))
+    amount, kind = money_sent(command) or 0, str(command.get("type"))
     if is_copy or event["type"] == "command_repeated":
         why, is_owed = "changes nothing: that id had its answer already", False
     elif event["type"] == "command_rejected":
@@ -60,10 +61,3 @@ def refusal_text(refusal: Json) -> str:
     owed = " Money taken for it is due back." if refusal["is_owed"] else ""
     asked = f"{refusal['player']}'s “{refusal['ask']}”{hand}{brought} (command {refusal['id']})"
     return f"{asked} {refusal['why']}.{owed}"
-
-
-def _amount_of(command: Json) -> int:
-    """A forged record's command may hold anything."""
-    stakes = command.get("stakes")
-    amounts = stakes.values() if isinstance(stakes, dict) else [command.get("amount")]
-    return sum(amount for amount in amounts if type(amount) is int)

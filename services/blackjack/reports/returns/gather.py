@@ -13,6 +13,7 @@ from blackjack.reports.returns.statistics import Sample
 from blackjack.reports.returns.theory import decks_of, theory_of, worth_of_void
 from blackjack.reports.returns.uniformity import Uniformity
 from blackjack.reports.revenue import Revenue
+from blackjack.reports.shuffle import is_stirred
 from blackjack_contracts.fields import Json
 
 
@@ -78,7 +79,7 @@ class Report:
             return
         if decks := decks_of(round_):
             self._cards.add([event["card"] for event in round_.of("card_dealt")], decks)
-        is_void, is_stirred = round_.ended["outcome"] == "void", _is_stirred(round_)
+        is_void, stirred = round_.ended["outcome"] == "void", is_stirred(round_)
         for part in by_currency(round_):
             settled = part.of("player_settled")
             staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
@@ -89,7 +90,7 @@ class Report:
             if is_void:
                 self._add_void(part, staked, paid)
             else:
-                self._add_settled(part, staked, paid, is_stirred)
+                self._add_settled(part, staked, paid, stirred)
 
     def _add_open(self, round_: RecordedRound, *, at_start: bool) -> None:
         for part in by_currency(round_):
@@ -105,8 +106,8 @@ class Report:
         account.void_luck.add(value, staked)
         self._incidents.add_void(round_, paid, round(value.worth) if value else None)
 
-    def _add_settled(self, round_: RecordedRound, staked: int, paid: int, is_stirred: bool) -> None:
-        account, sample = self._account(round_), _sample_of(round_, is_stirred)
+    def _add_settled(self, round_: RecordedRound, staked: int, paid: int, stirred: bool) -> None:
+        account, sample = self._account(round_), _sample_of(round_, stirred)
         for settlement in round_.of("player_settled"):
             self._add_win(account, round_, settlement)
         if sample is None or round_.config is None:
@@ -115,7 +116,7 @@ class Report:
         rules_id = round_.events[0]["rules_id"]
         account.add(sample, round_.table, rules_id)
         for value, part in round_.parted(self._meta_of).items() if self._by_meta else ():
-            if (own := _sample_of(part, is_stirred)) and own.staked:
+            if (own := _sample_of(part, stirred)) and own.staked:
                 account.add_by_meta(own, value)
         if rules_id not in self._rules:
             mode, rules = round_.config["mode"], round_.config["rules"]
@@ -140,20 +141,14 @@ class Report:
         return self._accounts[code]
 
 
-def _is_stirred(round_: RecordedRound) -> bool:
-    """Whether a bet that stood at the deal had a client seed."""
-    cancelled = {event["bet"] for event in round_.of("bet_cancelled")}
-    return any(bet["client_seed"] for bet in round_.of("bet_placed") if bet["bet"] not in cancelled)
-
-
-def _sample_of(round_: RecordedRound, is_stirred: bool) -> Sample | None:
+def _sample_of(round_: RecordedRound, stirred: bool) -> Sample | None:
     if (theory := theory_of(round_)) is None:
         return None
     settled = round_.of("player_settled")
     lines = [line for each in settled for line in each["lines"]]
     first_stakes = sum([line["stake"] for line in lines if line["kind"] == "bet"])
     staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
-    return Sample(len(settled), first_stakes, staked, paid, theory, is_stirred)
+    return Sample(len(settled), first_stakes, staked, paid, theory, stirred)
 
 
 def alarms_in(report: Json) -> int:

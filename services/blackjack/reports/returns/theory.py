@@ -14,12 +14,12 @@ from blackjack.odds.dealer import IN_A_DECK
 from blackjack.odds.hands import Holding, play_against
 from blackjack.reports.returns.bound import SideBets, growth_of
 from blackjack.reports.returns.house_edges import HOUSE_EDGES
+from blackjack.reports.shuffle import decks_in
 from blackjack_contracts.client.view import HandView, RoundView
 from blackjack_contracts.fields import Json, Mode, Move
 from blackjack_contracts.game.cards import DECK, VALUE, Hand
 from blackjack_contracts.game.moves import legal_moves
 from blackjack_contracts.game.results import WHOLE_STAKE
-from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
 
 CAUSES = (
     "model_play",
@@ -52,8 +52,7 @@ class VoidWorth(NamedTuple):
 
 def decks_of(round_: RecordedRound) -> int | None:
     """None if the record lacks the round's start, or rules that a table can have."""
-    decks = round_.config["rules"].get("decks") if round_.config and round_.opened else None
-    return decks if type(decks) is int and DECKS_MIN <= decks <= DECKS_MAX else None
+    return decks_in(round_.config["rules"]) if round_.config and round_.opened else None
 
 
 def theory_of(round_: RecordedRound) -> Theory | None:
