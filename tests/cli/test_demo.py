@@ -18,7 +18,7 @@ import httpx
 import pytest
 from rich.console import Console
 
-from blackjack.cli.api import HTTP_PORT
+from blackjack.common.settings import HTTP_PORT
 from blackjack.dev.broker import LOOPBACK, free_port
 from blackjack.terminal.demo import evidence, results
 from blackjack.terminal.demo.round_panel import draw_round

@@ -7,12 +7,17 @@ from unittest import mock
 import click
 import pytest
 
+from blackjack.cli import api
+from blackjack.cli.logged import LoggedCommand
+from blackjack.cli.main import blackjack as root
 from blackjack.cli.settings import kafka_options
+from blackjack.common.command_tree import commands_under
 from blackjack.common.errors import CannotRun
 from blackjack.common.settings import load_dot_env
 from blackjack_contracts.connection import Connection
+from blackjack_notary.key import create_signing_key
 from tests.support.secured import KEY_PASSWORD, make_certificates
-from tests.support.tools import blackjack, clean_environment
+from tests.support.tools import blackjack, clean_environment, json_lines
 
 SAVINGS = {
     "plain": lambda text: text.encode(),
@@ -82,6 +87,24 @@ def test_a_broken_line_of_ours_is_named_and_not_quoted(line):
 def test_a_broken_line_does_not_break_the_help(tmp_path, words):
     Path(".env").write_text("BLACKJACK_TLS: true\n")
     assert blackjack(*words, cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, each in commands_under(root) if isinstance(each, LoggedCommand)]
+)
+def test_a_broken_line_is_logged_by_each_command_that_writes_a_log(tmp_path, name):
+    Path(".env").write_text("BLACKJACK_TLS: true\n")
+    (line,) = json_lines(blackjack(*name.split(), cwd=tmp_path).stderr)
+    assert line["event"] == "cannot_run"
+    assert line["detail"] == "Line 1 of .env is not of the form NAME=value."
+
+
+def test_the_api_takes_the_logs_key_or_a_file_that_holds_it():
+    key = str(create_signing_key(Path("notary.key"), "casino.example/log"))
+    Path("notary.pub").write_text(f"{key}\r\n", encoding="utf-16")
+    for given in (key, "notary.pub"):
+        os.environ["BLACKJACK_LOG_KEY"] = given
+        assert str(api.command.make_context("api", []).params["log_key"]) == key
 
 
 @pytest.mark.parametrize(

@@ -79,9 +79,7 @@ class Batches:
         self._batch_end = batch.next_offset
         while self._to_abort and self._to_abort[-1][1] < batch.next_offset:
             self._aborting.add(self._to_abort.pop()[0])
-        if (
-            batch.is_control_batch
-        ):  # Its marker is never read, since compaction may have emptied it.
+        if batch.is_control_batch:  # It is never read, since compaction may have emptied it.
             self._aborting.discard(batch.producer_id)
             return 0
         if batch.is_transactional and batch.producer_id in self._aborting:

@@ -24,7 +24,7 @@ FLUSH_SECONDS = 30  # What a lost cluster would cost. Smaller segments compress 
     default=FLUSH_SECONDS,
     help="With --follow: the longest that an event waits for its segment.",
 )
-@follower_options
+@follower_options()
 def command(
     setup: "FollowerSetup", record: str | None, url: str, follow: bool, flush_seconds: int
 ) -> None:

@@ -3,25 +3,21 @@
 import functools
 import signal
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import click
-
-from blackjack.cli.settings import archive_option, kafka_options, log_options, setting
+from blackjack.cli.options import Callback, Decorator, together
+from blackjack.cli.settings import archive_option, http_options, kafka_options, log_options
 
 if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection
 
 
-def follower_options(command: Callable[..., None]) -> Callable[..., None]:
+def follower_options(http_port: int | None = None) -> Decorator:
     """For a LoggedCommand. They are passed on as `setup`."""
+    return together(kafka_options, archive_option, http_options(http_port), log_options, _as_setup)
 
-    @kafka_options
-    @archive_option
-    @setting("--http-host", default="127.0.0.1", help="Where HTTP listens.")
-    @setting("--http-port", type=click.IntRange(0, 65535), help="0 takes any free port.")
-    @log_options
+
+def _as_setup(command: Callback) -> Callback:
     @functools.wraps(command)
     def with_setup(
         connection: "Connection",

@@ -1,6 +1,5 @@
 """Commands whose standard error is a log: even a failure to start is a line of it."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from typing import Any, NoReturn
 import click
 
 from blackjack.common import logs
-from blackjack.common.errors import CannotRun
+from blackjack.common.errors import CannotRun, sentence_of
 
 
 class LoggedCommand(click.Command):
@@ -44,13 +43,10 @@ def give_up(detail: str) -> NoReturn:
 def _failures_logged() -> Iterator[None]:
     try:
         yield
-    except CannotRun as error:
-        give_up(str(error))
     except BrokenPipeError:
         raise  # The reader has had enough, as `head` does, and click ends quietly.
-    except OSError as error:
-        where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
-        give_up(f"{error.strerror or error}{where}.")
+    except (CannotRun, OSError) as error:
+        give_up(sentence_of(error))
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:

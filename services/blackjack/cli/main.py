@@ -7,7 +7,7 @@ import sys
 import click
 
 from blackjack.cli.lazy import LazyGroup
-from blackjack.common.errors import CannotRun
+from blackjack.common.errors import CannotRun, sentence_of
 from blackjack.common.settings import load_dot_env
 
 # Events and tables form no cycles, so frequent collections would find nothing.
@@ -31,6 +31,7 @@ COMMANDS = (
     "doctor",
     "dead-letters",
 )
+LOGGED_COMMANDS = ("serve", "pipe", "api", "notary run", "archive write")
 
 
 @click.group(
@@ -59,17 +60,17 @@ def main() -> None:
         if not _only_asks_for_help(sys.argv[1:]):
             load_dot_env()
         blackjack(prog_name="blackjack")
-    except CannotRun as error:
-        if sys.argv[1:2] in (["serve"], ["pipe"], ["api"]) and not sys.stderr.isatty():
+    except (CannotRun, OSError) as error:
+        if _writes_a_log(sys.argv[1:]) and not sys.stderr.isatty():
             from blackjack.cli.logged import give_up_before_logs  # Slow to import.
 
-            give_up_before_logs(str(error))  # Their stderr is a log.
-        click.echo(f"Error: {error}", err=True)
+            give_up_before_logs(sentence_of(error))
+        click.echo(f"Error: {sentence_of(error)}", err=True)
         sys.exit(2)
-    except OSError as error:
-        where = f" ({os.fsdecode(error.filename)})" if error.filename else ""
-        click.echo(f"Error: {error.strerror or error}{where}.", err=True)
-        sys.exit(2)
+
+
+def _writes_a_log(words: list[str]) -> bool:
+    return any(words[: len(name)] == name for name in map(str.split, LOGGED_COMMANDS))
 
 
 def _only_asks_for_help(words: list[str]) -> bool:

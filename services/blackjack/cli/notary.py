@@ -56,7 +56,7 @@ def keygen(file: Path, origin: str) -> None:
     help="The published checkpoint. It starts only if the log extends it.",
 )
 @click.option("--follow", "-f", is_flag=True, help="Go on as events arrive, until SIGTERM.")
-@follower_options
+@follower_options()
 def run(
     setup: "FollowerSetup",
     record: str | None,

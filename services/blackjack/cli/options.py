@@ -1,10 +1,25 @@
 """Options that several commands share. They are checked before anything is sent."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
+
+Callback = Callable[..., None]
+Decorator = Callable[[Callback], Callback]
+
+
+def together(*options: Decorator) -> Decorator:
+    """Several options as one, in the order of the help."""
+
+    def add_all(command: Callback) -> Callback:
+        for add in reversed(options):
+            command = add(command)
+        return command
+
+    return add_all
 
 
 class _Field(click.types.StringParamType):
@@ -28,19 +43,6 @@ name_type = _Field("id", "Name", "1 to 128 characters of UTF-8")
 reason_type = _Field("text", "Remark", "at most 500 characters of UTF-8")
 meta_key_type = _Field("key", "MetaKey", "1 to 32 of a-z, 0-9 and _")
 currency_type = _Field("code", "Currency", "a code in capitals, such as EUR")
-
-by_option = click.option(
-    "--by", type=name_type, metavar="NAME", help="Who ordered it, for the record."
-)
-reason_option = click.option("--reason", type=reason_type, help="Why, for the record.")
-timeout_option = click.option(
-    "--timeout",
-    type=click.IntRange(1, 86_400),
-    default=30,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long to wait for the service's answer.",
-)
 
 GAMES = click.Choice(["live", "single"])
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from blackjack.cli.options import currency_type, name_type
+from blackjack.cli.options import GAMES, currency_type, name_type
 from blackjack.cli.settings import kafka_settings, take_connection
 from blackjack.common.errors import CannotRun
 
@@ -23,7 +23,7 @@ _OWN_TABLE_ONLY = ("mode", "currency", "record")
 @click.command("play")
 @click.option(
     "--mode",
-    type=click.Choice(["single", "live"]),
+    type=GAMES,
     default="single",
     show_default=True,
     help="In single you play your hands. In live the croupier plays three, and you back them.",

@@ -11,6 +11,7 @@ import structlog
 from blackjack.cli.logged import LoggedCommand
 from blackjack.cli.settings import (
     archive_option,
+    http_options,
     kafka_options,
     key_file_option,
     log_options,
@@ -18,7 +19,7 @@ from blackjack.cli.settings import (
 )
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run
-from blackjack.common.settings import exposure_of
+from blackjack.common.settings import HTTP_PORT, exposure_of
 from blackjack.runtime.keyfile import NO_KEY, load_keyring
 from blackjack.runtime.partition import SNAPSHOT_EVERY
 from blackjack.server.manager import SESSION_TIMEOUT_MS
@@ -29,8 +30,7 @@ from blackjack_contracts.connection import Connection
 @kafka_options
 @key_file_option
 @archive_option
-@setting("--http-host", default="127.0.0.1", help="Where HTTP listens.")
-@setting("--http-port", type=click.IntRange(0, 65535), default=8000, help="0 takes any free port.")
+@http_options(HTTP_PORT)
 @setting(
     "--session-timeout-ms",
     type=click.IntRange(1000, 300_000),

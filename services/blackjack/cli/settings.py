@@ -2,55 +2,62 @@
 
 import functools
 import re
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from blackjack.cli.options import Callback, Decorator, together
 from blackjack.common.errors import CannotRun
 from blackjack.common.settings import PREFIX, read_password
 
 if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection, Sasl, Tls
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-
-def setting(flag: str, **more: Any) -> Callable[[_Function], _Function]:
+def setting(flag: str, **more: Any) -> Decorator:
     """An option that can also be set as BLACKJACK_<FLAG>."""
     variable = PREFIX + flag.partition("/")[0].removeprefix("--").replace("-", "_").upper()
     return click.option(flag, envvar=variable, show_envvar=True, show_default=True, **more)
 
 
-def _file_setting(flag: str, help: str) -> Callable[[_Function], _Function]:
+def file_setting(flag: str, help: str) -> Decorator:
     return setting(flag, type=click.Path(path_type=Path, readable=False), metavar="FILE", help=help)
 
 
-key_file_option = _file_setting("--key-file", "The master keys, from 'keys new'.")
+key_file_option = file_setting("--key-file", "The master keys, from 'keys new'.")
 archive_option = setting(
     "--archive", metavar="ARCHIVE", help="Has the events that were trimmed from the topic."
 )
-
-
-def log_options(command: _Function) -> _Function:
-    """For a LoggedCommand, which takes them."""
-    level = setting(
+log_options = together(  # For a LoggedCommand, which takes them.
+    setting(
         "--log-level",
         type=click.Choice(["info", "warning", "error"], case_sensitive=False),
         default="info",
         help="The least that is logged: info, warning or error.",
-    )
-    form = setting(
+    ),
+    setting(
         "--log-format",
         type=click.Choice(["auto", "json", "text"], case_sensitive=False),
         default="auto",
         help="Or json, or text. With auto: text on a terminal, else JSON.",
+    ),
+)
+
+
+def http_options(port: int | None) -> Decorator:
+    return together(
+        setting("--http-host", default="127.0.0.1", help="Where HTTP listens."),
+        setting(
+            "--http-port",
+            type=click.IntRange(0, 65535),
+            default=port,
+            help="0 takes any free port.",
+        ),
     )
-    return level(form(command))
 
 
-_KAFKA_SETTINGS: dict[str, Callable[[Any], Any]] = {
+_KAFKA_SETTINGS: dict[str, Decorator] = {
     "kafka_bootstrap": setting(
         "--kafka-bootstrap",
         default="localhost:9092",
@@ -64,12 +71,12 @@ _KAFKA_SETTINGS: dict[str, Callable[[Any], Any]] = {
         help="Begins the names of topics and the group.",
     ),
     "tls": setting("--tls", is_flag=True, help="Use TLS. Any --tls-* file implies it."),
-    "tls_ca_file": _file_setting("--tls-ca-file", "The brokers' CA as PEM, if not a public one."),
-    "tls_cert_file": _file_setting("--tls-cert-file", "Our certificate as PEM, for mutual TLS."),
-    "tls_key_file": _file_setting("--tls-key-file", "Its key, unless that file has it too."),
-    "tls_key_password_file": _file_setting("--tls-key-password-file", "That key's password."),
+    "tls_ca_file": file_setting("--tls-ca-file", "The brokers' CA as PEM, if not a public one."),
+    "tls_cert_file": file_setting("--tls-cert-file", "Our certificate as PEM, for mutual TLS."),
+    "tls_key_file": file_setting("--tls-key-file", "Its key, unless that file has it too."),
+    "tls_key_password_file": file_setting("--tls-key-password-file", "That key's password."),
     "sasl_username": setting("--sasl-username", metavar="NAME", help="Log in with SASL."),
-    "sasl_password_file": _file_setting("--sasl-password-file", "That user's password."),
+    "sasl_password_file": file_setting("--sasl-password-file", "That user's password."),
     "sasl_mechanism": setting(
         "--sasl-mechanism",
         type=click.Choice(["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"], case_sensitive=False),
@@ -78,16 +85,10 @@ _KAFKA_SETTINGS: dict[str, Callable[[Any], Any]] = {
         help="Or SCRAM-SHA-256, or PLAIN, which needs TLS.",
     ),
 }
+kafka_settings = together(*_KAFKA_SETTINGS.values())  # `take_connection` makes sense of them.
 
 
-def kafka_settings(command: _Function) -> _Function:
-    """Add the flags that say how to reach Kafka. `take_connection` makes sense of them."""
-    for add in reversed(_KAFKA_SETTINGS.values()):
-        command = add(command)
-    return command
-
-
-def kafka_options(command: Callable[..., None]) -> Callable[..., None]:
+def kafka_options(command: Callback) -> Callback:
     """Add the flags that say how to reach Kafka, and pass them on as `connection`."""
 
     @kafka_settings

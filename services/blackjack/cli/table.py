@@ -5,7 +5,7 @@ Each command imports its work when it runs, since the client is slow to import.
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,12 +14,11 @@ import click
 
 from blackjack.cli.options import (
     GAMES,
-    by_option,
     currency_type,
     json_option,
     name_type,
-    reason_option,
-    timeout_option,
+    reason_type,
+    together,
 )
 from blackjack.cli.settings import archive_option, kafka_options
 from blackjack.terminal.progress import ProgressBar
@@ -30,7 +29,24 @@ if TYPE_CHECKING:
 
 _table_argument = click.argument("table", type=name_type)
 _tables_argument = click.argument("tables", type=name_type, nargs=-1, metavar="[TABLE]...")
-_RULE_OPTIONS = (
+_reason_option = click.option("--reason", type=reason_type, help="Why, for the record.")
+_request_options = together(
+    click.option(
+        "--timeout",
+        type=click.IntRange(1, 86_400),
+        default=30,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long to wait for the service's answer.",
+    ),
+    json_option,
+    kafka_options,
+)
+_order_options = together(
+    click.option("--by", type=name_type, metavar="NAME", help="Who ordered it, for the record."),
+    _request_options,
+)
+_rule_options = together(
     click.option("--decks", type=int, help="4 to 8. Default 6."),
     click.option("--min-stake", type=int, help="For each hand, in minor units. Default 100."),
     click.option("--max-stake", type=int, help="For each hand, in minor units. Default 500000."),
@@ -53,12 +69,6 @@ _RULE_OPTIONS = (
         help="Live: a whole price list, as CSV or JSON.",
     ),
 )
-
-
-def _rule_options(function: Callable[..., None]) -> Callable[..., None]:
-    for add in reversed(_RULE_OPTIONS):
-        function = add(function)
-    return function
 
 
 def _rules_in(flags: dict[str, Any]) -> dict[str, Any]:
@@ -113,10 +123,7 @@ def command() -> None:
 @click.option("--mode", type=GAMES, required=True, help="The game. It can never change.")
 @click.option("--currency", type=currency_type, required=True, help="Nor can this.")
 @_rule_options
-@by_option
-@timeout_option
-@json_option
-@kafka_options
+@_order_options
 def open_(
     connection: "Connection",
     table: str,
@@ -153,10 +160,7 @@ def open_(
 @command.command("set")
 @_table_argument
 @_rule_options
-@by_option
-@timeout_option
-@json_option
-@kafka_options
+@_order_options
 def set_(
     connection: "Connection", table: str, by: str | None, timeout: int, as_json: bool, **rules: Any
 ) -> None:
@@ -181,10 +185,7 @@ def set_(
 @_tables_argument
 @click.option("--all", "every", is_flag=True, help="Every closed table.")
 @archive_option
-@by_option
-@timeout_option
-@json_option
-@kafka_options
+@_order_options
 def reopen(
     connection: "Connection",
     tables: tuple[str, ...],
@@ -237,11 +238,8 @@ def _chosen(
     metavar="SECONDS",
     help="Wait this long for rounds in play to end. If one has not, the exit status is 1.",
 )
-@reason_option
-@by_option
-@timeout_option
-@json_option
-@kafka_options
+@_reason_option
+@_order_options
 def close(
     connection: "Connection",
     tables: tuple[str, ...],
@@ -271,11 +269,8 @@ def close(
 @command.command()
 @_table_argument
 @click.option("--round-id", type=name_type, help="Only this round. Default: the one that is open.")
-@reason_option
-@by_option
-@timeout_option
-@json_option
-@kafka_options
+@_reason_option
+@_order_options
 def void(connection: "Connection", table: str, timeout: int, as_json: bool, **voiding: Any) -> None:
     """Call off the open round, and pay every stake back.
 
@@ -292,9 +287,7 @@ def void(connection: "Connection", table: str, timeout: int, as_json: bool, **vo
 @command.command()
 @_table_argument
 @click.option("--player", type=name_type, help="Show this player's money too.")
-@timeout_option
-@json_option
-@kafka_options
+@_request_options
 def show(
     connection: "Connection", table: str, player: str | None, timeout: int, as_json: bool
 ) -> None:

@@ -13,6 +13,7 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.text import read_small_file
 
 PREFIX = "BLACKJACK_"
+HTTP_PORT = 8000  # Of the service and of the api, unless they are told otherwise.
 
 _OURS = re.compile(rf"\s*(export\s+)?'?{PREFIX}")
 

@@ -15,7 +15,7 @@ _ANSWER = f"{_EVENT} command player by meta refs"
 LOG_EVENTS = {
     "command_accepted": LogEvent(
         "info",
-        f"{_ANSWER}",
+        _ANSWER,
         "A command counted. Its type is the field command; expire is the service's own.",
     ),
     "command_rejected": LogEvent(

@@ -41,10 +41,6 @@ def hand_text(hand: HandView) -> Text:
     return Text("  ").join([cards_text(hand.cards), total_text(hand)]) if hand.cards else Text()
 
 
-def money_text(minor_units: int, currency: str) -> Text:
-    return Text(format_money(minor_units, currency))
-
-
 def gain_text(minor_units: int, currency: str) -> Text:
     """A gain or a loss, with its sign."""
     style = "green" if minor_units > 0 else "red" if minor_units < 0 else ""

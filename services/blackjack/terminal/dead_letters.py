@@ -10,6 +10,7 @@ import click
 
 from blackjack.admin.dead_letters import Filed
 from blackjack.common.printable import printable
+from blackjack.common.wording import counted
 
 SHOWN_CHARS_MAX = 300  # Of a record's bytes. --json gives all that the dead letter kept.
 _TIME_MS_MAX = 253_402_300_799_000  # The end of the year 9999: a stranger's record may claim later.
@@ -59,4 +60,4 @@ def summary(reasons: Counter[str], shown: int) -> str:
         return "No dead letters."
     counts = ", ".join(f"{count:,} {printable(reason)}" for reason, count in reasons.most_common())
     cut = f" The newest {shown:,} are shown: see --last and --all." if shown < total else ""
-    return f"{total:,} dead letter{'s' if total > 1 else ''}: {counts}.{cut}"
+    return f"{counted(total, 'dead letter')}: {counts}.{cut}"

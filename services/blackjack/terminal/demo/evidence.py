@@ -12,7 +12,7 @@ from blackjack.common.amounts import format_money
 from blackjack.common.errors import CannotRun
 from blackjack.common.wording import counted
 from blackjack.dev.broker import LOOPBACK, free_port
-from blackjack.terminal.cards import cards_text, gain_text
+from blackjack.terminal.cards import cards_text, gain_text, hand_name
 from blackjack.terminal.demo.games import GAMES
 from blackjack.terminal.demo.screen import Screen
 from blackjack.terminal.demo.services import PATIENCE_SECONDS, Process, output_of, running
@@ -77,8 +77,7 @@ def show_receipt(screen: Screen, receipt: bytes, key: str) -> bool:
     if paid := checked.slip.settlement:
         for name in [*dict.fromkeys(line.hand for line in paid.lines), "dealer"]:
             if cards := checked.hands.get(name):  # Insurance may be on a hand that was split.
-                title = "Dealer" if name == "dealer" else f"Hand {name}"
-                screen.indented(Text.assemble(f"{title:8}", cards_text(cards)))
+                screen.indented(Text.assemble(f"{hand_name(name):8}", cards_text(cards)))
         screen.indented(Text.assemble(f"{PLAYER} ", _result(paid.model_dump())))
     dealt = counted(len(checked.entry.cards), "card")
     screen.done(f"The signature, both paths, the seed, {dealt} and the payout hold.")

@@ -6,17 +6,16 @@ from rich.table import Table
 from rich.text import Text
 
 from blackjack.audit.verify import verify
-from blackjack.common.amounts import format_amount
+from blackjack.common.amounts import format_amount, format_money
 from blackjack.common.printable import printable
+from blackjack.common.settings import HTTP_PORT
 from blackjack.dev.broker import LOOPBACK
-from blackjack.terminal.cards import gain_text, money_text
+from blackjack.terminal.cards import gain_text
 from blackjack.terminal.command_line import command_line
 from blackjack.terminal.demo.evidence import Evidence
 from blackjack.terminal.demo.games import CURRENCY
 from blackjack.terminal.demo.screen import Screen
 from blackjack_contracts import CardDealt, PlayerSettled, parse_event
-
-API_PORT = 8000  # Where `blackjack api` listens unless it is told otherwise.
 
 
 def show_wallet(screen: Screen, lines: list[bytes], balances: dict[str, int], start: int) -> bool:
@@ -34,7 +33,7 @@ def show_wallet(screen: Screen, lines: list[bytes], balances: dict[str, int], st
         sums = [format_amount(amount, CURRENCY) for amount in (staked[bot], paid[bot])]
         result = gain_text(paid[bot] - staked[bot], CURRENCY)
         result.remove_suffix(f" {CURRENCY}")
-        sheet.add_row(bot, *sums, result, money_text(balance, CURRENCY))
+        sheet.add_row(bot, *sums, result, format_money(balance, CURRENCY))
     screen.heading("The wallet", "It took each stake first, and paid only what the events told it.")
     screen.indented(sheet)
     wrong = [bot for bot in balances if balances[bot] != start - staked[bot] + paid[bot]]
@@ -65,18 +64,12 @@ def show_audit(screen: Screen, lines: list[bytes], *, through_kafka: bool) -> bo
 
 def show_next_steps(screen: Screen, left: Evidence) -> None:
     key = ("--log-key", left.key)
+    log = ("--log", left.log, *key)
     steps = {
         "Check the receipt yourself:": ("audit", "verify-receipt", left.receipt, *key),
-        "Audit the record, against the log:": (
-            "audit",
-            "verify",
-            left.record,
-            "--log",
-            left.log,
-            *key,
-        ),
+        "Audit the record, against the log:": ("audit", "verify", left.record, *log),
         "Take a seat:": ("play",),
-        "Browse what was just played:": ("api", "--record", left.record, "--log", left.log, *key),
+        "Browse what was just played:": ("api", "--record", left.record, *log),
     }
     kept = printable(str(left.log.parent))
     screen.heading("Next", f"Nothing is left running. The evidence is in {kept}.")
@@ -84,4 +77,4 @@ def show_next_steps(screen: Screen, left: Evidence) -> None:
         screen.show(Text(what))
         screen.unwrapped(Text(command_line(*arguments), "bold"))
     screen.show(Text("and open that round's page, which checks itself in your browser:"))
-    screen.unwrapped(Text(f"http://{LOOPBACK}:{API_PORT}{left.page}", "bold"))
+    screen.unwrapped(Text(f"http://{LOOPBACK}:{HTTP_PORT}{left.page}", "bold"))

@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from blackjack.common.amounts import format_money
+from blackjack.common.wording import counted
 from blackjack.terminal.cards import gain_text
 from blackjack.terminal.command_line import command_line
 from blackjack.terminal.play.drawing import listed
@@ -15,7 +16,7 @@ def summary(game: Game, source: list[str]) -> list[Text]:
     lines = [Text("The table has closed.")] if game.view.status == "closed" else []
     last = game.rounds[-1] if game.rounds else None
     if last:
-        count = f"{len(game.rounds)} round{'s' * (len(game.rounds) > 1)}"
+        count = counted(len(game.rounds), "round")
         balance = money.balance + money.in_play
         gain = gain_text(balance - money.opening_balance, currency)
         lines += [Text(f"Round {last.number}"), *listed(game.scene_of(last))]

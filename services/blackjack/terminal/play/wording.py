@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from blackjack.common.amounts import format_money
+from blackjack.common.wording import listed
 from blackjack.terminal.play.bet_slip import BetSlip
 from blackjack.terminal.play.scene import ENTER
 from blackjack_contracts.client import Decision
@@ -52,8 +53,8 @@ def bet_question(slip: BetSlip, balance: int, currency: str) -> tuple[str, dict[
     stake, total = format_money(slip.stake, currency), format_money(slip.total, currency)
     if slip.total > balance:
         return f"{total} is more than your balance. Lower the stake, or drop a hand.", keys
-    *others, last = slip.stakes
-    where = f"each of hands {', '.join(others)} and {last}: {total}" if others else f"hand {last}"
+    hands = listed(list(slip.stakes))
+    where = f"each of hands {hands}: {total}" if len(slip.stakes) > 1 else f"hand {hands}"
     return f"Bet {stake} on {where}.", keys | {ENTER.capitalize(): "bet"}
 
 
