@@ -81,6 +81,13 @@ def test_a_bad_deposit_changes_nothing(wallet, amount, currency):
     assert wallet.balance("p") == 5000
 
 
+def test_a_misspelt_currency_opens_no_account(wallet):
+    with pytest.raises(ValueError, match="in capitals"):
+        wallet.deposit("new", 100, "eur")
+    wallet.deposit("new", 200, "EUR")
+    assert wallet.balance("new") == 200
+
+
 def test_a_batch_with_a_gap_moves_neither_money_nor_position(wallet, won):
     wallet.take(bet_of(won))
     whole = deliveries(won.lines)

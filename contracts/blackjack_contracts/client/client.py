@@ -44,10 +44,14 @@ class Client:
     ) -> None:
         if timeout <= 0 or retry_every <= 0:
             raise ValueError("timeout and retry_every are seconds, and must be above 0.")
+        if not isinstance(start, Position | None):
+            raise TypeError("start is a Position: read one with Position.model_validate_json.")
         if isinstance(connection, Connection):
             from blackjack_contracts.client.kafka import KafkaTransport  # The views need no Kafka.
 
             connection = KafkaTransport(connection)
+        elif not hasattr(connection, "receive"):
+            raise TypeError('A client takes Connection("HOST:PORT"), or InProcess\'s transport().')
         self._transport: Transport = connection
         self._start, self._on_message = start, on_message
         self._timeout, self._retry_every = timeout, retry_every

@@ -27,8 +27,9 @@ class KafkaTransport:
         self._seeking: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def open(self, start: Position | None, reads_all: bool) -> Position:
-        if not is_bootstrap(bootstrap := self._connection.bootstrap):
-            raise ClientError(f"{bootstrap!r} is not of the form HOST:PORT.")
+        bootstrap = self._connection.bootstrap
+        if not (isinstance(bootstrap, str) and is_bootstrap(bootstrap)):
+            raise ClientError(f"{bootstrap!r} is not HOST:PORT, or several with commas between.")
         enter = self._clients.enter_async_context
         try:
             self._cluster = await enter(Cluster(self._connection))
@@ -37,7 +38,7 @@ class KafkaTransport:
             return await self._seek(start, reads_all)
         except (errors.KafkaConnectionError, TimeoutError) as error:
             diagnosis = await diagnose(self._connection)
-            silence = f"Kafka at {self._connection.bootstrap} did not answer in time."
+            silence = f"Kafka at {bootstrap} did not answer in time."
             raise ClientError(diagnosis.detail if diagnosis else silence) from error
         except errors.KafkaError as error:
             raise self._refusal(error) from error

@@ -5,6 +5,8 @@ import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import TypeVar
 
+from pydantic import TypeAdapter
+
 from blackjack_contracts.client.answers import Answer, ClientError, NotSent, require
 from blackjack_contracts.client.decision import Decision
 from blackjack_contracts.client.sending import Sender, called, log, new_id
@@ -36,6 +38,7 @@ from blackjack_contracts.money import Funded
 TakeMoney = Callable[[Funded], bool | Awaitable[bool]]
 
 _BY_THE_CHART = ("double", "split")
+_OPTION: TypeAdapter[Option] = TypeAdapter(Option)
 _Found = TypeVar("_Found")
 
 
@@ -203,7 +206,7 @@ class Seat:
 
     async def act(self, decision: Decision, option: Option) -> Answer:
         body: dict[str, object] = {
-            "type": option,
+            "type": _OPTION.validate_python(option),
             "id": new_id(),
             "table": self.table.id,
             "round_id": decision.round_id,

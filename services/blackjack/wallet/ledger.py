@@ -86,6 +86,8 @@ class Wallet:
     def deposit(self, player: str, amount: int, currency: str) -> None:
         if type(amount) is not int or amount < 0:
             raise ValueError(f"A deposit is a whole number of minor units, not {amount!r}.")
+        if not currency.isupper():  # No bet could ever be in it, and an account never changes it.
+            raise ValueError(f"A currency is a code in capitals, such as EUR, not {currency!r}.")
         with self._transaction():
             self._db.execute("INSERT OR IGNORE INTO accounts VALUES (?, ?, 0)", (player, currency))
             if self._currency_of(player) != currency:

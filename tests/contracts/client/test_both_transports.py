@@ -18,6 +18,7 @@ from blackjack_contracts.client import (
     Client,
     ClientError,
     DeadLettered,
+    Decision,
     NotAccepted,
     NotSent,
     Position,
@@ -367,3 +368,15 @@ async def test_a_table_changes_its_rules_and_keeps_them_when_it_reopens(client, 
     await table.void()
     settled = await seat.settlement()
     assert (settled.currency, settled.payout, settled.meta) == ("JPY", 9, {"brand": "a"})
+
+
+async def test_a_mistaken_argument_is_named(transport, name):
+    with pytest.raises(TypeError, match="takes Connection"):
+        Client("kafka:9092")
+    with pytest.raises(TypeError, match="start is a Position"):
+        Client(transport(), start=Position().model_dump_json())
+    async with Client(transport()) as client:
+        seat = await (await client.open_table(name, "single", "EUR")).seat("p7")
+        turn = Decision(seat.round.id, 1, "turn", 0, "1", ("hit", "stand"), 500)
+        with pytest.raises(ValueError, match="Input should be 'hit', 'stand'"):
+            await seat.act(turn, "Stand")

@@ -58,8 +58,8 @@ async def test_missing_topics_are_named(bootstrap):
             pass
 
 
-@pytest.mark.parametrize("address", ["kafka:99999", "kafka:port", "kafka:9092,other:0"])
-async def test_an_impossible_port_is_refused_before_any_connection(address):
+@pytest.mark.parametrize("address", ["kafka:99999", "kafka:port", "a:1,b:0", ["kafka:99999"]])
+async def test_an_impossible_address_is_refused_before_any_connection(address):
     with pytest.raises(ClientError, match="HOST:PORT"):
         await Client(Connection(address)).__aenter__()
 

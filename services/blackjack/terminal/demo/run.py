@@ -86,7 +86,7 @@ class _Demo:
                 timeout=PATIENCE_SECONDS,
                 retry_every=PATIENCE_SECONDS / 3,
             ) as client:
-                await self._play(client, "The service is up, and has opened two tables.")
+                await self._play(client, "The service is up, and takes each command from Kafka.")
             for task in beside:
                 task.cancel()
 
