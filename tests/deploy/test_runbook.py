@@ -134,7 +134,7 @@ async def test_growing_loses_nothing_and_every_reader_goes_on(site):
     before, signed = client.lines, (site.folder / "log/checkpoint").read_bytes()
     assert await service.stop() == 0
 
-    restoring, rewinding = steps_of("Growing")
+    (restoring,), (_, rewinding) = steps_of("Growing"), steps_of("Restoring after a loss")
     await site.run(restoring)
     site.casino = casino = site.next
     assert by_table(await events_of(casino)) == by_table(before)
