@@ -3,7 +3,7 @@
 #   docker compose -f deploy/compose.yaml up --build
 #
 # Kafka is then at localhost:9092, and the replicas' HTTP at localhost:8000 and localhost:8001.
-# The query service is at localhost:8080, and its token is: docker compose exec api cat tokens.txt
+# The query service is at localhost:8080, and its token is in tokens.txt in the container api.
 name: blackjack
 
 x-blackjack: &blackjack
