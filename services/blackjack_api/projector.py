@@ -14,6 +14,7 @@ from sqlalchemy import Connection, exc, select
 
 from blackjack.common.errors import CannotRun
 from blackjack.follower.projection import EventBatch, Projection, Unavailable
+from blackjack.log.events import AUDIT_ADVICE
 from blackjack.log.positions import Bookmark, TableHead
 from blackjack_api import postgres, schema
 from blackjack_api.database import Database, cause_of
@@ -116,8 +117,7 @@ class Projector(Projection):
                 yield connection
         except exc.IntegrityError as error:
             raise CannotRun(
-                f"The record has a round or a settlement twice ({cause_of(error)}). "
-                "Run: blackjack audit verify"
+                f"The record has a round or a settlement twice ({cause_of(error)}). {AUDIT_ADVICE}"
             ) from None
         except exc.DBAPIError as error:
             self._disconnect()

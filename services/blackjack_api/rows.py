@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import orjson
 
 from blackjack.common.errors import CannotRun
+from blackjack.log.events import AUDIT_ADVICE
 from blackjack_api.packing import pack
 from blackjack_contracts.events import INERT_TYPES
 from blackjack_contracts.fields import Json, Mode, TableStatus
@@ -173,7 +174,5 @@ class Changes:
 
 def new_table(first: Json) -> TableRow:
     if first["type"] != "table_opened":
-        raise CannotRun(
-            f"The table {first['table']!r} begins unopened. Run: blackjack audit verify"
-        )
+        raise CannotRun(f"The table {first['table']!r} begins unopened. {AUDIT_ADVICE}")
     return TableRow(first["table"], first["mode"], first["currency"])

@@ -52,7 +52,7 @@ class ArchiveWriter(Projection):
 
     def heads(self, tables: Collection[str]) -> Mapping[str, TableHead]:
         stored = self._entries.by_table
-        heads = {table: TableHead(*stored[table][:3]) for table in tables if table in stored}
+        heads = {table: stored[table].head for table in tables if table in stored}
         return heads | {table: self._heads[table] for table in tables if table in self._heads}
 
     def bookmarks(self) -> Mapping[int, Bookmark]:

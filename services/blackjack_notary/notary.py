@@ -19,6 +19,7 @@ import orjson
 from blackjack.common.errors import CannotRun
 from blackjack.follower.projection import EventBatch, Projection
 from blackjack.log.continuity import Fork
+from blackjack.log.events import AUDIT_ADVICE
 from blackjack.log.positions import Bookmark, TableHead
 from blackjack.transparency.entries import (
     ENTRY_TYPES,
@@ -128,7 +129,7 @@ class Notary(Projection):
             if len(sealed.entry) > ENTRY_BYTES_MAX:
                 raise CannotRun(
                     f"Round {ended['round']} of the table {row.id!r} is longer than the rules "
-                    "allow. To see what is wrong with it, run: blackjack audit verify"
+                    f"allow. {AUDIT_ADVICE}"
                 )
             self._entries.append(sealed.entry)
             row.logged_seq, row.waiting_since = ended["seq"], None

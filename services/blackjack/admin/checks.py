@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 NAMED_MAX = 10
+RUN_THE_DOCTOR = "run: blackjack doctor --role operator"
 
 Check = Literal["settings", "keys", "broker", "permissions", "topics", "tables"]
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
-from blackjack.common.errors import CannotRun
+from blackjack.admin.checks import RUN_THE_DOCTOR
+from blackjack.log.topic import partitions_of
 from blackjack.runtime.intake import Refusal
 from blackjack_contracts._kafka.batches import Record, Undecodable
 from blackjack_contracts._kafka.cluster import Cluster
@@ -22,14 +23,8 @@ class Filed(NamedTuple):
 
 async def read_dead_letters(connection: Connection, since: int = 0) -> AsyncIterator[Filed]:
     """Those that have committed so far, partition by partition."""
-    topic = connection.topics.dead_letters
     async with Cluster(connection) as cluster:
-        if not (places := (await cluster.partitions(topic))[topic]):
-            raise CannotRun(
-                f"The topic {topic} is missing, or hidden from this user. Check --topic-prefix, "
-                "or run: blackjack doctor --role operator"
-            )
-        for place in places:
+        for place in await partitions_of(cluster, connection.topics.dead_letters, RUN_THE_DOCTOR):
             first, end = await cluster.span(place)
             start = await cluster.offset_at(place, since) if since else first
             async for records in cluster.read(place, end if start is None else start, end):

@@ -1,10 +1,11 @@
 """The tables there are: each partition's last snapshot, and the events after it."""
 
 from blackjack.admin.access import look_at_topics
-from blackjack.common.errors import CannotRun
+from blackjack.admin.checks import RUN_THE_DOCTOR
 from blackjack.common.event_loop import run_on_kafka
 from blackjack.engine.state import TableState
 from blackjack.log.progress import Progress
+from blackjack.log.topic import partitions_of
 from blackjack.runtime.partition import PartitionConfig
 from blackjack.server.recovery import latest, rebuild
 from blackjack_contracts import Connection, Rules
@@ -29,14 +30,9 @@ async def _read(
     topics = connection.topics
     views: dict[str, TableView] = {}
     async with Cluster(connection) as cluster:
-        found = await cluster.partitions(topics.events, topics.snapshots)
-        if not (count := len(found[topics.events])):
-            raise CannotRun(
-                f"The topic {topics.events} is missing, or hidden from this user. "
-                "Check --topic-prefix."
-            )
-        allowed = (await look_at_topics(cluster))[topics.snapshots].allowed
-        has_snapshots = "Read" in allowed and len(found[topics.snapshots]) == count
+        count = len(await partitions_of(cluster, topics.events, RUN_THE_DOCTOR))
+        snapshots = (await look_at_topics(cluster))[topics.snapshots]
+        has_snapshots = "Read" in snapshots.allowed and len(snapshots.partitions) == count
         # Under an earlier release's ACLs an operator has only the events.
         read = latest if has_snapshots else rebuild
         config = PartitionConfig.for_reading(topics, count, archive)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, TypeVar
@@ -51,24 +51,12 @@ class Operator:
         answer = self._run(lambda client: client.send(command))
         if isinstance(answer, Rejected) and (halt := self._halts.get(command.table)):
             return Result(command.table, "refused", "table_halted", f"Still halted: {halt}.")
-        if not isinstance(answer, Accepted):
-            return _failure(command.table, answer)
-        if isinstance(first := answer.events[0], events.TableOpened):
-            return _opened(first)
-        return Result(command.table, "done", "resumed", f"Round {first.round} is resumed.")
+        return _opening(command.table, answer)
 
     def reopen(self, tables: list[str], by: str | None) -> list[Result]:
-        async def reopen_all(client: Client) -> list[Answer]:
-            asked = [commands.ReopenTable(id=new_id(), table=table, by=by) for table in tables]
-            return await asyncio.gather(*map(client.send, asked))
-
-        def result(table: str, answer: Answer) -> Result:
-            first = answer.events[0] if isinstance(answer, Accepted) else None
-            return (
-                _opened(first) if isinstance(first, events.TableOpened) else _failure(table, answer)
-            )
-
-        return list(map(result, tables, self._run(reopen_all))) if tables else []
+        asked = [commands.ReopenTable(id=new_id(), table=table, by=by) for table in tables]
+        answers = self._run(lambda client: _send_all(client, asked)) if asked else {}
+        return [_opening(table, answer) for table, answer in answers.items()]
 
     def set_rules(self, table: str, changes: commands.RuleChanges, by: str | None) -> Result:
         command = commands.SetRules(id=new_id(), table=table, rules=changes, by=by)
@@ -82,14 +70,10 @@ class Operator:
     def close(
         self, tables: list[str], reason: str | None, by: str | None, wait: int | None
     ) -> list[Result]:
+        asked = [commands.CloseTable(id=new_id(), table=t, reason=reason, by=by) for t in tables]
+
         async def close_all(client: Client) -> list[Result]:
-            closings = [
-                commands.CloseTable(id=new_id(), table=table, reason=reason, by=by)
-                for table in tables
-            ]
-            answers = dict(
-                zip(tables, await asyncio.gather(*map(client.send, closings)), strict=True)
-            )
+            answers = await _send_all(client, asked)
             closing = {table for table, answer in answers.items() if _is_closing(answer)}
             with suppress(TimeoutError):
                 async with asyncio.timeout(wait or 0):
@@ -164,16 +148,26 @@ def changes_between(before: events.Rules, after: events.Rules) -> str:
     return ", ".join(rule_changes(*both))
 
 
-def _opened(event: events.TableOpened) -> Result:
+async def _send_all(client: Client, asked: Sequence[commands.Command]) -> dict[str, Answer]:
+    """By table."""
+    answers = await asyncio.gather(*map(client.send, asked))
+    return {command.table: answer for command, answer in zip(asked, answers, strict=True)}
+
+
+def _opening(table: str, answer: Answer) -> Result:
+    if not isinstance(answer, Accepted):
+        return _failure(table, answer)
+    if not isinstance(event := answer.events[0], events.TableOpened):
+        return Result(table, "done", "resumed", f"Round {event.round} is resumed.")
     detail = f"Open: {event.mode}, {stake_range(event.rules, event.currency)} a hand."
     if (before := event.previous_rules) is None:
-        return Result(event.table, "done", "opened", detail)
+        return Result(table, "done", "opened", detail)
     changes = changes_between(before, event.rules)
     warning = (
         f"Its rules have changed: {changes}. 'blackjack table set' changes them back, "
         "and 'blackjack table reopen' would have kept them."
     )
-    return Result(event.table, "done", "opened", detail, warning)
+    return Result(table, "done", "opened", detail, warning)
 
 
 async def _show(client: Client, table: str, player: str | None) -> events.TableShown | Result:

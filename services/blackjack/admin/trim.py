@@ -18,6 +18,7 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.storage import shown
 from blackjack.log.archive.reader import Archive
 from blackjack.log.continuity import has_a_place
+from blackjack.log.events import NotAnEvent
 from blackjack.log.period import Period
 from blackjack.log.progress import Progress
 from blackjack.log.stored import parse_line
@@ -31,6 +32,7 @@ from blackjack_contracts import Connection
 from blackjack_contracts._kafka.batches import Record, Undecodable
 from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts.fields import Json
+from blackjack_contracts.limits import INTEGER_MAX
 
 
 class Cut(NamedTuple):
@@ -53,15 +55,13 @@ class _Run:
 @dataclass
 class _ToDelete:
     runs: dict[str, _Run] = field(default_factory=dict)
-    earliest: int | None = None
+    earliest: int = INTEGER_MAX
 
     def add(self, event: Json, line: bytes) -> None:
         if (run := self.runs.get(event["table"])) is None:
             run = self.runs[event["table"]] = _Run(event["seq"])
         run.last, run.in_kafka = event["seq"], sha256(run.in_kafka + line).digest()
-        self.earliest = (
-            event["time"] if self.earliest is None else min(self.earliest, event["time"])
-        )
+        self.earliest = min(self.earliest, event["time"])
 
     def compare_with(self, archive: Archive, before: int) -> None:
         for part in archive.segments(Period(self.earliest, before)):
@@ -158,8 +158,6 @@ async def _events(
                 if not has_a_place(event := parse_line(record.value or b"")):
                     raise ValueError("it has no place in a chain")
             except ValueError as error:
-                raise CannotRun(
-                    f"Offset {record.offset} in partition {place.partition} of {place.topic} is "
-                    f"no event: {error}. Nothing was deleted. {DAMAGED_ADVICE}"
-                ) from None
+                at = f"Offset {record.offset} in partition {place.partition} of {place.topic}"
+                raise NotAnEvent(at, str(error), f"Nothing was deleted. {DAMAGED_ADVICE}") from None
             yield record, event

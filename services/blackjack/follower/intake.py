@@ -7,11 +7,10 @@ from typing import NoReturn
 
 import structlog
 
-from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
 from blackjack.follower.projection import EventBatch, Projection
 from blackjack.log.commands import COMMAND_EVENTS_MAX
 from blackjack.log.continuity import Continuity, has_a_place
+from blackjack.log.events import NotAnEvent, not_an_event
 from blackjack.log.gate import check_format, flaw_in
 from blackjack.log.lines import NumberedLine
 from blackjack.log.marks import is_extract_mark
@@ -20,7 +19,6 @@ from blackjack.log.stored import as_stored, parse_line
 from blackjack_contracts.fields import Json
 
 log = structlog.get_logger()
-
 
 Fetched = Mapping[int | None, Iterable[NumberedLine]]  # By partition, numbered by offset.
 _Command = list[tuple[Json, bytes]]
@@ -69,7 +67,10 @@ class Intake:
                 if not has_a_place(event := pair[0]):
                     _refuse(event)
             except ValueError as error:
-                raise _not_an_event(_place_of(numbered[0], partition), str(error)) from None
+                if partition is None:
+                    raise not_an_event(*numbered, str(error)) from None
+                place = f"Offset {numbered[0]} in partition {partition} of the events topic"
+                raise NotAnEvent(place, str(error)) from None
             (command := unfinished[event["table"]]).append(pair)
             if ("end" in event and _is_latest(event, command)) or len(command) > COMMAND_EVENTS_MAX:
                 yield unfinished.pop(event["table"]), numbered
@@ -110,17 +111,4 @@ def _refuse(placeless: Json) -> NoReturn:
 def _pass_the_gate(events: _Command) -> None:
     for event, _ in events:
         if flaw := flaw_in(event):
-            raise _not_an_event(f"Seq {event['seq']} of the table {event['table']!r}", flaw)
-
-
-def _place_of(number: int, partition: int | None) -> str:
-    if partition is None:
-        return f"Line {number} of the record"
-    return f"Offset {number} in partition {partition} of the events topic"
-
-
-def _not_an_event(place: str, cause: str) -> CannotRun:
-    return CannotRun(
-        f"{place} is not an event ({printable(cause)}). "
-        "To see all that is wrong with the record, run: blackjack audit verify"
-    )
+            raise NotAnEvent(f"Seq {event['seq']} of the table {event['table']!r}", flaw)

@@ -12,6 +12,13 @@ from blackjack.log.stored import as_stored, parse_line
 from blackjack.log.wrapping import likely_cause
 from blackjack_contracts.fields import Json
 
+AUDIT_ADVICE = "To see all that is wrong with it, run: blackjack audit verify"
+
+
+class NotAnEvent(CannotRun):
+    def __init__(self, place: str, flaw: str, advice: str = AUDIT_ADVICE) -> None:
+        super().__init__(f"{place} is not an event ({printable(flaw)}). {advice}")
+
 
 def stored_event(line: bytes) -> Json:
     """An event that is fit to fold into a table. Raises TooNew, or ValueError with its flaw."""
@@ -47,11 +54,11 @@ def read_events(
             yield event, line
 
 
-def not_an_event(number: int, line: bytes, flaw: str) -> CannotRun:
-    advice = "To see all that is wrong with it, run: blackjack audit verify"
+def not_an_event(number: int, line: bytes, flaw: str) -> NotAnEvent:
+    advice = AUDIT_ADVICE
     if number == 1 and not line.startswith(b'{"') and (cause := likely_cause(line)):
         advice = f"The record {cause}"
-    return CannotRun(f"Line {number} of the record is not an event ({printable(flaw)}). {advice}")
+    return NotAnEvent(f"Line {number} of the record", flaw, advice)
 
 
 def player_of(event: Json) -> object:

@@ -1,8 +1,8 @@
 """The line that `export` puts where it leaves history out. It is not an event."""
 
-import orjson
 from pydantic import BaseModel, ConfigDict
 
+from blackjack.log.stored import canonical
 from blackjack_contracts.events import Rules
 from blackjack_contracts.fields import Currency, Json, Mode, Name, Whole
 
@@ -26,7 +26,7 @@ class ExtractMark(BaseModel):
 def mark_line(table: str, from_seq: int, config: Json | None) -> bytes:
     stated = {name: config[name] for name in CONFIG_FIELDS} if config else {}
     mark = {"v": 1, "type": "extract", "table": table, "from_seq": from_seq} | stated
-    return orjson.dumps(mark, option=orjson.OPT_SORT_KEYS)
+    return canonical(mark)
 
 
 def config_after(config: Json | None, event: Json) -> Json | None:

@@ -29,10 +29,17 @@ def as_stored(line: bytes) -> tuple[Json, bytes]:
         if is_bare and orjson.dumps(event, None, orjson.OPT_SORT_KEYS) == line:
             return cast("Json", event), line
         event = _unwrapped(_reread(line))
-        # The copy sheds the 4 KB that orjson reserves for each result.
-        return event, b"%b" % orjson.dumps(event, None, orjson.OPT_SORT_KEYS)
+        return event, canonical(event)
     except (orjson.JSONEncodeError, RecursionError):
         raise ValueError("it is nested too deeply, or has too large a number") from None
+
+
+def canonical(value: Json) -> bytes:
+    """Keys are ASCII and numbers whole, so sorted keys are all that RFC 8785 needs.
+
+    The copy sheds the 4 KB that orjson reserves for each result.
+    """
+    return b"%b" % orjson.dumps(value, None, orjson.OPT_SORT_KEYS)
 
 
 def _parsed(line: bytes) -> object:

@@ -12,7 +12,7 @@ from blackjack.common.kafka_errors import explained
 from blackjack.log.lines import Batches
 from blackjack.log.positions import Bookmark
 from blackjack.log.progress import IDLE_SECONDS, Progress
-from blackjack_contracts._kafka.batches import Undecodable
+from blackjack_contracts._kafka.batches import Record, Undecodable
 from blackjack_contracts._kafka.cluster import Cluster, Offsets
 from blackjack_contracts._kafka.reader import Records
 from blackjack_contracts.connection import Connection
@@ -39,11 +39,14 @@ def read_topic(
     with explained(connection), asyncio.Runner() as runner:
         try:
             while (records := runner.run(_next(fetches))) is not None:
-                values = [b"" if isinstance(each, Undecodable) else each.value for each in records]
-                yield [(number, value or b"") for number, value in enumerate(values, count + 1)]
-                count += len(values)
+                yield list(enumerate(map(_line_of, records), count + 1))
+                count += len(records)
         finally:
             runner.run(fetches.aclose())
+
+
+def _line_of(record: Record | Undecodable) -> bytes:
+    return b"" if isinstance(record, Undecodable) else record.value or b""
 
 
 async def _next(fetches: _Fetches) -> Records | None:
@@ -71,14 +74,18 @@ async def _fetches(
             done += ends[place] - starts[place]
 
 
-async def event_partitions(cluster: Cluster) -> list[TopicPartition]:
-    name = cluster.connection.topics.events
-    if places := (await cluster.partitions(name))[name]:
+async def partitions_of(cluster: Cluster, topic: str, or_else: str) -> list[TopicPartition]:
+    """`or_else` is the advice for one whose prefix is right."""
+    if places := (await cluster.partitions(topic))[topic]:
         return places
     raise CannotRun(
-        f"The topic {name} is missing, or hidden from this user. "
-        "Check --topic-prefix, or name a file of events."
+        f"The topic {topic} is missing, or hidden from this user. "
+        f"Check --topic-prefix, or {or_else}"
     )
+
+
+async def event_partitions(cluster: Cluster) -> list[TopicPartition]:
+    return await partitions_of(cluster, cluster.connection.topics.events, "name a file of events.")
 
 
 async def resuming_offsets(
@@ -92,8 +99,7 @@ async def resuming_offsets(
         offset, digest, partitions = bookmarks[place.partition]
         if partitions == count and starts[place] <= offset < ends[place]:
             async for (record,) in cluster.read(place, offset, offset + 1):
-                value = None if isinstance(record, Undecodable) else record.value
-                if sha256(value or b"").hexdigest() == digest:
+                if sha256(_line_of(record)).hexdigest() == digest:
                     proved[place] = offset + 1
     return proved
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import orjson
 
+from blackjack.log.stored import canonical
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.shoe import mix_of
 from blackjack_contracts.receipts.entries import ENTRY_VERSION, check_entry_version
@@ -44,7 +45,7 @@ def head_hash(head: bytes) -> str:
 
 def head_entry(table: str, seq: int, time: int, head: bytes) -> bytes:
     """For events that no ended round covers."""
-    return _canonical(_place(table, seq, time, head))
+    return canonical(_place(table, seq, time, head))
 
 
 class OpenRound:
@@ -82,7 +83,7 @@ class OpenRound:
         for player, slip in self._slips.items():
             salt = hmac.digest(head, _SALT_LABEL + player.encode(), "sha256")
             slip["v"], slip["player"], slip["salt"] = ENTRY_VERSION, player, to_base64(salt)
-            slips[player] = _canonical(slip)
+            slips[player] = canonical(slip)
         leaves = sorted(map(leaf_hash, slips.values()))
         entry = _place(ended["table"], ended["seq"], ended["time"], head) | {
             "round": ended["round"],
@@ -99,7 +100,7 @@ class OpenRound:
             "slips": len(leaves),
             "slips_root": to_base64(root_of(leaves)),
         }
-        return SealedRound(_canonical(entry), slips, leaves)
+        return SealedRound(canonical(entry), slips, leaves)
 
 
 def seal_round(events: Iterable[Json], line: bytes, mode: str, decks: int) -> SealedRound | None:
@@ -175,11 +176,3 @@ def _refused(event: Json) -> str | None:
 
 def _command(event: Json) -> Json:
     return event.get("command") or {}
-
-
-def _canonical(value: Json) -> bytes:
-    """Keys are ASCII and numbers whole, so sorted keys are all that RFC 8785 needs.
-
-    The copy sheds the 4 KB that orjson reserves for each result.
-    """
-    return b"%b" % orjson.dumps(value, None, orjson.OPT_SORT_KEYS)

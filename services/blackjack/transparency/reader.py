@@ -106,9 +106,7 @@ class SignedLog:
 
     def _read_tile(self, level: Level, number: int) -> list[bytes]:
         width = min(TILE_WIDTH, count_at(level, self.size) - number * TILE_WIDTH)
-        for stored in sorted(
-            {width, TILE_WIDTH}
-        ):  # A partial tile goes once the full one is there.
+        for stored in sorted({width, TILE_WIDTH}):  # The full tile replaces the partial ones.
             if (data := self._read(tile_name(level, number, stored))) is not None:
                 return items_in(data, level, number, stored)[:width]
         raise NotProven(f"it lacks {tile_name(level, number, width)}")

@@ -11,7 +11,7 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.log.commands import CommandGatherer, RecordedCommand
 from blackjack.log.continuity import Continuity
-from blackjack.log.events import not_an_event
+from blackjack.log.events import AUDIT_ADVICE, not_an_event
 from blackjack.log.gate import flaw_in
 from blackjack.log.lines import NumberedLine
 from blackjack.log.marks import is_extract_mark
@@ -90,7 +90,7 @@ def _is_cut_short(line: bytes) -> bool:
 def _unplayable(event: Json, why: str) -> CannotRun:
     return CannotRun(
         f"The table {event['table']!r} can't be restored at seq {event['seq']}: {why}. "
-        "To see all that is wrong: blackjack audit verify"
+        f"{AUDIT_ADVICE}"
     )
 
 

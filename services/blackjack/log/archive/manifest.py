@@ -7,7 +7,8 @@ import orjson
 from pydantic import BaseModel, ConfigDict
 
 from blackjack.log.period import Period
-from blackjack.log.positions import Bookmark
+from blackjack.log.positions import Bookmark, TableHead
+from blackjack.log.stored import canonical
 from blackjack_contracts.fields import Json
 
 FORMAT = "blackjack-archive"
@@ -64,7 +65,7 @@ class Manifest(_Stored):
 
 
 def _digest(body: Json) -> str:
-    return sha256(orjson.dumps(body, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    return sha256(canonical(body)).hexdigest()
 
 
 class Resume(NamedTuple):
@@ -87,6 +88,10 @@ class TableEntry(NamedTuple):
     has_bets: bool  # In its open round.
     config: Json | None
     resume: Resume
+
+    @property
+    def head(self) -> TableHead:
+        return TableHead(self.seq, self.hash, self.time)
 
 
 def pack_index(entries: dict[str, TableEntry]) -> bytes:

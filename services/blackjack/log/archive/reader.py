@@ -72,7 +72,7 @@ class Archive:
         return self.manifest.bookmarks
 
     def heads(self) -> dict[str, TableHead]:
-        return {table: TableHead(*entry[:3]) for table, entry in self.entries().items()}
+        return {table: entry.head for table, entry in self.entries().items()}
 
     def entries(self, before: int | None = None) -> dict[str, TableEntry]:
         """Every table's, as they were before the segment of that number, or as they are now."""
