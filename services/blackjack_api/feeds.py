@@ -1,13 +1,15 @@
-"""New events, from the database to the open streams.
+"""New events, from this process's projector or else from the database, to the open streams.
 
-Only what is committed is sent, and only from the database, so every replica sends the same.
+Only what is committed is sent, so every replica sends the same.
 """
 
 import asyncio
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+
+import orjson
 
 from blackjack.common.logs import log, log_error
 from blackjack.follower.projection import Unavailable
@@ -17,6 +19,7 @@ from blackjack_api.frames import Frames
 from blackjack_api.metrics import Metrics
 from blackjack_api.postgres import listen, tag_of
 from blackjack_api.problems import Refused
+from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import INTEGER_MAX
 
 STREAMS_MAX = 10_000  # For one process: the bettors of the largest table.
@@ -74,10 +77,15 @@ class Feeds:
                 if not self._tags[tag]:
                     del self._tags[tag]
 
-    def tell(self, tags: Collection[int]) -> None:
-        """From any thread: the tables with these tags have new events."""
-        if self._loop and self._feeds:
-            self._loop.call_soon_threadsafe(self._mark_tags, tags)
+    def publish(self, committed: Mapping[str, list[tuple[Json, bytes]]]) -> None:
+        """From any thread: events that have just been stored, by table."""
+        found = {
+            table: Frames([event for event, _ in events])
+            for table, events in committed.items()
+            if table in self._feeds
+        }
+        if self._loop and found:
+            self._loop.call_soon_threadsafe(self._hand_out, found)
 
     def stop(self) -> None:
         """From any thread: end every stream in good order, since the process is stopping."""
@@ -87,7 +95,7 @@ class Feeds:
     async def run(self) -> None:
         self._loop, is_over = asyncio.get_running_loop(), threading.Event()
         if self._database.is_shared:
-            listening = (self._database.writer, self.tell, is_over)
+            listening = (self._database.writer, self._tell, is_over)
             threading.Thread(target=listen, args=listening, daemon=True).start()
         try:
             await asyncio.gather(self._pump(), self._poll(), self._keep_alive())
@@ -102,26 +110,32 @@ class Feeds:
             for id_, table in queries.table_rows(connection, seqs).items():
                 seq = seqs[id_]
                 if (end := min(last, table.seq, seq + READ_EVENTS_MAX)) > seq:
-                    found[id_] = Frames(queries.lines_of(connection, table, seq + 1, end))
+                    lines = queries.lines_of(connection, table, seq + 1, end)
+                    found[id_] = Frames([orjson.loads(line) for line in lines])
         return found
 
     async def _pump(self) -> None:
         while await self._is_due.wait():
-            feeds = {table: self._feeds[table] for table in self._due if table in self._feeds}
+            seqs = {table: self._feeds[table].seq for table in self._due if table in self._feeds}
             self._due.clear()
             self._is_due.clear()
             with _outlived():
-                seqs = {table: feed.seq for table, feed in feeds.items()}
-                for table, frames in (await asyncio.to_thread(self.read, seqs)).items():
-                    self._hand_out(table, feeds[table], frames)
+                self._hand_out(await asyncio.to_thread(self.read, seqs))
 
-    def _hand_out(self, table: str, feed: _Feed, frames: Frames) -> None:
+    def _hand_out(self, found: dict[str, Frames]) -> None:
+        """The projector's frames and the database's may overlap, or overtake each other."""
+        for table, frames in found.items():
+            feed = self._feeds.get(table)
+            if feed and frames.first_seq == feed.seq + 1:
+                self._give_all(table, feed, frames)
+            if feed and (frames.last_seq > feed.seq or frames.count == READ_EVENTS_MAX):
+                self._mark([table])
+
+    def _give_all(self, table: str, feed: _Feed, frames: Frames) -> None:
         for reader in feed.readers:
             is_for_them = frames.for_all or reader.viewer in frames.by_player
             if is_for_them and (data := frames.data_for(reader.viewer, reader.after)):
                 self._give(table, reader, data)
-        if frames.last_seq == feed.seq + READ_EVENTS_MAX:
-            self._mark([table])
         feed.seq = frames.last_seq
 
     def _give(self, table: str, reader: Reader, data: bytes) -> None:
@@ -161,6 +175,11 @@ class Feeds:
         for feed in self._feeds.values():
             for reader in feed.readers:
                 reader.is_over.set()
+
+    def _tell(self, tags: Collection[int]) -> None:
+        """From the listening thread: the tables with these tags have new events."""
+        if self._loop and self._feeds:
+            self._loop.call_soon_threadsafe(self._mark_tags, tags)
 
     def _mark_tags(self, tags: Collection[int]) -> None:
         self._mark([table for tag in tags for table in self._tags.get(tag, ())])

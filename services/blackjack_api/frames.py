@@ -1,23 +1,26 @@
 """Events as a stream sends them: each is written out once, however many readers it has."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 import orjson
 
 from blackjack_api.privacy import FOR_ALL, owner_of, shown
+from blackjack_contracts.fields import Json
 
 _Frame = tuple[int, bytes]  # With its seq.
 
 
 class Frames:
-    def __init__(self, lines: Iterable[bytes]) -> None:
-        self.last_seq = 0  # Of all the events, shown or not.
+    def __init__(self, events: list[Json]) -> None:
+        """From one table's consecutive events, shown or not."""
+        self.first_seq: int = events[0]["seq"]
+        self.last_seq: int = events[-1]["seq"]
+        self.count = len(events)
         self.for_all: list[_Frame] = []
         self.by_player: defaultdict[str | None, list[_Frame]] = defaultdict(list)
-        for event in map(orjson.loads, lines):
-            self.last_seq = seq = event["seq"]
+        for event in events:
             if (owner := owner_of(event)) or event["type"] in FOR_ALL:
+                seq = event["seq"]
                 data = b"id: %d\ndata: %b\n\n" % (seq, orjson.dumps(shown(event)))
                 (self.by_player[owner] if owner else self.for_all).append((seq, data))
 

@@ -76,8 +76,7 @@ class Projector(Projection):
             self._write_the_rest(connection, changes, batch.bookmarks)
             if self._database.is_shared:
                 postgres.announce(connection, by_table)
-        if not self._database.is_shared:
-            self._feeds.tell([postgres.tag_of(id_) for id_ in by_table])
+        self._feeds.publish(by_table)
 
     def finish(self) -> None:
         self._feeds.stop()

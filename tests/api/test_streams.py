@@ -1,6 +1,7 @@
 """Streams resume without loss or repeat, and drop a reader that falls behind."""
 
 import socket
+import threading
 
 import pytest
 
@@ -77,6 +78,40 @@ def test_a_stream_brings_what_another_process_has_projected(serve, new_database)
     with other.stream() as stream:
         writer.take(table.void().lines)
         assert seqs(stream.up_to(4)) == [3, 4]
+
+
+def test_what_another_process_has_projected_comes_before_this_ones(
+    serve, new_database, monkeypatch
+):
+    monkeypatch.setattr(feeds, "POLL_SECONDS", 3600)
+    table, url = live_table(), new_database()
+    other, api = serve(table.lines, url), serve([], url)
+    with api.stream() as stream:
+        for writer in (other, api, other, api):
+            writer.take(table.void().lines)
+        assert seqs(stream.up_to(10)) == list(range(3, 11))
+
+
+def test_the_projectors_events_neither_wait_for_the_database_nor_come_twice(serve, monkeypatch):
+    read, may_read, has_read = feeds.Feeds.read, threading.Event(), threading.Event()
+
+    def held_read(*arguments):
+        may_read.wait(30)
+        found = read(*arguments)
+        has_read.set()
+        return found
+
+    monkeypatch.setattr(feeds.Feeds, "read", held_read)
+    table = live_table()
+    api = serve(table.lines)
+    with api.stream() as stream:
+        api.take(table.void().lines)
+        assert seqs(stream.up_to(4)) == [3, 4] and not has_read.is_set()
+        may_read.set()
+        until(has_read.is_set)
+        for last in (6, 8):
+            api.take(table.void().lines)
+            assert seqs(stream.up_to(last)) == [last - 1, last]
 
 
 @pytest.mark.long

@@ -69,6 +69,11 @@ def test_all_before_a_fault_is_kept_and_nothing_after(change, error, words):
     assert kept.lines == LINES[:HALF]
 
 
+def test_a_record_in_another_form_is_named():
+    with pytest.raises(CannotRun, match="The record is one JSON array"):
+        feed(Kept(), [b"[%b]" % b",".join(LINES[:2])])
+
+
 def test_a_known_event_with_other_bytes_is_a_fork_wherever_it_stands():
     kept = feed(Kept(), LINES)
     for place in range(0, len(LINES), 7):
