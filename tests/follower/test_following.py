@@ -69,7 +69,9 @@ async def test_it_follows_what_commits_and_says_how_it_fares(casino, tmp_path):
 async def test_it_stops_at_a_gap_and_keeps_what_came_before(casino, tmp_path):
     await publish(casino, LINES[:HALF])
     service = await follower(casino, tmp_path / "archive").ready()
-    await publish(casino, LINES[commands_end(LINES, HALF + 30) :])
+    # One table's, since another partition's events may rightly be taken before the gap is met.
+    later = [line for line in LINES[HALF:] if json.loads(line)["table"] == "solo"]
+    await publish(casino, later[commands_end(later, 1) :])
     assert await service.exit_status() == 2
     assert "There is a gap" in service.logs("cannot_run")[0]["detail"]
     assert sorted(lines_in(tmp_path / "archive")) == sorted(LINES[:HALF])
