@@ -14,6 +14,7 @@ from sqlalchemy import Connection, exc, select
 
 from blackjack.common.errors import CannotRun
 from blackjack.follower.projection import EventBatch, Projection, Unavailable
+from blackjack.log.events import AUDIT_ADVICE
 from blackjack.log.positions import Bookmark, TableHead
 from blackjack_api import postgres, schema
 from blackjack_api.database import Database, cause_of
@@ -75,8 +76,7 @@ class Projector(Projection):
             self._write_the_rest(connection, changes, batch.bookmarks)
             if self._database.is_shared:
                 postgres.announce(connection, by_table)
-        if not self._database.is_shared:
-            self._feeds.tell([postgres.tag_of(id_) for id_ in by_table])
+        self._feeds.publish(by_table)
 
     def finish(self) -> None:
         self._feeds.stop()
@@ -116,8 +116,7 @@ class Projector(Projection):
                 yield connection
         except exc.IntegrityError as error:
             raise CannotRun(
-                f"The record has a round or a settlement twice ({cause_of(error)}). "
-                "Run: blackjack audit verify"
+                f"The record has a round or a settlement twice ({cause_of(error)}). {AUDIT_ADVICE}"
             ) from None
         except exc.DBAPIError as error:
             self._disconnect()
