@@ -11,8 +11,10 @@ from blackjack_api import answers, evidence, paging, queries, views
 from blackjack_api.commands import command_state
 from blackjack_api.database import Database
 from blackjack_api.feeds import Feeds
+from blackjack_api.problems import bad_parameter
 from blackjack_api.streams import EventStream
 from blackjack_contracts.fields import Mode, Name, TableStatus, Whole
+from blackjack_contracts.limits import NAME_CHARS_MAX
 
 
 class _AnyText(PathConvertor):
@@ -53,7 +55,15 @@ _FRAME = {
     }
 }
 
-router = APIRouter()
+
+async def _refuse_unknown_parameters(request: Request) -> None:
+    """A misspelt filter would else give everybody's rounds. A gateway may always set `player`."""
+    known = {"player", *(field.alias for field in request.scope["route"].dependant.query_params)}
+    for name in request.query_params.keys() - known:
+        raise bad_parameter(name[:NAME_CHARS_MAX], "this route has no such parameter")
+
+
+router = APIRouter(dependencies=[Depends(_refuse_unknown_parameters)])
 
 
 @router.get("/v1/tables", summary="The lobby")

@@ -17,7 +17,7 @@ class Tokens:
     def __init__(self, path: Path) -> None:
         self._hashes = []
         for number, line in enumerate(read_small_file(path, "token file").split("\n"), 1):
-            if not (token := line.strip()):
+            if not (token := line.strip()) or token.startswith("#"):
                 continue
             if not _TOKEN.fullmatch(token):
                 raise CannotRun(

@@ -64,6 +64,7 @@ def test_a_bad_request_gets_a_problem_that_names_the_parameter(serve):
         ("/v1/tables?cursor=é", 400, "cursor"),
         ("/v1/rounds?cursor=InQi", 400, "cursor"),
         ("/v1/rounds?player=", 400, "player"),
+        ("/v1/rounds?palyer=ann", 400, "palyer"),
         ("/v1/tables/t?player=ann&player=bob", 400, "player"),
         ("/v1/tables/" + "x" * 129, 400, "table"),
         ("/v1/streams/t?after=" + "9" * 30, 400, "after"),
@@ -104,12 +105,18 @@ def test_a_token_file_may_be_saved_in_any_way(tmp_path, save):
     assert allowed == [True, True, False, False]
 
 
-@pytest.mark.parametrize(("text", "cause"), [("\n", "is empty"), ("a\n# secret\n", "Line 2")])
+def test_a_token_that_is_commented_out_opens_nothing(tmp_path):
+    (file := tmp_path / "tokens").write_text("# The gateways\n#old\nnew\n")
+    allowed = [Tokens(file).allow(b"Bearer " + each) for each in (b"#old", b"old", b"new")]
+    assert allowed == [False, False, True]
+
+
+@pytest.mark.parametrize(("text", "cause"), [("\n", "is empty"), ("a\nmy secret\n", "Line 2")])
 def test_a_bad_token_file_is_refused_and_not_quoted(tmp_path, text, cause):
     (file := tmp_path / "tokens").write_text(text)
     with pytest.raises(CannotRun, match=cause) as raised:
         Tokens(file)
-    assert "# secret" not in str(raised.value)
+    assert "my secret" not in str(raised.value)
 
 
 def test_the_reference_page_has_every_route_and_loads_nothing(serve):
