@@ -92,6 +92,7 @@ def test_a_title_an_empty_column_and_a_spreadsheets_numbers_change_nothing(tmp_p
     [
         ("", "must be JSON, or CSV"),
         ("total,2,3\n20,1.5,\n", "20 against 2: Input should be a valid integer"),
+        ("total;2\n20;16,838\n", "in plain digits, such as 16838, and not '16,838'"),
         ("total,2\n20,1\n20,2\n", "20 appears twice"),
         ("total,2\n20,1,2\n", "row 20 has more cells"),
         ("total;2\n20;16.000\n", "valid integer"),

@@ -30,6 +30,8 @@ def read_price_list(path: Path) -> dict[str, dict[str, int]]:
         first = error.errors()[0]
         place = " against ".join(str(part)[:20] for part in first["loc"] if part != "[key]")
         problem = f"at {place or 'its top'}: {first['msg']}"
+        if first["type"] == "int_type":
+            problem += f" in plain digits, such as 16838, and not {str(first['input'])[:20]!r}"
     except (ValueError, csv.Error, RecursionError) as error:
         problem = str(error)
     raise CannotRun(printable(f"Can't use the price list {path}: {problem}."))

@@ -1,13 +1,12 @@
 """blackjack archive trim"""
 
-from datetime import UTC
 from typing import TYPE_CHECKING
 
 import click
 
+from blackjack.cli.audit.when import span_named
 from blackjack.cli.settings import kafka_options
 from blackjack.common.wording import counted
-from blackjack.log.period import span_of
 from blackjack.terminal.progress import ProgressBar
 
 if TYPE_CHECKING:
@@ -15,12 +14,7 @@ if TYPE_CHECKING:
 
 
 def _start_of(_: click.Context, __: click.Parameter, text: str) -> int:
-    try:
-        return span_of(text, UTC)[0]
-    except ValueError:
-        raise click.BadParameter(
-            f"{text!r} is not a month (2026-03), a day (2026-03-01) or a time (2026-03-01T20:00)."
-        ) from None
+    return span_named(text)[0]
 
 
 @click.command("trim", short_help="Delete from Kafka the older events that an archive holds.")
