@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections import Counter, deque
 from contextlib import asynccontextmanager
+from functools import cache
 from pathlib import Path
 
 from aiokafka import AIOKafkaProducer, TopicPartition
@@ -17,6 +18,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from blackjack_contracts._kafka.cluster import Cluster
 from tests.benchmarks.workload import REPEATABLE, Phase, Step, steps_of
 from tests.support.casino import Casino
+from tests.support.releases import RELEASES, unpack
 from tests.support.story import write_key_file
 from tests.support.tools import ROOT, clean_environment, memory_of
 
@@ -25,9 +27,19 @@ TICK_SECONDS = 0.005
 
 
 def launcher(side):
-    return (
-        REPEATABLE if side == "service" else [sys.executable, "-m", "tests.benchmarks.peers", side]
-    )
+    if side == "service":
+        return REPEATABLE
+    if side == "release":
+        source = _released_source().name
+        return ["env", f"PYTHONPATH={source}:{source}/services:{source}/contracts", *REPEATABLE]
+    return [sys.executable, "-m", "tests.benchmarks.peers", side]
+
+
+@cache
+def _released_source():
+    folder = tempfile.TemporaryDirectory()
+    unpack(RELEASES[-1], folder.name)
+    return folder
 
 
 def cpu_seconds_of(process):

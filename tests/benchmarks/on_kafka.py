@@ -8,7 +8,9 @@ from tests.benchmarks.figures import REPEATS, compare, tell
 from tests.benchmarks.workload import Phase, mixed_tables, record
 
 PARTITIONS = 4
-PEERS = {"relay": 0.7, "batch-relay": None, "quix": 1.8, "faststream": 3}  # And the targets.
+# Each with its target. "release" is `serve` as it was last released.
+PEERS = {"release": 0.9, "relay": 0.7, "batch-relay": None, "quix": 1.8, "faststream": 3}
+CLOSE_REPEATS = 5  # For ratios that lie near their targets.
 IDLE_RATE = 10  # Commands a second: each is answered long before the next.
 
 
@@ -33,7 +35,7 @@ async def throughput(bootstrap):
     print(f"  {commands:,} commands, {events:,} events")
     await flat_out(bootstrap, "batch-relay", phases)  # To warm the broker up.
     rates, cpu = defaultdict(list), defaultdict(list)
-    for _ in range(REPEATS):
+    for _ in range(CLOSE_REPEATS):
         for side in ("service", *PEERS):
             rate, microseconds = await flat_out(bootstrap, side, phases)
             rates[side].append(rate)
@@ -48,7 +50,8 @@ async def throughput(bootstrap):
 async def latency(bootstrap):
     """p99 from a command's sending to the reading of its committed answer"""
     phases = record(mixed_tables(3000), rounds=2, partitions=PARTITIONS)
-    half = (await flat_out(bootstrap, "service", phases))[0] / 2
+    await flat_out(bootstrap, "batch-relay", phases)  # A cold broker would lower the load.
+    half = median([(await flat_out(bootstrap, "service", phases))[0] for _ in range(REPEATS)]) / 2
     tell("half of the service's full load", [half], "commands/s")
     (number, steps), *others = phases[1].steps.items()
     few, rest = (
@@ -61,7 +64,7 @@ async def latency(bootstrap):
         "at half load": (phases[2:], half),
     }
     p99, p50 = defaultdict(list), defaultdict(list)
-    for _ in range(REPEATS):
+    for _ in range(CLOSE_REPEATS):
         for side in ("service", "relay"):
             async with driving(bootstrap, side, phases, PARTITIONS) as driver:
                 for load, (some, rate) in loads.items():

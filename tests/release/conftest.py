@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.tools import ROOT, clean_environment, program
-
-RELEASES = ["f8ce5d7"]
+from tests.support.releases import RELEASES, unpack
+from tests.support.tools import ROOT, clean_environment
 
 
 @dataclass
@@ -46,8 +45,7 @@ def main():
 @pytest.fixture(scope="session", params=RELEASES)
 def release(request, tmp_path_factory):
     source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
-    archive = subprocess.check_output([program("git"), "archive", request.param], cwd=ROOT)
-    subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
+    unpack(request.param, source)
     offline = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation")
     subprocess.check_call([sys.executable, "-m", "pip", "install", *offline, "-t", site, source])
     installed = Version(source, ["env", f"PYTHONPATH={site}", sys.executable])
