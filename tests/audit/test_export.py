@@ -28,6 +28,13 @@ def test_a_table_is_exported_byte_for_byte():
     assert done.stdout.splitlines() == golden_lines("roma")
 
 
+@pytest.mark.parametrize("form", ["jsonl", "csv"])
+def test_a_misspelt_table_among_others_is_named(form):
+    tables = ("--table", "roma", "--table", "milan")
+    done = blackjack("audit", "export", GOLDEN, *tables, "--format", form)
+    assert done.stderr == b"Note: nothing of the table 'milan' was selected.\n"
+
+
 def test_any_period_verifies_in_full_and_holds_just_the_rounds_that_were_open_in_it():
     played = play_record(2, rounds=8, mischief=0.4, rules={"live": {"bet_ms": 2000}})
     for lines, events in ((played.lines, played.events), (golden_lines(), golden_events())):

@@ -1,6 +1,7 @@
 """blackjack audit export"""
 
 import click
+import orjson
 
 from blackjack.audit.verdict import Head
 from blackjack.cli.audit.options import heads_options, period_options, record_argument
@@ -67,18 +68,28 @@ def command(
     if heads and (as_csv or player):
         raise click.UsageError("A head can't vouch for CSV, or for one player's rounds.")
     selection, repeats, count = Selection(frozenset(tables), player, period), Repeats(), 0
-    lines = record.lines(None if heads else selection)
+    lines, unseen = record.lines(None if heads else selection), set(tables)
+
+    def noted(row: list[object]) -> list[object]:
+        unseen.discard(str(row[COLUMNS.index("table")]))
+        return row
+
     with output_to(output, record) as out:
         if as_csv:
             if output != "-":
                 out.write("\ufeff")  # Without it, Excel does not read UTF-8.
             columns = (*COLUMNS, *(f"meta_{key}" for key in meta_keys))
-            count = write_csv(out, columns, wager_rows(lines, selection, meta_keys, repeats))
+            rows = wager_rows(lines, selection, meta_keys, repeats)
+            count = write_csv(out, columns, map(noted, rows))
         else:
             for line in extract(lines, selection, [head[:2] for head in heads], repeats):
                 out.write(line.decode() + "\n")
                 count += 1
+                if unseen:
+                    unseen.discard(orjson.loads(line)["table"])
     if repeats.count:
         click.echo(f"Note: skipped {counted(repeats.count, 'repeated line')}.", err=True)
     if not count:
         click.echo(f"Note: nothing in {record.name} was selected.", err=True)
+    for table in sorted(unseen) if count else ():
+        click.echo(f"Note: nothing of the table {table!r} was selected.", err=True)
