@@ -119,7 +119,7 @@ services:
     command:
       - |
         test -e tokens.txt || python -c 'import secrets; print(secrets.token_hex())' > tokens.txt
-        exec blackjack api --token-file tokens.txt --log /srv/log/tiles --log-key "$$(cat /srv/log/key.txt)"
+        exec blackjack api --token-file tokens.txt --log /srv/log/tiles --log-key /srv/log/key.txt
     environment:
       <<: *following
       BLACKJACK_DATABASE: postgresql://blackjack:trial@postgres/blackjack

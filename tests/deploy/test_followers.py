@@ -10,6 +10,7 @@ from dotenv import dotenv_values
 
 from blackjack.cli.main import blackjack
 from blackjack.common.command_tree import commands_under
+from blackjack_notary.key import create_signing_key
 from tests.support.tools import ROOT
 
 FOLDER = ROOT / "deploy" / "kubernetes" / "followers"
@@ -60,9 +61,11 @@ def test_each_pod_has_real_flags_and_the_files_that_they_name_and_no_master_key(
 
 
 @pytest.mark.parametrize("name", FOLLOWERS)
-def test_compose_runs_each_with_real_flags_and_no_master_key(name):
+def test_compose_runs_each_with_real_flags_and_no_master_key(name, tmp_path):
+    key_file = COMPOSE["notary-key"]["command"][0].rpartition("> ")[2]
+    key = str(create_signing_key(tmp_path / "notary.key", "localhost/trial"))
     words = COMPOSE[name]["command"]
     if "entrypoint" in COMPOSE[name]:
-        words = shlex.split(words[0].partition("exec blackjack")[2])
+        words = shlex.split(words[0].partition("exec blackjack")[2].replace(key_file, key))
     assert_runs_with(words, COMPOSE[name]["environment"])
     assert not any(volume.startswith("keys:") for volume in COMPOSE[name]["volumes"])
