@@ -14,6 +14,8 @@ from tests.support.crowd import Crowd
 from tests.support.forger import GOLDEN, first, golden_events, golden_lines, rechained, saved
 from tests.support.tools import BLACKJACK, DATA, blackjack, clean_environment
 
+pytestmark = pytest.mark.long
+
 
 def forged_lines():
     events = golden_events("roma")

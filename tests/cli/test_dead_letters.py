@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
 from aiokafka import AIOKafkaProducer
 
 from blackjack.common.clock import wall_time
 from blackjack.runtime.intake import Refusal
 from tests.support.tools import json_lines
+
+pytestmark = pytest.mark.long
 
 
 async def test_it_shows_what_the_service_refused_as_safe_text(casino):

@@ -12,6 +12,8 @@ from tests.support.manual import assert_documented
 from tests.support.nobody import nobody  # noqa: F401
 from tests.support.tools import BLACKJACK, blackjack, json_lines
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize(
     ("flags", "dot_env", "words"),

@@ -17,6 +17,8 @@ from blackjack_contracts.game.cards import VALUE
 from tests.support.story import live_table
 from tests.support.tools import DATA
 
+pytestmark = pytest.mark.long
+
 
 def shoe_without(decks, cards):
     return tuple(decks * (16 if value == 10 else 4) - cards.count(value) for value in range(1, 11))

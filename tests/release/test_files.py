@@ -10,6 +10,8 @@ from tests.support.records import play_record
 from tests.support.story import write_key_file
 from tests.support.tools import DATA, as_lines
 
+pytestmark = pytest.mark.long
+
 # command_stale has gained a reason, and the next round's id and seed follow from its bytes.
 OWN_RULES = {"live": {"decks": 8, "max_players": 2, "surrender_margin": 0}, "single": {"decks": 4}}
 PLAYED = play_record(3, rounds=8, silence=0.1, mischief=0.2, without_stale=True)

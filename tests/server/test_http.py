@@ -4,9 +4,13 @@ import http.client
 import json
 from random import Random
 
+import pytest
+
 from tests.support.crowd import Crowd
 from tests.support.faulty_serve import FAULTY
 from tests.support.manual import assert_documented, total
+
+pytestmark = pytest.mark.long
 
 ROUTES = ["/", "/asyncapi", "/asyncapi.json", "/metrics", "/health/live", "/health/ready"]
 
