@@ -1,6 +1,6 @@
 """Throughput and latency through the broker, beside the peers."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from statistics import median, quantiles
 
 from tests.benchmarks.driver import driving
@@ -35,8 +35,10 @@ async def throughput(bootstrap):
     print(f"  {commands:,} commands, {events:,} events")
     await flat_out(bootstrap, "batch-relay", phases)  # To warm the broker up.
     rates, cpu = defaultdict(list), defaultdict(list)
+    sides = deque(["service", *PEERS])
     for _ in range(CLOSE_REPEATS):
-        for side in ("service", *PEERS):
+        sides.rotate()  # So that no side has the same place in every repeat.
+        for side in sides:
             rate, microseconds = await flat_out(bootstrap, side, phases)
             rates[side].append(rate)
             cpu[side].append(microseconds)
