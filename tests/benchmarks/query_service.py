@@ -139,9 +139,12 @@ async def _delays(bootstrap, folder, url, phases, count):
             async with asyncio.timeout(PHASE_SECONDS_MAX):
                 await began.wait()
                 await driver.paced(phases[1:], RATE)
-                theirs = await plain
+                arrivals = await plain
                 for reader in readers:
                     await reader.is_done.wait()
+    # Only now, since parsing would hold up the clock of the streams' last events.
+    parsed = [(json.loads(line), when) for line, when in arrivals]
+    theirs = {(event["table"], event["seq"]): when for event, when in parsed}
     return [
         1000 * (when - theirs[reader.table, seq])
         for reader in readers
@@ -162,8 +165,7 @@ async def _consume(casino, count, began):
             for records in (await consumer.getmany(timeout_ms=1000)).values():
                 now = time.time()
                 arrivals += [(each.value, now) for each in records]
-    events = [(json.loads(line), when) for line, when in arrivals]
-    return {(event["table"], event["seq"]): when for event, when in events}
+    return arrivals
 
 
 class _Reader(asyncio.Protocol):
