@@ -20,7 +20,7 @@ PROBE_SECONDS_MAX = 3.0  # A person is waiting for an error message.
 
 class Diagnosis(NamedTuple):
     kind: Literal["address", "protocol", "certificate", "identity", "login", "mechanism"]
-    detail: str  # A sentence, without secrets.
+    detail: str  # Whole sentences, without secrets.
 
 
 async def diagnose(connection: Connection) -> Diagnosis | None:
@@ -33,7 +33,8 @@ async def diagnose(connection: Connection) -> Diagnosis | None:
     if len(diagnoses) < len(found):
         return None
     # A broker that answers has more to say than one that is down.
-    return min(diagnoses, key=lambda diagnosis: diagnosis.kind == "address")
+    unreachable = Diagnosis("address", " ".join(each.detail for each in diagnoses))
+    return next((each for each in diagnoses if each.kind != "address"), unreachable)
 
 
 async def probe(connection: Connection, host: str, port: int) -> Diagnosis | None:

@@ -64,10 +64,12 @@ async def test_an_impossible_address_is_refused_before_any_connection(address):
         await Client(Connection(address)).__aenter__()
 
 
-async def test_a_broker_that_is_not_there_is_named():
-    address = f"{LOOPBACK}:{free_port()}"
-    with pytest.raises(ClientError, match=f"{address}: nothing listens there"):
-        async with Client(Connection(address)):
+@pytest.mark.parametrize("count", [1, 3])
+async def test_each_broker_that_is_not_there_is_named(count):
+    addresses = [f"{LOOPBACK}:{free_port()}" for _ in range(count)]
+    named = ".*".join(f"{address}: nothing listens there" for address in addresses)
+    with pytest.raises(ClientError, match=named):
+        async with Client(Connection(",".join(addresses))):
             pass
 
 
