@@ -42,7 +42,8 @@ def s3_server(folder):
             command, cwd=folder, stdout=log, stderr=log, preexec_fn=die_with_parent
         )
     try:
-        _make_bucket(fsspec.filesystem("s3", key=_KEY, secret=_SECRET, endpoint_url=endpoint))
+        store = fsspec.filesystem("s3", key=_KEY, secret=_SECRET, endpoint_url=endpoint)
+        _make_bucket(store, server, folder / "log")
         yield {
             "AWS_ENDPOINT_URL": endpoint,
             "AWS_ACCESS_KEY_ID": _KEY,
@@ -54,13 +55,14 @@ def s3_server(folder):
         server.wait()
 
 
-def _make_bucket(store):
+def _make_bucket(store, server, log):
     deadline = time.monotonic() + START_SECONDS_MAX
     while True:
         try:
             store.makedirs(BUCKET, exist_ok=True)
             return store.pipe_file(f"{BUCKET}/ready", b"yes")
         except Exception:
+            assert server.poll() is None, log.read_text()
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.5)

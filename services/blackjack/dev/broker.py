@@ -2,6 +2,7 @@
 
 import base64
 import ctypes
+import random
 import signal
 import socket
 import subprocess
@@ -36,11 +37,17 @@ _SINGLE_NODE = {
     "group.min.session.timeout.ms": "1000",
     "log.cleaner.dedupe.buffer.size": str(16 * 2**20),
 }
+# Below the ephemeral range, where any connection could take a port while its server isn't up.
+_PORTS = range(20_000, 32_768)
+_untried_ports = iter(random.sample(_PORTS, len(_PORTS)))
 
 
 def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        return int(probe.getsockname()[1])
+    """One that nothing listens on, and that this process has not been given before."""
+    for port in _untried_ports:
+        with suppress(OSError), socket.create_server((LOOPBACK, port)):
+            return port
+    raise CannotRun(f"No port from {_PORTS[0]} to {_PORTS[-1]} is free on {LOOPBACK}.")
 
 
 def new_cluster_id() -> str:

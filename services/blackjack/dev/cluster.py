@@ -1,14 +1,13 @@
 """Several Kafka processes as one cluster. The first three are its controllers too."""
 
 import re
-import socket
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
 from blackjack.common.errors import CannotRun
-from blackjack.dev.broker import LOOPBACK, LocalKafka, new_cluster_id
+from blackjack.dev.broker import LOOPBACK, LocalKafka, free_port, new_cluster_id
 from blackjack.dev.jars import Progress
 
 BROKERS_MAX = 9  # Each takes over half a gigabyte.
@@ -34,9 +33,8 @@ class LocalCluster:
             raise CannotRun(
                 f"{brokers} brokers need the ports after {port}: choose a lower --port."
             )
-        free = _free_ports(2 * brokers)
-        ports = range(port, port + brokers) if port else free[brokers:]
-        voters = dict(enumerate(free[: min(brokers, CONTROLLERS_MAX)], 1))
+        ports = [port + n if port else free_port() for n in range(brokers)]
+        voters = {node: free_port() for node in range(1, min(brokers, CONTROLLERS_MAX) + 1)}
         self.brokers = {
             node: LocalKafka(
                 home,
@@ -110,10 +108,3 @@ def _cluster_id(folder: Path, homes: list[Path]) -> str:
         raise CannotRun(f"{folder} holds another cluster: use --brokers {was}, or another --dir.")
     named = re.search(r"^cluster\.id=(.*)$", found[0].read_text(errors="replace"), re.MULTILINE)
     return named[1] if named else new_cluster_id()
-
-
-def _free_ports(count: int) -> list[int]:
-    """All are held at once, so that none comes twice."""
-    with ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in held]
