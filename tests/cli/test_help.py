@@ -9,7 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from blackjack.cli.main import blackjack as root
-from blackjack.dev.broker import LOOPBACK, free_port
+from blackjack.dev.broker import LOOPBACK
+from tests.support.nobody import nobody  # noqa: F401
 from tests.support.tools import ROOT, blackjack
 
 
@@ -80,8 +81,7 @@ def test_version_is_the_package_version():
         ("play --record no/such/folder/events.jsonl", "folder"),
     ],
 )
-def test_a_mistake_is_named_in_a_sentence(mistake, named, tmp_path):
-    nobody = f"{LOOPBACK}:{free_port()}"
+def test_a_mistake_is_named_in_a_sentence(mistake, named, tmp_path, nobody):
     result = blackjack(*mistake.split(), cwd=tmp_path, BLACKJACK_KAFKA_BOOTSTRAP=nobody)
     lines = result.stderr.decode().splitlines()
     said = [line for line in lines if line and not line.startswith(("Usage: ", "Try "))]

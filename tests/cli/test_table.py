@@ -8,9 +8,9 @@ from aiokafka import TopicPartition
 from click.testing import CliRunner
 
 from blackjack.cli.table import command
-from blackjack.dev.broker import LOOPBACK, free_port
 from blackjack_contracts._kafka.cluster import Cluster
 from tests.support.moves import show
+from tests.support.nobody import nobody  # noqa: F401
 from tests.support.tools import DATA
 
 pytestmark = pytest.mark.long
@@ -147,9 +147,8 @@ async def test_with_no_service_an_order_times_out_and_list_still_works(table):
         (["close", "roma", "--all"], "but not both"),
     ],
 )
-def test_a_bad_order_is_refused_before_it_is_sent(arguments, sentence):
-    nobody = {"BLACKJACK_KAFKA_BOOTSTRAP": f"{LOOPBACK}:{free_port()}"}
-    result = CliRunner().invoke(command, arguments, env=nobody)
+def test_a_bad_order_is_refused_before_it_is_sent(arguments, sentence, nobody):
+    result = CliRunner().invoke(command, arguments, env={"BLACKJACK_KAFKA_BOOTSTRAP": nobody})
     assert result.exit_code == 2
     assert sentence in result.stderr
 

@@ -5,11 +5,11 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from blackjack.dev.broker import LOOPBACK, free_port
 from blackjack_contracts import partition_of
 from blackjack_contracts._kafka.cluster import Cluster
 from tests.support.casino import Casino, admin_client
 from tests.support.moves import open_table, show
+from tests.support.nobody import nobody  # noqa: F401
 
 pytestmark = pytest.mark.long
 
@@ -31,9 +31,8 @@ async def test_without_a_key(casino):
     assert "keys new" in await refusal(casino, BLACKJACK_KEY_FILE="")
 
 
-async def test_without_a_broker(casino):
-    nowhere = f"{LOOPBACK}:{free_port()}"
-    assert nowhere in await refusal(casino, "--kafka-bootstrap", nowhere)
+async def test_without_a_broker(casino, nobody):
+    assert nobody in await refusal(casino, "--kafka-bootstrap", nobody)
 
 
 async def test_missing_topics_are_named_and_not_created(casino):
