@@ -15,13 +15,15 @@ from starlette.types import ASGIApp
 from blackjack.common.log_rate_limit import Kind
 from blackjack.common.logs import log
 from blackjack.follower.projection import Unavailable
+from blackjack_api import evidence_routes, routes
 from blackjack_api.guard import Guard
 from blackjack_api.metrics import Metrics
+from blackjack_api.parameters import Backing
 from blackjack_api.problems import Refused, bad_parameter
 from blackjack_api.reference import openapi_document, reference_page
-from blackjack_api.routes import Backing, router
 from blackjack_api.tokens import Tokens
 
+ROUTES = [*routes.router.routes, *evidence_routes.router.routes]
 _FEW = Kind(lines_max=3)
 
 
@@ -41,7 +43,8 @@ def http_app(backing: Backing, tokens: Tokens | None, metrics: Metrics) -> ASGIA
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backing = backing
-    app.include_router(router)
+    app.include_router(routes.router)
+    app.include_router(evidence_routes.router)
     document = openapi_document(app, needs_token=tokens is not None)
     page = reference_page(document)
     app.add_route("/openapi.json", lambda _: JSONResponse(document))

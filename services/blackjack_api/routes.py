@@ -1,20 +1,16 @@
 """The routes under /v1. A route that is not async runs on a thread, since the database blocks."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Path, Query, Request
-from fastapi.responses import HTMLResponse, PlainTextResponse, Response
+from fastapi.responses import Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from blackjack_api import answers, evidence, paging, queries, views
+from blackjack_api import answers, paging, queries, views
 from blackjack_api.commands import command_state
-from blackjack_api.database import Database
-from blackjack_api.feeds import Feeds
-from blackjack_api.problems import bad_parameter
+from blackjack_api.parameters import Backed, RoundId, Viewer, refuse_unknown_parameters
 from blackjack_api.streams import EventStream
 from blackjack_contracts.fields import Mode, Name, TableStatus, Whole
-from blackjack_contracts.limits import NAME_CHARS_MAX
 
 
 class _AnyText(PathConvertor):
@@ -24,25 +20,7 @@ class _AnyText(PathConvertor):
 register_url_convertor("id", _AnyText())
 
 
-class JsonLines(Response):
-    media_type = "application/jsonl"
-
-
-@dataclass(frozen=True, slots=True)
-class Backing:
-    database: Database
-    feeds: Feeds
-    log: evidence.LogAddress | None
-
-
-async def _backing(request: Request) -> Any:
-    return request.app.state.backing
-
-
-_Backing = Annotated[Backing, Depends(_backing)]
 _Table = Annotated[Name, Path(description="The table's id, percent-encoded.")]
-_RoundId = Annotated[Name, Path(description="The round's id.")]
-_Viewer = Annotated[Name | None, Query(description="Whose view it is. With none, anybody's.")]
 _Limit = Annotated[int, Query(ge=1, le=paging.PAGE_ROWS_MAX, description="The most on a page.")]
 _Cursor = Annotated[
     str | None, Query(max_length=paging.CURSOR_CHARS_MAX, description="As `next` gives it.")
@@ -56,19 +34,12 @@ _FRAME = {
 }
 
 
-async def _refuse_unknown_parameters(request: Request) -> None:
-    """A misspelt filter would else give everybody's rounds. A gateway may always set `player`."""
-    known = {"player", *(field.alias for field in request.scope["route"].dependant.query_params)}
-    for name in request.query_params.keys() - known:
-        raise bad_parameter(name[:NAME_CHARS_MAX], "this route has no such parameter")
-
-
-router = APIRouter(dependencies=[Depends(_refuse_unknown_parameters)])
+router = APIRouter(dependencies=[Depends(refuse_unknown_parameters)])
 
 
 @router.get("/v1/tables", summary="The lobby")
 def lobby(
-    backing: _Backing,
+    backing: Backed,
     request: Request,
     status: Annotated[TableStatus | None, Query(description="Only such tables.")] = None,
     mode: Annotated[Mode | None, Query(description="Only tables of this game.")] = None,
@@ -88,7 +59,7 @@ def lobby(
 
 
 @router.get("/v1/tables/{table:id}", summary="One table, for a screen that reconnects")
-def screen(backing: _Backing, table: _Table, player: _Viewer = None) -> answers.Screen:
+def screen(backing: Backed, table: _Table, player: Viewer = None) -> answers.Screen:
     """The open round and the last one. Stream from its `seq`, and nothing is missed."""
     with backing.database.snapshot() as connection:
         return views.screen(connection, views.find_table(connection, table), player)
@@ -102,9 +73,9 @@ def screen(backing: _Backing, table: _Table, player: _Viewer = None) -> answers.
     openapi_extra={"responses": {"200": {"content": {EventStream.media_type: _FRAME}}}},
 )
 def stream(
-    backing: _Backing,
+    backing: Backed,
     table: _Table,
-    player: _Viewer = None,
+    player: Viewer = None,
     after: Annotated[Whole | None, Query(description="Begin after this `seq`.")] = None,
     last_event_id: Annotated[
         Whole | None, Header(alias="Last-Event-ID", description="The same. It outranks `after`.")
@@ -122,7 +93,7 @@ def stream(
 
 @router.get("/v1/commands", summary="What became of a command")
 def command(
-    backing: _Backing,
+    backing: Backed,
     table: Annotated[Name, Query(description="The table that it was sent to.")],
     id_: Annotated[Name, Query(alias="id", description="The command's id.")],
 ) -> answers.CommandState:
@@ -133,7 +104,7 @@ def command(
 
 @router.get("/v1/rounds", summary="Rounds that have ended")
 def history(
-    backing: _Backing,
+    backing: Backed,
     request: Request,
     player: Annotated[Name | None, Query(description="Only theirs, with their money.")] = None,
     table: Annotated[Name | None, Query(description="Only this table's.")] = None,
@@ -151,36 +122,7 @@ def history(
 
 
 @router.get("/v1/rounds/{round_id}", summary="One round")
-def one_round(backing: _Backing, round_id: _RoundId, player: _Viewer = None) -> answers.Round:
+def one_round(backing: Backed, round_id: RoundId, player: Viewer = None) -> answers.Round:
     """Its cards, the player's own money, and once it has ended, the proof of its shuffle."""
     with backing.database.snapshot() as connection:
         return views.round_for(connection, *views.find_round(connection, round_id), player)
-
-
-@router.get("/v1/rounds/{round_id}/page", summary="Its page", response_class=HTMLResponse)
-def page(backing: _Backing, round_id: _RoundId, player: _Viewer = None) -> Response:
-    """One HTML file that replays the round, and checks its shuffle in the browser."""
-    html = evidence.page_for(_stored(backing, round_id), player, backing.log)
-    # The page states the rest of its policy itself, with the hash of its script.
-    return HTMLResponse(html, headers={"Content-Security-Policy": "base-uri 'none'"})
-
-
-@router.get("/v1/rounds/{round_id}/events", summary="Its events", response_class=JsonLines)
-def events(backing: _Backing, round_id: _RoundId) -> Response:
-    """An extract for `blackjack audit verify`. Not for players: it holds every bettor's bets."""
-    return JsonLines(b"\n".join([*_stored(backing, round_id).extract, b""]))
-
-
-@router.get(
-    "/v1/rounds/{round_id}/receipt", summary="A player's receipt", response_class=PlainTextResponse
-)
-def receipt(
-    backing: _Backing, round_id: _RoundId, player: Annotated[Name, Query(description="Whose.")]
-) -> Response:
-    """For `blackjack audit verify-receipt`. The status is 409 until the round is signed."""
-    return PlainTextResponse(evidence.receipt_for(_stored(backing, round_id), player, backing.log))
-
-
-def _stored(backing: Backing, round_id: str) -> evidence.StoredRound:
-    with backing.database.snapshot() as connection:
-        return evidence.stored_round(connection, round_id)

@@ -9,8 +9,8 @@ from blackjack_api.database import Database, parse_url
 from blackjack_api.evidence import LogAddress
 from blackjack_api.feeds import Feeds
 from blackjack_api.metrics import Metrics
+from blackjack_api.parameters import Backing
 from blackjack_api.projector import Projector
-from blackjack_api.routes import Backing
 from blackjack_api.tokens import Tokens
 
 

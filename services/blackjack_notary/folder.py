@@ -32,7 +32,7 @@ class LogFolder:
         self._unwritten: list[Tile] = []
         self.signed: Checkpoint | None = None
         self.signed_at = time.time()
-        make_folder(path)
+        make_folder(path, public=True)
         self._lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -78,10 +78,10 @@ class LogFolder:
         self._check_unchanged()
         tiles, self._unwritten, tree = self._unwritten, [], self.tree
         for tile in tiles:
-            write_whole(self.path / tile.name, bytes(tile))
+            write_whole(self.path / tile.name, bytes(tile), public=True)
         add_to_index(self.path, tree.size - len(added), added)
         self._check_unchanged()
-        write_whole(self.path / CHECKPOINT, bytes(self._key.sign(tree)))
+        write_whole(self.path / CHECKPOINT, bytes(self._key.sign(tree)), public=True)
         self.signed, self.signed_at = tree, time.time()
         for tile in tiles:
             if len(tile.items) == TILE_WIDTH:  # Its partial forms would be 128 times its size.

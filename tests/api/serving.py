@@ -17,9 +17,9 @@ from blackjack_api.app import http_app
 from blackjack_api.database import Database, parse_url
 from blackjack_api.feeds import Feeds
 from blackjack_api.metrics import Metrics
+from blackjack_api.parameters import Backing
 from blackjack_api.privacy import FOR_ALL
 from blackjack_api.projector import Projector
-from blackjack_api.routes import Backing
 from tests.support.tools import BLACKJACK, clean_environment, json_lines
 
 WAIT_SECONDS_MAX = 90

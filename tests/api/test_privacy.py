@@ -7,8 +7,8 @@ from collections import defaultdict
 import pytest
 
 from blackjack_api import privacy
+from blackjack_api.app import ROUTES
 from blackjack_api.evidence import LogAddress
-from blackjack_api.routes import router
 from blackjack_contracts.events import EVENT_MODELS
 from blackjack_contracts.receipts.receipt import Receipt
 from tests.api.serving import last_public_seqs
@@ -83,7 +83,7 @@ def all_shown_to(api, viewer, events):
         if response.is_success:
             receipt = Receipt.parse(response.content)
             shown[route] += (receipt.entry + receipt.slip).decode()
-    assert shown.keys() | NOT_FOR_PLAYERS == {route.path_format for route in router.routes}
+    assert shown.keys() | NOT_FOR_PLAYERS == {route.path_format for route in ROUTES}
     return shown
 
 

@@ -9,6 +9,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
+# What we store names players and their money, so it is closed to other users unless it is meant
+# to be public. The umask decides what the group may do.
+PRIVATE_FILE, PRIVATE_FOLDER = 0o660, 0o770
+PUBLIC_FILE, PUBLIC_FOLDER = 0o666, 0o777
+
 
 def sync(descriptor: int) -> None:
     """On macOS `fsync` stops at the drive's cache."""
@@ -28,7 +33,9 @@ def sync_folder(folder: Path) -> None:
 
 
 @contextmanager
-def writing_whole(path: Path, *, mode: int = 0o666, replace: bool = True) -> Iterator[TextIO]:
+def writing_whole(
+    path: Path, *, mode: int = PRIVATE_FILE, replace: bool = True
+) -> Iterator[TextIO]:
     """The file appears whole or not at all. One that it replaces passes on its mode and owner."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
@@ -53,15 +60,20 @@ def writing_whole(path: Path, *, mode: int = 0o666, replace: bool = True) -> Ite
     sync_folder(path.parent)
 
 
-def write_whole(path: Path, data: bytes) -> None:
+def write_whole(path: Path, data: bytes, *, public: bool = False) -> None:
     """As `writing_whole`, in a folder that may not be there yet."""
-    make_folder(path.parent)
-    with writing_whole(path) as file:
+    make_folder(path.parent, public=public)
+    with writing_whole(path, mode=PUBLIC_FILE if public else PRIVATE_FILE) as file:
         file.buffer.write(data)
 
 
-def make_folder(folder: Path) -> None:
+def make_folder(folder: Path, *, public: bool = False) -> None:
     if not folder.exists():
-        make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
+        make_folder(folder.parent, public=public)
+        folder.mkdir(PUBLIC_FOLDER if public else PRIVATE_FOLDER, exist_ok=True)
         sync_folder(folder.parent)
+
+
+def create_private(path: Path) -> None:
+    """Make the file, if it is not there, before a library such as SQLite makes it open to all."""
+    os.close(os.open(path, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE))
