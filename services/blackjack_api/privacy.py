@@ -47,6 +47,11 @@ _RULES = (
 )
 
 
+def may_see(viewer: str | None, reserved_for: str | None) -> bool:
+    """Whether a table, or a round, exists for this viewer. With no viewer, the operator asks."""
+    return viewer is None or reserved_for in (None, viewer)
+
+
 def is_for(event: Json, viewer: str | None) -> bool:
     return event["type"] in FOR_ALL or (viewer is not None and owner_of(event) == viewer)
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from blackjack.audit.fairness import Deal
 from blackjack_api import answers, queries
-from blackjack_api.privacy import is_for, shown_rules
+from blackjack_api.privacy import is_for, may_see, shown_rules
 from blackjack_api.problems import Refused
 from blackjack_api.queries import RoundRow
 from blackjack_api.rows import TableRow
@@ -19,14 +19,25 @@ from blackjack_contracts.events import event_from
 RESULTS_MAX = 5  # For each table of the lobby. /v1/rounds has the rest.
 
 
-def find_table(connection: Connection, table: str) -> TableRow:
-    if row := queries.table_rows(connection, [table]).get(table):
+def find_table(connection: Connection, table: str, player: str | None = None) -> TableRow:
+    """To a `player`, a table that is reserved for another is unknown."""
+    row = queries.table_rows(connection, [table]).get(table)
+    if row and may_see(player, row.player):
         return row
     raise Refused(404, "No table of that id has been read.", "table")
 
 
-def find_round(connection: Connection, round_id: str) -> tuple[TableRow, RoundRow]:
-    if row := queries.round_by_id(connection, round_id):
+def find_round(
+    connection: Connection, round_id: str, player: str | None = None
+) -> tuple[TableRow, RoundRow]:
+    """To a `player`, a round that was played while its table was reserved for another is unknown.
+
+    The round's own rules decide, so players keep their rounds when a table passes to another.
+    """
+    row = queries.round_by_id(connection, round_id)
+    if row and may_see(
+        player, queries.rules_at(connection, row.table_id, row.rules_seq).get("player")
+    ):
         return find_table(connection, row.table_id), row
     raise Refused(404, "No round of that id has been read.", "round_id")
 
