@@ -160,6 +160,8 @@ def _plain(node: Any, definitions: dict[str, Schema]) -> Any:
         node = value | {"type": [value["type"], null["type"]]} | node
         if "enum" in node:
             node["enum"] = [*node["enum"], None]
+    if node.get("type") == "integer":
+        node["format"] = "int64"  # Code generators would choose 32 bits, too few for a time.
     if node.get("default", ...) is None:
         del node["default"]
     for keyword in ("items", "additionalProperties", "propertyNames"):

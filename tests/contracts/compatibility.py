@@ -6,6 +6,7 @@ ones, which are kept for ever. Any topic may gain types of message.
 
 PROSE = {"title", "description", "examples"}
 SUBSCHEMAS = {"items", "additionalProperties", "propertyNames"}
+WIDTH_STATED = ("format", None, "int64")  # It guides code generators, and refuses no message.
 
 
 def outline(document):
@@ -50,7 +51,7 @@ def _compare(old, new, path):
         before, after = old.get(keyword), new.get(keyword)
         if keyword in ("type", "enum", "required"):
             before, after = _as_set(before), _as_set(after)
-        if before == after:
+        if before == after or (keyword, before, after) == WIDTH_STATED:
             continue
         if keyword == "properties" and before:
             for field, schema in before.items():

@@ -189,3 +189,24 @@ async def test_every_message_on_the_topics_is_valid(casino):
     check_all(COMMAND, commands)
     check_all(EVENT, client.events)
     check_all(DEAD_LETTER, client.dead_letters)
+
+
+def integers_in(node):
+    if isinstance(node, dict):
+        if node.get("type") in ("integer", ["integer", "null"]):
+            yield node
+        node = list(node.values())
+    if isinstance(node, list):
+        for each in node:
+            yield from integers_in(each)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["asyncapi.json", "schemas/command.json", "schemas/event.json", "schemas/dead-letter.json"],
+)
+def test_every_integer_is_int64_so_that_generated_java_does_not_overflow(name):
+    text = (CONTRACTS / name).read_text()
+    formats = [each.get("format") for each in integers_in(json.loads(text))]
+    assert set(formats) == {"int64"}
+    assert len(formats) == text.count('"integer"')
