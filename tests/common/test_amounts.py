@@ -11,6 +11,8 @@ from blackjack.common.amounts import format_money, major_units
         (0, "EUR", "0.00 EUR"),
         (1250, "JPY", "1,250 JPY"),
         (-1250, "KWD", "-1.250 KWD"),
+        (1250, "BGN", "12.50 BGN"),  # Withdrawn, but old records still hold it.
+        (1250, "HRK", "12.50 HRK"),
         (1250, "CHIPS", "1,250 CHIPS minor units"),
         (100_000, "BTC", "100,000 BTC minor units"),
         (7, "XAU", "7 XAU minor units"),

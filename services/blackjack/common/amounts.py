@@ -2,9 +2,28 @@
 
 from decimal import Decimal
 
-from iso4217 import Currency
+# ISO 4217's codes by their decimals. Old records must read the same for ever, so a code is never
+# changed or removed here, even once its currency is withdrawn.
+_CODES = {
+    0: "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF",
+    2: """
+        AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BMD BND BOB BOV BRL BSD BTN BWP
+        BYN BZD CAD CDF CHE CHF CHW CNY COP COU CRC CUC CUP CVE CZK DKK DOP DZD EGP ERN ETB EUR
+        FJD FKP GBP GEL GHS GIP GMD GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IRR JMD KES KGS KHR
+        KPW KYD KZT LAK LBP LKR LRD LSL MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MXV MYR
+        MZN NAD NGN NIO NOK NPR NZD PAB PEN PGK PHP PKR PLN QAR RON RSD RUB SAR SBD SCR SDG SEK
+        SGD SHP SLE SLL SOS SRD SSP STN SVC SYP SZL THB TJS TMT TOP TRY TTD TWD TZS UAH USD USN
+        UYU UZS VED VES WST XAD XCD XCG YER ZAR ZMW ZWG ZWL
+    """,
+    3: "BHD IQD JOD KWD LYD OMR TND",
+    4: "CLF UYW",
+}
+_DECIMALS = {code: decimals for decimals, codes in _CODES.items() for code in codes.split()}
 
-_DECIMALS = {each.code: each.exponent for each in Currency if each.exponent is not None}
+
+def known_decimals(currency: str) -> int | None:
+    """None for a code that ISO 4217 lacks, such as BTC, or gives no decimals, such as XAU."""
+    return _DECIMALS.get(currency)
 
 
 def decimals_of(currency: str) -> int:
