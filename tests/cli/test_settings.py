@@ -83,6 +83,15 @@ def test_a_broken_line_of_ours_is_named_and_not_quoted(line):
         load_dot_env()
 
 
+def test_latin_1_is_refused_only_in_a_value_of_ours():
+    text = "# café\nTHEIRS=é\nBLACKJACK_TOPIC_PREFIX=casino # réel\n"
+    Path(".env").write_text(text, encoding="latin-1")
+    assert connection_from().topic_prefix == "casino"
+    Path(".env").write_text(f"{text}BLACKJACK_KEY_FILE=clé\n", encoding="latin-1")
+    with pytest.raises(CannotRun, match=r"Line 4 of .env isn't text"):
+        load_dot_env()
+
+
 @pytest.mark.parametrize("words", [["--help"], ["--version"], ["table", "open", "-h"]])
 def test_a_broken_line_does_not_break_the_help(tmp_path, words):
     Path(".env").write_text("BLACKJACK_TLS: true\n")

@@ -23,11 +23,14 @@ def load_dot_env(path: Path = Path(".env")) -> None:
         return
     logging.getLogger("dotenv.main").disabled = True  # It would only warn of a broken line.
     found: dict[str, str] = {}
-    for number, line in enumerate(read_small_file(path, "settings file").split("\n"), 1):
+    text = read_small_file(path, "settings file", errors="replace")
+    for number, line in enumerate(text.split("\n"), 1):
         if _OURS.match(line):  # Other programs' lines are their own business.
             setting = dotenv_values(stream=io.StringIO(line), interpolate=False)
             if not setting or None in setting.values() or "\0" in line:
                 raise CannotRun(f"Line {number} of {path} is not of the form NAME=value.")
+            if any("\N{REPLACEMENT CHARACTER}" in str(value) for value in setting.values()):
+                raise CannotRun(f"Line {number} of {path} isn't text: save the file as UTF-8.")
             found |= {name: value for name, value in setting.items() if value}
     for name, value in found.items():
         os.environ[name] = os.environ.get(name) or value  # An empty one counts as unset.

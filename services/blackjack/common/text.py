@@ -16,7 +16,7 @@ def decoder_for(start: bytes, errors: str = "strict") -> io.IncrementalNewlineDe
     return io.IncrementalNewlineDecoder(decoder, translate=True)
 
 
-def read_small_file(path: Path, what: str) -> str:
+def read_small_file(path: Path, what: str, errors: str = "strict") -> str:
     """The file's text, with plain line ends. `what` names it in errors, which never quote it."""
     try:
         with path.open("rb") as file:
@@ -26,7 +26,7 @@ def read_small_file(path: Path, what: str) -> str:
     if len(data) > SMALL_FILE_BYTES_MAX:
         raise CannotRun(f"The {what} {path} is over {SMALL_FILE_BYTES_MAX} bytes: wrong file?")
     try:
-        return decoder_for(data).decode(data, final=True).rstrip("\x1a")
+        return decoder_for(data, errors).decode(data, final=True).rstrip("\x1a")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise CannotRun(f"Line {line} of the {what} {path} isn't text: save it as UTF-8.") from None
