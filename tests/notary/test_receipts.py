@@ -3,6 +3,7 @@
 import json
 import textwrap
 from collections import Counter
+from email.message import EmailMessage
 
 import pytest
 
@@ -90,6 +91,30 @@ def wrapped(text, width):
     return "\n".join(lines)
 
 
+def letter(text, **how):
+    mail = EmailMessage()
+    mail["Subject"] = "Your receipt"
+    mail.set_content(text, **how)
+    return mail
+
+
+def with_attached(mail, content):
+    kind = {"maintype": "application", "subtype": "octet-stream"} if type(content) is bytes else {}
+    mail.add_attachment(content, **kind)
+    return mail
+
+
+def linked(text, form):
+    for address in ("c2sp.org/tlog-proof@v1", "casino.example/log"):
+        text = text.replace(address, form.format(address))
+    return text
+
+
+def as_html(text):
+    text = linked(text, '<a href="http://{0}">{0}</a>').replace("—", "&mdash;")
+    return "".join(f"<div>{line}</div>" for line in text.split("\n"))
+
+
 MAILED = {
     "wrapped": lambda text: wrapped(text, 72).encode(),
     "flowed": lambda text: wrapped(text, 76).replace("\n", " \r\n").encode(),
@@ -99,6 +124,17 @@ MAILED = {
     "ascii": lambda text: text.encode("ascii", "replace"),
     "piped in powershell": lambda text: text.encode().decode("cp437").encode("utf-16"),
     "no-break spaces": lambda text: text.replace(" ", "\xa0").encode(),
+    "quoted-printable": lambda text: bytes(letter(text, cte="quoted-printable")),
+    "base64": lambda text: bytes(letter(text, cte="base64")),
+    "windows mail": lambda text: bytes(letter(text, charset="cp1252", cte="8bit")),
+    "html": lambda text: bytes(letter(as_html(text), subtype="html", cte="quoted-printable")),
+    "attached": lambda text: bytes(with_attached(letter("Here it is."), text.encode("utf-16"))),
+    "twice in one mail": lambda text: bytes(with_attached(letter(text), text.encode())),
+    "forwarded": lambda text: bytes(with_attached(letter("See below."), letter(text))),
+    "linked": lambda text: linked(text, "{0}<http://{0}>"),
+    "linked after a space": lambda text: linked(text, "{0} <https://safe.example/?url={0}&a=1>"),
+    "linked in markdown": lambda text: linked(text, "[{0}](http://{0})"),
+    "made an address": lambda text: linked(text, "http://{0}"),
 }
 
 
@@ -111,6 +147,18 @@ def test_what_is_not_one_receipt_is_told_from_a_false_one(annas):
     for data, cause in ((b"", "lacks"), (annas * 2, "2 receipts"), (annas + bytes(2**20), "over")):
         with pytest.raises(Unreadable, match=cause):
             check_receipt(data, KEY)
+
+
+def test_a_receipt_that_was_cut_short_is_unreadable_and_not_called_false(annas):
+    for end in range(0, len(annas) - 1, 7):
+        with pytest.raises(Unreadable):
+            check_receipt(annas[:end], KEY)
+
+
+def test_a_mail_with_two_different_receipts_is_refused(receipts):
+    (one, _), (another, _), *_ = receipts
+    with pytest.raises(Unreadable, match="several receipts"):
+        check_receipt(bytes(with_attached(letter(one.decode()), another)), KEY)
 
 
 def swapped_hands(entry, slip):

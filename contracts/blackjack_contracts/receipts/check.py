@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from blackjack_contracts.receipts.entries import RoundEntry, Slip, parsed
+from blackjack_contracts.receipts.mail import receipt_in
 from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
 from blackjack_contracts.receipts.payout import check_slip
 from blackjack_contracts.receipts.play import check_shuffle, played_hands
-from blackjack_contracts.receipts.receipt import Receipt
 from blackjack_contracts.receipts.text import NotProven, hash_from
 from blackjack_contracts.receipts.tree import leaf_hash, root_from
 
@@ -25,7 +25,8 @@ def check_receipt(receipt: bytes | str, log_key: str) -> CheckedReceipt:
 
     A void round whose `entry.seed` is None proves its refund, but not its cards.
     """
-    key, read = VerifierKey.parse(log_key), Receipt.parse(receipt)
+    key = VerifierKey.parse(log_key)
+    read = receipt_in(receipt, key.origin)
     checkpoint = read.note.verified(key)
     if root_from(leaf_hash(read.entry), read.index, checkpoint.size, read.path) != checkpoint.root:
         raise NotProven("the round is not in the log that was signed")

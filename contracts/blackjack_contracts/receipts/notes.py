@@ -21,6 +21,7 @@ from blackjack_contracts.receipts.text import (
 
 KEY_BYTES_MAX = 4096  # A key is one line of under 200 characters.
 CHECKPOINT_BYTES_MAX = 131_072  # The format asks room for 16 signatures of 5 KB, in base64.
+SIGNATURE_CHARS = 92  # The key's id and an Ed25519 signature, in base64.
 ORIGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._~:/@-]{0,127}")  # A URL without its scheme.
 ED25519 = b"\1"
 PRIVATE = "PRIVATE+KEY+"  # Before a signing key, which otherwise has a verifier key's form.
@@ -86,7 +87,7 @@ class Note:
     def parse(cls, data: bytes | str) -> Self:
         before, note = cls.ending(words_in(data, "checkpoint", CHECKPOINT_BYTES_MAX))
         if before:
-            raise NotProven("a checkpoint has three lines before its signatures")
+            raise Unreadable("a checkpoint has three lines before its signatures")
         return note
 
     @classmethod
@@ -94,15 +95,18 @@ class Note:
         """The words before the note, and the note."""
         dashes = [place for place, word in enumerate(words) if word in _DASHES]
         if not dashes or dashes[0] < 3:
-            raise NotProven("it has no signed checkpoint")
+            raise Unreadable("it has no signed checkpoint")
         *before, origin, size, root = words[: dashes[0]]
         if not ORIGIN.fullmatch(origin):
-            raise NotProven("the checkpoint's first line is not an origin")
+            raise Unreadable("the checkpoint's first line is not an origin")
         checkpoint = Checkpoint(
             origin, number_from(size, "the log's size"), hash_from(root, "the log's root")
         )
         lines = [words[start + 1 : end] for start, end in pairwise([*dashes, len(words)])]
-        return before, cls(checkpoint, tuple(_signature(line) for line in lines if line))
+        signatures = tuple(_signature(line) for line in lines if line)
+        if not any(len(text) >= SIGNATURE_CHARS for _, text in signatures):
+            raise Unreadable("the checkpoint's signature is cut short")
+        return before, cls(checkpoint, signatures)
 
     def verified(self, key: VerifierKey) -> Checkpoint:
         """Signatures by other keys, such as a witness's, are passed over."""

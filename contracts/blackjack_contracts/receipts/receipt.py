@@ -6,7 +6,6 @@ from typing import Self
 
 from blackjack_contracts.receipts.notes import Note
 from blackjack_contracts.receipts.text import (
-    NotProven,
     Unreadable,
     from_base64,
     hash_from,
@@ -39,11 +38,11 @@ class Receipt:
         words = _after_the_header(words_in(data, "receipt", RECEIPT_BYTES_MAX))
         words, note = Note.ending(words)
         if words[:1] != ["extra"] or "index" not in words[:-1]:
-            raise NotProven("it lacks its extra line or its index")
+            raise Unreadable("it lacks its extra line or its index")
         at = len(words) - 2 - words[-2::-1].index("index")  # A broken line may spell it too.
         extra = from_base64("".join(words[1:at]), "the extra line").split(b"\n")
         if len(extra) < 3:
-            raise NotProven("the extra line lacks the entry, the slip or its index")
+            raise Unreadable("the extra line lacks the entry, the slip or its index")
         slip_index, *slip_path = (line.decode(errors="replace") for line in extra[2:])
         return cls(
             entry=extra[0],

@@ -19,15 +19,20 @@ class NotProven(ValueError):
 
 
 class Unreadable(NotProven):
-    """It is no receipt, checkpoint or key at all, or is over its size limit."""
+    """It can't be read as a receipt, checkpoint or key, so it proves no fault either."""
 
 
-def words_in(data: bytes | str, what: str, bytes_max: int) -> list[str]:
+def text_of(data: bytes | str, what: str, bytes_max: int) -> str:
     if len(data) > bytes_max:
         raise Unreadable(f"it is over {bytes_max:,} bytes, which no {what} is")
     if isinstance(data, bytes):
-        data = data.decode(json.detect_encoding(data), "backslashreplace")
-    return [word for quoted in _WORD.findall(data) if (word := quoted.lstrip(">"))]
+        return data.decode(json.detect_encoding(data), "backslashreplace")
+    return data
+
+
+def words_in(data: bytes | str, what: str, bytes_max: int) -> list[str]:
+    found = _WORD.findall(text_of(data, what, bytes_max))
+    return [word for quoted in found if (word := quoted.lstrip(">"))]
 
 
 def to_base64(data: bytes) -> str:
@@ -41,16 +46,16 @@ def from_base64(text: str, what: str) -> bytes:
             return data
     except ValueError:
         pass
-    raise NotProven(f"{what} is not base64")
+    raise Unreadable(f"{what} is not base64")
 
 
 def hash_from(text: str, what: str) -> bytes:
     if len(digest := from_base64(text, what)) != HASH_BYTES:
-        raise NotProven(f"{what} is not a SHA-256 hash")
+        raise Unreadable(f"{what} is not a SHA-256 hash")
     return digest
 
 
 def number_from(text: str, what: str) -> int:
     if not _NUMBER.fullmatch(text):
-        raise NotProven(f"{what} is not a number")
+        raise Unreadable(f"{what} is not a number")
     return int(text)

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 def command(file: BinaryIO, log_key: "VerifierKey") -> None:
     """Check a receipt's signature, paths, seed, cards and payout, and tell its round.
 
-    FILE may be '-' for standard input. The exit status is 0 if the receipt holds, 1 if it does not,
-    and 2 if the file is no receipt, or needs a later release.
+    FILE may be a saved mail, or '-' for standard input. The exit status is 0 if the receipt holds,
+    1 if it does not, and 2 if the file can't be read as a receipt, or needs a later release.
 
     \b
     Example:
@@ -34,7 +34,7 @@ def command(file: BinaryIO, log_key: "VerifierKey") -> None:
     try:
         checked = check_receipt(file.read(RECEIPT_BYTES_MAX + 1), str(log_key))
     except Unreadable as error:
-        raise CannotRun(f"The file is not a receipt: {error}.") from None
+        raise CannotRun(f"The file is not a receipt, or is a damaged one: {error}.") from None
     except UpgradeNeeded as error:
         raise CannotRun(str(error)) from None
     except NotProven as error:
