@@ -192,7 +192,11 @@ def test_a_changed_or_missing_file_of_the_log_or_another_key_is_a_finding(audit,
         true = path.read_bytes()
         for false in (true[:25] + bytes([true[25] ^ 1]) + true[26:], true[:-9], b""):
             path.write_bytes(false)
-            assert faults(audit(LINES, log)) == [("log", None)]
+            if path.name == "checkpoint" and len(false) < len(true):
+                with pytest.raises(CannotRun, match="Can't read checkpoint"):
+                    audit(LINES, log)
+            else:
+                assert faults(audit(LINES, log)) == [("log", None)]
         path.write_bytes(true)
     path.unlink()
     assert "it lacks tile/" in audit(LINES, log).findings[0].detail

@@ -125,7 +125,7 @@ def test_a_log_of_three_levels_finds_each_round_in_a_few_reads(tmp_path, monkeyp
         str(each.relative_to(place.log)) for each in place.log.rglob("*")
     }
     reads, read = [], SignedLog._read
-    monkeypatch.setattr(SignedLog, "_read", lambda log, name: reads.append(name) or read(log, name))
+    monkeypatch.setattr(SignedLog, "_read", lambda *given: reads.append(given[1]) or read(*given))
     for number in (0, 2047, 2048, 40_000, 65_535, 65_536, 69_999):
         reads.clear()
         log = SignedLog(str(place.log))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -10,6 +11,10 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 
 SCHEMES = ("file", "http", "https", "s3")
+CONNECT_SECONDS = 5
+SILENCE_SECONDS = 15  # The longest pause in an answer. A whole record may take any time to come.
+SMALL_READ_SECONDS = 30  # For all of a small file, so that a host can't send it a byte at a time.
+S3_ATTEMPTS = 2  # botocore and s3fs each try this often, so a hung store costs four silences.
 
 
 def locate(name: str) -> tuple[Any, str]:
@@ -21,10 +26,52 @@ def locate(name: str) -> tuple[Any, str]:
         return fsspec.filesystem("file"), str(Path(name).absolute())
     if scheme not in SCHEMES:
         raise CannotRun(f"Can't use {shown(name)}: a URL begins with {', '.join(SCHEMES)}.")
-    # Another process may be writing there. As curl does, HTTP heeds the proxy variables.
-    options = {"client_kwargs": {"trust_env": True}} if is_web(name) else {}
-    filesystem, path = fsspec.core.url_to_fs(name, use_listings_cache=False, **options)
+    # Nothing is cached, since another process may be writing there.
+    filesystem, path = fsspec.core.url_to_fs(name, use_listings_cache=False, **_options(scheme))
+    if scheme == "s3":
+        filesystem.retries = S3_ATTEMPTS
     return filesystem, path
+
+
+def _options(scheme: str) -> dict[str, Any]:
+    if scheme == "s3":
+        limits = {"connect_timeout": CONNECT_SECONDS, "read_timeout": SILENCE_SECONDS}
+        return {"config_kwargs": limits | {"retries": {"total_max_attempts": S3_ATTEMPTS}}}
+    if scheme == "file":
+        return {}
+    from aiohttp import ClientTimeout  # Slow to import.
+
+    # As curl does, HTTP heeds the proxy variables.
+    timeout = ClientTimeout(connect=CONNECT_SECONDS, sock_read=SILENCE_SECONDS)
+    return {"client_kwargs": {"trust_env": True, "timeout": timeout}}
+
+
+def read_start(name: str, size: int) -> bytes:
+    """Up to `size` bytes from a file's start, within a time limit.
+
+    Raises FileNotFoundError, or PermissionError where a store may only be hiding a missing file.
+    """
+    from fsspec.asyn import sync
+
+    filesystem, path = locate(name)
+    if is_web(name):
+        read = sync(filesystem.loop, _download, filesystem, path, size, timeout=SMALL_READ_SECONDS)
+        return bytes(read)
+    return bytes(filesystem.cat_file(path, start=0, end=size))
+
+
+async def _download(filesystem: Any, url: str, size: int) -> bytearray:
+    """fsspec's own read takes a whole body of any size, if the host ignores ranges."""
+    session, body = await filesystem.set_session(), bytearray()
+    async with session.get(filesystem.encode_url(url)) as response:
+        if response.status == HTTPStatus.NOT_FOUND:
+            raise FileNotFoundError
+        if response.status == HTTPStatus.FORBIDDEN:
+            raise PermissionError(f"HTTP status {response.status}")
+        response.raise_for_status()
+        while len(body) < size and (chunk := await response.content.read(size - len(body))):
+            body += chunk
+    return body
 
 
 def compression_of(name: str) -> str | None:
@@ -73,4 +120,7 @@ _MISSING = "No such file or directory"
 def _cause_of(error: BaseException) -> str:
     if status := getattr(error, "status", None):  # Its text would hold the whole URL.
         return f"HTTP status {status}"
-    return printable(str(getattr(error, "strerror", None) or error or repr(error))).rstrip(".")
+    if isinstance(error, TimeoutError):  # Its text is empty, or holds the URL too.
+        return "it did not answer in time"
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return printable(text).rstrip(".")

@@ -1,12 +1,12 @@
 """Reading a published log, from a folder or a URL. Its files are believed only under its root."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager
 from functools import lru_cache, reduce
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.storage import failing_as, locate, shown
-from blackjack.transparency.index import places_of
+from blackjack.common.storage import failing_as, is_web, read_start, shown
+from blackjack.transparency.index import BUCKET_BYTES, places_of
 from blackjack.transparency.tiles import (
     BUNDLE_BYTES_MAX,
     CHECKPOINT,
@@ -35,27 +35,27 @@ TILES_KEPT_MAX = 32  # A path needs two tiles of each level.
 def read_checkpoint(location: str, key: VerifierKey) -> Checkpoint:
     """One that was kept or published, at a path or a URL."""
     with failing_as(f"Can't use the checkpoint {shown(location)}"):
-        files, path = locate(location)
-        return Note.parse(files.cat_file(path, start=0, end=CHECKPOINT_BYTES_MAX + 1)).verified(key)
+        return Note.parse(read_start(location, CHECKPOINT_BYTES_MAX + 1)).verified(key)
 
 
 class SignedLog:
-    """The log at the checkpoint that it had when it was opened. A fault in it raises NotProven."""
+    """The log at the checkpoint that it had when it was opened.
+
+    A proven fault in it raises NotProven. What could not be read raises CannotRun.
+    """
 
     def __init__(self, location: str, key: VerifierKey | None = None) -> None:
         """Without a `key` the signature is left for whoever gets the receipt to check."""
         self.name = shown(location)
-        self._files, self._root = locate(location)
+        self._location = location.rstrip("/")
         self._tile = lru_cache(TILES_KEPT_MAX)(self._read_tile)
-        if (note := self._read(CHECKPOINT)) is None:
-            raise CannotRun(f"{self.name} is not a signed log: it has no checkpoint.")
-        self.note = Note.parse(note)
+        self.note = self._read_note()
         self.checkpoint = self.note.verified(key) if key else self.note.checkpoint
         self.size = self.checkpoint.size
 
     def entries_of(self, table: str, round_: int) -> Iterator[tuple[int, bytes]]:
         """What the index gives for this round, with their places. Others may be among them."""
-        for index in places_of(table, round_, self._read):
+        for index in places_of(table, round_, self._read_bucket):
             if index < self.size:
                 yield index, self._tile("entries", index // TILE_WIDTH)[index % TILE_WIDTH]
 
@@ -104,16 +104,55 @@ class SignedLog:
         number, first = divmod(count_at(level, start), TILE_WIDTH)
         return root_of(self._tile(level, number)[first : first + count_at(level, count)])
 
-    def _read_tile(self, level: Level, number: int) -> list[bytes]:
-        width = min(TILE_WIDTH, count_at(level, self.size) - number * TILE_WIDTH)
-        for stored in sorted({width, TILE_WIDTH}):  # The full tile replaces the partial ones.
-            if (data := self._read(tile_name(level, number, stored))) is not None:
-                return items_in(data, level, number, stored)[:width]
-        raise NotProven(f"it lacks {tile_name(level, number, width)}")
+    def _read_note(self) -> Note:
+        with self._reading(CHECKPOINT):
+            try:
+                return Note.parse(self._read(CHECKPOINT, CHECKPOINT_BYTES_MAX))
+            except FileNotFoundError:
+                raise CannotRun(f"{self.name} is not a signed log: it has no checkpoint.") from None
 
-    def _read(self, name: str) -> bytes | None:
-        """None if it is not there. Past the largest bundle it is cut, and so refused."""
-        path = f"{self._root.rstrip('/')}/{name}"
-        with failing_as(f"Can't read {name} in the log {self.name}"), suppress(FileNotFoundError):
-            return bytes(self._files.cat_file(path, start=0, end=BUNDLE_BYTES_MAX + 1))
-        return None
+    def _read_tile(self, level: Level, number: int) -> list[bytes]:
+        """The full tile replaces the partial ones, so either may be missing from an honest log.
+
+        Not every host says so with a 404: S3 answers 403, and others send their index page.
+        Such an answer proves nothing, so if neither tile can be had, the log could not be read.
+        """
+        width = min(TILE_WIDTH, count_at(level, self.size) - number * TILE_WIDTH)
+        fault = NotProven(f"it lacks {tile_name(level, number, width)}")
+        doubt: OSError | None = None
+        for stored in sorted({width, TILE_WIDTH}):
+            with self._reading(name := tile_name(level, number, stored)):
+                try:
+                    data = self._read(name, BUNDLE_BYTES_MAX)
+                    return items_in(data, level, number, stored)[:width]
+                except FileNotFoundError:
+                    pass
+                except PermissionError as error:
+                    doubt = doubt or error
+                except NotProven as error:
+                    fault = error
+                    if is_web(self._location):
+                        doubt = doubt or OSError("the host sent something that is not this tile")
+        if doubt:
+            with self._reading(tile_name(level, number, width)):
+                raise doubt
+        raise fault
+
+    def _read_bucket(self, name: str) -> bytes | None:
+        """None where the index ends. A host may say so as it does for a missing tile."""
+        with self._reading(name):
+            try:
+                return self._read(name, BUCKET_BYTES)
+            except FileNotFoundError:
+                return None
+            except PermissionError:
+                if "://" in self._location:
+                    return None
+                raise
+
+    def _read(self, name: str, bytes_max: int) -> bytes:
+        """A longer file is cut one byte past the limit, and so is refused."""
+        return read_start(f"{self._location}/{name}", bytes_max + 1)
+
+    def _reading(self, name: str) -> AbstractContextManager[None]:
+        return failing_as(f"Can't read {name} in the log {self.name}")
