@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from blackjack.common.durable import make_folder
 from blackjack.common.errors import CannotRun
 from blackjack.dev.jars import Progress, fetch_jars
 
@@ -164,7 +165,7 @@ class LocalKafka:
             "log.dirs": "data",
             **self._settings,
         }
-        self.folder.mkdir(parents=True, exist_ok=True)
+        make_folder(self.folder)
         path = self.folder / _SETTINGS_FILE
         path.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
 

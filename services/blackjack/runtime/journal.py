@@ -15,7 +15,7 @@ from typing import Self
 import orjson
 import structlog
 
-from blackjack.common.durable import sync, sync_folder
+from blackjack.common.durable import PRIVATE_FILE, sync, sync_folder
 from blackjack.common.errors import CannotRun
 from blackjack.common.text import START_BYTES
 from blackjack.engine.chain import BrokenChain
@@ -31,7 +31,7 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o644)
+            self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, PRIVATE_FILE)
             sync_folder(path.resolve().parent)
         except OSError as error:
             raise CannotRun(f"Can't open the journal {path}: {error.strerror}.") from None

@@ -1,6 +1,7 @@
 """The demo from start to end: set up, play, settle, audit, and clear away."""
 
 import asyncio
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import BinaryIO
 from rich.text import Text
 
 from blackjack.common.amounts import format_money
+from blackjack.common.durable import PRIVATE_FILE
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run, run_on_kafka
 from blackjack.log.source import EventSource
@@ -150,7 +152,7 @@ def _new_folder() -> Iterator[Path]:
 def _new_file(path: Path) -> Iterator[BinaryIO]:
     """Made before the play, so that a bad name is known at once, and removed if that fails."""
     try:
-        file = path.open("xb")
+        file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, PRIVATE_FILE), "wb")
     except FileExistsError:
         raise CannotRun(f"{path} exists, and was left as it is. Choose another --record.") from None
     except OSError as error:
