@@ -89,7 +89,7 @@ def test_formulas_and_escapes_stay_text_in_csv(tmp_path):
 def test_the_record_is_never_written_over_and_a_failed_export_leaves_no_file(tmp_path):
     record = saved(tmp_path / "in.jsonl", [*golden_lines("solo"), b"junk"])
     before = record.read_bytes()
-    for target, cause in ((record, b"the record itself"), (tmp_path / "out.jsonl", b"Line 48")):
+    for target, cause in ((record, b"is an input"), (tmp_path / "out.jsonl", b"Line 48")):
         done = blackjack("audit", "export", record, "-o", target)
         assert (done.returncode, cause in done.stderr) == (2, True)
     assert (list(tmp_path.iterdir()), record.read_bytes()) == ([record], before)

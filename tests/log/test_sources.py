@@ -61,7 +61,6 @@ def test_a_folders_files_come_in_the_order_of_their_numbers_without_the_sinks_ma
     with source(tmp_path) as record:
         assert list(record.lines()) == list(enumerate(LINES, 1))
     assert read(tmp_path / "day=1", tmp_path / "day=2.json") == LINES
-    assert record.is_at(tmp_path / "report.html") and not record.is_at(tmp_path.parent / "a.html")
 
 
 def test_a_url_is_read_and_its_signature_is_in_no_error(tmp_path, site):

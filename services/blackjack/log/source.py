@@ -1,11 +1,9 @@
 """Where a record comes from: files, standard input, an archive, or the events topic."""
 
-import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from blackjack.common.errors import CannotRun
@@ -57,16 +55,6 @@ class EventSource:
     def whole_archive(self) -> "Archive | None":
         """If the record is one archive and no more. Then each process can read its own share."""
         return None if self._archive or len(self._names) != 1 else _archive_at(self._names[0])
-
-    def is_at(self, path: Path) -> bool:
-        """Whether writing to `path` would overwrite the record, or add to it."""
-        for name in filter(None, [*self._names, self._archive]):
-            with suppress(OSError):
-                read = os.fstat(0) if name == "-" else Path(name).stat()
-                places = [each for each in (path, *path.resolve().parents) if each.exists()]
-                if any(os.path.samestat(read, each.stat()) for each in places):
-                    return path.is_file() or not path.exists()
-        return False
 
     def lines(self, selection: "Selection | None" = None) -> Iterator[NumberedLine]:
         """With a `selection`, an archive leaves out what an extract of it does not need."""

@@ -4,7 +4,12 @@ import click
 import orjson
 
 from blackjack.audit.verdict import Head
-from blackjack.cli.audit.options import heads_options, period_options, record_argument
+from blackjack.cli.audit.options import (
+    heads_options,
+    output_option,
+    period_options,
+    record_argument,
+)
 from blackjack.cli.audit.output import output_to
 from blackjack.cli.options import meta_key_type
 from blackjack.common.wording import counted
@@ -29,7 +34,7 @@ from blackjack.log.source import EventSource
     type=meta_key_type,
     help="A CSV column. May be repeated.",
 )
-@click.option("--output", "-o", default="-", metavar="FILE", help="[default: standard output]")
+@output_option
 @heads_options
 @period_options
 @record_argument
@@ -74,10 +79,8 @@ def command(
         unseen.discard(str(row[COLUMNS.index("table")]))
         return row
 
-    with output_to(output, record) as out:
+    with output_to(output, record, is_csv=as_csv) as out:
         if as_csv:
-            if output != "-":
-                out.write("\ufeff")  # Without it, Excel does not read UTF-8.
             columns = (*COLUMNS, *(f"meta_{key}" for key in meta_keys))
             rows = wager_rows(lines, selection, meta_keys, repeats)
             count = write_csv(out, columns, map(noted, rows))

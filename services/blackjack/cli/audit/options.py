@@ -131,6 +131,9 @@ def _page(_: click.Context, __: click.Parameter, target: str | None) -> str | No
     return target
 
 
+output_option = click.option(
+    "--output", "-o", default="-", metavar="FILE", help="[default: standard output]"
+)
 html_option = click.option(
     "--html",
     is_flag=False,
