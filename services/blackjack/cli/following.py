@@ -1,15 +1,17 @@
 """The flags of a process that follows the record."""
 
 import functools
-import signal
 import sys
 from typing import TYPE_CHECKING, Any
 
 from blackjack.cli.options import Callback, Decorator, together
 from blackjack.cli.settings import archive_option, http_options, kafka_options, log_options
+from blackjack.common.signals import exit_within, on_stop
 
 if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection
+
+EXIT_SECONDS_MAX = 2  # Once the work has ended, for threads that still wait on a pipe or a host.
 
 
 def follower_options(http_port: int | None = None) -> Decorator:
@@ -27,9 +29,14 @@ def _as_setup(command: Callback) -> Callback:
         **rest: Any,
     ) -> None:
         # Until the loop takes the signal over. A container's first process would ignore it.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0 if rest.get("follow", True) else 2))
+        on_stop(lambda: sys.exit(0 if rest.get("follow", True) else 2))
         from blackjack.follower.setup import FollowerSetup  # Slow to import.
 
-        command(setup=FollowerSetup(connection, archive, http_host, http_port), **rest)
+        try:
+            command(setup=FollowerSetup(connection, archive, http_host, http_port), **rest)
+        except Exception:
+            exit_within(EXIT_SECONDS_MAX, 2)
+            raise
+        exit_within(EXIT_SECONDS_MAX, 0)
 
     return with_setup

@@ -1,15 +1,49 @@
-"""Every way to stop becomes one Ctrl-C, and that one is never lost."""
+"""Stopping a process: no signal is lost, and no stuck thread can keep the process alive."""
 
+import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
 
 SOON_SECONDS = 0.05
 INSIST_SECONDS = 10.0  # Time enough to clear away. aiokafka swallows a cancellation now and then.
+STOP_SECONDS_MAX = 12.0  # For a clean stop. The manual promises an exit within 15 seconds.
+LAST_LINE_SECONDS = 0.5  # For the log's last line, since standard error may be stuck too.
+
+
+def on_stop(stop: Callable[[], object]) -> None:
+    """Call `stop` in the main thread at SIGTERM or SIGINT, and exit with 2 if stopping hangs.
+
+    An event loop's own handlers would not run while something blocks that loop.
+    """
+
+    def handle(*_: object) -> None:
+        exit_within(STOP_SECONDS_MAX, 2, _log_forced_stop)
+        stop()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+
+
+def exit_within(seconds: float, status: int, explain: Callable[[], None] = lambda: None) -> None:
+    """End the process if it still runs by then. Python itself would wait for every thread."""
+    for timer in (
+        threading.Timer(seconds, explain),
+        threading.Timer(seconds + LAST_LINE_SECONDS, os._exit, [status]),
+    ):
+        timer.daemon = True
+        timer.start()
+
+
+def _log_forced_stop() -> None:
+    from blackjack.common.logs import log  # Slow to import.
+
+    log.critical("stop_forced", seconds=STOP_SECONDS_MAX)
 
 
 def interrupt_on_any_stop() -> Callable[[], int]:
-    """Returns the way to ask which signal came."""
+    """Make every way to stop one Ctrl-C. Returns the way to ask which signal came."""
     came: int = signal.SIGINT
 
     def interrupt(number: int, _: object) -> None:

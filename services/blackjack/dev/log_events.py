@@ -142,6 +142,9 @@ LOG_EVENTS = {
         "warning", "follower detail", "Kafka or its store is away. It tries again each second."
     ),
     "follower_stopped": LogEvent("info", "follower events", "It has stored what it held."),
+    "stop_forced": LogEvent(
+        "critical", "seconds", "A clean stop did not finish in time, so it exits with status 2."
+    ),
     "command_unfinished": LogEvent(
         "warning", "table seq", "A follower's record ends inside a command, which is left out."
     ),

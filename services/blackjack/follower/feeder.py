@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from typing import TypeVar
 
 import structlog
@@ -57,14 +56,17 @@ class Feeder:
         self, batches: Batches, on_idle: Callable[[], None] = lambda: None
     ) -> None:
         """Reading has a thread too, so that it overlaps with storing."""
-        intake = Intake(self.projection)
-        with closing(batches), ThreadPoolExecutor(1) as reader:
+        intake, reader = Intake(self.projection), ThreadPoolExecutor(1)
+        try:
             coming = reader.submit(next, batches, None)
             while (batch := await asyncio.wrap_future(coming)) is not None:
                 coming = reader.submit(next, batches, None)
                 await self.feed(intake, {None: batch})
                 if not batch:
                     on_idle()
+        finally:  # The reader may be stuck on a pipe or a host, so nothing waits for it.
+            reader.submit(batches.close)
+            reader.shutdown(wait=False)
         await self.call(intake.finish)
 
     def has_caught_up(self) -> None:

@@ -1,7 +1,7 @@
 """What a follower keeps, and how it is fed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from blackjack.log.positions import Bookmark, TableHead
@@ -39,6 +39,10 @@ class Projection(ABC):
     @abstractmethod
     def take(self, batch: EventBatch) -> None:
         """Keep the batch. What is stored must hold the events and their heads together."""
+
+    def known_seqs(self) -> Iterable[tuple[str, int]]:
+        """Every table that it knows, once, with the seq of the latest event that it knows of."""
+        return ()
 
     def hashes_at(self, seqs: Mapping[str, int]) -> Mapping[str, str]:
         """By table, where it can say: to tell an older copy of the record from a shorter fork."""

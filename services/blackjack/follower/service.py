@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import signal
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import version
@@ -19,9 +18,11 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run
 from blackjack.common.http_server import HttpServer, allow_open_files, health_routes
 from blackjack.common.kafka_errors import explained, raise_if_forbidden
+from blackjack.common.signals import on_stop
 from blackjack.follower.feeder import Feeder
 from blackjack.follower.projection import Projection, Unavailable
 from blackjack.follower.setup import FollowerSetup
+from blackjack.log.lines import Batches
 from blackjack.log.progress import IDLE_SECONDS
 from blackjack.log.source import EventSource
 
@@ -73,8 +74,8 @@ class _Process:
 
     async def run(self) -> None:
         stopping, http = asyncio.Event(), self._http
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        loop = asyncio.get_running_loop()
+        on_stop(lambda: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
         address = {"http_host": http.host, "http_port": http.port} if http else {}
         source = self._source().name
         about = {"follower": self._feeder.name, "version": version("blackjack"), "source": source}
@@ -99,6 +100,10 @@ class _Process:
     def _source(self) -> EventSource:
         return EventSource(self._record, self._setup.connection, archive=self._setup.archive)
 
+    def _batches(self, *, follow: bool) -> Batches:
+        with self._source() as source:
+            yield from source.batches(follow=follow)
+
     async def _feed(self) -> None:
         failures = 0
         while True:
@@ -114,8 +119,7 @@ class _Process:
 
     async def _feed_record(self) -> None:
         feeder = self._feeder
-        with self._source() as source:
-            await feeder.feed_record(source.batches(follow=self._follow), feeder.has_caught_up)
+        await feeder.feed_record(self._batches(follow=self._follow), feeder.has_caught_up)
         feeder.has_caught_up()
         while self._follow:  # Nothing more can come, but HTTP goes on.
             await feeder.call(feeder.projection.tick)
