@@ -109,9 +109,9 @@ def test_a_database_of_a_later_version_is_left_as_it_is(serve, new_database):
     serve(live_table().lines, url := new_database())
     with closing(Database(parse_url(url))) as database:
         with database.writer.begin() as connection:
-            connection.execute(text("UPDATE api_format SET version = 2"))
+            connection.execute(text("UPDATE api_format SET version = 99"))
         before = all_rows(url)
-        with pytest.raises(CannotRun, match=r"version 2.*upgrade"):
+        with pytest.raises(CannotRun, match=r"version 99.*upgrade"):
             database.prepare()
     assert all_rows(url) == before
 
