@@ -3,7 +3,9 @@
 import bz2
 import gzip
 import lzma
+import socket
 import threading
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import takewhile
@@ -12,6 +14,7 @@ import cramjam
 import pytest
 
 from blackjack.common.errors import CannotRun
+from blackjack.common.storage import locate, read_start
 from blackjack.log.source import EventSource
 from blackjack_contracts import Connection
 from tests.support.archives import archived, commands_end, saved
@@ -31,14 +34,46 @@ def read(*names, archive=None):
         return [line for _, line in record.lines()]
 
 
-@pytest.fixture
-def site(tmp_path, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+class SayingGzip(SimpleHTTPRequestHandler):
+    def end_headers(self):
+        self.send_header("Content-Encoding", "gzip")
+        super().end_headers()
+
+
+class FallingSilent(SimpleHTTPRequestHandler):
+    def copyfile(self, source, outputfile):
+        outputfile.write(source.read(1000))
+        self.rfile.read(1)  # Until the client hangs up.
+
+
+class Ipv6Server(ThreadingHTTPServer):
+    address_family = socket.AF_INET6
+
+
+@contextmanager
+def serving(folder, handler=SimpleHTTPRequestHandler, host="127.0.0.1"):
+    kind, shown = (Ipv6Server, f"[{host}]") if ":" in host else (ThreadingHTTPServer, host)
+    try:
+        server = kind((host, 0), partial(handler, directory=folder))
+    except OSError:
+        pytest.skip(f"This machine has no address {host}.")
+    with server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+        try:
+            yield f"http://{shown}:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def without_a_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+
+
+@pytest.fixture
+def site(tmp_path):
+    with serving(tmp_path) as url:
+        yield url
 
 
 @pytest.mark.parametrize("suffix", CODECS)
@@ -68,6 +103,61 @@ def test_a_url_is_read_and_its_signature_is_in_no_error(tmp_path, site):
     assert read(f"{site}/events.jsonl.gz?signature=secret") == LINES
     with pytest.raises(CannotRun, match=r"other\.jsonl: HTTP status 404\.$"):
         read(f"{site}/other.jsonl?signature=secret")
+
+
+@pytest.mark.parametrize(
+    ("name", "body"),
+    [
+        ("stored.jsonl.gz", gzip.compress(WHOLE)),
+        ("joined.jsonl.gz", gzip.compress(WHOLE[:999]) + gzip.compress(WHOLE[999:])),
+        ("packed-again.jsonl.gz", gzip.compress(gzip.compress(WHOLE))),
+        ("packed-again.jsonl.zst", gzip.compress(bytes(cramjam.zstd.compress(WHOLE)))),
+        ("plain.jsonl", gzip.compress(WHOLE)),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_a_body_with_content_encoding_is_read_and_one_that_is_cut_is_an_error(tmp_path, name, body):
+    with serving(tmp_path, SayingGzip) as site:
+        (tmp_path / name).write_bytes(body)
+        assert read(f"{site}/{name}") == LINES
+        (tmp_path / name).write_bytes(body[:-20])
+        with pytest.raises(CannotRun, match="ended before"):
+            read(f"{site}/{name}")
+
+
+@pytest.mark.parametrize("name", ["events.jsonl", "events.jsonl.gz?signature=a%2Fb"])
+def test_a_url_may_have_an_ipv6_address(tmp_path, name):
+    (tmp_path / "events.jsonl").write_bytes(WHOLE)
+    (tmp_path / "events.jsonl.gz").write_bytes(gzip.compress(WHOLE))
+    with serving(tmp_path, host="::1") as site:
+        assert read(f"{site}/{name}") == LINES
+        assert read_start(f"{site}/events.jsonl", 9) == WHOLE[:9]
+
+
+def test_a_download_may_be_slow_but_a_silence_ends_it_with_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setattr("blackjack.common.storage.SILENCE_SECONDS", 1)
+    assert locate("http://127.0.0.1/")[0].client_kwargs["timeout"].total is None
+    (tmp_path / "events.jsonl").write_bytes(WHOLE)
+    with serving(tmp_path, FallingSilent) as site, pytest.raises(CannotRun, match="in time"):
+        read(f"{site}/events.jsonl")
+
+
+@pytest.mark.parametrize("suffix", CODECS)
+def test_an_endless_line_stops_the_reading_at_once(tmp_path, suffix):
+    packed = bytes(CODECS[suffix].compress(LINES[0] + b"\n" + b"x" * 3_000_000))
+    (path := tmp_path / f"events.jsonl.{suffix}").write_bytes(packed + packed[:20])  # A torn end.
+    with source(path) as record:
+        lines = record.lines()
+        assert next(lines) == (1, LINES[0])
+        with pytest.raises(CannotRun, match="line 2 is over 65,536 bytes"):
+            next(lines)
+
+
+def test_a_record_on_one_long_line_is_told_what_it_is(tmp_path):
+    with pytest.raises(CannotRun, match=r"line 1 is over .* is one JSON array"):
+        read(saved(tmp_path / "array.json", [b"[%b]" % b",".join(LINES * 9)]))
+    with pytest.raises(CannotRun, match="line 1 is over"):
+        read("/dev/zero")
 
 
 def test_what_is_not_there_is_named(tmp_path):

@@ -27,10 +27,11 @@ def locate(name: str) -> tuple[Any, str]:
     if scheme not in SCHEMES:
         raise CannotRun(f"Can't use {shown(name)}: a URL begins with {', '.join(SCHEMES)}.")
     # Nothing is cached, since another process may be writing there.
-    filesystem, path = fsspec.core.url_to_fs(name, use_listings_cache=False, **_options(scheme))
+    filesystem = fsspec.filesystem(scheme, use_listings_cache=False, **_options(scheme))
     if scheme == "s3":
         filesystem.retries = S3_ATTEMPTS
-    return filesystem, path
+    # Not `url_to_fs`, which takes the "::" of an IPv6 address for a chain of file systems.
+    return filesystem, filesystem._strip_protocol(name)
 
 
 def _options(scheme: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A record in files: one, or a folder of them, compressed or not, here or at a URL."""
 
+import gzip
 import io
 import os
 import re
@@ -16,10 +17,15 @@ import orjson
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.storage import compression_of, failing_as, is_one_file, is_web, locate, shown
-from blackjack.log.lines import LINE_BYTES_MAX, Batches, LineSplitter
+from blackjack.log.lines import LINE_BYTES_MAX, Batches, LineSplitter, NumberedLine
 from blackjack.log.progress import IDLE_SECONDS, Progress
+from blackjack.log.wrapping import likely_cause
 
 CHUNK_BYTES = 262_144
+
+_GZIP_START = b"\x1f"  # A download may give a single byte at first, and no text begins with this.
+# Not every server gives ranges. aiohttp's own unpacking would not notice a gzip that is cut short.
+_STREAMING = {"block_size": 0, "auto_decompress": False, "headers": {"Accept-Encoding": "gzip"}}
 
 
 def files_in(name: str) -> list[str]:
@@ -59,10 +65,23 @@ def read_file(name: str, progress: Progress, *, follow: bool) -> Batches:
             last = (last + chunk).rpartition(b"\n")[2][: LINE_BYTES_MAX + 1] if follow else b""
             if not chunk:
                 yield []
-            elif lines := splitter.feed(chunk):
-                yield lines
-        if lines := splitter.feed(b""):
-            yield lines
+            else:
+                yield from _within_the_limit(name, splitter.feed(chunk), splitter.unfinished)
+        yield from _within_the_limit(name, splitter.feed(b""), splitter.unfinished)
+
+
+def _within_the_limit(name: str, lines: list[NumberedLine], unfinished: NumberedLine) -> Batches:
+    """Stop at a line that is too long, since a small compressed file can hold an endless one."""
+    long = next((each for each in (*lines, unfinished) if len(each[1]) > LINE_BYTES_MAX), None)
+    if before := [each for each in lines if each[0] < long[0]] if long else lines:
+        yield before
+    if long:
+        number, start = long
+        cause = likely_cause(start) if number == 1 else None
+        raise CannotRun(
+            f"Can't read the record {shown(name)}: line {number} is over {LINE_BYTES_MAX:,} bytes "
+            "long, which no event is." + (f" The record {cause}" if cause else "")
+        )
 
 
 def _is_whole(line: bytes) -> bool:
@@ -72,12 +91,27 @@ def _is_whole(line: bytes) -> bool:
 
 
 def _stored_chunks(name: str, compression: str | None, progress: Progress) -> Iterator[bytes]:
+    from fsspec.compression import compr  # Slow to import.
+
     filesystem, path = locate(name)
-    streaming = {"block_size": 0} if is_web(name) else {}  # Not every server gives ranges.
-    with filesystem.open(path, compression=compression, **streaming) as file:
-        while chunk := file.read(CHUNK_BYTES):
-            yield chunk
-            progress.show(0, None)
+    with filesystem.open(path, **_STREAMING if is_web(name) else {}) as stored:
+        file = stored
+        if is_web(name):
+            file = _without_gzip(stored)
+            compression = None if compression == "gzip" else compression
+        with compr[compression](file, mode="rb") as unpacked:
+            while chunk := unpacked.read(CHUNK_BYTES):
+                yield chunk
+                progress.show(0, None)
+
+
+def _without_gzip(body: io.RawIOBase) -> io.BufferedReader | gzip.GzipFile:
+    """A .gz with `Content-Encoding: gzip` may be packed once or twice: only its bytes tell."""
+    file: io.BufferedReader | gzip.GzipFile = io.BufferedReader(body)
+    for _ in range(2):
+        if file.peek(len(_GZIP_START)).startswith(_GZIP_START):
+            file = gzip.GzipFile(fileobj=file, mode="rb")
+    return file
 
 
 def _local_chunks(path: Path, progress: Progress, follow: bool) -> Iterator[bytes]:

@@ -30,6 +30,11 @@ class LineSplitter:
         self._rest = b""
         self._number = 0
 
+    @property
+    def unfinished(self) -> NumberedLine:
+        """What has come so far of the next line."""
+        return self._number + 1, self._rest
+
     def feed(self, chunk: bytes) -> list[NumberedLine]:
         """The lines that `chunk` completes. An empty chunk is the end of the stream."""
         is_last = not chunk
