@@ -1,18 +1,28 @@
 import csv
+import gzip
 import io
 import json
 from zoneinfo import ZoneInfo
 
 import pytest
+from click.testing import CliRunner
 
 from blackjack.audit.verify import verify
+from blackjack.cli.audit.export import command
+from blackjack.common.errors import CannotRun
 from blackjack.log.extract import Selection, extract
 from blackjack.log.period import Period, span_of
 from blackjack.reports.spreadsheet import safe_cell
+from tests.reports.reporting import forged
+from tests.support.archives import archived, with_small_segments
 from tests.support.forger import GOLDEN, golden_events, golden_lines, saved
 from tests.support.records import play_record
 from tests.support.story import live_table
 from tests.support.tools import blackjack
+
+
+def export(*words):
+    return CliRunner().invoke(command, list(map(str, words)), catch_exceptions=False)
 
 
 def extracted(lines, **selection):
@@ -28,11 +38,60 @@ def test_a_table_is_exported_byte_for_byte():
     assert done.stdout.splitlines() == golden_lines("roma")
 
 
-@pytest.mark.parametrize("form", ["jsonl", "csv"])
-def test_a_misspelt_table_among_others_is_named(form):
-    tables = ("--table", "roma", "--table", "milan")
-    done = blackjack("audit", "export", GOLDEN, *tables, "--format", form)
-    assert done.stderr == b"Note: nothing of the table 'milan' was selected.\n"
+@pytest.mark.parametrize("name", ["old.jsonl", "old.csv"])
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--table Roma", "has no table 'Roma'"),
+        ("--table roma --table milan", "has no table 'milan'"),
+        ("--player Anna", "of the player 'Anna'"),
+        ("--player anna --table solo", "of the player 'anna' at those tables"),
+        ("--period 2025-03", "in that period"),
+    ],
+)
+def test_a_selection_of_nothing_is_refused_and_the_old_file_stays(tmp_path, name, flags, cause):
+    archived(golden_lines(), archive := tmp_path / "archive")
+    (old := tmp_path / name).write_text("last month's")
+    for record in (GOLDEN, archive):
+        with pytest.raises(CannotRun, match=cause):
+            export(record, *flags.split(), "-o", old)
+    assert (old.read_text(), set(tmp_path.iterdir())) == ("last month's", {old, archive})
+
+
+def without_a_settlement(lines):
+    place = next(n for n, line in enumerate(lines) if b'"type":"player_settled"' in line)
+    return lines[:place] + lines[place + 1 :]
+
+
+@pytest.mark.parametrize("forge", [forged, without_a_settlement])
+def test_a_record_with_a_fault_gives_no_row_of_csv(tmp_path, forge):
+    record = saved(tmp_path / "in.jsonl", forge(golden_lines()))
+    (old := tmp_path / "old.csv").write_text("last month's")
+    for flags in (["--csv"], ["-o", old]):
+        done = export(record, *flags)
+        assert (done.exit_code, done.stdout, "FAULT table" in done.stderr) == (1, "", True)
+    assert old.read_text() == "last month's"
+
+
+def test_json_lines_copy_a_fault_as_evidence_and_say_that_nothing_was_verified(tmp_path):
+    done = export(saved(tmp_path / "in.jsonl", lines := forged(golden_lines())))
+    assert (done.exit_code, done.stdout_bytes.splitlines()) == (0, lines)
+    assert "copied, not verified" in done.stderr
+
+
+def test_any_period_of_an_archive_gives_the_same_csv_as_the_file(tmp_path, monkeypatch):
+    with_small_segments(monkeypatch)
+    archived(golden_lines(), archive := tmp_path / "archive")
+    ends = sorted({each["time"] for each in golden_events() if each["type"] == "player_settled"})
+    for start, end in zip(ends, ends[2:], strict=False):
+        period = ("--from", Period().iso(start), "--to", Period().iso(end))
+        ours, true = (export(record, "--csv", *period) for record in (archive, GOLDEN))
+        assert (ours.exit_code, ours.stdout, ours.stderr) == (0, true.stdout, "")
+
+
+def test_a_compressed_file_is_csv_by_the_name_inside(tmp_path):
+    export(GOLDEN, "-o", out := tmp_path / "out.csv.gz")
+    assert gzip.decompress(out.read_bytes()).startswith(b"\xef\xbb\xbftime,table")
 
 
 def test_any_period_verifies_in_full_and_holds_just_the_rounds_that_were_open_in_it():

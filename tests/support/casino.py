@@ -41,9 +41,10 @@ class Service:
 
     def __init__(self, launcher, flags, environment, log_file, stderr=None, command=("serve",)):
         self.port, self.log_file = free_port(), log_file
+        port = [] if "--http-port" in flags else ["--http-port", str(self.port)]
         with log_file.open("wb") as log:
             self.process = subprocess.Popen(
-                [*launcher, *command, "--http-port", str(self.port), *map(str, flags)],
+                [*launcher, *command, *port, *map(str, flags)],
                 stderr=stderr or log,
                 cwd=log_file.parent,
                 env=clean_environment(PYTHONPATH=str(ROOT), **environment),

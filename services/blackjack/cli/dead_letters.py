@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 import click
 
 from blackjack.admin.dead_letters import Filed, read_dead_letters
+from blackjack.cli.flags import refuse_given
 from blackjack.cli.settings import kafka_options
 from blackjack.common.clock import wall_time
 from blackjack.common.event_loop import run_on_kafka
@@ -58,6 +59,8 @@ def command(
       blackjack dead-letters --since 1h
       blackjack dead-letters --id c42 --json
     """
+    if show_all:
+        refuse_given(["last"], "with --all")
     wanted = {name: value for name, value in (fields | {"id": id_}).items() if value is not None}
     reasons: Counter[str] = Counter()
 

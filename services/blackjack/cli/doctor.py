@@ -11,6 +11,7 @@ from blackjack.admin.checks import CheckResult
 from blackjack.admin.doctor import Doctor
 from blackjack.admin.doctor_settings import check_keys, describe, exposures, unknown_variables
 from blackjack.cli import serve
+from blackjack.cli.flags import refuse_given
 from blackjack.cli.settings import (
     archive_option,
     kafka_settings,
@@ -56,6 +57,8 @@ def command(
       blackjack doctor --key-file keys.json
       blackjack doctor --role gateway --sasl-username gateway --sasl-password-file password
     """
+    if role != "service":
+        refuse_given(["quick", "key_file", "archive"], f"for the {role}, which reads no tables")
     configure_logs("critical")
     report = CheckPrinter(as_json)
     connection = _check_settings(report, role, flags)

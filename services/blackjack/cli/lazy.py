@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from blackjack.cli.flags import refuse_repeats
+
 
 class LazyGroup(click.Group):
     """Each of `names` is `command` in the module of `prefix` and that name, in `package`."""
@@ -26,6 +28,14 @@ class LazyGroup(click.Group):
         module = import_module(self._stem + cmd_name.replace("-", "_"))
         command: click.Command = module.command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats(command, words, ctx)
+        return name, command, words
 
     def invoke(self, ctx: click.Context) -> object:
         try:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from blackjack.cli.flags import refuse_given
 from blackjack.cli.options import Callback, Decorator, together
 from blackjack.common.errors import CannotRun
 from blackjack.common.settings import PREFIX, read_password
@@ -94,6 +95,8 @@ def kafka_options(command: Callback) -> Callback:
     @kafka_settings
     @functools.wraps(command)
     def with_connection(*arguments: Any, **given: Any) -> None:
+        if given.get("file") or given.get("record"):
+            refuse_given(_KAFKA_SETTINGS, "when the record is named, since Kafka is then not read")
         connection = take_connection(given)
         command(*arguments, connection=connection, **given)
 
@@ -121,6 +124,8 @@ def _tls(flags: dict[str, Any]) -> "Tls | None":
     if not (flags["tls"] or any(files) or password_file):
         return None
     ca_file, cert_file, key_file = files
+    if not (cert_file or key_file):
+        refuse_given(["tls_key_password_file"], "without --tls-cert-file")
     tls = Tls(ca_file, cert_file, key_file, password_file and read_password(password_file))
     try:
         tls.context()
@@ -134,6 +139,7 @@ def _sasl(flags: dict[str, Any]) -> "Sasl | None":
 
     username, password_file = flags["sasl_username"], flags["sasl_password_file"]
     if not username and not password_file:
+        refuse_given(["sasl_mechanism"], "without --sasl-username")
         return None
     if not username:
         raise CannotRun("--sasl-password-file needs --sasl-username too.")

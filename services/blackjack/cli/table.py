@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from blackjack.cli.flags import refuse_given
 from blackjack.cli.options import (
     GAMES,
     currency_type,
@@ -79,6 +80,8 @@ def _rules_in(flags: dict[str, Any]) -> dict[str, Any]:
         rules["surrender_prices"] = read_price_list(path)
     if further := rules.get("currencies"):
         rules["currencies"] = {} if further == ("none",) else dict(map(_currency_limits, further))
+        if 0 < len(rules["currencies"]) < len(further):
+            raise click.UsageError("--also names a currency twice. Give each one's limits once.")
     return rules
 
 
@@ -223,6 +226,7 @@ def _chosen(
     if every == bool(tables):
         raise click.UsageError("Name the tables, or give --all, but not both.")
     if not every:
+        refuse_given(["archive"], "without --all")
         return list(dict.fromkeys(tables))
     views = read_tables(connection, ProgressBar(), archive)
     return [name for name, view in views.items() if view.status in statuses]

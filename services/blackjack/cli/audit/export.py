@@ -1,8 +1,15 @@
 """blackjack audit export"""
 
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
 import click
 import orjson
 
+from blackjack.audit.checks import Checks
 from blackjack.audit.verdict import Head
 from blackjack.cli.audit.options import (
     heads_options,
@@ -11,15 +18,33 @@ from blackjack.cli.audit.options import (
     record_argument,
 )
 from blackjack.cli.audit.output import output_to
-from blackjack.cli.options import meta_key_type
+from blackjack.cli.flags import refuse_given
+from blackjack.cli.options import meta_key_type, name_type
+from blackjack.common.errors import CannotRun
+from blackjack.common.storage import compression_of
 from blackjack.common.wording import counted
+from blackjack.log.lines import NumberedLine
 from blackjack.log.period import Period
 from blackjack.log.source import EventSource
+from blackjack.log.stored import as_stored
+
+if TYPE_CHECKING:
+    from blackjack.log.extract import Selection
+    from blackjack.log.repeats import Repeats
+
+FINDINGS_SHOWN_MAX = 5  # `audit verify` lists them all.
+
+_NOT_WRITTEN = "Nothing was written."
 
 
 @click.command("export", short_help="Copy part of the record, as JSON Lines or CSV.")
 @click.option("--table", "tables", multiple=True, metavar="ID", help="May be repeated.")
-@click.option("--player", metavar="ID", help="Only this player's rounds, or in CSV their wagers.")
+@click.option(
+    "--player",
+    type=name_type,
+    metavar="ID",
+    help="Only this player's rounds, or in CSV their wagers.",
+)
 @click.option(
     "--format",
     "form",
@@ -55,44 +80,109 @@ def command(
     period, and with --heads all from there to each head. CSV has a row for each wager that was
     settled in the period.
 
+    JSON Lines are copied as they are, faults included. For CSV the record is verified first, and
+    if it fails no row is written and the exit status is 1. If nothing is selected, it is 2.
+
     \b
     Examples:
       blackjack audit export --kafka-bootstrap localhost:9092 -o events.jsonl
       blackjack audit export events.jsonl --player p7 --period 2026-03 -o p7.csv
     """
-    from blackjack.log.extract import Selection, extract  # Slow to import.
+    from blackjack.log.extract import Selection  # Slow to import.
     from blackjack.log.repeats import Repeats
-    from blackjack.reports.spreadsheet import write_csv
-    from blackjack.reports.wagers import COLUMNS, wager_rows
 
     if as_csv and form == "jsonl":
         raise click.UsageError("Give --csv or --format jsonl, but not both.")
-    as_csv |= form == "csv" or (form is None and output.lower().endswith(".csv"))
+    as_csv |= form == "csv" or (form is None and _is_named_csv(output))
     if meta_keys and not as_csv:
         raise click.UsageError("--meta adds a column to CSV, so give --csv too.")
     if heads and (as_csv or player):
         raise click.UsageError("A head can't vouch for CSV, or for one player's rounds.")
-    selection, repeats, count = Selection(frozenset(tables), player, period), Repeats(), 0
-    lines, unseen = record.lines(None if heads else selection), set(tables)
-
-    def noted(row: list[object]) -> list[object]:
-        unseen.discard(str(row[COLUMNS.index("table")]))
-        return row
-
+    if not as_csv and period.start is period.end is None:
+        refuse_given(["zone"], "on JSON Lines without a period")
+    selection, repeats = Selection(frozenset(tables), player, period), Repeats()
+    lines = _with_tables(record, None if heads else selection, set(tables))
     with output_to(output, record, is_csv=as_csv) as out:
         if as_csv:
-            columns = (*COLUMNS, *(f"meta_{key}" for key in meta_keys))
-            rows = wager_rows(lines, selection, meta_keys, repeats)
-            count = write_csv(out, columns, map(noted, rows))
+            written = _write_csv(out, lines, selection, meta_keys, repeats, Checks())
         else:
-            for line in extract(lines, selection, [head[:2] for head in heads], repeats):
-                out.write(line.decode() + "\n")
-                count += 1
-                if unseen:
-                    unseen.discard(orjson.loads(line)["table"])
+            written = _write_lines(out, lines, selection, heads, repeats)
+        if not written:
+            whose = f" of the player {player!r}" if player else ""
+            when = "" if period.start is period.end is None else " in that period"
+            where = " at those tables" if tables else ""
+            what = "settled wagers" if as_csv else "events"
+            raise CannotRun(f"{record.name} has no {what}{whose}{where}{when}. {_NOT_WRITTEN}")
     if repeats.count:
-        click.echo(f"Note: skipped {counted(repeats.count, 'repeated line')}.", err=True)
-    if not count:
-        click.echo(f"Note: nothing in {record.name} was selected.", err=True)
-    for table in sorted(unseen) if count else ():
-        click.echo(f"Note: nothing of the table {table!r} was selected.", err=True)
+        _note(f"skipped {counted(repeats.count, 'repeated line')}.")
+    for table in sorted(set(tables) - written):
+        _note(f"nothing of the table {table!r} was selected.")
+    if not as_csv:
+        _note("the events were copied, not verified. To check them, run: blackjack audit verify")
+
+
+def _note(text: str) -> None:
+    click.echo(f"Note: {text}", err=True)
+
+
+def _is_named_csv(output: str) -> bool:
+    return (Path(output).stem if compression_of(output) else output).lower().endswith(".csv")
+
+
+def _with_tables(
+    record: EventSource, selection: "Selection | None", unseen: set[str]
+) -> Iterator[NumberedLine]:
+    """The record's lines. Raises CannotRun at their end if it lacks one of the tables."""
+    if unseen and record.whole_archive:
+        unseen -= record.whole_archive.entries().keys()
+    for number, line in record.lines(selection):
+        if unseen:
+            with suppress(ValueError):  # Whoever takes the line will refuse it.
+                unseen.discard(str(as_stored(line)[0].get("table")))
+        yield number, line
+    if unseen:
+        raise CannotRun(f"{record.name} has no table {min(unseen)!r}. Check its spelling.")
+
+
+def _write_lines(
+    out: TextIO,
+    lines: Iterable[NumberedLine],
+    selection: "Selection",
+    heads: tuple[Head, ...],
+    repeats: "Repeats",
+) -> set[str]:
+    """Returns the named tables that it wrote, or with none named the first."""
+    from blackjack.log.extract import extract
+
+    written: set[str] = set()
+    for line in extract(lines, selection, [head[:2] for head in heads], repeats):
+        out.write(line.decode() + "\n")
+        if len(written) < (len(selection.tables) or 1):
+            written.add(orjson.loads(line)["table"])
+    return written
+
+
+def _write_csv(
+    out: TextIO,
+    lines: Iterable[NumberedLine],
+    selection: "Selection",
+    meta_keys: tuple[str, ...],
+    repeats: "Repeats",
+    checks: Checks,
+) -> set[str]:
+    """Returns the tables that have rows. Unless the record verifies, it exits and writes none."""
+    from blackjack.reports.spreadsheet import write_csv
+    from blackjack.reports.verified_rounds import verified_rounds
+    from blackjack.reports.wagers import COLUMNS, wager_rows
+
+    with verified_rounds(lines, selection, checks, repeats) as (verdict, written, kept):
+        if verdict.counts.findings and (written or verdict.findings[0].kind != "empty"):
+            for finding in verdict.findings[:FINDINGS_SHOWN_MAX]:
+                click.echo(f"FAULT {finding}", err=True)
+            findings = counted(verdict.counts.findings, "finding")
+            click.echo(f"FAIL: the record has {findings}. {_NOT_WRITTEN}", err=True)
+            sys.exit(1)
+        if written:
+            columns = (*COLUMNS, *(f"meta_{key}" for key in meta_keys))
+            write_csv(out, columns, wager_rows(kept, selection, meta_keys))
+    return written

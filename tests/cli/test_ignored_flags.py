@@ -1,0 +1,79 @@
+"""A flag that would have no effect is refused, before anything is done."""
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from blackjack.cli.main import blackjack
+from blackjack.common.command_tree import commands_under
+from blackjack.common.errors import CannotRun
+from tests.support.forger import GOLDEN, golden_lines, saved
+from tests.support.nobody import nobody  # noqa: F401
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, nobody):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, **environment):
+        environment |= {"BLACKJACK_KAFKA_BOOTSTRAP": nobody}
+        words = list(map(str, words))
+        return CliRunner().invoke(blackjack, words, env=environment, catch_exceptions=False)
+
+    return run
+
+
+def test_every_flag_that_takes_one_value_is_refused_when_it_comes_twice(run):
+    flags = [
+        (name, option.opts)
+        for name, command in commands_under(blackjack)
+        for option in command.params
+        if isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+    ]
+    assert len(flags) > 200
+    for name, spellings in flags:
+        with pytest.raises(CannotRun, match=f"{spellings[0]} was given 2 times"):
+            run(*name.split(), f"{spellings[0]}=1", spellings[-1], "2", "--help")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("serve --log-play --no-log-play", "--log-play/--no-log-play was given 2 times"),
+        ("audit export events.jsonl --topic-prefix a", "--topic-prefix has no effect when the rec"),
+        ("audit verify events.jsonl --tls", "--tls has no effect when the record is named"),
+        ("audit export events.jsonl --tz Europe/Rome", "--time-zone has no effect on JSON Lines"),
+        ("table list --sasl-mechanism PLAIN", "no effect without --sasl-username"),
+        ("table list --tls-key-password-file secret", "no effect without --tls-cert-file"),
+        ("table close roma --archive archive", "--archive has no effect without --all"),
+        ("table reopen roma --archive archive", "--archive has no effect without --all"),
+        ("dead-letters --all --last 5", "--last has no effect with --all"),
+        ("doctor --role gateway --quick", "--quick has no effect for the gateway"),
+        ("doctor --role gateway --key-file keys.json", "--key-file has no effect for the gateway"),
+    ],
+)
+def test_a_flag_without_effect_is_refused(run, words, cause):
+    with pytest.raises(CannotRun, match=cause):
+        run(*words.split())
+
+
+def test_two_sets_of_limits_for_one_currency_are_refused(run):
+    done = run("table", "set", "roma", "--also", "JPY:1:2", "--also", "JPY:3:4")
+    assert (done.exit_code, "names a currency twice" in done.stderr) == (2, True)
+
+
+def test_a_variable_that_is_meant_for_other_commands_is_no_mistake(run):
+    assert run("audit", "verify", GOLDEN, BLACKJACK_TOPIC_PREFIX="casino").exit_code == 0
+
+
+def test_a_value_that_looks_like_its_flag_is_no_repeat(run):
+    with pytest.raises(CannotRun, match="the player '--player'"):
+        run("audit", "export", GOLDEN, "--player", "--player")
+
+
+def test_every_file_of_heads_counts(run, tmp_path):
+    for table in ("roma", "solo"):
+        record = saved(tmp_path / "events.jsonl", golden_lines(table))
+        (tmp_path / table).write_text(run("audit", "verify", record).stdout)
+    done = run("audit", "verify", record, "--heads", "roma", "--heads", "solo")
+    assert (done.exit_code, "lacks this table" in done.stdout) == (1, True)
