@@ -41,6 +41,10 @@ def record_argument(command: _Command) -> _Command:
         if file and source is not ParameterSource.COMMANDLINE:
             archive = None  # The setting is about the topic.
         with EventSource(file, connection, ProgressBar(), archive) as record:
+            if archive and not file:
+                from blackjack.log.coverage import check_topic_reaches  # Slow to import.
+
+                check_topic_reaches(connection, archive, record.progress)
             command(record=record, **rest)
 
     return with_record
@@ -69,12 +73,14 @@ def heads_options(command: _Command) -> _Command:
     @click.option(
         "--heads",
         "saved",
+        multiple=True,
         type=click.Path(dir_okay=False, path_type=Path),
-        help="The same for many: the saved output of an earlier verify, as text or JSON.",
+        help="The same for many: the saved output of an earlier verify, as text or JSON. "
+        "May be repeated.",
     )
     @functools.wraps(command)
-    def with_heads(named: list[Head], saved: Path | None, **rest: Any) -> None:
-        command(heads=(*named, *(read_heads(saved) if saved else ())), **rest)
+    def with_heads(named: list[Head], saved: tuple[Path, ...], **rest: Any) -> None:
+        command(heads=(*named, *(head for path in saved for head in read_heads(path))), **rest)
 
     return with_heads
 
@@ -124,6 +130,8 @@ zone_option = click.option(
 
 def _page(_: click.Context, __: click.Parameter, target: str | None) -> str | None:
     """`--html events.jsonl` takes the record's name for the page's, which must not destroy it."""
+    if target == "":
+        raise click.BadParameter("the page's name is empty.")
     if target and target != "-" and Path(target).is_file():
         with Path(target).open("rb") as file:
             if file.read(1) not in (b"", b"<"):
