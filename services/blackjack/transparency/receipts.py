@@ -1,6 +1,7 @@
 """Making a player's receipt, from one round's stored lines and a few of the log's files."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import orjson
 
@@ -23,24 +24,46 @@ class NotSignedYet(NoReceipt):
     """The round is still open, or the notary has not reached it."""
 
 
-def make_receipt(lines: Iterable[bytes], player: str, log: SignedLog) -> bytes:
-    """`lines` are a round's extract: a mark that states its rules, and then its events.
+class Claim(NamedTuple):
+    """What the log must hold if a round's lines are true. It is small, however large the round."""
 
-    Raises NoReceipt, or NotProven if the log is damaged or holds another history.
-    """
+    table: str
+    round: int
+    entry: bytes
+    slip: tuple[bytes, int, list[bytes]] | None  # The player's, with its index and its path.
+
+    @property
+    def which(self) -> str:
+        return f"round {self.round} at table {printable(self.table)}"
+
+
+def make_receipt(lines: Iterable[bytes], player: str, log: SignedLog) -> bytes:
+    """Raises NoReceipt, or NotProven if the log is damaged or holds another history."""
+    claim = claim_of(lines, player)
+    if claim.slip and (receipt := prove(claim, log)):
+        return receipt
+    raise NoReceipt(f"The player {printable(player)} has no part in {claim.which}.")
+
+
+def claim_of(lines: Iterable[bytes], player: str | None) -> Claim:
+    """`lines` are a round's extract: a mark that states its rules, and then its events."""
     sealed, table, number = _sealed(lines)
-    which = f"round {number} at table {printable(table)}"
-    if (slip := sealed.slips.get(player)) is None:
-        raise NoReceipt(f"The player {printable(player)} has no part in {which}.")
+    if player is None or (slip := sealed.slips.get(player)) is None:
+        return Claim(table, number, sealed.entry, None)
     leaves, place = sealed.leaves, sealed.leaves.index(leaf_hash(slip))
-    slip_path = [root_of(leaves[start:end]) for start, end in siblings(place, len(leaves))]
-    for index, entry in log.entries_of(table, number):
+    path = [root_of(leaves[start:end]) for start, end in siblings(place, len(leaves))]
+    return Claim(table, number, sealed.entry, (slip, place, path))
+
+
+def prove(claim: Claim, log: SignedLog) -> bytes | None:
+    """Find the round in the log, and return the receipt if the claim has a slip."""
+    for index, entry in log.entries_of(claim.table, claim.round):
         path, fields = log.path_to(leaf_hash(entry), index), read_entry(entry)
-        if entry == sealed.entry:
-            return bytes(Receipt(entry, slip, place, slip_path, index, path, log.note))
-        if (fields["table"], fields.get("round")) == (table, number):
-            raise NotProven(f"its entry {index} has another history of {which}")
-    raise NotSignedYet(f"The log does not have {which} yet. Is the notary running?")
+        if entry == claim.entry:
+            return bytes(Receipt(entry, *claim.slip, index, path, log.note)) if claim.slip else None
+        if (fields["table"], fields.get("round")) == (claim.table, claim.round):
+            raise NotProven(f"its entry {index} has another history of {claim.which}")
+    raise NotSignedYet(f"The log does not have {claim.which} yet. Is the notary running?")
 
 
 def _sealed(lines: Iterable[bytes]) -> tuple[SealedRound, str, int]:
