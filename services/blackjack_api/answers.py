@@ -12,6 +12,7 @@ _Number = Annotated[int, Field(description="The round's number at its table.")]
 _RoundId = Annotated[str, Field(description="The round's id.")]
 _Bettors = Annotated[int, Field(description="How many have a bet in the round.")]
 _Next = Annotated[str | None, Field(description="The next page's path, or null.")]
+_Cursor = Annotated[str | None, Field(description="The `cursor` of the next page, or null.")]
 
 
 class Result(BaseModel):
@@ -39,6 +40,7 @@ class History(BaseModel):
 
     rounds: list[PlayerResult | Result]
     next: _Next
+    next_cursor: _Cursor
 
 
 class Listing(BaseModel):
@@ -64,6 +66,7 @@ class Lobby(BaseModel):
 
     tables: list[Listing]
     next: _Next
+    next_cursor: _Cursor
 
 
 class Hand(BaseModel):

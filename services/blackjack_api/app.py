@@ -16,8 +16,10 @@ from blackjack.common.log_rate_limit import Kind
 from blackjack.common.logs import log
 from blackjack.follower.projection import Unavailable
 from blackjack_api import evidence_routes, routes
+from blackjack_api.folds import Folds
 from blackjack_api.guard import Guard
 from blackjack_api.metrics import Metrics
+from blackjack_api.paging import prefix_of
 from blackjack_api.parameters import Backing
 from blackjack_api.problems import Refused, bad_parameter
 from blackjack_api.reference import openapi_document, reference_page
@@ -42,12 +44,17 @@ def http_app(backing: Backing, tokens: Tokens | None, metrics: Metrics) -> ASGIA
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.backing = backing
+    app.state.backing, app.state.folds = backing, Folds(backing.database)
     app.include_router(routes.router)
     app.include_router(evidence_routes.router)
     document = openapi_document(app, needs_token=tokens is not None)
     page = reference_page(document)
-    app.add_route("/openapi.json", lambda _: JSONResponse(document))
+
+    async def openapi(request: Request) -> Response:
+        prefix = prefix_of(request)
+        return JSONResponse(document | ({"servers": [{"url": prefix}]} if prefix else {}))
+
+    app.add_route("/openapi.json", openapi)
     for path in ("/", "/docs"):
         app.add_route(path, lambda _: HTMLResponse(page))
     for kind in (Refused, RequestValidationError, HTTPException, Unavailable, Exception):

@@ -15,7 +15,7 @@ from blackjack.common.logs import log, log_error
 from blackjack.follower.projection import Unavailable
 from blackjack_api import queries
 from blackjack_api.database import Database
-from blackjack_api.frames import Frames
+from blackjack_api.frames import Frames, Viewpoint
 from blackjack_api.metrics import Metrics
 from blackjack_api.postgres import listen, tag_of
 from blackjack_api.problems import Refused
@@ -23,7 +23,10 @@ from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import INTEGER_MAX
 
 STREAMS_MAX = 10_000  # For one process: the bettors of the largest table.
-BACKLOG_BYTES_MAX = 262_144  # Unsent to one reader: some fifty rounds. Past it, it is dropped.
+# Unsent to one reader: some twenty rounds. The server may hold as much again from the last write.
+BACKLOG_BYTES_MAX = 131_072
+MISSED_BYTES_MAX = 65_536  # Of events read at once for one reader who is catching up.
+MISSED_READS_MAX = 2  # At once, so that live streams and requests still find threads.
 READ_EVENTS_MAX = 5000  # Of one table at once: about 2 MB.
 POLL_SECONDS = 1  # In case a notification is lost.
 KEEP_ALIVE_SECONDS = 15  # Proxies end a connection that is silent for 30 or 60.
@@ -31,45 +34,58 @@ KEEP_ALIVE_SECONDS = 15  # Proxies end a connection that is silent for 30 or 60.
 
 @dataclass(eq=False, slots=True)
 class Reader:
-    viewer: str | None
+    """It reads from the database until it has caught up. Then it is live: its feed gives to it."""
+
+    viewpoint: Viewpoint
     after: int  # It wants the events after this seq.
+    is_live: bool = False
+    is_stalled: bool = False
+    waiting_bytes: int = 0  # Of a write that waits for the reader to take the one before.
     backlog: bytearray = field(default_factory=bytearray)
-    has_backlog: asyncio.Event = field(default_factory=asyncio.Event)
+    has_news: asyncio.Event = field(default_factory=asyncio.Event)
     is_over: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def end(self) -> None:
+        self.is_stalled |= self.waiting_bytes > 0
+        self.is_over.set()
 
 
 @dataclass(slots=True)
-class _Feed:
-    seq: int  # Its readers have been given all up to here.
+class Feed:
+    seq: int  # Its live readers have been given all up to here.
     readers: set[Reader] = field(default_factory=set)
 
 
 class Feeds:
     def __init__(self, database: Database, metrics: Metrics) -> None:
         self._database, self._metrics = database, metrics
-        self._feeds: dict[str, _Feed] = {}
+        self._feeds: dict[str, Feed] = {}
         self._tags: dict[int, set[str]] = {}
         self._due: set[str] = set()
         self._is_due = asyncio.Event()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._count = 0
+        self._missed_reads = asyncio.Semaphore(MISSED_READS_MAX)
 
     @contextmanager
-    def joined(self, table: str, seq: int, reader: Reader) -> Iterator[int]:
-        """The reader is given all after the seq that this yields. `seq` is one that is stored."""
+    def joined(self, table: str, seq: int, reader: Reader) -> Iterator[Feed]:
+        """`seq` is one that is stored."""
         if self._count >= STREAMS_MAX:
             raise Refused(503, f"This process has its {STREAMS_MAX} streams open. Try another.")
         if table not in self._feeds:
-            self._feeds[table] = _Feed(seq)
+            self._feeds[table] = Feed(seq)
             self._tags.setdefault(tag_of(table), set()).add(table)
             self._mark([table])
         feed = self._feeds[table]
         feed.readers.add(reader)
         self._recount(1)
         try:
-            yield feed.seq
+            yield feed
         finally:
             self._recount(-1)
+            if reader.is_stalled:
+                self._metrics.streams_dropped.inc()
+                log.warning("stream_dropped", table=table)
             feed.readers.remove(reader)
             if not feed.readers:
                 del self._feeds[table]
@@ -103,16 +119,33 @@ class Feeds:
             self._loop = None
             is_over.set()
 
-    def read(self, seqs: dict[str, int], last: int = INTEGER_MAX) -> dict[str, Frames]:
+    def read(self, seqs: dict[str, int]) -> dict[str, Frames]:
         """For each table that has events after its seq, the first of them. It blocks."""
         found = {}
         with self._database.snapshot() as connection:
             for id_, table in queries.table_rows(connection, seqs).items():
-                seq = seqs[id_]
-                if (end := min(last, table.seq, seq + READ_EVENTS_MAX)) > seq:
-                    lines = queries.lines_of(connection, table, seq + 1, end)
-                    found[id_] = Frames([orjson.loads(line) for line in lines])
-        return found
+                if (end := min(table.seq, seqs[id_] + READ_EVENTS_MAX)) > seqs[id_]:
+                    found[id_] = list(queries.lines_of(connection, table, seqs[id_] + 1, end))
+        return {id_: Frames(list(map(orjson.loads, lines))) for id_, lines in found.items()}
+
+    async def read_missed(self, table: str, after: int, last: int = INTEGER_MAX) -> Frames:
+        """The first few events after that seq, for one reader."""
+
+        def read() -> Frames:
+            events, size = [], 0
+            with self._database.snapshot() as connection:
+                row = queries.table_rows(connection, [table]).get(table)
+                if row is None or row.seq <= after:
+                    raise Unavailable("the database has lost events")
+                end = min(last, after + READ_EVENTS_MAX)
+                for line in queries.lines_of(connection, row, after + 1, end):
+                    events.append(orjson.loads(line))
+                    if (size := size + len(line)) >= MISSED_BYTES_MAX:
+                        break
+            return Frames(events)
+
+        async with self._missed_reads:
+            return await asyncio.to_thread(read)
 
     async def _pump(self) -> None:
         while await self._is_due.wait():
@@ -127,27 +160,32 @@ class Feeds:
         for table, frames in found.items():
             feed = self._feeds.get(table)
             if feed and frames.first_seq == feed.seq + 1:
-                self._give_all(table, feed, frames)
+                self._give_all(feed, frames)
             if feed and (frames.last_seq > feed.seq or frames.count == READ_EVENTS_MAX):
                 self._mark([table])
 
-    def _give_all(self, table: str, feed: _Feed, frames: Frames) -> None:
+    def _give_all(self, feed: Feed, frames: Frames) -> None:
         for reader in feed.readers:
-            is_for_them = frames.for_all or reader.viewer in frames.by_player
-            if is_for_them and (data := frames.data_for(reader.viewer, reader.after)):
-                self._give(table, reader, data)
+            viewpoint = reader.viewpoint
+            if reader.is_live and (frames.for_all or viewpoint.viewer in frames.by_player):
+                before = viewpoint.seq, viewpoint.player, viewpoint.next_player
+                data = frames.data_for(viewpoint, max(reader.after, viewpoint.seq))
+                if not self._give(reader, data):
+                    viewpoint.seq, viewpoint.player, viewpoint.next_player = before
         feed.seq = frames.last_seq
 
-    def _give(self, table: str, reader: Reader, data: bytes) -> None:
-        if reader.is_over.is_set():
-            return
-        if len(reader.backlog) > BACKLOG_BYTES_MAX:
-            reader.is_over.set()
-            self._metrics.streams_dropped.inc()
-            log.warning("stream_dropped", table=table)
-        else:
+    def _give(self, reader: Reader, data: bytes) -> bool:
+        """Whether there was room. If not, a reader that still reads will catch up by itself."""
+        has_room = reader.waiting_bytes + len(reader.backlog) + len(data) <= BACKLOG_BYTES_MAX
+        if has_room:
             reader.backlog += data
-            reader.has_backlog.set()
+        else:
+            reader.is_live = False
+            if reader.waiting_bytes:
+                reader.end()
+        if data:
+            reader.has_news.set()
+        return has_room
 
     async def _poll(self) -> None:
         def stored_seqs(tables: list[str]) -> dict[str, int]:
@@ -166,15 +204,15 @@ class Feeds:
         while True:
             for turn in range(KEEP_ALIVE_SECONDS):
                 await asyncio.sleep(1)
-                for table, feed in self._feeds.items():
+                for feed in self._feeds.values():
                     for reader in feed.readers:
                         if hash(reader) % KEEP_ALIVE_SECONDS == turn:
-                            self._give(table, reader, b":\n\n")
+                            self._give(reader, b":\n\n")
 
     def _end_all(self) -> None:
         for feed in self._feeds.values():
             for reader in feed.readers:
-                reader.is_over.set()
+                reader.end()
 
     def _tell(self, tags: Collection[int]) -> None:
         """From the listening thread: the tables with these tags have new events."""

@@ -1,12 +1,13 @@
-"""What every request passes: the token's check, the common headers, and the counts."""
+"""What every request passes: the check of its token or host, the common headers, and the counts."""
 
+import re
 import time
 from collections import Counter
 
 from starlette.datastructures import Headers, MutableHeaders, QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from blackjack.common.http_server import HEADERS
+from blackjack.common.http_server import HEADERS, is_loopback
 from blackjack.common.log_rate_limit import Kind
 from blackjack.common.logs import log
 from blackjack_api.metrics import Metrics
@@ -15,6 +16,7 @@ from blackjack_api.tokens import Tokens
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
 _FEW = Kind(lines_max=3)
+_HOST = re.compile(r"(?:\[([^]]+)\]|([^:]+))(?::\d*)?")
 
 
 class Guard:
@@ -37,11 +39,19 @@ class Guard:
                 self._metrics.request_seconds.labels(route).observe(time.perf_counter() - began)
             await send(message)
 
-        refusal = self._refusal(scope) if scope["path"].startswith("/v1") else None
+        refusal = self._refusal(scope)
         await (refusal.response() if refusal else self._app)(scope, receive, send_noted)
 
     def _refusal(self, scope: Scope) -> Refused | None:
-        given = Headers(scope=scope).get("authorization", "")
+        headers = Headers(scope=scope)
+        # Any web page could else read it, by pointing a name of its own at this machine.
+        if not (self._tokens or _names_loopback(headers.get("host", ""))):
+            return Refused(
+                421, "Without --token-file, Host must be localhost or a loopback address."
+            )
+        if not scope["path"].startswith("/v1"):
+            return None
+        given = headers.get("authorization", "")
         if self._tokens and not self._tokens.allow(given.encode("latin-1")):
             client = scope.get("client") or [None]
             log.warning("token_refused", client=client[0], rate_limit=_FEW)
@@ -50,3 +60,8 @@ class Guard:
         names = Counter(name for name, _ in QueryParams(scope["query_string"]).multi_items())
         twice = [name[:NAME_CHARS_MAX] for name, count in names.items() if count > 1]
         return bad_parameter(twice[0], "it is given twice") if twice else None
+
+
+def _names_loopback(host: str) -> bool:
+    found = _HOST.fullmatch(host)
+    return found is not None and is_loopback(found[1] or found[2])

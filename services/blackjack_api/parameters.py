@@ -30,7 +30,7 @@ Viewer = Annotated[Name | None, Query(description="Whose view it is. With none, 
 
 
 async def refuse_unknown_parameters(request: Request) -> None:
-    """A misspelt filter would else give everybody's rounds. A gateway may always set `player`."""
-    known = {"player", *(field.alias for field in request.scope["route"].dependant.query_params)}
+    """A misspelt filter would else give everybody's rounds."""
+    known = {field.alias for field in request.scope["route"].dependant.query_params}
     for name in request.query_params.keys() - known:
         raise bad_parameter(name[:NAME_CHARS_MAX], "this route has no such parameter")

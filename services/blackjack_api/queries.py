@@ -1,11 +1,16 @@
 """Every question that is put to the database. Each follows an index, so history doesn't slow it."""
 
-from collections.abc import Collection, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import orjson
 from sqlalchemy import Connection, Row, and_, bindparam, false, func, literal, or_, select, tuple_
 
+from blackjack.follower.projection import Unavailable
+from blackjack_api.database import Database
 from blackjack_api.packing import unpack
 from blackjack_api.rows import TableRow
 from blackjack_api.schema import commands, pieces, rounds, rules, settlements, tables
@@ -65,13 +70,30 @@ def table_seqs(connection: Connection, ids: Collection[str]) -> dict[str, int]:
     return {row[0]: row[1] for row in _in_groups(connection, _SEQS, ids)}
 
 
-def lobby_rows(connection: Connection, wanted: Json, after: str, limit: int) -> list[TableRow]:
-    """`wanted` has values by column, the most selective first."""
-    query = select(tables).where(tables.c.table_id > after).order_by(tables.c.table_id).limit(limit)
-    for place, (name, value) in enumerate(wanted.items()):
-        # SQLite can't tell which index is best, and uses none for an expression.
-        query = query.where((tables.c[name].concat("") if place else tables.c[name]) == value)
-    return [TableRow(*row) for row in connection.execute(query)]
+def lobby_rows(
+    connection: Connection, wanted: Json, viewer: str | None, after: str, limit: int
+) -> list[TableRow]:
+    """The tables that the viewer may see. `wanted` has a `reserved`, a `mode` and a `status`."""
+
+    def matching(owner: Json) -> list[TableRow]:
+        values = owner | {name: wanted[name] for name in ("mode", "status") if wanted[name]}
+        if values.get("mode") == "live":  # There are few of these, so their index is the best.
+            values = {"mode": "live"} | values
+        query = select(tables).where(tables.c.table_id > after)
+        for place, (name, value) in enumerate(values.items()):
+            # SQLite can't tell which index is best, and uses none for an expression.
+            query = query.where((tables.c[name].concat("") if place else tables.c[name]) == value)
+        if wanted["reserved"] and not owner:
+            query = query.where(tables.c.player.concat("").is_not(None))
+        query = query.order_by(tables.c.table_id).limit(limit)
+        return [TableRow(*row) for row in connection.execute(query)]
+
+    if wanted["reserved"] is False:
+        return matching({"player": None})
+    rows = matching({"player": viewer} if viewer else {})
+    if viewer and not wanted["reserved"]:
+        rows += matching({"player": None})
+    return sorted(rows, key=attrgetter("table_id"))[:limit]
 
 
 def rules_at(connection: Connection, table: str, seq: int) -> Json:
@@ -85,6 +107,32 @@ def rules_in_force(connection: Connection, ids: Collection[str]) -> dict[str, Js
         rules.c.table_id == tables.c.table_id, rules.c.seq == tables.c.rules_seq
     )
     return {row[0]: orjson.loads(row[1]) for row in _in_groups(connection, query, ids)}
+
+
+def rules_of_rounds(connection: Connection, of: list[RoundRow]) -> dict[tuple[str, int], Json]:
+    """By the `table_id` and the `rules_seq` of these rounds."""
+    seqs: dict[str, set[int]] = {}
+    for row in of:
+        seqs.setdefault(row.table_id, set()).add(row.rules_seq)
+    named = [and_(rules.c.table_id == id_, rules.c.seq.in_(each)) for id_, each in seqs.items()]
+    rows = connection.execute(select(rules).where(or_(*named))) if named else ()
+    return {(id_, seq): orjson.loads(stated) for id_, seq, stated in rows}
+
+
+def reservation_at(
+    connection: Connection, table: TableRow, seq: int
+) -> tuple[str | None, str | None]:
+    """The table's `player` and `next_player`, as they were just after the event `seq`."""
+    if seq >= table.seq or table.next_rules_seq == 1:  # Then they have not changed since.
+        return table.player, table.next_player
+    id_ = table.table_id
+    stated = select(func.max(rules.c.seq)).where(rules.c.table_id == id_, rules.c.seq <= seq)
+    next_player = rules_at(connection, id_, connection.scalar(stated) or 1).get("player")
+    round_at = partial(round_by_number, connection, id_)
+    number = bisect_right(range(1, table.round + 1), seq, key=lambda n: round_at(n).first_seq)
+    if number and ((row := round_at(number)).last_seq or table.seq + 1) > seq:
+        return rules_at(connection, id_, row.rules_seq).get("player"), next_player
+    return next_player, next_player
 
 
 def latest_rounds(connection: Connection, of: list[TableRow], count: int) -> list[RoundRow]:
@@ -136,19 +184,49 @@ def answer_seq(connection: Connection, table: str, command: str) -> int | None:
     return seq
 
 
-def lines_of(
-    connection: Connection, table: TableRow, first: int, last: int, *, floods: bool = True
+def lines_of(connection: Connection, table: TableRow, first: int, last: int) -> Iterator[bytes]:
+    """The events from seq `first` to `last`. For more than a few, use `lines_in_steps`."""
+    return _lines(partial(_pieces, connection, _PIECES, table), table, first, last)
+
+
+def lines_in_steps(
+    database: Database, table: TableRow, first: int, last: int, *, floods: bool = True
 ) -> Iterator[bytes]:
-    """The events from seq `first` to `last`. Without `floods`, inert ones may be left out."""
-    if first <= table.packed_seq:
-        wanted = {"table": table.table_id, "first": first, "last": last}
-        start = connection.execute(_PIECE_START, wanted).scalar_one()
-        while start is not None:
+    """The same, but it holds a connection only while it fetches, and never while it unpacks.
+
+    Long reads would use up the connections, and keep SQLite from emptying its write-ahead log.
+    Pieces never change, so a later snapshot has all that `table` names. Without `floods`, inert
+    events may be left out.
+    """
+
+    def fetch(start: int | None, first: int, last: int) -> list[Any]:
+        with database.snapshot() as connection:
+            if table_seqs(connection, [table.table_id]).get(table.table_id, 0) < table.seq:
+                raise Unavailable("the database has lost events")
             query = _PIECES if floods else _TELLING_PIECES
-            found = connection.execute(query, wanted | {"start": start}).all()
-            for seq, packed in found:
-                yield from _between(unpack(packed), seq, first, last)
-            start = found[-1].first_seq + 1 if len(found) == _PIECES_MAX else None
+            return _pieces(connection, query, table, start, first, last)
+
+    return _lines(fetch, table, first, last)
+
+
+def _pieces(
+    connection: Connection, query: Any, table: TableRow, start: int | None, first: int, last: int
+) -> list[Any]:
+    wanted = {"table": table.table_id, "first": first, "last": last}
+    start = start or connection.execute(_PIECE_START, wanted).scalar_one()
+    return list(connection.execute(query, wanted | {"start": start}))
+
+
+def _lines(
+    fetch: Callable[[int | None, int, int], list[Any]], table: TableRow, first: int, last: int
+) -> Iterator[bytes]:
+    start, is_packed = None, first <= table.packed_seq
+    while is_packed:
+        found = fetch(start, first, min(last, table.packed_seq))
+        for seq, packed in found:
+            yield from _between(unpack(packed), seq, first, last)
+            start = seq + 1
+        is_packed = len(found) == _PIECES_MAX
     yield from _between(table.tail.split(b"\n")[:-1], table.packed_seq + 1, first, last)
 
 

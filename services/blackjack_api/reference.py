@@ -12,8 +12,8 @@ from blackjack_contracts.fields import Json
 
 _ABOUT = (
     "The lobby, any player's history, any bet and any round. Money is in minor units. "
-    "Everything but `/v1/commands` and a round's `/events` is fit to hand to the named `player`, "
-    "or with none to anyone."
+    "With `player`, every answer is fit to hand to that player. "
+    "Without it, `/v1/commands` and a round's `/events` show every bettor's money."
 )
 _SCHEMAS = "#/components/schemas/"
 
@@ -35,7 +35,21 @@ def openapi_document(app: FastAPI, *, needs_token: bool) -> Json:
     if needs_token:
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         document["security"] = [{"token": []}]
+    _widen_integers(document)
     return document
+
+
+def _widen_integers(node: object) -> None:
+    """A generated client takes an integer for 32 bits, which hold neither a time nor all stakes."""
+    if isinstance(node, dict):
+        if node.get("type") == "integer":
+            node["format"] = "int64"
+            for bound in node.keys() & {"minimum", "maximum"}:  # FastAPI makes floats of them.
+                node[bound] = int(node[bound])
+        node = list(node.values())
+    if isinstance(node, list):
+        for each in node:
+            _widen_integers(each)
 
 
 def reference_page(document: Json) -> str:

@@ -1,20 +1,20 @@
 """Tables and rounds as one viewer may see them. A round is folded from that viewer's events."""
 
 from collections import defaultdict
-from hashlib import sha256
 from typing import Any
 
-import orjson
 from sqlalchemy import Connection
 
-from blackjack.audit.fairness import Deal
 from blackjack_api import answers, queries
-from blackjack_api.privacy import is_for, may_see, shown_rules
+from blackjack_api.database import Database
+from blackjack_api.folds import Fold, Folds
+from blackjack_api.privacy import may_see, shown_rules
 from blackjack_api.problems import Refused
 from blackjack_api.queries import RoundRow
 from blackjack_api.rows import TableRow
 from blackjack_contracts.client.view import HandView, RoundView
 from blackjack_contracts.events import event_from
+from blackjack_contracts.fields import Json
 
 RESULTS_MAX = 5  # For each table of the lobby. /v1/rounds has the rest.
 
@@ -48,12 +48,26 @@ def result_of(row: Any) -> answers.Result:
     return model(table=row.table_id, **fields)
 
 
-def listings(connection: Connection, tables: list[TableRow]) -> list[answers.Listing]:
+def listings(
+    connection: Connection, tables: list[TableRow], viewer: str | None
+) -> list[answers.Listing]:
     ids = [table.table_id for table in tables]
     rules, latest = queries.rules_in_force(connection, ids), defaultdict(list)
-    for row in queries.latest_rounds(connection, tables, RESULTS_MAX + 1):
+    for row in _latest_rounds(connection, tables, viewer):
         latest[row.table_id].append(row)
     return [_listing(table, rules[table.table_id], latest[table.table_id]) for table in tables]
+
+
+def _latest_rounds(
+    connection: Connection, tables: list[TableRow], viewer: str | None
+) -> list[RoundRow]:
+    """Of tables that the viewer may see now, but not from when they were another player's."""
+    rows = queries.latest_rounds(connection, tables, RESULTS_MAX + 1)
+    in_force = {(table.table_id, table.rules_seq) for table in tables}
+    earlier = [row for row in rows if viewer and (row.table_id, row.rules_seq) not in in_force]
+    stated = queries.rules_of_rounds(connection, earlier)
+    hidden = {key for key, rules in stated.items() if not may_see(viewer, rules.get("player"))}
+    return [row for row in rows if (row.table_id, row.rules_seq) not in hidden]
 
 
 def _listing(table: TableRow, rules: Any, latest: list[RoundRow]) -> answers.Listing:
@@ -74,45 +88,56 @@ def _listing(table: TableRow, rules: Any, latest: list[RoundRow]) -> answers.Lis
     )
 
 
-def screen(connection: Connection, table: TableRow, viewer: str | None) -> answers.Screen:
-    id_ = table.table_id
-    rules = queries.rules_at(connection, id_, table.rules_seq)
-    latest = queries.latest_rounds(connection, [table], RESULTS_MAX + 1)
-    next_rules = None
-    if table.next_rules_seq != table.rules_seq:
-        next_rules = shown_rules(queries.rules_at(connection, id_, table.next_rules_seq))
+def screen(database: Database, folds: Folds, id_: str, viewer: str | None) -> answers.Screen:
+    with database.snapshot() as connection:
+        table = find_table(connection, id_, viewer)
+        latest = _latest_rounds(connection, [table], viewer)
+        open_ = next((row for row in latest if not row.outcome), None)
+        ended = next((row for row in latest if row.outcome), None)
+        seqs = {table.rules_seq, table.next_rules_seq, (ended or table).rules_seq}
+        rules = {seq: queries.rules_at(connection, id_, seq) for seq in seqs}
 
-    def newest(*, ended: bool) -> answers.Round | None:
-        row = next((row for row in latest if bool(row.outcome) == ended), None)
-        return row and round_for(connection, table, row, viewer)
+    def shown(row: RoundRow | None) -> answers.Round | None:
+        return row and _round(folds.of(table, row), table, row, rules[row.rules_seq], viewer)
 
+    is_changing = table.next_rules_seq != table.rules_seq
     return answers.Screen(
-        **dict(_listing(table, rules, latest)),
+        **dict(_listing(table, rules[table.rules_seq], latest)),
         seq=table.seq,
-        rules=shown_rules(rules),
-        next_rules=next_rules,
-        round=newest(ended=False),
-        last_round=newest(ended=True),
+        rules=shown_rules(rules[table.rules_seq]),
+        next_rules=shown_rules(rules[table.next_rules_seq]) if is_changing else None,
+        round=shown(open_),
+        last_round=shown(ended),
     )
 
 
-def round_for(
-    connection: Connection, table: TableRow, row: RoundRow, viewer: str | None
+def one_round(database: Database, folds: Folds, id_: str, viewer: str | None) -> answers.Round:
+    with database.snapshot() as connection:
+        table, row = find_round(connection, id_, viewer)
+        rules = queries.rules_at(connection, row.table_id, row.rules_seq)
+    return _round(folds.of(table, row), table, row, rules, viewer)
+
+
+def _round(
+    fold: Fold, table: TableRow, row: RoundRow, rules: Json, viewer: str | None
 ) -> answers.Round:
-    last = row.last_seq or table.seq
-    events = map(
-        orjson.loads, queries.lines_of(connection, table, row.first_seq, last, floods=False)
-    )
-    deal = Deal(next(events))
-    view = RoundView(row.round, row.round_id, deal.opened["commitment"])
+    events = fold.events_for(viewer, table.seq)
+    view = RoundView(row.round, row.round_id, fold.deal.opened["commitment"])
     for event in events:
-        deal.take(event)
-        if is_for(event, viewer):
-            view.apply(event_from(event))
-    shuffle = None
+        view.apply(event_from(event))
+    bet = shuffle = None
+    if viewer in view.wagers:
+        placed = [event for event in events if event["type"] == "bet_placed"][-1]
+        bet = _bet(view, placed, table.currency)
     if view.ended and view.ended.seed:
-        decks = queries.rules_at(connection, row.table_id, row.rules_seq)["decks"]
-        shuffle = _shuffle(deal, view.ended.seed, decks, viewer)
+        shuffle = answers.Shuffle(
+            seed=view.ended.seed,
+            # A bettor needs them, to find their own seed in the mix.
+            client_seed_hashes=fold.seed_hashes if bet else None,
+            mix=fold.mix,
+            decks=rules["decks"],
+            cards=fold.deal.cards,
+        )
     return answers.Round(
         table=row.table_id,
         round=row.round,
@@ -120,11 +145,11 @@ def round_for(
         commitment=view.commitment,
         outcome=row.outcome,
         time=row.time,
-        bettors=len(deal.bets),
+        bettors=table.bettors if row.bettors is None else row.bettors,
         dealer=_hand(view.dealer),
         hands={name: _hand(hand) for name, hand in view.hands.items()},
         window=view.window,
-        bet=_bet(view, deal, viewer, table.currency) if viewer and viewer in view.wagers else None,
+        bet=bet,
         shuffle=shuffle,
     )
 
@@ -133,8 +158,9 @@ def _hand(hand: HandView) -> answers.Hand:
     return answers.Hand(cards=hand.cards, total=hand.total, soft=hand.soft)
 
 
-def _bet(view: RoundView, deal: Deal, player: str, currency: str) -> answers.Bet:
-    placed, settled = deal.bets[player], view.settlements.get(player)
+def _bet(view: RoundView, placed: Json, currency: str) -> answers.Bet:
+    player = placed["player"]
+    settled = view.settlements.get(player)
     return answers.Bet(
         player=player,
         currency=view.currencies.get(player, currency),
@@ -145,13 +171,4 @@ def _bet(view: RoundView, deal: Deal, player: str, currency: str) -> answers.Bet
         staked=sum(wager.stake for wager in view.wagers[player]),
         payout=settled.payout if settled else None,
         lines=settled.lines if settled else [],
-    )
-
-
-def _shuffle(deal: Deal, seed: str, decks: int, viewer: str | None) -> answers.Shuffle:
-    hashes = None
-    if viewer in deal.bets:  # A bettor needs them, to find their own seed in the mix.
-        hashes = [sha256(bet["client_seed"].encode()).hexdigest() for bet in deal.bets.values()]
-    return answers.Shuffle(
-        seed=seed, client_seed_hashes=hashes, mix=deal.mix.hex(), decks=decks, cards=deal.cards
     )

@@ -69,3 +69,15 @@ def test_a_flood_between_a_bet_and_its_end_hides_nothing(serve):
     assert state(api, "flood-1700", "seq") == ("refused", 1705)
     assert api.get(f"/v1/rounds/{round_id}", player="p")["bet"]["payout"] == 100
     assert api.ask(f"/v1/rounds/{round_id}/events").content.splitlines()[1:] == table.lines[1:]
+
+
+def test_to_a_player_anothers_command_is_like_one_that_never_came(serve):
+    table = live_table().bet({"1": 100}, "ann", id="hers").bet({"1": 1}, "ann", id="small")
+    api = serve(table.void(id="operators").lines)
+
+    def asked(id_, player):
+        return api.get("/v1/commands", table="t", id=id_, player=player) | {"id": None}
+
+    for id_ in ("hers", "small", "operators"):
+        assert asked(id_, "bob") == asked("never", "bob")
+    assert (asked("hers", "ann")["payout"], asked("small", "ann")["state"]) == (100, "refused")

@@ -1,6 +1,7 @@
 """Tokens, ids, bad parameters and the OpenAPI document."""
 
 import asyncio
+import json
 import subprocess
 import sys
 from random import Random
@@ -96,6 +97,40 @@ def test_no_token_no_data(serve, tmp_path):
     for given in ("Bearer old-token", "bearer  new-token"):
         assert api.http.get("/v1/tables", headers={"Authorization": given}).status_code == 200
     assert api.get("/openapi.json")["security"] == [{"token": []}]
+
+
+def test_without_a_token_only_loopback_names_are_answered(serve):
+    api = serve()
+
+    def statuses(host):
+        paths = ("/v1/tables", "/", "/openapi.json")
+        return {api.http.get(path, headers={"Host": host}).status_code for path in paths}
+
+    for host in ("localhost", "LocalHost:8000", "localhost.", "127.0.0.1:80", "[::1]:8000"):
+        assert statuses(host) == {200}, host
+    for host in ("a.example", "localhost.a.example", "127.0.0.1.a.example:80", "10.0.0.1", ""):
+        assert statuses(host) == {421}, host
+
+
+def test_with_a_token_any_name_is_answered(serve, tmp_path):
+    (file := tmp_path / "tokens").write_text("token\n")
+    headers = {"Host": "api.example", "Authorization": "Bearer token"}
+    assert serve(tokens=Tokens(file)).http.get("/v1/tables", headers=headers).status_code == 200
+
+
+def test_every_integer_of_the_openapi_document_has_64_bits(serve):
+    objects = []
+    json.loads(serve().ask("/openapi.json").text, object_hook=objects.append)
+    integers = [each for each in objects if each.get("type") == "integer"]
+    assert len(integers) > 30
+    assert {each.get("format") for each in integers} == {"int64"}
+
+
+def test_a_forwarded_prefix_can_name_no_other_host(serve):
+    api = serve(live_table().void().void().lines)
+    for prefix in ("//a.example", "https://a.example", "/\\a.example", "/a/..", "/a?b"):
+        response = api.http.get("/v1/rounds?limit=1", headers={"X-Forwarded-Prefix": prefix})
+        assert (response.status_code, response.json()["parameter"]) == (400, "X-Forwarded-Prefix")
 
 
 @every_way

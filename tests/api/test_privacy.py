@@ -11,12 +11,11 @@ from blackjack_api.app import ROUTES
 from blackjack_api.evidence import LogAddress
 from blackjack_contracts.events import EVENT_MODELS
 from blackjack_contracts.receipts.receipt import Receipt
-from tests.api.serving import last_public_seqs
+from tests.api.serving import Stream, last_public_seqs
 from tests.notary.signing import signed
 from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record
 
-NOT_FOR_PLAYERS = {"/v1/commands", "/v1/rounds/{round_id}/events"}
 OPERATOR = "an operator"
 
 
@@ -60,8 +59,8 @@ def marks_by_owner(events):
 
 
 def all_shown_to(api, viewer, events):
-    """The text of every route that is fit for players."""
-    shown = defaultdict(str)
+    """The text of every route. Without a player, two of them are not for players."""
+    shown, named = defaultdict(str), {"player": viewer} if viewer else {}
 
     def ask(route, path=None, **parameters):
         response = api.ask(path or route, player=viewer, **parameters)
@@ -74,16 +73,23 @@ def all_shown_to(api, viewer, events):
     for table, seq in last_public_seqs(events).items():
         ask("/v1/tables/{table}", f"/v1/tables/{table}")
         ask("/v1/rounds", table=table)
+        if ask("/v1/screen", table=table).status_code == 404:  # It is another's.
+            continue
         with api.stream(table, 0, player=viewer) as stream:
             shown["/v1/streams/{table}"] += json.dumps(stream.up_to(seq))
+        with api.http.stream("GET", "/v1/stream", params={"table": table, "after": 0} | named) as r:
+            shown["/v1/stream"] += json.dumps(Stream(r).up_to(seq))
+    for event in (event for event in events if viewer and event.get("command")):
+        answer = api.get("/v1/commands", table=event["table"], id=event["cause"], player=viewer)
+        shown["/v1/commands"] += json.dumps(answer | {"id": None})  # That only repeats the request.
     for opened in (event for event in events if event["type"] == "round_opened"):
-        for part in ("", "/page", "/receipt"):
+        for part in ("", "/page", "/events", "/receipt") if viewer else ("", "/page", "/receipt"):
             route = "/v1/rounds/{round_id}" + part
             response = ask(route, route.format(**opened))
         if response.is_success:
             receipt = Receipt.parse(response.content)
             shown[route] += (receipt.entry + receipt.slip).decode()
-    assert shown.keys() | NOT_FOR_PLAYERS == {route.path_format for route in ROUTES}
+    assert not viewer or shown.keys() == {route.path_format for route in ROUTES}
     return shown
 
 
@@ -110,7 +116,7 @@ def test_no_route_shows_a_viewer_anothers_mark(serve, tmp_path, seed):
         for route, text in all_shown_to(api, viewer, events).items():
             assert found_in(text, others) == set(), (viewer, route)
             assert not re.search(r'"(prev|cause|command)":', text) or "receipt" in route, route
-            if viewer == "roma-p1" and route != "/v1/tables":
+            if viewer == "roma-p1" and route not in ("/v1/tables", "/v1/rounds/{round_id}/events"):
                 assert found_in(text, own), route  # So the search can find a mark.
 
 

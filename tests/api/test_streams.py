@@ -1,12 +1,16 @@
 """Streams resume without loss or repeat, and drop a reader that falls behind."""
 
+import errno
 import socket
 import threading
+from contextlib import contextmanager
 
 import pytest
 
+from blackjack.common import http_server
+from blackjack.common.clock import wall_time
 from blackjack.dev.broker import LOOPBACK
-from blackjack_api import feeds
+from blackjack_api import feeds, streams
 from tests.api.serving import serving, until
 from tests.support.records import play_record
 from tests.support.story import live_table
@@ -51,6 +55,7 @@ def test_a_stream_with_no_place_begins_now_and_says_where(serve):
 
 def test_a_reader_who_keeps_reconnecting_loses_and_repeats_nothing(serve, monkeypatch):
     monkeypatch.setattr(feeds, "READ_EVENTS_MAX", 7)
+    monkeypatch.setattr(feeds, "MISSED_BYTES_MAX", 2000)
     played = play_record(modes={"t": "live"}, rounds=6, without_stale=True)
     wanted = seqs_for("t-p1", played.events)
     api, got = serve(played.lines[:60]), []
@@ -70,6 +75,41 @@ def test_a_reader_from_a_replica_that_was_ahead_gets_no_repeat(serve):
     with api.stream(last_event_id=5) as stream:
         api.take(table.lines)
         assert seqs(stream.up_to(8)) == [6, 7, 8]
+
+
+def test_a_reader_who_is_past_the_end_is_told_to_start_again(serve, monkeypatch):
+    monkeypatch.setattr(streams, "AHEAD_SECONDS_MAX", 0.2)
+    text = serve(live_table().lines).get("/v1/stream", table="t", after=3)
+    assert text.startswith(":\n\nevent: restart\ndata: {") and "id:" not in text
+
+
+def test_so_is_one_whose_id_is_reached_only_by_events_that_are_newer_than_the_request(serve):
+    table = live_table()
+    api = serve(table.lines)
+    with api.stream(last_event_id=3) as stream:
+        table.time = wall_time() + 60_000
+        api.take(table.void().lines)
+        assert [next(stream.lines) for _ in range(3)] == [b":", b"", b"event: restart"]
+
+
+def test_a_polyfills_last_event_id_outranks_after_unless_it_is_empty(serve):
+    api = serve(live_table().void().lines)
+    for given, header, first in [("", None, 2), (2, None, 3), (2, 3, 4)]:
+        with api.stream(after=1, lastEventId=given, last_event_id=header) as stream:
+            assert stream.up_to(4)[0]["seq"] == first
+
+
+def test_a_batch_that_is_larger_than_the_backlog_reaches_a_reader_whole(serve, monkeypatch):
+    monkeypatch.setattr(feeds, "BACKLOG_BYTES_MAX", 1000)
+    table = live_table()
+    api = serve(table.lines)
+    with api.stream() as stream:
+        for rounds in (1, 20, 1):
+            seen = len(table.lines)
+            for _ in range(rounds):
+                table.void()
+            api.take(table.lines)
+            assert seqs(stream.up_to(len(table.lines))) == seqs(table.events[seen:])
 
 
 def test_a_stream_brings_what_another_process_has_projected(serve, new_database):
@@ -127,14 +167,36 @@ def test_on_postgresql_that_does_not_wait_for_the_poll(postgres, monkeypatch):
                 assert len(stream.up_to(len(table.lines))) == 2
 
 
-def test_a_reader_who_stops_reading_is_dropped_and_holds_nobody_up(serve):
+@contextmanager
+def stalled_reader(api, path):
+    with socket.socket() as stalled:
+        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        stalled.connect((LOOPBACK, api.port))
+        stalled.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        yield stalled
+
+
+def was_reset(connection):
+    return connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == errno.ECONNRESET
+
+
+def test_a_client_that_stalls_in_the_history_or_in_any_answer_loses_its_socket(serve, monkeypatch):
+    monkeypatch.setattr(http_server, "STALL_SECONDS_MAX", 0.2)
+    table = live_table().bet({"1": 100})
+    for _ in range(1500):
+        table.set_rules(min_stake=100)
+    api = serve(table.lines)
+    for path in ("/v1/streams/t?after=0", f"/v1/rounds/{table.round_id}/events"):
+        with stalled_reader(api, path) as stalled:
+            until(lambda: was_reset(stalled))
+    until(lambda: (api.metric("streams"), api.metric("streams_dropped_total")) == (0, 1))
+
+
+def test_a_reader_who_stops_reading_is_dropped_and_holds_nobody_up(serve, monkeypatch):
+    monkeypatch.setattr(http_server, "STALL_SECONDS_MAX", 3600)
     table = live_table()
     api = serve(table.lines)
-    with socket.socket() as stalled, api.stream() as healthy:
-        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
-        stalled.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 256)  # Or megabytes would fit.
-        stalled.connect((LOOPBACK, api.port))
-        stalled.sendall(b"GET /v1/streams/t HTTP/1.1\r\nHost: here\r\n\r\n")
+    with stalled_reader(api, "/v1/streams/t") as stalled, api.stream() as healthy:
         until(lambda: api.metric("streams") == 2)
         while not api.metric("streams_dropped_total"):
             seen = len(table.lines)
@@ -144,6 +206,7 @@ def test_a_reader_who_stops_reading_is_dropped_and_holds_nobody_up(serve):
             api.take(table.lines[seen:])
             assert seqs(healthy.up_to(len(table.lines))) == seqs(table.events[seen:])
         until(lambda: api.metric("streams") == 1)
+        until(lambda: was_reset(stalled))
 
 
 def test_past_the_limit_a_stream_is_refused_until_another_ends(serve, monkeypatch):

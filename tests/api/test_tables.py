@@ -23,8 +23,13 @@ def test_the_lobby_is_filtered_and_paged(serve):
     assert listed() == "abcdet"
     assert listed(mode="single") == "bcet"
     assert listed(status="closed") == "t"
-    assert listed(mode="single", status="open") == listed(player="b-p0") == "bce"
-    assert listed(player="b-p0", mode="live") == listed(player="nobody") == ""
+    assert listed(mode="single", status="open") == listed(reserved=True) == "bce"
+    assert listed(player="b-p0") == "abcdet"
+    assert listed(player="b-p0", reserved=True) == "bce"
+    assert listed(player="nobody") == listed(player="b-p0", reserved=False) == "adt"
+    assert listed(player="b-p0", mode="live") == listed(player="nobody", status="open") == "ad"
+    assert listed(player="nobody", mode="single") == "t"
+    assert listed(player="nobody", reserved=True) == listed(mode="live", reserved=True) == ""
 
 
 def test_the_largest_page_is_served(serve):

@@ -182,7 +182,7 @@ class _Reader(asyncio.Protocol):
         loop = asyncio.get_running_loop()
         transport, _ = await loop.create_connection(lambda: reader, LOOPBACK, api.port)
         transport.write(
-            f"GET /v1/streams/{table}?player={player} HTTP/1.1\r\nHost: x\r\n\r\n".encode()
+            f"GET /v1/streams/{table}?player={player} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
         )
         await reader.is_open.wait()
         return reader

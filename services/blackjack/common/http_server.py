@@ -1,16 +1,20 @@
 """The HTTP server of any of our processes, and its health and metrics routes."""
 
+import asyncio
 import resource
 import socket
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from ipaddress import ip_address
 
 import uvicorn
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Scope
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from blackjack.common.errors import CannotRun
 
@@ -20,6 +24,62 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
+STALL_SECONDS_MAX = 30  # A client that takes nothing of its answer for so long has stopped reading.
+_KERNEL_UNSENT_BYTES_MAX = 65_536  # Linux would queue 4 MB for each client that does not read.
+
+
+class _Connection(H11Protocol):
+    """uvicorn's own waits for ever for a client to take its answer, even after closing."""
+
+    _stall_timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        transport.set_write_buffer_limits(0)  # Writing pauses whenever anything is left unsent.
+        self.app_state = self.app_state | {"reset_connection": self._reset}
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._watch(None)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._stop_watching()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._stop_watching()
+        self.app_state = {}  # It refers to this connection, which would wait for a collection.
+
+    def _watch(self, unsent_before: int | None) -> None:
+        if (unsent := self.transport.get_write_buffer_size()) == unsent_before:
+            self._reset()
+        else:
+            self._stall_timer = self.loop.call_later(STALL_SECONDS_MAX, self._watch, unsent)
+
+    def _stop_watching(self) -> None:
+        if self._stall_timer:
+            self._stall_timer.cancel()
+
+    def _reset(self) -> None:
+        if self in self.connections:
+            no_linger = struct.pack("ii", 1, 0)  # The kernel too forgets what is unsent.
+            connected = self.transport.get_extra_info("socket")
+            connected.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, no_linger)
+            self.transport.abort()
+
+
+def reset_connection(scope: Scope) -> None:
+    """End a request's connection at once, with whatever is unsent. ASGI has no message for it."""
+    scope["state"]["reset_connection"]()
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower().removesuffix(".") == "localhost"
+
 
 class HttpServer(uvicorn.Server):
     """It listens from the moment that it is made, and stops when `should_exit` is set."""
@@ -28,6 +88,7 @@ class HttpServer(uvicorn.Server):
         config = uvicorn.Config(
             app,
             lifespan="on",
+            http=_Connection,
             ws="none",
             log_config=None,
             access_log=False,
@@ -83,9 +144,11 @@ def _verdict(state: str, why_not: str | None, *remarks: str) -> Response:
 def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except (OSError, UnicodeError, TypeError) as error:
         cause = getattr(error, "strerror", "no such host")
         raise CannotRun(
             f"Can't listen on {host}:{port}: {cause}. Choose another --http-port or --http-host."
         ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _KERNEL_UNSENT_BYTES_MAX)
+    return listener
