@@ -54,6 +54,7 @@ class Changes:
     ended_rounds: list[Json] = field(default_factory=list)
     settlements: list[Json] = field(default_factory=list)
     commands: list[Json] = field(default_factory=list)
+    late_commands: list[Json] = field(default_factory=list)
 
     def add(self, table: TableRow, events: list[tuple[Json, bytes]]) -> None:
         """Take a table's next events, and bring its row up to date in place."""
@@ -65,6 +66,8 @@ class Changes:
             if kind not in INERT_TYPES:
                 table.changed_seq = seq
                 self._apply(table, event)
+            elif late := late_command_row(event):
+                self.late_commands.append(late)
             tail += line
             tail += b"\n"
             if kind == "round_ended" or len(tail) > TAIL_BYTES_MAX:
@@ -170,6 +173,15 @@ class Changes:
     def _set_status(self, table: TableRow, status: TableStatus, after_halt: TableStatus) -> None:
         table.status, table.status_after_halt = status, after_halt
         self.relisted.add(table.table_id)
+
+
+def late_command_row(event: Json) -> Json | None:
+    """None unless it answers a player's command that named a round which had ended."""
+    command = event.get("command") or {}
+    named, player = command.get("round_id"), command.get("player")
+    if event["type"] != "command_stale" or not (named and player) or named == event.get("round_id"):
+        return None
+    return {"table_id": event["table"], "round_id": named, "player": player, "seq": event["seq"]}
 
 
 def new_table(first: Json) -> TableRow:

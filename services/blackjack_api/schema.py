@@ -23,7 +23,7 @@ from sqlalchemy import (
 
 from blackjack.common.errors import CannotRun
 
-VERSION = 1  # Raise it with any change to a table here, to what a column means, or to `packing`.
+VERSION = 2  # Raise it with any change to a table here, to what a column means, or to `packing`.
 
 
 class Id(TypeDecorator[str]):
@@ -150,16 +150,30 @@ commands = Table(
     sqlite_with_rowid=False,
 )
 
+late_commands = Table(
+    "api_late_commands",
+    _metadata,
+    _key("table_id", Id),
+    _key("round_id", Id),  # The round that the command named, which had ended.
+    _key("player", Id),
+    _key("seq"),  # Of its answer.
+    sqlite_with_rowid=False,
+)
 
-def prepare(connection: Connection) -> None:
-    """Make the tables in an empty database, and refuse one of another version."""
+
+def prepare(connection: Connection) -> int | None:
+    """Make the tables that are missing, or refuse the database. Returns the version that it had."""
     _format.create(connection, checkfirst=True)
-    version = connection.scalar(select(_format.c.version))
+    version: int | None = connection.scalar(select(_format.c.version))
     if version is None:
         _metadata.create_all(connection)
         connection.execute(_format.insert().values(version=VERSION))
+    elif version == 1:
+        _metadata.create_all(connection)
+        connection.execute(_format.update().values(version=VERSION))
     elif version != VERSION:
         raise CannotRun(
             f"The database has format version {version}, and this release reads {VERSION}. "
             "It was left as it is: upgrade blackjack, or give --database an empty one to fill."
         )
+    return version

@@ -64,6 +64,7 @@ class Writes:
         self.ended_rounds = bulk(_update(schema.rounds, ending, where="table_id round"))
         self.settlements = bulk(insert(schema.settlements))
         self.commands = upsert(schema.commands, only_if_more="weight")
+        self.late_commands = bulk(insert(schema.late_commands))
         self.bookmarks = upsert(schema.bookmarks)
 
 
