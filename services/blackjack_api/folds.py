@@ -121,4 +121,5 @@ class Folds:
                 excess -= self._kept.popitem(last=False)[1].size
 
     def _read(self, table: TableRow, first: int, last: int, *, floods: bool = False) -> list[bytes]:
-        return list(queries.lines_in_steps(self._database, table, first, last, floods=floods))
+        snapshot = self._database.snapshot
+        return list(queries.lines_in_steps(snapshot, table, first, last, floods=floods))

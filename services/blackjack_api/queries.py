@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -10,7 +11,6 @@ import orjson
 from sqlalchemy import Connection, Row, and_, bindparam, false, func, literal, or_, select, tuple_
 
 from blackjack.follower.projection import Unavailable
-from blackjack_api.database import Database
 from blackjack_api.packing import unpack
 from blackjack_api.rows import TableRow
 from blackjack_api.schema import commands, pieces, rounds, rules, settlements, tables
@@ -190,7 +190,12 @@ def lines_of(connection: Connection, table: TableRow, first: int, last: int) -> 
 
 
 def lines_in_steps(
-    database: Database, table: TableRow, first: int, last: int, *, floods: bool = True
+    snapshot: Callable[[], AbstractContextManager[Connection]],
+    table: TableRow,
+    first: int,
+    last: int,
+    *,
+    floods: bool = True,
 ) -> Iterator[bytes]:
     """The same, but it holds a connection only while it fetches, and never while it unpacks.
 
@@ -200,7 +205,7 @@ def lines_in_steps(
     """
 
     def fetch(start: int | None, first: int, last: int) -> list[Any]:
-        with database.snapshot() as connection:
+        with snapshot() as connection:
             if table_seqs(connection, [table.table_id]).get(table.table_id, 0) < table.seq:
                 raise Unavailable("the database has lost events")
             query = _PIECES if floods else _TELLING_PIECES
