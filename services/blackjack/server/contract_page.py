@@ -27,7 +27,7 @@ def contract_page(document: Json) -> str:
         prose=_prose,
         fields=lambda schema: list(_fields(schema)),
         pretty=lambda example: json.dumps(example, indent=2),
-    ).render(document)
+    ).render(document, refusals=_refusals(document))
 
 
 def _prose(text: str) -> Markup:
@@ -50,11 +50,27 @@ def _kind(field: Json) -> str:
     return kinds if isinstance(kinds, str) else " or ".join(kinds)
 
 
+def _values(field: Json) -> list[str | None]:
+    """A list of codes that later releases may add to is given as examples."""
+    return list(field.get("enum") or field.get("examples") or ())
+
+
+def _refusals(document: Json) -> dict[str, list[str]]:
+    """The codes of each message that has them. Elsewhere a `reason` is free text."""
+    codes = {
+        name: list(
+            filter(None, _values(message["payload"].get("properties", {}).get("reason", {})))
+        )
+        for name, message in document["components"]["messages"].items()
+    }
+    return {name: listed for name, listed in codes.items() if listed}
+
+
 def _bounds(field: Json) -> str:
     if "const" in field:
         return json.dumps(field["const"])
-    if "enum" in field:
-        return " | ".join(map(json.dumps, field["enum"]))
+    if values := _values(field):
+        return " | ".join(map(json.dumps, values))
     if "maxLength" in field:
         return f"{field.get('minLength', 0)} to {field['maxLength']} characters"
     if field.get("maximum", INTEGER_MAX) < INTEGER_MAX:
