@@ -13,6 +13,7 @@ from blackjack.log.rounds import read_rounds
 from blackjack.log.search import Wanted, find_round
 from blackjack.reports.explain.page import page_of, round_page
 from blackjack.reports.explain.reader import AUDITOR, Reader
+from blackjack.reports.explain.signed import check_against_log
 from blackjack.reports.explain.story import tell
 from blackjack.transparency.reader import SignedLog
 from blackjack.transparency.receipts import make_receipt
@@ -92,8 +93,8 @@ def test_the_page_steps_through_the_round(show):
 
 def test_a_phone_shows_the_result_first_and_has_no_inner_scroller(show):
     page = show(ANNAS_PAGE, PHONE)
-    assert (
-        words(page, "#result") == "You won 20.00 EUR You staked 20.00 EUR, and were paid 40.00 EUR."
+    assert words(page, "#result").startswith(
+        "You won 20.00 EUR You staked 20.00 EUR, and were paid 40.00 EUR. Money taken for a refused"
     )
     banner = page.locator("#standing").bounding_box()
     assert (standing(page), banner["y"] + banner["height"] < PHONE["height"]) == ("verified", True)
@@ -350,3 +351,69 @@ def test_a_fault_that_both_the_browser_and_the_audit_find_is_listed_once(show):
     assert page.locator("#standing li").all_inner_texts() == [
         "The bet on hand 2 is paid 20.00 EUR, but the rules pay 40.00 EUR."
     ]
+
+
+def page_beside_a_log(folder, lines, signed_lines):
+    found, log = find_round(enumerate(lines, 1), Wanted("t", "1")), signed(folder, signed_lines)
+    check = check_against_log(found.extract(), "p", str(log.log), log.key)
+    return page_of(lines[1:], json.loads(lines[0]), "p", check, log.key)
+
+
+def test_the_banner_is_green_only_if_the_log_holds_the_round(show, tmp_path):
+    true, other = (play_out(live_table().bet({"1": stake})).lines for stake in (100, 200))
+    for number, (in_the_log, banner) in enumerate(
+        [
+            (true, "Verified.*The house has signed them"),
+            (other, "Not verified.*another history of this round"),
+            (live_table().lines, "Not fully proved.*has not been signed yet"),
+        ]
+    ):
+        page = show(page_beside_a_log(tmp_path / str(number), true, in_the_log))
+        assert re.match(banner, words(page, "#standing"))
+
+
+def test_a_mistyped_player_is_not_told_that_all_is_well(show):
+    table = play_out(live_table().bet({"1": 100}, "anna"))
+    page = show(page_of(table.lines[1:], table.events[0], "Anna"))
+    assert (standing(page), "no bet by “Anna”" in words(page, "#standing")) == ("unproved", True)
+    assert words(page, "#result") == "No bet was found for this player id"
+
+
+def test_a_late_bet_is_due_back_at_the_top_of_the_page(show):
+    named = {"round_id": (table := live_table()).round_id}
+    play_out(table.bet({"1": 100})).bet({"1": 500}, "late", **named)
+    page = show(page_of(table.lines[1:], table.events[0], "late"))
+    assert (standing(page), "due back" in words(page, "#result")) == ("verified", True)
+    assert "with 5.00 EUR" in words(page, "#refused")
+
+
+def test_the_table_says_why_a_stake_came_back(show):
+    sold = live_table("T T T T 9 9 9 K").bet({"1": 1000}).expire()
+    price = sold.window["hands"]["1"]["price"]
+    sold.act("surrender", "1")
+    for table, money in (
+        (play_out(sold), f"surrendered {price // 10 / 100:.2f} EUR back"),
+        (play_out(live_table("T T T T 9 9 9 9").bet({"1": 1000})), "push 10.00 EUR back"),
+        (live_table().bet({"1": 1000}).void(), "void 10.00 EUR back"),
+    ):
+        page = show(round_page(story_of(table.lines, player="p")), PHONE)
+        assert words(page, "[data-hand='1'] .money") == f"10.00 EUR {money}"
+        assert not scrolls_sideways(page)
+
+
+def test_damaged_data_is_told_in_plain_words(show, tmp_path):
+    html = annas_signed_page(tmp_path, golden_lines())
+    text = data_in(html)["receipt"]["text"]
+    for said, change in (
+        ("receipt in this page is damaged", lambda d: d["receipt"].update(text=text[:200])),
+        ("receipt in this page is damaged", lambda d: d["receipt"].update(text=flipped(text, 30))),
+        ("receipt in this page is damaged", lambda d: d["receipt"].update(key="no key")),
+        ("Hand 1 got an unknown card", lambda d: fact(d, "card_dealt").update(card="10S")),
+        ("makes an unknown move", lambda d: fact(d, "hand_moved").update(move="x", by="y")),
+        ("an unknown amount", lambda d: fact(d, "player_settled").pop("payout")),
+        ("Ask for a new copy.", lambda d: d.pop("audit")),
+    ):
+        change(data := data_in(html))
+        page = show(with_data(html, data))
+        assert said in words(page, "#standing.faulty")
+        assert not re.search("undefined|NaN|JSON|null", page.inner_text("body"))

@@ -6,6 +6,7 @@ const STANDINGS = {
   unproved: "Not fully proved",
   faulty: "Not verified",
 };
+const OWED = "Money taken for a refused or late command is due back: see “Refused, or too late”.";
 
 function showStanding(standing, says, faults = []) {
   // The maker's audit words a fault as the browser does, but for the space in a figure.
@@ -29,7 +30,7 @@ function mark(id, holds, text) {
   byId(id).textContent = text;
 }
 
-function drawHeader(table) {
+function drawHeader(played, table) {
   const title = `Round ${data.round} at ${printable(data.table)}`;
   const settled = table.settlements.get(data.player);
   const facts = [
@@ -49,10 +50,17 @@ function drawHeader(table) {
     facts.filter(Boolean).map((fact) => element("div", "", entry(...fact))),
   );
   if (data.player === null) return;
-  const [result, detail] = resultOf(table, settled);
-  fill("result", element("strong", "", result), element("span", "", detail));
+  const [result, detail] = isStranger(played)
+    ? ["No bet was found for this player id"]
+    : resultOf(table, settled);
+  const owed = played.some((fact) => fact.is_owed) && OWED;
+  const details = [detail, owed].filter(Boolean).join(" ");
+  fill("result", element("strong", "", result), element("span", "", details));
   byId("result").hidden = false;
 }
+
+// A mistyped id looks just like a player who had no bet.
+const isStranger = (facts) => data.player !== null && !facts.some((fact) => isYou(fact.player));
 
 function resultOf(table, settled) {
   if (!settled && table.bets.has(data.player)) return ["Your bet is still in play", ""];
@@ -133,14 +141,19 @@ async function judge(facts, table) {
   if (!crypto.subtle)
     checks.push({ gap: "A browser checks this page only over https, or as a saved file." });
   if (crypto.subtle && shuffle?.seed) checks.push(await checkShuffle(typed.trim(), facts, table));
-  if (crypto.subtle && data.receipt) checks.push(await checkReceipt(facts, table));
+  if (crypto.subtle && data.receipt)
+    checks.push(await checkReceipt(facts, table).catch(damagedReceipt));
   if (typed !== byId("seed").value) return; // A newer run will answer.
   if (audit.standing !== "verified") checks.push({ gap: audit.says });
-  if (!(table.outcome && shuffle?.seed))
+  else if (!(table.outcome && shuffle?.seed))
     checks.push({ gap: "The round's end, or its seed, is missing." });
+  if (isStranger(facts))
+    checks.push({
+      gap: `This round has no bet by “${printable(data.player)}”, so no payout was checked. If you expected one, check the player id.`,
+    });
   checks.forEach((check) => check.draw?.());
   const faults = checks.flatMap((check) => check.faults ?? []);
-  const gap = checks.find((check) => check.gap)?.gap;
+  const gap = checks.flatMap((check) => check.gap || []).join(" ");
   if (faults.length)
     showStanding("faulty", "Your browser found this:", [...faults, ...audit.faults]);
   else if (audit.standing === "faulty") showStanding("faulty", audit.says, audit.faults);
@@ -160,7 +173,8 @@ async function orDamaged(work) {
   try {
     await work();
   } catch (error) {
-    showStanding("faulty", `This page is damaged, or was edited (${error.message}).`);
+    console.warn(error);
+    showStanding("faulty", "This page is damaged, or was edited. Ask for a new copy.");
   }
 }
 
@@ -168,7 +182,7 @@ async function start() {
   data = JSON.parse(byId("data").textContent);
   const facts = data.steps.flatMap((step) => step.fact ?? []);
   const table = drawSteps(facts);
-  drawHeader(table);
+  drawHeader(facts, table);
   fill(
     "payouts",
     [...table.settlements.values()].map((settled) => drawPayout(settled, table)),

@@ -7,9 +7,7 @@ const RECEIPT =
   /^c2sp\.org\/tlog-proof@v1\nextra (\S+)\nindex (\d+)\n((?:\S+\n)*)\n((\S+)\n(\d+)\n(\S+)\n)\n((?:— \S+ \S+\n)+)$/;
 
 function readReceipt(text) {
-  const found = RECEIPT.exec(text);
-  if (!found) throw new Error("its receipt is not in a receipt's form");
-  const [, extra, index, path, signed, origin, size, root, signatures] = found;
+  const [, extra, index, path, signed, origin, size, root, signatures] = RECEIPT.exec(text);
   const [entry, slip, slipIndex, ...slipPath] = new TextDecoder("utf-8", { fatal: true })
     .decode(fromBase64(extra))
     .split("\n");
@@ -150,11 +148,22 @@ async function checkReceipt(facts, table) {
   };
   function draw() {
     for (const [id, fault] of Object.entries(results)) mark(id, !fault, fault ? "no" : "yes");
-    if (isSigned === null) fill("signature-check", "not checked").className = "check unproved";
+    if (isSigned === null) markUnchecked("signature-check");
     fill("entry-place", `Entry ${grouped(receipt.index)} in a log of ${grouped(receipt.size)}.`);
   }
   const gap = isSigned === null && "This browser is too old to check the receipt's signature.";
   return { faults: Object.values(results).filter(Boolean), gap, draw };
+}
+
+const markUnchecked = (id) => (fill(id, "not checked").className = "check unproved");
+
+function damagedReceipt(error) {
+  console.warn(error);
+  const checks = ["signature-check", "entry-check", "slip-check", "same-check"];
+  return {
+    faults: ["The receipt in this page is damaged, and can't be read. Ask for a new copy."],
+    draw: () => checks.forEach(markUnchecked),
+  };
 }
 
 function drawReceipt() {

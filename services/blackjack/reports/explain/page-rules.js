@@ -149,7 +149,7 @@ class Table {
     const hand = this.hand(name);
     if (this.#owedACard.length || name !== this.#toPlay[0] || !this.#allows(hand, move, by)) {
       this.faults.push(
-        `Hand ${name} ${MOVES[move]} on ${scoreText(hand)}, which the rules don't give.`,
+        `Hand ${name} ${moveText(move)} on ${scoreText(hand)}, which the rules don't give.`,
       );
     }
     [this.offers, this.#chosen] = [{}, null];

@@ -1,13 +1,15 @@
 // Draws the table as it stood after each step.
 
 const STEP_MS = 900;
+const RETURNED_AS = { surrender: "surrendered", push: "push", void: "void" }; // Neither won nor lost.
 const suitOf = (card) => SUIT_SIGNS[card[1]] + "\ufe0e"; // The mark keeps phones from an emoji.
 
 function drawCard(card) {
-  const corner = element("b", "", rankOf(card));
-  corner.dataset.suit = suitOf(card);
+  const [rank, suit] = isCard(card) ? [rankOf(card), suitOf(card)] : ["?", ""];
+  const corner = element("b", "", rank);
+  corner.dataset.suit = suit;
   const colour = "DH".includes(card[1]) ? "card red" : "card";
-  const face = element("div", colour, corner, element("i", "", suitOf(card)));
+  const face = element("div", colour, corner, element("i", "", suit));
   face.dataset.card = card;
   face.setAttribute("role", "img");
   face.setAttribute("aria-label", cardName(card));
@@ -32,28 +34,34 @@ function drawHand(table, hand, hasFreshCard) {
 // Insurance stays with the first half of a split hand, and so does a second stake until the split.
 function drawMoney(table, name) {
   const placeOf = (hand) => [hand, hand + "a", hand[0]].find((each) => table.hands.has(each));
-  const total = (byPlayer, isInsurance, part) => {
-    const sums = new Map(); // One currency is never added to another.
+  // Money is added up only if it has one currency, and one reason for coming back.
+  const totals = (byPlayer, isInsurance, part) => {
+    const sums = new Map();
     for (const [player, lines] of byPlayer) {
       const currency = table.currencies.get(player) ?? table.settlements.get(player).currency;
       for (const line of lines) {
         if (placeOf(line.hand) !== name || (line.kind === "insurance") !== isInsurance) continue;
-        sums.set(currency, (sums.get(currency) ?? 0) + line[part]);
+        const why = RETURNED_AS[line.outcome];
+        const key = `${why} ${currency}`;
+        sums.set(key, { why, currency, amount: (sums.get(key)?.amount ?? 0) + line[part] });
       }
     }
-    return [...sums].map(([currency, amount]) => amount && money(amount, currency));
+    return [...sums.values()].map((each) => ({ ...each, text: money(each.amount, each.currency) }));
   };
-  const drawPaid = (amount) => element("span", "paid", amount ? `pays ${amount}` : "lost");
+  const drawPaid = ({ why, amount, text }) =>
+    (why ? [why, `${text} back`] : [amount ? `pays ${text}` : "lost"]).map((words) =>
+      element("span", "paid", words),
+    );
   const paid = [...table.settlements].map(([player, { lines }]) => [player, lines]);
   return element(
     "div",
     "money",
-    total(table.wagers, false, "stake").map((amount) => element("span", "chip", amount)),
-    total(paid, false, "payout").map(drawPaid),
-    total(table.wagers, true, "stake").map((amount) =>
-      element("span", "insured", `insurance ${amount}`),
+    totals(table.wagers, false, "stake").map(({ text }) => element("span", "chip", text)),
+    totals(paid, false, "payout").flatMap(drawPaid),
+    totals(table.wagers, true, "stake").map(({ text }) =>
+      element("span", "insured", `insurance ${text}`),
     ),
-    total(paid, true, "payout").map(drawPaid),
+    totals(paid, true, "payout").flatMap(drawPaid),
   );
 }
 

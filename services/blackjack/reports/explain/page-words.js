@@ -39,12 +39,15 @@ const named = (text) => element("bdi", "", printable(text));
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const grouped = (whole) => String(whole).replace(/\B(?=(\d{3})+$)/g, ",");
 const rankOf = (card) => card[0].replace("T", "10");
-const cardName = (card) => rankOf(card) + SUIT_SIGNS[card[1]];
+const isCard = (card) => /^[A2-9TJQK][CDHS]$/.test(card);
+const cardName = (card) => (isCard(card) ? rankOf(card) + SUIT_SIGNS[card[1]] : "an unknown card");
+const moveText = (move) => MOVES[move] ?? "makes an unknown move";
 const handName = (name) => (name === "dealer" ? "The dealer" : `Hand ${name}`);
 const listed = (items) => LIST_FORMAT.format(items);
 
 // The space does not break, so that a figure keeps its currency.
 function money(minorUnits, currency) {
+  if (!Number.isInteger(minorUnits)) return "an unknown amount";
   const [unit, decimals] = CURRENCIES[currency];
   const digits = String(Math.abs(minorUnits)).padStart(decimals + 1, "0");
   const point = digits.length - decimals;
@@ -54,6 +57,7 @@ function money(minorUnits, currency) {
 
 function scoreText(hand) {
   if (!data.shuffle || !hand.cards.length) return "cards that are not all in the record";
+  if (!hand.cards.every(isCard)) return "an unknown total";
   if (hand.isBlackjack) return "blackjack";
   if (hand.total > 21) return `${hand.total}, bust`;
   return hand.isSoft && hand.total < 21 ? `soft ${hand.total}` : String(hand.total);
@@ -78,7 +82,7 @@ const SENTENCES = {
   },
   hand_moved({ hand, move, by }, table) {
     const on = move === "split" ? "" : ` on ${scoreText(table.hand(hand))}`;
-    return `Hand ${hand} ${MOVES[move]}${on}, ${MOVERS[by]}.`;
+    return `Hand ${hand} ${moveText(move)}${on}, ${MOVERS[by] ?? "for an unknown reason"}.`;
   },
   card_dealt: ({ hand, card }, table) =>
     `${handName(hand)} gets ${cardName(card)}, and has ${scoreText(table.hand(hand))}.`,

@@ -23,6 +23,7 @@ from blackjack.log.stored import parse_line
 from blackjack.reports.explain.narrator import Step
 from blackjack.reports.explain.proof import UNSTIRRED, Proof
 from blackjack.reports.explain.reader import Reader
+from blackjack.reports.explain.signed import LogCheck
 from blackjack.reports.explain.story import Story, tell
 from blackjack.transparency.entries import SLIP_LIST_MAX
 from blackjack_contracts.fields import Json, Move
@@ -39,7 +40,7 @@ def page_of(
     lines: Sequence[bytes],
     config: Json | None,
     player: str | None = None,
-    receipt: str | None = None,
+    check: LogCheck | None = None,
     log_key: str | None = None,
 ) -> str:
     """The page that is fit to hand to `player`, or with none to anyone.
@@ -50,7 +51,10 @@ def page_of(
     first = parse_line(lines[0])
     record = [mark_line(first["table"], first["seq"], config), *lines]
     found = find_round(enumerate(record, 1), Wanted(round=first["round_id"]))
-    return round_page(tell(found, Reader(player), Period()), receipt, log_key)
+    story = tell(found, Reader(player), Period())
+    if check is None:
+        return round_page(story)
+    return round_page(check.applied_to(story), check.receipt, log_key)
 
 
 def round_page(story: Story, receipt: str | None = None, log_key: str | None = None) -> str:

@@ -1,0 +1,84 @@
+"""Whether the signed log holds a round, in words that are fit for a player.
+
+The check holds, fails or could not be made. No sentence names the log's address or another bettor.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from blackjack.common.errors import CannotRun
+from blackjack.reports.explain.story import Story
+from blackjack.transparency.reader import SignedLog
+from blackjack.transparency.receipts import Claim, NoReceipt, NotSignedYet, claim_of, prove
+from blackjack_contracts.receipts.notes import VerifierKey
+from blackjack_contracts.receipts.text import NotProven
+from blackjack_contracts.versions import UpgradeNeeded
+
+
+@dataclass(frozen=True, slots=True)
+class LogCheck:
+    standing: str  # verified, unproved or faulty, as a story's.
+    says: str = ""
+    receipt: str | None = None  # If the log holds the round, and the player has a part in it.
+    error: Exception | None = None  # For the operator's eyes.
+
+    def applied_to(self, story: Story) -> Story:
+        """The check can lower a story's standing, and never raises it."""
+        if self.standing == "faulty":
+            judgement = story.judgement if story.standing == "faulty" else _CONTRADICTED
+            findings = [self.says, *story.findings]
+            return replace(story, standing="faulty", judgement=judgement, findings=findings)
+        if self.standing == "verified" or story.standing == "faulty":
+            return story
+        rest = story.judgement if story.standing == "unproved" else _AGREES_WITH_ITSELF
+        return replace(story, standing="unproved", judgement=f"{self.says} {rest}")
+
+
+def _unchecked(why: str) -> LogCheck:
+    return LogCheck("unproved", f"The round was not checked against the house's signed log: {why}.")
+
+
+_CONTRADICTED = "The house's signed log does not confirm this round."
+_AGREES_WITH_ITSELF = "The cards and payouts shown do follow from the rules and the shuffle."
+
+NOT_SIGNED_YET = _unchecked("it has not been signed yet")
+UNREADABLE = _unchecked("the log could not be read")
+_WRONG_KEY = _unchecked("the log is not signed by the key that was given for it")
+_TOO_NEW = _unchecked("the log was written by a later release")
+_INCOMPLETE = _unchecked("that needs the round's start and its table's rules")
+_DIFFERS = LogCheck("faulty", "The log has another history of this round, or is damaged.")
+
+
+def check_against_log(
+    extract: Iterable[bytes], player: str | None, location: str, key: str
+) -> LogCheck:
+    claim = claim_to_check(extract, player)
+    return claim if isinstance(claim, LogCheck) else check_claim(claim, location, key)
+
+
+def claim_to_check(extract: Iterable[bytes], player: str | None) -> Claim | LogCheck:
+    """The step that reads the round. It gives the result itself if there is nothing to look up."""
+    try:
+        return claim_of(extract, player)
+    except NotSignedYet:
+        return NOT_SIGNED_YET
+    except NoReceipt:
+        return _INCOMPLETE
+
+
+def check_claim(claim: Claim, location: str, key: str) -> LogCheck:
+    """The step that reads the log."""
+    is_signed = False  # Until the signature holds, the log proves nothing against the round.
+    try:
+        log = SignedLog(location, VerifierKey.parse(key))
+        is_signed = True
+        receipt = prove(claim, log)
+    except NotSignedYet:
+        return NOT_SIGNED_YET
+    except CannotRun as error:
+        return replace(UNREADABLE, error=error)
+    except UpgradeNeeded as error:
+        return replace(_TOO_NEW, error=error)
+    except NotProven as error:
+        return replace(_DIFFERS if is_signed else _WRONG_KEY, error=error)
+    return LogCheck("verified", receipt=receipt.decode() if receipt else None)
