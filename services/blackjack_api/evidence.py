@@ -5,11 +5,11 @@ the signed log. So a crowd of requests takes bounded memory, and a log that hang
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -35,8 +35,6 @@ LOG_SECONDS_MAX = 8  # With the wait for a thread. Then a page says that the log
 ANSWER_SECONDS_MAX = 45  # For a whole page or receipt. A proxy usually gives up after 60.
 CHUNK_EVENTS = 256  # An extract is sent in parts of about 100 KB, so a slow reader holds no more.
 
-_Result = TypeVar("_Result")
-
 
 class LogAddress(NamedTuple):
     location: str
@@ -52,9 +50,6 @@ class _StoredRound(NamedTuple):
     @property
     def mark(self) -> bytes:
         return mark_line(self.table.table_id, self.first, self.config)
-
-    def lines(self, connection: Connection) -> list[bytes]:
-        return list(queries.lines_of(connection, self.table, self.first, self.last))
 
 
 class Evidence:
@@ -84,7 +79,8 @@ class Evidence:
 
     async def extract(self, round_id: str, player: str | None) -> AsyncIterator[bytes]:
         """It is refused here or not at all. A later failure breaks off the answer."""
-        round_ = await self._read(lambda connection: _stored(connection, round_id, player))
+        async with _in_time():
+            round_ = await self._extractor.run(partial(self._find, round_id, player))
         if player is not None:
             advice = "An extract holds every bettor's bets. A player can have /page and /receipt."
             raise Refused(403, advice, "player")
@@ -94,15 +90,9 @@ class Evidence:
         yield round_.mark + b"\n"
         for first in range(round_.first, round_.last + 1, CHUNK_EVENTS):
             part = round_._replace(first=first, last=min(first + CHUNK_EVENTS - 1, round_.last))
-            yield b"\n".join([*await self._read(part.lines), b""])
-
-    async def _read(self, query: Callable[[Connection], _Result]) -> _Result:
-        def read() -> _Result:
-            with self._database.snapshot() as connection:
-                return query(connection)
-
-        async with _in_time():
-            return await self._extractor.run(read)
+            async with _in_time():
+                lines = await self._extractor.run(partial(self._lines, part))
+            yield b"\n".join([*lines, b""])
 
     async def _check(self, round_id: str, player: str | None, log: LogAddress) -> LogCheck:
         claim = await self._builders.run(partial(self._claim, round_id, player))
@@ -118,18 +108,23 @@ class Evidence:
         return check
 
     def _claim(self, round_id: str, player: str | None) -> Claim | LogCheck:
-        with self._database.snapshot() as connection:
-            round_ = _stored(connection, round_id, player)
-            lines = round_.lines(connection)
-        return signed.claim_to_check([round_.mark, *lines], player)
+        round_ = self._find(round_id, player)
+        return signed.claim_to_check([round_.mark, *self._lines(round_)], player)
 
     def _page(self, round_id: str, player: str | None, check: LogCheck | None) -> str:
         with self._database.snapshot() as connection:
             round_ = _stored(connection, round_id, player)
-            lines = round_.lines(connection)
-            if player is not None:
-                lines += late_lines(connection, round_.table, round_id, player)
+            late = list(late_lines(connection, round_.table, round_id, player)) if player else []
+        lines = self._lines(round_) + late
         return page_of(lines, round_.config, player, check, self._log and self._log.key)
+
+    def _find(self, round_id: str, player: str | None) -> _StoredRound:
+        with self._database.snapshot() as connection:
+            return _stored(connection, round_id, player)
+
+    def _lines(self, round_: _StoredRound) -> list[bytes]:
+        snapshot = self._database.snapshot
+        return list(queries.lines_in_steps(snapshot, round_.table, round_.first, round_.last))
 
 
 def _stored(connection: Connection, round_id: str, player: str | None) -> _StoredRound:

@@ -17,6 +17,10 @@ _KINDS = {
     "seed": "The house's seed is withheld, was known before, or is not the one it committed to.",
     "card": "The cards are not those of the shuffle.",
 }
+_IN_THE_RECORD = {
+    "seed": _KINDS["seed"],
+    "log": "The signed log does not confirm the record, or is not signed by the given key.",
+}
 _OTHER = "The record has a step or an amount that the rules don't give."
 
 
@@ -26,6 +30,12 @@ def plain_faults(findings: list[Finding], proof: Proof | None, payouts: list[Pay
     kinds = [each.kind for each in findings if not (each.kind == "card" and cards)]
     rest = [_KINDS.get(kind, _OTHER) for kind in kinds if kind in _KINDS or not (cards or amounts)]
     return list(dict.fromkeys([*cards, *amounts, *rest]))
+
+
+def record_faults(findings: list[Finding]) -> list[str]:
+    """For findings anywhere in the record that the round comes from."""
+    kinds = sorted({finding.kind for finding in findings})
+    return [_IN_THE_RECORD.get(k, f"The audit has a finding of the kind “{k}”.") for k in kinds]
 
 
 def _wrong_cards(proof: Proof) -> Iterator[str]:

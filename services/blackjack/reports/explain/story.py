@@ -7,7 +7,7 @@ from blackjack.audit.verify import verify
 from blackjack.log.period import Period
 from blackjack.log.rounds import RecordedRound
 from blackjack.log.search import FoundRound
-from blackjack.reports.explain.faults import plain_faults
+from blackjack.reports.explain.faults import plain_faults, record_faults
 from blackjack.reports.explain.narrator import Narrator, Step
 from blackjack.reports.explain.payouts import Payout
 from blackjack.reports.explain.proof import Proof, proof_of
@@ -43,7 +43,7 @@ def tell(found: FoundRound, reader: Reader, clock: Period, whole: Verdict | None
         findings = plain_faults(faults, proof, narrator.payouts)
     elif whole and (faults := whole.findings):
         standing, judgement = "faulty", _FAULTY_RECORD
-        findings = [f"The audit has a finding of the kind “{kind}”." for kind in _kinds(faults)]
+        findings = record_faults(faults)
     elif whole and whole.result == "upgrade":
         standing, judgement = "unproved", "Only a later release can check the rest of the record."
     if whole and whole.signed_log and standing != "faulty":
@@ -64,10 +64,6 @@ def tell(found: FoundRound, reader: Reader, clock: Period, whole: Verdict | None
 
 _FAULTY = "The record of this round is not what the rules and the shuffle give."
 _FAULTY_RECORD = "The round agrees with itself, but the record that it comes from fails the audit."
-
-
-def _kinds(findings: list[Finding]) -> list[str]:
-    return sorted({finding.kind for finding in findings})
 
 
 def _judgement(round_: RecordedRound, verdict: Verdict) -> tuple[str, str]:
