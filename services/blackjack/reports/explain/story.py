@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from blackjack.audit.verdict import Finding, Verdict
+from blackjack.audit.verdict import Verdict
 from blackjack.audit.verify import verify
 from blackjack.log.period import Period
 from blackjack.log.rounds import RecordedRound
