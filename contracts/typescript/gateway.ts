@@ -2,6 +2,7 @@
 //   npm ci && npm run build && npm start -- localhost:9092
 import { randomUUID } from "node:crypto";
 import { Kafka, Partitioners, logLevel } from "kafkajs";
+import "./codecs.js";
 import type { Command } from "./generated/command.js";
 import type { Event } from "./generated/event.js";
 
@@ -76,6 +77,7 @@ try {
       if (event.v > 1) return failed(new Error("An event is of a later format: upgrade."));
       if (event.table === table) await answer(event).then((done) => done && settled(), failed);
     };
+    consumer.on(consumer.events.CRASH, ({ payload }) => payload.restart || failed(payload.error));
     consumer.run({ eachMessage }).catch(failed);
   });
 } finally {
