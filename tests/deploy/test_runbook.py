@@ -119,6 +119,18 @@ async def site(casino):
             await site.next.__aexit__()
 
 
+async def a_new_wallet_catches_up(site, heads):
+    exporting, reading = steps_of("Trimming")[1].replace("wallet.db", "new.db").split(" | ")
+    failing = exporting.replace("$ARCHIVE", "mistyped")
+    assert "may be cut short" in await site.run(f"{failing} | {reading}", status=2)
+    # The wallet replaces the shell, so that it is the process that gets the signal.
+    script = f"exec {reading.strip()} < <{exporting}"
+    async with site.running(script, stderr=subprocess.PIPE) as process:
+        assert b"caught up" in await asyncio.wait_for(process.stderr.readline(), 120)
+    with Wallet(site.folder / "new.db") as wallet:
+        assert wallet.position.seqs == heads
+
+
 async def test_growing_loses_nothing_and_every_reader_goes_on(site):
     service = await site.casino.serve("--snapshot-every", 1)
     async with site.casino.client() as client, site.starting(WALLET), site.starting(site.api):
@@ -133,6 +145,7 @@ async def test_growing_loses_nothing_and_every_reader_goes_on(site):
     assert len(await events_of(site.casino)) < len(client.lines)
     before, signed = client.lines, (site.folder / "log/checkpoint").read_bytes()
     assert await service.stop() == 0
+    await a_new_wallet_catches_up(site, {each["table"]: each["seq"] for each in client.events})
 
     (restoring,), (_, rewinding) = steps_of("Growing"), steps_of("Restoring after a loss")
     await site.run(restoring)
@@ -193,9 +206,13 @@ async def test_after_a_loss_every_cent_is_accounted_for_and_readers_stop_at_the_
         await site.until_paid(client)
     paid_after = {e["round_id"]: e["payout"] - e["staked"] for e in client.of("player_settled")}
     assert site.wallet.balance("p") == DEPOSIT + sum((paid_after | paid_before).values())
-    listed = json_lines(await site.run(steps_of("After a fork")[0]))
-    unrecorded = sum(each["released"] - each["recorded"] for each in listed)
+    listing, booking = steps_of("Booking a wallet's differences")
+    listed = json_lines(await site.run(listing))
+    unrecorded = sum(each["amount"] for each in listed)
     assert site.wallet.balance("p") == DEPOSIT + audited_gains(client.lines)["p"] + unrecorded
+    for each in listed[-1:]:  # Every lost round may have been a push.
+        await site.run(f"NUMBER={each['number']}; {booking}")
+    assert await site.run(listing) == ""
 
     await site.run(ARCHIVER)  # It had not read past the copy.
     for reader in ("blackjack archive write --to fuller", site.api, NOTARY):

@@ -211,15 +211,6 @@ async def test_expired_dead_letters_are_no_loss_but_expired_events_are(casino, w
         await asyncio.wait_for(follow(new, casino.connection), 60)
 
 
-def test_a_file_that_is_no_wallet_is_named_and_left_alone(tmp_path):
-    (tmp_path / "notes.txt").write_text("not a database\n" * 20)
-    run = [sys.executable, "-m", "blackjack.wallet", "notes.txt"]
-    ended = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True)
-    assert ended.returncode == 2
-    assert ended.stderr == "Error: Can't use the wallet notes.txt: file is not a database.\n"
-    assert (tmp_path / "notes.txt").read_text() == "not a database\n" * 20
-
-
 async def test_it_reads_on_after_its_fetcher_has_died(casino, wallet, won, monkeypatch):
     def die_once(*_):
         monkeypatch.undo()

@@ -1,5 +1,6 @@
 import ast
 import json
+import os
 import sqlite3
 from contextlib import closing
 from hashlib import sha256
@@ -10,7 +11,7 @@ import pytest
 
 import blackjack.wallet
 from blackjack.runtime.intake import Refusal
-from blackjack.wallet.ledger import Delivery, Wallet
+from blackjack.wallet.ledger import Delivery, NotCompared, Wallet
 from blackjack_contracts import PlaceBet, parse_command, parse_event
 from blackjack_contracts.money import Funded, Gap
 from tests.support.records import play_record
@@ -166,11 +167,77 @@ def test_repeats_are_passed_over_and_another_history_stops_it(wallet, won):
             wallet.apply(hashed([json.dumps(last | changes).encode()], first=1000))
 
 
-def test_after_a_rewind_nothing_is_paid_twice_and_what_the_record_lost_is_listed(wallet, won):
+def reread(wallet, lines):
+    wallet.rewind()
+    wallet.apply(hashed(lines))
+    wallet.mark_caught_up(wallet.last_rewind)
+
+
+@pytest.fixture
+def paid(wallet, won):
     wallet.take(bet_of(won))
     wallet.apply(hashed(won.lines))
-    wallet.rewind()
-    wallet.apply(hashed(won.lines[:2]))
-    assert wallet.differences() == [(bet_of(won), 5000, 2000)]
-    wallet.apply(hashed(won.lines))
-    assert (wallet.balance("p"), wallet.differences()) == (8000, [])
+    return wallet
+
+
+def test_after_a_rewind_nothing_is_paid_twice(paid, won):
+    reread(paid, won.lines)
+    assert (paid.balance("p"), paid.differences()) == (8000, [])
+
+
+def test_what_the_record_lost_is_listed_under_one_number_until_it_is_booked(paid, won):
+    reread(paid, won.lines[:2])
+    assert paid.differences() == paid.differences() == [(1, bet_of(won), "EUR", 5000, 2000, 3000)]
+    paid.mark_booked(1)
+    paid.mark_booked(1)
+    assert (paid.balance("p"), paid.differences()) == (8000, [])
+
+
+def test_differences_are_refused_until_the_latest_rewind_has_caught_up(paid, won):
+    with pytest.raises(NotCompared, match="never rewound"):
+        paid.differences()
+    reread(paid, won.lines)
+    earlier = paid.last_rewind
+    paid.rewind()
+    paid.mark_caught_up(earlier)  # By a consumer that was still on the old topics.
+    with pytest.raises(NotCompared, match="has not read the whole record"):
+        paid.differences()
+
+
+@pytest.mark.parametrize(("is_booked", "left"), [(True, [2]), (False, [1, 2])])
+def test_a_second_loss_gives_no_new_number_to_the_first_ones_difference(paid, won, is_booked, left):
+    reread(paid, won.lines[:2])
+    (first,) = paid.differences()
+    if is_booked:
+        paid.mark_booked(first.number)
+    again = single_table("A A 7 K K T").bet({"1": 500, "2": 500}, id="again")
+    assert paid.take(bet_of(again))
+    paid.apply(hashed(again.lines))
+    reread(paid, won.lines[:2])
+    amounts = {each.number: each.amount for each in paid.differences()}
+    assert amounts == {number: {1: 3000, 2: 1500}[number] for number in left}
+
+
+def test_a_booking_is_reversed_when_a_fuller_copy_brings_its_round_back(paid, won):
+    reread(paid, won.lines[:2])
+    paid.mark_booked(paid.differences()[0].number)
+    reread(paid, won.lines)
+    assert paid.differences() == [(2, bet_of(won), "EUR", 5000, 5000, -3000)]
+
+
+@pytest.mark.parametrize("number", [0, 1, 10**30])
+def test_a_difference_that_was_never_listed_cannot_be_marked_as_booked(paid, won, number):
+    reread(paid, won.lines[:2])
+    with pytest.raises(ValueError, match="has been listed"):
+        paid.mark_booked(number)
+    assert len(paid.differences()) == 1
+
+
+def test_the_ledger_and_its_side_files_are_closed_to_other_users(tmp_path):
+    before = os.umask(0o022)
+    try:
+        with Wallet(tmp_path / "wallet.db"):
+            modes = {each.name: each.stat().st_mode & 0o777 for each in tmp_path.iterdir()}
+    finally:
+        os.umask(before)
+    assert modes == dict.fromkeys(["wallet.db", "wallet.db-wal", "wallet.db-shm"], 0o640)

@@ -3,8 +3,12 @@
 import asyncio
 import json
 import logging
+import os
 import signal
+import socket
 import sqlite3
+import threading
+import time
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -15,8 +19,10 @@ from blackjack_contracts import Connection
 from blackjack_contracts.client import ClientError
 from blackjack_contracts.money import Gap
 
-from .consumer import catch_up, follow
-from .ledger import Wallet
+from .consumer import catch_up, follow, log, whole_export
+from .ledger import NotCompared, Wallet
+
+STOP_SECONDS_MAX = 8  # After a signal. Docker kills a process after 10 s, and Kubernetes after 30.
 
 _ADVICE = (
     "If the topics were restored, start it with --rewind. If they were trimmed past it, "
@@ -28,15 +34,40 @@ class Stopped(click.ClickException):
     exit_code = 2
 
 
-@click.command()
+class _Command(click.Command):
+    """It refuses a flag that would have no effect."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        rest = super().parse_args(ctx, args)
+        flags = [each.opts[0] for each in given if isinstance(each, click.Option)]
+        for flag in flags:
+            if flags.count(flag) > 1:
+                raise click.UsageError(f"Give {flag} only once.", ctx)
+            if flag in ("--differences", "--booked") and len(set(flags)) > 1:
+                other = next(each for each in flags if each != flag)
+                raise click.UsageError(f"{flag} can't be combined with {other}.", ctx)
+        return rest
+
+
+@click.command(cls=_Command)
 @click.argument("file", type=click.Path(dir_okay=False))
 @click.option("--kafka-bootstrap", envvar="BLACKJACK_KAFKA_BOOTSTRAP", default="localhost:9092")
 @click.option("--topic-prefix", envvar="BLACKJACK_TOPIC_PREFIX", default="blackjack")
 @click.option("--rewind", is_flag=True, help="Read restored topics from their start.")
 @click.option(
-    "--catch-up", "export", type=click.File("rb"), help="First read this export of the archive."
+    "--catch-up",
+    "export",
+    type=click.File("rb"),
+    help="First read this export of the archive, whose last line must be END.",
 )
-@click.option("--differences", is_flag=True, help="Only list what was paid on lost events.")
+@click.option("--differences", is_flag=True, help="Only list what is to book after a rewind.")
+@click.option(
+    "--booked",
+    type=int,
+    metavar="NUMBER",
+    help="Only note that the differences up to this number are booked.",
+)
 def main(
     file: str,
     kafka_bootstrap: str,
@@ -44,6 +75,7 @@ def main(
     rewind: bool,
     export: BinaryIO | None,
     differences: bool,
+    booked: int | None,
 ) -> None:
     """Pay the tables' settlements into the SQLite FILE, until Ctrl-C.
 
@@ -51,22 +83,29 @@ def main(
     Example:
       python -m blackjack.wallet wallet.db --kafka-bootstrap localhost:9092
     """
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    connection = Connection(kafka_bootstrap, topic_prefix)
     try:
-        with suppress(KeyboardInterrupt), Wallet(file) as wallet:
-            if differences:
-                _list_differences(wallet)
-                return
+        if differences:
+            _list_differences(file)
+        elif booked is not None:
+            _mark_booked(file, booked)
+        else:
+            _pay(file, Connection(kafka_bootstrap, topic_prefix), rewind, export)
+    except sqlite3.Error as error:
+        raise Stopped(f"Can't use the wallet {file}: {error}.") from None
+
+
+def _pay(file: str, connection: Connection, rewind: bool, export: BinaryIO | None) -> None:
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    _stop_at_a_signal()
+    try:
+        with suppress(KeyboardInterrupt), Wallet(file, create=not rewind) as wallet:
             if rewind:
                 wallet.rewind()
             if export:
-                asyncio.run(catch_up(wallet, connection, export))
+                asyncio.run(catch_up(wallet, connection, whole_export(export)))
             asyncio.run(follow(wallet, connection))
-    except sqlite3.Error as error:
-        raise Stopped(f"Can't use the wallet {file}: {error}.") from None
     except (Gap, OffsetOutOfRangeError) as error:
         cause = error if isinstance(error, Gap) else "Kafka does not hold its position."
         raise Stopped(f"The wallet stopped, with nothing half applied. {cause} {_ADVICE}") from None
@@ -74,10 +113,49 @@ def main(
         raise Stopped(f"The wallet stopped, with nothing half applied. {error}") from None
 
 
-def _list_differences(wallet: Wallet) -> None:
-    for command, released, recorded in wallet.differences():
-        named = command.model_dump(include={"id", "table", "round_id", "player"})
-        click.echo(json.dumps(named | {"released": released, "recorded": recorded}))
+def _stop_at_a_signal() -> None:
+    """Stop in good order if that is quick, and otherwise just exit, which the ledger survives.
+
+    The limit needs a thread, since Python runs no signal handler while SQLite waits for a lock.
+    """
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    signal.set_wakeup_fd(sender.detach())
+
+    def exit_when_overdue() -> None:
+        receiver.recv(1)
+        time.sleep(STOP_SECONDS_MAX)
+        os._exit(0)
+
+    threading.Thread(target=exit_when_overdue, daemon=True).start()
+
+
+def _list_differences(file: str) -> None:
+    try:
+        with Wallet(file, create=False) as wallet:
+            differences = wallet.differences()
+    except NotCompared as error:
+        raise Stopped(f"Can't list the differences of the wallet {file}. {error}") from None
+    for difference in differences:
+        fields = difference._asdict()
+        named = fields.pop("command").model_dump(include={"id", "table", "round_id", "player"})
+        click.echo(json.dumps({"number": difference.number} | named | fields))
+    if differences:
+        last = differences[-1].number
+        click.echo(f"Book each amount under its number. Then run with --booked {last}.", err=True)
+    else:
+        click.echo("The last rewind has left nothing to book.", err=True)
+
+
+def _mark_booked(file: str, number: int) -> None:
+    try:
+        with Wallet(file, create=False) as wallet:
+            wallet.mark_booked(number)
+    except ValueError as error:
+        raise Stopped(str(error)) from None
+    click.echo(f"The differences up to number {number} will not be listed again.", err=True)
 
 
 if __name__ == "__main__":

@@ -7,14 +7,14 @@ have moved money. Here any error that it logs stops the wallet, which resumes fr
 import asyncio
 import codecs
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from itertools import islice
 from typing import Any, NoReturn
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, structs
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaConnectionError, KafkaError
 from faststream import AckPolicy
 from faststream.kafka import KafkaBroker, TopicPartition
 from faststream.message import StreamMessage
@@ -22,13 +22,18 @@ from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLS
 
 from blackjack_contracts import Connection, DeadLetter, parse_event
 from blackjack_contracts.client import Client, ClientError
+from blackjack_contracts.money import Gap
 
 from .ledger import Delivery, Wallet
 
 BATCH_RECORDS_MAX = 1000  # Gateways wait for the file while a batch is applied.
 SILENCE_MS_MAX = 3000  # aiokafka would wait 40 s on a hung broker or a dead connection.
+CALL_SECONDS_MAX = 30  # For a call of several requests. Kafka takes 10 s to replace a broker.
+CLOSE_SECONDS_MAX = 2  # Nothing is lost if a connection is not closed in good order.
+RETRY_SECONDS = 1  # Between attempts to reach Kafka again.
 FETCH_BYTES = 1_048_576  # From each broker: little enough to arrive within that time.
 POLL_MS = 25  # FastStream sleeps this long again after an empty poll, so keep it short.
+END_MARK = b"END"  # The last line of a whole export, which the operator adds.
 
 _LOGINS = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
 
@@ -49,32 +54,109 @@ class _Tripwire:
             self.error.set_result(exc_info if is_error else RuntimeError(message))
 
 
+class _Goal:
+    """The end of the events topic when the wallet started. Once there, it has caught up."""
+
+    def __init__(self, wallet: Wallet, rewind: int, ends: _Offsets) -> None:
+        self._wallet, self._rewind, self._ends = wallet, rewind, ends
+
+    async def check(self, consumer: AIOKafkaConsumer) -> None:
+        """The ledger's position can't tell, since a topic ends with a transaction's marker."""
+        for place, end in self._ends.items():
+            if await consumer.position(structs.TopicPartition(*place)) < end:
+                return
+        if self._ends:
+            self._ends = {}
+            advice = " Now list what to book, with --differences."
+            is_first = self._wallet.mark_caught_up(self._rewind)
+            log.info("The wallet has caught up.%s", advice if is_first else "")
+
+
 async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
     """Keep the wallet up to date, until cancelled or until an error, which is raised."""
+    rewind = wallet.last_rewind  # Before the position, in case another process rewinds meanwhile.
     starts = await _starting_offsets(wallet, connection)
+    async with Client(connection) as client:  # It starts at the present end.
+        ends = {(connection.topics.events, n): end for n, end in client.position.events.items()}
+    if any(starts[place] > end for place, end in ends.items()):
+        raise Gap("Kafka does not hold its position.")
+    goal = _Goal(wallet, rewind, ends)
     while True:
-        await _follow_until_cut_off(wallet, connection, starts)
+        await _follow_until_cut_off(wallet, connection, starts, goal)
+        log.warning("The wallet is cut off from Kafka, and will go on when a broker answers.")
         starts = {}
         while not starts:
+            await asyncio.sleep(RETRY_SECONDS)
             with suppress(ClientError):  # Kafka is down, and the wallet waits for it.
                 starts = await _starting_offsets(wallet, connection)
-            await asyncio.sleep(0 if starts else SILENCE_MS_MAX / 1000)
 
 
 async def catch_up(wallet: Wallet, connection: Connection, export: Iterable[bytes]) -> None:
-    """Apply the trimmed events from an archive's export, and go on where the topic now begins."""
-    lines = filter(None, (line.removeprefix(codecs.BOM_UTF8).strip() for line in export))
+    """Apply the trimmed events from an archive's export, and go on where the topic now begins.
+
+    The position moves only if the export reaches the first event that each trimmed partition
+    still has. An export that is cut short must raise an error: see `whole_export`.
+    """
+    firsts = await _first_events_after_a_trim(wallet, connection)
+    unmet = {sha256(record.value).hexdigest() for record in firsts}
+    lines = _stripped(export)
     while some := list(islice(lines, BATCH_RECORDS_MAX)):
-        wallet.catch_up([(parse_event(line), sha256(line).hexdigest()) for line in some], {})
-    topic = connection.topics.events
-    starts = await _starting_offsets(wallet, connection)
-    async with AIOKafkaConsumer(**connection.options()) as consumer:
-        places = [structs.TopicPartition(*place) for place in starts if place[0] == topic]
-        firsts = await consumer.beginning_offsets(places)
-    wallet.catch_up([], {p.partition: max(first, starts[p]) for p, first in firsts.items()})
+        events = [(parse_event(line), sha256(line).hexdigest()) for line in some]
+        wallet.catch_up(events, {})
+        unmet.difference_update(digest for _, digest in events)
+    if unmet:
+        raise ValueError(
+            f"The export ends before the topic {connection.topics.events} begins. "
+            "Export the whole archive again, and check that it is this topic's archive."
+        )
+    wallet.catch_up([], {record.partition: record.offset for record in firsts})
 
 
-async def _follow_until_cut_off(wallet: Wallet, connection: Connection, starts: _Offsets) -> None:
+def whole_export(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """The lines before the end mark. Without one, a failed export would look like a whole one."""
+    line = b""
+    for line in _stripped(lines):
+        if line != END_MARK:
+            yield line
+    if line != END_MARK:
+        raise ValueError(
+            "The export may be cut short, since its last line is not END. Run: (blackjack audit "
+            "export ARCHIVE && echo END) | python -m blackjack.wallet FILE --catch-up -"
+        )
+
+
+def _stripped(lines: Iterable[bytes]) -> Iterator[bytes]:
+    return filter(None, (line.removeprefix(codecs.BOM_UTF8).strip() for line in lines))
+
+
+async def _first_events_after_a_trim(
+    wallet: Wallet, connection: Connection
+) -> list[ConsumerRecord]:
+    """The oldest event of each partition that was trimmed past the wallet's position."""
+    starts, topic = await _starting_offsets(wallet, connection), connection.topics.events
+    places = [structs.TopicPartition(*place) for place in starts if place[0] == topic]
+    consumer = AIOKafkaConsumer(
+        **connection.options(),
+        request_timeout_ms=SILENCE_MS_MAX,
+        auto_offset_reset="earliest",
+        isolation_level="read_committed",
+    )
+    try:
+        async with asyncio.timeout(CALL_SECONDS_MAX):
+            await consumer.start()
+            beginnings = await consumer.beginning_offsets(places)
+            trimmed = [place for place in places if beginnings[place] > starts[place]]
+            consumer.assign(trimmed)
+            return [await consumer.getone(place) for place in trimmed]
+    except TimeoutError:
+        raise ClientError(f"Kafka did not give the first events of {topic} in time.") from None
+    finally:
+        await _close(consumer.stop())
+
+
+async def _follow_until_cut_off(
+    wallet: Wallet, connection: Connection, starts: _Offsets, goal: _Goal
+) -> None:
     tripwire = _Tripwire()
     broker = KafkaBroker(
         connection.bootstrap.split(","),
@@ -104,27 +186,57 @@ async def _follow_until_cut_off(wallet: Wallet, connection: Connection, starts: 
         if not tripwire.error.done():
             wallet.apply(_deliveries(records, connection.topics.events))
 
+    async def check_goal() -> None:
+        try:
+            if not tripwire.error.done():
+                await goal.check(consumer)
+        except Exception as error:  # FastStream would start its polling again.
+            tripwire.log(logging.ERROR, "", exc_info=error)
+
     try:
-        await broker.start()
+        try:
+            async with asyncio.timeout(CALL_SECONDS_MAX):
+                await broker.start()
+        except (KafkaConnectionError, TimeoutError):
+            return
         consumer: AIOKafkaConsumer = subscriber.consumer
         for place in consumer.assignment():  # Its first poll comes only when we next wait.
             consumer.seek(place, starts[place])
+        _before_each_poll(consumer, check_goal)
         while not tripwire.error.done() and await _is_reading(consumer):
             await asyncio.wait([tripwire.error], timeout=SILENCE_MS_MAX / 1000)
         if tripwire.error.done():
             raise tripwire.error.result()
     finally:
-        with suppress(ExceptionGroup):  # Only now does it tell of a dead fetcher.
-            await broker.stop()
+        await _close(broker.stop())
+
+
+def _before_each_poll(consumer: AIOKafkaConsumer, hook: Callable[[], Awaitable[None]]) -> None:
+    """Only then is all before the consumer's position applied. FastStream has no such hook."""
+    poll = consumer.getmany
+
+    async def hook_and_poll(**options: Any) -> Any:
+        await hook()
+        return await poll(**options)
+
+    consumer.getmany = hook_and_poll
 
 
 async def _is_reading(consumer: AIOKafkaConsumer) -> bool:
     """aiokafka forgets the bootstrap addresses, and its fetcher can die without a word."""
     try:
-        await consumer.topics()
-    except KafkaError:
+        async with asyncio.timeout(CALL_SECONDS_MAX):
+            await consumer.topics()
+    except (KafkaError, TimeoutError):
         return False
     return not consumer._fetcher.error_future.done()  # There is no public way to ask.
+
+
+async def _close(closing: Awaitable[None]) -> None:
+    """In a task of its own, since closing may hang, or raise the error of a dead fetcher."""
+    task = asyncio.ensure_future(closing)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    await asyncio.wait([task], timeout=CLOSE_SECONDS_MAX)
 
 
 async def _starting_offsets(wallet: Wallet, connection: Connection) -> _Offsets:

@@ -9,8 +9,9 @@ Since an id is released once, the events can be read again from the start: see `
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from os import PathLike
+from contextlib import contextmanager, suppress
+from os import PathLike, fspath
+from pathlib import Path
 from typing import NamedTuple, Self, cast
 
 from blackjack_contracts import DeadLetter, Event, PlaceBet, RoundEnded, money, parse_command
@@ -18,6 +19,7 @@ from blackjack_contracts.client import Position
 from blackjack_contracts.money import Funded, Gap
 
 LOCK_SECONDS_MAX = 30.0  # How long to wait for another process's transaction.
+FILE_MODE = 0o660  # Closed to other users. SQLite gives its -wal and -shm files the same mode.
 VERSION = 1
 
 _SCHEMA = f"""
@@ -42,6 +44,13 @@ CREATE TABLE IF NOT EXISTS rereads (  -- What was released before a rewind, as t
     id TEXT PRIMARY KEY, round_id TEXT NOT NULL, command BLOB NOT NULL, released INTEGER, why TEXT
 );
 CREATE INDEX IF NOT EXISTS reread_by_round ON rereads (round_id) WHERE released IS NULL;
+CREATE TABLE IF NOT EXISTS rewinds (number INTEGER PRIMARY KEY, has_caught_up INTEGER NOT NULL);
+-- Release 0.2.0 did not note its rewinds, so one that it made counts as unfinished.
+INSERT OR IGNORE INTO rewinds SELECT 1, FALSE FROM rereads LIMIT 1;
+CREATE TABLE IF NOT EXISTS bookings (  -- Every difference that was ever listed.
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL, recorded INTEGER NOT NULL,
+    amount INTEGER NOT NULL, is_booked INTEGER NOT NULL DEFAULT FALSE
+);
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
@@ -57,19 +66,30 @@ class Delivery(NamedTuple):
 
 
 class Difference(NamedTuple):
-    """An id that was released on events which a restore has lost."""
+    """An amount to book, because an id was released on events which a restore has lost."""
 
+    number: int  # It counts from 1, and always names this same booking.
     command: Funded
+    currency: str
     released: int
     recorded: int  # What the restored record gives: the money back, if it never had the command.
+    amount: int  # `released` less `recorded`, less the amounts listed for this id before.
+
+
+class NotCompared(Exception):
+    """The ledger has not been compared with the whole record, so its differences are unknown."""
 
 
 class Wallet:
     """Each player has one account, in one currency."""
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    def __init__(self, path: str | PathLike[str], *, create: bool = True) -> None:
+        if fspath(path) not in ("", ":memory:"):
+            _prepare_file(Path(path), create)
         self._db = sqlite3.connect(path, timeout=LOCK_SECONDS_MAX, isolation_level=None)
         try:
+            if not (create or self._number("SELECT 1 FROM sqlite_master WHERE name = 'holds'")):
+                raise sqlite3.DatabaseError("it is not a wallet's ledger")
             if (version := self._number("PRAGMA user_version")) not in (0, VERSION):
                 raise sqlite3.DatabaseError(f"it is of version {version}, not {VERSION}: upgrade")
             self._db.executescript(f"PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; {_SCHEMA}")
@@ -159,19 +179,60 @@ class Wallet:
                 self._db.execute(f"DELETE FROM {table}")
             released = "SELECT id, round_id, command, NULL, NULL FROM holds WHERE released NOT NULL"
             self._db.execute(f"INSERT INTO rereads {released}")
+            self._db.execute("INSERT INTO rewinds VALUES (NULL, FALSE)")
+
+    @property
+    def last_rewind(self) -> int:
+        """The number of the latest rewind, or 0 if there was none."""
+        return self._number("SELECT number FROM rewinds ORDER BY number DESC LIMIT 1")
+
+    def mark_caught_up(self, rewind: int) -> bool:
+        """Note that the topic was read to its end after that rewind. True the first time."""
+        mark = "UPDATE rewinds SET has_caught_up = TRUE WHERE number = ? AND NOT has_caught_up"
+        return self._db.execute(mark, (rewind,)).rowcount > 0
 
     def differences(self) -> list[Difference]:
-        """Where the ledger and the record part, once all has been read again after a rewind."""
-        both = "SELECT holds.command, holds.released, rereads.released FROM holds JOIN rereads"
-        found = []
-        for text, released, recorded in self._db.execute(
-            f"{both} USING (id) WHERE holds.released IS NOT rereads.released ORDER BY holds.rowid"
-        ):
-            command = cast("Funded", parse_command(text))
-            recorded = money.amount_of(command) if recorded is None else recorded
-            if recorded != released:
-                found.append(Difference(command, released, recorded))
+        """What is still to book. Each is stored first, and returned until `mark_booked` has it."""
+        with self._transaction():
+            if not (rewind := self.last_rewind):
+                raise NotCompared("It was never rewound. After a restore, start it with --rewind.")
+            if not self._number("SELECT has_caught_up FROM rewinds WHERE number = ?", rewind):
+                raise NotCompared(
+                    "It has not read the whole record since its rewind. "
+                    "Let it run until it says that it has caught up, and then ask again."
+                )
+            self._number_new_differences()
+            rows = self._db.execute(
+                "SELECT number, command, released, recorded, amount FROM bookings"
+                " JOIN holds USING (id) WHERE NOT is_booked ORDER BY number"
+            )
+            found = []
+            for number, text, *amounts in rows:
+                command = cast("Funded", parse_command(text))
+                currency = cast("str", self._currency_of(command.player))
+                found.append(Difference(number, command, currency, *amounts))
         return found
+
+    def mark_booked(self, number: int) -> None:
+        """The differences up to and including that number are booked, and are listed no more."""
+        with self._transaction():
+            if not 0 < number <= self._number("SELECT count(*) FROM bookings"):
+                raise ValueError(f"No difference with the number {number} has been listed.")
+            self._db.execute("UPDATE bookings SET is_booked = TRUE WHERE number <= ?", (number,))
+
+    def _number_new_differences(self) -> None:
+        """An id that was listed before gets another number only if its difference has changed."""
+        listed = dict(self._db.execute("SELECT id, sum(amount) FROM bookings GROUP BY id"))
+        for id_, text, released, recorded in self._db.execute(
+            "SELECT id, holds.command, holds.released, rereads.released"
+            " FROM holds JOIN rereads USING (id) WHERE holds.released IS NOT rereads.released"
+            " OR id IN (SELECT id FROM bookings) ORDER BY holds.rowid"
+        ).fetchall():
+            if recorded is None:
+                recorded = money.amount_of(cast("Funded", parse_command(text)))
+            if amount := released - recorded - listed.get(id_, 0):
+                new = "INSERT INTO bookings (id, recorded, amount) VALUES (?, ?, ?)"
+                self._db.execute(new, (id_, recorded, amount))
 
     def _read(self, message: Event | DeadLetter, digest: str | None = None) -> None:
         if not isinstance(message, DeadLetter) and not self._advance(message, digest):
@@ -229,3 +290,14 @@ class Wallet:
         self._db.execute("BEGIN IMMEDIATE")
         with self._db:  # Commits, or rolls back on any error.
             yield
+
+
+def _prepare_file(path: Path, create: bool) -> None:
+    """Make a new ledger's file here, since SQLite would let every user read it."""
+    try:
+        if create:
+            with suppress(FileExistsError):  # To open and close it would drop SQLite's locks.
+                path.resolve().touch(FILE_MODE, exist_ok=False)
+        path.stat()
+    except OSError as error:
+        raise sqlite3.OperationalError(error.strerror) from None
