@@ -7,6 +7,8 @@ from click.testing import CliRunner
 from blackjack.cli.main import blackjack
 from blackjack.common.command_tree import commands_under
 from blackjack.common.errors import CannotRun
+from blackjack_notary.key import create_signing_key
+from tests.support.casino import Casino
 from tests.support.forger import GOLDEN, golden_lines, saved
 from tests.support.nobody import nobody  # noqa: F401
 
@@ -77,3 +79,16 @@ def test_every_file_of_heads_counts(run, tmp_path):
         (tmp_path / table).write_text(run("audit", "verify", record).stdout)
     done = run("audit", "verify", record, "--heads", "roma", "--heads", "solo")
     assert (done.exit_code, "lacks this table" in done.stdout) == (1, True)
+
+
+def test_a_time_is_refused_with_a_scope_that_has_no_use_for_it(run, tmp_path):
+    log = ("--log", "log", "--log-key", create_signing_key(tmp_path / "key", "a.example/log"))
+    with pytest.raises(CannotRun, match="--as-of has no effect with --log-scope rounds"):
+        run("audit", "verify", GOLDEN, *log, "--log-scope", "rounds", "--as-of", "2026-03")
+
+
+@pytest.mark.long
+async def test_topics_that_keep_another_number_of_replicas_are_named(bootstrap, tmp_path):
+    async with Casino(bootstrap, tmp_path, partitions=1) as casino:
+        done = await casino.blackjack("topics", "create", "--partitions", 1, "--replicas", 5)
+    assert done.stderr.count(b"Change that with kafka-reassign-partitions") == 6

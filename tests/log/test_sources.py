@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import takewhile
+from zipfile import ZipFile
 
 import cramjam
 import pytest
@@ -158,6 +159,14 @@ def test_a_record_on_one_long_line_is_told_what_it_is(tmp_path):
         read(saved(tmp_path / "array.json", [b"[%b]" % b",".join(LINES * 9)]))
     with pytest.raises(CannotRun, match="line 1 is over"):
         read("/dev/zero")
+
+
+def test_a_zip_of_several_files_is_never_read_as_its_first(tmp_path):
+    with ZipFile(path := tmp_path / "events.zip", "w") as zipped:
+        zipped.writestr("1.jsonl", b"\n".join(LINES[:7]))
+        zipped.writestr("2.jsonl", b"\n".join(LINES[7:]))
+    with pytest.raises(CannotRun, match="must hold one file"):
+        read(path)
 
 
 def test_what_is_not_there_is_named(tmp_path):

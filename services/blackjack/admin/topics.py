@@ -7,6 +7,7 @@ from aiokafka import TopicPartition
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 from aiokafka.protocol.admin import CreateTopicsRequest
 
+from blackjack.admin.access import look_at_topics
 from blackjack.common.errors import CannotRun
 from blackjack.server.topics import check_topics, partition_counts, required_settings
 from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX, Cluster
@@ -23,6 +24,7 @@ class Created(NamedTuple):
     partitions: int
     replicas: int
     compression: str | None  # Of the events, as the topic has it.
+    other_replicas: dict[str, int]  # Of the old topics that have another number than was asked.
 
 
 def _settings(topics: Topics, topic: str, replicas: int, compression: str | None) -> dict[str, str]:
@@ -56,13 +58,16 @@ async def create_topics(
                     f"can't change in place: use --partitions {count}, or another --topic-prefix. "
                     "To move the tables there, see 'Growing' in docs/runbook.md."
                 )
+        seen = await look_at_topics(cluster) if replicas and counts else {}
+        found = {t: len(each["replicas"]) for t in seen for each in seen[t].partitions[:1]}
+        other = {topic: count for topic, count in found.items() if count != replicas}
         replicas = replicas or min(REPLICAS, len(cluster.metadata.brokers()))
         missing = [topic for topic in topics.all if topic not in counts]
         if missing:
             await _create(cluster, missing, partitions, replicas, compression)
         await check_topics(cluster)
         settings = (await cluster.settings_of([topics.events]))[topics.events]
-    return Created(missing, partitions, replicas, settings.get("compression.type"))
+    return Created(missing, partitions, replicas, settings.get("compression.type"), other)
 
 
 async def _create(

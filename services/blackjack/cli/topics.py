@@ -5,6 +5,7 @@ import click
 from blackjack.admin.topics import PARTITIONS_MAX, REPLICAS, create_topics
 from blackjack.cli.settings import kafka_options
 from blackjack.common.event_loop import run_on_kafka
+from blackjack.common.wording import counted
 from blackjack_contracts.connection import Connection
 
 
@@ -52,6 +53,12 @@ def create(
         click.echo(
             f"Note: {connection.topics.events} keeps its compression.type={created.compression}. "
             "Change that with kafka-configs.",
+            err=True,
+        )
+    for topic, count in created.other_replicas.items():
+        click.echo(
+            f"Note: {topic} keeps its {counted(count, 'replica')}. "
+            "Change that with kafka-reassign-partitions.",
             err=True,
         )
     if created.topics and created.replicas < REPLICAS:

@@ -91,7 +91,9 @@ def _is_whole(line: bytes) -> bool:
 
 
 def _stored_chunks(name: str, compression: str | None, progress: Progress) -> Iterator[bytes]:
-    from fsspec.compression import compr  # Slow to import.
+    from zipfile import ZipFile  # These are slow to import.
+
+    from fsspec.compression import compr
 
     filesystem, path = locate(name)
     with filesystem.open(path, **_STREAMING if is_web(name) else {}) as stored:
@@ -99,6 +101,8 @@ def _stored_chunks(name: str, compression: str | None, progress: Progress) -> It
         if is_web(name):
             file = _without_gzip(stored)
             compression = None if compression == "gzip" else compression
+        if compression == "zip" and len(ZipFile(file).namelist()) != 1:  # fsspec reads the first.
+            raise ValueError("a zip must hold one file. Unpack it, and name the folder")
         with compr[compression](file, mode="rb") as unpacked:
             while chunk := unpacked.read(CHUNK_BYTES):
                 yield chunk

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from blackjack.cli.audit.when import span_named
+from blackjack.cli.flags import refuse_given
 from blackjack.common.text import read_small_file
 
 if TYPE_CHECKING:
@@ -78,6 +79,8 @@ def witness_options(command: _Command) -> _Command:
             return command(witness=None, **rest)
         if not (log and log_key):
             raise click.UsageError("To hold the record against the log, give --log and --log-key.")
+        if log_scope == "rounds":
+            refuse_given(["as_of"], "with --log-scope rounds, which asks for no other round")
         from blackjack.audit.signed_log.witness import LogWitness  # Slow to import.
 
         with TemporaryDirectory() as folder:
