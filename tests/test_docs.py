@@ -13,7 +13,7 @@ from blackjack.dev.generate import generated_files
 from blackjack.dev.manual import generated_pages
 from tests.support.tools import ROOT, clean_environment
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 GUARANTEES = (ROOT / "docs" / "guarantees.md").read_text()
 
 

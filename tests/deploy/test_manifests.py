@@ -12,7 +12,7 @@ import yaml
 from dotenv import dotenv_values
 
 from blackjack.cli import serve
-from blackjack.server.app import STOP_SECONDS_MAX
+from blackjack.common.signals import STOP_SECONDS_MAX
 from tests.support.tools import ROOT
 
 DEPLOY = ROOT / "deploy"

@@ -1,6 +1,5 @@
 """blackjack serve"""
 
-import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from blackjack.cli.settings import (
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run
 from blackjack.common.settings import HTTP_PORT, exposure_of
+from blackjack.common.signals import on_stop
 from blackjack.runtime.keyfile import NO_KEY, load_keyring
 from blackjack.runtime.partition import SNAPSHOT_EVERY
 from blackjack.server.manager import SESSION_TIMEOUT_MS
@@ -53,7 +53,7 @@ def command(connection: Connection, key_file: Path | None, **settings: Any) -> N
       blackjack serve --kafka-bootstrap localhost:9092 --key-file keys.json
     """
     # Until the loop takes the signal over. A container's first process would ignore it.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    on_stop(lambda: sys.exit(0))
     from blackjack.server.app import ServiceSettings, serve  # Slow to import.
 
     if key_file is None:

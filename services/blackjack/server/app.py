@@ -7,7 +7,6 @@ HTTP and the workers live and die together: whichever ends, for whatever cause, 
 """
 
 import asyncio
-import signal
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -18,6 +17,7 @@ from blackjack.common import logs
 from blackjack.common.errors import CannotRun
 from blackjack.common.http_server import HttpServer, allow_open_files
 from blackjack.common.kafka_errors import explained
+from blackjack.common.signals import on_stop
 from blackjack.runtime.keys import Keyring
 from blackjack.runtime.partition import SNAPSHOT_EVERY, PartitionConfig
 from blackjack.server.health import Health
@@ -34,7 +34,7 @@ from blackjack_contracts.connection import Connection
 log = structlog.get_logger()
 
 # Leaving sooner is safe, since the next owner settles an open transaction. It is only slower.
-STOP_SECONDS_MAX = 15  # For the last commits, and the clients' closing.
+STOP_SECONDS_MAX = 8  # For the last commits, and the clients' closing.
 STOP_SECONDS_IN_OUTAGE = 3
 
 
@@ -53,8 +53,8 @@ class ServiceSettings:
 async def serve(settings: ServiceSettings) -> None:
     """Run the service until SIGTERM or SIGINT."""
     stopping = asyncio.Event()
-    for signal_number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
+    loop = asyncio.get_running_loop()
+    on_stop(lambda: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
     allow_open_files()
     logs.never_wait()
     with explained(settings.connection):
