@@ -31,7 +31,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
+    assert all(f"({page.relative_to(ROOT)})" in PAGES[0].read_text() for page in PAGES[1:])
 
 
 def test_every_test_that_holds_a_guarantee_exists():
