@@ -148,11 +148,11 @@ class Served(Client):
 
 
 @contextmanager
-def serving(url, tokens=None, log=None):
+def serving(url, tokens=None, log=None, port=0):
     database, metrics = Database(parse_url(url)), Metrics()
     database.prepare()
     feeds = Feeds(database, metrics)
-    server = HttpServer(http_app(Backing(database, feeds, log), tokens, metrics), LOOPBACK, 0)
+    server = HttpServer(http_app(Backing(database, feeds, log), tokens, metrics), LOOPBACK, port)
     thread = threading.Thread(target=uvloop.run, args=[server.serve_until_stopped()], daemon=True)
     thread.start()
     api = Served(server.port, Projector(database, feeds), metrics)

@@ -23,7 +23,7 @@ def anns_table():
 def test_anothers_table_is_answered_exactly_as_an_unknown_one(serve):
     table = played_by(anns_table(), "ann")
     api, empty, round_id = serve(table.lines), serve(), table.of("round_ended")[0]["round_id"]
-    paths = [f"/v1/rounds/{round_id}{part}?" for part in ("",)]
+    paths = [f"/v1/rounds/{round_id}{part}?" for part in ("", "/page", "/events", "/receipt")]
     paths += ["/v1/tables?", "/v1/tables/t?", "/v1/streams/t?", "/v1/commands?table=t&id=ann-2&"]
     paths += [f"/v1/{name}?table=t&" for name in ("screen", "stream", "rounds")]
     for path in paths:
