@@ -88,9 +88,7 @@ def test_behind_any_nginx_cursors_and_ids_in_the_query_are_right(api, tmp_path):
 
 
 def test_the_manuals_page_outlives_a_502_a_503_and_a_database_that_lost_events(
-    browser,  # noqa: F811
-    tmp_path,
-    monkeypatch,
+    browser, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(streams, "AHEAD_SECONDS_MAX", 0.2)
     table, port = live_table(), free_port()
@@ -112,7 +110,8 @@ def test_the_manuals_page_outlives_a_502_a_503_and_a_database_that_lost_events(
         page.add_script_tag(content=example("js"))
         page.add_script_tag(
             content="""const seen = [];
-            follow("/blackjack", "t", (s) => seen.push(`screen ${s.seq}`), (e) => seen.push(e.seq))"""
+            const draw = (screen) => seen.push(`screen ${screen.seq}`);
+            follow("/blackjack", "t", draw, (event) => seen.push(event.seq));"""
         )
         until_nginx_has_answered("screen", 502)
         api = start("first").take(table.lines)

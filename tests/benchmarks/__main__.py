@@ -14,6 +14,8 @@ import uvloop
 from blackjack.dev.broker import LocalKafka
 from tests.benchmarks.archives import archives
 from tests.benchmarks.cluster import brokers, starts
+from tests.benchmarks.crowds import crowds, stalled
+from tests.benchmarks.evidence import evidence
 from tests.benchmarks.followers import followers, system
 from tests.benchmarks.in_process import audits, bettors, events
 from tests.benchmarks.many_tables import million
@@ -25,6 +27,7 @@ from tests.benchmarks.signed_log import receipts, signed_audit
 
 ALL = (throughput, latency, tables, events, bettors, audits, idle, history, flood, failover)
 ALL += (million, starts, brokers, followers, system)
+ALL += (crowds, stalled, evidence)
 ALL += (queries, streams, signed_audit, receipts, archives, restores)
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
 
