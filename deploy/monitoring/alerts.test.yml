@@ -299,6 +299,8 @@ tests:
         values: 15000x10
       - series: blackjack_follower_lag_records{follower="api",instance="b"}
         values: 0x4 15000x5
+      - series: blackjack_follower_lag_records{follower="api",instance="c"}
+        values: NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN
     alert_rule_test:
       - {alertname: BlackjackFollowerLagging, eval_time: 4m, exp_alerts: []}
       - alertname: BlackjackFollowerLagging
@@ -308,6 +310,23 @@ tests:
             exp_annotations:
               summary: The api is 30000 records behind.
               runbook: docs/runbook.md#blackjackfollowerlagging
+
+  - name: a lag that can't be measured is reported, though the follower is ready
+    interval: 1m
+    input_series:
+      - series: blackjack_follower_lag_records{follower="api",instance="a"}
+        values: 0 0 NaN NaN NaN NaN NaN NaN NaN NaN
+      - series: blackjack_follower_lag_records{follower="notary",instance="b"}
+        values: 0x9
+    alert_rule_test:
+      - {alertname: BlackjackFollowerLagUnknown, eval_time: 5m, exp_alerts: []}
+      - alertname: BlackjackFollowerLagUnknown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, follower: api}
+            exp_annotations:
+              summary: The api can't tell how far behind it is.
+              runbook: docs/runbook.md#blackjackfollowerlagunknown
 
   - name: a checkpoint is stale only while events wait for it
     interval: 1m

@@ -137,12 +137,23 @@ groups:
           runbook: docs/runbook.md#blackjackfollowerdown
 
       - alert: BlackjackFollowerLagging
-        expr: sum by (follower) (blackjack_follower_lag_records) > 20000
+        # The inner test leaves out a replica whose lag is NaN, which would hide the others' lags.
+        expr: sum by (follower) (blackjack_follower_lag_records >= 0) > 20000
         for: 2m
         labels: {severity: warning}
         annotations:
           summary: "The {{ $labels.follower }} is {{ $value }} records behind."
           runbook: docs/runbook.md#blackjackfollowerlagging
+
+      - alert: BlackjackFollowerLagUnknown
+        # A lag that can't be measured is NaN, which is the only value that differs from itself.
+        expr: |
+          count by (follower) (blackjack_follower_lag_records != blackjack_follower_lag_records)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The {{ $labels.follower }} can't tell how far behind it is."
+          runbook: docs/runbook.md#blackjackfollowerlagunknown
 
       - alert: BlackjackCheckpointStale
         expr: blackjack_notary_unsigned_seconds > 120

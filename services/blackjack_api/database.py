@@ -1,60 +1,56 @@
-"""Connecting to SQLite or PostgreSQL, for one writer and many readers."""
+"""Connecting to SQLite or PostgreSQL, for one writer and many readers. No call waits for ever."""
 
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, NullPool, exc
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.follower.projection import Unavailable
-from blackjack_api import postgres, schema
+from blackjack_api import late_commands, postgres, readiness, schema, sqlite
+from blackjack_api.database_url import name_of, parse_url
+
+__all__ = ["Database", "cause_of", "parse_url"]
 
 READERS_MAX = 8  # Connections for requests and streams. One process can keep no more busy.
-WAIT_SECONDS_MAX = 5  # For a connection or a lock. Then the database counts as away.
-
-_DRIVERS = {"sqlite": "sqlite+pysqlite", "postgresql": "postgresql+psycopg"}
-_SQLITE_SETTINGS = (
-    "journal_mode = WAL",  # Readers and the writer don't wait for each other.
-    "synchronous = NORMAL",  # A power cut may lose the last batches, whole. They are read again.
-    "cache_size = -8000",  # KB: room for the pages that a large batch changes.
-    "wal_autocheckpoint = 10000",  # Pages. A large batch alone passes the usual 1,000.
-)
-
-
-def parse_url(text: str) -> URL:
-    """No error quotes it, since it may hold a password."""
-    try:
-        url = make_url(text)
-    except (exc.ArgumentError, ValueError):
-        url = URL.create("unknown")
-    if (driver := _DRIVERS.get(url.get_backend_name())) is None:
-        raise CannotRun("--database must be sqlite:///FILE or postgresql://USER@HOST/NAME.")
-    if url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:"):
-        raise CannotRun("--database needs a file, as in sqlite:///FILE: readers share it.")
-    return url.set(drivername=driver)
+WAIT_SECONDS_MAX = 5  # For a connection, a lock or a statement. Then the database counts as away.
+PROBE_SECONDS = 0.25  # Between the checks that decide readiness.
 
 
 class Database:
     def __init__(self, url: URL) -> None:
-        self.is_shared = url.get_backend_name() == "postgresql"
-        self.name = printable(url.set(query={}).render_as_string(hide_password=True))
-        make = _postgres_engines if self.is_shared else _sqlite_engines
-        self.writer, self._readers = make(url)
+        self.is_shared, self.name = url.get_backend_name() == "postgresql", name_of(url)
+        pool = {"max_overflow": 0, "pool_timeout": WAIT_SECONDS_MAX}
+        engine = postgres.engine if self.is_shared else sqlite.engine
+        self.writer = engine(url, WAIT_SECONDS_MAX, writes=True, poolclass=NullPool)
+        readers = partial(engine, url, WAIT_SECONDS_MAX, writes=False, **pool)
+        # The probe has a connection of its own, so that a crowd of requests is not an outage.
+        self._readers, self._prober = readers(pool_size=READERS_MAX), readers(pool_size=1)
+        self._closed = threading.Event()
+        self._outage: str | None = None
+        self._has_caught_up = False
+        self._probed: float | None = None
 
     def prepare(self) -> None:
         try:
             with self.writer.begin() as connection:
                 if self.is_shared:
                     postgres.lock_schema(connection)
-                schema.prepare(connection)
-        except exc.DBAPIError as error:
+                if schema.prepare(connection) == 1:
+                    late_commands.index_stored_events(connection)
+                readiness.prepare(connection)
+        except (exc.DBAPIError, OSError) as error:
             raise CannotRun(f"Can't use the database {self.name}: {cause_of(error)}") from None
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
         """For reading: every query sees the same batches."""
+        if outage := self._known_outage():  # Requests would only queue up, each to time out.
+            raise Unavailable(outage)
         try:
             with self._readers.begin() as connection:
                 yield connection
@@ -63,53 +59,37 @@ class Database:
         except exc.DBAPIError as error:
             raise Unavailable(cause_of(error)) from None
 
+    def watch(self) -> None:
+        """Keep `why_not_ready` up to date, until it is closed."""
+        self._probed = time.monotonic()
+        threading.Thread(target=self._keep_probing, name="probe", daemon=True).start()
+
+    def why_not_ready(self) -> str | None:
+        if outage := self._known_outage():
+            return f"the database is away or locked: {outage}"
+        return None if self._has_caught_up else "the database has not caught up yet"
+
     def close(self) -> None:
+        self._closed.set()
         self._readers.dispose()
 
+    def _known_outage(self) -> str | None:
+        is_silent = self._probed and time.monotonic() - self._probed > WAIT_SECONDS_MAX
+        return self._outage or (f"no answer for {WAIT_SECONDS_MAX} seconds" if is_silent else None)
 
-def cause_of(error: exc.DBAPIError) -> str:
+    def _keep_probing(self) -> None:
+        while not self._closed.is_set():
+            try:
+                with self._prober.begin() as connection:
+                    self._has_caught_up = readiness.probe(connection)
+                self._probed, self._outage = time.monotonic(), None
+            except (exc.DBAPIError, OSError) as error:
+                self._outage = cause_of(error)
+            self._closed.wait(PROBE_SECONDS)
+        self._prober.dispose()
+
+
+def cause_of(error: exc.DBAPIError | OSError) -> str:
     """The driver's first line. The rest may quote a row."""
-    return printable(str(error.orig).partition("\n")[0])
-
-
-def _engines(url: URL, writer: dict[str, Any], readers: dict[str, Any]) -> tuple[Engine, Engine]:
-    pool = {"pool_size": READERS_MAX, "max_overflow": 0, "pool_timeout": WAIT_SECONDS_MAX}
-    return (
-        create_engine(url, hide_parameters=True, poolclass=NullPool, **writer),
-        create_engine(url, hide_parameters=True, **pool, **readers),
-    )
-
-
-def _postgres_engines(url: URL) -> tuple[Engine, Engine]:
-    # Without the last three, a server that vanishes would hold its callers for many minutes.
-    limits = {
-        "connect_timeout": WAIT_SECONDS_MAX,
-        "tcp_user_timeout": 2000 * WAIT_SECONDS_MAX,
-        "keepalives_idle": WAIT_SECONDS_MAX,
-        "keepalives_interval": 1,
-    }
-    return _engines(
-        url,
-        {"connect_args": limits, "paramstyle": "format"},
-        {
-            "connect_args": limits,
-            "pool_pre_ping": True,
-            "isolation_level": "REPEATABLE READ",
-            "execution_options": {"postgresql_readonly": True},
-        },
-    )
-
-
-def _sqlite_engines(url: URL) -> tuple[Engine, Engine]:
-    # The driver would begin a transaction only at a write, and so give readers no snapshot.
-    options = {"connect_args": {"isolation_level": None, "timeout": WAIT_SECONDS_MAX}}
-    writer, readers = _engines(url, options, options)
-
-    @event.listens_for(writer, "connect")
-    def configure(connection: Any, _: object) -> None:
-        for setting in _SQLITE_SETTINGS:
-            connection.execute(f"PRAGMA {setting}")
-
-    event.listen(writer, "begin", lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"))
-    event.listen(readers, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
-    return writer, readers
+    cause = error.strerror if isinstance(error, OSError) else error.orig
+    return printable(str(cause).partition("\n")[0])

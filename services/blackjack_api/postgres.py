@@ -1,20 +1,32 @@
-"""How processes on one PostgreSQL share the partitions, and tell each other of new events.
+"""PostgreSQL: its time limits, and how replicas share the partitions and announce new events.
 
-Neither bears on correctness: a write checks each table's head, and streams also poll.
+Correctness rests on neither locks nor notices: a write checks each table's head, and streams poll.
 """
 
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from math import ceil
 from typing import Any
 from zlib import crc32
 
-from sqlalchemy import Connection, Engine, exc, func, select, text
+import psycopg
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, select, text
 
+from blackjack.common.errors import CannotRun
 from blackjack_api import schema
 
 SILENCE_SECONDS_MAX = 10  # Then the server ends a projector's session, and so frees its locks.
+GRACE_SECONDS = 2  # For the server's own error about a slow statement to arrive.
+UPGRADE_SECONDS_MAX = 3600  # Replicas that start wait for the one that upgrades the tables.
+
+_WRITER: dict[str, Any] = {"paramstyle": "format"}
+_READERS: dict[str, Any] = {
+    "pool_pre_ping": True,
+    "isolation_level": "REPEATABLE READ",
+    "execution_options": {"postgresql_readonly": True},
+}
 
 _CHANNEL = "blackjack_api"
 _TAGS_MAX = 700  # In one notification, which holds 8,000 bytes.
@@ -27,9 +39,53 @@ _HELD = text(
 )
 
 
+class _LimitedConnection(psycopg.Connection[Any]):
+    """A frozen server enforces no time limit, and its kernel still answers TCP's keepalives."""
+
+    seconds_max: float
+
+    def wait(self, gen: Any, *arguments: Any, timeout: float | None = None, **more: Any) -> Any:
+        if timeout is not None:  # The caller has its own limit, and expects to reach it.
+            return super().wait(gen, *arguments, **more | {"timeout": timeout})
+        began = time.monotonic()
+        try:
+            return super().wait(gen, *arguments, **more | {"timeout": self.seconds_max})
+        except psycopg.OperationalError:
+            if time.monotonic() - began < self.seconds_max:
+                raise
+            self.close()  # The answer may still come, and would be taken for the next one's.
+            raise psycopg.OperationalError(f"no answer for {self.seconds_max} seconds") from None
+
+
+def engine(url: URL, wait_seconds: int, *, writes: bool, **pool: Any) -> Engine:
+    made = create_engine(url, hide_parameters=True, **pool, **(_WRITER if writes else _READERS))
+
+    @event.listens_for(made, "do_connect")
+    def connect(_: object, __: object, arguments: list[Any], options: dict[str, Any]) -> Any:
+        ours: dict[str, Any] = {
+            "client_encoding": "utf8",  # A SQL_ASCII database would give its text as bytes.
+            "connect_timeout": wait_seconds,
+            # These let the connection that only listens notice a server that has vanished.
+            "tcp_user_timeout": 2000 * wait_seconds,
+            "keepalives_idle": wait_seconds,
+            "keepalives_interval": 1,
+        }
+        connection = _LimitedConnection.connect(*arguments, **options | ours)
+        connection.seconds_max = wait_seconds + GRACE_SECONDS
+        connection.execute(f"SET statement_timeout = '{wait_seconds:d}s'")
+        connection.commit()
+        return connection
+
+    return made
+
+
 def lock_schema(connection: Connection) -> None:
     """Until the transaction ends, so that replicas that start together make the tables once."""
-    connection.execute(select(func.pg_advisory_xact_lock(tag_of(_CHANNEL))))
+    deadline = time.monotonic() + UPGRADE_SECONDS_MAX
+    while not connection.scalar(select(func.pg_try_advisory_xact_lock(tag_of(_CHANNEL)))):
+        if time.monotonic() > deadline:
+            raise CannotRun("Another replica has been upgrading the database for an hour.")
+        time.sleep(0.1)
 
 
 def limit_silence(connection: Connection, setting: str) -> None:
@@ -69,11 +125,11 @@ def announce(connection: Connection, tables: Iterable[str]) -> None:
         connection.execute(select(func.pg_notify(_CHANNEL, " ".join(tags[at : at + _TAGS_MAX]))))
 
 
-def listen(engine: Engine, tell: Callable[[Collection[int]], None], stop: threading.Event) -> None:
+def listen(writer: Engine, tell: Callable[[Collection[int]], None], stop: threading.Event) -> None:
     """Pass on the tags that any process announces, until `stop`."""
     while not stop.is_set():
         # The projector logs an outage.
-        with suppress(exc.DBAPIError, engine.dialect.loaded_dbapi.Error), engine.connect() as ours:
+        with suppress(exc.DBAPIError, psycopg.Error), writer.connect() as ours:
             ours.execution_options(isolation_level="AUTOCOMMIT")
             ours.exec_driver_sql(f"LISTEN {_CHANNEL}")
             driver: Any = ours.connection.driver_connection

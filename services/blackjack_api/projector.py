@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from hashlib import sha256
+from pathlib import Path
 
 from sqlalchemy import Connection, exc, select
 
@@ -16,28 +17,56 @@ from blackjack.common.errors import CannotRun
 from blackjack.follower.projection import EventBatch, Projection, Unavailable
 from blackjack.log.events import AUDIT_ADVICE
 from blackjack.log.positions import Bookmark, TableHead
-from blackjack_api import postgres, schema
+from blackjack_api import postgres, readiness, schema
 from blackjack_api.database import Database, cause_of
 from blackjack_api.feeds import Feeds
 from blackjack_api.queries import lines_of, table_rows
 from blackjack_api.rows import Changes, TableRow, new_table
+from blackjack_api.sqlite import WalLimit
 from blackjack_api.writes import Writes
 from blackjack_contracts.fields import Json
 
 _OVERTAKEN = "another projector has written these tables"
+_TABLES_MAX = 10_000  # Listed by one statement, which must end within its time limit.
 
 
 class Projector(Projection):
+    answers_queries = True
+
     def __init__(self, database: Database, feeds: Feeds) -> None:
         self._database, self._feeds = database, feeds
         self._writes = Writes(database.writer.dialect)
         self._connection: Connection | None = None
         self._rows: dict[str, TableRow] = {}  # Read with the heads, for the batch that follows.
+        file = database.writer.url.database or ""
+        self._wal = None if database.is_shared else WalLimit(Path(file))
 
     def heads(self, tables: Collection[str]) -> Mapping[str, TableHead]:
         with self._transaction() as connection:
             self._rows = table_rows(connection, tables)
         return {id_: TableHead(row.seq, row.hash, row.time) for id_, row in self._rows.items()}
+
+    def known_seqs(self) -> Iterator[tuple[str, int]]:
+        id_, after = schema.tables.c.table_id, ""
+        query = select(id_, schema.tables.c.seq).order_by(id_).limit(_TABLES_MAX)
+        while True:
+            with self._transaction() as connection:
+                rows = [(table, seq) for table, seq in connection.execute(query.where(id_ > after))]
+            if not rows:
+                return
+            yield from rows
+            after = rows[-1][0]
+
+    def why_not_ready(self) -> str | None:
+        return self._database.why_not_ready()
+
+    def set_caught_up(self, has_caught_up: bool) -> None:
+        with self._transaction() as connection:
+            readiness.set_caught_up(connection, has_caught_up)
+
+    def can_serve(self) -> bool:
+        with self._transaction() as connection:
+            return readiness.probe(connection)
 
     def hashes_at(self, seqs: Mapping[str, int]) -> Mapping[str, str]:
         with self._transaction() as connection:
@@ -77,6 +106,8 @@ class Projector(Projection):
             if self._database.is_shared:
                 postgres.announce(connection, by_table)
         self._feeds.publish(by_table)
+        if self._wal:
+            self._wal.enforce()
 
     def finish(self) -> None:
         self._feeds.stop()
@@ -105,6 +136,7 @@ class Projector(Projection):
         writes.ended_rounds(connection, changes.ended_rounds)
         writes.settlements(connection, changes.settlements)
         writes.commands(connection, changes.commands)
+        writes.late_commands(connection, changes.late_commands)
         moved = [each._asdict() | {"partition": n} for n, each in sorted(bookmarks.items())]
         writes.bookmarks(connection, moved)
 
@@ -118,7 +150,7 @@ class Projector(Projection):
             raise CannotRun(
                 f"The record has a round or a settlement twice ({cause_of(error)}). {AUDIT_ADVICE}"
             ) from None
-        except exc.DBAPIError as error:
+        except (exc.DBAPIError, OSError) as error:
             self._disconnect()
             raise Unavailable(f"{self._database.name}: {cause_of(error)}") from None
 

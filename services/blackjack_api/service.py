@@ -23,6 +23,7 @@ def run_api(
 ) -> None:
     with closing(Database(parse_url(database_url))) as database:
         database.prepare()
+        database.watch()
         metrics = Metrics()
         feeds = Feeds(database, metrics)
         app = http_app(Backing(database, feeds, log), tokens, metrics)

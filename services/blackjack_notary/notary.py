@@ -53,6 +53,8 @@ class _Table:
 
 
 class Notary(Projection):
+    needs_every_table = True
+
     def __init__(
         self, key: SigningKey, folder: Path, state: Path, published: str | None = None
     ) -> None:
@@ -73,6 +75,11 @@ class Notary(Projection):
         with self._guarded():
             rows = [self._table(table).row for table in tables]
         return {row.id: TableHead(row.seq, row.hash, row.time) for row in rows if row.seq}
+
+    def known_seqs(self) -> Iterator[tuple[str, int]]:
+        with self._guarded():
+            self._save_tables()
+            yield from self._state.known_seqs()
 
     def bookmarks(self) -> Mapping[int, Bookmark]:
         with self._guarded():

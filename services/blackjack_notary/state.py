@@ -121,6 +121,10 @@ class State:
         row = self._db.execute("SELECT * FROM tables WHERE id = ?", (table,)).fetchone()
         return TableRow(*row) if row else TableRow(table)
 
+    def known_seqs(self) -> Iterator[tuple[str, int]]:
+        """The log is ahead of a state that was lost, and what it has signed is known too."""
+        return self._db.execute("SELECT id, max(seq, logged_seq) FROM tables")
+
     def save_tables(self, rows: Iterable[TableRow]) -> None:
         marks = ", ".join("?" * len(fields(TableRow)))
         self._db.executemany(f"REPLACE INTO tables VALUES ({marks})", map(_values_of, rows))

@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from tests.api.serving import Process, last_public_seqs, serving, until
+from tests.notary.signing import KEY
 from tests.support.crowd import Crowd
 from tests.support.manual import assert_documented, total
 from tests.support.records import play_record
@@ -58,11 +59,14 @@ def test_it_follows_a_journal_keeps_tokens_out_of_its_log_and_stops_cleanly(tmp_
         (["--database", "sqlite://"], "needs a file"),
         (["--database", "sqlite:///missing/api.db"], "Can't use the database"),
         (["--log", "log"], "--log-key"),
+        (["--log-key", KEY], "--log-key has no effect without --log"),
+        (["--topic-prefix", "other"], "--topic-prefix has no effect"),
         (["--record", "missing.jsonl"], "missing.jsonl"),
     ],
 )
 def test_a_bad_setting_is_named(tmp_path, flags, cause):
-    done = blackjack("api", "--http-port", 0, "--record", JOURNAL, *flags, cwd=tmp_path)
+    record = [] if "--record" in flags else ["--record", JOURNAL]
+    done = blackjack("api", "--http-port", 0, *record, *flags, cwd=tmp_path)
     assert done.returncode == 2 and b"secret" not in done.stderr
     assert cause in json_lines(done.stderr)[-1]["detail"]
 

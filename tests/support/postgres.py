@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -39,6 +40,8 @@ class Postgres:
         flags = ["--username=api", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
         initdb = [self._programs / "initdb", *flags, "data"]
         subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, **self._as_user)
+        rules = self._folder / "data" / "pg_hba.conf"  # Only the role "guarded" needs a password.
+        rules.write_text(f"host all guarded {LOOPBACK}/32 scram-sha-256\n{rules.read_text()}")
         self.start()
         return self
 
@@ -70,6 +73,20 @@ class Postgres:
         self._process.send_signal(signal.SIGQUIT)
         self._process.wait()
 
+    @contextmanager
+    def frozen(self):
+        """Every process of the server is stopped, while the kernel keeps its connections open."""
+        pid = self._process.pid
+        os.kill(pid, signal.SIGSTOP)
+        children = list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+        try:
+            for child in children:
+                os.kill(child, signal.SIGSTOP)
+            yield
+        finally:
+            for each in (*children, pid):
+                os.kill(each, signal.SIGCONT)
+
     def url(self, database="postgres"):
         return f"postgresql://api@{LOOPBACK}:{self.port}/{database}"
 
@@ -81,6 +98,6 @@ class Postgres:
         with psycopg.connect(self.url()) as connection:
             return connection.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
 
-    def new_database(self):
-        self.run(f"CREATE DATABASE {(name := next(self._names))}")
+    def new_database(self, options=""):
+        self.run(f"CREATE DATABASE {(name := next(self._names))} {options}")
         return self.url(name)

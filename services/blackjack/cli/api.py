@@ -1,7 +1,6 @@
 """blackjack api"""
 
 from contextlib import ExitStack
-from ipaddress import ip_address
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from blackjack.cli.audit.signed_log import key_option
+from blackjack.cli.flags import refuse_given
 from blackjack.cli.following import follower_options
 from blackjack.cli.logged import LoggedCommand
 from blackjack.cli.settings import file_setting, setting
@@ -54,13 +54,16 @@ def command(
       blackjack api --record events.jsonl
       blackjack api --database postgresql://api@db/blackjack --token-file tokens.txt
     """
-    from blackjack_api.evidence import LogAddress  # Slow to import.
+    from blackjack.common.http_server import is_loopback  # Slow to import.
+    from blackjack_api.evidence import LogAddress
     from blackjack_api.service import run_api
     from blackjack_api.tokens import Tokens
 
-    if token_file is None and not _is_loopback(setup.http_host):
+    if token_file is None and not is_loopback(setup.http_host):
         raise CannotRun("--http-host is not a loopback address, so it needs --token-file too.")
-    if log and log_key is None:
+    if not log:
+        refuse_given(["log_key"], "without --log")
+    elif log_key is None:
         raise CannotRun("--log needs --log-key: the key that 'notary keygen' printed.")
     tokens = Tokens(token_file) if token_file else None
     address = LogAddress(log, str(log_key)) if log else None
@@ -69,10 +72,3 @@ def command(
             folder = stack.enter_context(TemporaryDirectory(prefix="blackjack-api-"))
             database = f"sqlite:///{folder}/api.db"
         run_api(setup, record, database or DATABASE, tokens, address)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

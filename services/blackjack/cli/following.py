@@ -4,6 +4,7 @@ import functools
 import sys
 from typing import TYPE_CHECKING, Any
 
+from blackjack.cli.flags import refuse_given
 from blackjack.cli.options import Callback, Decorator, together
 from blackjack.cli.settings import archive_option, http_options, kafka_options, log_options
 from blackjack.common.signals import exit_within, on_stop
@@ -28,6 +29,8 @@ def _as_setup(command: Callback) -> Callback:
         http_port: int | None,
         **rest: Any,
     ) -> None:
+        if http_port is None:
+            refuse_given(["http_host"], "without --http-port")
         # Until the loop takes the signal over. A container's first process would ignore it.
         on_stop(lambda: sys.exit(0 if rest.get("follow", True) else 2))
         from blackjack.follower.setup import FollowerSetup  # Slow to import.

@@ -60,17 +60,7 @@ class Intake:
         """Each with its last line."""
         unfinished = self._unfinished
         for numbered in lines:
-            try:
-                # A sink may have wrapped a file's events, or changed their spacing.
-                line = numbered[1]
-                pair = as_stored(line) if partition is None else (parse_line(line), line)
-                if not has_a_place(event := pair[0]):
-                    _refuse(event)
-            except ValueError as error:
-                if partition is None:
-                    raise not_an_event(*numbered, str(error)) from None
-                place = f"Offset {numbered[0]} in partition {partition} of the events topic"
-                raise NotAnEvent(place, str(error)) from None
+            event = (pair := placed_event(numbered, partition))[0]
             (command := unfinished[event["table"]]).append(pair)
             if ("end" in event and _is_latest(event, command)) or len(command) > COMMAND_EVENTS_MAX:
                 yield unfinished.pop(event["table"]), numbered
@@ -94,6 +84,22 @@ class Intake:
             if batch.events or batch.bookmarks:
                 self._projection.take(batch)
         return len(batch.events)
+
+
+def placed_event(numbered: NumberedLine, partition: int | None) -> tuple[Json, bytes]:
+    """The event with its stored bytes. Raises NotAnEvent. A file's line has no `partition`."""
+    number, line = numbered
+    try:
+        # A sink may have wrapped a file's events, or changed their spacing.
+        pair = as_stored(line) if partition is None else (parse_line(line), line)
+        if not has_a_place(pair[0]):
+            _refuse(pair[0])
+    except ValueError as error:
+        if partition is None:
+            raise not_an_event(number, line, str(error)) from None
+        place = f"Offset {number} in partition {partition} of the events topic"
+        raise NotAnEvent(place, str(error)) from None
+    return pair
 
 
 def _is_latest(end: Json, command: _Command) -> bool:

@@ -20,8 +20,10 @@ class FollowerMetrics:
         ours |= {"subsystem": "follower", "labelnames": ["follower"]}
         self.events = Counter("events", "Events taken, less repeats.", **ours).labels(follower)
         self.lag = Gauge(
-            "lag_records", "Committed offsets of its partitions that it has not read.", **ours
+            "lag_records",
+            "Committed offsets of its partitions that it has not taken. NaN while that is unknown.",
+            **ours,
         ).labels(follower)
-        self.ready = Gauge(
-            "ready", "1 once it has caught up, while Kafka and its store answer.", **ours
-        ).labels(follower)
+        self.ready = Gauge("ready", "1 while its readiness route says ready.", **ours).labels(
+            follower
+        )

@@ -27,6 +27,8 @@ class Projection(ABC):
     """Its methods are called one at a time, on one thread that is not the event loop's."""
 
     reads_events = True  # Then an event from a later release stops it, at the version gate.
+    answers_queries = False  # Then it stays ready without Kafka, and `why_not_ready` decides.
+    needs_every_table = False  # Then even a single run refuses a copy that has lost events.
 
     @abstractmethod
     def heads(self, tables: Collection[str]) -> Mapping[str, TableHead]:
@@ -53,6 +55,17 @@ class Projection(ABC):
 
     def finish(self) -> None:  # noqa: B027
         """The record has ended, or the process is stopping: store what is still held."""
+
+    def why_not_ready(self) -> str | None:
+        """What keeps its store from working now. This alone is called on the event loop."""
+        return None
+
+    def set_caught_up(self, has_caught_up: bool) -> None:  # noqa: B027
+        """True: its store has caught up in every partition. False: the record may contradict it."""
+
+    def can_serve(self) -> bool:
+        """Whether its store has caught up once, so that it is of use without Kafka."""
+        return False
 
     def share(self, partitions: int) -> Collection[int]:
         """Which partitions are this process's now. Asked again each second."""

@@ -4,7 +4,9 @@ import asyncio
 import gc
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
 import structlog
 from aiokafka.errors import KafkaError
@@ -17,17 +19,20 @@ from blackjack.common import logs
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run
 from blackjack.common.http_server import HttpServer, allow_open_files, health_routes
-from blackjack.common.kafka_errors import explained, raise_if_forbidden
+from blackjack.common.kafka_errors import explained, raise_if_forbidden, why_unreachable
 from blackjack.common.signals import on_stop
+from blackjack.follower.comparison import compare_file
 from blackjack.follower.feeder import Feeder
 from blackjack.follower.projection import Projection, Unavailable
 from blackjack.follower.setup import FollowerSetup
+from blackjack.log.continuity import Fork
 from blackjack.log.lines import Batches
 from blackjack.log.progress import IDLE_SECONDS
 from blackjack.log.source import EventSource
 
 RETRY_SECONDS = 1
 RETRIES_MAX = 10  # Of a store that is away, for a run that is meant to end.
+START_SECONDS_MAX = 10  # How long a new process stays unready for a Kafka that does not answer.
 
 log = structlog.get_logger()
 
@@ -47,7 +52,6 @@ def run_follower(
     With `follow` it goes on until SIGTERM or SIGINT. `app` gets all but health and metrics.
     """
     feeder = Feeder(name, projection)
-    feeder.metrics.ready.set_function(lambda: feeder.why_not_ready is None)
     for collector in collectors:
         feeder.metrics.registry.register(collector)
     allow_open_files()
@@ -110,6 +114,10 @@ class _Process:
             try:
                 await (self._feed_record() if self._record else self._feed_topic())
                 return await self._feeder.call(self._feeder.projection.finish)
+            except Fork:
+                with suppress(Unavailable):  # The next start meets the same fork.
+                    await self._feeder.set_caught_up(False)
+                raise
             except Unavailable as error:
                 failures += 1
                 if self._record == "-" or (failures > RETRIES_MAX and not self._follow):
@@ -118,37 +126,62 @@ class _Process:
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def _feed_record(self) -> None:
-        feeder = self._feeder
-        await feeder.feed_record(self._batches(follow=self._follow), feeder.has_caught_up)
-        feeder.has_caught_up()
+        feeder, is_at_the_end = self._feeder, False
+
+        async def at_the_end() -> None:
+            nonlocal is_at_the_end
+            if not is_at_the_end:
+                await feeder.set_caught_up(is_at_the_end := True)
+            feeder.has_caught_up()
+            feeder.set_lag(0)
+
+        if self._can_be_read_twice() and (self._follow or feeder.projection.needs_every_table):
+            await compare_file(feeder, self._batches(follow=self._follow), follow=self._follow)
+        await feeder.feed_record(self._batches(follow=self._follow), at_the_end)
+        await at_the_end()
         while self._follow:  # Nothing more can come, but HTTP goes on.
             await feeder.call(feeder.projection.tick)
+            await at_the_end()
             await asyncio.sleep(IDLE_SECONDS)
+
+    def _can_be_read_twice(self) -> bool:
+        return self._record != "-" and not Path(self._record or "").is_fifo()
 
     async def _feed_topic(self) -> None:
         from blackjack.follower.topic import TopicFeed  # Slow to import.
         from blackjack_contracts._kafka.cluster import Cluster
 
-        connection, follow = self._setup.connection, self._follow
-        with explained(connection):  # Only a cluster that has once answered is waited for.
-            async with Cluster(connection) as cluster:
-                while True:
-                    feed = TopicFeed(self._feeder, cluster, self._setup.archive)
-                    try:
-                        if await feed.run(follow=follow):
-                            return
-                    except (KafkaError, TimeoutError) as error:
-                        raise_if_forbidden(error)
-                        if not follow:
-                            raise
-                        self._feeder.waits_for(f"Kafka failed: {type(error).__name__}")
-                        await asyncio.sleep(RETRY_SECONDS)
+        feeder, connection, has_answered = self._feeder, self._setup.connection, False
+        feeder.serve_within(START_SECONDS_MAX)
+        with explained(connection):
+            while True:
+                try:
+                    async with Cluster(connection) as cluster:
+                        has_answered = True
+                        feed = partial(TopicFeed, feeder, cluster, self._setup.archive)
+                        while not await feed().run(follow=self._follow):
+                            pass  # Its share has changed.
+                        return
+                except (KafkaError, TimeoutError) as error:
+                    raise_if_forbidden(error)
+                    # A Kafka that has never answered is more likely a wrong setting than an outage.
+                    if not (self._follow and (has_answered or await self._can_serve())):
+                        raise
+                    feeder.serve_within(0)
+                    cause = (
+                        type(error).__name__ if has_answered else await why_unreachable(connection)
+                    )
+                    feeder.waits_for(f"Kafka failed: {cause}")
+                    await asyncio.sleep(RETRY_SECONDS)
+
+    async def _can_serve(self) -> bool:
+        return await self._feeder.call(self._feeder.projection.can_serve)
 
 
 def _with_health(feeder: Feeder, app: ASGIApp | None) -> ASGIApp:
     routes = health_routes(
         feeder.why_not_live,
-        lambda: feeder.why_not_ready,
+        feeder.why_not_ready,
         lambda: generate_latest(feeder.metrics.registry),
     )
     health, paths = Router(routes), {route.path for route in routes}

@@ -16,7 +16,7 @@ from faststream.kafka import KafkaBroker, TopicPartition
 from faststream.message import StreamMessage
 from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
 
-from blackjack_contracts._kafka.cluster import Offsets
+from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX, Offsets
 from blackjack_contracts.connection import Connection
 
 BATCH_RECORDS_MAX = 5000  # About a tenth of a second's work.
@@ -53,8 +53,13 @@ class Subscription:
         await asyncio.wait([self._failure], timeout=seconds)
         if self.has_failed:
             raise self._failure.result()
-        if self.consumer._fetcher.error_future.done():  # There is no public way to ask.
+        if self.consumer and self.consumer._fetcher.error_future.done():  # It has no public way.
             raise KafkaConnectionError("the fetcher has ended")
+
+    async def positions(self) -> Offsets:
+        places = self.consumer.assignment() if self.consumer else ()
+        async with asyncio.timeout(CALL_SECONDS_MAX):
+            return {place: await self.consumer.position(place) for place in places}
 
 
 @asynccontextmanager
@@ -62,6 +67,9 @@ async def subscribed(
     connection: Connection, starts: Offsets, handle: Handler
 ) -> AsyncIterator[Subscription]:
     subscription = Subscription()
+    if not starts:  # Other processes have every partition.
+        yield subscription
+        return
     broker = KafkaBroker(
         connection.bootstrap.split(","),
         security=_security_of(connection),
@@ -90,7 +98,8 @@ async def subscribed(
             await handle(records)
 
     try:
-        await broker.start()
+        async with asyncio.timeout(CALL_SECONDS_MAX):
+            await broker.start()
         consumer: AIOKafkaConsumer = subscriber.consumer
         subscription.consumer = consumer
         for place in consumer.assignment():  # Its first poll comes only when we next wait.
@@ -98,8 +107,9 @@ async def subscribed(
         yield subscription
     finally:
         subscription.fail(asyncio.CancelledError())
-        with suppress(ExceptionGroup):  # A dead fetcher's error, once more.
-            await broker.stop()
+        with suppress(ExceptionGroup, TimeoutError):  # A dead fetcher's error, or a hung broker.
+            async with asyncio.timeout(CALL_SECONDS_MAX):
+                await broker.stop()
 
 
 async def _unparsed(records: Sequence[ConsumerRecord]) -> StreamMessage[Any]:

@@ -1,6 +1,5 @@
 """Following the events topic: from the projection's bookmarks, or from an archive's."""
 
-import asyncio
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -12,11 +11,12 @@ from aiokafka.errors import KafkaConnectionError
 
 from blackjack.follower.feeder import Feeder
 from blackjack.follower.intake import Intake
+from blackjack.follower.projection import Projection
+from blackjack.follower.resuming import starting_offsets
 from blackjack.follower.subscription import Subscription, subscribed
-from blackjack.log.archive.reader import Archive
 from blackjack.log.lines import NumberedLine
 from blackjack.log.progress import IDLE_SECONDS
-from blackjack.log.topic import event_partitions, first_offsets, resuming_offsets
+from blackjack.log.topic import event_partitions, resuming_offsets
 from blackjack_contracts._kafka.cluster import Cluster, Offsets
 from blackjack_contracts.topics import partition_of
 
@@ -35,21 +35,19 @@ class TopicFeed:
 
     async def run(self, *, follow: bool) -> bool:
         """True once it has caught up, unless it is to `follow`. False if the share has changed."""
-        share = count, places = await self._share()
-        if not places:  # Other processes have them all.
-            self._feeder.has_caught_up()
-            self._feeder.metrics.lag.set(0)
-            await self._feeder.call(self._feeder.projection.tick)
-            await asyncio.sleep(IDLE_SECONDS)
-            return not follow
-        self._next = await self._starts(count, places)
-        goals, surveyed = await self._cluster.ends(places), 0.0
-        handle = partial(self._handle, Intake(self._feeder.projection, count))
-        async with subscribed(self._cluster.connection, self._next, handle) as subscription:
+        feeder, cluster = self._feeder, self._cluster
+        share = every, places = await self._share()
+        self._next = await starting_offsets(feeder, cluster, places, len(every), self._archive)
+        feeder.serve_within(0)
+        self._moved = time.monotonic()
+        goals, surveyed = await cluster.ends(every), 0.0
+        handle = partial(self._handle, Intake(feeder.projection, len(every)))
+        async with subscribed(cluster.connection, self._next, handle) as subscription:
             while True:
-                goals = {p: end for p, end in goals.items() if not await self._has_read(p, end)}
-                if not goals:
-                    self._feeder.has_caught_up()
+                if goals and not (goals := await self._unreached(goals, len(every))):
+                    await feeder.set_caught_up(True)
+                if goals.keys().isdisjoint(places):
+                    feeder.has_caught_up()
                     if not follow:
                         return True
                 if time.monotonic() - surveyed > SURVEY_SECONDS:
@@ -57,28 +55,37 @@ class TopicFeed:
                         return False
                     await self._measure_lag(subscription)
                     surveyed = time.monotonic()
-                await self._feeder.call(self._feeder.projection.tick)
+                await feeder.call(feeder.projection.tick)
                 await subscription.watch(IDLE_SECONDS)
 
-    async def _share(self) -> tuple[int, list[TopicPartition]]:
+    async def _share(self) -> tuple[list[TopicPartition], list[TopicPartition]]:
+        """Every partition, and this process's."""
         places = await event_partitions(self._cluster)
         ours = await self._feeder.call(partial(self._feeder.projection.share, len(places)))
-        return len(places), [place for place in places if place.partition in ours]
+        return places, [place for place in places if place.partition in ours]
 
-    async def _starts(self, count: int, places: list[TopicPartition]) -> Offsets:
-        cluster, feeder = self._cluster, self._feeder
+    async def _unreached(self, goals: Offsets, count: int) -> Offsets:
+        """Other processes' partitions are looked at once this one has read its own."""
+        ours = [place for place in goals if place in self._next]
+        reached = {place for place in ours if await self._has_read(place, goals[place])}
+        if not ours:
+            reached = await self._read_by_others(goals, count)
+        return {place: end for place, end in goals.items() if place not in reached}
+
+    async def _read_by_others(self, goals: Offsets, count: int) -> set[TopicPartition]:
+        feeder, cluster = self._feeder, self._cluster
         bookmarks = await feeder.call(feeder.projection.bookmarks)
-        starts = await resuming_offsets(cluster, places, bookmarks)
-        rest = [place for place in places if place not in starts]
-        if self._archive and (not bookmarks or any((await cluster.starts(rest)).values())):
-            archive = await asyncio.to_thread(Archive, self._archive)
-            lacking = {place.partition for place in rest}
-            await feeder.feed_record(archive.batches(lambda t: partition_of(t, count) in lacking))
-            archived = await resuming_offsets(cluster, rest, archive.bookmarks)
-            # That last event is read again, so that the projection gets a bookmark of its own.
-            starts |= {place: offset - 1 for place, offset in archived.items()}
-        rest = [place for place in places if place not in starts]
-        return starts | await first_offsets(cluster, rest, self._archive is not None)
+        resumed = await resuming_offsets(cluster, goals, bookmarks)
+        nexts = dict.fromkeys(goals, 0) | resumed
+        kept = [p for p, start in (await cluster.starts(goals)).items() if start <= nexts[p]]
+        reached = {
+            place for place in kept if await self._is_empty(place, nexts[place], goals[place])
+        }
+        # A partition with no events gets no bookmark. It may be empty because its tables were lost.
+        if empty := {place.partition for place in reached - set(resumed)}:
+            known = await feeder.call(lambda: _homes_of(feeder.projection, count))
+            reached = {place for place in reached if place.partition not in empty & known}
+        return reached
 
     async def _handle(self, intake: Intake, records: Sequence[ConsumerRecord]) -> None:
         self._is_feeding = True
@@ -91,19 +98,28 @@ class TopicFeed:
         self._is_feeding, self._moved = False, time.monotonic()
 
     async def _has_read(self, place: TopicPartition, end: int) -> bool:
-        """Markers and aborted events may stand between the last event and the end."""
-        if self._is_feeding or self._next[place] >= end:
+        if self._is_feeding:
             return self._next[place] >= end
-        async for _ in self._cluster.read(place, self._next[place], end):
+        return await self._is_empty(place, self._next[place], end)
+
+    async def _is_empty(self, place: TopicPartition, start: int, end: int) -> bool:
+        """Markers and aborted events may stand between the last event and the end."""
+        async for _ in self._cluster.read(place, start, end):
             return False
         return True
 
     async def _measure_lag(self, subscription: Subscription) -> None:
-        ends = await self._cluster.ends(self._next)
-        position = subscription.consumer.position
-        lag = sum([max(0, end - await position(place)) for place, end in ends.items()])
-        self._feeder.metrics.lag.set(lag)
+        ends, positions = await self._cluster.ends(self._next), await subscription.positions()
+        # The consumer's positions are past a batch that the projection may yet fail to store.
+        taken = self._next if self._is_feeding else positions
+        lag = sum(max(0, end - taken[place]) for place, end in ends.items())
+        self._feeder.set_lag(lag)
         if not lag or self._is_feeding:
             self._moved = time.monotonic()
         elif time.monotonic() - self._moved > STALL_SECONDS:
             raise KafkaConnectionError("events wait, and none has come")
+
+
+def _homes_of(projection: Projection, count: int) -> set[int]:
+    """The partitions of the tables that it knows."""
+    return {partition_of(table, count) for table, _ in projection.known_seqs()}

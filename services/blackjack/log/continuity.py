@@ -28,6 +28,16 @@ class Fork(CannotRun):
         )
 
 
+class LostEvents(Fork):
+    """`seqs` has the latest known seq of each table that the record does not reach."""
+
+    def __init__(self, seqs: Mapping[str, int]) -> None:
+        table = min(seqs)
+        others = f" (it falls short in {len(seqs):,} tables in all)" if len(seqs) > 1 else ""
+        why = f"was read before, but the record no longer has it{others}"
+        super().__init__({"table": table, "seq": seqs[table]}, why)
+
+
 class Continuity:
     def __init__(self, heads: Mapping[str, TableHead] | None = None) -> None:
         self.heads = dict(heads or {})

@@ -39,13 +39,13 @@ def read_topic(
     with explained(connection), asyncio.Runner() as runner:
         try:
             while (records := runner.run(_next(fetches))) is not None:
-                yield list(enumerate(map(_line_of, records), count + 1))
+                yield list(enumerate(map(line_of, records), count + 1))
                 count += len(records)
         finally:
             runner.run(fetches.aclose())
 
 
-def _line_of(record: Record | Undecodable) -> bytes:
+def line_of(record: Record | Undecodable) -> bytes:
     return b"" if isinstance(record, Undecodable) else record.value or b""
 
 
@@ -99,7 +99,7 @@ async def resuming_offsets(
         offset, digest, partitions = bookmarks[place.partition]
         if partitions == count and starts[place] <= offset < ends[place]:
             async for (record,) in cluster.read(place, offset, offset + 1):
-                if sha256(_line_of(record)).hexdigest() == digest:
+                if sha256(line_of(record)).hexdigest() == digest:
                     proved[place] = offset + 1
     return proved
 
