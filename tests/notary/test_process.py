@@ -18,7 +18,7 @@ from tests.support.casino import Casino
 from tests.support.forger import saved
 from tests.support.manual import samples
 from tests.support.records import play_record
-from tests.support.tools import BLACKJACK, clean_environment
+from tests.support.tools import BLACKJACK, blackjack, clean_environment
 
 pytestmark = pytest.mark.long
 
@@ -75,6 +75,19 @@ def test_when_files_can_not_grow_it_says_so_and_later_goes_on(tmp_path, modern, 
     notes = [note, place.checkpoint.read_bytes()]
     check_that_it_extends(place.sign(modern.lines), notes)
     assert rounds_in(place) == rounds_in(modern)
+
+
+def test_the_state_is_closed_to_other_users_and_the_log_is_public(tmp_path, modern):
+    place, record = Signed(tmp_path), saved(tmp_path / "record", modern.lines[:200])
+    command = [*BLACKJACK, *run_flags(place), record]
+    subprocess.run(command, env=clean_environment(), umask=0o022, check=True)
+    assert {each.stat().st_mode & 0o007 for each in tmp_path.glob("notary.key.state*")} == {0}
+    assert all(each.stat().st_mode & 0o004 for each in (place.log, *place.log.rglob("*")))
+
+
+def test_a_host_with_no_port_is_refused(tmp_path):
+    done = blackjack(*run_flags(Signed(tmp_path)), "-", "--http-host", "127.0.0.1")
+    assert (done.returncode, b"--http-host has no effect" in done.stderr) == (2, True)
 
 
 async def test_it_follows_the_topic_and_goes_on_after_a_restore_to_other_partitions(
