@@ -40,6 +40,11 @@ class Comparison:
             self.found(table, seq)
         self._projection.tick()
 
+    def first_sought_seq(self, lines: Iterable[NumberedLine]) -> int | None:
+        """That of the first of a file's events whose table is sought."""
+        events = (placed_event(each, None)[0] for each in lines)
+        return next((event["seq"] for event in events if event["table"] in self.sought), None)
+
     def found(self, table: str, seq: int) -> None:
         if self.sought.get(table, seq + 1) <= seq:
             del self.sought[table]
@@ -53,19 +58,18 @@ class Comparison:
 async def compare_file(feeder: Feeder, batches: Batches, *, follow: bool) -> None:
     """Raises Fork if a record that is told from its start has lost events.
 
-    A file that goes on from an earlier one is not compared. A single run may also be given other
-    tables than it knows, or an older copy that adds nothing.
+    The first event of a known table shows whether it is. A file that goes on from an earlier one
+    is not compared. A single run may also be given only other tables, or an older copy.
     """
     comparison = await feeder.call(lambda: Comparison(feeder.projection, lambda _: True))
     if not comparison.sought:
         return
-    is_first = True
+    first = None
     async with aclosing(read_ahead(batches)) as coming:
         while comparison.sought and (batch := await anext(coming, None)):
-            if is_first:
-                first, is_first = placed_event(batch[0], None)[0], False
-                if first["seq"] > 1 or not (follow or first["table"] in comparison.sought):
-                    return
+            first = first or await feeder.call(partial(comparison.first_sought_seq, batch))
+            if first and first > 1:
+                return
             await feeder.call(partial(comparison.search, batch, None))
-    if follow or comparison.first_new:
+    if follow or (first and comparison.first_new):
         comparison.finish()
