@@ -14,9 +14,11 @@ from tests.notary.test_process import run_flags
 from tests.support.casino import Casino
 from tests.support.forger import saved
 from tests.support.nobody import nobody  # noqa: F401  (A fixture.)
+from tests.support.story import live_table
 from tests.support.tools import blackjack, json_lines
 
 LOST = "was read before, but the record no longer has it"
+NEW_TABLE = live_table().lines
 
 
 def of(*tables, lines=LINES):
@@ -40,6 +42,17 @@ async def test_a_file_that_has_lost_a_table_and_played_on_is_a_fork(tmp_path, fo
         await compare(tmp_path, of("roma", "solo"), follow=follow)
 
 
+async def test_a_new_table_at_the_start_of_a_file_hides_no_loss(tmp_path):
+    with pytest.raises(Fork, match=f"'uno': seq \\d+ {LOST}"):
+        await compare(tmp_path, NEW_TABLE + of("roma", "solo"))
+
+
+async def test_a_file_of_other_tables_may_be_read_once_but_not_followed(tmp_path):
+    await compare(tmp_path, NEW_TABLE)
+    with pytest.raises(Fork, match=LOST):
+        await compare(tmp_path, NEW_TABLE, follow=True)
+
+
 async def test_an_older_copy_may_be_read_once_but_not_followed(tmp_path):
     older = LINES[: command_ends(LINES)[5]]
     await compare(tmp_path, older)
@@ -47,7 +60,11 @@ async def test_an_older_copy_may_be_read_once_but_not_followed(tmp_path):
         await compare(tmp_path, older, follow=True)
 
 
-@pytest.mark.parametrize("lines", [LINES, LINES[HALF:]], ids=["whole", "the next part"])
+@pytest.mark.parametrize(
+    "lines",
+    [LINES, LINES[HALF:], NEW_TABLE + of("roma", lines=LINES[HALF:])],
+    ids=["whole", "the next part", "a next part that begins with a new table"],
+)
 async def test_a_file_that_goes_on_is_taken(tmp_path, lines):
     await compare(tmp_path, lines, follow=True)
 
