@@ -64,7 +64,7 @@ async def compare_file(feeder: Feeder, batches: Batches, *, follow: bool) -> Non
     comparison = await feeder.call(lambda: Comparison(feeder.projection, lambda _: True))
     if not comparison.sought:
         return
-    first = None
+    first: int | None = None
     async with aclosing(read_ahead(batches)) as coming:
         while comparison.sought and (batch := await anext(coming, None)):
             first = first or await feeder.call(partial(comparison.first_sought_seq, batch))
