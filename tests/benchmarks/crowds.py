@@ -41,7 +41,7 @@ def _serving(lines):
 
 async def crowds(_, bettors=4000):
     """A table of 4,000 bettors beside a table of one: the answers of both, and SQLite's WAL"""
-    crowded = record({"crowded": "live"}, rounds=4, bettors=bettors)
+    crowded = record({"crowded": "live"}, rounds=8, bettors=bettors)
     quiet = record({"quiet": "live"}, rounds=2, bettors=1)
     lines = _lines(crowded[:4] + quiet[:4])  # One round has ended, and the next has been dealt.
     settled = [json.loads(line) for line in lines if b'"player_settled"' in line]
