@@ -71,6 +71,13 @@ def test_a_bad_setting_is_named(tmp_path, flags, cause):
     assert cause in json_lines(done.stderr)[-1]["detail"]
 
 
+def test_without_a_token_a_probe_may_use_any_host_name_and_a_query_may_not(tmp_path):
+    with Process(tmp_path, "--record", JOURNAL) as api:
+        api.ready().http.headers["Host"] = "api.example"
+        paths = ("/health/live", "/health/ready", "/metrics", "/v1/tables")
+        assert [api.status_of(path) for path in paths] == [200, 200, 200, 421]
+
+
 @pytest.mark.long
 def test_it_stops_at_a_gap_and_says_so(tmp_path):
     lines = live_table().void().void().lines

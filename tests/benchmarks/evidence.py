@@ -29,8 +29,8 @@ async def evidence(_, bettors=4000):
         flags = ["--database", f"sqlite:///{folder}/api.db", *signed(folder, lines).flags]
         with Process(folder, "--record", saved(folder / "record", lines), *flags) as api:
             api.ready(PHASE_SECONDS_MAX)
-        # Later processes read no events, so they have no freed memory that could hide the cost.
-        flags += ["--record", saved(folder / "nothing", lines[:1])]
+        # Later processes read one event, so they have no freed memory that could hide the cost.
+        flags += ["--record", saved(folder / "last", lines[-1:])]
         for part in ("page?player=p0", "receipt?player=p0", "events"):
             paths = [f"/v1/rounds/{round_id}/{part}" for round_id in (small, crowded)]
             one, many = (
@@ -38,7 +38,8 @@ async def evidence(_, bettors=4000):
                 for count in (1, AT_ONCE)
             )
             tell(f"One /{part.partition('?')[0]}", one, "MB")
-            compare("  ten at once", many, one, at_most=2.5)
+            # An extract is sent in parts, so one takes almost nothing and a ratio is no measure.
+            compare("  ten at once", many, one, at_most=None if part == "events" else 2.5)
 
 
 def _added_megabytes(folder, flags, warm_up, path, count):
