@@ -1,6 +1,7 @@
 """A follower that knows events which the record has lost stops, and stays stopped."""
 
 import json
+import signal
 
 import pytest
 
@@ -94,6 +95,18 @@ async def test_after_a_table_is_lost_nothing_more_is_written(casino, tmp_path, n
             assert done.returncode == 2
             assert "a fork in the table 'uno'" in json_lines(done.stderr)[-1]["detail"]
     assert files_in(place.log) == before
+
+
+@pytest.mark.long
+async def test_a_follower_that_runs_through_the_loss_stops_too(casino, tmp_path):
+    await publish(casino, LINES[:HALF])
+    service = await casino.start("--follow", command=run_flags(Signed(tmp_path))).ready()
+    service.process.send_signal(signal.SIGSTOP)
+    await casino.recreate(casino.topics.events)
+    await publish(casino, of("roma", "solo", lines=LINES[:HALF]))
+    service.process.send_signal(signal.SIGCONT)
+    assert await service.exit_status() == 2
+    assert LOST in service.logs("cannot_run")[0]["detail"]
 
 
 @pytest.mark.long

@@ -1,5 +1,6 @@
 """SIGTERM ends a follower, whatever it waits for. Without that, each would wait for ever."""
 
+import asyncio
 import signal
 import subprocess
 import sys
@@ -7,8 +8,11 @@ import sys
 import pytest
 
 from tests.api.serving import until
-from tests.follower.test_following import HALF, LINES
+from tests.follower.test_following import HALF, LINES, follower, publish
+from tests.notary.signing import Signed
+from tests.notary.test_process import run_flags
 from tests.support.archives import lines_in
+from tests.support.casino import Casino
 from tests.support.tools import BLACKJACK, clean_environment, json_lines
 
 pytestmark = pytest.mark.long
@@ -73,3 +77,19 @@ def test_an_error_ends_a_follower_whose_pipe_stays_open(start):
     process = start([*BLACKJACK, "archive", "write", "-", "--to", "archive"], [b"no event"])
     until(lambda: process.poll() is not None)
     assert process.returncode == 2
+
+
+async def test_followers_stop_cleanly_beside_a_frozen_kafka(own_kafka, tmp_path):
+    """A stop that took too long would be forced, with status 2."""
+    async with Casino(own_kafka.address, tmp_path) as casino:
+        await publish(casino, LINES[:HALF])
+        services = [
+            follower(casino, tmp_path / "archive"),
+            casino.start("--follow", command=run_flags(Signed(tmp_path))),
+            casino.start(command=["api"]),
+        ]
+        for service in services:
+            await service.ready()
+        own_kafka.process.send_signal(signal.SIGSTOP)
+        assert await asyncio.gather(*(each.stop() for each in services)) == [0, 0, 0]
+    assert sorted(lines_in(tmp_path / "archive")) == sorted(LINES[:HALF])
