@@ -16,6 +16,7 @@ from blackjack.log.extract import Selection, extract
 from blackjack.log.marks import mark_line
 from blackjack.log.period import Period
 from blackjack.runtime.keys import Keyring
+from tests.reports.reporting import audit
 from tests.support.forger import GOLDEN, first, golden_events, rechained, saved
 from tests.support.records import play_record
 from tests.support.story import KEY, Story, live_table
@@ -165,6 +166,36 @@ def test_a_seed_that_an_extract_reveals_without_its_opening_counts_too():
     assert faults(dealt_from(1, 2, 1, 3)[2:]) == ["seed"]
 
 
+@pytest.mark.parametrize("flags", [(), ("--player", "p"), ("--strict",)], ids=str)
+def test_a_round_that_is_dealt_from_a_revealed_seed_is_not_verified(flags):
+    done = audit("round", dealt_from(1, 2, 1, 3), "--round", 3, *flags)
+    assert (done.exit_code, "VERIFIED" in done.stdout, "seed" in done.stdout) == (1, False, True)
+    page = audit("round", dealt_from(1, 2, 1, 3), "--round", 3, "--html", *flags)
+    assert (page.exit_code, '"standing": "faulty"' in page.stdout) == (1, True)
+
+
+def test_the_round_that_first_had_a_seed_is_still_verified():
+    assert audit("round", dealt_from(1, 2, 1, 3), "--round", 1).exit_code == 0
+
+
+def test_a_rounds_seed_is_looked_for_at_every_table_and_in_any_order():
+    lines = dealt_from(4, 2, 5, name="late", later=9000) + dealt_from(1, 2, 3, name="early")
+    done = audit("round", lines, "--table", "late", "--round", 2)
+    assert (done.exit_code, "round 2 at table early" in done.stdout) == (1, True)
+    assert audit("round", lines, "--table", "early", "--round", 2).exit_code == 0
+
+
+def test_a_round_that_cannot_be_fully_checked_exits_2():
+    done = audit("round", dealt_from(1, 2), "--round", 2)
+    assert (done.exit_code, "has no end in this record" in done.stdout) == (2, True)
+
+
+def test_a_mirror_that_copied_aborted_events_is_told_its_setting():
+    aborted, committed = (live_table().bet({"1": stake}).lines for stake in (100, 200))
+    finding = verify(aborted + committed).findings[0]
+    assert "SOURCE.consumer.isolation.level=read_committed" in finding.detail
+
+
 def spliced():
     """Invented rounds, a gap, and the true record's end. Then the true record's head."""
     true, invented = (play_record(seed, {"t": "single"}, rounds=n) for seed, n in ((1, 9), (2, 3)))
@@ -228,7 +259,8 @@ def test_any_periods_export_is_whole_for_it_though_tables_close_and_reopen():
     lines = list(enumerate(GOLDEN.read_bytes().splitlines(), 1))
     for start in times:
         period = Period(start, start + 2000)
-        assert faults(list(extract(lines, Selection(period=period))), (), True, period) == [], start
+        verdict, _ = judged(list(extract(lines, Selection(period=period))), (), True, period)
+        assert (verdict.findings, verdict.gaps_in_period) == ([], 0), start
 
 
 def test_the_export_command_takes_heads(tmp_path):

@@ -8,6 +8,7 @@ from blackjack.audit.ledger import Ledger
 from blackjack.audit.reconcile import reconcile
 from blackjack.common.errors import CannotRun
 from blackjack.log.period import Period
+from tests.reports.reporting import audit
 from tests.support.forger import GOLDEN, first, golden_events, rechained, saved
 from tests.support.judge import Wallet, money_in
 from tests.support.modern_crowd import ModernCrowd
@@ -99,6 +100,51 @@ def test_amounts_are_in_the_bets_own_currency(ledger):
     assert kinds(ledger(HEADER + "b,5.00,5.00"), events) == {"b": "wrong"}
 
 
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        (HEADER + "b,USD 2000.00,USD 4000.00", "wrong"),
+        (HEADER + "b,2000.00 EUR,4000.00usd", "wrong"),
+        (HEADER + "b,$2000.00,$4000.00", "wrong"),
+        (HEADER + "b,€2000.00 GBP,4000.00", "wrong"),
+        ("id,debit,credit,currency\nb,£2000,£4000,EUR", "wrong"),
+        ("id,debit,credit,Currency Code\nb,2000,4000,USD", "wrong"),
+        ("id,debit,credit,CCY\nb,2000,4000,USD", "wrong"),
+        ("id,debit,debit_currency,credit,credit_currency\nb,2000,EUR,4000,USD", "wrong"),
+        ("Amounts in USD\n" + HEADER + "b,2000,4000", "wrong"),
+        ("ALL bets in EUR (CSV)\n" + HEADER + "b,2000,4000", "agreed"),
+        (HEADER + "b,€2000.00,4000.00 eur", "agreed"),
+        ("id,debit,credit,currency,account_currency\nb,2000,4000,€,USD", "agreed"),
+        ("id,debit,credit,currency\nb,2000,NULL,NULL\nb,\\N,4000,EUR", "agreed"),
+        (HEADER + "b,2000,null", "held"),
+        ("id,debit,credit,currency\nb,2000,4000,Euro", "unchecked"),
+        ("id,debit,credit,currency\nb,2000,4000,978", "unchecked"),
+    ],
+)
+def test_each_way_to_name_a_currency_is_held_against_a_bet_in_euros(ledger, text, kind):
+    assert kinds(ledger(text), a_win().events) == {"b": kind}
+
+
+def test_a_sign_fits_each_currency_that_uses_it(ledger):
+    table = live_table(currencies={"CAD": {"min_stake": 100, "max_stake": 900}})
+    events = table.bet({"1": 500}, currency="CAD", id="b").void().events
+    assert kinds(ledger(HEADER + "b,$5.00,$5.00"), events) == {"b": "agreed"}
+
+
+def test_money_that_is_given_back_in_another_currency_does_not_agree(ledger):
+    assert kinds(ledger(HEADER + "unsent,EUR 5,USD 5"), []) == {"unsent": "wrong"}
+
+
+def test_a_currency_outside_iso_4217_needs_minor_units(tmp_path):
+    table = live_table(currencies={"BTC": {"min_stake": 100, "max_stake": 900}})
+    record = saved(tmp_path / "events", table.bet({"1": 500}, currency="BTC", id="b").void().lines)
+    done = audit("reconcile", [b"id,debit,credit", b"b,0.000005,0.000005"], record)
+    assert (done.exit_code, "debit_minor and credit_minor" in done.stdout) == (2, True)
+    assert done.stdout.splitlines()[-1].startswith("NOT CHECKED")
+    for row, status in ((b"b,500,500", 0), (b"b,500,501", 1)):
+        assert audit("reconcile", [b"id,debit_minor,credit_minor", row], record).exit_code == status
+
+
 def test_an_independent_wallets_books_agree_whatever_the_players_get_up_to(ledger):
     played = play_record(4, rounds=15, silence=0.2, mischief=0.4, kind=ModernCrowd)
     wallet = Wallet(played.commands)
@@ -154,6 +200,9 @@ def test_an_amount_that_reads_two_ways_needs_another_or_the_flag_to_show_which(l
         (HEADER + "b,-5,", "without a sign"),
         (HEADER + "b,NaN,", "not an amount"),
         (HEADER + ",5,", "no id"),
+        (HEADER + "NULL,5,", "no id"),
+        ("id,debit,credit,wallet_currency\n", "wallet_currency may name"),
+        ("id,debit,credit,currency\nb,5,,€".encode("cp1252"), "not UTF-8"),
         (HEADER + "b,5,5\nTotal,5,5", "Line 3 .* a total"),
         (HEADER + "1.23457E+15,5,", "rounded the id"),
         (HEADER + '"b,5,\n', "not CSV"),

@@ -75,7 +75,7 @@ def test_several_processes_find_just_what_one_does(monkeypatch):
     monkeypatch.setattr(parallel, "SMALL_RECORD_BYTES", 1000)
     lines = [*golden_lines("solo"), b"junk", *forged_lines(), *golden_lines("milano")]
     heads = verify(golden_lines()).heads
-    numbered, summing = list(enumerate(lines, 1)), SummingUp(heads=heads)
+    numbered, summing = list(enumerate(lines, 1)), SummingUp(checks=Checks(tuple(heads)))
     batches = [numbered[start : start + 7] for start in range(0, len(lines), 7)]
     parallel.verify_batches(batches, summing, Checks(tuple(heads)), 2, is_whole=True)
     shared, alone = summing.verdict(), verify(lines, heads)

@@ -182,7 +182,7 @@ def test_an_empty_record_is_not_a_clean_one():
 
 
 def test_rounds_whose_rules_are_cut_off_are_counted_apart(month):
-    report = audit_json("report", month.lines[2:], "--table", "t")
+    report = audit_json("report", month.lines[2:], "--table", "t", "--allow-gaps")
     (euros,) = report["currencies"]
     assert report["verification"]["result"] == "partial"
     assert (euros["incomplete"]["rounds"], euros["incomplete"]["staked"]) == (9, 900 + 8 * 52_000)

@@ -1,5 +1,6 @@
 import pytest
 
+from blackjack.common.errors import CannotRun
 from tests.reports.reporting import (
     HOSTILE,
     HOSTILE_SHOWN,
@@ -119,7 +120,8 @@ def test_a_record_that_fails_says_so_first_and_last():
 
 def test_a_misspelt_player_is_not_taken_for_an_idle_one():
     lines = eventful_month().lines
-    assert "no such player" in audit("player", lines, "--player", "P").stdout
+    with pytest.raises(CannotRun, match="The record has no player P"):
+        audit("player", lines, "--player", "P")
     assert "Nothing was staked" in audit("player", lines, "--player=p", "--period=2025-01").stdout
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from blackjack.audit.checks import Checks
 from blackjack.audit.parallel import Batch, verify_archive, verify_batches
+from blackjack.audit.seeds import SeedSightings
 from blackjack.audit.verdict import Verdict
 from blackjack.audit.verify import Report, SummingUp
 from blackjack.common.processes import cores
@@ -30,7 +31,7 @@ def verify_record(
     is_whole: bool = True,
 ) -> Verdict:
     """Unless the record `is_whole`, a command's last events may be still to come."""
-    summing = SummingUp(report, checks.heads, strict=checks.strict, period=period)
+    summing = SummingUp(report, checks, period)
     if isinstance(record, Iterable):
         verify_batches(recognised(record), summing, checks, jobs or cores(), is_whole=is_whole)
     else:
@@ -46,7 +47,7 @@ def read_verified(
     checks: Checks,
     period: Period | None = None,
 ) -> Verdict:
-    """`take` gets each event once. A strict check asks only for the `period` to be whole."""
+    """`take` gets each event once. Gaps outside the `period` are no fault."""
 
     def batches() -> Iterator[Batch]:
         repeats = Repeats()
@@ -61,10 +62,23 @@ def read_verified(
 
 def find_verified(
     record: EventSource, wanted: Wanted, checks: Checks
-) -> tuple[FoundRound, Verdict | None]:
-    """The round, and if there are `checks` the verdict on the whole record."""
-    if not checks:
-        return find_round(record.lines(), wanted), None
-    search = RoundSearch(wanted)
-    verdict = read_verified(record, search.take, checks)
-    return search.finish(), verdict
+) -> tuple[FoundRound, Verdict]:
+    """The round, and what the rest of the record shows.
+
+    With `checks` all of it is verified. Otherwise it is only searched for the round's seed.
+    """
+    seeds, search = SeedSightings(), RoundSearch(wanted)
+
+    def take(event: Json, line: bytes) -> None:
+        seeds.take(event)
+        search.take(event, line)
+
+    if checks.are_asked_for:
+        verdict = read_verified(record, take, checks)
+        found = search.finish()
+    else:
+        verdict, found = Verdict(), find_round(seeds.watching(record.lines()), wanted)
+    if (reuse := seeds.reuse_by(found.round)) and reuse not in verdict.findings:
+        verdict.findings.append(reuse)
+        verdict.counts.findings += 1
+    return found, verdict

@@ -16,6 +16,9 @@ class Checks:
     heads: tuple[Head, ...] = ()  # Kept from earlier audits.
     strict: bool = False  # Then history that is left out is a finding.
     witness: "LogWitness | None" = None
+    needs_whole_period: bool = False  # Then a gap that may hold rounds of the period is a finding.
+    tables: frozenset[str] = frozenset()  # Those whose period must be whole. Empty means all.
 
-    def __bool__(self) -> bool:
+    @property
+    def are_asked_for(self) -> bool:
         return bool(self.heads or self.strict or self.witness)

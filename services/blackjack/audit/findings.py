@@ -11,6 +11,7 @@ class Findings:
         self._table, self._out, self.counts = table, out, counts
         self.round_is_faulty = False
         self._opening_is_faulty = False  # A round's first event is in the last round's command.
+        self._before_gap: int | None = None  # The time of the last event before the latest gap.
 
     def begin_round(self) -> None:
         self.round_is_faulty, self._opening_is_faulty = self._opening_is_faulty, False
@@ -38,9 +39,16 @@ class Findings:
 
     def gap(self, first: int, last: int, last_time: int | None, next_time: int | None) -> None:
         self.counts.extracts += 1
+        self._before_gap = last_time
         detail = f"an extract: seq {first} to {last} are left out, and not checked"
         times = {"last_time": last_time, "next_time": next_time}
         self._out.append(LeftOut("extract", detail, self._table, seq=last + 1, **times))
+
+    def cut_round(self, last: Json, detail: str) -> None:
+        """A round that began in a gap. Its money is incomplete until its `last` event."""
+        place = (self._table, *_place_of(last))
+        times = {"last_time": self._before_gap, "next_time": last["time"]}
+        self._out.append(LeftOut("unreplayed_round", detail, *place, **times))
 
     def seed(self, event: Json, commitment: str, standing: str) -> None:
         place, time = (self._table, *_place_of(event)), event["time"]

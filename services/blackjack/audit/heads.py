@@ -1,17 +1,35 @@
-"""Heads that were kept from an earlier audit, as `verify` printed them."""
+"""Heads that were kept from an earlier audit.
 
+A head that is overlooked is a check that silently passes. So every head in a file is read, and a
+file is refused if any other part of it looks like a piece of a head.
+"""
+
+import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
-
-import orjson
+from typing import Any
 
 from blackjack.audit.verdict import FORMAT_VERSION, Head
 from blackjack.common.errors import CannotRun
-from blackjack.log.lines import lines_in
+from blackjack.common.text import decoder_for
 
 HEADS_FILE_BYTES_MAX = 64 * 2**20  # Half a million tables.
 
 _HEAD = re.compile(r"(.{1,1280}):([1-9]\d{0,15}):([0-9a-fA-F]{64})", re.DOTALL)
+# The :SEQ:HASH that ends a head. A mail program or an editor may break its line anywhere.
+_ENDING = re.compile(r":\n?[1-9](?:\n?\d){0,15}\n?:(?:\n?[0-9a-fA-F]){64}(?!\S)")
+_PREFIX = re.compile(r"head\s")
+_NOT_A_NAME = re.compile(r"(?i:head)\s|^(?:[-*>#•]|FAULT|note)\s")
+_DAMAGED_NAME = re.compile(r"\ufffd|:\d+:[0-9a-fA-F]{40}")  # Not UTF-8, or joined to another head.
+_PIECE = re.compile(r'^head\b|:\d+:[0-9a-f]{4}|[0-9a-f]{40}|"hash"', re.IGNORECASE)
+_REMARKS = ("FAULT ", "note  ")  # These lines of verify's output may quote other hashes.
+_SUMMARY = re.compile(r"^(?:head\s|Events: \d)", re.MULTILINE)
+_SPACE = re.compile(r"\s*")
+
+
+class _Unreadable(Exception):
+    """Its argument is the position in the text."""
 
 
 def parse_head(text: str) -> Head | None:
@@ -21,40 +39,84 @@ def parse_head(text: str) -> Head | None:
 
 
 def read_heads(path: Path) -> list[Head]:
-    """From the saved output of `verify`, as text or JSON, or from lines of TABLE:SEQ:HASH."""
-    lines, size = [], 0
-    for number, line in lines_in(path):
-        lines.append((number, line))
-        if (size := size + len(line) + 1) > HEADS_FILE_BYTES_MAX:
-            raise CannotRun(f"{path} is over {HEADS_FILE_BYTES_MAX} bytes: is it the heads?")
-    heads = _from_json([line for _, line in lines]) or _from_text(lines, path)
+    """From saved outputs of `verify` or `report --json`, or from lines of TABLE:SEQ:HASH."""
+    text = _text_of(path)
+    try:
+        heads, end = _from_json(text)
+        heads += _from_text(text, end)
+    except _Unreadable as error:
+        line = text.count("\n", 0, error.args[0]) + 1
+        raise CannotRun(
+            f"Line {line} of {path} can't be read as a head. Put each on a line of its own, in "
+            "UTF-8, as: head TABLE:SEQ:HASH"
+        ) from None
     if not heads:
         raise CannotRun(f"{path} has no heads. Give it the saved output of: blackjack audit verify")
-    return heads
+    return list(dict.fromkeys(heads))
 
 
-def _from_json(lines: list[bytes]) -> list[Head]:
-    # --follow writes JSON Lines first, and the document with the heads last.
-    start = max((n for n, line in enumerate(lines) if line.startswith(b'{"v"')), default=0)
-    try:
-        saved = orjson.loads(b"".join(lines[start:]))
-        if saved.get("v", 1) > FORMAT_VERSION:
-            raise CannotRun("The heads were saved by a later release: upgrade blackjack.")
-        listed = saved["heads"]
-        heads = [parse_head(f"{each['table']}:{each['seq']}:{each['hash']}") for each in listed]
-    except (ValueError, TypeError, KeyError, AttributeError):
+def _text_of(path: Path) -> str:
+    with path.open("rb") as file:
+        data = file.read(HEADS_FILE_BYTES_MAX + 1)
+    if len(data) > HEADS_FILE_BYTES_MAX:
+        raise CannotRun(f"{path} is over {HEADS_FILE_BYTES_MAX} bytes: is it the heads?")
+    lines = decoder_for(data, "replace").decode(data, final=True).split("\n")
+    return "\n".join(line.strip(" \t\x1a\ufeff") for line in lines)
+
+
+def _from_json(text: str) -> tuple[list[Head], int]:
+    """The heads of all the JSON documents that the text begins with, and where those end."""
+    heads: list[Head] = []
+    end = 0
+    while (space := _SPACE.match(text, end)) and text.startswith(("{", "["), space.end()):
+        try:
+            document, end = json.JSONDecoder().raw_decode(text, space.end())
+        except (ValueError, RecursionError):
+            break
+        try:
+            for each in _entries_of(document):
+                if not (head := parse_head(f"{each['table']}:{each['seq']}:{each['hash']}")):
+                    raise _Unreadable(space.end())
+                heads.append(head)
+        except (TypeError, KeyError, AttributeError):
+            raise _Unreadable(space.end()) from None
+    return heads, end
+
+
+def _entries_of(document: Any) -> Any:
+    if isinstance(document, list):
+        return document
+    if document.get("v", 1) > FORMAT_VERSION:
+        raise CannotRun("The heads were saved by a later release: upgrade blackjack.")
+    if document.keys() in ({"v", "finding"}, {"v", "note"}):  # --follow prints these first.
         return []
-    return [head for head in heads if head] if all(heads) else []
+    return document.get("verification", document).get("heads", [document])
 
 
-def _from_text(lines: list[tuple[int, bytes]], path: Path) -> list[Head]:
-    """A saved report marks its heads. In a bare list every line must be one."""
-    if marked := [(number, line[5:]) for number, line in lines if line.startswith(b"head ")]:
-        lines = marked
-    heads = []
-    for number, line in lines:
-        if head := parse_head(line.decode(errors="replace")):
-            heads.append(head)
-        elif not line.startswith(b"#"):
-            raise CannotRun(f"Line {number} of {path} is not a head, of the form TABLE:SEQ:HASH.")
-    return heads
+def _from_text(text: str, start: int) -> Iterator[Head]:
+    is_bare_list = not _SUMMARY.search(text, start)
+    for ending in _ENDING.finditer(text, start):
+        *others, name = text[start : ending.start()].lstrip(" \t").split("\n")
+        if others and others[-1] == "head":
+            others.pop()
+        elif prefix := _PREFIX.match(name):
+            name = name[prefix.end() :]
+        elif _NOT_A_NAME.search(name):
+            name = ""
+        _check_no_head_in(others, start, is_bare_list)
+        if _DAMAGED_NAME.search(name) or not (
+            head := parse_head(name + ending[0].replace("\n", ""))
+        ):
+            raise _Unreadable(ending.start())
+        yield head
+        start = ending.end()
+    _check_no_head_in(text[start:].lstrip(" \t").split("\n"), start, is_bare_list)
+
+
+def _check_no_head_in(lines: list[str], position: int, is_bare_list: bool) -> None:
+    """A bare list may hold only heads and comments. Saved output has other lines too."""
+    for line in lines:
+        is_stray = is_bare_list and line and not line.startswith("#")
+        if is_stray or (_PIECE.search(line) and not line.startswith(_REMARKS)):
+            raise _Unreadable(position + len(line))
+        position += len(line) + 1

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from blackjack.audit.ledger_currencies import COLUMN, DOUBTFUL_COLUMN, UNITS, named_in_title
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.common.text import START_BYTES
@@ -20,7 +21,7 @@ LINE_CHARS_MAX = 65_536  # An id has 128 characters, and the rest is for the wal
 
 _SEPARATORS = ",;\t|"
 _MAJOR, _MINOR = ("id", "debit", "credit"), ("id", "debit_minor", "credit_minor")
-_UNIT = re.compile(r"^(?:[€$£¥]|[A-Z]{3})|(?:[€$£¥]|[A-Z]{3})$")
+_NULLS = ("NULL", "(NULL)", "\\N")  # As databases export an empty cell.
 _NUMBERS = {  # By the decimal mark. Groups of two are for lakhs.
     mark: re.compile(
         rf"(\d{{1,18}}|[1-9]\d{{0,2}}(?:[{other}\s'’]\d{{2,3}}){{0,4}}[{other}\s'’]\d{{3}})"
@@ -38,7 +39,7 @@ class Booking(NamedTuple):
     line: int
     debit: Decimal
     credit: Decimal
-    currency: str
+    currencies: frozenset[str]  # Every code or sign that the row names.
 
 
 def ledger_key(id_: str) -> str:
@@ -54,10 +55,11 @@ class Ledger:
         self._doubt: tuple[int, str] | None = None  # The first amount that either mark could mean.
         self._disk = Scratch("rows (id, line, debit, credit, currency, PRIMARY KEY (id, line))")
         self.is_in_minor_units = False
+        self._titled: set[str] = set()  # The currencies that the lines above the header name.
         with path.open("rb") as start:
             encoding = json.detect_encoding(start.read(START_BYTES))
         with path.open(encoding=encoding, errors="replace", newline="") as file:
-            for line, *cells in self._rows(file):
+            for line, cells in self._rows(file):
                 self._keep(line, *cells)
         if self._doubt and len(self._marks) > 1:
             line, text = self._doubt
@@ -70,18 +72,22 @@ class Ledger:
     def bookings(self, key: str) -> list[Booking]:
         rows = self._disk.rows("SELECT line, debit, credit, currency FROM rows WHERE id = ?", key)
         return [
-            Booking(line, self._value(debit), self._value(credit), currency)
-            for line, debit, credit, currency in rows
+            Booking(line, self._value(debit), self._value(credit), frozenset(json.loads(named)))
+            for line, debit, credit, named in rows
         ]
 
     def _value(self, text: str) -> Decimal:
         return _readings(text)[self._mark]
 
-    def _rows(self, file: TextIO) -> Iterator[tuple[int, str, str, str, str]]:
+    def _rows(self, file: TextIO) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line, with its id, its debit, its credit and any cells of currencies."""
         lines = self._lines(file)
         above, separator, header = self._header(lines)
         self.is_in_minor_units = set(_MINOR) <= set(header)
-        wanted = (*(_MINOR if self.is_in_minor_units else _MAJOR), "currency")
+        wanted = (
+            *(_MINOR if self.is_in_minor_units else _MAJOR),
+            *self._currency_columns(above, header),
+        )
         if twice := [name for name in wanted if header.count(name) > 1]:
             raise self._error(above, f"two columns are called {twice[0]}")
         reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
@@ -92,10 +98,17 @@ class Ledger:
                     raise self._error(line, "it has more cells than the header. Quote its amounts")
                 if _names(cells) != header:  # Joined files have several.
                     row = dict(zip(header, cells, strict=False))
-                    id_, debit, credit, currency = (row.get(name, "").strip() for name in wanted)
-                    yield line, id_, debit, credit, currency
+                    texts = [row.get(name, "").strip() for name in wanted]
+                    yield line, ["" if text.upper() in _NULLS else text for text in texts]
         except csv.Error as error:
             raise self._error(above + reader.line_num, f"it is not CSV ({error})") from None
+
+    def _currency_columns(self, line: int, header: list[str]) -> list[str]:
+        columns = list(filter(COLUMN.fullmatch, header))
+        if not columns and (name := next(filter(DOUBTFUL_COLUMN.search, header), None)):
+            cure = "Call it currency if it does, and otherwise delete it"
+            raise self._error(line, f"the column {name} may name the amounts' currency. {cure}")
+        return columns
 
     def _lines(self, file: TextIO) -> Iterator[str]:
         for number, line in enumerate(iter(partial(file.readline, LINE_CHARS_MAX + 1), ""), 1):
@@ -109,15 +122,16 @@ class Ledger:
                 names = _names(next(csv.reader([line], delimiter=separator), []))
                 if set(_MAJOR) <= set(names) or set(_MINOR) <= set(names):
                     return number, separator, names
+            self._titled |= named_in_title(line)
         raise CannotRun(
             f"The ledger {self._path} must be CSV with the columns id, debit and credit, or for "
             "minor units id, debit_minor and credit_minor. It comes before the record."
         )
 
-    def _keep(self, line: int, id_: str, debit: str, credit: str, currency: str) -> None:
+    def _keep(self, line: int, id_: str, debit: str, credit: str, *currencies: str) -> None:
         if not (debit or credit):
             return
-        if "\ufffd" in id_ + debit + credit:
+        if "\ufffd" in "".join((id_, debit, credit, *currencies)):
             raise self._error(line, "it is not UTF-8. Save the ledger as CSV UTF-8")
         if id_.lower().rstrip(":") in ("", "total", "grand total"):
             raise self._error(line, "it has money but no id. If it is a total, delete it")
@@ -125,7 +139,8 @@ class Ledger:
             raise self._error(line, f"a spreadsheet rounded the id to {id_}. Import ids as text")
         for text in (debit, credit):
             self._learn_from(line, text)
-        row = (ledger_key(id_), line, debit, credit, currency.upper())
+        named = {*currencies, *UNITS.findall(debit), *UNITS.findall(credit)} - {""} or self._titled
+        row = (ledger_key(id_), line, debit, credit, json.dumps([name.upper() for name in named]))
         self._disk.run("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", *row)
 
     def _learn_from(self, line: int, text: str) -> None:
@@ -148,7 +163,7 @@ def _names(cells: list[str]) -> list[str]:
 
 def _readings(text: str) -> dict[str, Decimal]:
     """What the text means under each decimal mark that it fits."""
-    bare = " ".join(_UNIT.sub("", text, count=1).split())  # Which takes no-break spaces too.
+    bare = " ".join(UNITS.sub("", text).split())  # Which takes no-break spaces too.
     if bare == "-" or not text:  # As the accounting format shows nothing.
         bare = "0"
     return {

@@ -9,11 +9,12 @@ from typing import Literal
 
 from blackjack.audit.dues import Due, Dues
 from blackjack.audit.ledger import Booking, Ledger
-from blackjack.common.amounts import decimals_of, format_money, major_units, unit_of
+from blackjack.audit.ledger_currencies import codes_of, is_understood
+from blackjack.common.amounts import format_money, known_decimals, major_units, unit_of
 
 FORMAT_VERSION = 1
 
-Kind = Literal["agreed", "in_play", "missing", "doubled", "wrong", "held"]
+Kind = Literal["agreed", "in_play", "missing", "doubled", "wrong", "held", "unchecked"]
 FAULTS: tuple[Kind, ...] = ("missing", "doubled", "wrong", "held")
 
 _WHY = {
@@ -38,13 +39,13 @@ class Item:
     due: Due | None = None  # None if the record lacks the id.
 
 
-def reconcile(ledger: Ledger, dues: Dues) -> Iterator[Item]:
-    """Every id of either, in their order."""
+def reconcile(ledger: Ledger, dues: Dues, *, has_gaps: bool = False) -> Iterator[Item]:
+    """Every id of either, in their order. `has_gaps` says that the record may lack rounds."""
     for key, _ in groupby(merge(ledger.ids(), dues.ids())):
         bookings, commands = ledger.bookings(key), dues.of(key)
         lines = [each.line for each in bookings]
         if not commands:
-            kind, detail = _unknown(bookings)
+            kind, detail = _unknown(bookings, has_gaps)
             yield Item(kind, key, detail, lines)
             continue
         due = commands[0]._replace(
@@ -53,18 +54,52 @@ def reconcile(ledger: Ledger, dues: Dues) -> Iterator[Item]:
         if len({(each.player, each.currency) for each in commands}) > 1:
             kind, detail = "doubled", "the record has this id for several players or currencies"
         else:
-            scale = 0 if ledger.is_in_minor_units else decimals_of(due.currency)
-            kind, detail = _compare(due, bookings, scale, len(commands))
+            scale = 0 if ledger.is_in_minor_units else known_decimals(due.currency)
+            mismatch = _not_comparable(due.currency, bookings, scale)
+            kind, detail = mismatch or _compare(due, bookings, scale or 0, len(commands))
         yield Item(kind, key, detail, lines, due)
 
 
-def _unknown(bookings: list[Booking]) -> tuple[Kind, str]:
+def _unknown(bookings: list[Booking], has_gaps: bool) -> tuple[Kind, str]:
     """A command that never reached its table is right only if it was given back in full."""
     debit, credit = sum(each.debit for each in bookings), sum(each.credit for each in bookings)
+    names = _named_in(bookings)
+    if len(names) > 1 and not set.intersection(*map(codes_of, names)):
+        kind: Kind = "wrong" if all(map(is_understood, names)) else "unchecked"
+        return kind, f"the ledger has it in {names[0][:20]} and in {names[-1][:20]}"
     if debit == credit:
         return "agreed", ""
+    if has_gaps:
+        return "unchecked", "the record has no such command, but it may be in one of its gaps"
     detail = f"the record has no such command, but the ledger took {debit} and paid {credit}"
     return "wrong" if credit else "held", detail
+
+
+def _named_in(bookings: list[Booking]) -> list[str]:
+    return sorted({name for each in bookings for name in each.currencies})
+
+
+def _not_comparable(
+    currency: str, bookings: list[Booking], scale: int | None
+) -> tuple[Kind, str] | None:
+    """Why the amounts can't be compared, if they are in another currency or an unknown unit."""
+    others = [name for name in _named_in(bookings) if currency not in codes_of(name)]
+    needs_scale = scale is None and any(each.debit or each.credit for each in bookings)
+    if not currency and (others or needs_scale):
+        return "unchecked", "the record has too little of its round to show its currency"
+    if wrong := next(filter(is_understood, others), None):
+        return "wrong", f"it is in {currency}, and the ledger has it in {wrong}"
+    if others:
+        return (
+            "unchecked",
+            f"it is in {currency}, and the ledger's {others[0][:20]} is no known code",
+        )
+    if needs_scale:
+        return "unchecked", (
+            f"the decimals of {currency} are unknown, since ISO 4217 does not give them. Give the "
+            "ledger in minor units, in the columns debit_minor and credit_minor"
+        )
+    return None
 
 
 def _compare(due: Due, bookings: list[Booking], scale: int, commands: int) -> tuple[Kind, str]:
@@ -72,8 +107,6 @@ def _compare(due: Due, bookings: list[Booking], scale: int, commands: int) -> tu
     debits = [each.debit.scaleb(scale) for each in bookings if each.debit]
     credits = [each.credit.scaleb(scale) for each in bookings if each.credit]
     taken, paid = sum(debits, Decimal()), sum(credits, Decimal())
-    if other := {each.currency for each in bookings} - {"", currency}:
-        return "wrong", f"it is in {currency}, and the ledger has it in {min(other)[:20]}"
     if taken == due.debit and paid == due.credit:
         return ("agreed", "") if due.why else ("in_play", f"its round is open: {_owed(due)}")
     detail = (

@@ -79,7 +79,7 @@ class Rounds:
             standing = "faulty"
         elif not self._is_replayed:
             standing = "unreplayed"
-            self._findings.note("unreplayed_round", ended, _UNREPLAYED)
+            self._note_unreplayed(ended)
         elif seed is None:
             standing = "seedless"
             self._findings.note("seedless_void", ended, _SEEDLESS)
@@ -120,7 +120,7 @@ class Rounds:
                 self._count("faulty")
             elif not self._is_replayed:
                 self._count("unreplayed")
-                self._findings.note("unreplayed_round", self._last, _UNREPLAYED)
+                self._note_unreplayed(self._last)
             elif deal and (deal.bets or deal.dealt or self._is_halted):
                 self._count("open")
                 self._findings.note("open_round", deal.opened, _open(deal, self._is_halted))
@@ -128,6 +128,12 @@ class Rounds:
                 self._count("" if is_gap else "open")
         self._deal = self._number = self._last = None
         self._is_replayed = self._findings.round_is_faulty = False
+
+    def _note_unreplayed(self, last: Json) -> None:
+        if self._deal:
+            self._findings.note("unreplayed_round", last, _UNREPLAYED)
+        else:
+            self._findings.cut_round(last, _UNREPLAYED)
 
     def _count(self, standing: str) -> None:
         if standing:

@@ -1,9 +1,18 @@
 """Every seed of a record. None may serve two rounds, since the first to end reveals it."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from blackjack.audit.verdict import Counts, Finding, SeedUse
+from blackjack.log.lines import NumberedLine
+from blackjack.log.rounds import RecordedRound
 from blackjack.log.scratch import Scratch
+from blackjack.log.stored import as_stored
+from blackjack_contracts.fields import Json
+from blackjack_contracts.game.shoe import commitment_to
+
+_REUSED = "its seed is that of round {1} at table {0}, which reveals it"
 
 
 class _Use(NamedTuple):
@@ -33,5 +42,52 @@ class Seeds:
         if later.standing:
             self._counts.count(later.standing, -1)
             self._counts.faulty += 1
-        detail = f"its seed is that of round {first.round} at table {first.table}, which reveals it"
+        detail = _REUSED.format(first.table, first.round)
         return Finding("seed", detail, later.table, later.round, later.seq)
+
+
+class SeedSightings:
+    """Where each seed is committed to or revealed, for checking one round without the others."""
+
+    def __init__(self) -> None:
+        self._disk = Scratch(
+            "seen (commitment, time, name, seq, round, PRIMARY KEY (commitment, time, name, seq))"
+        )
+
+    def watching(self, lines: Iterable[NumberedLine]) -> Iterator[NumberedLine]:
+        for number, line in lines:
+            # Few lines need parsing. An escape could spell either word.
+            if b"round_opened" in line or b"round_ended" in line or b"\\u" in line:
+                with suppress(ValueError):  # The reader of the lines reports it.
+                    self.take(as_stored(line)[0])
+            yield number, line
+
+    def take(self, event: Json) -> None:
+        place = [event.get(name) for name in ("time", "table", "seq", "round")]
+        if (commitment := _commitment_in(event)) and list(map(type, place)) == [int, str, int, int]:
+            with suppress(OverflowError):
+                self._disk.run("REPLACE INTO seen VALUES (?, ?, ?, ?, ?)", commitment, *place)
+
+    def reuse_by(self, round_: RecordedRound) -> Finding | None:
+        """A finding if another round, at any table, had its seed before this round ended."""
+        first, last = round_.events[0], round_.events[-1]
+        for time, table, seq, number in self._disk.rows(
+            "SELECT time, name, seq, round FROM seen WHERE commitment = ? ORDER BY time, seq",
+            _commitment_in(first) or _commitment_in(last),
+        ):
+            is_earlier = seq < last["seq"] if table == round_.table else time <= last["time"]
+            if (table, number) != (round_.table, round_.number) and (
+                is_earlier or not round_.ended
+            ):
+                detail = _REUSED.format(table, number)
+                return Finding("seed", detail, round_.table, round_.number, first["seq"])
+        return None
+
+
+def _commitment_in(event: Json) -> bytes | None:
+    with suppress(KeyError, TypeError, ValueError):
+        if event["type"] == "round_opened":
+            return bytes.fromhex(event["commitment"])
+        if event["type"] == "round_ended":
+            return bytes.fromhex(commitment_to(bytes.fromhex(event["seed"])))
+    return None

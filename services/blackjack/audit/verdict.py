@@ -129,6 +129,7 @@ class Verdict:
     counts: Counts = field(default_factory=Counts)
     heads: list[Head] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)  # The first few; `counts` has them all.
+    gaps_in_period: int = 0  # Places where rounds of the period may be missing.
     signed_log: str | None = None  # Which log it was held against, and how far that goes.
     is_part_of_the_log: bool = False  # It leaves out signed rounds, and says so.
 

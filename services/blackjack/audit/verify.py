@@ -7,6 +7,7 @@ of every line and seed is on the disk.
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from blackjack.audit.checks import Checks
 from blackjack.audit.findings import Findings, upgrade_advice
 from blackjack.audit.seeds import Seeds
 from blackjack.audit.table import TableAudit
@@ -37,7 +38,7 @@ Report = Callable[[Remark], None]
 
 def verify(lines: Iterable[bytes], heads: Sequence[Head] = ()) -> Verdict:
     """The verdict on these events, in this process. `heads` are ones that were kept earlier."""
-    auditor, summing = Auditor(heads), SummingUp(heads=heads)
+    auditor, summing = Auditor(heads), SummingUp(checks=Checks(tuple(heads)))
     summing.hear(auditor.take(enumerate(lines, 1)))
     summing.add(*auditor.finish(is_whole=True))
     return summing.verdict()
@@ -137,17 +138,15 @@ class SummingUp:
     def __init__(
         self,
         report: Report | None = None,
-        heads: Sequence[Head] = (),
-        *,
-        strict: bool = False,
+        checks: Checks | None = None,
         period: Period | None = None,
     ) -> None:
-        """With `strict` a gap is a finding, unless it is outside `period` or before a head."""
-        self._report, self._kept, self._strict = report, heads, strict
+        self._report, self._checks = report, checks or Checks()
         self._period = period or Period()
         self._verdict = Verdict()
         self._seeds = Seeds(self._verdict.counts)
-        self._anchored = {printable(head.table) for head in heads}
+        self._anchored = {printable(head.table) for head in self._checks.heads}
+        self._gap_outside: set[str | None] = set()  # Tables whose last gap missed the period.
         self._too_new: set[str] = set()  # These tables get no head.
 
     def hear(self, remarks: Iterable[Remark]) -> None:
@@ -156,19 +155,36 @@ class SummingUp:
                 if reuse := self._seeds.take(remark):
                     self.find([reuse])
             elif isinstance(remark, LeftOut):
-                form = Finding if self._strict and not self._is_harmless(remark) else Note
-                self.find([form(remark.kind, remark.detail, remark.table, seq=remark.seq)])
+                self._take_gap(remark)
             else:
                 self._say(remark)
 
-    def _is_harmless(self, gap: LeftOut) -> bool:
+    def _take_gap(self, gap: LeftOut) -> None:
+        checks, is_gap = self._checks, gap.kind == "extract"
+        is_in_period = self._reaches_the_period(gap)
+        # The round that a gap cuts counts only if the gap itself did not.
+        is_new = is_in_period and (is_gap or gap.table in self._gap_outside)
+        self._gap_outside.discard(gap.table)
+        if is_gap and not is_in_period:
+            self._gap_outside.add(gap.table)
+        is_summed = is_new and (not checks.tables or gap.table in checks.tables)
+        self._verdict.gaps_in_period += is_summed
+        is_fault = (is_summed and checks.needs_whole_period) or (
+            is_gap and is_in_period and checks.strict and not self._is_before_a_head(gap)
+        )
+        form = Finding if is_fault else Note
+        self.find([form(gap.kind, gap.detail, gap.table, gap.round, gap.seq)])
+
+    def _reaches_the_period(self, gap: LeftOut) -> bool:
         start, end = self._period.start, self._period.end
-        if gap.last_time is not None and end is not None and gap.last_time >= end:
-            return True
-        if start is not None:
-            return gap.next_time is not None and gap.next_time < start
-        # An earlier audit saw all up to the head, and if the record lacks that it fails anyway.
-        return gap.last_time is None and printable(gap.table or "") in self._anchored
+        is_after = gap.last_time is not None and end is not None and gap.last_time >= end
+        is_before = gap.next_time is not None and start is not None and gap.next_time < start
+        return not (is_after or is_before)
+
+    def _is_before_a_head(self, gap: LeftOut) -> bool:
+        """An earlier audit saw all up to the head, and a record that lacks it fails anyway."""
+        is_leading = self._period.start is None and gap.last_time is None
+        return is_leading and printable(gap.table or "") in self._anchored
 
     def _say(self, remark: Remark) -> None:
         findings = self._verdict.findings
@@ -196,7 +212,7 @@ class SummingUp:
         verdict = self._verdict
         verdict.heads.sort()
         seen = {printable(head.table) for head in verdict.heads} | self._too_new
-        for head in self._kept:
+        for head in self._checks.heads:
             if printable(head.table) not in seen:
                 detail = "the record lacks this table, whose head was kept"
                 self.find([Finding("head", detail, head.table, seq=head.seq)])

@@ -13,7 +13,9 @@ BLOCK_EVENTS = 64  # So half a kilobyte for each table, and one write for so man
 
 GOES_BACK = (
     "seq goes back, and not to a repeat. If a Kafka consumer made this record, it may hold "
-    "aborted events: read the topic again with isolation.level=read_committed"
+    "aborted events: read the topic again with isolation.level=read_committed. If MirrorMaker 2 "
+    "copied the topic, it may have committed them in the copy: mirror the topic again with "
+    "SOURCE.consumer.isolation.level=read_committed, where SOURCE is the source cluster's alias"
 )
 
 _EMPTY = bytes(8 * BLOCK_EVENTS)

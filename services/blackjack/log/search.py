@@ -26,7 +26,7 @@ class Wanted:
     def __str__(self) -> str:
         parts = {"round": self.round, "at table": self.table, "of player": self.player}
         named = [f"{words} {value}" for words, value in parts.items() if value is not None]
-        return printable(" ".join(named if self.round else ["finished round", *named]))
+        return printable(" ".join(named if self.round is not None else ["finished round", *named]))
 
     def has_table(self, table: str) -> bool:
         return self.table in (None, table)
@@ -35,7 +35,7 @@ class Wanted:
         return self.round in (str(round_.number), round_.id)
 
     def fits(self, round_: RecordedRound) -> bool:
-        named = self.names(round_) if self.round else round_.ended
+        named = self.names(round_) if self.round is not None else round_.ended
         return bool(named) and (self.player is None or round_.has_player(self.player))
 
 

@@ -1,6 +1,7 @@
 """What a report and a statement both begin with: the period, and whether the record verifies."""
 
 from blackjack.audit.verdict import Verdict
+from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.common.wording import counted
 from blackjack.log.period import Period, time_of
@@ -17,6 +18,7 @@ def heading(period: Period, verdict: Verdict) -> Json:
             "result": verdict.result,
             "events": counts.events,
             "findings": counts.findings,
+            "gaps_in_period": verdict.gaps_in_period,
             "voids_without_seed": counts.seedless,
             "repeated_lines": counts.repeated,
             "signed_log": verdict.signed_log,
@@ -27,6 +29,12 @@ def heading(period: Period, verdict: Verdict) -> Json:
             "time_zone": str(period.zone),
         },
     }
+
+
+def lacking(what: str, verdict: Verdict) -> CannotRun:
+    """The error for a table or a player that was asked for, and is not in the record."""
+    also = " It also fails the audit, so part of it may be missing." * (verdict.result == "fail")
+    return CannotRun(f"The record has no {printable(what)}.{also}")
 
 
 def clock(iso_time: str, period: Period) -> str:
@@ -46,6 +54,13 @@ def verification_words(verification: Json) -> tuple[str, str]:
 
 def _result_words(verification: Json) -> tuple[str, str]:
     events = counted(verification["events"], "event")
+    gaps = verification["gaps_in_period"]
+    if verification["result"] == "fail" and gaps:
+        return "NOT VERIFIED", (
+            f"Rounds may be missing from the period: the record has {counted(gaps, 'gap')} in it. "
+            "Do not rely on these figures. Use a whole record, or give the period that it was "
+            "exported for. To see the gaps and any other findings, run blackjack audit verify."
+        )
     if verification["result"] == "fail":
         return "NOT VERIFIED", (
             f"The record fails verification, with {counted(verification['findings'], 'finding')}. "

@@ -74,6 +74,12 @@ def currency_of(round_: RecordedRound, player: str | None = None) -> str:
     return str(round_.config["currency"]) if round_.config else NO_CURRENCY
 
 
+def meta_of(bet: Json, key: str) -> str:
+    """The value in a `bet_placed` or `player_settled` event's meta, or "" if it has none."""
+    meta = bet.get("meta") or (bet.get("command") or {}).get("meta")
+    return str(meta.get(key, "")) if isinstance(meta, dict) else ""
+
+
 def as_currency(code: object) -> str | None:
     """A forged command may name anything."""
     return code[:8] if isinstance(code, str) and code.isascii() and code.isalnum() else None

@@ -3,8 +3,9 @@
 The sums for each day, table and player wait on the disk, since the players have no limit.
 """
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from itertools import groupby
 from typing import NamedTuple, TextIO
@@ -13,6 +14,7 @@ from blackjack.common.amounts import major_units
 from blackjack.log.period import Period
 from blackjack.log.rounds import RecordedRound
 from blackjack.log.scratch import Scratch
+from blackjack.reports.money import meta_of
 from blackjack.reports.spreadsheet import write_csv
 from blackjack_contracts.fields import Json
 
@@ -31,16 +33,16 @@ class _Sums(NamedTuple):
     open_at_end: int = 0
 
 
-_KEY = "day, name, player, currency"
+_KEY = "day, name, player, currency, meta"  # The last is a JSON list, with a value for each key.
 _ADD = (
-    f"INSERT INTO sums VALUES ({', '.join('?' * (len(_KEYS) + len(_Sums._fields)))}) "
+    f"INSERT INTO sums VALUES ({', '.join('?' * (len(_KEYS) + 1 + len(_Sums._fields)))}) "
     f"ON CONFLICT DO UPDATE SET {', '.join(f'{n} = {n} + excluded.{n}' for n in _Sums._fields)}"
 )
 
 
 class Revenue:
-    def __init__(self, period: Period) -> None:
-        self._period = period
+    def __init__(self, period: Period, meta_keys: Sequence[str] = ()) -> None:
+        self._period, self._meta_keys = period, meta_keys
         self._disk = Scratch(f"sums ({_KEY}, {', '.join(_Sums._fields)}, PRIMARY KEY ({_KEY}))")
 
     def add_ended(self, round_: RecordedRound, currency: str) -> None:
@@ -48,7 +50,9 @@ class Revenue:
         for each in round_.of("player_settled"):
             staked, paid = each["staked"], each["payout"]
             sums = _Sums(refunded=paid) if is_void else _Sums(1, staked, paid)
-            self._disk.run(_ADD, day, round_.table, each["player"], currency, *sums)
+            self._disk.run(
+                _ADD, day, round_.table, each["player"], currency, self._meta(each), *sums
+            )
 
     def add_open(
         self, round_: RecordedRound, currency: str, money: dict[str, int], *, at_start: bool
@@ -56,9 +60,11 @@ class Revenue:
         """It stands on the period's first or last day. With no end, on that of its last event."""
         start, end = self._period.start or 0, self._period.end
         day = self._day(start if at_start else end - 1 if end else max(start, round_.time))
+        bets = {bet["player"]: bet for bet in round_.of("bet_placed")}
         for player, amount in money.items():
+            meta = self._meta(bets.get(player, {}))
             sums = _Sums(open_at_start=amount) if at_start else _Sums(open_at_end=amount)
-            self._disk.run(_ADD, day, round_.table, player, currency, *sums)
+            self._disk.run(_ADD, day, round_.table, player, currency, meta, *sums)
 
     def summary(self, currency: str, players_max: int) -> Json:
         """The players are those with the largest revenue, won or lost."""
@@ -86,25 +92,30 @@ class Revenue:
 
     def write_csv(self, out: TextIO, verification: str) -> None:
         """Each row says if the record verifies, since a sheet is passed on alone."""
-        write_csv(out, COLUMNS, self._csv_rows(verification))
+        columns = (*COLUMNS, *(f"meta_{key}" for key in self._meta_keys))
+        write_csv(out, columns, self._csv_rows(verification))
 
     def _csv_rows(self, verification: str) -> Iterator[list[object]]:
         for key, sums in self._rows(f"ORDER BY {_KEY}"):
             money = [major_units(sums[name], key["currency"]) for name in _MONEY]
             yield [
-                *key.values(),
+                *(key[name] for name in _KEYS),
                 sums["bets"],
                 *money,
                 sums["revenue"],
                 verification,
                 FORMAT_VERSION,
+                *json.loads(key["meta"]),
             ]
 
     def _rows(self, clause: str, *values: str) -> Iterator[tuple[dict[str, str], dict[str, int]]]:
         for row in self._disk.rows(f"SELECT * FROM sums {clause}", *values):
-            sums = _Sums._make(map(int, row[len(_KEYS) :]))
+            sums = _Sums._make(map(int, row[len(_KEYS) + 1 :]))
             revenue = {"revenue": sums.staked - sums.paid}
-            yield dict(zip(_KEYS, row, strict=False)), sums._asdict() | revenue
+            yield dict(zip((*_KEYS, "meta"), row, strict=False)), sums._asdict() | revenue
+
+    def _meta(self, bet: Json) -> str:
+        return json.dumps([meta_of(bet, key) for key in self._meta_keys])
 
     def _day(self, time: int) -> str:
         return self._period.local(time).date().isoformat()

@@ -51,9 +51,10 @@ class Statement:
         self._headings = Scratch("headings (name, id, heading, PRIMARY KEY (name, id))")
 
     def take(self, event: Json, line: bytes) -> None:
-        if player_of(event) == self._player and event["type"] not in _NO_ANSWERS:
+        if player_of(event) == self._player:
             self._is_known = True
-            self._stale.take(event)
+            if event["type"] not in _NO_ANSWERS:
+                self._stale.take(event)
         for round_ in self._gatherer.take(event, line):
             self._add(round_)
 

@@ -1,4 +1,4 @@
-"""The output of `audit reconcile`, for people and for machines. Each gives its number of faults."""
+"""The output of `audit reconcile`, for people and for machines. Each gives its counts by kind."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -17,10 +17,11 @@ from blackjack_contracts.fields import Json
 LINES_SHOWN_MAX = 5  # Of the ledger, for one id.
 
 
-def print_text(items: Iterable[Item], heading: Json) -> int:
+def print_text(items: Iterable[Item], heading: Json) -> Counter[Kind]:
     counts = Counter[Kind]()
     for item in _listed(items, counts):
-        word, colour = (item.kind.upper(), "red") if item.kind in FAULTS else ("in play", "yellow")
+        word = item.kind.replace("_", " ")
+        word, colour = (word.upper(), "red") if item.kind in FAULTS else (word, "yellow")
         text = printable(f"{_place(item)}: {item.detail}")
         click.echo(f"{click.style(f'{word:7}', colour, bold=True)} {text}")
     if counts.total() > counts["agreed"]:
@@ -28,18 +29,20 @@ def print_text(items: Iterable[Item], heading: Json) -> int:
     said = [f"{counts[kind]:,} {kind.replace('_', ' ')}" for kind in get_args(Kind) if counts[kind]]
     click.echo(f"Ids: {', '.join(said) or 'none'}")
     click.echo("Record: {}. {}".format(*verification_words(heading["verification"])))
-    faults = _faults(counts)
-    if faults:
+    if faults := faults_in(counts):
         word, sentence = "FAIL", f"the ledger breaks the wallet's rule for {counted(faults, 'id')}."
     elif heading["verification"]["result"] == "fail":
-        word, sentence = "FAIL", "the ledger agrees with a record that has faults."
+        word, sentence = "FAIL", "the record fails the audit, so it can't vouch for the ledger."
+    elif unchecked := counts["unchecked"]:
+        word, sentence = "NOT CHECKED", f"{counted(unchecked, 'id')} could not be compared."
     else:
         word, sentence = "PASS", "the ledger keeps the wallet's rule."
-    click.echo(f"{click.style(word, 'green' if word == 'PASS' else 'red', bold=True)}: {sentence}")
-    return faults
+    colour = {"PASS": "green", "FAIL": "red"}.get(word, "yellow")
+    click.echo(f"{click.style(word, colour, bold=True)}: {sentence}")
+    return counts
 
 
-def print_json(items: Iterable[Item], heading: Json) -> int:
+def print_json(items: Iterable[Item], heading: Json) -> Counter[Kind]:
     counts = Counter[Kind]()
     start = orjson.dumps(heading | {"v": FORMAT_VERSION}).removesuffix(b"}")
     click.echo(start + b',"ids":[', nl=False)
@@ -48,7 +51,7 @@ def print_json(items: Iterable[Item], heading: Json) -> int:
         entry = {"kind": item.kind, "id": item.id, "detail": item.detail, "lines": item.lines}
         click.echo((b",\n" if place else b"\n") + orjson.dumps(entry | due), nl=False)
     click.echo(b'],\n"counts":%b}' % orjson.dumps({kind: counts[kind] for kind in get_args(Kind)}))
-    return _faults(counts)
+    return counts
 
 
 def _listed(items: Iterable[Item], counts: Counter[Kind]) -> Iterator[Item]:
@@ -58,7 +61,7 @@ def _listed(items: Iterable[Item], counts: Counter[Kind]) -> Iterator[Item]:
             yield item
 
 
-def _faults(counts: Counter[Kind]) -> int:
+def faults_in(counts: Counter[Kind]) -> int:
     return sum(counts[kind] for kind in FAULTS)
 
 

@@ -50,8 +50,7 @@ def print_statement(
 
 def _totals(summary: Json) -> Iterator[object]:
     if not summary["totals"]:
-        known = summary["is_in_record"]
-        yield "Nothing was staked in this period." if known else "The record has no such player."
+        yield "Nothing was staked in this period."
         return
     rows: list[list[str | Text]] = [
         [

@@ -5,6 +5,7 @@ import sys
 import click
 
 from blackjack.audit.checks import Checks
+from blackjack.cli.audit.gaps import gaps_option
 from blackjack.cli.audit.options import check_options, period_options, record_argument
 from blackjack.cli.options import json_option
 from blackjack.log.period import Period
@@ -15,6 +16,7 @@ from blackjack.log.source import EventSource
 @click.option("--player", required=True, help="The player's id, as the events have it.")
 @json_option
 @check_options
+@gaps_option
 @period_options
 @record_argument
 def command(
@@ -24,20 +26,23 @@ def command(
 
     Decisions that the platform made are marked, refused and late commands are shown, and no other
     bettor is named. FILE is JSON Lines, or '-' for standard input; with none, the events topic is
-    read. The record is verified in the same pass, and the exit status is 1 if it fails.
+    read. The record is verified in the same pass, and the exit status is 1 if it fails or has a
+    gap in the period. It is 2 if the player is not in the record.
 
     \b
     Example:
       blackjack audit player events.jsonl --player p7 --period 2026-03 --time-zone Europe/Rome
     """
     from blackjack.audit.alongside import read_verified
-    from blackjack.reports.heading import heading  # Slow to import.
+    from blackjack.reports.heading import heading, lacking  # Slow to import.
     from blackjack.reports.statement import Statement
     from blackjack.terminal.statement import print_json, print_statement
 
     statement = Statement(player, period)
     verdict = read_verified(record, statement.take, checks, period)
     summary = heading(period, verdict) | statement.finish()
+    if not summary["is_in_record"]:
+        raise lacking(f"player {player}", verdict)
     if as_json:
         print_json(summary, statement.rounds(), statement.unknown_rounds())
     else:

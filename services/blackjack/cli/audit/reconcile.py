@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from blackjack.audit.checks import Checks
+from blackjack.cli.audit.gaps import gaps_option
 from blackjack.cli.audit.options import check_options, period_options, record_argument
 from blackjack.cli.options import json_option
 from blackjack.log.period import Period
@@ -21,6 +22,7 @@ from blackjack.log.source import EventSource
 )
 @json_option
 @check_options
+@gaps_option
 @period_options
 @record_argument
 def command(
@@ -35,7 +37,8 @@ def command(
 
     LEDGER is CSV with the columns id, debit and credit, in major units, or id, debit_minor and
     credit_minor. An id is a command's, and may have several rows. The record is verified in the
-    same pass. The exit status is 1 if it fails, or the ledger has a fault.
+    same pass. The exit status is 1 if it fails or has a gap in the period, or if the ledger has a
+    fault. It is 2 if an id could not be checked.
 
     \b
     Example:
@@ -46,11 +49,10 @@ def command(
     from blackjack.audit.ledger import Ledger
     from blackjack.audit.reconcile import reconcile
     from blackjack.reports.heading import heading
-    from blackjack.terminal.reconciliation import print_json, print_text
+    from blackjack.terminal.reconciliation import faults_in, print_json, print_text
 
     booked, dues = Ledger(ledger, decimal_mark), Dues(period)
     verdict = read_verified(record, dues.take, checks, period)
-    faults = (print_json if as_json else print_text)(
-        reconcile(booked, dues), heading(period, verdict)
-    )
-    sys.exit(1 if faults else verdict.exit_status)
+    items = reconcile(booked, dues, has_gaps=verdict.gaps_in_period > 0)
+    counts = (print_json if as_json else print_text)(items, heading(period, verdict))
+    sys.exit(1 if faults_in(counts) else verdict.exit_status or (2 if counts["unchecked"] else 0))

@@ -48,8 +48,8 @@ def command(
 ) -> None:
     """Tell one round step by step, with each payout's arithmetic and the fairness proof.
 
-    The round is verified too, and the exit status is 1 if it has a fault. With --log and
-    --player, the page carries that player's receipt.
+    The round is verified too. The exit status is 1 if it has a fault, and 2 if it can't be fully
+    checked, as while it is open. With --log and --player, the page carries that player's receipt.
 
     \b
     Examples:
@@ -73,12 +73,12 @@ def command(
         else:
             width = shutil.get_terminal_size().columns if out.isatty() else sys.maxsize
             click.echo("\n".join(story_lines(story, width)))
-    if html and html != "-":
-        click.echo(f"Wrote {html}. {story.judgement}", err=True)
+    if html:
+        click.echo(f"Wrote {html}. " * (html != "-") + story.judgement, err=True)
     place = (found.round.table, found.round.events[-1]["seq"])
     if checks.heads and not any(h.table == place[0] and h.seq >= place[1] for h in checks.heads):
         click.echo("Note: no head is at or after this round, so none vouches for it.", err=True)
-    sys.exit(1 if story.standing == "faulty" else whole.exit_status if whole else 0)
+    sys.exit({"verified": 0, "faulty": 1}.get(story.standing, 2))
 
 
 def _receipt(found: "FoundRound", player: str | None, checks: Checks) -> tuple[str, ...]:

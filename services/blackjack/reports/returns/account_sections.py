@@ -42,7 +42,7 @@ def account_sections(account: Json, report: Json, period: Period) -> Iterator[Se
         yield _by_rules(account, report["rules"])
         rows = ([*_table(row), *_returns(row, code)] for row in account["by_table"])
         yield section("By table", "", ("Table", "Rules", *_return_headings(code)), rows)
-        if key := report["meta_key"]:
+        for key in report["meta_keys"]:
             yield _by_meta(account, key)
         yield _causes(total, code)
         yield _expiries_and_seeds(account)
@@ -98,6 +98,7 @@ def _by_meta(account: Json, key: str) -> Section:
     rows = (
         [names.get(row["value"], row["value"]), *_returns(row, code)]
         for row in account.get("by_meta", ())
+        if row["key"] == key
     )
     return section(f"By {key}", "", (key, *_return_headings(code)), rows)
 

@@ -34,7 +34,7 @@ class Account:
         self._total, self._history = Returns(), ReturnHistory()
         self._by_rules: dict[str, Returns] = defaultdict(Returns)
         self._by_table: dict[tuple[str, str], Returns] = defaultdict(Returns)
-        self._by_meta: dict[str | None, Returns] = defaultdict(Returns)
+        self._by_meta: dict[str, dict[str | None, Returns]] = {}  # By key, and then by value.
         self._limit = limit
 
     def add(self, sample: Sample, table: str, rules_id: str) -> None:
@@ -42,20 +42,24 @@ class Account:
             returns.add(sample)
         self._history.note(self._total)
 
-    def add_by_meta(self, sample: Sample, value: str) -> None:
+    def add_by_meta(self, sample: Sample, key: str, value: str) -> None:
         """Past the limit the rest are summed under None: each bet may have a value of its own."""
-        has_room = value in self._by_meta or len(self._by_meta) < self._limit
-        self._by_meta[value if has_room else None].add(sample)
+        by_value = self._by_meta.setdefault(key, defaultdict(Returns))
+        has_room = value in by_value or len(by_value) < self._limit
+        by_value[value if has_room else None].add(sample)
 
     @property
     def tests(self) -> int:
         """How many sums it holds up against luck."""
-        parts = len(self._by_rules) + len(self._by_table) + len(self._by_meta)
+        parts = len(self._by_rules) + len(self._by_table) + sum(map(len, self._by_meta.values()))
         return 1 + parts + bool(self.void_luck.dealt)
 
     def summary(self, tests: int) -> Json:
-        values = sorted(self._by_meta, key=lambda value: (value is None, value))
-        by_meta = [{"value": each} | self._by_meta[each].summary(tests) for each in values]
+        by_meta = [
+            {"key": key, "value": value} | by_value[value].summary(tests)
+            for key, by_value in self._by_meta.items()
+            for value in sorted(by_value, key=lambda value: (value is None, value))
+        ]
         return ({"by_meta": by_meta} if by_meta else {}) | {
             "currency": self.currency,
             "total": self._total.summary(tests) if self._total.rounds else None,

@@ -1,11 +1,19 @@
 """One pass over a record. It holds a round and some sums for each table, and capped lists."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 from blackjack.log.marks import is_extract_mark
 from blackjack.log.period import Period
 from blackjack.log.rounds import RecordedRound, RoundGatherer
-from blackjack.reports.money import at_end_of, at_start_of, by_currency, currency_of, open_money
+from blackjack.reports.money import (
+    at_end_of,
+    at_start_of,
+    by_currency,
+    currency_of,
+    meta_of,
+    open_money,
+)
 from blackjack.reports.returns.accounts import Account
 from blackjack.reports.returns.house_edges import HOUSE_EDGES
 from blackjack.reports.returns.incidents import Incidents
@@ -25,17 +33,17 @@ class Report:
         *,
         tables: Collection[str] = (),
         large_win: Callable[[str], int | None] = lambda _: None,
-        by_meta: str | None = None,
+        meta_keys: Sequence[str] = (),
     ) -> None:
         """`limit` is each list's length, and `large_win` gives a currency's threshold."""
         self._period, self._limit, self._large_win = period, limit, large_win
-        self._by_meta = by_meta
+        self._meta_keys = list(dict.fromkeys(meta_keys))
         self._tables, self.tables_unseen = frozenset(tables), set(tables)
         self._gatherer, self._incidents = RoundGatherer(), Incidents(period, limit)
         self._accounts: dict[str, Account] = {}
         self._rules: dict[str, Json] = {}
         self._cards = Uniformity()
-        self.revenue = Revenue(period)
+        self.revenue = Revenue(period, self._meta_keys)
         self._span: tuple[int, int] | None = None
 
     def take(self, event: Json, line: bytes) -> None:
@@ -57,7 +65,8 @@ class Report:
         tests = 1 + sum(account.tests for account in self._accounts.values())
         return {
             "tables": sorted(self._tables) or None,
-            "meta_key": self._by_meta,
+            "meta_key": next(iter(self._meta_keys), None),
+            "meta_keys": self._meta_keys,
             "first_event": self._span and self._period.iso(self._span[0]),
             "last_event": self._span and self._period.iso(self._span[1]),
             "currencies": [
@@ -115,17 +124,14 @@ class Report:
             return
         rules_id = round_.events[0]["rules_id"]
         account.add(sample, round_.table, rules_id)
-        for value, part in round_.parted(self._meta_of).items() if self._by_meta else ():
-            if (own := _sample_of(part, stirred)) and own.staked:
-                account.add_by_meta(own, value)
+        for key in self._meta_keys:
+            for value, part in round_.parted(partial(meta_of, key=key)).items():
+                if (own := _sample_of(part, stirred)) and own.staked:
+                    account.add_by_meta(own, key, value)
         if rules_id not in self._rules:
             mode, rules = round_.config["mode"], round_.config["rules"]
             edge = round(100 * HOUSE_EDGES[mode][rules["decks"]], 4)
             self._rules[rules_id] = {"mode": mode, "house_edge_percent": edge, "rules": rules}
-
-    def _meta_of(self, bet: Json) -> str:
-        meta = (bet.get("command") or {}).get("meta")
-        return str(meta.get(self._by_meta, "")) if isinstance(meta, dict) else ""
 
     def _add_win(self, account: Account, round_: RecordedRound, settlement: Json) -> None:
         won = settlement["payout"] - settlement["staked"]
