@@ -104,6 +104,20 @@ def test_a_file_with_a_piece_of_a_head_is_refused_with_its_line(heads_in, damage
         heads_in(f"head {HEADS[0]}\n{damaged}\n".encode(errors="surrogateescape"))
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"v": 1,\n"heads": [\n{"table": "t", "se', "Line 3 of .* is not valid JSON"),
+        (AS_JSON + '{"v": 1, "player": "p"}', "JSON that lacks valid heads"),
+        (AS_JSON.replace(HASH, HASH[:-1]), "JSON that lacks valid heads"),
+    ],
+    ids=["cut", "other output", "short hash"],
+)
+def test_damaged_json_is_refused_with_its_cause(heads_in, text, cause):
+    with pytest.raises(CannotRun, match=cause):
+        heads_in(text)
+
+
 def test_no_single_damaged_character_loses_a_head(heads_in):
     text = "".join(f"head {head}\n" for head in HEADS[:2])
     for place in range(len(text)):

@@ -87,6 +87,13 @@ def test_a_time_is_refused_with_a_scope_that_has_no_use_for_it(run, tmp_path):
         run("audit", "verify", GOLDEN, *log, "--log-scope", "rounds", "--as-of", "2026-03")
 
 
+@pytest.mark.parametrize("flag", ["--as-of=2026-03", "--log-scope=all"])
+def test_following_refuses_the_flags_that_ask_for_rounds_it_has_not_read(run, tmp_path, flag):
+    log = ("--log", "log", "--log-key", create_signing_key(tmp_path / "key", "a.example/log"))
+    with pytest.raises(CannotRun, match="has no effect with --follow"):
+        run("audit", "verify", GOLDEN, "--follow", *log, flag)
+
+
 @pytest.mark.long
 async def test_topics_that_keep_another_number_of_replicas_are_named(bootstrap, tmp_path):
     async with Casino(bootstrap, tmp_path, partitions=1) as casino:

@@ -84,6 +84,7 @@ def test_a_gap_before_the_period_fails_if_it_holds_bets_of_a_round_that_ends_in_
     cut = len(table.lines)
     table.bet({"1": 100}, player="q")
     play_out(at(table, "2026-03-01T00:00:01Z"))
+    play_out(table.bet({"1": 100}))  # A record with no whole round would fail for that alone.
     verification = audit_json("report", table.lines[cut:], *MARCH)["verification"]
     assert (verification["result"], verification["gaps_in_period"]) == ("fail", 1)
     assert audit("report", table.lines[cut:], "--period", "2026-04").exit_code == 0

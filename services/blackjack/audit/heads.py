@@ -25,11 +25,14 @@ _DAMAGED_NAME = re.compile(r"\ufffd|:\d+:[0-9a-fA-F]{40}")  # Not UTF-8, or join
 _PIECE = re.compile(r'^head\b|:\d+:[0-9a-f]{4}|[0-9a-f]{40}|"hash"', re.IGNORECASE)
 _REMARKS = ("FAULT ", "note  ")  # These lines of verify's output may quote other hashes.
 _SUMMARY = re.compile(r"^(?:head\s|Events: \d)", re.MULTILINE)
-_SPACE = re.compile(r"\s*")
+_JSON_START = re.compile(r'\s*(?=[{\[]\s*["{])')
+_TEXT_FORM = "can't be read as a head. Put each on a line of its own, in UTF-8: head TABLE:SEQ:HASH"
+_JSON_FORM = "begins JSON that lacks valid heads. Give the output of verify --json or report --json"
 
 
 class _Unreadable(Exception):
-    """Its argument is the position in the text."""
+    def __init__(self, position: int, cause: str = _TEXT_FORM) -> None:
+        self.position, self.cause = position, cause
 
 
 def parse_head(text: str) -> Head | None:
@@ -45,11 +48,8 @@ def read_heads(path: Path) -> list[Head]:
         heads, end = _from_json(text)
         heads += _from_text(text, end)
     except _Unreadable as error:
-        line = text.count("\n", 0, error.args[0]) + 1
-        raise CannotRun(
-            f"Line {line} of {path} can't be read as a head. Put each on a line of its own, in "
-            "UTF-8, as: head TABLE:SEQ:HASH"
-        ) from None
+        line = text.count("\n", 0, error.position) + 1
+        raise CannotRun(f"Line {line} of {path} {error.cause}") from None
     if not heads:
         raise CannotRun(f"{path} has no heads. Give it the saved output of: blackjack audit verify")
     return list(dict.fromkeys(heads))
@@ -68,18 +68,17 @@ def _from_json(text: str) -> tuple[list[Head], int]:
     """The heads of all the JSON documents that the text begins with, and where those end."""
     heads: list[Head] = []
     end = 0
-    while (space := _SPACE.match(text, end)) and text.startswith(("{", "["), space.end()):
+    while space := _JSON_START.match(text, end):
         try:
             document, end = json.JSONDecoder().raw_decode(text, space.end())
-        except (ValueError, RecursionError):
-            break
-        try:
             for each in _entries_of(document):
                 if not (head := parse_head(f"{each['table']}:{each['seq']}:{each['hash']}")):
-                    raise _Unreadable(space.end())
+                    raise _Unreadable(space.end(), _JSON_FORM)
                 heads.append(head)
-        except (TypeError, KeyError, AttributeError):
-            raise _Unreadable(space.end()) from None
+        except json.JSONDecodeError as error:
+            raise _Unreadable(error.pos, f"is not valid JSON: {error.msg}") from None
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            raise _Unreadable(space.end(), _JSON_FORM) from None
     return heads, end
 
 

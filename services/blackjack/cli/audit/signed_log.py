@@ -81,6 +81,8 @@ def witness_options(command: _Command) -> _Command:
             raise click.UsageError("To hold the record against the log, give --log and --log-key.")
         if log_scope == "rounds":
             refuse_given(["as_of"], "with --log-scope rounds, which asks for no other round")
+        elif rest.get("follow"):
+            refuse_given(["as_of", "log_scope"], "with --follow, which checks the rounds it reads")
         from blackjack.audit.signed_log.witness import LogWitness  # Slow to import.
 
         with TemporaryDirectory() as folder:

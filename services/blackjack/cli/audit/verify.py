@@ -47,11 +47,6 @@ def command(
     """
     from blackjack.audit.alongside import verify_record  # Slow to import.
 
-    given = click.get_current_context().params
-    if follow and (given["as_of"] is not None or given["log_scope"] not in (None, "rounds")):
-        raise click.UsageError(
-            "--follow checks only the rounds it reads, so it takes no --as-of or --log-scope."
-        )
     output = JsonVerdict(record, at_once=follow) if as_json else TextVerdict(record)
     source = _until_stopped(record) if follow else record.whole_archive or record.batches()
     verdict = verify_record(source, checks, report=output.remark, jobs=jobs, is_whole=not follow)
