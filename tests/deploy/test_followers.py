@@ -60,6 +60,12 @@ def test_each_pod_has_real_flags_and_the_files_that_they_name_and_no_master_key(
     assert not any(path.endswith("keys.json") for path in mounted)
 
 
+@pytest.mark.parametrize("name", ["notary", "archive"])
+def test_a_rollout_stops_the_only_writer_before_it_starts_the_next(name):
+    deployment = manifests(f"{name}.yaml")[0]["spec"]
+    assert (deployment["replicas"], deployment["strategy"]) == (1, {"type": "Recreate"})
+
+
 @pytest.mark.parametrize("name", FOLLOWERS)
 def test_compose_runs_each_with_real_flags_and_no_master_key(name, tmp_path):
     key_file = COMPOSE["notary-key"]["command"][0].rpartition("> ")[2]

@@ -4,6 +4,7 @@ metadata:
   name: blackjack-archive
 spec:
   replicas: 1
+  strategy: {type: Recreate} # The old writer stores what it holds before the new one starts.
   selector:
     matchLabels: &labels
       app.kubernetes.io/name: blackjack-archive
