@@ -3,7 +3,7 @@ import uuid
 import pytest
 from s3fs import S3FileSystem
 
-from tests.support.s3 import BUCKET, s3_server
+from tests.support.s3 import BUCKET, FaultyProxy, s3_server
 
 
 @pytest.fixture(scope="session")
@@ -17,7 +17,23 @@ def url(request, tmp_path, monkeypatch):
     """Where an archive may be made."""
     if request.param == "folder":
         return str(tmp_path / "archive")
-    for name, value in request.getfixturevalue("s3").items():
+    return _bucket_behind(request.getfixturevalue("s3"), monkeypatch)
+
+
+@pytest.fixture
+def proxy(s3):
+    with FaultyProxy(s3) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def bucket(proxy, monkeypatch):
+    """Where an archive may be made, behind the proxy."""
+    return _bucket_behind(proxy.variables, monkeypatch)
+
+
+def _bucket_behind(variables, monkeypatch):
+    for name, value in variables.items():
         monkeypatch.setenv(name, value)
     S3FileSystem.clear_instance_cache()
     return f"s3://{BUCKET}/{uuid.uuid4().hex}"

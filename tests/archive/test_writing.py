@@ -1,6 +1,8 @@
 """Every event comes back byte for byte, whatever befalls the writer or the files."""
 
+import fcntl
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -12,9 +14,11 @@ import cramjam
 import pytest
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.storage import locate
+from blackjack.log.archive.manifest import pack_index
 from blackjack.log.archive.reader import Archive
 from blackjack.log.continuity import Fork, Gap
+from blackjack_archive import store
+from blackjack_archive.entries import Entries
 from blackjack_archive.store import Store
 from blackjack_archive.writer import ArchiveWriter
 from tests.support.archives import (
@@ -26,6 +30,7 @@ from tests.support.archives import (
     with_small_segments,
 )
 from tests.support.modern_crowd import ModernCrowd
+from tests.support.nobody import nobody  # noqa: F401
 from tests.support.records import play_record
 from tests.support.tools import DATA, ROOT, blackjack, clean_environment
 
@@ -48,16 +53,34 @@ def test_it_adds_only_what_is_new_and_gives_back_every_byte_in_order(url):
     assert {table: head.hash for table, head in archive.heads().items()} == last
 
 
+def test_it_knows_each_tables_last_seq_whether_stored_or_held(tmp_path, monkeypatch):
+    archived(LINES[:HALF], tmp_path)
+    with_small_segments(monkeypatch, 10**9)
+    writer = feed(ArchiveWriter(str(tmp_path)), LINES[: (most := commands_end(LINES, HALF + 2))])
+    assert writer.added == 0
+    last = {event["table"]: event["seq"] for event in map(json.loads, LINES[:most])}
+    assert sorted(writer.known_seqs()) == sorted(last.items())
+
+
 def test_the_commands_write_and_read_one(url, tmp_path):
     record = saved(tmp_path / "events.jsonl", LINES)
     done = blackjack("archive", "write", record, "--to", url)
     assert f"Added {len(LINES):,} events" in done.stdout.decode(), done.stderr
+    assert b"a new one was begun" in done.stdout
+    assert b"begun" not in blackjack("archive", "write", record, "--to", url).stdout
     assert blackjack("audit", "export", url).stdout == record.read_bytes()
     assert b"PASS" in blackjack("audit", "verify", url).stdout
 
 
 def test_the_first_version_still_opens():
     assert lines_in(DATA / "golden-archive-1") == GOLDEN
+
+
+def test_the_first_versions_indexes_are_written_as_they_were():
+    archive = Archive(str(DATA / "golden-archive-1"))
+    for part in [*archive.manifest.volumes, *archive.segments()]:
+        stored = archive.read("indexes", part.number, part.index)
+        assert pack_index(Entries(archive.index_of(part).items()).items()) == stored
 
 
 def test_the_manuals_own_reader_reads_it(tmp_path):
@@ -127,7 +150,7 @@ def test_a_later_format_and_a_folder_of_other_things_are_refused(tmp_path):
 def test_a_segment_that_reads_back_otherwise_does_not_count(tmp_path, monkeypatch, where):
     url, put, compress = str(tmp_path / "archive"), Store.put, cramjam.zstd.compress
     if where == "store":
-        monkeypatch.setattr(Store, "put", lambda store, name, data: put(store, name, data[:-1]))
+        monkeypatch.setattr(Store, "put", lambda self, name, data: put(self, name, data[:-1]))
     else:
         spoil = lambda data, level: compress(data.replace(b"EUR", b"USD"), level)  # noqa: E731
         monkeypatch.setattr(cramjam.zstd, "compress", spoil)
@@ -158,23 +181,57 @@ def test_a_writer_with_another_history_cannot_replace_the_first(url):
     assert lines_in(url) == LINES
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("url", ["bucket"], indirect=True)
-def test_the_bucket_itself_refuses_a_manifest_from_a_writer_that_was_overtaken(url, monkeypatch):
-    (store := Store(url)).begin()
-    empty, (bucket, _) = Archive(url).manifest_bytes, locate(url)
-    assert not store.swap_manifest(None, b"a second beginning")
+def test_a_manifest_that_was_put_back_to_an_older_one_stops_the_writer(tmp_path):
+    manifest = (folder := tmp_path / "archive") / "manifest.json"
+    archived(LINES[:HALF], folder)
+    older, most = manifest.read_bytes(), commands_end(LINES, HALF + 20)
+    (writer := feed(ArchiveWriter(str(folder)), LINES[:most])).finish()
+    manifest.write_bytes(older)
+    with pytest.raises(CannotRun, match="replaced by an older one"):
+        feed(writer, LINES)
+    writer.finish()
+    assert manifest.read_bytes() == older
 
-    def overtaken(*arguments, **condition):
-        monkeypatch.delattr(bucket, "pipe_file")
-        bucket.pipe_file = put
-        archived(LINES[:HALF], url)
-        return put(*arguments, **condition)
 
-    put = bucket.pipe_file
-    monkeypatch.setattr(bucket, "pipe_file", overtaken)
-    assert not store.swap_manifest(empty, b"stale")
-    assert lines_in(url) == LINES[:HALF]
+def test_a_lock_that_is_never_given_back_is_not_waited_for_for_ever(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "CALL_SECONDS_MAX", 0.1)
+    fcntl.flock(lock := os.open(tmp_path, os.O_RDONLY), fcntl.LOCK_EX)
+    with pytest.raises(CannotRun, match="kept the folder locked"):
+        ArchiveWriter(str(tmp_path))
+    os.close(lock)
+
+
+def test_a_folder_and_all_in_it_are_closed_to_other_users(tmp_path):
+    before = os.umask(0)
+    try:
+        archived(LINES, tmp_path / "backups" / "archive")
+    finally:
+        os.umask(before)
+    made = list(tmp_path.rglob("*"))
+    assert len(made) > 10 and not [path for path in made if path.stat().st_mode & 0o007]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["evnts.jsonl", "--to", "new"], "evnts.jsonl: No such file"),
+        (["", "--to", "new"], "name is empty"),
+        (["events.jsonl", "--to", ""], "name is empty"),
+        (["events.jsonl", "--to", "s3:/casino/events"], "is neither"),
+        (["events.jsonl", "--to", "new", "--archive", "odl"], "archive odl: No such file"),
+        (["old", "--to", "./old/"], "onto itself"),
+        (["events.jsonl", "--to", "new", "--flush-seconds", 5], "no effect without --follow"),
+        (["events.jsonl", "--to", "new", "--topic-prefix", "x"], "--topic-prefix has no effect"),
+    ],
+)
+def test_a_mistyped_name_or_an_idle_flag_is_refused_and_nothing_is_made(
+    tmp_path, nobody, words, cause
+):
+    archived(LINES[:HALF], tmp_path / "old")
+    saved(tmp_path / "events.jsonl", LINES)
+    done = blackjack("archive", "write", *words, cwd=tmp_path, BLACKJACK_KAFKA_BOOTSTRAP=nobody)
+    assert (done.returncode, cause in done.stderr.decode()) == (2, True), done.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["events.jsonl", "old"]
 
 
 _KILLED_AT_A_SYNC = """

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from blackjack.cli.archive import end_at_any_stop
 from blackjack.cli.settings import kafka_options
 from blackjack.common.wording import counted
 from blackjack.terminal.progress import ProgressBar
@@ -40,6 +41,7 @@ def command(connection: "Connection", sources: tuple[str, ...], nothing_lost: bo
       blackjack archive restore s3://casino/events
       blackjack archive restore archive/ --nothing-lost --topic-prefix bigger
     """
+    end_at_any_stop()
     from blackjack.admin.restore.run import restore_topics
 
     with _readable_twice(sources, connection) as read:
@@ -60,10 +62,14 @@ def _readable_twice(sources: tuple[str, ...], connection: "Connection") -> Itera
     if not any(name == "-" or Path(name).is_fifo() for name in sources):
         yield partial(read, *sources)
         return
-    with tempfile.NamedTemporaryFile() as saved:
+    with tempfile.TemporaryFile() as saved:  # It has no name, so no way of ending leaves it behind.
+
+        def read_saved() -> Iterator["NumberedLine"]:
+            saved.seek(0)
+            return enumerate((line.removesuffix(b"\n") for line in saved), 1)
+
         saved.writelines(line + b"\n" for _, line in read(*sources))
-        saved.flush()
-        yield partial(read, saved.name)
+        yield read_saved
 
 
 def _sentences(outcome: "Outcome", topic: str, nothing_lost: bool) -> Iterator[str]:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from blackjack.cli.archive import end_at_any_stop
 from blackjack.cli.audit.when import span_named
 from blackjack.cli.settings import kafka_options
 from blackjack.common.wording import counted
@@ -38,6 +39,7 @@ def command(connection: "Connection", url: str, before: int, dry_run: bool) -> N
     Example:
       blackjack archive trim --to s3://casino/events --before 2026-03-01 --dry-run
     """
+    end_at_any_stop()
     from blackjack.admin.trim import trim
     from blackjack.common.event_loop import run_on_kafka
     from blackjack.log.archive.reader import Archive

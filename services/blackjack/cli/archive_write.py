@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from blackjack.cli.flags import refuse_given
 from blackjack.cli.following import follower_options
 from blackjack.cli.logged import LoggedCommand
 from blackjack.cli.settings import setting
 
 if TYPE_CHECKING:
     from blackjack.follower.setup import FollowerSetup
+    from blackjack.log.archive.reader import Archive
 
 FLUSH_SECONDS = 30  # What a lost cluster would cost. Smaller segments compress less.
 
@@ -33,13 +35,43 @@ def command(
     \b
     Examples:
       blackjack archive write events.jsonl --to archive/
+      blackjack archive write s3://casino/events --to copy/
       blackjack archive write --to s3://casino/events --follow
     """
+    if not follow:
+        refuse_given(["flush_seconds"], "without --follow")
     from blackjack.common.storage import shown  # Slow to import.
     from blackjack.follower.service import run_follower
     from blackjack_archive.writer import ArchiveWriter
 
-    writer = ArchiveWriter(url, flush_seconds if follow else None)
+    writer = ArchiveWriter(url, flush_seconds if follow else None, _original(record, setup, url))
     run_follower("archive", writer, setup, record, follow=follow)
     held = writer.archive.manifest.events
+    if writer.is_new:  # Perhaps --to was mistyped.
+        click.echo(f"There was no archive at {shown(url)}, so a new one was begun.")
     click.echo(f"Added {writer.added:,} events to {shown(url)}, which now holds {held:,}.")
+
+
+def _original(record: str | None, setup: "FollowerSetup", url: str) -> "Archive | None":
+    """The archive that is being copied, if one is. A mistyped source fails here, before --to is
+    made, and so does an --archive that this run would not have needed.
+    """
+    from blackjack.common.errors import CannotRun
+    from blackjack.common.storage import failing_as, is_one_file, shown
+    from blackjack.log.archive.place import Place
+    from blackjack.log.archive.reader import Archive, is_archive
+
+    earlier = Archive(setup.archive) if setup.archive and setup.archive != url else None
+    if record is None:
+        return None  # The topic gives the bookmarks.
+    if not record:
+        raise CannotRun("The record's name is empty. Is it in a variable that is not set?")
+    if is_one_file(record):
+        return earlier
+    if not is_archive(record):
+        with failing_as(f"Can't read the record {shown(record)}"):
+            Place(record).call("info", "")
+        return earlier
+    if Place(record).root == Place(url).root:
+        raise CannotRun(f"{shown(record)} would be copied onto itself. Choose another --to.")
+    return Archive(record)

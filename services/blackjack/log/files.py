@@ -34,7 +34,8 @@ def files_in(name: str) -> list[str]:
         return [name]
     with failing_as(f"Can't read the record {shown(name)}"):
         filesystem, root = locate(name)
-        if not filesystem.isdir(root):
+        found = filesystem.info(root)  # Unlike `isdir`, it needs no right to list a bucket.
+        if (found["type"] == "file" and found["size"]) or not filesystem.isdir(root):
             return [name]
         inner = [path.removeprefix(root.rstrip("/") + "/") for path in filesystem.find(root)]
     kept = [path for path in inner if not re.search(r"(^|/)[._]", path)]

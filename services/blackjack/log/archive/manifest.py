@@ -1,5 +1,7 @@
 """The manifest, which is the one file that changes, and what it names. Each has its SHA-256."""
 
+import json
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import NamedTuple, Self
 
@@ -94,27 +96,34 @@ class TableEntry(NamedTuple):
         return TableHead(self.seq, self.hash, self.time)
 
 
-def pack_index(entries: dict[str, TableEntry]) -> bytes:
-    """Most tables share their rules, so each config stands once."""
+def pack_index(entries: Iterable[tuple[str, TableEntry]]) -> bytearray:
+    """Most tables share their rules, so each config stands once.
+
+    A volume's index has every table, so it is made and read one table at a time.
+    """
     configs: dict[bytes, int] = {}
-    known: dict[int, int] = {}
+    known: dict[int, int] = {}  # By id, which is safe since the entries' owner keeps the configs.
 
     def place(config: Json | None) -> int:
         if id(config) not in known:
-            known[id(config)] = configs.setdefault(orjson.dumps(config), len(configs))
+            text = b"%b" % orjson.dumps(config)  # The copy sheds the 4 KB that orjson reserves.
+            known[id(config)] = configs.setdefault(text, len(configs))
         return known[id(config)]
 
-    tables = {
-        table: [*entry[:6], place(entry.config), [*entry.resume[:3], place(entry.resume.config)]]
-        for table, entry in entries.items()
-    }
-    return orjson.dumps({"configs": list(map(orjson.Fragment, configs)), "tables": tables})
+    tables = bytearray()
+    for table, entry in entries:
+        row = [*entry[:6], place(entry.config), [*entry.resume[:3], place(entry.resume.config)]]
+        tables += b"%b%b:%b" % (b"," if tables else b"", orjson.dumps(table), orjson.dumps(row))
+    tables[:0] = b'{"configs":[%b],"tables":{' % b",".join(configs)  # In place, to save a copy.
+    tables += b"}}"
+    return tables
 
 
-def unpack_index(data: bytes) -> dict[str, TableEntry]:
-    index = orjson.loads(data)
-    configs = index["configs"]
-    return {
-        table: TableEntry._make([*own, configs[now], Resume._make([*resume, configs[then]])])
-        for table, (*own, now, (*resume, then)) in index["tables"].items()
-    }
+def unpack_index(text: str) -> Iterator[tuple[str, TableEntry]]:
+    value_at = json.JSONDecoder().raw_decode  # It gives the value there, and where that ends.
+    configs, end = value_at(text, len('{"configs":'))
+    end += len(',"tables":')
+    while text[end + 1] == '"':  # After the opening brace, or a comma.
+        table, end = value_at(text, end + 1)
+        (*own, now, (*resume, then)), end = value_at(text, end + 1)
+        yield table, TableEntry._make([*own, configs[now], Resume._make([*resume, configs[then]])])

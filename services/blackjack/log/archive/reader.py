@@ -10,7 +10,7 @@ import orjson
 from pydantic import TypeAdapter
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.storage import failing_as, locate, shown
+from blackjack.common.storage import failing_as, shown
 from blackjack.log.archive import segment
 from blackjack.log.archive.manifest import (
     FORMAT,
@@ -21,6 +21,7 @@ from blackjack.log.archive.manifest import (
     TableEntry,
     unpack_index,
 )
+from blackjack.log.archive.place import Place
 from blackjack.log.lines import Batches, NumberedLine
 from blackjack.log.period import Period
 from blackjack.log.positions import Bookmark, TableHead
@@ -33,9 +34,15 @@ PARTS = TypeAdapter(tuple[Part, ...])
 
 def is_archive(name: str) -> bool:
     """One that has lost its manifest still is, or its segments would be read as plain files."""
+    place = Place(name)
     with failing_as(f"Can't read {shown(name)}"):
-        filesystem, root = locate(name)
-        return any(filesystem.exists(f"{root}/{each}") for each in (MANIFEST, "segments"))
+        try:
+            return any(place.info(each) for each in (MANIFEST, "segments"))
+        except PermissionError:
+            # S3 also says this of a missing file, to a login that may not list the bucket.
+            if (place.info("") or {}).get("type") == "file":
+                return False
+            raise
 
 
 def file_name(kind: Kind, number: int, digest: str) -> str:
@@ -47,12 +54,12 @@ def file_name(kind: Kind, number: int, digest: str) -> str:
 class Archive:
     """As it stood when it was opened, or last refreshed."""
 
-    def __init__(self, url: str) -> None:
-        self.url = url
+    def __init__(self, url: str, place: Place | None = None) -> None:
+        self.url, self._place = url, place or Place(url)
         self.refresh()
 
     def refresh(self) -> None:
-        self.manifest_bytes = self._bytes_of(MANIFEST)
+        self.manifest_bytes = self._place.read(MANIFEST)
         try:
             stored = orjson.loads(self.manifest_bytes)
             if type(stored) is not dict or stored.get("format") != FORMAT:
@@ -72,17 +79,25 @@ class Archive:
         return self.manifest.bookmarks
 
     def heads(self) -> dict[str, TableHead]:
-        return {table: entry.head for table, entry in self.entries().items()}
+        return {table: entry.head for table, entry in self.each_entry()}
 
     def entries(self, before: int | None = None) -> dict[str, TableEntry]:
         """Every table's, as they were before the segment of that number, or as they are now."""
+        return dict(self.each_entry(before))
+
+    def each_entry(
+        self, before: int | None = None, after: int = 0
+    ) -> Iterator[tuple[str, TableEntry]]:
+        """The same one at a time, where a table's later entry replaces its earlier one.
+
+        Tables that have no event after the segment numbered `after` may be left out.
+        """
         volumes = [v for v in self.manifest.volumes if before is None or v.number < before]
-        entries = self.index_of(volumes[-1]) if volumes else {}
-        for part in self.segments(after=volumes[-1].number if volumes else 0):
-            if part.number == before:
-                break
-            entries |= self.index_of(part)
-        return entries
+        if volumes and not after:
+            yield from self._entries_in(volumes[-1])
+            after = volumes[-1].number
+        for part in takewhile(lambda each: each.number != before, self.segments(after=after)):
+            yield from self._entries_in(part)
 
     def segments(self, period: Period | None = None, after: float = 0) -> Iterator[Part]:
         def is_wanted(part: Part) -> bool:
@@ -93,10 +108,10 @@ class Archive:
             yield from filter(is_wanted, listed)
         yield from filter(is_wanted, self.manifest.segments)
 
-    def hashes_at(self, seqs: Mapping[str, int]) -> dict[str, str]:
-        """Those of the archived events with these tables and seqs."""
+    def hashes_at(self, seqs: Mapping[str, int], period: Period | None = None) -> dict[str, str]:
+        """Those of the archived events with these tables and seqs, which are in the `period`."""
         sought, found = dict(seqs), {}
-        for part in takewhile(lambda _: sought, self.segments()):
+        for part in takewhile(lambda _: sought, self.segments(period)):
             index = self.index_of(part)
             here = {t: sought.pop(t) for t in index.keys() & sought if index[t].seq >= sought[t]}
             for table, run in self.runs_of(part, here.__contains__) if here else ():
@@ -106,7 +121,10 @@ class Archive:
         return found
 
     def index_of(self, part: Part) -> dict[str, TableEntry]:
-        return unpack_index(self.read("indexes", part.number, part.index))
+        return dict(self._entries_in(part))
+
+    def _entries_in(self, part: Part) -> Iterator[tuple[str, TableEntry]]:
+        return unpack_index(self.read("indexes", part.number, part.index).decode())
 
     def runs_of(
         self, part: Part, is_wanted: Callable[[str], bool] = lambda _: True
@@ -133,15 +151,10 @@ class Archive:
 
     def fetch(self, kind: Kind, number: int, digest: str) -> bytes:
         name = file_name(kind, number, digest)
-        data = self._bytes_of(name)
+        data = self._place.read(name)
         if sha256(data).hexdigest() != digest:
             raise self._damaged(name, "its SHA-256 is not the one in the manifest")
         return data
-
-    def _bytes_of(self, name: str) -> bytes:
-        with failing_as(f"Can't read {name} in the archive {shown(self.url)}"):
-            filesystem, root = locate(self.url)
-            return bytes(filesystem.cat_file(f"{root}/{name}"))
 
     def _damaged(self, name: str, cause: str) -> CannotRun:
         return CannotRun(

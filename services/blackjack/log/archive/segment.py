@@ -6,6 +6,7 @@ Hashes don't compress, and would take two thirds of the room.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
+from io import BytesIO
 from itertools import islice, pairwise
 
 import orjson
@@ -24,8 +25,10 @@ def pack(runs: Iterable[tuple[str, list[bytes]]]) -> bytes:
         lines[table] += run
         order += (places.setdefault(table, len(places)), len(run))
     header = {"tables": [[table, len(own)] for table, own in lines.items()], "order": order}
-    blanked = (line for own in lines.values() for line in _blanked(own))
-    return b"\n".join([orjson.dumps(header), *blanked, b""])
+    data = BytesIO()
+    data.write(orjson.dumps(header) + b"\n")
+    data.writelines(line + b"\n" for own in lines.values() for line in _blanked(own))
+    return data.getvalue()
 
 
 def unpack(
@@ -33,6 +36,7 @@ def unpack(
 ) -> Iterator[tuple[str, list[NumberedLine]]]:
     """The wanted tables' runs of lines, in their first order, numbered on from `before`."""
     first, *lines = data.split(b"\n")
+    del data  # It would be kept until the last run was taken.
     header, start = orjson.loads(first), 0
     tables: list[tuple[str, Iterator[bytes] | None]] = []
     for table, count in header["tables"]:
