@@ -12,7 +12,7 @@ from pathlib import Path
 import uvloop
 
 from blackjack.dev.broker import LocalKafka
-from tests.benchmarks.archives import archives
+from tests.benchmarks.archives import archive_memory, archives
 from tests.benchmarks.cluster import brokers, starts
 from tests.benchmarks.crowds import crowds, stalled
 from tests.benchmarks.evidence import evidence
@@ -28,7 +28,7 @@ from tests.benchmarks.signed_log import receipts, signed_audit
 ALL = (throughput, latency, tables, events, bettors, audits, idle, history, flood, failover)
 ALL += (million, starts, brokers, followers, system)
 ALL += (crowds, stalled, evidence)
-ALL += (queries, streams, signed_audit, receipts, archives, restores)
+ALL += (queries, streams, signed_audit, receipts, archives, archive_memory, restores)
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
 
 if __name__ == "__main__":

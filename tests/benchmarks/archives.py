@@ -1,7 +1,9 @@
 """The archive's size, and what reading and writing it cost as it grows."""
 
+import asyncio
 import json
 import shutil
+import sys
 import tempfile
 from collections import defaultdict
 from datetime import UTC, datetime
@@ -10,6 +12,15 @@ from pathlib import Path
 from tests.benchmarks.figures import REPEATS, check, compare, tell
 from tests.benchmarks.in_process import Files, cost
 from tests.benchmarks.workload import mixed_tables, record
+from tests.support.casino import Casino
+from tests.support.restoring import succeeds
+from tests.support.s3 import BUCKET, s3_server
+
+# A volume's index has every table, so it is what takes most memory. This ends one in each run.
+_SHORT_VOLUMES = (
+    "from blackjack_archive import writer; writer.VOLUME_SEGMENTS = 2;"
+    "from blackjack.cli.main import main; main()"
+)
 
 
 async def archives(_):
@@ -44,3 +55,29 @@ async def archives(_):
     compare("one day's export, from ten times the archive", *exports, at_most=1.3)
     for name in ("archive write", "verify, one core", "one day's export"):
         compare(f"{name}: peak memory, the same", peaks[name, 20], peaks[name, 2], at_most=1.1)
+
+
+async def archive_memory(bootstrap, tables=100_000):
+    """The peak memory of `archive write --follow` into S3, with 100,000 tables"""
+    with tempfile.TemporaryDirectory() as name, s3_server(Path(name)) as s3:
+        folder, first, copy = Path(name), f"s3://{BUCKET}/first", f"s3://{BUCKET}/copy"
+        files = Files(folder, "opened", record({f"table-{n}": "single" for n in range(tables)}, 0))
+        async with Casino(bootstrap, folder, partitions=12) as casino:
+            await succeeds(casino, "archive", "restore", files.events, timeout=600)
+            for run, words in {
+                "from the topic": ["--to", first],
+                "started again": ["--to", first],
+                "copying that archive": [first, "--to", copy],
+            }.items():
+                writer = casino.start(
+                    *words,
+                    launcher=[sys.executable, "-c", _SHORT_VOLUMES],
+                    command=("archive", "write", "--follow", "--flush-seconds", "5"),
+                    **s3,
+                )
+                await writer.ready(600)
+                await asyncio.sleep(15)  # For its last segment.
+                check(run, [writer.peak_megabytes()], "MB", at_most=250)
+                assert await writer.stop() == 0
+            exported = await succeeds(casino, "audit", "export", copy, timeout=600, **s3)
+            assert exported.count("\n") == len(files.lines)
