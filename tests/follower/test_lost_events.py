@@ -81,7 +81,7 @@ def test_a_notary_that_has_lost_its_state_still_knows_what_its_log_holds(tmp_pat
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("name", "partitions"), [("notary", 3)])
+@pytest.mark.parametrize(("name", "partitions"), [("notary", 3), ("archive", 2)])
 async def test_after_a_table_is_lost_nothing_more_is_written(casino, tmp_path, name, partitions):
     place = Signed(tmp_path)
     command = run_flags(place) if name == "notary" else ["archive", "write", "--to", place.log]
