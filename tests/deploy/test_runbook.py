@@ -126,7 +126,7 @@ async def a_new_wallet_catches_up(site, heads):
     # The wallet replaces the shell, so that it is the process that gets the signal.
     script = f"exec {reading.strip()} < <{exporting}"
     async with site.running(script, stderr=subprocess.PIPE) as process:
-        assert b"caught up" in await asyncio.wait_for(process.stderr.readline(), 120)
+        await asyncio.wait_for(process.stderr.readuntil(b"has caught up"), 120)
     with Wallet(site.folder / "new.db") as wallet:
         assert wallet.position.seqs == heads
 
