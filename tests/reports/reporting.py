@@ -36,9 +36,10 @@ def forged(lines):
 def play_out(story, **fields):
     """Let every window of the round expire."""
     round_id = story.round_id
-    while story.round_id == round_id:
-        story.expire(**fields)
-    return story
+    for _ in range(100):
+        if story.expire(**fields).round_id != round_id:
+            return story
+    raise AssertionError("The round does not end. Has it a bet?")
 
 
 def at(story, time):

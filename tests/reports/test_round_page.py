@@ -392,7 +392,7 @@ def test_the_table_says_why_a_stake_came_back(show):
     price = sold.window["hands"]["1"]["price"]
     sold.act("surrender", "1")
     for table, money in (
-        (play_out(sold), f"surrendered {price // 10 / 100:.2f} EUR back"),
+        (sold, f"surrendered {price // 10 / 100:.2f} EUR back"),
         (play_out(live_table("T T T T 9 9 9 9").bet({"1": 1000})), "push 10.00 EUR back"),
         (live_table().bet({"1": 1000}).void(), "void 10.00 EUR back"),
     ):
