@@ -12,9 +12,7 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.follower.projection import Unavailable
 from blackjack_api import late_commands, postgres, readiness, schema, sqlite
-from blackjack_api.database_url import name_of, parse_url
-
-__all__ = ["Database", "cause_of", "parse_url"]
+from blackjack_api.database_url import name_of
 
 READERS_MAX = 8  # Connections for requests and streams. One process can keep no more busy.
 WAIT_SECONDS_MAX = 5  # For a connection, a lock or a statement. Then the database counts as away.

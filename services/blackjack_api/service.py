@@ -5,7 +5,8 @@ from contextlib import closing
 from blackjack.follower.service import run_follower
 from blackjack.follower.setup import FollowerSetup
 from blackjack_api.app import http_app
-from blackjack_api.database import Database, parse_url
+from blackjack_api.database import Database
+from blackjack_api.database_url import parse_url
 from blackjack_api.evidence import LogAddress
 from blackjack_api.feeds import Feeds
 from blackjack_api.metrics import Metrics

@@ -14,7 +14,8 @@ from blackjack.common.http_server import HttpServer
 from blackjack.dev.broker import LOOPBACK, die_with_parent, free_port
 from blackjack.follower.intake import Intake
 from blackjack_api.app import http_app
-from blackjack_api.database import Database, parse_url
+from blackjack_api.database import Database
+from blackjack_api.database_url import parse_url
 from blackjack_api.feeds import Feeds
 from blackjack_api.metrics import Metrics
 from blackjack_api.parameters import Backing

@@ -6,7 +6,8 @@ import pytest
 from sqlalchemy import delete
 
 from blackjack_api import folds, queries, schema, views
-from blackjack_api.database import Database, parse_url
+from blackjack_api.database import Database
+from blackjack_api.database_url import parse_url
 from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record
 from tests.support.story import live_table

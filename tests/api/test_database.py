@@ -15,7 +15,8 @@ from blackjack.common.errors import CannotRun
 from blackjack.follower.intake import Intake
 from blackjack.follower.projection import Unavailable
 from blackjack_api import schema
-from blackjack_api.database import Database, parse_url
+from blackjack_api.database import Database
+from blackjack_api.database_url import parse_url
 from tests.api.serving import serving
 from tests.support.nobody import nobody  # noqa: F401  (A fixture.)
 from tests.support.records import play_record

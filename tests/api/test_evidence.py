@@ -12,7 +12,8 @@ import pytest
 from sqlalchemy import text
 
 from blackjack_api import evidence, late_commands, workers
-from blackjack_api.database import Database, parse_url
+from blackjack_api.database import Database
+from blackjack_api.database_url import parse_url
 from blackjack_api.evidence import LogAddress
 from blackjack_api.workers import Busy, Workers
 from blackjack_notary.key import SigningKey

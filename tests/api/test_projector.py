@@ -13,7 +13,8 @@ from blackjack.follower.intake import Intake
 from blackjack.follower.projection import EventBatch, Unavailable
 from blackjack.log.positions import Bookmark, TableHead
 from blackjack_api import schema
-from blackjack_api.database import Database, parse_url
+from blackjack_api.database import Database
+from blackjack_api.database_url import parse_url
 from blackjack_api.packing import pack, unpack
 from tests.api.serving import serving, until
 from tests.support.modern_crowd import ModernCrowd

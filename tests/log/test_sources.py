@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import os
 import socket
 import threading
 from contextlib import contextmanager
@@ -97,6 +98,22 @@ def test_a_folders_files_come_in_the_order_of_their_numbers_without_the_sinks_ma
     with source(tmp_path) as record:
         assert list(record.lines()) == list(enumerate(LINES, 1))
     assert read(tmp_path / "day=1", tmp_path / "day=2.json") == LINES
+
+
+def test_a_subfolder_that_can_not_be_read_is_not_left_out(tmp_path, monkeypatch):
+    saved(tmp_path / "day=1.json", LINES[:30])
+    (tmp_path / "day=2").mkdir()
+    saved(tmp_path / "day=2/part-1.json", LINES[30:])
+    scandir = os.scandir
+
+    def denying(path):  # The tests may run as root, whom no mode keeps out.
+        if str(path).endswith("day=2"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", denying)
+    with pytest.raises(CannotRun, match="Permission denied"):
+        read(tmp_path)
 
 
 def test_a_url_is_read_and_its_signature_is_in_no_error(tmp_path, site):

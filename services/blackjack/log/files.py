@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import orjson
 
@@ -37,11 +37,22 @@ def files_in(name: str) -> list[str]:
         found = filesystem.info(root)  # Unlike `isdir`, it needs no right to list a bucket.
         if (found["type"] == "file" and found["size"]) or not filesystem.isdir(root):
             return [name]
-        inner = [path.removeprefix(root.rstrip("/") + "/") for path in filesystem.find(root)]
-    kept = [path for path in inner if not re.search(r"(^|/)[._]", path)]
+        kept = list(_files_under(filesystem, root.rstrip("/")))
     if not kept:
         raise CannotRun(f"The folder {shown(name)} holds no file of events.")
     return [f"{name.rstrip('/')}/{path}" for path in sorted(kept, key=_with_numbers)]
+
+
+def _files_under(filesystem: Any, folder: str) -> Iterator[str]:
+    """fsspec's own `find` would silently leave out a folder that it can't read."""
+    for entry in filesystem.ls(folder, detail=True):
+        name = entry["name"].removeprefix(folder).strip("/")
+        if name.startswith((".", "_")) or not name:
+            continue
+        if entry["type"] == "directory":
+            yield from (f"{name}/{inner}" for inner in _files_under(filesystem, f"{folder}/{name}"))
+        else:
+            yield name
 
 
 def _with_numbers(path: str) -> list[str]:
