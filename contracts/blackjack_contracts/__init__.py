@@ -16,12 +16,9 @@ from blackjack_contracts.commands import (
     OpenTable,
     PlaceBet,
     ReopenTable,
-    RuleChanges,
-    RuleChoices,
     SetRules,
     ShowTable,
     Split,
-    StakeLimits,
     Stand,
     Surrender,
     VoidRound,
@@ -42,7 +39,6 @@ from blackjack_contracts.events import (
     CommandRejected,
     CommandRepeated,
     CommandStale,
-    CurrencyLimits,
     DeadLetter,
     Event,
     HandMoved,
@@ -50,7 +46,6 @@ from blackjack_contracts.events import (
     PlayerSettled,
     RoundEnded,
     RoundOpened,
-    Rules,
     RulesChanged,
     SettlementLine,
     TableClosed,
@@ -65,6 +60,13 @@ from blackjack_contracts.events import (
     WindowClosed,
     WindowOpened,
     parse_event,
+)
+from blackjack_contracts.rules import (
+    CurrencyLimits,
+    RuleChanges,
+    RuleChoices,
+    Rules,
+    StakeLimits,
 )
 from blackjack_contracts.topics import (
     Topics,

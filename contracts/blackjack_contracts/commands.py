@@ -3,30 +3,25 @@
 from datetime import datetime
 from typing import Annotated, ClassVar, Literal, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
 from blackjack_contracts import limits
 from blackjack_contracts.fields import (
     Currency,
     Game,
     HandName,
-    Json,
     Meta,
     Name,
     Player,
     Remark,
     RoundId,
     Stakes,
-    SurrenderPrices,
+    Strict,
     TableId,
     Whole,
     WindowNumber,
 )
-
-DEFAULT_MIN_STAKE = 100
-DEFAULT_MAX_STAKE = 500_000
-LIVE_ONLY_RULES = ("bet_ms", "max_players", "surrender_margin", "surrender_prices")
-SINGLE_ONLY_RULES = ("player",)
+from blackjack_contracts.rules import RuleChanges, RuleChoices, misfit_for
 
 
 def milliseconds(time: str) -> int:
@@ -43,96 +38,9 @@ def _with_seconds(time: str) -> str:
 
 _RFC_3339 = r"^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?([Zz]|[+-]\d\d:\d\d)$"
 _Time = Annotated[str, Field(pattern=_RFC_3339), AfterValidator(_with_seconds)]
-_Stake = Annotated[int, Field(ge=1, le=limits.STAKE_MAX)]
-_RoundStake = Annotated[int, Field(ge=1, le=limits.INTEGER_MAX)]
-_Duration = Annotated[int, Field(ge=1, le=limits.WINDOW_MS_MAX)]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
-
-
-class StakeLimits(_Strict):
-    """The limits for one further currency, in its own minor units."""
-
-    min_stake: _Stake = Field(description="The least first stake on a hand.")
-    max_stake: _Stake = Field(description="The greatest first stake on a hand.")
-    max_round_stake: _RoundStake | None = Field(
-        default=None, description="The most that a round's first stakes in it may add up to."
-    )
-
-
-class RuleChanges(_Strict):
-    """Rules for `set_rules`. Any that is left out stays as it is."""
-
-    decks: Annotated[int, Field(ge=limits.DECKS_MIN, le=limits.DECKS_MAX)] | None = Field(
-        default=None, description="Decks in the shoe. Default 6."
-    )
-    min_stake: _Stake | None = Field(
-        default=None, description="The least first stake on a hand. Default 100."
-    )
-    max_stake: _Stake | None = Field(
-        default=None, description="The greatest first stake on a hand. Default 500000."
-    )
-    decision_ms: _Duration | None = Field(
-        default=None, description="A decision window's length. Default 10000 live, 300000 single."
-    )
-    bet_ms: _Duration | None = Field(
-        default=None, description="Live only: the betting window's length. Default 15000."
-    )
-    max_players: Annotated[int, Field(ge=1, le=limits.PLAYERS_MAX)] | None = Field(
-        default=None, description="Live only: the most bettors in a round. Default 5000."
-    )
-    surrender_margin: Annotated[int, Field(ge=0, le=10_000)] | None = Field(
-        default=None, description="Live only: basis points off a hand's fair price. Default 200."
-    )
-    surrender_prices: SurrenderPrices | None = Field(
-        default=None,
-        description="Live only: basis points by total and dealer's card, in place of the margin.",
-    )
-    player: Player | None = Field(default=None, description="Single only: nobody else may bet.")
-    max_round_stake: _RoundStake | None = Field(
-        default=None, description="The most that a round's first stakes may add up to."
-    )
-    currencies: (
-        Annotated[dict[Currency, StakeLimits], Field(max_length=limits.FURTHER_CURRENCIES_MAX)]
-        | None
-    ) = Field(default=None, description="Further currencies that share the cards, with limits.")
-
-
-class RuleChoices(RuleChanges):
-    """The rules that an operator sets. Any that is left out takes its default."""
-
-    @model_validator(mode="after")
-    def _stakes_in_order(self) -> Self:
-        defaults = {"min_stake": DEFAULT_MIN_STAKE, "max_stake": DEFAULT_MAX_STAKE}
-        if conflict := conflict_among(defaults | self.model_dump(exclude_none=True)):
-            raise ValueError(conflict)
-        return self
-
-
-def conflict_among(rules: Json) -> str | None:
-    """Why these stake limits can't stand together, if they can't."""
-    further = {f"currencies.{code}.": each for code, each in rules.get("currencies", {}).items()}
-    for path, each in ({"": rules} | further).items():
-        for name in ("max_stake", "max_round_stake"):
-            if each["min_stake"] > each.get(name, limits.INTEGER_MAX):
-                return f"{path}min_stake ({each['min_stake']}) is above {name} ({each[name]})"
-    return None
-
-
-def misfit_for(mode: str, currency: str, rules: RuleChanges) -> str | None:
-    """Why a table of this game and currency can't have these rules, if it can't."""
-    other, theirs = ("live", LIVE_ONLY_RULES) if mode == "single" else ("single", SINGLE_ONLY_RULES)
-    for rule in theirs:
-        if getattr(rules, rule) is not None:
-            return f"rules.{rule} is for {other} tables only"
-    if currency in (rules.currencies or ()):
-        return f"rules.currencies has the table's own currency, {currency}"
-    return None
-
-
-class BaseCommand(_Strict):
+class BaseCommand(Strict):
     """What every command has."""
 
     answers: ClassVar[tuple[str, ...]]  # The first event, if the table accepts it.

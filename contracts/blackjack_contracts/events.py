@@ -3,7 +3,7 @@
 from typing import Annotated, Literal, get_args
 
 import orjson
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
+from pydantic import Field, ValidationError, WithJsonSchema
 
 from blackjack_contracts.fields import (
     Card,
@@ -24,67 +24,30 @@ from blackjack_contracts.fields import (
     RoundId,
     Stakes,
     StaleReason,
-    SurrenderPrices,
     TableId,
     TableStatus,
+    Tolerant,
     WagerKind,
     Whole,
     WindowEnd,
     WindowKind,
     WindowNumber,
 )
+from blackjack_contracts.rules import Rules
 from blackjack_contracts.versions import MAY_GROW, check_version
 
 _RulesId = Annotated[Digest, Field(description="SHA-256 of the rules in RFC 8785 form.")]
 _BetId = Annotated[Name, Field(description="The id of the place_bet command.")]
 
 
-class _Tolerant(BaseModel):
-    model_config = ConfigDict(strict=True, extra="ignore", frozen=True)
-
-
-class CurrencyLimits(_Tolerant):
-    """The limits for one further currency, in its own minor units."""
-
-    min_stake: Whole = Field(description="The least first stake on a hand.")
-    max_stake: Whole = Field(description="The greatest first stake on a hand.")
-    max_round_stake: Whole | None = Field(
-        default=None, description="The most that a round's first stakes in it may add up to."
-    )
-
-
-class Rules(_Tolerant):
-    """A table's rules in full."""
-
-    decks: Whole = Field(description="Decks in the shoe.")
-    min_stake: Whole = Field(description="The least first stake on a hand.")
-    max_stake: Whole = Field(description="The greatest first stake on a hand.")
-    decision_ms: Whole = Field(description="A decision window's length, in ms.")
-    bet_ms: Whole | None = Field(default=None, description="Live: the time for bets, in ms.")
-    max_players: Whole | None = Field(default=None, description="Live: the most bettors a round.")
-    surrender_margin: Whole | None = Field(
-        default=None, description="Live: basis points off the fair price, unless a list was given."
-    )
-    surrender_prices: SurrenderPrices | None = Field(
-        default=None, description="Live: basis points by total and dealer's card."
-    )
-    player: Player | None = Field(default=None, description="Single: nobody else may bet.")
-    max_round_stake: Whole | None = Field(
-        default=None, description="The most that a round's first stakes may add up to."
-    )
-    currencies: dict[Currency, CurrencyLimits] | None = Field(
-        default=None, description="Further currencies that share the cards."
-    )
-
-
-class Offer(_Tolerant):
+class Offer(Tolerant):
     """What a window asks of one hand."""
 
     options: list[Annotated[Option, MAY_GROW]] = Field(description="The actions that answer it.")
     price: Whole | None = Field(default=None, description="Surrender: basis points of the stake.")
 
 
-class Window(_Tolerant):
+class Window(Tolerant):
     """A time for bets or decisions. It is open until window_closed, or its round's end."""
 
     window: WindowNumber
@@ -93,7 +56,7 @@ class Window(_Tolerant):
     hands: dict[HandName, Offer] = Field(description="The offer to each hand asked.")
 
 
-class Wager(_Tolerant):
+class Wager(Tolerant):
     """Money that one command put on one hand."""
 
     ref: Name = Field(description="The id of the command that brought the money.")
@@ -109,7 +72,7 @@ class SettlementLine(Wager):
     payout: Whole = Field(description="What it pays, stake included: 0 for a loss.")
 
 
-class BaseEvent(_Tolerant):
+class BaseEvent(Tolerant):
     """What every event has."""
 
     v: Whole = Field(description="The format's version, 1.")
@@ -403,7 +366,7 @@ def event_from(body: Json) -> Event:
         raise
 
 
-class DeadLetter(_Tolerant):
+class DeadLetter(Tolerant):
     """A record that reached no table."""
 
     v: Whole = Field(default=1, description="The format's version, 1.")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from blackjack_contracts.limits import (
     INTEGER_MAX,
@@ -115,3 +115,15 @@ SurrenderPrices = dict[
         Annotated[int, Field(ge=0, le=PRICE_MAX)],
     ],
 ]
+
+
+class Strict(BaseModel):
+    """What is sent to the service. An unknown field is refused by name."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
+
+
+class Tolerant(BaseModel):
+    """What is read from the service. A field that a later release added is ignored."""
+
+    model_config = ConfigDict(strict=True, extra="ignore", frozen=True)

@@ -10,15 +10,11 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from blackjack_contracts.commands import (
-    COMMAND_MODELS,
-    DEFAULT_MAX_STAKE,
-    DEFAULT_MIN_STAKE,
-    LIVE_ONLY_RULES,
-    SINGLE_ONLY_RULES,
-)
+from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS, DeadLetter, UnknownEvent
+from blackjack_contracts.fields import Mode
 from blackjack_contracts.limits import COMMAND_BYTES_MAX
+from blackjack_contracts.rules import default_rules, rules_not_for
 
 Schema = dict[str, Any]
 
@@ -104,18 +100,22 @@ def _typed(model: type[BaseModel], family: str) -> Schema:
 def _add_rule_checks(open_table: Schema) -> None:
     """As much of the models' own checks across fields as JSON Schema can say."""
 
-    def without(rules: tuple[str, ...]) -> Schema:
-        absent = {rule: {"description": "For the other game.", "type": "null"} for rule in rules}
+    def rules_of(mode: Mode) -> Schema:
+        unset, defaults = (
+            {"description": "For the other game.", "type": "null"},
+            default_rules(mode),
+        )
+        absent = dict.fromkeys(rules_not_for(mode), unset)
         stakes = [
-            _unless_set("min_stake", "max_stake", {"minimum": DEFAULT_MIN_STAKE}),
-            _unless_set("min_stake", "max_round_stake", {"minimum": DEFAULT_MIN_STAKE}),
-            _unless_set("max_stake", "min_stake", {"maximum": DEFAULT_MAX_STAKE}),
+            _unless_set("min_stake", "max_stake", {"minimum": defaults["min_stake"]}),
+            _unless_set("min_stake", "max_round_stake", {"minimum": defaults["min_stake"]}),
+            _unless_set("max_stake", "min_stake", {"maximum": defaults["max_stake"]}),
         ]
         own = {"description": "This game's rules.", "properties": absent, "allOf": stakes}
         return {"properties": {"rules": own}}
 
     open_table["if"] = _has("mode", "single")
-    open_table["then"], open_table["else"] = without(LIVE_ONLY_RULES), without(SINGLE_ONLY_RULES)
+    open_table["then"], open_table["else"] = rules_of("single"), rules_of("live")
 
 
 def _unless_set(rule: str, other: str, bound: Schema) -> Schema:

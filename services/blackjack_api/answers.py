@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from blackjack_contracts.events import CurrencyLimits, SettlementLine, Wager, Window
+from blackjack_contracts.events import SettlementLine, Wager, Window
 from blackjack_contracts.fields import Json, Mode, RoundEnd, TableStatus
+from blackjack_contracts.rules import CurrencyLimits
 
 _Table = Annotated[str, Field(description="The table's id.")]
 _Number = Annotated[int, Field(description="The round's number at its table.")]

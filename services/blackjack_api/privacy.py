@@ -5,6 +5,7 @@ No `reason` of a void, a close or a halt is listed: it is free text, which may n
 
 from blackjack.log.events import player_of
 from blackjack_contracts.fields import Json
+from blackjack_contracts.rules import RULES
 
 ENVELOPE = ("v", "type", "table", "seq", "time", "round", "round_id")
 
@@ -32,19 +33,6 @@ FOR_ITS_PLAYER = {
     "command_rejected": ("reason", "detail", "restored"),
     "command_stale": ("reason",),
 }
-
-_RULES = (
-    "decks",
-    "min_stake",
-    "max_stake",
-    "max_round_stake",
-    "currencies",
-    "decision_ms",
-    "bet_ms",
-    "max_players",
-    "surrender_margin",
-    "surrender_prices",
-)
 
 
 def may_see(viewer: str | None, reserved_for: str | None) -> bool:
@@ -75,4 +63,4 @@ def shown(event: Json) -> Json:
 
 
 def shown_rules(rules: Json) -> Json:
-    return {name: rules[name] for name in _RULES if name in rules}
+    return {name: rules[name] for name, rule in RULES.items() if rule.is_public and name in rules}

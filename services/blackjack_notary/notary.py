@@ -31,6 +31,7 @@ from blackjack.transparency.entries import (
 )
 from blackjack.transparency.tiles import ENTRY_BYTES_MAX
 from blackjack_contracts.fields import Json
+from blackjack_contracts.receipts.entries import rules_to_sign
 from blackjack_contracts.receipts.text import NotProven
 from blackjack_contracts.versions import UpgradeNeeded
 from blackjack_notary.folder import LogFolder
@@ -122,13 +123,14 @@ class Notary(Projection):
         if kind in ENTRY_TYPES and "round" in event:
             table.lines.append(line)
             if kind == "round_opened":
-                row.decks, table.round = row.next_decks, OpenRound(event)
+                row.rules, table.round = row.next_rules, OpenRound(event)
             elif kind == "round_ended":
                 self._end_round(table, event, line)
             elif table.round:
                 table.round.take(event)
         elif kind in ("table_opened", "rules_changed"):
-            row.mode, row.next_decks = event.get("mode", row.mode), event["rules"]["decks"]
+            rules = {"decks": event["rules"]["decks"], **rules_to_sign(event["rules"])}
+            row.mode, row.next_rules = event.get("mode", row.mode), orjson.dumps(rules).decode()
 
     def _end_round(self, table: _Table, ended: Json, line: bytes) -> None:
         row = table.row
@@ -145,11 +147,11 @@ class Notary(Projection):
         table.round, table.lines, table.is_held = None, [], False
 
     def _sealed(self, table: _Table, ended: Json, line: bytes) -> SealedRound | None:
-        row = table.row
+        row, rules = table.row, orjson.loads(table.row.rules)
         if table.round:
-            return table.round.seal(ended, line, row.mode, row.decks)
+            return table.round.seal(ended, line, row.mode, rules)
         events = map(orjson.loads, self._state.held(row.id) + table.lines)
-        return seal_round(events, line, row.mode, row.decks)
+        return seal_round(events, line, row.mode, rules)
 
     def _sign(self, waited_until: float) -> None:
         with self._guarded():

@@ -17,18 +17,23 @@ from blackjack.log.positions import Bookmark
 from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
 from blackjack_contracts.receipts.tree import EMPTY_ROOT
 
-STATE_VERSION = 1
+STATE_VERSION = 2
 
 _SCHEMA = (
     "CREATE TABLE tree (key TEXT, size INTEGER, root BLOB)",
     "CREATE TABLE latest_entries (entry BLOB)",
     "CREATE TABLE bookmarks (partition INTEGER PRIMARY KEY, offset, hash, partitions)",
-    "CREATE TABLE tables (id TEXT PRIMARY KEY, seq, hash, time, mode, decks, next_decks,"
+    "CREATE TABLE tables (id TEXT PRIMARY KEY, seq, hash, time, mode, rules, next_rules,"
     " logged_seq, logged_head, waiting_since) WITHOUT ROWID",
     "CREATE INDEX waiting ON tables (waiting_since) WHERE waiting_since IS NOT NULL",
     "CREATE TABLE open_rounds (id TEXT, lines BLOB)",
     "CREATE INDEX by_table ON open_rounds (id)",
-    f"PRAGMA user_version = {STATE_VERSION}",
+)
+_FROM_VERSION_1 = (  # It kept only the decks, since no other rule changed an entry.
+    "ALTER TABLE tables RENAME COLUMN decks TO rules",
+    "ALTER TABLE tables RENAME COLUMN next_decks TO next_rules",
+    "UPDATE tables SET rules = json_object('decks', rules),"
+    " next_rules = json_object('decks', next_rules)",
 )
 
 
@@ -39,8 +44,8 @@ class TableRow:
     hash: str = ""
     time: int = 0
     mode: str = ""
-    decks: int = 0
-    next_decks: int = 0
+    rules: str = "{}"  # Those that its entries need, in JSON.
+    next_rules: str = "{}"  # The same, from the next round on.
     logged_seq: int = 0  # The log covers the table up to here.
     logged_head: str | None = None  # Its head_hash, while the log is ahead of `seq`.
     waiting_since: float | None = None  # When the first event after `logged_seq` was read.
@@ -80,6 +85,10 @@ class State:
             for statement in _SCHEMA:
                 run(statement)
             run("INSERT INTO tree VALUES (?, 0, ?)", (str(self._key), EMPTY_ROOT))
+        elif version == 1:
+            for statement in _FROM_VERSION_1:
+                run(statement)
+        run(f"PRAGMA user_version = {STATE_VERSION}")
         if run("SELECT key FROM tree").fetchone()[0] != str(self._key):
             raise CannotRun(f"The state {self.path} is another key's. Name another with --state.")
         self.commit()

@@ -229,12 +229,12 @@ def test_an_extract_may_hold_a_round_replaced_after_a_flood():
     assert (verify(table.lines).result, verify(table.lines[1:]).result) == ("pass", "partial")
 
 
-def test_an_extract_without_its_rules_counts_no_round_as_verified_yet_catches_forgeries():
+def test_an_extract_without_its_rules_counts_no_round_as_verified_yet_checks_its_sums():
     events = golden_events("milano")[1:]
     counts = verify(rechained(events)).counts
-    assert (counts.settled, counts.void, counts.presumed) == (0, 0, 4)
+    assert (counts.settled, counts.void, counts.unreplayed) == (0, 0, 4)
     settled = first(events, "player_settled")
-    settled["player"] = "thief"
+    settled["payout"] += 1
     assert [finding.seq for finding in findings(events)] == [settled["seq"]]
 
 

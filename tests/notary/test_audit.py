@@ -208,7 +208,7 @@ def test_no_log_or_one_of_a_later_release_can_not_be_audited(audit, tmp_path):
     with pytest.raises(CannotRun, match="it has no checkpoint"):
         audit(LINES, tmp_path)
     with (later := Signed(tmp_path)).notary() as notary:
-        notary.folder.add([made_up(0, 1)[0].replace(b'"v":1', b'"v":2')])
+        notary.folder.add([made_up(0, 1)[0].replace(b'"v":1', b'"v":3')])
         notary.folder.publish([])
     with pytest.raises(CannotRun, match="upgrade blackjack"):
         audit(LINES, later.log)

@@ -244,7 +244,7 @@ def test_a_state_of_another_key_a_later_release_or_no_database_is_refused(tmp_pa
     with pytest.raises(CannotRun, match="another key's"):
         State(place.state, SigningKey("b.example", bytes(32)).verifier)
     with closing(sqlite3.connect(place.state)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 99")
     with pytest.raises(CannotRun, match="upgrade blackjack"):
         place.sign(LINES)
     place.state = place.key_file

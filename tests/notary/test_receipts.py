@@ -179,16 +179,20 @@ FORGERIES = {
     "last card": ("", lambda e, s: e["cards"].pop(), "before it was played out"),
     "hands": ("", swapped_hands, "was due to hand"),
     "extra move": ("", lambda e, s: e["moves"].append(["1", "stand", "rule"]), "do not call for"),
-    "chart": ('"chart"', lambda e, s: e["moves"][0].__setitem__(2, "player"), "do not let hand"),
-    "own move": ('"stand","player"', own_move, "that the player chose"),
-    "client seed": ('"single"', lambda e, s: s["bets"][-1].update(client_seed="x"), "not stirred"),
-    "box": ('"single"', lambda e, s: s["bets"][-1]["stakes"].popitem(), "bet on"),
+    "chart": ('"chart"', lambda e, s: e["moves"][0].__setitem__(2, "player"), "hit, by chart"),
+    "own move": ('"stand","player"', own_move, "stand, by player"),
+    "client seed": (
+        '"single"',
+        lambda e, s: s["bets"][-1].update(client_seed="x"),
+        "not made with",
+    ),
+    "box": ('"single"', lambda e, s: s["bets"][-1]["stakes"].popitem(), "was due to"),
     "stake": ('"live"', lambda e, s: s["bets"][-1]["stakes"].update({"1": 7}), "wagers|costs"),
     "win": ('"win","payout"', lambda e, s: s["settlement"].update(payout=1), "not the sum"),
     "unpaid": ("", lambda e, s: s.pop("settlement"), "its settlement"),
     "currency": ("", lambda e, s: s["settlement"].update(currency="USD"), "same currency"),
     "lost wager": ("", lambda e, s: s["settlement"]["lines"].pop(), "not those that the player"),
-    "price": ('"outcome":"surrender"', lambda e, s: e.update(prices={}), "no surrender"),
+    "price": ('"outcome":"surrender"', lambda e, s: e.update(prices={}), "allow no"),
     "void": ('"lose"', lambda e, s: e.update(outcome="void"), "the rules give"),
 }
 
@@ -223,9 +227,10 @@ def test_one_minor_unit_too_much_on_any_wager_fails(receipts):
 
 def test_a_later_entry_asks_for_an_upgrade(receipts):
     entry, slip = next(settled_ones(receipts))
-    for later in (resigned(entry | {"v": 2}, slip), resigned(entry, slip | {"v": 2})):
+    with_a_later_rule = entry | {"v": 2, "rules": {"dealer_hits_soft_17": True}}
+    for later in ((entry | {"v": 3}, slip), (with_a_later_rule, slip), (entry, slip | {"v": 2})):
         with pytest.raises(UpgradeNeeded, match="upgrade blackjack"):
-            check_receipt(later, KEY)
+            check_receipt(resigned(*later), KEY)
 
 
 def test_a_stacked_shoe_is_signed_and_its_receipt_convicts_the_house(tmp_path):

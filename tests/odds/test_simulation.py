@@ -8,7 +8,7 @@ import pytest
 
 from blackjack.odds.figures import figures
 from blackjack.odds.simulation import Measure, batches
-from blackjack_contracts.game import results
+from blackjack_contracts.game.payouts import RETURNS
 from tests.support.tools import BLACKJACK, blackjack, clean_environment
 
 pytestmark = pytest.mark.long
@@ -31,7 +31,7 @@ def test_the_engine_returns_what_the_enumeration_says(mode):
 
 def test_an_engine_that_kept_the_stake_on_a_push_would_disagree(monkeypatch):
     figures("live", 6)  # The enumeration reads the same rule, so it goes first.
-    monkeypatch.setattr(results, "_PUSH", ("push", 0))
+    monkeypatch.setitem(RETURNS, "push", 0)
     assert errors_apart("live", 3000)[0] > 3
 
 

@@ -417,3 +417,11 @@ def test_damaged_data_is_told_in_plain_words(show, tmp_path):
         page = show(with_data(html, data))
         assert said in words(page, "#standing.faulty")
         assert not re.search("undefined|NaN|JSON|null", page.inner_text("body"))
+
+
+def test_at_a_rule_that_it_does_not_know_the_page_neither_vouches_nor_accuses(show):
+    data = data_in(ANNAS_PAGE) | {"rules": {"blackjack_pays": 22_000}}
+    fact(data, "player_settled")["lines"][0]["payout"] += 1
+    page = show(with_data(ANNAS_PAGE, data))
+    assert standing(page) == "unproved"
+    assert "a rule that the page can't check" in words(page, "#standing")

@@ -14,11 +14,12 @@ from blackjack_contracts.client.sending import Sender, called, log, new_id
 from blackjack_contracts.client.table import Table
 from blackjack_contracts.client.transport import Position, Received, Transport
 from blackjack_contracts.client.waiting import PendingCommand, Waiting
-from blackjack_contracts.commands import Command, OpenTable, RuleChoices, ShowTable, Withdraw
+from blackjack_contracts.commands import Command, OpenTable, ShowTable, Withdraw
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.events import DeadLetter, Event, parse_event
 from blackjack_contracts.fields import Mode
 from blackjack_contracts.money import Funded, Gap, check_sequence
+from blackjack_contracts.rules import RuleChoices
 from blackjack_contracts.versions import UpgradeNeeded
 
 TIMEOUT_SECONDS = 30.0  # Longer than another process needs to take over a dead one's tables.

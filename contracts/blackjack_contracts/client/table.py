@@ -18,7 +18,6 @@ from blackjack_contracts.commands import (
     Command,
     PlaceBet,
     ReopenTable,
-    RuleChanges,
     SetRules,
     ShowTable,
     VoidRound,
@@ -33,6 +32,7 @@ from blackjack_contracts.events import (
 )
 from blackjack_contracts.fields import Option
 from blackjack_contracts.money import Funded
+from blackjack_contracts.rules import RuleChanges
 
 # Takes `money.amount_of(command)` under the command's id, and says whether it could.
 TakeMoney = Callable[[Funded], bool | Awaitable[bool]]

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from blackjack_contracts import events
-from blackjack_contracts.events import Event, PlayerSettled, RoundEnded, Rules, Wager, Window
+from blackjack_contracts.events import Event, PlayerSettled, RoundEnded, Wager, Window
 from blackjack_contracts.fields import Mode, TableStatus, WagerKind
+from blackjack_contracts.rules import Rules
 
 _WAGER_KINDS: dict[str, WagerKind] = {"double": "double", "split": "split", "insure": "insurance"}
 

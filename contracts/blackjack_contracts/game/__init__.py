@@ -1,1 +1,4 @@
-"""The rules of the cards, for the engine and for whoever checks a receipt. They never change."""
+"""One round of blackjack: its cards, its order of play and its payouts.
+
+The engine plays rounds with this code, and a receipt is checked by replaying its round with it.
+"""

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from blackjack_contracts.receipts.entries import RoundEntry, Slip, parsed
 from blackjack_contracts.receipts.mail import receipt_in
 from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
-from blackjack_contracts.receipts.payout import check_slip
-from blackjack_contracts.receipts.play import check_shuffle, played_hands
+from blackjack_contracts.receipts.replay import replayed_hands
 from blackjack_contracts.receipts.text import NotProven, hash_from
 from blackjack_contracts.receipts.tree import leaf_hash, root_from
 
@@ -36,9 +35,8 @@ def check_receipt(receipt: bytes | str, log_key: str) -> CheckedReceipt:
         raise NotProven("the slip is not one of the round's")
     slip = parsed(Slip, read.slip, "the slip")
     try:
-        check_shuffle(entry)
-        check_slip(entry, slip, hands := played_hands(entry))
+        hands = replayed_hands(entry, slip)
     except NotProven as error:
         raise NotProven(f"the house signed a round that breaks the rules: {error}") from None
-    cards = {name: hand.cards for name, hand in hands.items() if hand.cards}
+    cards = {hand.name: hand.cards for hand in hands if hand.cards}
     return CheckedReceipt(checkpoint, read.index, entry, slip, cards)

@@ -1,9 +1,10 @@
 """What the log says of a round, and what a slip says of one player in it."""
 
-from typing import Annotated, Literal, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self, TypeVar
 
 import orjson
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from blackjack_contracts.events import SettlementLine
 from blackjack_contracts.fields import (
@@ -11,6 +12,7 @@ from blackjack_contracts.fields import (
     Currency,
     Digest,
     HandName,
+    Json,
     Meta,
     Mode,
     Move,
@@ -23,10 +25,16 @@ from blackjack_contracts.fields import (
 )
 from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN, PRICE_MAX
 from blackjack_contracts.receipts.text import NotProven
+from blackjack_contracts.rules import RULES, RuleChanges
 from blackjack_contracts.versions import UpgradeNeeded
 
-# Of entries and slips. An audit derives them again, so any change needs a new one.
-ENTRY_VERSION = 1
+# An audit derives entries and slips again, so any change to them needs a new version.
+SLIP_VERSION = 1
+ENTRY_VERSION = 2  # Only an entry with `rules` has it. An older checker then says to upgrade.
+_IN_VERSION_1 = ("decks", "surrender_prices")  # As the fields `decks` and `prices`.
+_SIGNED_RULES = {
+    name: rule for name, rule in RULES.items() if rule.changes_play and name not in _IN_VERSION_1
+}
 CARDS_MAX = 52 * DECKS_MIN  # The smallest shoe. No round can take so many.
 
 
@@ -37,7 +45,7 @@ class _Part(BaseModel):
 class RoundEntry(_Part):
     """An ended round. It is public."""
 
-    v: Literal[1]
+    v: Literal[1, 2]
     table: Name
     round: Whole
     round_id: Name
@@ -55,6 +63,22 @@ class RoundEntry(_Part):
     prices: dict[HandName, Annotated[int, Field(ge=0, le=PRICE_MAX)]]
     slips: Whole
     slips_root: str
+    rules: RuleChanges | None = None
+
+    @model_validator(mode="after")
+    def _has_rules_only_in_version_2(self) -> Self:
+        if (self.rules is None) != (self.v == 1):
+            raise ValueError("an entry has rules if its version is 2, and otherwise none")
+        return self
+
+
+def rules_to_sign(rules: Mapping[str, object]) -> Json:
+    """The rules by which a round is played otherwise than version 1 of an entry says."""
+    return {
+        name: rules[name]
+        for name, rule in _SIGNED_RULES.items()
+        if rules.get(name, rule.if_absent) != rule.if_absent
+    }
 
 
 class SlipBet(_Part):
@@ -103,18 +127,25 @@ class Slip(_Part):
 _Model = TypeVar("_Model", RoundEntry, Slip)
 
 
-def check_entry_version(version: object) -> None:
-    if type(version) is int and version > ENTRY_VERSION:
-        raise UpgradeNeeded(
-            f"The signed log has an entry or a slip of version {version}, which is from a later "
-            "release: upgrade blackjack to read it."
-        )
+def check_entry_version(fields: Json, latest: int = ENTRY_VERSION) -> None:
+    """Raises UpgradeNeeded for a later version, or for a rule that this release does not know."""
+    version, rules = fields.get("v"), fields.get("rules")
+    if type(version) is int and version > latest:
+        raise _later(f"an entry or a slip of version {version}")
+    if version == ENTRY_VERSION and type(rules) is dict and rules.keys() - _SIGNED_RULES.keys():
+        raise _later("an entry with a rule of play")
+
+
+def _later(what: str) -> UpgradeNeeded:
+    return UpgradeNeeded(
+        f"The signed log has {what}, which is from a later release: upgrade blackjack to read it."
+    )
 
 
 def parsed(model: type[_Model], data: bytes, what: str) -> _Model:
     try:
-        fields = orjson.loads(data)
-        check_entry_version(fields.get("v") if type(fields) is dict else None)
+        if type(fields := orjson.loads(data)) is dict:
+            check_entry_version(fields, SLIP_VERSION if model is Slip else ENTRY_VERSION)
         return model.model_validate_json(data)
     except orjson.JSONDecodeError:
         raise NotProven(f"{what} is not JSON") from None

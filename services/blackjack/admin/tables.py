@@ -23,6 +23,7 @@ from blackjack_contracts.client import (
 )
 from blackjack_contracts.client.sending import new_id
 from blackjack_contracts.connection import Connection
+from blackjack_contracts.rules import CurrencyLimits, RuleChanges, Rules
 
 RETRY_SECONDS = 5.0  # Thousands of tables may be closing at once.
 
@@ -58,7 +59,7 @@ class Operator:
         answers = self._run(lambda client: _send_all(client, asked)) if asked else {}
         return [_opening(table, answer) for table, answer in answers.items()]
 
-    def set_rules(self, table: str, changes: commands.RuleChanges, by: str | None) -> Result:
+    def set_rules(self, table: str, changes: RuleChanges, by: str | None) -> Result:
         command = commands.SetRules(id=new_id(), table=table, rules=changes, by=by)
         answer = self._run(lambda client: client.send(command))
         if not isinstance(answer, Accepted):
@@ -136,14 +137,14 @@ class Operator:
         return Result(table, "done", "closing", "Closing: its round is played out first.")
 
 
-def stake_range(rules: events.Rules | events.CurrencyLimits, currency: str) -> str:
+def stake_range(rules: Rules | CurrencyLimits, currency: str) -> str:
     return (
         f"{format_amount(rules.min_stake, currency)} to {format_money(rules.max_stake, currency)}"
     )
 
 
-def changes_between(before: events.Rules, after: events.Rules) -> str:
-    unset = dict.fromkeys(events.Rules.model_fields)
+def changes_between(before: Rules, after: Rules) -> str:
+    unset = dict.fromkeys(Rules.model_fields)
     both = [unset | each.model_dump(exclude_none=True) for each in (before, after)]
     return ", ".join(rule_changes(*both))
 

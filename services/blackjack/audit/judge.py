@@ -7,6 +7,7 @@ no state can be trusted, and the replay waits for the next round to open.
 From a table's first command that needs a later release, only its chain is checked.
 """
 
+from collections.abc import Mapping
 from hashlib import sha256
 from itertools import zip_longest
 
@@ -14,15 +15,9 @@ from pydantic import ValidationError
 
 from blackjack.audit.compare import differences, gist
 from blackjack.audit.findings import Findings
-from blackjack.audit.inferred_rules import (
-    config_before,
-    is_inferred,
-    needs_the_rules,
-    stated_config,
-    unstated_config,
-)
 from blackjack.audit.replay import Replay
 from blackjack.audit.rounds import Rounds
+from blackjack.audit.stated_rules import config_before, config_with, default_configs, stated_config
 from blackjack.audit.timing import Timing
 from blackjack.engine.config import TableConfig
 from blackjack.engine.state import NO_EVENT, TableState
@@ -37,7 +32,7 @@ class Judge:
         self._rounds, self._timing = Rounds(findings), Timing(findings)
         self._replay: Replay | None = None
         self._config: TableConfig | None = None
-        self._next_rules: Json | None = None  # From rules_changed, until its round ends.
+        self._next_rules: Mapping[str, object] | None = None  # Until the open round ends.
         self.time = 0
         self.is_too_new = False
         self.head: str | None = NO_EVENT  # None where the last event is not in the record.
@@ -112,11 +107,7 @@ class Judge:
             if first["seq"] > 1 and type(number) is int:
                 table.rounds_opened = max(0, number - 1)
             self._replay = Replay(table, first["seq"])
-        elif (
-            replay
-            and is_inferred(replay.table.config)
-            and needs_the_rules(replay.table.round, events)
-        ):
+        elif replay and not replay.table.config.currency and not replay.learn_the_currency(first):
             self._replay = None
         return self._replay
 
@@ -202,39 +193,29 @@ class Judge:
             if event["type"] == "round_opened" and event is not events[-1]:
                 self._findings.fault("event", event, "a round's opening must end its command")
             self._rounds.take_unreplayed(event, self._config)
-            if event["type"] == "rules_changed":
+            if event["type"] == "table_shown" and self._config is None:
+                self._config, self._next_rules = stated_config(event), event.get("next_rules")
+            elif event["type"] == "rules_changed":
                 self._next_rules = event["rules"]
             elif event["type"] == "round_ended" and self._next_rules:
-                self._config, self._next_rules = _with_rules(self._config, self._next_rules), None
+                self._config, self._next_rules = config_with(self._next_rules, self._config), None
 
     def _take_up_the_thread(self, events: list[Json]) -> None:
         if not events or (opened := events[-1])["type"] != "round_opened":
             return
         if self._config is None:
-            self._config = unstated_config(opened["rules_id"])
-            if not self._config.rules:
-                self._findings.note("rules_presumed", opened, _INFERRED)
+            self._config = default_configs().get(opened["rules_id"])
         elif self._replay is None and opened["rules_id"] != self._config.rules_id:
             detail = "round_opened names other rules than the table's"
             self._findings.fault("fact", opened, detail, self._config.rules_id, opened["rules_id"])
-        self._replay = Replay.after(opened, self._config)
+        self._replay = Replay.after(opened, self._config) if self._config else None
 
 
 _OTHER_TIME = "the event's time is not its command's"
-_INFERRED = (
-    "the record lacks this table's rules. Its rounds are replayed, but stake limits, refusals of "
-    "bets, the number of decks, window lengths and surrender prices are taken on trust"
-)
 
 
 def _opening_config(opened: Json) -> TableConfig | None:
     return config_before(opened) if opened["seq"] > 1 else stated_config(opened)
-
-
-def _with_rules(config: TableConfig | None, rules: Json) -> TableConfig | None:
-    if config is None or not config.currency:
-        return None
-    return stated_config({"mode": config.mode, "currency": config.currency, "rules": rules})
 
 
 def _why_unplayable(command: Json | None) -> str:

@@ -4,20 +4,18 @@ The shoe is stacked with the recorded cards, so a round replays as it happens an
 That those cards are the shuffle's is a separate proof: see `fairness`.
 """
 
+from dataclasses import replace
 from typing import cast
 
-from blackjack.audit.inferred_rules import infer, is_inferred, turns_on_the_rules
 from blackjack.engine.chain import seal
 from blackjack.engine.config import TableConfig
-from blackjack.engine.event_data import EventData
 from blackjack.engine.evolve import evolve
-from blackjack.engine.idempotency import remember
 from blackjack.engine.inputs import CommandEnvelope, Commitment, SeedSource
 from blackjack.engine.play import halt, play
-from blackjack.engine.refusals import stale
-from blackjack.engine.state import Round, TableState
+from blackjack.engine.state import TableRound, TableState
 from blackjack.log.gate import flaw_in
 from blackjack_contracts.commands import COMMAND
+from blackjack_contracts.event_data import EventData
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.shoe import Shoe
 from blackjack_contracts.limits import INTEGER_MAX
@@ -27,6 +25,7 @@ _validate = COMMAND.validator.validate_python
 
 # The engine copies values from these, so its agreement says nothing about their form.
 _TAKEN_AS_GIVEN = frozenset({"round_opened", "round_ended", "table_halted"})
+_STATE_THE_CURRENCY = ("table_opened", "table_shown")
 _NO_COMMITMENT = Commitment("", "", "")
 _NO_SEED = bytes(32)
 
@@ -54,11 +53,28 @@ class Replay(SeedSource):
     def commitment_for(self, table: TableState, cause: str) -> Commitment:
         return self._commitment
 
-    def seed(self, round_: Round) -> bytes:
+    def seed(self, round_: TableRound) -> bytes:
         return self._seed
 
-    def shoe(self, round_: Round, decks: int) -> Shoe:
+    def shoe(self, round_: TableRound, decks: int) -> Shoe:
         return self._cards
+
+    def learn_the_currency(self, first: Json) -> bool:
+        """For an extract that has not stated it. False if this answer can't be replayed without."""
+        table, command = self.table, first.get("command")
+        if type(command) is not dict:
+            return True
+        if first["type"] == "bet_placed":  # It names any currency but the table's own.
+            currency = None if "currency" in first else command.get("currency")
+        else:
+            currency = first.get("currency") if first["type"] in _STATE_THE_CURRENCY else None
+        if isinstance(currency, str):
+            table.config = replace(table.config, currency=currency)
+            table.next_config = table.next_config and replace(table.next_config, currency=currency)
+            if table.round:
+                table.round.currency = currency
+        is_checked = command.get("type") in ("place_bet", "open_table", "set_rules")
+        return not (is_checked and first["type"] in ("command_rejected", "table_resumed"))
 
     def answer(self, events: list[Json]) -> tuple[list[Json], list[bytes]]:
         """What the table should have written for the command in `events`, and its bytes.
@@ -99,32 +115,7 @@ class Replay(SeedSource):
         table = self.table
         if events[-1]["type"] == "table_halted":
             return halt(table, envelope, events[-1]["reason"])
-        if is_inferred(table.config):
-            if flaw := next(filter(None, map(flaw_in, events)), None):
-                raise ValueError(flaw)
-            table.config = infer(table.config, table.round, events)
-            if taken := self._on_trust(envelope, events):
-                return taken
         return play(table, envelope, self)
-
-    def _on_trust(self, envelope: CommandEnvelope, events: list[Json]) -> list[EventData]:
-        table, first = self.table, events[0]
-        if (
-            first["type"] == "table_resumed"
-            and envelope.command.type == "open_table"
-            and table.halted
-        ):
-            answer: EventData = {"type": "table_resumed"}
-        elif not turns_on_the_rules(table.round, events):
-            return []
-        elif first["type"] == "command_stale":
-            answer = stale(first.get("reason", "quota"))
-        else:
-            answer = {"type": "command_rejected", "reason": first["reason"], "detail": ""}
-        table.time = max(table.time, envelope.time)
-        remember(table, envelope.body, answer["type"], table.seq + 1)
-        evolve(table, answer)
-        return [answer]
 
 
 def _envelope_in(first: Json) -> CommandEnvelope:

@@ -74,7 +74,7 @@ class Rounds:
                 "seed", ended, "the seed is withheld: only a halted table's void may"
             )
         if seed and deal and not self._is_broken:
-            self._prove(deal, ended, config.decks if config else 0)
+            self._prove(deal, ended, config.rules["decks"] if config else 0)
         if self._findings.round_is_faulty:
             standing = "faulty"
         elif not self._is_replayed:
@@ -83,8 +83,6 @@ class Rounds:
         elif seed is None:
             standing = "seedless"
             self._findings.note("seedless_void", ended, _SEEDLESS)
-        elif not (config and config.rules):
-            standing = "presumed"
         else:
             standing = "void" if is_void else "settled"
         self._count(standing)
@@ -95,6 +93,7 @@ class Rounds:
 
     def _prove(self, deal: Deal, ended: Json, decks: int) -> None:
         seed, fault = bytes.fromhex(ended["seed"]), self._findings.fault
+        self._counts.seeds += 1
         if (found := commitment_to(seed)) != (committed := deal.opened["commitment"]):
             fault(
                 "seed", ended, "the seed's SHA-256 is not the round's commitment", committed, found
@@ -143,8 +142,9 @@ class Rounds:
 
 
 _UNREPLAYED = (
-    "NOT verified, since the record has too little of this round to replay it. Its chain and "
-    "the arithmetic of its settlements hold; its cards, decisions and outcomes are unchecked"
+    "NOT verified, since the record lacks this round's start, or its table's rules or currency. "
+    "Its chain and the arithmetic of its settlements hold; "
+    "its decisions and outcomes are unchecked"
 )
 _SEEDLESS = (
     "void without a seed, at a halted table. Its play and its refunds are checked; "

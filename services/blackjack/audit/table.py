@@ -3,8 +3,8 @@
 from hashlib import sha256
 
 from blackjack.audit.findings import Findings
-from blackjack.audit.inferred_rules import stated_config
 from blackjack.audit.judge import Judge
+from blackjack.audit.stated_rules import stated_config
 from blackjack.audit.verdict import Head
 from blackjack.engine.config import TableConfig
 from blackjack.log.commands import CommandGatherer, RecordedCommand

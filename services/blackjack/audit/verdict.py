@@ -98,6 +98,7 @@ class Counts:
     tables: int = 0
     events: int = 0
     replayed: int = 0  # Events that the engine gave again.
+    seeds: int = 0  # Seeds that were held against their commitment and their cards.
     unknown: int = 0  # Events that only a later release can verify.
     extracts: int = 0  # Places where a table's history is left out.
     repeated: int = 0  # Lines that were skipped, and are not among the events.
@@ -111,7 +112,7 @@ class Counts:
     settled: int = 0
     void: int = 0
     seedless: int = 0
-    presumed: int = 0  # Replayed under rules that were read off the play itself.
+    presumed: int = 0  # Always 0, but `verify --json` has promised it.
     unreplayed: int = 0
     faulty: int = 0
     open: int = 0

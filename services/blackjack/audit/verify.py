@@ -221,9 +221,9 @@ class SummingUp:
             self._say(Note("repeated", detail))
         if verdict.counts.untimed and not verdict.counts.timed:
             self._say(Note("untimed", _UNTIMED))
-        if not verdict.counts.events:
+        if not (counts := verdict.counts).events:
             self.find([Finding("empty", "it has no events, so nothing is verified")])
-        elif not (verdict.counts.replayed or verdict.counts.findings or verdict.counts.unknown):
+        elif not (counts.replayed or counts.seeds or counts.findings or counts.unknown):
             self.find([Finding("empty", "it has too little of any round to verify anything")])
         return verdict
 

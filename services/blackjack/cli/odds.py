@@ -65,13 +65,13 @@ def _live_rules(
 ) -> dict[str, Any]:
     from blackjack.admin.price_list import read_price_list
     from blackjack.engine.config import full_rules
-    from blackjack_contracts.commands import RuleChoices
+    from blackjack_contracts.rules import RuleChoices
 
     if mode == "single" and (margin is not None or prices):
         raise click.UsageError("The single game has no surrender.")
     if margin is not None and prices:
         raise click.UsageError("Give --surrender-margin or --surrender-prices, not both.")
-    rules = full_rules("live", RuleChoices(decks=decks, surrender_margin=margin))
+    rules = dict(full_rules("live", RuleChoices(decks=decks, surrender_margin=margin)))
     if prices:
         return rules | {"surrender_margin": None, "surrender_prices": read_price_list(prices)}
     return rules

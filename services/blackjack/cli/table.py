@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 import click
 
@@ -47,29 +47,45 @@ _order_options = together(
     click.option("--by", type=name_type, metavar="NAME", help="Who ordered it, for the record."),
     _request_options,
 )
-_rule_options = together(
-    click.option("--decks", type=int, help="4 to 8. Default 6."),
-    click.option("--min-stake", type=int, help="For each hand, in minor units. Default 100."),
-    click.option("--max-stake", type=int, help="For each hand, in minor units. Default 500000."),
-    click.option("--max-round-stake", type=int, help="For all of a round's first stakes together."),
-    click.option(
-        "--also",
-        "currencies",
-        multiple=True,
-        metavar="CODE:MIN:MAX[:ROUND]",
-        help="A further currency with its limits, or 'none'. May be repeated, and names them all.",
-    ),
-    click.option("--decision-ms", type=int, help="To decide. Default 10000 live, 300000 single."),
-    click.option("--player", type=name_type, help="Single: nobody else may bet."),
-    click.option("--bet-ms", type=int, help="Live: time to bet. Default 15000."),
-    click.option("--max-players", type=int, help="Live: bettors in a round. Default 5000."),
-    click.option("--surrender-margin", type=int, help="Live: in basis points. Default 200."),
-    click.option(
-        "--surrender-prices",
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="Live: a whole price list, as CSV or JSON.",
-    ),
-)
+# These rules are not one number or word, so their flags have a form of their own.
+_SPECIAL_FLAGS: dict[str, dict[str, Any]] = {
+    "currencies": {
+        "param_decls": ["--also", "currencies"],
+        "multiple": True,
+        "metavar": "CODE:MIN:MAX[:ROUND]",
+        "help": "A further currency with its limits, or 'none'. Repeat it to name them all.",
+    },
+    "surrender_prices": {
+        "type": click.Path(dir_okay=False, path_type=Path),
+        "help": "Live only: a whole price list, as CSV or JSON.",
+    },
+}
+
+
+class _TakesRules(click.Command):
+    """A command with a flag for each rule. They are made late, since the rules import pydantic."""
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        from blackjack_contracts.rules import RULES, RuleChanges
+
+        if not any(each.name in RULES for each in self.params):
+            at = [each.name for each in self.params].index("by")
+            self.params[at:at] = [
+                _flag_for(name, rule.allowed, RuleChanges.model_fields[name].description)
+                for name, rule in RULES.items()
+            ]
+        return super().get_params(ctx)
+
+
+def _flag_for(rule: str, allowed: Any, meaning: str) -> click.Option:
+    flag: dict[str, Any] = {"param_decls": ["--" + rule.replace("_", "-")], "help": meaning}
+    if get_origin(allowed) is Literal:
+        flag["type"] = click.Choice(get_args(allowed))
+    else:
+        flag["type"] = name_type if str in get_args(allowed) else int
+    if special := _SPECIAL_FLAGS.get(rule):
+        flag |= {"type": None} | special
+    return click.Option(**flag)
 
 
 def _rules_in(flags: dict[str, Any]) -> dict[str, Any]:
@@ -121,11 +137,10 @@ def command() -> None:
     """
 
 
-@command.command("open")
+@command.command("open", cls=_TakesRules)
 @_table_argument
 @click.option("--mode", type=GAMES, required=True, help="The game. It can never change.")
 @click.option("--currency", type=currency_type, required=True, help="Nor can this.")
-@_rule_options
 @_order_options
 def open_(
     connection: "Connection",
@@ -160,9 +175,8 @@ def open_(
     sys.exit(report([Operator(connection, timeout).open(asked)], as_json))
 
 
-@command.command("set")
+@command.command("set", cls=_TakesRules)
 @_table_argument
-@_rule_options
 @_order_options
 def set_(
     connection: "Connection", table: str, by: str | None, timeout: int, as_json: bool, **rules: Any

@@ -21,7 +21,7 @@ The names in `__all__` are public, and keep working in every later release.
 
 
 def generated_files(root: Path) -> Iterator[tuple[Path, str]]:
-    yield root / "services/blackjack/engine/event_data.py", event_data_source()
+    yield root / "contracts/blackjack_contracts/event_data.py", event_data_source()
     folder = root / "contracts"
     yield folder / "blackjack_contracts/__init__.py", _public_names_source()
     yield folder / "schemas/command.json", _text(schemas.command_schema())
@@ -39,19 +39,13 @@ def generated_files(root: Path) -> Iterator[tuple[Path, str]]:
 def _public_names_source() -> str:
     """Every command and event is public. Any other name is made so here, on purpose."""
     by_module = {
-        "commands": {
-            "Action",
-            "Command",
-            "RuleChanges",
-            "RuleChoices",
-            "StakeLimits",
-            "parse_command",
-        }
+        "commands": {"Action", "Command", "parse_command"}
         | {model.__name__ for model in COMMAND_MODELS.values()},
         "connection": {"Connection", "Sasl", "Tls"},
         "events": {"DeadLetter", "Event", "UnknownEvent", "parse_event"}
-        | {"CurrencyLimits", "Offer", "Rules", "SettlementLine", "Wager", "Window"}
+        | {"Offer", "SettlementLine", "Wager", "Window"}
         | {model.__name__ for model in EVENT_MODELS.values()},
+        "rules": {"CurrencyLimits", "RuleChanges", "RuleChoices", "Rules", "StakeLimits"},
         "topics": {"Topics", "lane_of", "partition_of"},
         "versions": {"UpgradeNeeded"},
     }

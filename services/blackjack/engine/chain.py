@@ -6,11 +6,11 @@ from typing import cast
 from orjson import OPT_SORT_KEYS, dumps, loads
 
 from blackjack.engine.config import config_of
-from blackjack.engine.event_data import EventData
 from blackjack.engine.evolve import REBUILD_A_ROUND, evolve
 from blackjack.engine.idempotency import remember
 from blackjack.engine.inputs import CommandEnvelope
-from blackjack.engine.state import Round, TableState
+from blackjack.engine.state import TableRound, TableState
+from blackjack_contracts.event_data import EventData
 from blackjack_contracts.fields import Json
 
 
@@ -19,7 +19,10 @@ class BrokenChain(ValueError):
 
 
 def seal(
-    table: TableState, envelope: CommandEnvelope, decided: list[EventData], during: Round | None
+    table: TableState,
+    envelope: CommandEnvelope,
+    decided: list[EventData],
+    during: TableRound | None,
 ) -> list[bytes]:
     """Stamp one command's events in place, and return their bytes in RFC 8785 form.
 
@@ -81,7 +84,7 @@ def absorb(table: TableState, event: Json, line: bytes) -> None:
     table.seq, table.head, table.time = event["seq"], sha256(line).hexdigest(), event["time"]
 
 
-def refold(table: TableState, record: list[bytes]) -> Round | None:
+def refold(table: TableState, record: list[bytes]) -> TableRound | None:
     """A round of this table, made anew from its `record`. The table is left as it is."""
     scratch = TableState(table.id, table.config)
     for line in record:
@@ -98,7 +101,7 @@ def _fold(table: TableState, event: Json, line: bytes) -> None:
         round_.record.append(line)
 
 
-def _is_remembered_refusal(event: Json, round_: Round | None) -> bool:
+def _is_remembered_refusal(event: Json, round_: TableRound | None) -> bool:
     """A round's record needs these to stay idempotent. The quotas bound them."""
     is_refusal = event["type"] == "command_rejected"
     return is_refusal and round_ is not None and event["cause"] in round_.answered

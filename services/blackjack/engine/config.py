@@ -1,83 +1,66 @@
 """A table's config: its game, its currency and its rules in full."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
-from typing import Any
+from typing import cast
 
 import orjson
 
 from blackjack.engine.standing_returns import STANDING_RETURNS
-from blackjack_contracts.commands import DEFAULT_MAX_STAKE, DEFAULT_MIN_STAKE, RuleChanges
-from blackjack_contracts.fields import Mode, WindowKind
+from blackjack_contracts.event_data import RulesData
+from blackjack_contracts.fields import Json, Mode, WindowKind
+from blackjack_contracts.rules import RuleChanges, default_rules
 
 Prices = dict[str, dict[str, int]]  # Basis points, by the hand's total and the dealer's card.
 Limits = tuple[int, int, int | None]  # The least and most on a hand, and the most in a round.
-
-BOXES = {"live": frozenset("123"), "single": frozenset("12345")}
-FEWEST_BOXES = {"live": 1, "single": 2}
-
-# Old rounds are replayed with these, so they never change.
-_BOTH_GAMES = {"decks": 6, "min_stake": DEFAULT_MIN_STAKE, "max_stake": DEFAULT_MAX_STAKE}
-_DEFAULTS = {
-    "single": _BOTH_GAMES | {"decision_ms": 300_000},
-    "live": _BOTH_GAMES
-    | {"decision_ms": 10_000, "bet_ms": 15_000, "max_players": 5000, "surrender_margin": 200},
-}
 
 
 @dataclass(frozen=True, slots=True)
 class TableConfig:
     mode: Mode
     currency: str
-    rules: dict[str, Any]  # As published, and shared between tables: never changed.
+    rules: RulesData  # As published, and shared between tables: never changed.
     rules_id: str
-    decks: int
-    min_stake: int
-    max_stake: int
-    decision_ms: int
-    bet_ms: int = 0
-    max_players: int = 1
-    surrender_margin: int = 0
-    surrender_prices: Prices | None = None
-    player: str | None = None
-    max_round_stake: int | None = None
-    currencies: dict[str, dict[str, int]] | None = None
+
+    @property
+    def max_players(self) -> int:
+        return self.rules.get("max_players", 1)
 
     def limits_in(self, currency: str) -> Limits | None:
         """None if the table does not play in it."""
-        if currency == self.currency:
-            return self.min_stake, self.max_stake, self.max_round_stake
-        own = (self.currencies or {}).get(currency)
+        rules = self.rules
+        own = rules if currency == self.currency else rules.get("currencies", {}).get(currency)
         return (own["min_stake"], own["max_stake"], own.get("max_round_stake")) if own else None
 
     def window_ms(self, kind: WindowKind) -> int:
-        return self.bet_ms if kind == "bets" else self.decision_ms
+        return self.rules["bet_ms"] if kind == "bets" else self.rules["decision_ms"]
 
 
-def config_of(mode: Mode, currency: str, rules: dict[str, Any]) -> TableConfig:
+def config_of(mode: Mode, currency: str, rules: RulesData) -> TableConfig:
     return _shared_config(mode, currency, orjson.dumps(rules, option=orjson.OPT_SORT_KEYS))
 
 
 @lru_cache(maxsize=256)  # A casino has thousands of tables, and few sets of rules.
 def _shared_config(mode: Mode, currency: str, canonical_rules: bytes) -> TableConfig:
-    rules = orjson.loads(canonical_rules)
-    return TableConfig(mode, currency, rules, sha256(canonical_rules).hexdigest(), **rules)
+    rules_id = sha256(canonical_rules).hexdigest()
+    return TableConfig(mode, currency, orjson.loads(canonical_rules), rules_id)
 
 
-def full_rules(mode: Mode, choices: RuleChanges | None) -> dict[str, Any]:
-    return changed_rules(mode, _DEFAULTS[mode], choices)
+def full_rules(mode: Mode, choices: RuleChanges | None) -> RulesData:
+    return changed_rules(mode, default_rules(mode), choices)
 
 
-def changed_rules(mode: Mode, rules: dict[str, Any], changes: RuleChanges | None) -> dict[str, Any]:
+def changed_rules(mode: Mode, kept: Mapping[str, object], changes: RuleChanges | None) -> RulesData:
     chosen = changes.model_dump(exclude_none=True) if changes else {}
-    rules = rules | chosen
+    rules: Json = {**kept, **chosen}
     if not rules.get("currencies", True):
         del rules["currencies"]
     is_priced = "surrender_prices" in rules and not chosen.keys() & {"decks", "surrender_margin"}
     if mode == "live" and not is_priced and "surrender_prices" not in chosen:
         rules["surrender_prices"] = default_prices(rules["decks"], rules["surrender_margin"])
-    return rules
+    return cast("RulesData", rules)
 
 
 def default_prices(decks: int, margin: int) -> Prices:

@@ -3,20 +3,15 @@
 from typing import assert_never
 
 from blackjack.engine.config import TableConfig, changed_rules, config_of, full_rules
-from blackjack.engine.event_data import EventData, TableOpenedData
+from blackjack.engine.croupier import void
 from blackjack.engine.inputs import SeedSource
-from blackjack.engine.refusals import halted, rejected, stale
-from blackjack.engine.settlement import void
-from blackjack.engine.state import BrokenInvariant, TableState
-from blackjack_contracts.commands import (
-    CloseTable,
-    OpenTable,
-    ReopenTable,
-    SetRules,
-    VoidRound,
-    conflict_among,
-    misfit_for,
-)
+from blackjack.engine.refusals import halted, stale
+from blackjack.engine.state import TableState
+from blackjack_contracts.commands import CloseTable, OpenTable, ReopenTable, SetRules, VoidRound
+from blackjack_contracts.event_data import EventData, TableOpenedData
+from blackjack_contracts.game.croupier import rejected
+from blackjack_contracts.game.round import BrokenInvariant
+from blackjack_contracts.rules import conflict_among, misfit_for
 
 Control = OpenTable | ReopenTable | SetRules | CloseTable | VoidRound
 

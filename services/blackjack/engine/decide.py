@@ -1,12 +1,11 @@
 """The table's answer to a command. The checks are here, in `wagering` and in `control`."""
 
 from blackjack.engine.control import decide_control
-from blackjack.engine.event_data import EventData, TableShownData
+from blackjack.engine.croupier import void
 from blackjack.engine.idempotency import is_over_quota, recall
 from blackjack.engine.inputs import CommandEnvelope, SeedSource
-from blackjack.engine.refusals import halted, rejected, stale
-from blackjack.engine.settlement import void
-from blackjack.engine.state import Round, TableState
+from blackjack.engine.refusals import halted, stale
+from blackjack.engine.state import TableRound, TableState
 from blackjack.engine.wagering import (
     decide_action,
     decide_bet,
@@ -22,6 +21,8 @@ from blackjack_contracts.commands import (
     PlayerCommand,
     ShowTable,
 )
+from blackjack_contracts.event_data import EventData, TableShownData
+from blackjack_contracts.game.croupier import rejected
 
 _COULD_FLOOD = frozenset({"command_rejected", "bet_placed", "bet_withdrawn"})
 
@@ -68,7 +69,7 @@ def _decide_player(
     return event
 
 
-def _decide_in_round(table: TableState, round_: Round, command: Betting | Action) -> EventData:
+def _decide_in_round(table: TableState, round_: TableRound, command: Betting | Action) -> EventData:
     if round_.withdrawn and (command.player, command.id) in round_.withdrawn:
         return rejected("withdrawn", "The player has withdrawn this command.")
     # By its type's name, since isinstance is slow on a model.

@@ -1,9 +1,9 @@
 """Idempotency: within its round an id is accepted at most once, and never once rejected."""
 
-from blackjack.engine.event_data import CommandRepeatedData
 from blackjack.engine.quota import Quota
-from blackjack.engine.state import Round, TableState
+from blackjack.engine.state import TableRound, TableState
 from blackjack_contracts.commands import BETTING_TYPES, CONTROL_TYPES
+from blackjack_contracts.event_data import CommandRepeatedData
 from blackjack_contracts.fields import Json
 
 CONTROL_IDS_MAX = 64  # Enough that a late retry never undoes a close.
@@ -39,7 +39,7 @@ def remember(table: TableState, command: Json, answer: str, seq: int) -> None:
         round_.bet_quota.charge(command["player"], 2, has_bet=False)
 
 
-def is_over_quota(table: TableState, round_: Round, kind: str, player: str) -> bool:
+def is_over_quota(table: TableState, round_: TableRound, kind: str, player: str) -> bool:
     quota = _quota_for(round_, kind)
     if player not in round_.bettors and quota.is_spent_by_all(table.config.max_players):
         return True
@@ -47,5 +47,5 @@ def is_over_quota(table: TableState, round_: Round, kind: str, player: str) -> b
     return round_.windows_opened > 0 and quota.is_spent_by(player)
 
 
-def _quota_for(round_: Round, kind: str) -> Quota:
+def _quota_for(round_: TableRound, kind: str) -> Quota:
     return round_.bet_quota if kind in BETTING_TYPES else round_.action_quota

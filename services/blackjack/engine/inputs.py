@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from blackjack.engine.state import BrokenInvariant, Round, TableState
+from blackjack.engine.state import TableRound, TableState
 from blackjack_contracts.commands import Command
 from blackjack_contracts.fields import Json
+from blackjack_contracts.game.round import BrokenInvariant
 from blackjack_contracts.game.shoe import Shoe, ShuffledShoe, mix_of
 from blackjack_contracts.versions import FORMAT_VERSION
 
@@ -34,13 +35,13 @@ class SeedSource(Protocol):
     def commitment_for(self, table: TableState, cause: str) -> Commitment:
         """Bind the house to the seed of the table's next round."""
 
-    def seed(self, round_: Round) -> bytes | None:
+    def seed(self, round_: TableRound) -> bytes | None:
         """The round's seed, or None if it is lost."""
 
     def has(self, key_id: str) -> bool:
         return True
 
-    def shoe(self, round_: Round, decks: int) -> Shoe:
+    def shoe(self, round_: TableRound, decks: int) -> Shoe:
         """The round's cards, once its bets have closed. Tests stack the shoe here."""
         seed = self.seed(round_)
         if seed is None:

@@ -7,12 +7,12 @@ croupier's next move. The service, the pipe, the simulator and the auditor all c
 from blackjack.engine.config import config_of, full_rules
 from blackjack.engine.croupier import advance
 from blackjack.engine.decide import decide, decide_in_fault
-from blackjack.engine.event_data import EventData
 from blackjack.engine.evolve import evolve
 from blackjack.engine.idempotency import remember
 from blackjack.engine.inputs import CommandEnvelope, SeedSource
 from blackjack.engine.state import TableState
 from blackjack_contracts.commands import OpenTable
+from blackjack_contracts.event_data import EventData
 
 
 def new_table(command: OpenTable) -> TableState:

@@ -1,11 +1,8 @@
 """A refusal is an event, and always its command's first."""
 
-from blackjack.engine.event_data import CommandRejectedData, CommandStaleData
-from blackjack_contracts.fields import Reason, StaleReason
-
-
-def rejected(reason: Reason, detail: str) -> CommandRejectedData:
-    return {"type": "command_rejected", "reason": reason, "detail": detail}
+from blackjack_contracts.event_data import CommandRejectedData, CommandStaleData
+from blackjack_contracts.fields import StaleReason
+from blackjack_contracts.game.croupier import rejected
 
 
 def stale(reason: StaleReason) -> CommandStaleData:

@@ -1,26 +1,25 @@
 """Whether a player's bet, cancellation, withdrawal or action is allowed."""
 
-from blackjack.engine.config import BOXES, FEWEST_BOXES
-from blackjack.engine.event_data import ActionTakenData, BetPlacedData, EventData
 from blackjack.engine.inputs import CommandEnvelope
-from blackjack.engine.refusals import rejected
-from blackjack.engine.state import Round, TableState
+from blackjack.engine.state import TableRound, TableState
 from blackjack_contracts.commands import Action, CancelBet, FundedAction, PlaceBet, Withdraw
+from blackjack_contracts.event_data import BetPlacedData, EventData
+from blackjack_contracts.game.croupier import answer_to, rejected
+from blackjack_contracts.game.moves import BOXES, FEWEST_BOXES, may_bet_on
 
 
-def decide_bet(table: TableState, round_: Round, bet: PlaceBet) -> EventData:
+def decide_bet(table: TableState, round_: TableRound, bet: PlaceBet) -> EventData:
     config, stakes = table.config, bet.stakes
-    boxes, fewest = BOXES[config.mode], FEWEST_BOXES[config.mode]
     if table.status != "open":
         return rejected("table_closed", "The table is closing, and takes no new bets.")
-    if config.player not in (None, bet.player):
+    if config.rules.get("player") not in (None, bet.player):
         return rejected("wrong_player", "The table is another player's.")
     if (limits := config.limits_in(bet.currency)) is None:
-        currencies = ", ".join([config.currency, *(config.currencies or ())])
+        currencies = ", ".join([config.currency, *config.rules.get("currencies", ())])
         return rejected("wrong_currency", f"The table plays in {currencies}.")
     least, most, round_most = limits
-    if len(stakes) < fewest or not boxes.issuperset(stakes):
-        count = len(boxes)
+    if not may_bet_on(config.mode, stakes):
+        fewest, count = FEWEST_BOXES[config.mode], len(BOXES[config.mode])
         return rejected("wrong_hands", f"Bet on {fewest} to {count} of the hands 1 to {count}.")
     if min(stakes.values()) < least or max(stakes.values()) > most:
         return rejected("stake_out_of_range", f"Each stake must be from {least} to {most}.")
@@ -60,14 +59,14 @@ def expiry_of(table: TableState, bet: PlaceBet, envelope: CommandEnvelope) -> Ev
     return rejected("expired", "The bet was read after its valid_until.") if is_late else None
 
 
-def decide_cancel(round_: Round, cancel: CancelBet) -> EventData:
+def decide_cancel(round_: TableRound, cancel: CancelBet) -> EventData:
     if round_.dealt:
         return rejected("bets_closed", "The cards are dealt, so the bet stands.")
     cancelled = _cancelled(round_, cancel.player, cancel.bet)
     return cancelled or rejected("unknown_bet", "The player has no such bet in this round.")
 
 
-def decide_withdraw(round_: Round, withdraw: Withdraw) -> EventData:
+def decide_withdraw(round_: TableRound, withdraw: Withdraw) -> EventData:
     player, ref = withdraw.player, withdraw.ref
     if ref in round_.answered and round_.answered[ref][1]["player"] != player:
         return rejected("unknown_bet", "That id is another player's.")
@@ -77,34 +76,15 @@ def decide_withdraw(round_: Round, withdraw: Withdraw) -> EventData:
     return _cancelled(round_, player, ref) or withdrawn
 
 
-def _cancelled(round_: Round, player: str, bet: str) -> EventData | None:
+def _cancelled(round_: TableRound, player: str, bet: str) -> EventData | None:
     bettor = round_.bettors.get(player)
     if bettor is None or bettor.bet != bet:
         return None
     return {"type": "bet_cancelled", "bet": bet, "player": player, "stakes": bettor.stakes}
 
 
-def decide_action(round_: Round, action: Action) -> EventData:
-    window, player, hand = round_.window, action.player, action.hand
-    if window is None or window.number != action.window:
+def decide_action(round_: TableRound, action: Action) -> EventData:
+    if round_.window is None or round_.window.number != action.window:
         return rejected("window_closed", f"Window {action.window} is not open.")
-    offer, bettor = window.hands.get(hand), round_.bettors.get(player)
-    if offer is None or bettor is None or (stake := bettor.stake_on(hand)) is None:
-        return rejected("not_asked", f"The window asks this player nothing about hand {hand}.")
-    if (player, hand) in window.answers:
-        return rejected("already_answered", f"The player has answered for hand {hand}.")
-    if action.type not in offer["options"]:
-        return rejected("not_allowed", f"Hand {hand} may {' or '.join(offer['options'])}.")
-    taken: ActionTakenData = {
-        "type": "action_taken",
-        "window": window.number,
-        "player": player,
-        "hand": hand,
-        "action": action.type,
-    }
-    if isinstance(action, FundedAction):
-        due = stake // 2 if action.type == "insure" else stake
-        if action.amount != due:
-            return rejected("wrong_amount", f"To {action.type} takes {due}, not {action.amount}.")
-        taken["ref"], taken["amount"] = action.id, due
-    return taken
+    amount = action.amount if isinstance(action, FundedAction) else None
+    return answer_to(round_, action.player, action.hand, action.type, action.id, amount)

@@ -3,8 +3,8 @@
 from pydantic import BaseModel, ConfigDict
 
 from blackjack.log.stored import canonical
-from blackjack_contracts.events import Rules
 from blackjack_contracts.fields import Currency, Json, Mode, Name, Whole
+from blackjack_contracts.rules import Rules
 
 CONFIG_FIELDS = ("mode", "currency", "rules")
 

@@ -15,7 +15,7 @@ from blackjack_contracts.fields import Mode, Move
 from blackjack_contracts.game.cards import VALUE, Hand
 from blackjack_contracts.game.chart import chart_move
 from blackjack_contracts.game.moves import legal_moves
-from blackjack_contracts.game.results import WHOLE_STAKE, result_of
+from blackjack_contracts.game.payouts import RETURNS, WHOLE_STAKE, outcome_of
 
 # One hand for each of the dealer's ENDS.
 _DEALER_HANDS = [
@@ -65,7 +65,9 @@ def returns_of(hand: Hand) -> Sequence[float]:
     """What a stake of 1 on the hand returns, against each of the dealer's ENDS."""
     key = hand.total, hand.is_blackjack
     if key not in _RETURNS:
-        _RETURNS[key] = [result_of(hand, dealer)[1] / WHOLE_STAKE for dealer in _DEALER_HANDS]
+        _RETURNS[key] = [
+            RETURNS[outcome_of(hand, dealer)] / WHOLE_STAKE for dealer in _DEALER_HANDS
+        ]
     return _RETURNS[key]
 
 

@@ -12,15 +12,17 @@ from hashlib import sha256
 from itertools import count
 from math import sqrt
 
-from blackjack.engine.event_data import EventData
 from blackjack.engine.inputs import CommandEnvelope, Commitment, SeedSource
 from blackjack.engine.play import new_table, play
-from blackjack.engine.state import BrokenInvariant, Round, TableState
+from blackjack.engine.state import TableRound, TableState
 from blackjack.odds.hands import Holding, play_against
-from blackjack_contracts.commands import COMMAND, OpenTable, RuleChoices
+from blackjack_contracts.commands import COMMAND, OpenTable
+from blackjack_contracts.event_data import EventData
 from blackjack_contracts.fields import Json, Mode
 from blackjack_contracts.game.cards import VALUE
+from blackjack_contracts.game.round import BrokenInvariant
 from blackjack_contracts.game.shoe import commitment_to
+from blackjack_contracts.rules import RuleChoices
 
 HANDS = 3
 STAKE = 100  # Even, so that 3:2 is paid in full.
@@ -77,7 +79,7 @@ class SeededVault(SeedSource):
         round_id = str(table.rounds_opened + 1)
         return Commitment(round_id, commitment_to(self._seed_of(round_id)), "simulation")
 
-    def seed(self, round_: Round) -> bytes:
+    def seed(self, round_: TableRound) -> bytes:
         return self._seed_of(round_.id)
 
     def _seed_of(self, round_id: str) -> bytes:
@@ -103,7 +105,7 @@ class _ModelBettor:
             events = self._send(round_, self._answer(round_))
         return sum([f["payout"] - f["staked"] for f in events if f["type"] == "player_settled"])
 
-    def _answer(self, round_: Round) -> Json:
+    def _answer(self, round_: TableRound) -> Json:
         if (window := round_.window) is None:
             raise BrokenInvariant("the round waits for nothing")
         if window.kind in ("bets", "insurance", "surrender"):
@@ -111,12 +113,12 @@ class _ModelBettor:
         (hand,) = window.hands
         move: str = window.kind
         if window.kind == "turn":
-            model = play_against("single", self._table.config.decks, VALUE[round_.dealer.cards[0]])
+            model = play_against("single", round_.rules["decks"], VALUE[round_.dealer.cards[0]])
             move = model.move(Holding.of(round_.hands[hand]))
         answer: Json = {"type": move, "player": "p", "window": window.number, "hand": hand}
         return answer | {"amount": STAKE} if move in ("double", "split") else answer
 
-    def _send(self, round_: Round, fields: Json) -> list[EventData]:
+    def _send(self, round_: TableRound, fields: Json) -> list[EventData]:
         body = fields | {"id": str(next(self._ids)), "table": "t", "round_id": round_.id}
         events = play(
             self._table, CommandEnvelope(COMMAND.validate_python(body), body), self._seeds

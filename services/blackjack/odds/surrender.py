@@ -12,7 +12,7 @@ from blackjack.odds.hands import Play, facts_of, returns_of
 from blackjack_contracts.game.cards import Hand, value_name
 from blackjack_contracts.game.chart import chart_move
 from blackjack_contracts.game.moves import may_surrender
-from blackjack_contracts.game.results import WHOLE_STAKE
+from blackjack_contracts.game.payouts import WHOLE_STAKE
 
 _TOTALS = range(12, 22)
 _UP_CARDS = (*VALUES[1:], 1)  # As the chart has them: the ace last.

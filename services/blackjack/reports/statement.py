@@ -10,7 +10,6 @@ from itertools import count
 
 import orjson
 
-from blackjack.engine.state import DEALER
 from blackjack.log.events import player_of
 from blackjack.log.period import Period, time_of
 from blackjack.log.rounds import RecordedRound, RoundGatherer
@@ -26,6 +25,7 @@ from blackjack.reports.money import (
 from blackjack.reports.refusals import StaleCommands, refusal
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.fields import Json
+from blackjack_contracts.game.cards import DEALER
 
 _TOTALS = (
     *("rounds", "staked", "paid", "void_rounds", "refunded", "open_rounds", "in_open_rounds"),

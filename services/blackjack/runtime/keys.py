@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import orjson
 
 from blackjack.engine.inputs import Commitment, SeedSource
-from blackjack.engine.state import Round, TableState
+from blackjack.engine.state import TableRound, TableState
 from blackjack_contracts.game.shoe import commitment_to
 
 KEY_BYTES = 32
@@ -40,7 +40,7 @@ class Keyring(SeedSource):
         seed = _derive(key, b"seed", round_id.encode())
         return Commitment(round_id, commitment_to(seed), self.active_id)
 
-    def seed(self, round_: Round) -> bytes | None:
+    def seed(self, round_: TableRound) -> bytes | None:
         if (key := self._keys.get(round_.key_id)) is None:
             return None
         seed = _derive(key, b"seed", round_.id.encode())

@@ -94,7 +94,7 @@ class TableStore(Mapping[str, TableState]):
         yield from map(self._text_in, self._packed.values())
 
     def _pack(self, table: TableState) -> None:
-        prices = table.config.surrender_prices
+        prices = table.config.rules.get("surrender_prices")
         dictionary = orjson.dumps(prices) + _COMMON_TEXT if prices else _COMMON_TEXT
         kind = PackedKind(table.status, table.round.key_id if table.round else None, dictionary)
         if kind not in self._numbers:

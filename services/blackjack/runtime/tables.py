@@ -12,14 +12,14 @@ from typing import cast
 import structlog
 
 from blackjack.engine.chain import BrokenChain, absorb, refold, seal, table_from
-from blackjack.engine.event_data import EventData
 from blackjack.engine.inputs import CommandEnvelope, SeedSource
 from blackjack.engine.play import halt, new_table, play
-from blackjack.engine.state import Round, TableState
+from blackjack.engine.state import TableRound, TableState
 from blackjack.log.events import stored_event
 from blackjack.runtime.intake import Refusal
 from blackjack.runtime.table_store import TableStore
 from blackjack_contracts.commands import OpenTable, ShowTable
+from blackjack_contracts.event_data import EventData
 from blackjack_contracts.fields import Json
 
 log = structlog.get_logger()
@@ -130,7 +130,7 @@ class Tables:
 
 
 def _sealed(
-    table: TableState, envelope: CommandEnvelope, events: list[EventData], during: Round | None
+    table: TableState, envelope: CommandEnvelope, events: list[EventData], during: TableRound | None
 ) -> CommandResult:
     return CommandResult(table, cast("list[Json]", events), seal(table, envelope, events, during))
 

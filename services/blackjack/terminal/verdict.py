@@ -18,7 +18,6 @@ _ROUNDS = {
     "settled": "settled and verified",
     "void": "void and verified",
     "seedless": "void without a seed",
-    "presumed": "replayed without their rules",
     "unreplayed": "not verified",
     "faulty": "with faults",
     "open": "open",

@@ -1,11 +1,11 @@
 """Entries and slips, derived from events. The notary, the audit and a receipt all come here.
 
-An entry depends only on its round's own events and the table's mode and decks, so an extract gives
+An entry depends only on its round's own events and the table's mode and rules, so an extract gives
 the same bytes as the whole record. Old logs are audited with this, so its output never changes.
 """
 
 import hmac
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -14,7 +14,12 @@ import orjson
 from blackjack.log.stored import canonical
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.shoe import mix_of
-from blackjack_contracts.receipts.entries import ENTRY_VERSION, check_entry_version
+from blackjack_contracts.receipts.entries import (
+    ENTRY_VERSION,
+    SLIP_VERSION,
+    check_entry_version,
+    rules_to_sign,
+)
 from blackjack_contracts.receipts.text import NotProven, to_base64
 from blackjack_contracts.receipts.tree import leaf_hash, root_of
 
@@ -77,12 +82,12 @@ class OpenRound:
             elif kind == "bet_cancelled":
                 self._client_seeds.pop(player, None)
 
-    def seal(self, ended: Json, line: bytes, mode: str, decks: int) -> SealedRound:
+    def seal(self, ended: Json, line: bytes, mode: str, rules: Mapping[str, object]) -> SealedRound:
         """With round_ended, and its stored bytes."""
         head, slips = sha256(line).digest(), {}
         for player, slip in self._slips.items():
             salt = hmac.digest(head, _SALT_LABEL + player.encode(), "sha256")
-            slip["v"], slip["player"], slip["salt"] = ENTRY_VERSION, player, to_base64(salt)
+            slip["v"], slip["player"], slip["salt"] = SLIP_VERSION, player, to_base64(salt)
             slips[player] = canonical(slip)
         leaves = sorted(map(leaf_hash, slips.values()))
         entry = _place(ended["table"], ended["seq"], ended["time"], head) | {
@@ -90,7 +95,7 @@ class OpenRound:
             "round_id": ended["round_id"],
             "outcome": ended["outcome"],
             "mode": mode,
-            "decks": decks,
+            "decks": rules["decks"],
             "commitment": self._commitment,
             "seed": ended.get("seed"),
             "mix": mix_of(self._client_seeds.values()).hex(),
@@ -100,10 +105,14 @@ class OpenRound:
             "slips": len(leaves),
             "slips_root": to_base64(root_of(leaves)),
         }
+        if signed_rules := rules_to_sign(rules):
+            entry |= {"v": ENTRY_VERSION, "rules": signed_rules}
         return SealedRound(canonical(entry), slips, leaves)
 
 
-def seal_round(events: Iterable[Json], line: bytes, mode: str, decks: int) -> SealedRound | None:
+def seal_round(
+    events: Iterable[Json], line: bytes, mode: str, rules: Mapping[str, object]
+) -> SealedRound | None:
     """The events end with round_ended, whose stored bytes are `line`. None if it never opened."""
     round_ = None
     for event in events:
@@ -111,17 +120,17 @@ def seal_round(events: Iterable[Json], line: bytes, mode: str, decks: int) -> Se
             round_ = OpenRound(event)
         elif round_:
             round_.take(event)
-    return round_.seal(event, line, mode, decks) if round_ else None
+    return round_.seal(event, line, mode, rules) if round_ else None
 
 
 def read_entry(entry: bytes) -> Json:
     """Of either kind, as far as is needed to place it. Raises NotProven, or UpgradeNeeded."""
     try:
         fields: Json = orjson.loads(entry)
-        check_entry_version(fields["v"])
-        numbers = (fields["seq"], fields["time"], fields.get("round", 0))
+        check_entry_version(fields)
+        numbers = (fields["v"], fields["seq"], fields["time"], fields.get("round", 0))
         is_sound = type(fields["table"]) is type(fields["head_hash"]) is str
-    except (orjson.JSONDecodeError, TypeError, KeyError):
+    except (orjson.JSONDecodeError, TypeError, KeyError, AttributeError):
         is_sound = False
     if not (is_sound and all(type(each) is int and 0 <= each < 2**53 for each in numbers)):
         raise NotProven("it has an entry that is neither a round's nor a head's")
@@ -130,7 +139,7 @@ def read_entry(entry: bytes) -> Json:
 
 def _place(table: str, seq: int, time: int, head: bytes) -> Json:
     return {
-        "v": ENTRY_VERSION,
+        "v": 1,
         "table": table,
         "seq": seq,
         "time": time,

@@ -76,7 +76,7 @@ def _sealed(lines: Iterable[bytes]) -> tuple[SealedRound, str, int]:
         if event["type"] == "round_opened" or (events and event["type"] in ENTRY_TYPES):
             events.append(event)
         if event["type"] == "round_ended":
-            sealed = config and seal_round(events, line, config["mode"], config["rules"]["decks"])
+            sealed = config and seal_round(events, line, config["mode"], config["rules"])
             if not sealed:
                 raise NoReceipt("The record lacks the start of the round, or its table's rules.")
             return sealed, event["table"], event["round"]

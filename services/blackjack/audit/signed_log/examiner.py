@@ -93,7 +93,7 @@ class LogExaminer:
         if run.due == run.seq:
             if round_ and (config := run.config):
                 with suppress(*_MALFORMED):
-                    entry = round_.seal(ended, line, config["mode"], config["rules"]["decks"]).entry
+                    entry = round_.seal(ended, line, config["mode"], config["rules"]).entry
             matches = [
                 self._compare(run, each, ended, line, entry) for each in self._entries_due(run)
             ]

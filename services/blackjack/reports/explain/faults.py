@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from blackjack.audit.verdict import Finding
 from blackjack.common.wording import card_name
-from blackjack.engine.state import DEALER
 from blackjack.reports.explain.payouts import Payout
 from blackjack.reports.explain.proof import Proof
+from blackjack_contracts.game.cards import DEALER
 
 _KINDS = {
     "chain": "The record was changed after it was written.",

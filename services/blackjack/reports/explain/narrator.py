@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from blackjack.common.amounts import format_money
 from blackjack.common.printable import printable
 from blackjack.common.wording import card_name, counted, listed
-from blackjack.engine.state import DEALER
 from blackjack.log.events import player_of
 from blackjack.log.period import Period
 from blackjack.reports.explain.payouts import Payout, explain, percent, score
@@ -18,7 +17,8 @@ from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.commands import CONTROL_TYPES
 from blackjack_contracts.events import INERT_TYPES, event_from
 from blackjack_contracts.fields import Json
-from blackjack_contracts.game.results import WHOLE_STAKE
+from blackjack_contracts.game.cards import DEALER
+from blackjack_contracts.game.payouts import WHOLE_STAKE
 
 SILENT_NAMED_MAX = 5  # In one sentence. The rest are counted.
 

@@ -137,7 +137,9 @@ function drawPayout({ player, currency, staked, payout, lines }, table) {
 async function judge(facts, table) {
   const { audit, shuffle } = data;
   const typed = byId("seed").value;
-  const checks = [{ faults: shuffle ? table.faults : [] }];
+  const checks = [{ faults: knowsTheRules() ? table.faults : [] }];
+  if (data.rules && !knowsTheRules())
+    checks.push({ gap: "This table has a rule that the page can't check the play against." });
   if (!crypto.subtle)
     checks.push({ gap: "A browser checks this page only over https, or as a saved file." });
   if (crypto.subtle && shuffle?.seed) checks.push(await checkShuffle(typed.trim(), facts, table));
@@ -145,8 +147,8 @@ async function judge(facts, table) {
     checks.push(await checkReceipt(facts, table).catch(damagedReceipt));
   if (typed !== byId("seed").value) return; // A newer run will answer.
   if (audit.standing !== "verified") checks.push({ gap: audit.says });
-  else if (!(table.outcome && shuffle?.seed))
-    checks.push({ gap: "The round's end, or its seed, is missing." });
+  else if (!(table.outcome && shuffle?.seed && data.rules))
+    checks.push({ gap: "The round's end, its seed or its rules are missing." });
   if (isStranger(facts))
     checks.push({
       gap: `This round has no bet by “${printable(data.player)}”, so no payout was checked. If you expected one, check the player id.`,

@@ -95,6 +95,7 @@ function differences(entry, slip, facts, table, mix) {
       [data.table, data.round, data.round_id, data.mode, table.outcome],
       [entry.table, entry.round, entry.round_id, entry.mode, entry.outcome],
     ],
+    "the rules": [data.rules, entry.rules ?? {}],
     "the player": [[...players], [slip.player]],
     "the seeds": [
       [commitment, seed, seed && decks, mix],

@@ -5,7 +5,10 @@ const RETURNS = { blackjack: 25_000, win: 20_000, push: 10_000, lose: 0, void: 1
 const INSURANCE_WINS = 30_000;
 const DEALER_STANDS_FROM = 17;
 const WAGER_KINDS = { double: "double", split: "split", insure: "insurance" };
+const KNOWN_RULES = []; // The optional rules that change play, and that this file follows.
 
+const knowsTheRules = () =>
+  Boolean(data.rules) && Object.keys(data.rules).every((name) => KNOWN_RULES.includes(name));
 const valueOf = (card) => "A23456789".indexOf(card[0]) + 1 || 10;
 const paidAt = (stake, rate) => Math.floor((stake * rate) / WHOLE_STAKE);
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);

@@ -78,6 +78,7 @@ def _data(story: Story) -> Json:
         "round": round_.number,
         "round_id": round_.id,
         "mode": story.mode,
+        "rules": story.proof and story.proof.rules,
         "player": story.reader.player,
         "time": f"{clock.show(round_.time)} {clock.zone}",
         "steps": [_step(step, clock) for step in story.steps],

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from blackjack.audit.arithmetic import return_on
 from blackjack.common.amounts import format_amount, format_money
-from blackjack.engine.state import DEALER
 from blackjack_contracts.client.view import HandView, RoundView
 from blackjack_contracts.fields import Json
-from blackjack_contracts.game.cards import Hand
-from blackjack_contracts.game.results import WHOLE_STAKE, result_of
+from blackjack_contracts.game.cards import DEALER, Hand
+from blackjack_contracts.game.payouts import WHOLE_STAKE, outcome_of_wager, returns_on
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,16 +71,14 @@ def _due_rate(line: Json, view: RoundView, prices: dict[str, int]) -> int | None
         return prices.get(line["hand"])
     hand, dealer = (Hand.of(name, view.hand(name).cards) for name in (line["hand"], DEALER))
     if line["outcome"] == "void" or not dealer.cards:
-        return return_on(line)
-    if line["kind"] == "insurance":
-        return return_on(line | {"outcome": "win" if dealer.is_blackjack else "lose"})
-    return result_of(hand, dealer)[1]
+        return returns_on(line["kind"])[line["outcome"]]
+    return returns_on(line["kind"])[outcome_of_wager(line["kind"], hand, dealer)]
 
 
 def _working(line: Json, prices: dict[str, int], currency: str) -> str:
     stake, paid = (format_amount(line[name], currency) for name in ("stake", "payout"))
     is_sold = line["outcome"] == "surrender"
-    rate = prices.get(line["hand"]) if is_sold else return_on(line)
+    rate = prices.get(line["hand"]) if is_sold else returns_on(line["kind"])[line["outcome"]]
     if rate is None:
         return f"{stake} pays {paid}, at a price that is not in the record"
     due, rest = divmod(line["stake"] * rate, WHOLE_STAKE)

@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from blackjack.audit.fairness import Deal
-from blackjack.audit.inferred_rules import unstated_config
+from blackjack.audit.stated_rules import default_configs
 from blackjack.log.rounds import RecordedRound
 from blackjack.reports.explain.reader import Reader
 from blackjack.reports.shuffle import decks_in, is_stirred
+from blackjack_contracts.fields import Json
 from blackjack_contracts.game.shoe import commitment_to
+from blackjack_contracts.receipts.entries import rules_to_sign
 
 UNSTIRRED = (
     "No bettor gave a seed of their own, so the house's seed alone decided these cards, "
@@ -26,6 +28,7 @@ class Proof:
     mix: str
     is_unstirred: bool
     dealt: list[tuple[str, str]]  # Each hand and card, in order.
+    rules: Json | None  # Those that change play, as an entry signs them. None if they are unknown.
     seed: str | None = None
     decks: int | None = None
     shuffled: list[str] | None = None
@@ -42,6 +45,10 @@ def proof_of(round_: RecordedRound, reader: Reader) -> Proof | None:
     deal = Deal(round_.opened)
     for event in round_.events:
         deal.take(event)
+    default = default_configs().get(round_.opened["rules_id"])
+    rules: Json | None = round_.config["rules"] if round_.config else None
+    if rules is None and default:
+        rules = dict(default.rules)
     seeds = {player: bet["client_seed"] for player, bet in deal.bets.items()}
     before, after = _digests_around(reader.player, seeds)
     proof = Proof(
@@ -52,13 +59,12 @@ def proof_of(round_: RecordedRound, reader: Reader) -> Proof | None:
         mix=deal.mix.hex(),
         is_unstirred=bool(deal.dealt) and not is_stirred(round_),
         dealt=[(event["hand"], event["card"]) for event in deal.dealt],
+        rules=None if rules is None else rules_to_sign(rules),
     )
     if not (round_.ended and round_.ended.get("seed")):
         return proof
     seed = bytes.fromhex(round_.ended["seed"])
-    config = round_.config
-    rules = config["rules"] if config else unstated_config(deal.opened["rules_id"]).rules
-    decks = decks_in(rules) or deal.likeliest_decks(seed)
+    decks = decks_in(rules or {}) or deal.likeliest_decks(seed)
     return replace(proof, seed=seed.hex(), decks=decks, shuffled=deal.shuffled(seed, decks))
 
 

@@ -76,7 +76,7 @@ def _judgement(round_: RecordedRound, verdict: Verdict) -> tuple[str, str]:
         return "unproved", "The round has no end in this record, so its cards can't be checked."
     if counts.seedless:
         return "unproved", "The refunds are right, but the seed is lost: no card can be checked."
-    return "unproved", "The record lacks the table's rules, so the round's limits are on trust."
+    return "unproved", "The record lacks the table's rules, so the round can't be replayed."
 
 
 def _currency_in(round_: RecordedRound) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.fields import Move
 from blackjack_contracts.game.cards import Hand
-from blackjack_contracts.game.results import WHOLE_STAKE, result_of
+from blackjack_contracts.game.payouts import RETURNS, WHOLE_STAKE, outcome_of
 
 SHARES = (0.1, 0.5, 0.97)  # Of their wealth, each round. Low finds a slight bias, high a gross one.
 _SIDES = (-1, 1)
@@ -54,7 +54,7 @@ class SideBets:
         """What a bet of 1 returned, on each side."""
         dealer, returned = Hand.of("", ended.dealer.cards), [0.0, 0.0]
         for name, bet in self._bets.items():
-            _, pays = result_of(Hand.of(name, ended.hands[name].cards), dealer)
+            pays = RETURNS[outcome_of(Hand.of(name, ended.hands[name].cards), dealer)]
             gain = bet.stakes * (pays / WHOLE_STAKE - 1)
             for place, side in enumerate(_SIDES):
                 returned[place] += bet.units[place] * max(0, bet.reach + side * gain)

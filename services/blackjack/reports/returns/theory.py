@@ -8,7 +8,6 @@ figure and the real result is the luck of the cards alone, whose mean is zero ho
 from collections import Counter
 from typing import NamedTuple
 
-from blackjack.engine.state import DEALER
 from blackjack.log.rounds import RecordedRound
 from blackjack.odds.dealer import IN_A_DECK
 from blackjack.odds.hands import Holding, play_against
@@ -17,9 +16,9 @@ from blackjack.reports.returns.house_edges import HOUSE_EDGES
 from blackjack.reports.shuffle import decks_in
 from blackjack_contracts.client.view import HandView, RoundView
 from blackjack_contracts.fields import Json, Mode, Move
-from blackjack_contracts.game.cards import DECK, VALUE, Hand
+from blackjack_contracts.game.cards import DEALER, DECK, VALUE, Hand
 from blackjack_contracts.game.moves import legal_moves
-from blackjack_contracts.game.results import WHOLE_STAKE
+from blackjack_contracts.game.payouts import WHOLE_STAKE
 
 CAUSES = (
     "model_play",

@@ -1,7 +1,7 @@
 """The bet that the player is making up: which hands, and the stake on each."""
 
-from blackjack.engine.config import BOXES, FEWEST_BOXES
 from blackjack_contracts.client import TableView
+from blackjack_contracts.game.moves import BOXES, FEWEST_BOXES
 
 CHIPS = (1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500)  # In least stakes.
 FIRST_CHIP = 5

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from blackjack.engine.config import BOXES
 from blackjack.terminal.play.scene import Spot
 from blackjack_contracts.client import HandView, RoundView
 from blackjack_contracts.fields import Mode
+from blackjack_contracts.game.moves import BOXES
 
 _NOTES = {"double": "doubled", "insurance": "insured"}
 _OUTCOMES = {"blackjack": "win", "surrender": "sold"}  # The hand's own label says blackjack.

@@ -8,18 +8,38 @@ from typing import Literal, NotRequired, TypedDict
 import blackjack_contracts.fields as fields
 
 
+class CurrencyLimitsData(TypedDict):
+    min_stake: int
+    max_stake: int
+    max_round_stake: NotRequired[int]
+
+
+class RulesData(TypedDict):
+    decks: int
+    min_stake: int
+    max_stake: int
+    decision_ms: int
+    bet_ms: NotRequired[int]
+    max_players: NotRequired[int]
+    surrender_margin: NotRequired[int]
+    surrender_prices: NotRequired[dict[str, dict[str, int]]]
+    player: NotRequired[str]
+    max_round_stake: NotRequired[int]
+    currencies: NotRequired[dict[str, CurrencyLimitsData]]
+
+
 class TableOpenedData(TypedDict):
     type: Literal["table_opened"]
     mode: fields.Mode
     currency: str
-    rules: fields.Json
+    rules: RulesData
     rules_id: str
-    previous_rules: NotRequired[fields.Json]
+    previous_rules: NotRequired[RulesData]
 
 
 class RulesChangedData(TypedDict):
     type: Literal["rules_changed"]
-    rules: fields.Json
+    rules: RulesData
     rules_id: str
 
 
@@ -143,7 +163,7 @@ class TableShownData(TypedDict):
     status: fields.TableStatus
     mode: fields.Mode
     currency: str
-    rules: fields.Json
+    rules: RulesData
     commitment: str | None
     cards: dict[str, list[str]]
     open_window: WindowData | None
@@ -151,7 +171,7 @@ class TableShownData(TypedDict):
     wagers: list[WagerData]
     answered: list[str]
     closing: NotRequired[bool]
-    next_rules: NotRequired[fields.Json]
+    next_rules: NotRequired[RulesData]
     player_currency: NotRequired[str]
 
 

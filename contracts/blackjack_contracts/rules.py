@@ -1,0 +1,174 @@
+"""A table's rules, each declared once.
+
+The models that set rules, the defaults, the command line's flags, what players may see and what a
+signed entry carries are all derived from `Rules`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import Field, create_model, model_validator
+
+from blackjack_contracts import limits
+from blackjack_contracts.fields import (
+    Currency,
+    Json,
+    Mode,
+    Player,
+    Strict,
+    SurrenderPrices,
+    Tolerant,
+    Whole,
+)
+
+MODES: tuple[Mode, ...] = get_args(Mode)
+
+_Decks = Annotated[int, Field(ge=limits.DECKS_MIN, le=limits.DECKS_MAX)]
+_Stake = Annotated[int, Field(ge=1, le=limits.STAKE_MAX)]
+_RoundStake = Annotated[int, Field(ge=1, le=limits.INTEGER_MAX)]
+_Duration = Annotated[int, Field(ge=1, le=limits.WINDOW_MS_MAX)]
+_Players = Annotated[int, Field(ge=1, le=limits.PLAYERS_MAX)]
+_Margin = Annotated[int, Field(ge=0, le=10_000)]
+
+
+class StakeLimits(Strict):
+    """The limits for one further currency, in its own minor units."""
+
+    min_stake: _Stake = Field(description="The least first stake on a hand.")
+    max_stake: _Stake = Field(description="The greatest first stake on a hand.")
+    max_round_stake: _RoundStake | None = Field(
+        default=None, description="The most that a round's first stakes in it may add up to."
+    )
+
+
+class CurrencyLimits(Tolerant):
+    """The limits for one further currency, in its own minor units."""
+
+    min_stake: Whole = Field(description="The least first stake on a hand.")
+    max_stake: Whole = Field(description="The greatest first stake on a hand.")
+    max_round_stake: Whole | None = Field(
+        default=None, description="The most that a round's first stakes in it may add up to."
+    )
+
+
+_Currencies = Annotated[
+    dict[Currency, StakeLimits], Field(max_length=limits.FURTHER_CURRENCIES_MAX)
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """What is declared about a rule, beside its name and its type in events."""
+
+    allowed: Any  # The type that a command may give it.
+    defaults: Mapping[Mode, int] = field(default_factory=dict)  # Replays use these: never edit one.
+    modes: tuple[Mode, ...] = MODES
+    is_public: bool = True  # Players may see it.
+    changes_play: bool = False  # The cards, moves or payouts can't be checked without it.
+    if_absent: object = None  # The value that plays as if the rule were not set.
+
+
+class Rules(Tolerant):
+    """A table's rules in full."""
+
+    decks: Annotated[Whole, Rule(_Decks, {"live": 6, "single": 6}, changes_play=True)] = Field(
+        description="Decks in the shoe."
+    )
+    min_stake: Annotated[Whole, Rule(_Stake, {"live": 100, "single": 100})] = Field(
+        description="The least first stake on a hand, in minor units."
+    )
+    max_stake: Annotated[Whole, Rule(_Stake, {"live": 500_000, "single": 500_000})] = Field(
+        description="The greatest first stake on a hand, in minor units."
+    )
+    decision_ms: Annotated[Whole, Rule(_Duration, {"live": 10_000, "single": 300_000})] = Field(
+        description="A decision window's length, in milliseconds."
+    )
+    bet_ms: Annotated[Whole | None, Rule(_Duration, {"live": 15_000}, ("live",))] = Field(
+        default=None, description="The betting window's length, in milliseconds."
+    )
+    max_players: Annotated[Whole | None, Rule(_Players, {"live": 5000}, ("live",))] = Field(
+        default=None, description="The most bettors in a round."
+    )
+    surrender_margin: Annotated[Whole | None, Rule(_Margin, {"live": 200}, ("live",))] = Field(
+        default=None, description="Basis points off a hand's fair price, unless prices are given."
+    )
+    surrender_prices: Annotated[
+        SurrenderPrices | None, Rule(SurrenderPrices, modes=("live",), changes_play=True)
+    ] = Field(default=None, description="Basis points by the hand's total and the dealer's card.")
+    player: Annotated[Player | None, Rule(Player, modes=("single",), is_public=False)] = Field(
+        default=None, description="Nobody else may bet."
+    )
+    max_round_stake: Annotated[Whole | None, Rule(_RoundStake)] = Field(
+        default=None, description="The most that a round's first stakes may add up to."
+    )
+    currencies: Annotated[dict[Currency, CurrencyLimits] | None, Rule(_Currencies)] = Field(
+        default=None, description="Further currencies that share the cards, with their limits."
+    )
+
+
+RULES: dict[str, Rule] = {
+    name: next(each for each in declared.metadata if isinstance(each, Rule))
+    for name, declared in Rules.model_fields.items()
+}
+
+
+def default_rules(mode: Mode) -> Json:
+    """All but the surrender prices, which the engine works out from the decks and the margin."""
+    return {name: rule.defaults[mode] for name, rule in RULES.items() if mode in rule.defaults}
+
+
+def rules_not_for(mode: str) -> list[str]:
+    return [name for name, rule in RULES.items() if mode not in rule.modes]
+
+
+def _setting_of(name: str, rule: Rule) -> Any:
+    """The rule as a field of a command. Its description tells its game and its default."""
+    meaning = str(Rules.model_fields[name].description)
+    if rule.modes != MODES:
+        meaning = f"{rule.modes[0].title()} only: {meaning[0].lower()}{meaning[1:]}"
+    if len(values := set(rule.defaults.values())) > 1:
+        meaning += f" Default {', '.join(f'{n} {mode}' for mode, n in rule.defaults.items())}."
+    elif values:
+        meaning += f" Default {values.pop()}."
+    return rule.allowed | None, Field(default=None, description=meaning)
+
+
+_Settings: Any = create_model(
+    "_Settings", __base__=Strict, **{name: _setting_of(name, rule) for name, rule in RULES.items()}
+)
+
+
+class RuleChanges(_Settings):  # type: ignore[misc]
+    """Rules for `set_rules`. Any that is left out stays as it is."""
+
+
+class RuleChoices(RuleChanges):
+    """The rules that an operator sets. Any that is left out takes its default."""
+
+    @model_validator(mode="after")
+    def _stakes_in_order(self) -> Self:
+        # Both games have the same default stakes.
+        if conflict := conflict_among(default_rules("live") | self.model_dump(exclude_none=True)):
+            raise ValueError(conflict)
+        return self
+
+
+def conflict_among(rules: Mapping[str, Any]) -> str | None:
+    """Why these stake limits can't stand together, if they can't."""
+    further = {f"currencies.{code}.": each for code, each in rules.get("currencies", {}).items()}
+    for path, each in {"": rules, **further}.items():
+        for name in ("max_stake", "max_round_stake"):
+            if each["min_stake"] > each.get(name, limits.INTEGER_MAX):
+                return f"{path}min_stake ({each['min_stake']}) is above {name} ({each[name]})"
+    return None
+
+
+def misfit_for(mode: str, currency: str, rules: RuleChanges) -> str | None:
+    """Why a table of this game and currency can't have these rules, if it can't."""
+    for name in rules_not_for(mode):
+        if getattr(rules, name) is not None:
+            return f"rules.{name} is for {RULES[name].modes[0]} tables only"
+    if currency in (rules.currencies or ()):
+        return f"rules.currencies has the table's own currency, {currency}"
+    return None

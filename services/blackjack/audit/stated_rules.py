@@ -1,0 +1,53 @@
+"""A table's rules, as far as the record states them. Nothing is guessed from play.
+
+An extract may begin after its table_opened. A round names its rules by their hash, so the default
+rules are recognised even then. Such a config has an empty currency, until an event states it.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+
+from blackjack.engine.config import TableConfig, config_of, full_rules
+from blackjack_contracts import limits
+from blackjack_contracts.commands import OpenTable
+from blackjack_contracts.fields import Json
+from blackjack_contracts.rules import MODES, RuleChoices
+
+_ANY_CURRENCY = "UNSTATED"
+
+
+def stated_config(event: Json) -> TableConfig | None:
+    """The config that an event or a mark states, if a table could have it."""
+    asked = {name: event.get(name) for name in ("mode", "currency", "rules")}
+    try:
+        command = OpenTable.model_validate({"id": "-", "table": "-"} | asked)
+    except ValueError:
+        return None
+    config = config_of(command.mode, command.currency, full_rules(command.mode, command.rules))
+    return config if config.rules == asked["rules"] else None
+
+
+def config_before(opened: Json) -> TableConfig | None:
+    """The config that a table had before it reopened, by that event's own word."""
+    return stated_config(opened | {"rules": opened.get("previous_rules") or opened.get("rules")})
+
+
+def config_with(rules: Mapping[str, object], kept: TableConfig | None) -> TableConfig | None:
+    """The config after a change of rules. The rules in full fit only one of the games."""
+    currency = kept.currency if kept else ""
+    for mode in [kept.mode] if kept else MODES:
+        asked = {"mode": mode, "currency": currency or _ANY_CURRENCY, "rules": rules}
+        if stated := stated_config(asked):
+            return config_of(mode, currency, stated.rules)
+    return None
+
+
+@cache
+def default_configs() -> dict[str, TableConfig]:
+    """By their rules_id."""
+    each = [
+        config_of(mode, "", full_rules(mode, RuleChoices(decks=decks)))
+        for mode in MODES
+        for decks in range(limits.DECKS_MIN, limits.DECKS_MAX + 1)
+    ]
+    return {config.rules_id: config for config in each}

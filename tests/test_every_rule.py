@@ -1,0 +1,72 @@
+"""Each rule is played through the audit, the receipts and the round page, in each of its games."""
+
+import pytest
+
+from blackjack.audit.verify import verify
+from blackjack.engine.config import default_prices
+from blackjack.log.rounds import read_rounds
+from blackjack.reports.explain.page import round_page
+from blackjack_contracts.receipts import check_receipt
+from blackjack_contracts.rules import RULES, default_rules
+from tests.notary.signing import KEY, signed
+from tests.reports.rounds import story_of
+from tests.support.browser import browser, open_page  # noqa: F401
+from tests.support.records import play_record
+
+# For each rule, a value that is not its default.
+VALUES = {
+    "decks": 4,
+    "min_stake": 50,
+    "max_stake": 400_000,
+    "decision_ms": 9000,
+    "bet_ms": 4000,
+    "max_players": 3,
+    "surrender_margin": 50,
+    "surrender_prices": default_prices(6, 900),
+    "player": "t-p0",
+    "max_round_stake": 900_000,
+    "currencies": {"JPY": {"min_stake": 100, "max_stake": 900}},
+}
+every_rule = pytest.mark.parametrize(
+    ("name", "mode"), [(name, mode) for name, rule in RULES.items() for mode in rule.modes]
+)
+
+
+def played_under(name, mode):
+    assert VALUES[name] != default_rules(mode).get(name)
+    played = play_record(7, {"t": mode}, rounds=10, silence=0.4, rules={mode: {name: VALUES[name]}})
+    assert played.events[0]["rules"][name] == VALUES[name]
+    return played.lines
+
+
+def settlements_in(lines):
+    rounds = read_rounds(enumerate(lines, 1))
+    found = [paid for round_ in rounds for paid in round_.of("player_settled")]
+    assert len(found) >= 8
+    return found
+
+
+@every_rule
+def test_the_audit_and_every_receipt_hold(name, mode, tmp_path):
+    lines = played_under(name, mode)
+    assert verify(lines).result == "pass"
+    log = signed(tmp_path, lines)
+    for paid in settlements_in(lines):
+        checked = check_receipt(log.receipt("t", paid["round"], paid["player"]), KEY)
+        assert checked.slip.settlement.payout == paid["payout"]
+
+
+@every_rule
+def test_the_round_page_verifies(name, mode, tmp_path, open_page):
+    """A rule that changes play must be followed, and listed, in page-rules.js."""
+    lines, path, page = played_under(name, mode), tmp_path / "round.html", None
+    log = signed(tmp_path, lines)
+    players = {paid["round"]: paid["player"] for paid in settlements_in(lines)}
+    for number, player in list(players.items())[: None if RULES[name].changes_play else 1]:
+        story = story_of(lines, "t", str(number), player)
+        path.write_text(round_page(story, log.receipt("t", number, player).decode(), KEY), "utf-8")
+        page = page or open_page(path)
+        page.reload()
+        assert page.wait_for_selector("body[data-standing]").get_attribute("data-standing") == (
+            "verified"
+        )
