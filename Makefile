@@ -16,14 +16,14 @@ test-all: test test-versions ## Those, and clusters, storms, browsers and termin
 	$(BIN)/pytest -m long $(ARGS)
 
 # Every command, both transports, the wallet, the followers, their stores, TLS and each codec: all that a library could break.
-ACROSS_VERSIONS := tests/audit/test_golden_record.py tests/audit/test_every_field.py tests/cli/test_help.py tests/cli/test_doctor.py \
-  tests/contracts/client/test_guide.py tests/contracts/test_tls.py tests/runtime/test_pipe.py tests/runtime/test_in_process.py tests/common \
-  tests/contracts/test_later_releases.py tests/log/test_lines.py tests/cli/test_settings.py tests/cli/test_keys.py \
-  tests/server/test_careless_clients.py tests/server/test_http.py tests/server/test_play.py \
-  tests/server/test_backlogs.py::test_one_batch_past_the_limit_is_refused_undecoded \
-  tests/log/test_sources.py tests/notary/test_guide.py tests/api/test_rounds.py \
+ACROSS_VERSIONS := tests/audit/test_golden_record.py tests/audit/test_every_field.py tests/ops/test_doctor.py \
+  tests/contracts/client/test_guide.py tests/contracts/test_tls.py tests/serve/runtime/test_pipe.py tests/serve/runtime/test_in_process.py tests/common \
+  tests/contracts/test_later_releases.py tests/record/test_lines.py tests/ops/test_keys.py \
+  tests/serve/test_careless_clients.py tests/serve/test_http.py tests/serve/test_play.py \
+  tests/serve/test_backlogs.py::test_one_batch_past_the_limit_is_refused_undecoded \
+  tests/record/test_sources.py tests/notary/test_guide.py tests/api/test_rounds.py \
   tests/archive/test_writing.py::test_the_commands_write_and_read_one \
-  tests/follower/test_following.py::test_it_follows_what_commits_and_says_how_it_fares
+  tests/record/follower/test_following.py::test_it_follows_what_commits_and_says_how_it_fares
 NEWEST_PYTHON ?= 3.15
 
 test-versions: .venv/test ## The lowest library versions allowed, then the newest with the newest Python
@@ -56,8 +56,8 @@ fuzz: .venv/test ## Mutated commands, snapshots and journals
 	$(BIN)/python -m tests.fuzz $(ARGS)
 
 generate: .venv/runtime ## Make the schemas, the engine's event types and the manual's tables again
-	$(BIN)/python -m blackjack.dev.generate
-	$(BIN)/python -m blackjack.cli.manual
+	$(BIN)/python -m tests.generate.contracts
+	$(BIN)/python -m tests.generate.manual
 
 contracts: generate
 

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from blackjack.dev.broker import LocalKafka
-from blackjack.dev.container import docker_answers, kafka_container
+from blackjack.playground.local_kafka.broker import LocalKafka
+from blackjack.playground.local_kafka.container import docker_answers, kafka_container
 
 pytest.register_assert_rewrite("tests.support")
 

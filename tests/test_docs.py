@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from blackjack.cli.main import blackjack
-from blackjack.dev.generate import generated_files
-from blackjack.dev.manual import generated_pages
+from blackjack.main import blackjack
+from tests.generate.contracts import generated_files
+from tests.generate.manual import generated_pages
 from tests.support.tools import ROOT, clean_environment
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -35,7 +35,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_every_test_that_holds_a_guarantee_exists():
-    named = re.findall(r"`(\w+/test_\w+\.py)(?:::(\w+))?`", GUARANTEES)
+    named = re.findall(r"`([\w/]+/test_\w+\.py)(?:::(\w+))?`", GUARANTEES)
     assert len(named) > 9
     for file, test in named:
         assert f"def {test or 'test_'}" in (ROOT / "tests" / file).read_text(), test

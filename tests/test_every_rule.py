@@ -4,7 +4,7 @@ import pytest
 
 from blackjack.audit.verify import verify
 from blackjack.engine.config import default_prices
-from blackjack.log.rounds import read_rounds
+from blackjack.record.rounds import read_rounds
 from blackjack.reports.explain.page import round_page
 from blackjack_contracts.receipts import check_receipt
 from blackjack_contracts.rules import RULES, default_rules

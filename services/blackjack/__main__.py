@@ -1,3 +1,3 @@
-from blackjack.cli.main import main
+from blackjack.main import main
 
 main()

@@ -10,17 +10,17 @@ from urllib.parse import quote
 import httpx
 import uvloop
 
+from blackjack.api.app import http_app
+from blackjack.api.database import Database
+from blackjack.api.database_url import parse_url
+from blackjack.api.feeds import Feeds
+from blackjack.api.metrics import Metrics
+from blackjack.api.parameters import Backing
+from blackjack.api.privacy import FOR_ALL
+from blackjack.api.projector import Projector
 from blackjack.common.http_server import HttpServer
-from blackjack.dev.broker import LOOPBACK, die_with_parent, free_port
-from blackjack.follower.intake import Intake
-from blackjack_api.app import http_app
-from blackjack_api.database import Database
-from blackjack_api.database_url import parse_url
-from blackjack_api.feeds import Feeds
-from blackjack_api.metrics import Metrics
-from blackjack_api.parameters import Backing
-from blackjack_api.privacy import FOR_ALL
-from blackjack_api.projector import Projector
+from blackjack.playground.local_kafka.broker import LOOPBACK, die_with_parent, free_port
+from blackjack.record.follower.intake import Intake
 from tests.support.tools import BLACKJACK, clean_environment, json_lines
 
 WAIT_SECONDS_MAX = 90

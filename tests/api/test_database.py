@@ -11,12 +11,12 @@ import psycopg
 import pytest
 from sqlalchemy import select
 
+from blackjack.api import schema
+from blackjack.api.database import Database
+from blackjack.api.database_url import parse_url
 from blackjack.common.errors import CannotRun
-from blackjack.follower.intake import Intake
-from blackjack.follower.projection import Unavailable
-from blackjack_api import schema
-from blackjack_api.database import Database
-from blackjack_api.database_url import parse_url
+from blackjack.record.follower.intake import Intake
+from blackjack.record.follower.projection import Unavailable
 from tests.api.serving import serving
 from tests.support.nobody import nobody  # noqa: F401  (A fixture.)
 from tests.support.records import play_record
@@ -85,7 +85,7 @@ def test_no_message_shows_the_password(url):
 
 @pytest.mark.long
 def test_a_frozen_server_fails_readers_and_the_writer_and_both_recover(postgres, monkeypatch):
-    monkeypatch.setattr("blackjack_api.database.WAIT_SECONDS_MAX", 2)
+    monkeypatch.setattr("blackjack.api.database.WAIT_SECONDS_MAX", 2)
     with serving(postgres.new_database()) as api:
         api.take(LINES).every("rounds")
         with postgres.frozen(), ThreadPoolExecutor(1) as thread:
@@ -99,7 +99,7 @@ def test_a_frozen_server_fails_readers_and_the_writer_and_both_recover(postgres,
 
 @pytest.mark.long
 def test_a_locked_table_fails_a_request_that_needs_it(postgres, monkeypatch):
-    monkeypatch.setattr("blackjack_api.database.WAIT_SECONDS_MAX", 2)
+    monkeypatch.setattr("blackjack.api.database.WAIT_SECONDS_MAX", 2)
     with serving(url := postgres.new_database()) as api, psycopg.connect(url) as other:
         other.execute("LOCK TABLE api_rounds")
         assert api.ask("/v1/rounds").status_code == 503
@@ -128,7 +128,7 @@ def wal_sizes(api, folder):
 
 
 def test_the_wal_stays_bounded_while_some_reader_always_uses_it(tmp_path, monkeypatch):
-    monkeypatch.setattr("blackjack_api.sqlite.WAL_BYTES_MAX", limit := 300_000)
+    monkeypatch.setattr("blackjack.api.sqlite.WAL_BYTES_MAX", limit := 300_000)
     url, is_over = f"sqlite:///{tmp_path}/api.db", threading.Event()
 
     def poll():
@@ -149,8 +149,8 @@ def test_the_wal_stays_bounded_while_some_reader_always_uses_it(tmp_path, monkey
 
 
 def test_a_backup_that_reads_for_long_does_not_stop_the_projector(tmp_path, monkeypatch):
-    monkeypatch.setattr("blackjack_api.sqlite.WAL_BYTES_MAX", limit := 300_000)
-    monkeypatch.setattr("blackjack_api.sqlite.EMPTYING_SECONDS_MAX", 0.1)
+    monkeypatch.setattr("blackjack.api.sqlite.WAL_BYTES_MAX", limit := 300_000)
+    monkeypatch.setattr("blackjack.api.sqlite.EMPTYING_SECONDS_MAX", 0.1)
     file = tmp_path / "api.db"
     with serving(f"sqlite:///{file}") as api, closing(sqlite3.connect(file)) as backup:
         backup.execute("BEGIN")

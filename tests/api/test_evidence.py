@@ -11,12 +11,12 @@ from contextlib import closing
 import pytest
 from sqlalchemy import text
 
-from blackjack_api import evidence, late_commands, workers
-from blackjack_api.database import Database
-from blackjack_api.database_url import parse_url
-from blackjack_api.evidence import LogAddress
-from blackjack_api.workers import Busy, Workers
-from blackjack_notary.key import SigningKey
+from blackjack.api import evidence, late_commands, workers
+from blackjack.api.database import Database
+from blackjack.api.database_url import parse_url
+from blackjack.api.evidence import LogAddress
+from blackjack.api.workers import Busy, Workers
+from blackjack.notary.key import SigningKey
 from tests.api.serving import WAIT_SECONDS_MAX, Process, serving
 from tests.notary.signing import KEY, signed
 from tests.reports.reporting import play_out

@@ -8,10 +8,10 @@ from random import Random
 
 import pytest
 
+from blackjack.api.app import ROUTES
+from blackjack.api.streams import EventStream
+from blackjack.api.tokens import Tokens
 from blackjack.common.errors import CannotRun
-from blackjack_api.app import ROUTES
-from blackjack_api.streams import EventStream
-from blackjack_api.tokens import Tokens
 from tests.api.serving import last_public_seqs
 from tests.support.records import play_record
 from tests.support.saving import every_way

@@ -6,9 +6,9 @@ from collections import defaultdict
 
 import pytest
 
-from blackjack_api import privacy
-from blackjack_api.app import ROUTES
-from blackjack_api.evidence import LogAddress
+from blackjack.api import privacy
+from blackjack.api.app import ROUTES
+from blackjack.api.evidence import LogAddress
 from blackjack_contracts.events import EVENT_MODELS
 from blackjack_contracts.receipts.receipt import Receipt
 from tests.api.serving import Stream, last_public_seqs

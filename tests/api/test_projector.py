@@ -8,14 +8,14 @@ from random import Random
 import pytest
 from sqlalchemy import select, text
 
+from blackjack.api import schema
+from blackjack.api.database import Database
+from blackjack.api.database_url import parse_url
+from blackjack.api.packing import pack, unpack
 from blackjack.common.errors import CannotRun
-from blackjack.follower.intake import Intake
-from blackjack.follower.projection import EventBatch, Unavailable
-from blackjack.log.positions import Bookmark, TableHead
-from blackjack_api import schema
-from blackjack_api.database import Database
-from blackjack_api.database_url import parse_url
-from blackjack_api.packing import pack, unpack
+from blackjack.record.follower.intake import Intake
+from blackjack.record.follower.projection import EventBatch, Unavailable
+from blackjack.record.positions import Bookmark, TableHead
 from tests.api.serving import serving, until
 from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record
@@ -136,7 +136,7 @@ def test_a_silent_projector_loses_its_partitions_and_is_told(postgres, monkeypat
     url = postgres.new_database()
     with serving(url) as silent, serving(url) as other:
         with monkeypatch.context() as patch:
-            patch.setattr("blackjack_api.postgres.SILENCE_SECONDS_MAX", 1)
+            patch.setattr("blackjack.api.postgres.SILENCE_SECONDS_MAX", 1)
             assert silent.projector.share(2) == {0, 1}
         until(lambda: other.projector.share(2) == {0, 1})
         with pytest.raises(Unavailable):

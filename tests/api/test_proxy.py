@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from blackjack.dev.broker import LOOPBACK, die_with_parent, free_port
-from blackjack_api import feeds, streams
+from blackjack.api import feeds, streams
+from blackjack.playground.local_kafka.broker import LOOPBACK, die_with_parent, free_port
 from tests.api.serving import Client, Stream, segment, serving, until
 from tests.support.browser import browser  # noqa: F401
 from tests.support.records import play_record

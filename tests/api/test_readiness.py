@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from tests.api.serving import Process, serving, until
-from tests.follower.test_following import HALF, LINES, publish
+from tests.record.follower.test_following import HALF, LINES, publish
 from tests.support.casino import Casino
 from tests.support.manual import assert_documented, total
 from tests.support.nobody import nobody  # noqa: F401  (A fixture.)

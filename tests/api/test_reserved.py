@@ -2,7 +2,7 @@
 
 import pytest
 
-from blackjack_api import feeds
+from blackjack.api import feeds
 from tests.support.story import single_table
 
 STAKES = {"1": 100, "2": 100}

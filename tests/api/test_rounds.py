@@ -5,9 +5,9 @@ from hashlib import sha256
 
 import pytest
 
+from blackjack.api import evidence
+from blackjack.api.evidence import LogAddress
 from blackjack.audit.verify import verify
-from blackjack_api import evidence
-from blackjack_api.evidence import LogAddress
 from blackjack_contracts.game.shoe import ShuffledShoe
 from blackjack_contracts.receipts.check import check_receipt
 from tests.notary.signing import signed

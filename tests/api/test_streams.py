@@ -7,10 +7,10 @@ from contextlib import contextmanager
 
 import pytest
 
+from blackjack.api import feeds, streams
 from blackjack.common import http_server
 from blackjack.common.clock import wall_time
-from blackjack.dev.broker import LOOPBACK
-from blackjack_api import feeds, streams
+from blackjack.playground.local_kafka.broker import LOOPBACK
 from tests.api.serving import serving, until
 from tests.support.records import play_record
 from tests.support.story import live_table

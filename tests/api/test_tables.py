@@ -2,7 +2,7 @@
 
 import json
 
-from blackjack.log.commands import read_commands
+from blackjack.record.commands import read_commands
 from blackjack_contracts.client.view import TableView
 from blackjack_contracts.events import event_from
 from tests.support.modern_crowd import ModernCrowd

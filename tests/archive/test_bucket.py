@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from blackjack.archive.store import open_store
+from blackjack.archive.writer import ArchiveWriter
 from blackjack.common.errors import CannotRun
 from blackjack.common.storage import locate
-from blackjack.log.archive import place
-from blackjack.log.archive.reader import Archive, is_archive
-from blackjack_archive.store import open_store
-from blackjack_archive.writer import ArchiveWriter
+from blackjack.record.archive import place
+from blackjack.record.archive.reader import Archive, is_archive
 from tests.support.archives import archived, commands_end, feed, lines_in, with_small_segments
 from tests.support.s3 import BUCKET, HANG, LOSE_THE_ANSWER
 from tests.support.tools import DATA, blackjack

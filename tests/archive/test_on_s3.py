@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from blackjack.dev.broker import LOOPBACK
+from blackjack.playground.local_kafka.broker import LOOPBACK
 from tests.support.archives import archived, lines_in
 from tests.support.moves import open_table, show
 from tests.support.restoring import by_table, events_of, play_rounds, succeeds, successor_of

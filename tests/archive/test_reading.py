@@ -9,10 +9,10 @@ import pytest
 from blackjack.audit import parallel
 from blackjack.audit.checks import Checks
 from blackjack.audit.verify import SummingUp, verify
-from blackjack.log.archive.reader import Archive
-from blackjack.log.archive.selecting import lines_for
-from blackjack.log.extract import Selection, extract
-from blackjack.log.period import Period
+from blackjack.record.archive.reader import Archive
+from blackjack.record.archive.selecting import lines_for
+from blackjack.record.extract import Selection, extract
+from blackjack.record.period import Period
 from blackjack.reports.wagers import wager_rows
 from tests.support.archives import archived, with_small_segments
 from tests.support.modern_crowd import ModernCrowd

@@ -128,7 +128,7 @@ async def test_one_that_was_killed_is_not_served_and_the_next_run_finishes_it(ca
     dying = """
 import itertools, os, signal
 from aiokafka import AIOKafkaProducer
-from blackjack.cli.main import main
+from blackjack.main import main
 commit, count = AIOKafkaProducer.commit_transaction, itertools.count()
 def commit_once(self):
     if next(count):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from blackjack.admin.restore.record import LeftOut, whole_commands
+from blackjack.archive.restore.record import LeftOut, whole_commands
 from blackjack.common.errors import CannotRun
 from tests.support.records import play_record
 
@@ -34,7 +34,7 @@ def test_what_a_sink_has_reordered_or_wrapped_gets_its_stored_bytes_back():
 
 
 def test_a_shorter_fork_is_no_repeat_however_long_ago_it_parted(monkeypatch):
-    monkeypatch.setattr("blackjack.log.continuity.RECENT_EVENTS", 2)
+    monkeypatch.setattr("blackjack.record.continuity.RECENT_EVENTS", 2)
     assert taken([*LINES, LINES[0]])[0] == LINES
     with pytest.raises(CannotRun, match="a fork in the table"):
         taken([*LINES, LINES[0].replace(b"lobby", b"other")])

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from blackjack.log.archive.manifest import MANIFEST
-from blackjack.log.archive.reader import Archive
+from blackjack.record.archive.manifest import MANIFEST
+from blackjack.record.archive.reader import Archive
 from blackjack.wallet.consumer import catch_up, follow
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import parse_command

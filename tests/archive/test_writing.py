@@ -13,14 +13,14 @@ from random import Random
 import cramjam
 import pytest
 
+from blackjack.archive import store
+from blackjack.archive.entries import Entries
+from blackjack.archive.store import Store
+from blackjack.archive.writer import ArchiveWriter
 from blackjack.common.errors import CannotRun
-from blackjack.log.archive.manifest import pack_index
-from blackjack.log.archive.reader import Archive
-from blackjack.log.continuity import Fork, Gap
-from blackjack_archive import store
-from blackjack_archive.entries import Entries
-from blackjack_archive.store import Store
-from blackjack_archive.writer import ArchiveWriter
+from blackjack.record.archive.manifest import pack_index
+from blackjack.record.archive.reader import Archive
+from blackjack.record.continuity import Fork, Gap
 from tests.support.archives import (
     archived,
     commands_end,
@@ -236,8 +236,8 @@ def test_a_mistyped_name_or_an_idle_flag_is_refused_and_nothing_is_made(
 
 _KILLED_AT_A_SYNC = """
 import os, signal, sys
-from blackjack.cli.main import main
-from blackjack_archive import writer
+from blackjack.main import main
+from blackjack.archive import writer
 writer.SEGMENT_BYTES, writer.VOLUME_SEGMENTS = 6000, 2
 left, sync = int(sys.argv.pop(1)), os.fsync
 def fsync(descriptor):

@@ -8,10 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 from blackjack.audit.verify import verify
-from blackjack.cli.audit.export import command
 from blackjack.common.errors import CannotRun
-from blackjack.log.extract import Selection, extract
-from blackjack.log.period import Period, span_of
+from blackjack.record.extract import Selection, extract
+from blackjack.record.period import Period, span_of
+from blackjack.reports.cli.export import command
 from blackjack.reports.spreadsheet import safe_cell
 from tests.reports.reporting import forged
 from tests.support.archives import archived, with_small_segments

@@ -12,10 +12,10 @@ from blackjack.audit.timing import CLOCK_ALLOWANCE_MS
 from blackjack.audit.verdict import Head
 from blackjack.audit.verify import verify
 from blackjack.engine.inputs import Commitment
-from blackjack.log.extract import Selection, extract
-from blackjack.log.marks import mark_line
-from blackjack.log.period import Period
-from blackjack.runtime.keys import Keyring
+from blackjack.record.extract import Selection, extract
+from blackjack.record.marks import mark_line
+from blackjack.record.period import Period
+from blackjack.serve.runtime.keys import Keyring
 from tests.reports.reporting import audit
 from tests.support.forger import GOLDEN, first, golden_events, rechained, saved
 from tests.support.records import play_record

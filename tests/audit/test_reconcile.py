@@ -7,7 +7,7 @@ from blackjack.audit.dues import Dues
 from blackjack.audit.ledger import Ledger
 from blackjack.audit.reconcile import reconcile
 from blackjack.common.errors import CannotRun
-from blackjack.log.period import Period
+from blackjack.record.period import Period
 from tests.reports.reporting import audit
 from tests.support.forger import GOLDEN, first, golden_events, rechained, saved
 from tests.support.judge import Wallet, money_in

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import uvloop
 
-from blackjack.dev.broker import LocalKafka
+from blackjack.playground.local_kafka.broker import LocalKafka
 from tests.benchmarks.archives import archive_memory, archives
 from tests.benchmarks.cluster import brokers, starts
 from tests.benchmarks.crowds import crowds, stalled

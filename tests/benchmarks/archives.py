@@ -18,8 +18,8 @@ from tests.support.s3 import BUCKET, s3_server
 
 # A volume's index has every table, so it is what takes most memory. This ends one in each run.
 _SHORT_VOLUMES = (
-    "from blackjack_archive import writer; writer.VOLUME_SEGMENTS = 2;"
-    "from blackjack.cli.main import main; main()"
+    "from blackjack.archive import writer; writer.VOLUME_SEGMENTS = 2;"
+    "from blackjack.main import main; main()"
 )
 
 

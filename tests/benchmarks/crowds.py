@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
 
-from blackjack.dev.broker import LOOPBACK
+from blackjack.playground.local_kafka.broker import LOOPBACK
 from tests.api.serving import Process, until
 from tests.benchmarks.driver import PHASE_SECONDS_MAX
 from tests.benchmarks.figures import REPEATS, check, compare, tell

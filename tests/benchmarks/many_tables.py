@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import orjson
 
-from blackjack.runtime import snapshot
-from blackjack.runtime.keys import Keyring, new_key
-from blackjack.runtime.partition import Partition, PartitionConfig
+from blackjack.serve.runtime import snapshot
+from blackjack.serve.runtime.keys import Keyring, new_key
+from blackjack.serve.runtime.partition import Partition, PartitionConfig
 from blackjack_contracts import Topics
 from tests.benchmarks.figures import check, compare, tell
 from tests.support.tools import memory_of

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from blackjack.server.manager import SESSION_TIMEOUT_MS
+from blackjack.serve.manager import SESSION_TIMEOUT_MS
 from blackjack_contracts import partition_of
 from tests.benchmarks.driver import driving, launcher
 from tests.benchmarks.figures import REPEATS, check, compare, tell

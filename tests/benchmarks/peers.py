@@ -13,13 +13,13 @@ from pathlib import Path
 import uvloop
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
-from blackjack.cli.main import GC_THRESHOLD
 from blackjack.common.clock import wall_time
-from blackjack.runtime.intake import read_command
-from blackjack.runtime.keys import Keyring
-from blackjack.runtime.tables import Tables
-from blackjack.server.worker import FETCH_BYTES
-from blackjack.server.writer import KAFKA_BATCH_BYTES
+from blackjack.main import GC_THRESHOLD
+from blackjack.serve.runtime.intake import read_command
+from blackjack.serve.runtime.keys import Keyring
+from blackjack.serve.runtime.tables import Tables
+from blackjack.serve.worker import FETCH_BYTES
+from blackjack.serve.writer import KAFKA_BATCH_BYTES
 from blackjack_contracts import Topics
 from blackjack_contracts._kafka.clients import RETRY_BACKOFF_MS
 from tests.benchmarks.workload import use_repeatable_rounds

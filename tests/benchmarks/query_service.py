@@ -12,9 +12,9 @@ from statistics import median, quantiles
 
 from aiokafka import AIOKafkaConsumer
 
+from blackjack.api.privacy import is_for
 from blackjack.common.http_server import allow_open_files
-from blackjack.dev.broker import LOOPBACK
-from blackjack_api.privacy import is_for
+from blackjack.playground.local_kafka.broker import LOOPBACK
 from tests.api.serving import Process
 from tests.benchmarks.driver import PHASE_SECONDS_MAX, driving
 from tests.benchmarks.figures import REPEATS, check, compare, tell

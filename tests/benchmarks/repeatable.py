@@ -1,7 +1,7 @@
 """`blackjack` itself, with round ids that a recorded workload can name."""
 
 from blackjack.audit import timing
-from blackjack.cli.main import main
+from blackjack.main import main
 from tests.benchmarks.workload import HOUR_MS, use_repeatable_rounds
 
 timing.CLOCK_ALLOWANCE_MS = HOUR_MS  # The workload sends its expiries without waiting.

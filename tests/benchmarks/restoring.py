@@ -6,8 +6,8 @@ import time
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from blackjack.admin.table_list import read_tables
-from blackjack.log.progress import Progress
+from blackjack.ops.table_list import read_tables
+from blackjack.record.progress import Progress
 from tests.benchmarks.figures import REPEATS, compare, tell
 from tests.support.casino import Casino
 from tests.support.records import play_record

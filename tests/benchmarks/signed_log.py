@@ -5,9 +5,9 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from blackjack.log.search import Wanted, find_round
-from blackjack.transparency.reader import SignedLog
-from blackjack.transparency.receipts import make_receipt
+from blackjack.notary.signed_log.reader import SignedLog
+from blackjack.notary.signed_log.receipts import make_receipt
+from blackjack.record.search import Wanted, find_round
 from blackjack_contracts.receipts import check_receipt
 from tests.benchmarks.figures import REPEATS, check, compare, tell
 from tests.benchmarks.in_process import Files, run

@@ -12,10 +12,10 @@ from random import Random
 from typing import NamedTuple
 
 from blackjack.common.clock import wall_time
-from blackjack.runtime.intake import read_command
-from blackjack.runtime.keys import Keyring
-from blackjack.runtime.partition import TOKEN_HEADER
-from blackjack.runtime.tables import Tables
+from blackjack.serve.runtime.intake import read_command
+from blackjack.serve.runtime.keys import Keyring
+from blackjack.serve.runtime.partition import TOKEN_HEADER
+from blackjack.serve.runtime.tables import Tables
 from blackjack_contracts import partition_of
 from tests.support.crowd import Crowd, lane_of
 from tests.support.story import KEY

@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from blackjack.runtime.journal import Journal
+from blackjack.serve.runtime.journal import Journal
 from tests.notary.signing import signed
 from tests.support.forger import golden_lines
 from tests.support.tools import blackjack

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from blackjack.runtime.intake import Refusal
+from blackjack.serve.runtime.intake import Refusal
 from blackjack_contracts import parse_command, parse_event
 from blackjack_contracts.money import Gap, Release, check_sequence, ids_named_by, release
 from tests.support.story import live_table, single_table

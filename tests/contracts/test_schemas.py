@@ -6,7 +6,7 @@ from random import Random
 import pytest
 from jsonschema import Draft7Validator, Draft202012Validator
 
-from blackjack.runtime.intake import Refusal, read_command
+from blackjack.serve.runtime.intake import Refusal, read_command
 from blackjack_contracts import DeadLetter, parse_event
 from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS

@@ -5,7 +5,7 @@ import ssl
 
 import pytest
 
-from blackjack.dev.broker import LOOPBACK
+from blackjack.playground.local_kafka.broker import LOOPBACK
 from blackjack_contracts import Tls
 from tests.support.secured import make_certificates
 

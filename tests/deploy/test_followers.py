@@ -8,9 +8,9 @@ import pytest
 import yaml
 from dotenv import dotenv_values
 
-from blackjack.cli.main import blackjack
-from blackjack.common.command_tree import commands_under
-from blackjack_notary.key import create_signing_key
+from blackjack.common.cli.command_tree import commands_under
+from blackjack.main import blackjack
+from blackjack.notary.key import create_signing_key
 from tests.support.tools import ROOT
 
 FOLDER = ROOT / "deploy" / "kubernetes" / "followers"

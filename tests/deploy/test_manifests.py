@@ -11,8 +11,8 @@ import pytest
 import yaml
 from dotenv import dotenv_values
 
-from blackjack.cli import serve
 from blackjack.common.signals import STOP_SECONDS_MAX
+from blackjack.serve.cli import serve
 from tests.support.tools import ROOT
 
 DEPLOY = ROOT / "deploy"
@@ -80,6 +80,6 @@ def test_what_the_dockerfile_copies_is_enough_to_build_the_package(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel"]
     subprocess.run(build, cwd=tmp_path, check=True, capture_output=True)
     [wheel] = (tmp_path / "dist").iterdir()
-    assert "blackjack/server/contract_page.html" in zipfile.ZipFile(wheel).namelist()
+    assert "serve/contract_page.html" in zipfile.ZipFile(wheel).namelist()
     assert KUSTOMIZATION["images"][0]["newTag"] == wheel.name.split("-")[1]
     assert re.search(r"^USER [1-9]", dockerfile, re.M)

@@ -8,10 +8,10 @@ import pytest
 import yaml
 from prometheus_client import Gauge, generate_latest
 
-from blackjack.dev.log_events import LOG_EVENTS
-from blackjack.follower.metrics import FollowerMetrics
-from blackjack.server import telemetry
-from blackjack_notary.metrics import GAUGES
+from blackjack.notary.metrics import GAUGES
+from blackjack.record.follower.metrics import FollowerMetrics
+from blackjack.serve import telemetry
+from tests.generate.log_events import LOG_EVENTS
 from tests.support.desk import Desk
 from tests.support.manual import samples
 from tests.support.tools import ROOT, program

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from blackjack.dev.broker import LOOPBACK, die_with_parent, free_port
+from blackjack.playground.local_kafka.broker import LOOPBACK, die_with_parent, free_port
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import parse_command
 from tests.support.casino import Casino

@@ -7,7 +7,7 @@ import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFailedError
 
-from blackjack.admin.access import look_at_topics, may_alter_the_cluster, needs_of
+from blackjack.ops.access import look_at_topics, may_alter_the_cluster, needs_of
 from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts._kafka.diagnostics import diagnose
 from blackjack_contracts.client import Client, ClientError

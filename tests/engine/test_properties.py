@@ -7,11 +7,11 @@ from functools import cache
 
 import pytest
 
-from blackjack.runtime import snapshot
-from blackjack.runtime.intake import read_command
-from blackjack.runtime.keys import Keyring
-from blackjack.runtime.table_text import text_of
-from blackjack.runtime.tables import Tables
+from blackjack.serve.runtime import snapshot
+from blackjack.serve.runtime.intake import read_command
+from blackjack.serve.runtime.keys import Keyring
+from blackjack.serve.runtime.table_text import text_of
+from blackjack.serve.runtime.tables import Tables
 from blackjack_contracts import UnknownEvent, parse_event
 from blackjack_contracts.commands import COMMAND_MODELS
 from tests.support.crowd import Crowd

@@ -4,8 +4,8 @@ import asyncio
 import os
 import sys
 
-from blackjack.cli.main import main
-from blackjack.server import writer
+from blackjack.main import main
+from blackjack.serve import writer
 
 
 async def _ignore_failures(sends):

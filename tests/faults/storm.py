@@ -10,7 +10,7 @@ from random import Random
 
 from aiokafka import TopicPartition
 
-from blackjack.server.writer import group_of, transactional_id
+from blackjack.serve.writer import group_of, transactional_id
 from tests.support.brokers import GROUP_OFFSETS
 from tests.support.casino import Casino
 from tests.support.crowd import Crowd

@@ -10,8 +10,8 @@ from random import Random
 import pytest
 from aiokafka import AIOKafkaProducer
 
-from blackjack.dev.broker import LocalKafka
-from blackjack.server.writer import transactional_id
+from blackjack.playground.local_kafka.broker import LocalKafka
+from blackjack.serve.writer import transactional_id
 from blackjack_contracts import partition_of
 from tests.faults.storm import RULES, TABLES
 from tests.support.casino import Casino

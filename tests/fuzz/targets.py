@@ -6,14 +6,14 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from functools import cache
 
+from blackjack.audit.cli.verify_receipt_output import receipt_lines
 from blackjack.audit.verify import verify
 from blackjack.common.errors import CannotRun
-from blackjack.log.gate import TooNew
-from blackjack.runtime import snapshot
-from blackjack.runtime.house import House
-from blackjack.runtime.journal import Journal
-from blackjack.runtime.keys import Keyring
-from blackjack.terminal.receipt import receipt_lines
+from blackjack.record.gate import TooNew
+from blackjack.serve.runtime import snapshot
+from blackjack.serve.runtime.house import House
+from blackjack.serve.runtime.journal import Journal
+from blackjack.serve.runtime.keys import Keyring
 from blackjack_contracts import DeadLetter, UpgradeNeeded, parse_command, parse_event
 from blackjack_contracts.receipts import NotProven, check_receipt
 from blackjack_contracts.receipts.notes import Note, VerifierKey

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from blackjack.follower.intake import Intake
-from blackjack.log.search import Wanted, find_round
-from blackjack.transparency.reader import SignedLog
-from blackjack.transparency.receipts import make_receipt
+from blackjack.notary.folder import LogFolder
+from blackjack.notary.key import SigningKey, load_signing_key
+from blackjack.notary.notary import Notary
+from blackjack.notary.signed_log.reader import SignedLog
+from blackjack.notary.signed_log.receipts import make_receipt
+from blackjack.record.follower.intake import Intake
+from blackjack.record.search import Wanted, find_round
 from blackjack_contracts.receipts.notes import Checkpoint
 from blackjack_contracts.receipts.receipt import Receipt
 from blackjack_contracts.receipts.text import to_base64
 from blackjack_contracts.receipts.tree import leaf_hash
-from blackjack_notary.folder import LogFolder
-from blackjack_notary.key import SigningKey, load_signing_key
-from blackjack_notary.notary import Notary
 from tests.support.forger import canonical
 from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record

@@ -15,13 +15,13 @@ import pytest
 from blackjack.audit import parallel
 from blackjack.audit.alongside import verify_record
 from blackjack.audit.checks import Checks
-from blackjack.audit.signed_log.witness import LogWitness
+from blackjack.audit.log_check.witness import LogWitness
 from blackjack.common.errors import CannotRun
-from blackjack.log.extract import Selection, extract
-from blackjack.log.marks import mark_line
-from blackjack.log.period import Period, time_of
+from blackjack.notary.key import SigningKey
+from blackjack.record.extract import Selection, extract
+from blackjack.record.marks import mark_line
+from blackjack.record.period import Period, time_of
 from blackjack_contracts.receipts.notes import VerifierKey
-from blackjack_notary.key import SigningKey
 from tests.notary.signing import KEY, Signed, command_ends, log_of, made_up, signed
 from tests.support.forger import canonical, rechained, saved
 from tests.support.records import play_record

@@ -11,14 +11,14 @@ from base64 import b64encode
 import pytest
 import rfc8785
 
-from blackjack.transparency.reader import SignedLog
-from blackjack.transparency.tiles import tile_name
+from blackjack.notary.index import repair_index
+from blackjack.notary.key import SigningKey
+from blackjack.notary.signed_log.reader import SignedLog
+from blackjack.notary.signed_log.tiles import tile_name
 from blackjack_contracts.receipts import NotProven, Unreadable
 from blackjack_contracts.receipts.notes import Checkpoint, Note, VerifierKey
 from blackjack_contracts.receipts.receipt import Receipt
 from blackjack_contracts.receipts.tree import leaf_hash, root_of
-from blackjack_notary.index import repair_index
-from blackjack_notary.key import SigningKey
 from tests.notary.signing import KEY, SECRET, log_of, made_up, signed
 from tests.support.saving import every_way
 from tests.support.story import single_table

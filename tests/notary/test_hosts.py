@@ -9,7 +9,7 @@ import pytest
 
 from blackjack.common import storage
 from blackjack.common.errors import CannotRun
-from blackjack.transparency.reader import SignedLog
+from blackjack.notary.signed_log.reader import SignedLog
 from blackjack_contracts.receipts import NotProven
 from tests.notary.signing import log_of, made_up
 

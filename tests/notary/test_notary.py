@@ -12,13 +12,13 @@ from itertools import count, pairwise
 import pytest
 
 from blackjack.common.errors import CannotRun
-from blackjack.transparency.reader import SignedLog
+from blackjack.notary import folder as folder_module
+from blackjack.notary import notary as notary_module
+from blackjack.notary.key import SigningKey, create_signing_key, load_signing_key
+from blackjack.notary.metrics import NotaryMetrics
+from blackjack.notary.signed_log.reader import SignedLog
+from blackjack.notary.state import State
 from blackjack_contracts.receipts.notes import Note, VerifierKey
-from blackjack_notary import folder as folder_module
-from blackjack_notary import notary as notary_module
-from blackjack_notary.key import SigningKey, create_signing_key, load_signing_key
-from blackjack_notary.metrics import NotaryMetrics
-from blackjack_notary.state import State
 from tests.notary.signing import KEY, SECRET, Signed, command_ends, feed, signed
 from tests.support.forger import golden_events, golden_lines, rechained
 from tests.support.records import play_record

@@ -9,11 +9,11 @@ from random import Random
 
 import pytest
 
-from blackjack.dev.log_events import LOG_EVENTS
-from blackjack.transparency.reader import SignedLog
+from blackjack.notary.signed_log.reader import SignedLog
 from blackjack_contracts.receipts.notes import Note
-from tests.follower.test_following import publish
+from tests.generate.log_events import LOG_EVENTS
 from tests.notary.signing import Signed, command_ends
+from tests.record.follower.test_following import publish
 from tests.support.casino import Casino
 from tests.support.forger import saved
 from tests.support.manual import samples

@@ -7,14 +7,14 @@ from email.message import EmailMessage
 
 import pytest
 
-from blackjack.log.marks import mark_line
-from blackjack.log.rounds import read_rounds
-from blackjack.transparency.reader import SignedLog
-from blackjack.transparency.receipts import NoReceipt, NotSignedYet, make_receipt
+from blackjack.notary.key import SigningKey
+from blackjack.notary.signed_log.reader import SignedLog
+from blackjack.notary.signed_log.receipts import NoReceipt, NotSignedYet, make_receipt
+from blackjack.record.marks import mark_line
+from blackjack.record.rounds import read_rounds
 from blackjack_contracts import UpgradeNeeded
 from blackjack_contracts.receipts import NotProven, Unreadable, check_receipt
 from blackjack_contracts.receipts.receipt import RECEIPT_BYTES_MAX, Receipt
-from blackjack_notary.key import SigningKey
 from tests.notary.signing import KEY, resigned, signed
 from tests.support.forger import first, golden_events, golden_lines, rechained
 from tests.support.saving import every_way

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from blackjack.admin.price_list import read_price_list
 from blackjack.common.errors import CannotRun
 from blackjack.engine.config import default_prices
+from blackjack.odds.price_list import read_price_list
 from tests.support.tools import DATA, blackjack
 
 pytestmark = pytest.mark.long

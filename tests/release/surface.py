@@ -2,10 +2,12 @@
 
 import importlib
 import inspect
+from importlib.metadata import distribution
 
 import click
 
-from blackjack.cli.main import blackjack
+(SCRIPT,) = distribution("blackjack").entry_points.select(group="console_scripts")
+blackjack = importlib.import_module(SCRIPT.module).blackjack
 
 MODULES = ("blackjack_contracts", "blackjack_contracts.client", "blackjack_contracts.money")
 IN_THE_EXAMPLES = {

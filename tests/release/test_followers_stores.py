@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
-from blackjack.transparency.reader import SignedLog
+from blackjack.notary.signed_log.reader import SignedLog
 from blackjack_contracts.receipts.notes import Note
 from tests.api.conftest import new_database, postgres  # noqa: F401  (Fixtures.)
 from tests.api.serving import Process, serving
-from tests.follower.test_following import HALF, LINES, publish
 from tests.notary.signing import Signed
 from tests.notary.test_process import rounds_in, run_flags
+from tests.record.follower.test_following import HALF, LINES, publish
 from tests.support.releases import unpack
 from tests.support.tools import json_lines
 

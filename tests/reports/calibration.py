@@ -9,8 +9,8 @@ from statistics import fmean
 from blackjack.engine.chain import seal
 from blackjack.engine.inputs import CommandEnvelope
 from blackjack.engine.play import new_table, play
-from blackjack.log.period import Period
 from blackjack.odds.simulation import SeededVault
+from blackjack.record.period import Period
 from blackjack.reports.returns.gather import Report
 from blackjack_contracts.commands import COMMAND
 

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 from click.testing import CliRunner
 
-from blackjack.cli.audit import command
-from blackjack.runtime.keys import Keyring
+from blackjack.main import audit as command
+from blackjack.serve.runtime.keys import Keyring
 from tests.support.story import KEY, Story
 
 HOSTILE = "<img src=x onerror=alert(1)>[bold red]=1+1:smile:\x1b[2J\u202e"

@@ -4,11 +4,11 @@ from datetime import UTC
 
 import click
 
-from blackjack.log.period import Period
-from blackjack.log.search import Wanted, find_round
+from blackjack.record.period import Period
+from blackjack.record.search import Wanted, find_round
+from blackjack.reports.cli.round_output import story_lines
 from blackjack.reports.explain.reader import AUDITOR, Reader
 from blackjack.reports.explain.story import tell
-from blackjack.terminal.round import story_lines
 from tests.support.story import live_table
 
 HOSTILE = "</script><img src=x onerror=alert(1)>\x1b[2J\u202e[red]"

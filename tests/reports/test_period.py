@@ -2,7 +2,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from blackjack.log.period import Period, span_of, time_of
+from blackjack.record.period import Period, span_of, time_of
 
 ROME = Period(zone=ZoneInfo("Europe/Rome"))
 

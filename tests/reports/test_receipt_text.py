@@ -1,6 +1,6 @@
 import pytest
 
-from blackjack.terminal.receipt import receipt_lines
+from blackjack.audit.cli.verify_receipt_output import receipt_lines
 from blackjack_contracts.receipts import check_receipt
 from tests.notary.signing import KEY, signed
 from tests.support.forger import golden_lines

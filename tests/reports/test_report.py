@@ -7,14 +7,14 @@ from random import Random
 import pytest
 from aiokafka import AIOKafkaProducer
 
-from blackjack.log.gate import TooNew, flaw_in
-from blackjack.log.period import Period
+from blackjack.record.gate import TooNew, flaw_in
+from blackjack.record.period import Period
+from blackjack.reports.cli import verification
 from blackjack.reports.returns import statistics
 from blackjack.reports.returns.account_sections import account_sections
 from blackjack.reports.returns.gather import Report
 from blackjack.reports.returns.incident_sections import incident_sections
 from blackjack.reports.statement import Statement
-from blackjack.terminal import verification
 from blackjack_contracts.limits import STAKE_MAX
 from tests.reports.reporting import (
     HOSTILE,
@@ -256,7 +256,7 @@ def test_a_small_report_works_out_only_the_odds_of_the_cards_that_it_saw(tmp_pat
     story = play_out(single_table("T 6 T 7 5 7").bet({"1": 100, "2": 100}))
     (tmp_path / "events.jsonl").write_bytes(b"\n".join(story.lines))
     script = """
-from blackjack.cli.audit.report import command
+from blackjack.reports.cli.report import command
 from blackjack.odds.hands import facts_of, play_against
 try:
     command(["events.jsonl"])

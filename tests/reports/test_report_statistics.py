@@ -4,10 +4,10 @@ from random import Random
 
 import pytest
 
-from blackjack.log.rounds import read_rounds
 from blackjack.odds.figures import house_edge
 from blackjack.odds.hands import Holding, play_against
 from blackjack.odds.simulation import SeededVault
+from blackjack.record.rounds import read_rounds
 from blackjack.reports.returns.house_edges import HOUSE_EDGES
 from blackjack.reports.returns.statistics import (
     HISTORY_POINTS_MAX,

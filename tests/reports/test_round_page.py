@@ -8,15 +8,15 @@ from dataclasses import replace
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from blackjack.log.period import Period
-from blackjack.log.rounds import read_rounds
-from blackjack.log.search import Wanted, find_round
+from blackjack.notary.signed_log.reader import SignedLog
+from blackjack.notary.signed_log.receipts import make_receipt
+from blackjack.record.period import Period
+from blackjack.record.rounds import read_rounds
+from blackjack.record.search import Wanted, find_round
 from blackjack.reports.explain.page import page_of, round_page
 from blackjack.reports.explain.reader import AUDITOR, Reader
 from blackjack.reports.explain.signed import check_against_log
 from blackjack.reports.explain.story import tell
-from blackjack.transparency.reader import SignedLog
-from blackjack.transparency.receipts import make_receipt
 from blackjack_contracts.receipts.notes import VerifierKey
 from blackjack_contracts.receipts.receipt import Receipt
 from tests.notary.signing import signed

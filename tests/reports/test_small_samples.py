@@ -5,8 +5,8 @@ from statistics import fmean, stdev
 
 import pytest
 
-from blackjack.log.rounds import RoundGatherer
 from blackjack.odds.simulation import SeededVault
+from blackjack.record.rounds import RoundGatherer
 from blackjack.reports.returns.bound import SHARES
 from blackjack.reports.returns.conclusions import of_return
 from blackjack.reports.returns.theory import theory_of

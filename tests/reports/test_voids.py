@@ -2,7 +2,7 @@
 
 import pytest
 
-from blackjack.log.rounds import read_rounds
+from blackjack.record.rounds import read_rounds
 from blackjack.reports.returns.gather import alarms_in
 from blackjack.reports.returns.theory import VoidWorth, worth_of_void
 from blackjack.reports.returns.voids import VoidLuck

@@ -6,7 +6,7 @@ from contextlib import suppress
 from aiokafka import TopicPartition
 from aiokafka.structs import OffsetAndMetadata
 
-from blackjack.runtime.keys import Keyring
+from blackjack.serve.runtime.keys import Keyring
 from tests.simulator.log import Fenced
 from tests.simulator.process import KEYRINGS, NEW_KEY, OLD_KEY, TOPICS, Crash
 

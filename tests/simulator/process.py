@@ -6,10 +6,10 @@ from collections import deque
 
 from aiokafka import TopicPartition
 
-from blackjack.runtime.keys import Keyring
-from blackjack.runtime.partition import LANES, Batch, PartitionConfig
-from blackjack.server.checkpoint import Checkpoint, EventsEnd, offsets_header, stamped
-from blackjack.server.recovery import restore
+from blackjack.serve.checkpoint import Checkpoint, EventsEnd, offsets_header, stamped
+from blackjack.serve.recovery import restore
+from blackjack.serve.runtime.keys import Keyring
+from blackjack.serve.runtime.partition import LANES, Batch, PartitionConfig
 from blackjack_contracts import Topics
 
 TOPICS = Topics()

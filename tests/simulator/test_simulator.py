@@ -6,9 +6,9 @@ from collections import Counter
 
 import pytest
 
-from blackjack.runtime.partition import Partition
-from blackjack.runtime.tables import Tables
-from blackjack.runtime.timers import Timers
+from blackjack.serve.runtime.partition import Partition
+from blackjack.serve.runtime.tables import Tables
+from blackjack.serve.runtime.timers import Timers
 from tests.simulator.faults import FAULTS, cut_the_logs, lose_markers_and_crash
 from tests.simulator.log import Log
 from tests.simulator.verdict import run_seed
@@ -65,8 +65,8 @@ def _forgetting_half_commands(absorb):
 @pytest.mark.long
 def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
     """As the first release restored. One lost marker is enough, and the service notices nothing."""
-    monkeypatch.setattr("blackjack.server.recovery._last_event_of", _trusting_the_snapshot)
-    monkeypatch.setattr("blackjack.server.recovery.proved_offsets", _trusting_the_offsets)
+    monkeypatch.setattr("blackjack.serve.recovery._last_event_of", _trusting_the_snapshot)
+    monkeypatch.setattr("blackjack.serve.recovery.proved_offsets", _trusting_the_offsets)
     monkeypatch.setattr("tests.simulator.world.FAULTS", [lose_markers_and_crash])
     assert_a_seed_fails_with("a gap or a fork")
 
@@ -78,16 +78,20 @@ def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
         (f"{Log.__module__}.Log.check_epoch", lambda *_: None, "fork|does not follow"),
         ("blackjack.engine.decide.recall", lambda *_: None, "and then"),
         (
-            "blackjack.runtime.partition.Partition.resume",
+            "blackjack.serve.runtime.partition.Partition.resume",
             _trusting_the_clock(Partition.resume),
             "an edge",
         ),
         ("blackjack_contracts.money._withdraws", lambda *_: False, "stuck"),
-        ("blackjack.runtime.timers.Timers.watch", lambda *_: None, "stuck"),
-        ("blackjack.runtime.timers.Timers.take_due", _ignoring_outages(Timers.take_due), "cost a"),
-        ("blackjack.server.recovery._last_event_of", _trusting_the_snapshot, "gap|Damaged|stuck"),
-        ("blackjack.server.recovery.proved_offsets", _trusting_the_offsets, "an edge|doubled"),
-        ("blackjack.server.input_offsets.offset_in", lambda *_: None, "doubled"),
+        ("blackjack.serve.runtime.timers.Timers.watch", lambda *_: None, "stuck"),
+        (
+            "blackjack.serve.runtime.timers.Timers.take_due",
+            _ignoring_outages(Timers.take_due),
+            "cost a",
+        ),
+        ("blackjack.serve.recovery._last_event_of", _trusting_the_snapshot, "gap|Damaged|stuck"),
+        ("blackjack.serve.recovery.proved_offsets", _trusting_the_offsets, "an edge|doubled"),
+        ("blackjack.serve.input_offsets.offset_in", lambda *_: None, "doubled"),
     ],
     ids=[
         "fencing",

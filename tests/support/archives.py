@@ -1,8 +1,8 @@
 """Archives of true records, made in this process."""
 
-from blackjack.follower.intake import Intake
-from blackjack.log.archive.reader import Archive
-from blackjack_archive import writer
+from blackjack.archive import writer
+from blackjack.record.archive.reader import Archive
+from blackjack.record.follower.intake import Intake
 
 
 def feed(projection, lines):

@@ -10,7 +10,7 @@ from aiokafka.protocol.admin import AlterPartitionReassignmentsRequest
 from aiokafka.protocol.coordination import FindCoordinatorRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
-from blackjack.dev.cluster import LocalCluster
+from blackjack.playground.local_kafka.cluster import LocalCluster
 from blackjack_contracts import Connection
 from blackjack_contracts._kafka.cluster import Cluster
 

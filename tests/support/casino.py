@@ -13,10 +13,10 @@ from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from blackjack.admin.topics import create_topics
-from blackjack.dev.broker import LOOPBACK, die_with_parent, free_port
-from blackjack.runtime.keyfile import create_key_file
-from blackjack.server.topics import required_settings
+from blackjack.ops.topics import create_topics
+from blackjack.playground.local_kafka.broker import LOOPBACK, die_with_parent, free_port
+from blackjack.serve.runtime.keyfile import create_key_file
+from blackjack.serve.topics import required_settings
 from blackjack_contracts import Connection
 from blackjack_contracts._kafka.cluster import Cluster
 from tests.support.plain_client import PlainClient

@@ -12,11 +12,11 @@ from aiokafka import TopicPartition
 from blackjack.common import logs
 from blackjack.common.clock import wall_time
 from blackjack.common.log_rate_limit import RateLimit
-from blackjack.runtime.keys import Keyring, new_key
-from blackjack.runtime.partition import Batch, Partition, PartitionConfig
-from blackjack.server.health import Health
-from blackjack.server.metrics import Metrics
-from blackjack.server.telemetry import Telemetry
+from blackjack.serve.health import Health
+from blackjack.serve.metrics import Metrics
+from blackjack.serve.runtime.keys import Keyring, new_key
+from blackjack.serve.runtime.partition import Batch, Partition, PartitionConfig
+from blackjack.serve.telemetry import Telemetry
 from blackjack_contracts.topics import Topics
 from tests.support.crowd import lane_of
 from tests.support.manual import assert_documented

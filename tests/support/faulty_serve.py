@@ -9,8 +9,8 @@ from pathlib import Path
 
 import uvicorn
 
-from blackjack.cli.main import main
-from blackjack.server import health, manager, worker, writer
+from blackjack.main import main
+from blackjack.serve import health, manager, worker, writer
 
 FAULTY = [sys.executable, "-m", "tests.support.faulty_serve"]
 SECRET = "5e" * 32

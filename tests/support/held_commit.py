@@ -53,7 +53,7 @@ async def _commit_when_told(producer, commit=AIOKafkaProducer.commit_transaction
 
 
 if __name__ == "__main__":
-    from blackjack.cli.main import main
+    from blackjack.main import main
 
     AIOKafkaProducer.commit_transaction = _commit_when_told
     main()

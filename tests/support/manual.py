@@ -2,7 +2,7 @@
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from blackjack.dev.log_events import LOG_EVENTS
+from tests.generate.log_events import LOG_EVENTS
 
 
 def assert_documented(lines):

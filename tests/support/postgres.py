@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psycopg
 
-from blackjack.dev.broker import LOOPBACK, die_with_parent, free_port
+from blackjack.playground.local_kafka.broker import LOOPBACK, die_with_parent, free_port
 from tests.support.tools import program
 
 START_SECONDS_MAX = 90

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from random import Random
 
-from blackjack.runtime.house import House
-from blackjack.runtime.keys import Keyring
+from blackjack.serve.runtime.house import House
+from blackjack.serve.runtime.keys import Keyring
 from tests.support.crowd import Crowd
 from tests.support.story import KEY
 

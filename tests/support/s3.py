@@ -14,7 +14,7 @@ from botocore.auth import S3SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from blackjack.dev.broker import LOOPBACK, die_with_parent, free_port
+from blackjack.playground.local_kafka.broker import LOOPBACK, die_with_parent, free_port
 from tests.support.tools import program
 
 START_SECONDS_MAX = 120

@@ -2,8 +2,8 @@
 
 import sys
 
-from blackjack.cli.main import main
-from blackjack.runtime.keys import Keyring
+from blackjack.main import main
+from blackjack.serve.runtime.keys import Keyring
 from tests.support.story import KEY, Stacked
 
 LAUNCHER = [sys.executable, "-m", "tests.support.scripted"]

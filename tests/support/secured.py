@@ -7,7 +7,7 @@ from itertools import product
 
 from aiokafka.protocol.admin import CreateAclsRequest
 
-from blackjack.dev.broker import LOOPBACK, LocalKafka, free_port
+from blackjack.playground.local_kafka.broker import LOOPBACK, LocalKafka, free_port
 from blackjack_contracts.connection import Connection, Sasl, Tls
 from tests.support.casino import admin_client
 from tests.support.tools import ROOT, clean_environment, program

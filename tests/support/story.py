@@ -3,9 +3,9 @@
 import itertools
 import json
 
-from blackjack.runtime.intake import Refusal, read_command
-from blackjack.runtime.keys import Keyring, key_id_of
-from blackjack.runtime.tables import Tables
+from blackjack.serve.runtime.intake import Refusal, read_command
+from blackjack.serve.runtime.keys import Keyring, key_id_of
+from blackjack.serve.runtime.tables import Tables
 
 KEY = bytes(range(32))
 

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager, closing
 import pytest
 from click.testing import CliRunner
 
-from blackjack.dev.broker import die_with_parent
+from blackjack.playground.local_kafka.broker import die_with_parent
 from blackjack.wallet.__main__ import main
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import parse_command, parse_event

@@ -16,7 +16,7 @@ from aiokafka.admin import RecordsToDelete
 from aiokafka.consumer.fetcher import Fetcher
 
 import blackjack.wallet
-from blackjack.dev.broker import die_with_parent
+from blackjack.playground.local_kafka.broker import die_with_parent
 from blackjack.wallet.consumer import follow
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import parse_command

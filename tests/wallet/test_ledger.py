@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 import blackjack.wallet
-from blackjack.runtime.intake import Refusal
+from blackjack.serve.runtime.intake import Refusal
 from blackjack.wallet.ledger import Delivery, NotCompared, Wallet
 from blackjack_contracts import PlaceBet, parse_command, parse_event
 from blackjack_contracts.money import Funded, Gap

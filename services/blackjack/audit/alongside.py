@@ -9,16 +9,16 @@ from blackjack.audit.seeds import SeedSightings
 from blackjack.audit.verdict import Verdict
 from blackjack.audit.verify import Report, SummingUp
 from blackjack.common.processes import cores
-from blackjack.log.events import read_events
-from blackjack.log.period import Period
-from blackjack.log.repeats import Repeats
-from blackjack.log.search import FoundRound, RoundSearch, Wanted, find_round
-from blackjack.log.source import EventSource
-from blackjack.log.wrapping import recognised
+from blackjack.record.events import read_events
+from blackjack.record.period import Period
+from blackjack.record.repeats import Repeats
+from blackjack.record.search import FoundRound, RoundSearch, Wanted, find_round
+from blackjack.record.source import EventSource
+from blackjack.record.wrapping import recognised
 from blackjack_contracts.fields import Json
 
 if TYPE_CHECKING:
-    from blackjack.log.archive.reader import Archive
+    from blackjack.record.archive.reader import Archive
 
 
 def verify_record(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from blackjack.audit.verdict import Head
 
 if TYPE_CHECKING:
-    from blackjack.audit.signed_log.witness import LogWitness
+    from blackjack.audit.log_check.witness import LogWitness
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,9 +8,9 @@ from typing import NamedTuple, get_args
 from pydantic import ValidationError
 
 from blackjack.audit.ledger import ledger_key
-from blackjack.log.marks import is_extract_mark
-from blackjack.log.period import Period
-from blackjack.log.scratch import Scratch
+from blackjack.record.marks import is_extract_mark
+from blackjack.record.period import Period
+from blackjack.record.scratch import Scratch
 from blackjack_contracts import money
 from blackjack_contracts.commands import COMMAND
 from blackjack_contracts.events import event_from

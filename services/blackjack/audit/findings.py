@@ -2,7 +2,7 @@
 
 from blackjack.audit.compare import Difference
 from blackjack.audit.verdict import Counts, Finding, LeftOut, Note, Remark, SeedUse, brief
-from blackjack.log.gate import TooNew
+from blackjack.record.gate import TooNew
 from blackjack_contracts.fields import Json
 
 

@@ -21,7 +21,7 @@ from blackjack.audit.stated_rules import config_before, config_with, default_con
 from blackjack.audit.timing import Timing
 from blackjack.engine.config import TableConfig
 from blackjack.engine.state import NO_EVENT, TableState
-from blackjack.log.gate import TooNew, flaw_in
+from blackjack.record.gate import TooNew, flaw_in
 from blackjack_contracts.commands import COMMAND
 from blackjack_contracts.fields import Json
 

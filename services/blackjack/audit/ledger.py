@@ -14,7 +14,7 @@ from blackjack.audit.ledger_currencies import COLUMN, DOUBTFUL_COLUMN, UNITS, na
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.common.text import START_BYTES
-from blackjack.log.scratch import Scratch
+from blackjack.record.scratch import Scratch
 
 HEADER_LINES_MAX = 20  # A title and a few remarks may stand above the header.
 LINE_CHARS_MAX = 65_536  # An id has 128 characters, and the rest is for the wallet's own columns.

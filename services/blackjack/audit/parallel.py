@@ -18,12 +18,12 @@ from blackjack.audit.verdict import Counts, Head, Remark
 from blackjack.audit.verify import Auditor, SummingUp
 from blackjack.common.errors import CannotRun
 from blackjack.common.processes import follow_the_parent
-from blackjack.log.lines import NumberedLine
-from blackjack.log.stored import as_stored
+from blackjack.record.lines import NumberedLine
+from blackjack.record.stored import as_stored
 
 if TYPE_CHECKING:
-    from blackjack.log.archive.manifest import Part
-    from blackjack.log.archive.reader import Archive
+    from blackjack.record.archive.manifest import Part
+    from blackjack.record.archive.reader import Archive
 
 SMALL_RECORD_BYTES = 8_000_000  # Verified sooner than other processes would start.
 SMALL_ARCHIVE_EVENTS = 20_000  # The same.

@@ -13,7 +13,7 @@ from blackjack.engine.evolve import evolve
 from blackjack.engine.inputs import CommandEnvelope, Commitment, SeedSource
 from blackjack.engine.play import halt, play
 from blackjack.engine.state import TableRound, TableState
-from blackjack.log.gate import flaw_in
+from blackjack.record.gate import flaw_in
 from blackjack_contracts.commands import COMMAND
 from blackjack_contracts.event_data import EventData
 from blackjack_contracts.fields import Json

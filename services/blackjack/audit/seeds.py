@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from blackjack.audit.verdict import Counts, Finding, SeedUse
-from blackjack.log.lines import NumberedLine
-from blackjack.log.rounds import RecordedRound
-from blackjack.log.scratch import Scratch
-from blackjack.log.stored import as_stored
+from blackjack.record.lines import NumberedLine
+from blackjack.record.rounds import RecordedRound
+from blackjack.record.scratch import Scratch
+from blackjack.record.stored import as_stored
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.shoe import commitment_to
 

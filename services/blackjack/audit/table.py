@@ -7,9 +7,9 @@ from blackjack.audit.judge import Judge
 from blackjack.audit.stated_rules import stated_config
 from blackjack.audit.verdict import Head
 from blackjack.engine.config import TableConfig
-from blackjack.log.commands import CommandGatherer, RecordedCommand
-from blackjack.log.gate import TooNew
-from blackjack.log.repeats import GOES_BACK
+from blackjack.record.commands import CommandGatherer, RecordedCommand
+from blackjack.record.gate import TooNew
+from blackjack.record.repeats import GOES_BACK
 from blackjack_contracts.events import EVENT_MODELS
 from blackjack_contracts.fields import Json
 

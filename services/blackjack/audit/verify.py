@@ -14,17 +14,17 @@ from blackjack.audit.table import TableAudit
 from blackjack.audit.verdict import Counts, Finding, Head, LeftOut, Note, Remark, SeedUse, Verdict
 from blackjack.common.printable import printable
 from blackjack.common.wording import counted
-from blackjack.log.gate import TooNew, check_format, flaw_in
-from blackjack.log.lines import NumberedLine
-from blackjack.log.marks import is_extract_mark
-from blackjack.log.period import Period
-from blackjack.log.repeats import Repeats
-from blackjack.log.stored import as_stored
+from blackjack.record.gate import TooNew, check_format, flaw_in
+from blackjack.record.lines import NumberedLine
+from blackjack.record.marks import is_extract_mark
+from blackjack.record.period import Period
+from blackjack.record.repeats import Repeats
+from blackjack.record.stored import as_stored
 from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
 if TYPE_CHECKING:
-    from blackjack.audit.signed_log.witness import LogWitness
+    from blackjack.audit.log_check.witness import LogWitness
 
 FINDINGS_KEPT_MAX = 100  # In a Verdict. Whoever wants them all takes them as they come.
 

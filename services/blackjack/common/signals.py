@@ -65,3 +65,18 @@ def interrupt_on_any_stop() -> Callable[[], int]:
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
         signal.signal(number, interrupt)
     return lambda: came
+
+
+def end_at_any_stop() -> None:
+    """For a command that is safe to cut off. An orderly end would wait for a hung store or broker,
+    and a container's first process ignores a signal that has no handler.
+    """
+
+    def end(*_: object) -> None:
+        try:
+            os.write(2, b"Error: It was stopped before it had finished. Run it again to go on.\n")
+        finally:
+            os._exit(2)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, end)

@@ -1,5 +1,5 @@
 """The real tables inside your own event loop. See docs/integrating.md."""
 
-from blackjack.runtime.in_process import InProcess
+from blackjack.serve.runtime.in_process import InProcess
 
 __all__ = ["InProcess"]

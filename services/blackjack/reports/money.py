@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
-from blackjack.log.period import Period
-from blackjack.log.rounds import RecordedRound
+from blackjack.record.period import Period
+from blackjack.record.rounds import RecordedRound
 from blackjack_contracts.fields import Json
 
 NO_CURRENCY = "XXX"  # ISO 4217's code for none: the record has too little of the round to say.

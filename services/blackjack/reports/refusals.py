@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import orjson
 
-from blackjack.log.period import Period
-from blackjack.log.scratch import Scratch
+from blackjack.record.period import Period
+from blackjack.record.scratch import Scratch
 from blackjack.reports.money import as_currency, money_sent
 from blackjack_contracts.fields import Json
 

@@ -11,9 +11,9 @@ from itertools import groupby
 from typing import NamedTuple, TextIO
 
 from blackjack.common.amounts import major_units
-from blackjack.log.period import Period
-from blackjack.log.rounds import RecordedRound
-from blackjack.log.scratch import Scratch
+from blackjack.record.period import Period
+from blackjack.record.rounds import RecordedRound
+from blackjack.record.scratch import Scratch
 from blackjack.reports.money import meta_of
 from blackjack.reports.spreadsheet import write_csv
 from blackjack_contracts.fields import Json

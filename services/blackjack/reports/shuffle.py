@@ -1,6 +1,6 @@
 """What a round's record says of its shuffle."""
 
-from blackjack.log.rounds import RecordedRound
+from blackjack.record.rounds import RecordedRound
 from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
 

@@ -10,10 +10,10 @@ from itertools import count
 
 import orjson
 
-from blackjack.log.events import player_of
-from blackjack.log.period import Period, time_of
-from blackjack.log.rounds import RecordedRound, RoundGatherer
-from blackjack.log.scratch import Scratch
+from blackjack.record.events import player_of
+from blackjack.record.period import Period, time_of
+from blackjack.record.rounds import RecordedRound, RoundGatherer
+from blackjack.record.scratch import Scratch
 from blackjack.reports.money import (
     NO_CURRENCY,
     at_end_of,

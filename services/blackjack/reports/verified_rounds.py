@@ -11,12 +11,12 @@ from tempfile import TemporaryFile
 from blackjack.audit.alongside import verify_record
 from blackjack.audit.checks import Checks
 from blackjack.audit.verdict import Verdict
-from blackjack.log.events import read_events
-from blackjack.log.extract import Selection
-from blackjack.log.lines import NumberedLine
-from blackjack.log.repeats import Repeats
-from blackjack.log.rounds import RecordedRound, RoundGatherer
-from blackjack.log.scratch import no_room
+from blackjack.record.events import read_events
+from blackjack.record.extract import Selection
+from blackjack.record.lines import NumberedLine
+from blackjack.record.repeats import Repeats
+from blackjack.record.rounds import RecordedRound, RoundGatherer
+from blackjack.record.scratch import no_room
 
 BATCH_LINES = 1000  # Enough to be worth sending to another verifying process.
 

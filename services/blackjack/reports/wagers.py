@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from blackjack.common.amounts import major_units
-from blackjack.log.extract import Selection
-from blackjack.log.lines import NumberedLine
-from blackjack.log.repeats import Repeats
-from blackjack.log.rounds import RecordedRound, read_rounds
+from blackjack.record.extract import Selection
+from blackjack.record.lines import NumberedLine
+from blackjack.record.repeats import Repeats
+from blackjack.record.rounds import RecordedRound, read_rounds
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.fields import Json
 

@@ -10,9 +10,9 @@ from typing import get_args
 
 import pytest
 
-from blackjack.dev.manual import PUBLIC_MODULES
 from blackjack_contracts import Command, client
 from blackjack_contracts.events import EVENT_MODELS
+from tests.generate.manual import PUBLIC_MODULES
 from tests.support.tools import ROOT, clean_environment
 
 pytestmark = pytest.mark.long

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from aiokafka import AIOKafkaProducer
 
-from blackjack.dev.broker import LOOPBACK, free_port
+from blackjack.playground.local_kafka.broker import LOOPBACK, free_port
 from blackjack_contracts import Connection, DeadLetter, PlaceBet, ShowTable, partition_of
 from blackjack_contracts.client import Accepted, Client, ClientError, TimedOut
 from blackjack_contracts.client.kafka import KafkaTransport

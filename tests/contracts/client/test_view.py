@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from blackjack.runtime.keys import Keyring
-from blackjack.runtime.tables import Tables
+from blackjack.serve.runtime.keys import Keyring
+from blackjack.serve.runtime.tables import Tables
 from blackjack_contracts import parse_event
 from blackjack_contracts.client import RoundView, TableView
 from tests.support.records import play_record

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from blackjack.common.amounts import format_money
 from blackjack.common.printable import printable
 from blackjack.common.wording import card_name, counted, listed
-from blackjack.log.events import player_of
-from blackjack.log.period import Period
+from blackjack.record.events import player_of
+from blackjack.record.period import Period
 from blackjack.reports.explain.payouts import Payout, explain, percent, score
 from blackjack.reports.explain.reader import Reader
 from blackjack.reports.explain.refusals import refusal_of, refusal_text

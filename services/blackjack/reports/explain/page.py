@@ -16,16 +16,16 @@ from markupsafe import Markup
 from blackjack.common.amounts import decimals_of, unit_of
 from blackjack.common.printable import printable
 from blackjack.common.templates import page_part, template
-from blackjack.log.marks import mark_line
-from blackjack.log.period import Period
-from blackjack.log.search import Wanted, find_round
-from blackjack.log.stored import parse_line
+from blackjack.notary.signed_log.entries import SLIP_LIST_MAX
+from blackjack.record.marks import mark_line
+from blackjack.record.period import Period
+from blackjack.record.search import Wanted, find_round
+from blackjack.record.stored import parse_line
 from blackjack.reports.explain.narrator import Step
 from blackjack.reports.explain.proof import UNSTIRRED, Proof
 from blackjack.reports.explain.reader import Reader
 from blackjack.reports.explain.signed import LogCheck
 from blackjack.reports.explain.story import Story, tell
-from blackjack.transparency.entries import SLIP_LIST_MAX
 from blackjack_contracts.fields import Json, Move
 from blackjack_contracts.game.cards import Hand
 from blackjack_contracts.game.chart import chart_move

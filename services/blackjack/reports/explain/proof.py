@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from blackjack.audit.fairness import Deal
 from blackjack.audit.stated_rules import default_configs
-from blackjack.log.rounds import RecordedRound
+from blackjack.record.rounds import RecordedRound
 from blackjack.reports.explain.reader import Reader
 from blackjack.reports.shuffle import decks_in, is_stirred
 from blackjack_contracts.fields import Json

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from blackjack.common.errors import CannotRun
+from blackjack.notary.signed_log.reader import SignedLog
+from blackjack.notary.signed_log.receipts import Claim, NoReceipt, NotSignedYet, claim_of, prove
 from blackjack.reports.explain.story import Story
-from blackjack.transparency.reader import SignedLog
-from blackjack.transparency.receipts import Claim, NoReceipt, NotSignedYet, claim_of, prove
 from blackjack_contracts.receipts.notes import VerifierKey
 from blackjack_contracts.receipts.text import NotProven
 from blackjack_contracts.versions import UpgradeNeeded

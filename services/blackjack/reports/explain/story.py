@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from blackjack.audit.verdict import Verdict
 from blackjack.audit.verify import verify
-from blackjack.log.period import Period
-from blackjack.log.rounds import RecordedRound
-from blackjack.log.search import FoundRound
+from blackjack.record.period import Period
+from blackjack.record.rounds import RecordedRound
+from blackjack.record.search import FoundRound
 from blackjack.reports.explain.faults import plain_faults, record_faults
 from blackjack.reports.explain.narrator import Narrator, Step
 from blackjack.reports.explain.payouts import Payout

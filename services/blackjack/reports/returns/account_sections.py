@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from blackjack.audit.heading import clock
 from blackjack.common.amounts import format_amount, format_money, unit_of
-from blackjack.log.period import Period
-from blackjack.reports.heading import clock
+from blackjack.record.period import Period
 from blackjack.reports.returns.conclusions import JUDGEMENTS
 from blackjack.reports.returns.sections import RULES_ID_CHARS, Section, listing_note, section
 from blackjack_contracts.fields import Json

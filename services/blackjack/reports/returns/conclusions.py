@@ -1,10 +1,10 @@
 """What a report finds, in sentences."""
 
+from blackjack.audit.heading import clock
 from blackjack.common.amounts import format_money
 from blackjack.common.printable import printable
 from blackjack.common.wording import counted
-from blackjack.log.period import Period
-from blackjack.reports.heading import clock
+from blackjack.record.period import Period
 from blackjack.reports.returns.statistics import EFFECTIVE_ROUNDS_MIN
 from blackjack.reports.returns.uniformity import CARDS_MIN
 from blackjack_contracts.fields import Json

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
-from blackjack.log.marks import is_extract_mark
-from blackjack.log.period import Period
-from blackjack.log.rounds import RecordedRound, RoundGatherer
+from blackjack.record.marks import is_extract_mark
+from blackjack.record.period import Period
+from blackjack.record.rounds import RecordedRound, RoundGatherer
 from blackjack.reports.money import (
     at_end_of,
     at_start_of,

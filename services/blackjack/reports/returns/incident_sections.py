@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from itertools import starmap
 
+from blackjack.audit.heading import clock
 from blackjack.common.amounts import format_money
 from blackjack.common.wording import counted, rule_changes, rule_value
-from blackjack.log.period import Period
-from blackjack.reports.heading import clock
+from blackjack.record.period import Period
 from blackjack.reports.returns.sections import RULES_ID_CHARS, Section, listing_note, section
 from blackjack_contracts.fields import Json
 

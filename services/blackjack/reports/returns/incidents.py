@@ -1,7 +1,7 @@
 """What a regulator wants to see one by one: voids, open rounds, rule changes and halts."""
 
-from blackjack.log.period import Period
-from blackjack.log.rounds import RecordedRound
+from blackjack.record.period import Period
+from blackjack.record.rounds import RecordedRound
 from blackjack.reports.money import currency_of
 from blackjack.reports.returns.listing import Listing
 from blackjack_contracts.commands import CONTROL_TYPES

@@ -8,9 +8,9 @@ figure and the real result is the luck of the cards alone, whose mean is zero ho
 from collections import Counter
 from typing import NamedTuple
 
-from blackjack.log.rounds import RecordedRound
 from blackjack.odds.dealer import IN_A_DECK
 from blackjack.odds.hands import Holding, play_against
+from blackjack.record.rounds import RecordedRound
 from blackjack.reports.returns.bound import SideBets, growth_of
 from blackjack.reports.returns.house_edges import HOUSE_EDGES
 from blackjack.reports.shuffle import decks_in

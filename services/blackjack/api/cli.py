@@ -1,0 +1,74 @@
+"""blackjack api"""
+
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import click
+
+from blackjack.audit.cli.signed_log import key_option
+from blackjack.common.cli.flags import refuse_given
+from blackjack.common.cli.logged import LoggedCommand
+from blackjack.common.cli.settings import file_setting, setting
+from blackjack.common.errors import CannotRun
+from blackjack.common.settings import HTTP_PORT
+from blackjack.record.follower.options import follower_options
+
+if TYPE_CHECKING:
+    from blackjack.record.follower.setup import FollowerSetup
+    from blackjack_contracts.receipts.notes import VerifierKey
+
+DATABASE = "sqlite:///blackjack-api.db"
+
+
+@click.command("api", cls=LoggedCommand, short_help="Answer questions about play, over HTTP.")
+@click.option(
+    "--record", metavar="FILE", help="Follow a journal or an archive, and need no broker."
+)
+@setting(
+    "--database",
+    metavar="URL",
+    help=f"SQLite or PostgreSQL. By default {DATABASE}, or with --record a temporary file.",
+)
+@file_setting(
+    "--token-file", "Bearer tokens, one on each line. Without it, only loopback may be listened on."
+)
+@setting("--log", metavar="DIR|URL", help="The signed log, for receipts.")
+@key_option(envvar="BLACKJACK_LOG_KEY", show_envvar=True)
+@follower_options(HTTP_PORT)
+def command(
+    setup: "FollowerSetup",
+    record: str | None,
+    database: str | None,
+    token_file: Path | None,
+    log: str | None,
+    log_key: "VerifierKey | None",
+) -> None:
+    """Serve the lobby, players' histories, any bet and any round, from the events topic.
+
+    It has its reference at /.
+
+    \b
+    Examples:
+      blackjack api --record events.jsonl
+      blackjack api --database postgresql://api@db/blackjack --token-file tokens.txt
+    """
+    from blackjack.api.evidence import LogAddress
+    from blackjack.api.service import run_api
+    from blackjack.api.tokens import Tokens
+    from blackjack.common.http_server import is_loopback  # Slow to import.
+
+    if token_file is None and not is_loopback(setup.http_host):
+        raise CannotRun("--http-host is not a loopback address, so it needs --token-file too.")
+    if not log:
+        refuse_given(["log_key"], "without --log")
+    elif log_key is None:
+        raise CannotRun("--log needs --log-key: the key that 'notary keygen' printed.")
+    tokens = Tokens(token_file) if token_file else None
+    address = LogAddress(log, str(log_key)) if log else None
+    with ExitStack() as stack:
+        if record and not database:  # The next run may be of another record.
+            folder = stack.enter_context(TemporaryDirectory(prefix="blackjack-api-"))
+            database = f"sqlite:///{folder}/api.db"
+        run_api(setup, record, database or DATABASE, tokens, address)

@@ -1,0 +1,93 @@
+"""Connecting to SQLite or PostgreSQL, for one writer and many readers. No call waits for ever."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from sqlalchemy import URL, Connection, NullPool, exc
+
+from blackjack.api import late_commands, postgres, readiness, schema, sqlite
+from blackjack.api.database_url import name_of
+from blackjack.common.errors import CannotRun
+from blackjack.common.printable import printable
+from blackjack.record.follower.projection import Unavailable
+
+READERS_MAX = 8  # Connections for requests and streams. One process can keep no more busy.
+WAIT_SECONDS_MAX = 5  # For a connection, a lock or a statement. Then the database counts as away.
+PROBE_SECONDS = 0.25  # Between the checks that decide readiness.
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self.is_shared, self.name = url.get_backend_name() == "postgresql", name_of(url)
+        pool = {"max_overflow": 0, "pool_timeout": WAIT_SECONDS_MAX}
+        engine = postgres.engine if self.is_shared else sqlite.engine
+        self.writer = engine(url, WAIT_SECONDS_MAX, writes=True, poolclass=NullPool)
+        readers = partial(engine, url, WAIT_SECONDS_MAX, writes=False, **pool)
+        # The probe has a connection of its own, so that a crowd of requests is not an outage.
+        self._readers, self._prober = readers(pool_size=READERS_MAX), readers(pool_size=1)
+        self._closed = threading.Event()
+        self._outage: str | None = None
+        self._has_caught_up = False
+        self._probed: float | None = None
+
+    def prepare(self) -> None:
+        try:
+            with self.writer.begin() as connection:
+                if self.is_shared:
+                    postgres.lock_schema(connection)
+                if schema.prepare(connection) == 1:
+                    late_commands.index_stored_events(connection)
+                readiness.prepare(connection)
+        except (exc.DBAPIError, OSError) as error:
+            raise CannotRun(f"Can't use the database {self.name}: {cause_of(error)}") from None
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """For reading: every query sees the same batches."""
+        if outage := self._known_outage():  # Requests would only queue up, each to time out.
+            raise Unavailable(outage)
+        try:
+            with self._readers.begin() as connection:
+                yield connection
+        except exc.TimeoutError:
+            raise Unavailable("every connection is busy") from None
+        except exc.DBAPIError as error:
+            raise Unavailable(cause_of(error)) from None
+
+    def watch(self) -> None:
+        """Keep `why_not_ready` up to date, until it is closed."""
+        self._probed = time.monotonic()
+        threading.Thread(target=self._keep_probing, name="probe", daemon=True).start()
+
+    def why_not_ready(self) -> str | None:
+        if outage := self._known_outage():
+            return f"the database is away or locked: {outage}"
+        return None if self._has_caught_up else "the database has not caught up yet"
+
+    def close(self) -> None:
+        self._closed.set()
+        self._readers.dispose()
+
+    def _known_outage(self) -> str | None:
+        is_silent = self._probed and time.monotonic() - self._probed > WAIT_SECONDS_MAX
+        return self._outage or (f"no answer for {WAIT_SECONDS_MAX} seconds" if is_silent else None)
+
+    def _keep_probing(self) -> None:
+        while not self._closed.is_set():
+            try:
+                with self._prober.begin() as connection:
+                    self._has_caught_up = readiness.probe(connection)
+                self._probed, self._outage = time.monotonic(), None
+            except (exc.DBAPIError, OSError) as error:
+                self._outage = cause_of(error)
+            self._closed.wait(PROBE_SECONDS)
+        self._prober.dispose()
+
+
+def cause_of(error: exc.DBAPIError | OSError) -> str:
+    """The driver's first line. The rest may quote a row."""
+    cause = error.strerror if isinstance(error, OSError) else error.orig
+    return printable(str(cause).partition("\n")[0])

@@ -1,0 +1,146 @@
+"""What proves a round: its extract, its page and a player's receipt.
+
+Only the few threads that build pages and receipts ever hold a whole round, and they never wait for
+the signed log. So a crowd of requests takes bounded memory, and a log that hangs stops no page.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from blackjack.api import queries
+from blackjack.api.database import Database
+from blackjack.api.late_commands import late_lines
+from blackjack.api.problems import Refused
+from blackjack.api.rows import TableRow
+from blackjack.api.views import find_round
+from blackjack.api.workers import Busy, Workers
+from blackjack.common.logs import log_error
+from blackjack.notary.signed_log.receipts import Claim
+from blackjack.record.marks import mark_line
+from blackjack.reports.explain import signed
+from blackjack.reports.explain.page import page_of
+from blackjack.reports.explain.signed import LogCheck
+from blackjack_contracts.fields import Json
+
+ROUND_EVENTS_MAX = 250_000  # About 100 MB to hold. Only a flood of stale commands makes so many.
+BUILD_THREADS = 2  # Each holds one round. With two, one large round does not delay the small ones.
+LOG_THREADS = 8  # Each mostly waits for the log's host, for about five files in turn.
+LOG_SECONDS_MAX = 8  # With the wait for a thread. Then a page says that the log was not read.
+ANSWER_SECONDS_MAX = 45  # For a whole page or receipt. A proxy usually gives up after 60.
+CHUNK_EVENTS = 256  # An extract is sent in parts of about 100 KB, so a slow reader holds no more.
+
+
+class LogAddress(NamedTuple):
+    location: str
+    key: str  # The verifier key, which a log does not hold.
+
+
+class _StoredRound(NamedTuple):
+    table: TableRow
+    config: Json
+    first: int
+    last: int  # The seq at which the command that ended it is complete.
+
+    @property
+    def mark(self) -> bytes:
+        return mark_line(self.table.table_id, self.first, self.config)
+
+
+class Evidence:
+    def __init__(self, database: Database, log: LogAddress | None) -> None:
+        self._database, self._log = database, log
+        self._builders, self._log_readers = Workers(BUILD_THREADS), Workers(LOG_THREADS)
+        self._extractor = Workers(1)
+
+    async def page(self, round_id: str, player: str | None) -> str:
+        """With a log, the page says how the round stands in it, and holds the player's receipt."""
+        async with _in_time():
+            check = await self._check(round_id, player, self._log) if self._log else None
+            return await self._builders.run(partial(self._page, round_id, player, check))
+
+    async def receipt(self, round_id: str, player: str) -> str:
+        if self._log is None:
+            raise Refused(404, "This service has no signed log. Start it with --log and --log-key.")
+        async with _in_time():
+            check = await self._check(round_id, player, self._log)
+        if check is signed.NOT_SIGNED_YET:
+            raise Refused(409, "The round is still open, or not signed yet. Try again.")
+        if check.standing != "verified":
+            raise Refused(503, check.says)
+        if check.receipt is None:
+            raise Refused(404, "The player has no part in this round.", "player")
+        return check.receipt
+
+    async def extract(self, round_id: str, player: str | None) -> AsyncIterator[bytes]:
+        """It is refused here or not at all. A later failure breaks off the answer."""
+        async with _in_time():
+            round_ = await self._extractor.run(partial(self._find, round_id, player))
+        if player is not None:
+            advice = "An extract holds every bettor's bets. A player can have /page and /receipt."
+            raise Refused(403, advice, "player")
+        return self._chunks(round_)
+
+    async def _chunks(self, round_: _StoredRound) -> AsyncIterator[bytes]:
+        yield round_.mark + b"\n"
+        for first in range(round_.first, round_.last + 1, CHUNK_EVENTS):
+            part = round_._replace(first=first, last=min(first + CHUNK_EVENTS - 1, round_.last))
+            async with _in_time():
+                lines = await self._extractor.run(partial(self._lines, part))
+            yield b"\n".join([*lines, b""])
+
+    async def _check(self, round_id: str, player: str | None, log: LogAddress) -> LogCheck:
+        claim = await self._builders.run(partial(self._claim, round_id, player))
+        if isinstance(claim, LogCheck):
+            return claim
+        try:
+            async with asyncio.timeout(LOG_SECONDS_MAX):
+                check = await self._log_readers.run(partial(signed.check_claim, claim, *log))
+        except (TimeoutError, Busy):
+            late = TimeoutError("the signed log's host is too slow, or does not answer")
+            check = replace(signed.UNREADABLE, error=late)
+        log_error("receipt_failed", "error", check.error)
+        return check
+
+    def _claim(self, round_id: str, player: str | None) -> Claim | LogCheck:
+        round_ = self._find(round_id, player)
+        return signed.claim_to_check([round_.mark, *self._lines(round_)], player)
+
+    def _page(self, round_id: str, player: str | None, check: LogCheck | None) -> str:
+        with self._database.snapshot() as connection:
+            round_ = _stored(connection, round_id, player)
+            late = list(late_lines(connection, round_.table, round_id, player)) if player else []
+        lines = self._lines(round_) + late
+        return page_of(lines, round_.config, player, check, self._log and self._log.key)
+
+    def _find(self, round_id: str, player: str | None) -> _StoredRound:
+        with self._database.snapshot() as connection:
+            return _stored(connection, round_id, player)
+
+    def _lines(self, round_: _StoredRound) -> list[bytes]:
+        snapshot = self._database.snapshot
+        return list(queries.lines_in_steps(snapshot, round_.table, round_.first, round_.last))
+
+
+def _stored(connection: Connection, round_id: str, player: str | None) -> _StoredRound:
+    table, row = find_round(connection, round_id, player)
+    last = row.last_seq + 1 if row.last_seq else table.seq  # The next opens, or the table closes.
+    if last - row.first_seq >= ROUND_EVENTS_MAX:
+        raise Refused(422, f"The round has over {ROUND_EVENTS_MAX} events. Use: blackjack audit")
+    rules = queries.rules_at(connection, row.table_id, row.rules_seq)
+    config = {"mode": table.mode, "currency": table.currency, "rules": rules}
+    return _StoredRound(table, config, row.first_seq, last)
+
+
+@asynccontextmanager
+async def _in_time() -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(ANSWER_SECONDS_MAX):
+            yield
+    except (TimeoutError, Busy):
+        raise Refused(503, "Too many pages, receipts or extracts are waiting. Try again.") from None

@@ -1,0 +1,242 @@
+"""New events, from this process's projector or else from the database, to the open streams.
+
+Only what is committed is sent, so every replica sends the same.
+"""
+
+import asyncio
+import threading
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+import orjson
+
+from blackjack.api import queries
+from blackjack.api.database import Database
+from blackjack.api.frames import Frames, Viewpoint
+from blackjack.api.metrics import Metrics
+from blackjack.api.postgres import listen, tag_of
+from blackjack.api.problems import Refused
+from blackjack.common.logs import log, log_error
+from blackjack.record.follower.projection import Unavailable
+from blackjack_contracts.fields import Json
+from blackjack_contracts.limits import INTEGER_MAX
+
+STREAMS_MAX = 10_000  # For one process: the bettors of the largest table.
+# Unsent to one reader: some twenty rounds. The server may hold as much again from the last write.
+BACKLOG_BYTES_MAX = 131_072
+MISSED_BYTES_MAX = 65_536  # Of events read at once for one reader who is catching up.
+MISSED_READS_MAX = 2  # At once, so that live streams and requests still find threads.
+READ_EVENTS_MAX = 5000  # Of one table at once: about 2 MB.
+POLL_SECONDS = 1  # In case a notification is lost.
+KEEP_ALIVE_SECONDS = 15  # Proxies end a connection that is silent for 30 or 60.
+
+
+@dataclass(eq=False, slots=True)
+class Reader:
+    """It reads from the database until it has caught up. Then it is live: its feed gives to it."""
+
+    viewpoint: Viewpoint
+    after: int  # It wants the events after this seq.
+    is_live: bool = False
+    is_stalled: bool = False
+    waiting_bytes: int = 0  # Of a write that waits for the reader to take the one before.
+    backlog: bytearray = field(default_factory=bytearray)
+    has_news: asyncio.Event = field(default_factory=asyncio.Event)
+    is_over: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def end(self) -> None:
+        self.is_stalled |= self.waiting_bytes > 0
+        self.is_over.set()
+
+
+@dataclass(slots=True)
+class Feed:
+    seq: int  # Its live readers have been given all up to here.
+    readers: set[Reader] = field(default_factory=set)
+
+
+class Feeds:
+    def __init__(self, database: Database, metrics: Metrics) -> None:
+        self._database, self._metrics = database, metrics
+        self._feeds: dict[str, Feed] = {}
+        self._tags: dict[int, set[str]] = {}
+        self._due: set[str] = set()
+        self._is_due = asyncio.Event()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._count = 0
+        self._missed_reads = asyncio.Semaphore(MISSED_READS_MAX)
+
+    @contextmanager
+    def joined(self, table: str, seq: int, reader: Reader) -> Iterator[Feed]:
+        """`seq` is one that is stored."""
+        if self._count >= STREAMS_MAX:
+            raise Refused(503, f"This process has its {STREAMS_MAX} streams open. Try another.")
+        if table not in self._feeds:
+            self._feeds[table] = Feed(seq)
+            self._tags.setdefault(tag_of(table), set()).add(table)
+            self._mark([table])
+        feed = self._feeds[table]
+        feed.readers.add(reader)
+        self._recount(1)
+        try:
+            yield feed
+        finally:
+            self._recount(-1)
+            if reader.is_stalled:
+                self._metrics.streams_dropped.inc()
+                log.warning("stream_dropped", table=table)
+            feed.readers.remove(reader)
+            if not feed.readers:
+                del self._feeds[table]
+                self._tags[tag := tag_of(table)].remove(table)
+                if not self._tags[tag]:
+                    del self._tags[tag]
+
+    def publish(self, committed: Mapping[str, list[tuple[Json, bytes]]]) -> None:
+        """From any thread: events that have just been stored, by table."""
+        found = {
+            table: Frames([event for event, _ in events])
+            for table, events in committed.items()
+            if table in self._feeds
+        }
+        if self._loop and found:
+            self._loop.call_soon_threadsafe(self._hand_out, found)
+
+    def stop(self) -> None:
+        """From any thread: end every stream in good order, since the process is stopping."""
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._end_all)
+
+    async def run(self) -> None:
+        self._loop, is_over = asyncio.get_running_loop(), threading.Event()
+        if self._database.is_shared:
+            listening = (self._database.writer, self._tell, is_over)
+            threading.Thread(target=listen, args=listening, daemon=True).start()
+        try:
+            await asyncio.gather(self._pump(), self._poll(), self._keep_alive())
+        finally:
+            self._loop = None
+            is_over.set()
+
+    def read(self, seqs: dict[str, int]) -> dict[str, Frames]:
+        """For each table that has events after its seq, the first of them. It blocks."""
+        found = {}
+        with self._database.snapshot() as connection:
+            for id_, table in queries.table_rows(connection, seqs).items():
+                if (end := min(table.seq, seqs[id_] + READ_EVENTS_MAX)) > seqs[id_]:
+                    found[id_] = list(queries.lines_of(connection, table, seqs[id_] + 1, end))
+        return {id_: Frames(list(map(orjson.loads, lines))) for id_, lines in found.items()}
+
+    async def read_missed(self, table: str, after: int, last: int = INTEGER_MAX) -> Frames:
+        """The first few events after that seq, for one reader."""
+
+        def read() -> Frames:
+            events, size = [], 0
+            with self._database.snapshot() as connection:
+                row = queries.table_rows(connection, [table]).get(table)
+                if row is None or row.seq <= after:
+                    raise Unavailable("the database has lost events")
+                end = min(last, after + READ_EVENTS_MAX)
+                for line in queries.lines_of(connection, row, after + 1, end):
+                    events.append(orjson.loads(line))
+                    if (size := size + len(line)) >= MISSED_BYTES_MAX:
+                        break
+            return Frames(events)
+
+        async with self._missed_reads:
+            return await asyncio.to_thread(read)
+
+    async def _pump(self) -> None:
+        while await self._is_due.wait():
+            seqs = {table: self._feeds[table].seq for table in self._due if table in self._feeds}
+            self._due.clear()
+            self._is_due.clear()
+            with _outlived():
+                self._hand_out(await asyncio.to_thread(self.read, seqs))
+
+    def _hand_out(self, found: dict[str, Frames]) -> None:
+        """The projector's frames and the database's may overlap, or overtake each other."""
+        for table, frames in found.items():
+            feed = self._feeds.get(table)
+            if feed and frames.first_seq == feed.seq + 1:
+                self._give_all(feed, frames)
+            if feed and (frames.last_seq > feed.seq or frames.count == READ_EVENTS_MAX):
+                self._mark([table])
+
+    def _give_all(self, feed: Feed, frames: Frames) -> None:
+        for reader in feed.readers:
+            viewpoint = reader.viewpoint
+            if reader.is_live and (frames.for_all or viewpoint.viewer in frames.by_player):
+                before = viewpoint.seq, viewpoint.player, viewpoint.next_player
+                data = frames.data_for(viewpoint, max(reader.after, viewpoint.seq))
+                if not self._give(reader, data):
+                    viewpoint.seq, viewpoint.player, viewpoint.next_player = before
+        feed.seq = frames.last_seq
+
+    def _give(self, reader: Reader, data: bytes) -> bool:
+        """Whether there was room. If not, a reader that still reads will catch up by itself."""
+        has_room = reader.waiting_bytes + len(reader.backlog) + len(data) <= BACKLOG_BYTES_MAX
+        if has_room:
+            reader.backlog += data
+        else:
+            reader.is_live = False
+            if reader.waiting_bytes:
+                reader.end()
+        if data:
+            reader.has_news.set()
+        return has_room
+
+    async def _poll(self) -> None:
+        def stored_seqs(tables: list[str]) -> dict[str, int]:
+            with self._database.snapshot() as connection:
+                return queries.table_seqs(connection, tables)
+
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            if feeds := dict(self._feeds):
+                with _outlived():
+                    seqs = await asyncio.to_thread(stored_seqs, list(feeds))
+                    self._mark([table for table, seq in seqs.items() if seq > feeds[table].seq])
+
+    async def _keep_alive(self) -> None:
+        """A share of the streams each second, so that no event waits behind them all."""
+        while True:
+            for turn in range(KEEP_ALIVE_SECONDS):
+                await asyncio.sleep(1)
+                for feed in self._feeds.values():
+                    for reader in feed.readers:
+                        if hash(reader) % KEEP_ALIVE_SECONDS == turn:
+                            self._give(reader, b":\n\n")
+
+    def _end_all(self) -> None:
+        for feed in self._feeds.values():
+            for reader in feed.readers:
+                reader.end()
+
+    def _tell(self, tags: Collection[int]) -> None:
+        """From the listening thread: the tables with these tags have new events."""
+        if self._loop and self._feeds:
+            self._loop.call_soon_threadsafe(self._mark_tags, tags)
+
+    def _mark_tags(self, tags: Collection[int]) -> None:
+        self._mark([table for tag in tags for table in self._tags.get(tag, ())])
+
+    def _mark(self, tables: list[str]) -> None:
+        if tables:
+            self._due.update(tables)
+            self._is_due.set()
+
+    def _recount(self, change: int) -> None:
+        self._count += change
+        self._metrics.streams.set(self._count)
+
+
+@contextmanager
+def _outlived() -> Iterator[None]:
+    """The next poll tries again. The projector logs an outage."""
+    try:
+        with suppress(Unavailable):
+            yield
+    except Exception as error:
+        log_error("error_ignored", "error", error)

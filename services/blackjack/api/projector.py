@@ -1,0 +1,168 @@
+"""The one writer of the database: a batch's rows, heads and bookmarks commit together.
+
+A table's row is written only over the head that its events follow, so a projector that has lost
+its partition can repeat no event and undo none. It keeps one connection, and never replaces that
+in silence: a database that comes back may have lost commits, and its bookmarks say which.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+
+from sqlalchemy import Connection, exc, select
+
+from blackjack.api import postgres, readiness, schema
+from blackjack.api.database import Database, cause_of
+from blackjack.api.feeds import Feeds
+from blackjack.api.queries import lines_of, table_rows
+from blackjack.api.rows import Changes, TableRow, new_table
+from blackjack.api.sqlite import WalLimit
+from blackjack.api.writes import Writes
+from blackjack.common.errors import CannotRun
+from blackjack.record.events import AUDIT_ADVICE
+from blackjack.record.follower.projection import EventBatch, Projection, Unavailable
+from blackjack.record.positions import Bookmark, TableHead
+from blackjack_contracts.fields import Json
+
+_OVERTAKEN = "another projector has written these tables"
+_TABLES_MAX = 10_000  # Listed by one statement, which must end within its time limit.
+
+
+class Projector(Projection):
+    answers_queries = True
+
+    def __init__(self, database: Database, feeds: Feeds) -> None:
+        self._database, self._feeds = database, feeds
+        self._writes = Writes(database.writer.dialect)
+        self._connection: Connection | None = None
+        self._rows: dict[str, TableRow] = {}  # Read with the heads, for the batch that follows.
+        file = database.writer.url.database or ""
+        self._wal = None if database.is_shared else WalLimit(Path(file))
+
+    def heads(self, tables: Collection[str]) -> Mapping[str, TableHead]:
+        with self._transaction() as connection:
+            self._rows = table_rows(connection, tables)
+        return {id_: TableHead(row.seq, row.hash, row.time) for id_, row in self._rows.items()}
+
+    def known_seqs(self) -> Iterator[tuple[str, int]]:
+        id_, after = schema.tables.c.table_id, ""
+        query = select(id_, schema.tables.c.seq).order_by(id_).limit(_TABLES_MAX)
+        while True:
+            with self._transaction() as connection:
+                rows = [(table, seq) for table, seq in connection.execute(query.where(id_ > after))]
+            if not rows:
+                return
+            yield from rows
+            after = rows[-1][0]
+
+    def why_not_ready(self) -> str | None:
+        return self._database.why_not_ready()
+
+    def set_caught_up(self, has_caught_up: bool) -> None:
+        with self._transaction() as connection:
+            readiness.set_caught_up(connection, has_caught_up)
+
+    def can_serve(self) -> bool:
+        with self._transaction() as connection:
+            return readiness.probe(connection)
+
+    def hashes_at(self, seqs: Mapping[str, int]) -> Mapping[str, str]:
+        with self._transaction() as connection:
+            return {
+                id_: sha256(line).hexdigest()
+                for id_, row in table_rows(connection, seqs).items()
+                for line in lines_of(connection, row, seqs[id_], seqs[id_])
+            }
+
+    def bookmarks(self) -> Mapping[int, Bookmark]:
+        with self._transaction() as connection:
+            rows = connection.execute(select(schema.bookmarks))
+            return {partition: Bookmark(*bookmark) for partition, *bookmark in rows}
+
+    def share(self, partitions: int) -> Collection[int]:
+        if not self._database.is_shared:
+            return range(partitions)
+        with self._transaction() as connection:
+            return postgres.claim_partitions(connection, partitions)
+
+    def take(self, batch: EventBatch) -> None:
+        by_table: defaultdict[str, list[tuple[Json, bytes]]] = defaultdict(list)
+        for each in batch.events:
+            by_table[each[0]["table"]].append(each)
+        rows, self._rows = self._rows, {}
+        with self._transaction() as connection:
+            rows |= table_rows(connection, by_table.keys() - rows.keys())
+            changes, tables = Changes(), []
+            for id_, events in sorted(by_table.items()):  # In one order, against deadlock.
+                row = _row_before(events[0][0], rows.get(id_))
+                old = {"old_table_id": id_, "old_seq": row.seq}
+                changes.add(row, events)
+                row.seq, row.hash, row.time = batch.heads[id_]
+                tables.append(vars(row) | old)
+            self._write_tables(connection, tables, changes.relisted)
+            self._write_the_rest(connection, changes, batch.bookmarks)
+            if self._database.is_shared:
+                postgres.announce(connection, by_table)
+        self._feeds.publish(by_table)
+        if self._wal:
+            self._wal.enforce()
+
+    def finish(self) -> None:
+        self._feeds.stop()
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _write_tables(self, connection: Connection, tables: list[Json], relisted: set[str]) -> None:
+        known = [row for row in tables if row["old_seq"]]
+        written = self._writes.progress(connection, known)
+        written += self._writes.new_tables(connection, [r for r in tables if not r["old_seq"]])
+        if written != len(tables):
+            raise Unavailable(_OVERTAKEN)
+        self._writes.listings(connection, [row for row in known if row["table_id"] in relisted])
+
+    def _write_the_rest(
+        self, connection: Connection, changes: Changes, bookmarks: Mapping[int, Bookmark]
+    ) -> None:
+        writes = self._writes
+        writes.rules(connection, changes.rules)
+        writes.pieces(connection, changes.pieces)
+        writes.opened_rounds(connection, changes.opened_rounds)
+        writes.ended_rounds(connection, changes.ended_rounds)
+        writes.settlements(connection, changes.settlements)
+        writes.commands(connection, changes.commands)
+        writes.late_commands(connection, changes.late_commands)
+        moved = [each._asdict() | {"partition": n} for n, each in sorted(bookmarks.items())]
+        writes.bookmarks(connection, moved)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        try:
+            connection = self._connection or self._connect()
+            with connection.begin():
+                yield connection
+        except exc.IntegrityError as error:
+            raise CannotRun(
+                f"The record has a round or a settlement twice ({cause_of(error)}). {AUDIT_ADVICE}"
+            ) from None
+        except (exc.DBAPIError, OSError) as error:
+            self._disconnect()
+            raise Unavailable(f"{self._database.name}: {cause_of(error)}") from None
+
+    def _connect(self) -> Connection:
+        self._connection = connection = self._database.writer.connect()
+        if self._database.is_shared:
+            with connection.begin():
+                postgres.limit_silence(connection, "idle_in_transaction_session_timeout")
+        return connection
+
+
+def _row_before(first: Json, row: TableRow | None) -> TableRow:
+    if first["seq"] != (row.seq if row else 0) + 1:
+        raise Unavailable(_OVERTAKEN)
+    return row or new_table(first)

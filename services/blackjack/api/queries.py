@@ -1,0 +1,239 @@
+"""Every question that is put to the database. Each follows an index, so history doesn't slow it."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager
+from functools import partial
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import orjson
+from sqlalchemy import Connection, Row, and_, bindparam, false, func, literal, or_, select, tuple_
+
+from blackjack.api.packing import unpack
+from blackjack.api.rows import TableRow
+from blackjack.api.schema import commands, pieces, rounds, rules, settlements, tables
+from blackjack.record.follower.projection import Unavailable
+from blackjack_contracts.fields import Json, RoundEnd
+
+_IDS_MAX = 1000  # In one query: both databases limit its parameters.
+_PIECES_MAX = 32  # In one query: about 1 MB of events.
+
+
+class RoundRow(NamedTuple):
+    table_id: str
+    round: int
+    round_id: str
+    rules_seq: int
+    first_seq: int
+    last_seq: int | None
+    time: int | None
+    outcome: RoundEnd | None
+    bettors: int | None
+    dealer_total: int | None
+
+
+class Place(NamedTuple):
+    """Where a round stands among those that have ended."""
+
+    time: int
+    table_id: str
+    round: int
+
+
+_TABLES = select(tables).where(tables.c.table_id.in_(bindparam("ids", expanding=True)))
+_SEQS = _TABLES.with_only_columns(tables.c.table_id, tables.c.seq)
+_OF_TABLE = pieces.c.table_id == bindparam("table")
+_PIECE_START = select(func.max(pieces.c.first_seq)).where(
+    _OF_TABLE, pieces.c.first_seq <= bindparam("first")
+)
+_PIECES = (
+    select(pieces.c.first_seq, pieces.c.packed)
+    .where(_OF_TABLE, pieces.c.first_seq.between(bindparam("start"), bindparam("last")))
+    .order_by(pieces.c.first_seq)
+    .limit(_PIECES_MAX)
+)
+_TELLING_PIECES = _PIECES.where(~pieces.c.is_inert)
+
+
+def _in_groups(connection: Connection, query: Any, ids: Collection[str]) -> Iterator[Any]:
+    listed = list(ids)
+    for at in range(0, len(listed), _IDS_MAX):
+        yield from connection.execute(query, {"ids": listed[at : at + _IDS_MAX]}).all()
+
+
+def table_rows(connection: Connection, ids: Collection[str]) -> dict[str, TableRow]:
+    return {row[0]: TableRow(*row) for row in _in_groups(connection, _TABLES, ids)}
+
+
+def table_seqs(connection: Connection, ids: Collection[str]) -> dict[str, int]:
+    return {row[0]: row[1] for row in _in_groups(connection, _SEQS, ids)}
+
+
+def lobby_rows(
+    connection: Connection, wanted: Json, viewer: str | None, after: str, limit: int
+) -> list[TableRow]:
+    """The tables that the viewer may see. `wanted` has a `reserved`, a `mode` and a `status`."""
+
+    def matching(owner: Json) -> list[TableRow]:
+        values = owner | {name: wanted[name] for name in ("mode", "status") if wanted[name]}
+        if values.get("mode") == "live":  # There are few of these, so their index is the best.
+            values = {"mode": "live"} | values
+        query = select(tables).where(tables.c.table_id > after)
+        for place, (name, value) in enumerate(values.items()):
+            # SQLite can't tell which index is best, and uses none for an expression.
+            query = query.where((tables.c[name].concat("") if place else tables.c[name]) == value)
+        if wanted["reserved"] and not owner:
+            query = query.where(tables.c.player.concat("").is_not(None))
+        query = query.order_by(tables.c.table_id).limit(limit)
+        return [TableRow(*row) for row in connection.execute(query)]
+
+    if wanted["reserved"] is False:
+        return matching({"player": None})
+    rows = matching({"player": viewer} if viewer else {})
+    if viewer and not wanted["reserved"]:
+        rows += matching({"player": None})
+    return sorted(rows, key=attrgetter("table_id"))[:limit]
+
+
+def rules_at(connection: Connection, table: str, seq: int) -> Json:
+    query = select(rules.c.rules).where(rules.c.table_id == table, rules.c.seq == seq)
+    stated: Json = orjson.loads(connection.execute(query).scalar_one())
+    return stated
+
+
+def rules_in_force(connection: Connection, ids: Collection[str]) -> dict[str, Json]:
+    query = _SEQS.with_only_columns(tables.c.table_id, rules.c.rules).where(
+        rules.c.table_id == tables.c.table_id, rules.c.seq == tables.c.rules_seq
+    )
+    return {row[0]: orjson.loads(row[1]) for row in _in_groups(connection, query, ids)}
+
+
+def rules_of_rounds(connection: Connection, of: list[RoundRow]) -> dict[tuple[str, int], Json]:
+    """By the `table_id` and the `rules_seq` of these rounds."""
+    seqs: dict[str, set[int]] = {}
+    for row in of:
+        seqs.setdefault(row.table_id, set()).add(row.rules_seq)
+    named = [and_(rules.c.table_id == id_, rules.c.seq.in_(each)) for id_, each in seqs.items()]
+    rows = connection.execute(select(rules).where(or_(*named))) if named else ()
+    return {(id_, seq): orjson.loads(stated) for id_, seq, stated in rows}
+
+
+def reservation_at(
+    connection: Connection, table: TableRow, seq: int
+) -> tuple[str | None, str | None]:
+    """The table's `player` and `next_player`, as they were just after the event `seq`."""
+    if seq >= table.seq or table.next_rules_seq == 1:  # Then they have not changed since.
+        return table.player, table.next_player
+    id_ = table.table_id
+    stated = select(func.max(rules.c.seq)).where(rules.c.table_id == id_, rules.c.seq <= seq)
+    next_player = rules_at(connection, id_, connection.scalar(stated) or 1).get("player")
+    round_at = partial(round_by_number, connection, id_)
+    number = bisect_right(range(1, table.round + 1), seq, key=lambda n: round_at(n).first_seq)
+    if number and ((row := round_at(number)).last_seq or table.seq + 1) > seq:
+        return rules_at(connection, id_, row.rules_seq).get("player"), next_player
+    return next_player, next_player
+
+
+def latest_rounds(connection: Connection, of: list[TableRow], count: int) -> list[RoundRow]:
+    """So many of each table, the newest first. That one may be open."""
+    # For a join, PostgreSQL would read all of each table's rounds.
+    ranges = [
+        and_(rounds.c.table_id == t.table_id, rounds.c.round.between(t.round + 1 - count, t.round))
+        for t in of
+    ]
+    query = select(rounds).where(or_(false(), *ranges)).order_by(rounds.c.round.desc())
+    return [RoundRow(*row) for row in connection.execute(query)]
+
+
+def round_by_id(connection: Connection, round_id: str) -> RoundRow | None:
+    rows = connection.execute(select(rounds).where(rounds.c.round_id == round_id))
+    return min((RoundRow(*row) for row in rows), default=None)
+
+
+def round_by_number(connection: Connection, table: str, number: int) -> RoundRow:
+    query = select(rounds).where(rounds.c.table_id == table, rounds.c.round == number)
+    return RoundRow(*connection.execute(query).one())
+
+
+def ended_rounds(
+    connection: Connection, player: str | None, table: str | None, before: Place | None, limit: int
+) -> list[Row[Any]]:
+    """The newest first, and for a player with their settlement."""
+    query, listed = select(rounds).where(rounds.c.time.is_not(None)), rounds.c
+    if player:
+        listed = settlements.c
+        same_round = and_(listed.table_id == rounds.c.table_id, listed.round == rounds.c.round)
+        query = (
+            select(rounds, listed.currency, listed.staked, listed.payout)
+            .join_from(settlements, rounds, same_round)
+            .where(listed.player == player, rounds.c.last_seq.is_not(None))
+        )
+    order = [listed.round] if table else [listed.time, listed.table_id, listed.round]
+    if table:
+        query = query.where(listed.table_id == table)
+    if before:
+        values = [literal(getattr(before, column.name), column.type) for column in order]
+        query = query.where(tuple_(*order) < tuple_(*values))
+    return list(connection.execute(query.order_by(*[each.desc() for each in order]).limit(limit)))
+
+
+def answer_seq(connection: Connection, table: str, command: str) -> int | None:
+    named = commands.c.table_id == table, commands.c.command_id == command
+    seq: int | None = connection.scalar(select(commands.c.seq).where(*named))
+    return seq
+
+
+def lines_of(connection: Connection, table: TableRow, first: int, last: int) -> Iterator[bytes]:
+    """The events from seq `first` to `last`. For more than a few, use `lines_in_steps`."""
+    return _lines(partial(_pieces, connection, _PIECES, table), table, first, last)
+
+
+def lines_in_steps(
+    snapshot: Callable[[], AbstractContextManager[Connection]],
+    table: TableRow,
+    first: int,
+    last: int,
+    *,
+    floods: bool = True,
+) -> Iterator[bytes]:
+    """The same, but it holds a connection only while it fetches, and never while it unpacks.
+
+    Long reads would use up the connections, and keep SQLite from emptying its write-ahead log.
+    Pieces never change, so a later snapshot has all that `table` names. Without `floods`, inert
+    events may be left out.
+    """
+
+    def fetch(start: int | None, first: int, last: int) -> list[Any]:
+        with snapshot() as connection:
+            if table_seqs(connection, [table.table_id]).get(table.table_id, 0) < table.seq:
+                raise Unavailable("the database has lost events")
+            query = _PIECES if floods else _TELLING_PIECES
+            return _pieces(connection, query, table, start, first, last)
+
+    return _lines(fetch, table, first, last)
+
+
+def _pieces(
+    connection: Connection, query: Any, table: TableRow, start: int | None, first: int, last: int
+) -> list[Any]:
+    wanted = {"table": table.table_id, "first": first, "last": last}
+    start = start or connection.execute(_PIECE_START, wanted).scalar_one()
+    return list(connection.execute(query, wanted | {"start": start}))
+
+
+def _lines(
+    fetch: Callable[[int | None, int, int], list[Any]], table: TableRow, first: int, last: int
+) -> Iterator[bytes]:
+    start, is_packed = None, first <= table.packed_seq
+    while is_packed:
+        found = fetch(start, first, min(last, table.packed_seq))
+        for seq, packed in found:
+            yield from _between(unpack(packed), seq, first, last)
+            start = seq + 1
+        is_packed = len(found) == _PIECES_MAX
+    yield from _between(table.tail.split(b"\n")[:-1], table.packed_seq + 1, first, last)
+
+
+def _between(lines: list[bytes], seq: int, first: int, last: int) -> list[bytes]:
+    return lines[max(first - seq, 0) : max(last + 1 - seq, 0)]

@@ -1,0 +1,76 @@
+"""The OpenAPI document, and the same as one page with no script and nothing to fetch."""
+
+import re
+
+from fastapi import FastAPI
+from markupsafe import Markup, escape
+
+from blackjack.api.answers import Problem
+from blackjack.api.problems import MEDIA_TYPE
+from blackjack.common.templates import template
+from blackjack_contracts.fields import Json
+
+_ABOUT = (
+    "The lobby, any player's history, any bet and any round. Money is in minor units. "
+    "With `player`, every answer is fit to hand to that player. "
+    "Without it, `/v1/commands` and a round's `/events` show every bettor's money."
+)
+_SCHEMAS = "#/components/schemas/"
+
+
+def openapi_document(app: FastAPI, *, needs_token: bool) -> Json:
+    document = app.openapi()
+    document["info"]["description"] = _ABOUT
+    schemas = document["components"]["schemas"]
+    del schemas["HTTPValidationError"], schemas["ValidationError"]  # FastAPI's, which we replace.
+    schemas["Problem"] = Problem.model_json_schema()
+    content = {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}Problem"}}}
+    for path in document["paths"].values():
+        responses = path["get"]["responses"]
+        del responses["422"]
+        responses["4XX"] = {"description": "The request is refused.", "content": content}
+        responses["503"] = {"description": "Try again soon.", "content": content}
+        for parameter in path["get"]["parameters"]:  # One may be absent, but never null.
+            parameter["schema"] |= parameter["schema"].pop("anyOf", [{}])[0]
+    if needs_token:
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}]
+    _widen_integers(document)
+    return document
+
+
+def _widen_integers(node: object) -> None:
+    """A generated client takes an integer for 32 bits, which hold neither a time nor all stakes."""
+    if isinstance(node, dict):
+        if node.get("type") == "integer":
+            node["format"] = "int64"
+            for bound in node.keys() & {"minimum", "maximum"}:  # FastAPI makes floats of them.
+                node[bound] = int(node[bound])
+        node = list(node.values())
+    if isinstance(node, list):
+        for each in node:
+            _widen_integers(each)
+
+
+def reference_page(document: Json) -> str:
+    return template(__package__, "reference.html", prose=_prose, kind=_kind).render(document)
+
+
+def _prose(text: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _kind(schema: Json) -> Markup:
+    if name := schema.get("$ref", "").removeprefix(_SCHEMAS):
+        return Markup('<a href="#{0}">{0}</a>').format(name)
+    if "anyOf" in schema:
+        return Markup(" or ").join(map(_kind, schema["anyOf"]))
+    if "enum" in schema:
+        return escape(" | ".join(schema["enum"]))
+    if "items" in schema:
+        return "list of " + _kind(schema["items"])
+    if isinstance(values := schema.get("additionalProperties"), dict):
+        return "map to " + _kind(values)
+    if "default" in schema and "maximum" in schema:
+        return escape("{minimum:.0f} to {maximum:.0f}, by default {default}".format(**schema))
+    return escape(schema.get("type", "any"))

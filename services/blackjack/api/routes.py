@@ -1,0 +1,175 @@
+"""The routes under /v1. A route that is not async runs on a thread, since the database blocks."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Header, Path, Query, Request
+from fastapi.responses import Response
+from pydantic import BeforeValidator
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from blackjack.api import answers, paging, queries, views
+from blackjack.api.commands import command_state
+from blackjack.api.folds import Folds
+from blackjack.api.frames import Viewpoint
+from blackjack.api.parameters import Backed, RoundId, Viewer, refuse_unknown_parameters
+from blackjack.api.streams import EventStream
+from blackjack_contracts.fields import Mode, Name, TableStatus, Whole
+
+
+class _AnyText(PathConvertor):
+    regex = r"[\s\S]+"  # Starlette's own stops at a line feed.
+
+
+register_url_convertor("id", _AnyText())
+
+
+async def _folds(request: Request) -> Any:
+    return request.app.state.folds
+
+
+_Folds = Annotated[Folds, Depends(_folds)]
+_TableInPath = Annotated[Name, Path(description="The table's id, percent-encoded.")]
+_Table = Annotated[Name, Query(description="The table's id.")]
+_After = Annotated[Whole | None, Query(description="Begin after this `seq`.")]
+_LastIdHeader = Annotated[
+    Whole | None, Header(alias="Last-Event-ID", description="The same. It outranks the others.")
+]
+_LastId = Annotated[
+    Whole | None,
+    BeforeValidator(lambda given: given or None),  # Polyfills send it empty at first.
+    Query(alias="lastEventId", description="The same, as polyfills send it. It outranks `after`."),
+]
+_Limit = Annotated[int, Query(ge=1, le=paging.PAGE_ROWS_MAX, description="The most on a page.")]
+_Cursor = Annotated[
+    str | None, Query(max_length=paging.CURSOR_CHARS_MAX, description="As `next_cursor` gives it.")
+]
+
+_FRAME = {
+    "schema": {
+        "type": "object",
+        "properties": {"id": {"type": "string"}, "data": {"type": "string"}},
+    }
+}
+_STREAM: dict[str, Any] = {
+    "response_class": EventStream,
+    "status_code": 200,
+    "openapi_extra": {"responses": {"200": {"content": {EventStream.media_type: _FRAME}}}},
+}
+
+
+router = APIRouter(dependencies=[Depends(refuse_unknown_parameters)])
+
+
+@router.get("/v1/tables", summary="The lobby")
+def lobby(
+    backing: Backed,
+    request: Request,
+    status: Annotated[TableStatus | None, Query(description="Only such tables.")] = None,
+    mode: Annotated[Mode | None, Query(description="Only tables of this game.")] = None,
+    player: Annotated[
+        Name | None, Query(description="Leave out those reserved for others.")
+    ] = None,
+    reserved: Annotated[
+        bool | None, Query(description="Only reserved ones, or only shared.")
+    ] = None,
+    limit: _Limit = paging.PAGE_ROWS,
+    cursor: _Cursor = None,
+) -> answers.Lobby:
+    """Each table's status, limits, open round and latest results."""
+    after = "" if cursor is None else paging.key_in(cursor, paging.TABLE_KEY)
+    wanted = {"reserved": reserved, "mode": mode, "status": status}
+    with backing.database.snapshot() as connection:
+        rows = queries.lobby_rows(connection, wanted, player, after, limit + 1)
+        tables = views.listings(connection, rows[:limit], player)
+    last = tables[-1].table if len(rows) > limit else None
+    return answers.Lobby(tables=tables, **paging.next_page(request, last))
+
+
+@router.get("/v1/screen", summary="One table, for a screen that reconnects")
+def table_screen(
+    backing: Backed, folds: _Folds, table: _Table, player: Viewer = None
+) -> answers.Screen:
+    """The open round and the last one. Stream from its `seq`, and nothing is missed."""
+    return views.screen(backing.database, folds, table, player)
+
+
+@router.get("/v1/tables/{table:id}", summary="The same screen, with the id in the path")
+def screen(
+    backing: Backed, folds: _Folds, table: _TableInPath, player: Viewer = None
+) -> answers.Screen:
+    """A browser or a proxy may rewrite an id that holds slashes or dots, so prefer `/v1/screen`."""
+    return table_screen(backing, folds, table, player)
+
+
+@router.get("/v1/stream", summary="A table's events, as they happen", **_STREAM)
+def table_stream(
+    backing: Backed,
+    table: _Table,
+    player: Viewer = None,
+    after: _After = None,
+    last_id: _LastId = None,
+    last_id_header: _LastIdHeader = None,
+) -> Response:
+    """Server-sent events, with `seq` as the id and one event's JSON as the data.
+
+    Other bettors' events are left out, so ids may skip. With no place given it begins now. A
+    reader whose place is past the table's end gets an event named `restart`, and the stream ends.
+    """
+    start = next((seq for seq in (last_id_header, last_id, after) if seq is not None), None)
+    with backing.database.snapshot() as connection:
+        row = views.find_table(connection, table, player)
+        seq = row.seq if start is None else min(start, row.seq)
+        reservation = queries.reservation_at(connection, row, seq) if player else ()
+    return EventStream(backing.feeds, table, row.seq, Viewpoint(player, seq, *reservation), start)
+
+
+@router.get("/v1/streams/{table:id}", summary="The same stream, with the id in the path", **_STREAM)
+def stream(
+    backing: Backed,
+    table: _TableInPath,
+    player: Viewer = None,
+    after: _After = None,
+    last_id: _LastId = None,
+    last_id_header: _LastIdHeader = None,
+) -> Response:
+    """A browser or a proxy may rewrite an id that holds slashes or dots, so prefer `/v1/stream`."""
+    return table_stream(backing, table, player, after, last_id, last_id_header)
+
+
+@router.get("/v1/commands", summary="What became of a command")
+def command(
+    backing: Backed,
+    folds: _Folds,
+    table: Annotated[Name, Query(description="The table that it was sent to.")],
+    id_: Annotated[Name, Query(alias="id", description="The command's id.")],
+    player: Annotated[Name | None, Query(description="Others' commands are `unknown`.")] = None,
+) -> answers.CommandState:
+    """Without `player` it finds anybody's command, as a wallet or support needs."""
+    return command_state(backing.database, folds, table, id_, player)
+
+
+@router.get("/v1/rounds", summary="Rounds that have ended")
+def history(
+    backing: Backed,
+    request: Request,
+    player: Annotated[Name | None, Query(description="Only theirs, with their money.")] = None,
+    table: Annotated[Name | None, Query(description="Only this table's.")] = None,
+    limit: _Limit = paging.PAGE_ROWS,
+    cursor: _Cursor = None,
+) -> answers.History:
+    """The newest first. A round is a player's if it settled a bet of theirs, as a void does too."""
+    before = None if cursor is None else queries.Place(*paging.key_in(cursor, paging.ROUND_KEY))
+    with backing.database.snapshot() as connection:
+        rows = queries.ended_rounds(connection, player, table, before, limit + 1)
+    rounds, last = [views.result_of(row) for row in rows[:limit]], None
+    if len(rows) > limit:
+        last = (rounds[-1].time, rounds[-1].table, rounds[-1].round)
+    return answers.History(rounds=rounds, **paging.next_page(request, last))
+
+
+@router.get("/v1/rounds/{round_id}", summary="One round")
+def one_round(
+    backing: Backed, folds: _Folds, round_id: RoundId, player: Viewer = None
+) -> answers.Round:
+    """Its cards, the player's own money, and once it has ended, the proof of its shuffle."""
+    return views.one_round(backing.database, folds, round_id, player)

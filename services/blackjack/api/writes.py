@@ -1,0 +1,78 @@
+"""The projector's statements. Each is compiled once, and takes its rows straight to the driver."""
+
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import Any
+
+from sqlalchemy import Connection, Dialect, Table, and_, bindparam
+from sqlalchemy.dialects import postgresql, sqlite
+
+from blackjack.api import schema
+from blackjack_contracts.fields import Json
+
+_LISTING = "status status_after_halt player next_player rules_seq next_rules_seq"
+_PROGRESS = "seq hash time changed_seq round bettors dealer_total packed_seq tail"
+
+
+class BulkWrite:
+    """SQLAlchemy's own handling of each row would cost more than SQLite's."""
+
+    def __init__(self, statement: Any, dialect: Dialect) -> None:
+        compiled = statement.compile(dialect=dialect)
+        names = compiled.positiontup
+        self._sql, self._values_of = compiled.string, itemgetter(*names)
+        self._ids = [
+            n for n, name in enumerate(names) if type(compiled.binds[name].type) is schema.Id
+        ]
+
+    def __call__(self, connection: Connection, rows: Iterable[Json]) -> int:
+        """How many rows it wrote."""
+        values = [list(self._values_of(row)) for row in rows]
+        for place in self._ids:
+            for row in values:
+                row[place] = row[place] and row[place].encode()
+        if not values:
+            return 0
+        return connection.exec_driver_sql(self._sql, list(map(tuple, values))).rowcount
+
+
+class Writes:
+    def __init__(self, dialect: Dialect) -> None:
+        insert: Any = postgresql.insert if dialect.name == "postgresql" else sqlite.insert
+
+        def bulk(statement: Any) -> BulkWrite:
+            return BulkWrite(statement, dialect)
+
+        def upsert(table: Table, only_if_more: str | None = None) -> BulkWrite:
+            new = (statement := insert(table)).excluded
+            return bulk(
+                statement.on_conflict_do_update(
+                    index_elements=table.primary_key,
+                    set_={each.name: new[each.name] for each in table.c if not each.primary_key},
+                    where=new[only_if_more] > table.c[only_if_more] if only_if_more else None,
+                )
+            )
+
+        opening = _values(schema.rounds, "table_id round round_id rules_seq first_seq")
+        ending = "last_seq time outcome bettors dealer_total"
+        self.new_tables = bulk(insert(schema.tables).on_conflict_do_nothing())
+        self.progress = bulk(_update(schema.tables, _PROGRESS, where="table_id seq"))
+        self.listings = bulk(_update(schema.tables, _LISTING, where="table_id"))
+        self.rules = bulk(insert(schema.rules))
+        self.pieces = bulk(insert(schema.pieces))
+        self.opened_rounds = bulk(insert(schema.rounds).values(opening))
+        self.ended_rounds = bulk(_update(schema.rounds, ending, where="table_id round"))
+        self.settlements = bulk(insert(schema.settlements))
+        self.commands = upsert(schema.commands, only_if_more="weight")
+        self.late_commands = bulk(insert(schema.late_commands))
+        self.bookmarks = upsert(schema.bookmarks)
+
+
+def _values(table: Table, names: str) -> Json:
+    return {name: bindparam(name, type_=table.c[name].type) for name in names.split()}
+
+
+def _update(table: Table, names: str, where: str) -> Any:
+    """A row gives each column of `where` as old_NAME."""
+    matches = [table.c[name] == bindparam(f"old_{name}") for name in where.split()]
+    return table.update().where(and_(*matches)).values(_values(table, names))

@@ -1,0 +1,1 @@
+"""The commands `archive write`, `archive restore` and `archive trim`."""

@@ -1,0 +1,128 @@
+"""What a restore takes from a record: whole commands, each event once, as it was stored."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+from hashlib import sha256
+
+from blackjack.common.errors import CannotRun
+from blackjack.common.printable import printable
+from blackjack.record.commands import CommandGatherer, RecordedCommand
+from blackjack.record.continuity import Continuity
+from blackjack.record.events import AUDIT_ADVICE, not_an_event
+from blackjack.record.gate import flaw_in
+from blackjack.record.lines import NumberedLine
+from blackjack.record.marks import is_extract_mark
+from blackjack.record.positions import TableHead
+from blackjack.record.stored import as_stored
+from blackjack.serve.runtime.partition import Partition, PartitionConfig
+from blackjack_contracts.fields import Json
+from blackjack_contracts.topics import partition_of
+
+Reading = Callable[[], Iterable[NumberedLine]]  # The record from its start, each time.
+
+
+@dataclass
+class LeftOut:
+    repeats: int = 0
+    unfinished: list[RecordedCommand] = field(default_factory=list)
+    torn_line: int | None = None  # The number of a last line that is only the start of an event.
+
+
+def whole_commands(read: Reading, left_out: LeftOut) -> Iterator[RecordedCommand]:
+    """Raises at a gap, a fork or damage anywhere but at the very end."""
+    known, gatherers = Continuity(), defaultdict[str, CommandGatherer](CommandGatherer)
+    for event, line in _events(read(), left_out):
+        if not known.is_new(event, line):
+            left_out.repeats += 1
+            continue
+        for command in gatherers[event["table"]].take(event, line):
+            if not command.is_whole:
+                raise _unplayable(command.events[-1], "its command has no end")
+            del gatherers[event["table"]]
+            yield command
+    left_out.unfinished += [each for gatherer in gatherers.values() for each in gatherer.flush()]
+    known.prove(partial(_first_hashes, read))
+
+
+def _first_hashes(read: Reading, seqs: dict[str, int]) -> dict[str, str]:
+    """What seems a repeat of a much earlier event may be the end of a shorter fork."""
+    hashes: dict[str, str] = {}
+    for event, line in _events(read(), LeftOut()):
+        if seqs.get(event["table"]) == event["seq"]:
+            hashes.setdefault(event["table"], sha256(line).hexdigest())
+    return hashes
+
+
+def _events(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator[tuple[Json, bytes]]:
+    torn: CannotRun | None = None
+    for number, found in lines:
+        if torn:
+            raise torn
+        try:
+            event, line = as_stored(found)
+        except ValueError as error:
+            torn, left_out.torn_line = not_an_event(number, found, str(error)), number
+            if number == 1 or not _is_cut_short(found):
+                raise torn from None
+            continue
+        if is_extract_mark(event):
+            raise CannotRun(
+                f"The record is an extract: at line {number} it leaves history out. "
+                "A restore needs every table from its first event."
+            )
+        if flaw := flaw_in(event, for_state=True):
+            raise not_an_event(number, found, flaw)
+        yield event, line
+
+
+def _is_cut_short(line: bytes) -> bool:
+    """It begins an object, and does not finish it."""
+    try:
+        json.JSONDecoder().raw_decode(line.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return line.startswith(b"{")
+    return False
+
+
+def _unplayable(event: Json, why: str) -> CannotRun:
+    return CannotRun(
+        f"The table {event['table']!r} can't be restored at seq {event['seq']}: {why}. "
+        f"{AUDIT_ADVICE}"
+    )
+
+
+class Survey:
+    """The first reading, which writes nothing: the record's tables, as the service will have them.
+
+    `present` is what the topic holds already, from a run that crashed. The record must have it too.
+    """
+
+    def __init__(
+        self,
+        read: Reading,
+        config: PartitionConfig,
+        present: Mapping[str, TableHead],
+    ) -> None:
+        self.partitions = [Partition(number, config) for number in range(config.partitions)]
+        self.home_of = cache(partial(partition_of, partitions=config.partitions))
+        self.heads: dict[str, TableHead] = {}
+        self.left_out = LeftOut()
+        self.unmatched = set(present)
+        for command in whole_commands(read, self.left_out):
+            table, last = command.events[0]["table"], command.events[-1]
+            self._fold(self.partitions[self.home_of(table)], command)
+            head = TableHead(last["seq"], sha256(command.lines[-1]).hexdigest(), last["time"])
+            self.heads[table] = head
+            if present.get(table) == head:
+                self.unmatched.remove(table)
+
+    @staticmethod
+    def _fold(partition: Partition, command: RecordedCommand) -> None:
+        for event, line in zip(*command, strict=True):
+            try:
+                partition.tables.fold(event, line)
+            except Exception as error:
+                raise _unplayable(event, printable(repr(error))) from None

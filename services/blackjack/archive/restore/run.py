@@ -1,0 +1,163 @@
+"""The restore's steps. Until the last one no service will serve the topics, so a crash at any
+moment leaves the same command to run again.
+
+Lost events may have shown the seed of any open round, so each is voided. The voids wait in the
+control topic, which the service reads to its end before any play. Each has a random id, which goes
+into the next round's seed: so that is none that was shown, even after two restores of one copy.
+"""
+
+import asyncio
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import NamedTuple
+
+from aiokafka import TopicPartition
+from aiokafka.errors import ProducerFenced
+from aiokafka.structs import OffsetAndMetadata
+
+from blackjack.archive.restore.record import LeftOut, Reading, Survey, whole_commands
+from blackjack.archive.restore.target import FRESH_ADVICE, Target
+from blackjack.archive.restore.writer import NewRecord, RestoreWriter, restore_writer
+from blackjack.common.errors import CannotRun
+from blackjack.common.event_loop import run_on_kafka
+from blackjack.serve.checkpoint import Checkpoint, EventsEnd, stamped
+from blackjack.serve.runtime import snapshot
+from blackjack.serve.runtime.partition import BATCH_RECORDS_MAX, Partition, PartitionConfig
+from blackjack.serve.topics import COUNT_HEADER, check_topics
+from blackjack_contracts import Connection, VoidRound
+from blackjack_contracts._kafka.cluster import Cluster, Offsets
+from blackjack_contracts.client.sending import new_id
+
+VOID_REASON = "restored after events may have been lost"
+
+
+class Outcome(NamedTuple):
+    events: int
+    tables: int
+    partitions: int
+    were_there: int  # Events that an earlier run had written.
+    left_out: LeftOut
+    voids: int
+
+
+def restore_topics(connection: Connection, read: Reading, *, nothing_lost: bool) -> Outcome:
+    target = run_on_kafka(connection, _look(connection))
+    config = PartitionConfig.for_reading(connection.topics, len(target.events))
+    survey = Survey(read, config, target.known.heads)
+    _check(survey, nothing_lost)
+    were_there = sum(head.seq for head in target.known.heads.values())
+    voids = run_on_kafka(connection, _fill(connection, target, survey, read, nothing_lost))
+    events = sum(head.seq for head in survey.heads.values())
+    return Outcome(events, len(survey.heads), config.partitions, were_there, survey.left_out, voids)
+
+
+async def _look(connection: Connection) -> Target:
+    async with Cluster(connection) as cluster:
+        target = Target(connection.topics, await check_topics(cluster))
+        await target.read_on(cluster)
+    return target
+
+
+def _check(survey: Survey, nothing_lost: bool) -> None:
+    if not survey.heads:
+        raise CannotRun("The record holds no whole command, so there is nothing to restore.")
+    if survey.unmatched:
+        raise CannotRun(
+            f"The topics are in use: an earlier restore gave the table {min(survey.unmatched)!r} "
+            f"events that this record lacks. {FRESH_ADVICE}"
+        )
+    if nothing_lost and (survey.left_out.unfinished or survey.left_out.torn_line):
+        raise CannotRun(
+            "The record ends inside a command, so events were lost. "
+            "Restore from a fuller one, or leave out --nothing-lost."
+        )
+
+
+async def _fill(
+    connection: Connection, target: Target, survey: Survey, read: Reading, nothing_lost: bool
+) -> int:
+    """Returns the number of voids."""
+    try:
+        async with Cluster(connection) as cluster:
+            # 1. Shut out the service, and then any earlier run.
+            await target.claim(cluster)
+            async with restore_writer(cluster) as writer:
+                await writer.end_hanging(target.events, commit=False)
+                await target.claim(cluster)  # That run may have written on, or even finished.
+                # 2. The events, and a snapshot of each partition.
+                await _write_events(writer, target, survey, read)
+                for place, partition in zip(target.events, survey.partitions, strict=True):
+                    await writer.commit(_snapshot(partition, target.ends[place]))
+                # 3. The voids. Commands that wait are skipped: they may have had their answers.
+                offsets = await cluster.ends(target.inputs, committed=False)
+                voids = [] if nothing_lost else [v for p in survey.partitions for v in _voids(p)]
+                for start in range(0, len(voids), BATCH_RECORDS_MAX):
+                    await writer.commit(voids[start : start + BATCH_RECORDS_MAX])
+                await writer.end_hanging({*target.events, *(v.place for v in voids)}, commit=True)
+                # 4. The offsets, which let the service in.
+                await writer.set_offsets(_stamps(target, offsets))
+    except ProducerFenced:
+        raise CannotRun("Another 'blackjack archive restore' has taken over.") from None
+    return len(voids)
+
+
+async def _write_events(
+    writer: RestoreWriter, target: Target, survey: Survey, read: Reading
+) -> None:
+    commands = _missing_commands(target, survey, read)
+
+    def next_batch() -> list[NewRecord]:
+        batch: list[NewRecord] = []
+        while len(batch) < BATCH_RECORDS_MAX and (command := next(commands, None)):
+            batch += command
+        return batch
+
+    while batch := await asyncio.to_thread(next_batch):  # The loop must keep its connections.
+        last = {record.place: record.value for record in batch}
+        for place, end in (await writer.commit(batch)).items():
+            target.ends[place] = EventsEnd(end, sha256(last[place]).hexdigest())
+    if target.known.heads != survey.heads:
+        raise CannotRun("The record or the topics changed during the restore. Run it again.")
+
+
+def _missing_commands(target: Target, survey: Survey, read: Reading) -> Iterator[list[NewRecord]]:
+    """Of those that were surveyed. An archive may have grown since."""
+    counted = [(COUNT_HEADER, b"%d" % len(target.events))]
+    for events, stored in whole_commands(read, LeftOut()):
+        table, seq = events[0]["table"], events[0]["seq"]
+        there, wanted = target.known.heads.get(table), survey.heads.get(table)
+        if wanted and (there.seq if there else 0) < seq <= wanted.seq:
+            place, key = target.events[survey.home_of(table)], table.encode()
+            yield [
+                NewRecord(place, key, line, counted if "command" in event else ())
+                for event, line in zip(events, stored, strict=True)
+                if target.known.is_new(event, line)
+            ]
+
+
+def _snapshot(partition: Partition, end: EventsEnd) -> list[NewRecord]:
+    place = TopicPartition(partition.config.topics.snapshots, partition.number)
+    parts = snapshot.encode(partition.tables.by_id.texts(), end.offset)
+    return [NewRecord(place, snapshot.key_of(index), part) for index, part in enumerate(parts)]
+
+
+def _voids(partition: Partition) -> Iterator[NewRecord]:
+    place = TopicPartition(partition.config.topics.control, partition.number)
+    for name, table in partition.tables.by_id.items():
+        if table.round:
+            void = VoidRound(
+                id=new_id(),
+                table=name,
+                round_id=table.round.id,
+                reason=VOID_REASON,
+                by="archive restore",
+            )
+            yield NewRecord(place, name.encode(), void.to_json())
+
+
+def _stamps(target: Target, offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
+    stamps: dict[TopicPartition, OffsetAndMetadata] = {}
+    for place, offset in offsets.items():
+        checkpoint = Checkpoint(target.ends[target.events[place.partition]], {place: offset})
+        stamps |= stamped(checkpoint, checkpoint, restored=True)
+    return stamps

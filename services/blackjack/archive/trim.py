@@ -1,0 +1,163 @@
+"""`archive trim`: deleting from Kafka the older events that the archive is shown to hold.
+
+Each partition keeps the events by which something proves its place: the archive's last, the
+snapshot's last, and the one that the input offsets were committed with. It also still begins with
+an event that bears the partition count. Nothing is deleted until all of it has been compared.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import NamedTuple
+
+import orjson
+from aiokafka import TopicPartition
+
+from blackjack.common.errors import CannotRun
+from blackjack.common.storage import shown
+from blackjack.record.archive.reader import Archive
+from blackjack.record.continuity import has_a_place
+from blackjack.record.events import NotAnEvent
+from blackjack.record.period import Period
+from blackjack.record.progress import Progress
+from blackjack.record.stored import parse_line
+from blackjack.record.topic import event_partitions, resuming_offsets
+from blackjack.serve.checkpoint import stamp_of
+from blackjack.serve.input_offsets import DAMAGED_ADVICE, committed_offsets
+from blackjack.serve.recovery import snapshot_offset
+from blackjack.serve.runtime.partition import PartitionConfig
+from blackjack.serve.topics import COUNT_HEADER
+from blackjack_contracts import Connection
+from blackjack_contracts._kafka.batches import Record, Undecodable
+from blackjack_contracts._kafka.cluster import Cluster
+from blackjack_contracts.fields import Json
+from blackjack_contracts.limits import INTEGER_MAX
+
+
+class Cut(NamedTuple):
+    place: TopicPartition
+    offset: int  # Of the first event that stays.
+    events: int  # How many go.
+    held_back: str | None  # Why older events stay too, if any do.
+
+
+@dataclass(slots=True)
+class _Run:
+    """A table's events that are to go, with a running hash of their bytes on either side."""
+
+    first: int
+    last: int = 0
+    in_kafka: bytes = b""
+    in_the_archive: bytes = b""
+
+
+@dataclass
+class _ToDelete:
+    runs: dict[str, _Run] = field(default_factory=dict)
+    earliest: int = INTEGER_MAX
+
+    def add(self, event: Json, line: bytes) -> None:
+        if (run := self.runs.get(event["table"])) is None:
+            run = self.runs[event["table"]] = _Run(event["seq"])
+        run.last, run.in_kafka = event["seq"], sha256(run.in_kafka + line).digest()
+        self.earliest = min(self.earliest, event["time"])
+
+    def compare_with(self, archive: Archive, before: int) -> None:
+        for part in archive.segments(Period(self.earliest, before)):
+            for table, lines in archive.runs_of(part, self.runs.__contains__):
+                run = self.runs[table]
+                for _, line in lines:
+                    if run.first <= orjson.loads(line)["seq"] <= run.last:
+                        run.in_the_archive = sha256(run.in_the_archive + line).digest()
+        for table, run in self.runs.items():
+            if run.in_kafka != run.in_the_archive:
+                raise CannotRun(
+                    f"Kafka and the archive {shown(archive.url)} differ at the table {table!r}, "
+                    f"between seq {run.first} and {run.last}. Nothing was deleted. "
+                    "Run 'blackjack audit verify' on each."
+                )
+
+
+async def trim(
+    connection: Connection, archive: Archive, before: int, progress: Progress, *, dry_run: bool
+) -> list[Cut]:
+    """`before` is in milliseconds, and is held against the events' own `time`."""
+    to_delete, cuts = _ToDelete(), []
+    async with Cluster(connection) as cluster:
+        places = await event_partitions(cluster)
+        config = PartitionConfig.for_reading(connection.topics, len(places))
+        archived = await _archived_ends(cluster, places, archive)
+        for place in places:
+            limit, why = await _last_allowed(cluster, config, place, archived.get(place, 0))
+            cuts.append(await _find_cut(cluster, place, before, limit, why, to_delete))
+            progress.show(place.partition + 1, len(places) + 1)
+        if to_delete.runs:
+            await asyncio.to_thread(to_delete.compare_with, archive, before)
+        for cut in cuts:
+            if cut.events and not dry_run:
+                await cluster.delete_before(cut.place, cut.offset)
+    return cuts
+
+
+async def _archived_ends(
+    cluster: Cluster, places: Collection[TopicPartition], archive: Archive
+) -> dict[TopicPartition, int]:
+    """Every reader that takes the archive for the trimmed events goes by the same proof."""
+    proved = await resuming_offsets(cluster, places, archive.bookmarks)
+    if not proved and any((await cluster.ends(places)).values()):
+        raise CannotRun(
+            f"The archive {shown(archive.url)} was not last written from the topic "
+            f"{cluster.connection.topics.events}, so nothing was deleted. Check --to and "
+            "--topic-prefix, or run 'blackjack archive write' first."
+        )
+    return proved
+
+
+async def _last_allowed(
+    cluster: Cluster, config: PartitionConfig, place: TopicPartition, archived: int
+) -> tuple[int, str]:
+    """The offset of the first event that must stay whatever its age, and why."""
+    committed = await committed_offsets(cluster, place.partition)
+    stamps = filter(None, map(stamp_of, committed.values()))
+    ends = [
+        (archived, "the archive has no later event"),
+        (await snapshot_offset(cluster, config, place.partition) or 0, "no snapshot is later"),
+        *((stamp.events_offset, "the service's offsets are no later") for stamp in stamps),
+    ]
+    end, why = min(ends, key=lambda each: each[0])
+    return end - 1, why
+
+
+async def _find_cut(
+    cluster: Cluster, place: TopicPartition, before: int, limit: int, why: str, to_delete: _ToDelete
+) -> Cut:
+    first, end = await cluster.span(place)
+    cut, batch = Cut(place, first, 0, None), list[tuple[Json, bytes]]()
+    async for record, event in _events(cluster, place, first, end):
+        if record.offset > limit:
+            return cut._replace(held_back=why if event["time"] < before else None)
+        if COUNT_HEADER in dict(record.headers):  # It begins a batch, and so a command.
+            for each in batch:
+                to_delete.add(*each)
+            cut, batch = Cut(place, record.offset, cut.events + len(batch), None), []
+        if event["time"] >= before:
+            break
+        batch.append((event, record.value or b""))
+    return cut
+
+
+async def _events(
+    cluster: Cluster, place: TopicPartition, start: int, end: int
+) -> AsyncIterator[tuple[Record, Json]]:
+    async for records in cluster.read(place, start, end):
+        for record in records:
+            try:
+                if isinstance(record, Undecodable):
+                    raise ValueError(record.error)
+                if not has_a_place(event := parse_line(record.value or b"")):
+                    raise ValueError("it has no place in a chain")
+            except ValueError as error:
+                at = f"Offset {record.offset} in partition {place.partition} of {place.topic}"
+                raise NotAnEvent(at, str(error), f"Nothing was deleted. {DAMAGED_ADVICE}") from None
+            yield record, event

@@ -1,0 +1,1 @@
+"""The audit's commands, and what they print."""

@@ -1,0 +1,178 @@
+"""Arguments that the auditor's commands share."""
+
+import functools
+from collections.abc import Callable
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import click
+from click.core import ParameterSource
+
+from blackjack.audit.checks import Checks
+from blackjack.audit.cli.signed_log import witness_options
+from blackjack.audit.heads import parse_head, read_heads
+from blackjack.audit.verdict import Head
+from blackjack.common.cli.settings import archive_option, kafka_options
+from blackjack.record.period import Period
+from blackjack.record.progress_bar import ProgressBar
+from blackjack.record.source import EventSource
+from blackjack.record.time_option import span_named
+
+if TYPE_CHECKING:
+    from blackjack.audit.log_check.witness import LogWitness
+    from blackjack_contracts.connection import Connection
+
+_Command = Callable[..., None]
+
+
+def record_argument(command: _Command) -> _Command:
+    """Add [FILE]..., --archive and Kafka's flags, and pass them on as `record`."""
+
+    @click.argument("file", nargs=-1)
+    @archive_option
+    @kafka_options
+    @functools.wraps(command)
+    def with_record(
+        file: tuple[str, ...], archive: str | None, connection: "Connection", **rest: Any
+    ) -> None:
+        source = click.get_current_context().get_parameter_source("archive")
+        if file and source is not ParameterSource.COMMANDLINE:
+            archive = None  # The setting is about the topic.
+        with EventSource(file, connection, ProgressBar(), archive) as record:
+            if archive and not file:
+                from blackjack.record.coverage import check_topic_reaches  # Slow to import.
+
+                check_topic_reaches(connection, archive, record.progress)
+            command(record=record, **rest)
+
+    return with_record
+
+
+def _heads(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[Head]:
+    heads = [parse_head(text) for text in texts]
+    if None in heads:
+        raise click.BadParameter(
+            "a head is TABLE:SEQ:HASH, as verify prints it. For a file, give --heads."
+        )
+    return [head for head in heads if head]
+
+
+def heads_options(command: _Command) -> _Command:
+    """Add --head and --heads, and pass them on as `heads`."""
+
+    @click.option(
+        "--head",
+        "named",
+        multiple=True,
+        metavar="TABLE:SEQ:HASH",
+        callback=_heads,
+        help="A head kept earlier, which the record must still hold. May be repeated.",
+    )
+    @click.option(
+        "--heads",
+        "saved",
+        multiple=True,
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="The same for many: the saved output of an earlier verify, as text or JSON. "
+        "May be repeated.",
+    )
+    @functools.wraps(command)
+    def with_heads(named: list[Head], saved: tuple[Path, ...], **rest: Any) -> None:
+        command(heads=(*named, *(head for path in saved for head in read_heads(path))), **rest)
+
+    return with_heads
+
+
+def check_options(command: _Command) -> _Command:
+    """Add the flags that say what the record is held against, and pass them on as `checks`."""
+
+    @heads_options
+    @click.option(
+        "--strict",
+        is_flag=True,
+        help="Fail an extract, unless all that it leaves out is before a kept head or the period.",
+    )
+    @witness_options
+    @functools.wraps(command)
+    def with_checks(
+        heads: tuple[Head, ...], strict: bool, witness: "LogWitness | None", **rest: Any
+    ) -> None:
+        command(checks=Checks(heads, strict, witness), **rest)
+
+    return with_checks
+
+
+table_option = click.option(
+    "--table", metavar="ID", help="The round's table, if the record has several."
+)
+
+
+def _zone(_: click.Context, __: click.Parameter, name: str) -> tzinfo:
+    try:
+        return UTC if name.upper() == "UTC" else ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise click.BadParameter(f"{name!r} is no time zone. One is Europe/Rome.") from None
+
+
+zone_option = click.option(
+    "--time-zone",
+    "--tz",
+    "zone",
+    default="UTC",
+    show_default=True,
+    metavar="ZONE",
+    callback=_zone,
+    help="The zone of the times given and shown, such as Europe/Rome.",
+)
+
+
+def _page(_: click.Context, __: click.Parameter, target: str | None) -> str | None:
+    """`--html events.jsonl` takes the record's name for the page's, which must not destroy it."""
+    if target == "":
+        raise click.BadParameter("the page's name is empty.")
+    if target and target != "-" and Path(target).is_file():
+        with Path(target).open("rb") as file:
+            if file.read(1) not in (b"", b"<"):
+                raise click.BadParameter(f"{target} exists and is not a page. Put FILE first.")
+    return target
+
+
+output_option = click.option(
+    "--output", "-o", default="-", metavar="FILE", help="[default: standard output]"
+)
+html_option = click.option(
+    "--html",
+    is_flag=False,
+    flag_value="-",
+    metavar="[PAGE]",
+    callback=_page,
+    help="Write one self-contained page, to the file PAGE or to standard output.",
+)
+
+
+def period_options(command: _Command) -> _Command:
+    """Add the flags that choose a period, and pass them on as `period`."""
+
+    @click.option("--period", metavar="WHEN", help="One month (2026-03) or day (2026-03-01).")
+    @click.option("--from", "start", metavar="WHEN", help="The first month, day or time.")
+    @click.option(
+        "--to", "end", metavar="WHEN", help="The last month or day, or the time to stop before."
+    )
+    @zone_option
+    @functools.wraps(command)
+    def with_period(
+        period: str | None, start: str | None, end: str | None, zone: tzinfo, **rest: Any
+    ) -> None:
+        if period is not None and (start, end) != (None, None):
+            raise click.UsageError("Give --period, or --from and --to, but not both.")
+        if period is not None:
+            start = end = period
+        first = None if start is None else span_named(start, zone)[0]
+        last = None if end is None else span_named(end, zone)[1]
+        if first is not None and last is not None and first >= last:
+            raise click.UsageError("The period is empty: it must end after it begins.")
+        command(period=Period(first, last, zone), **rest)
+
+    return with_period

@@ -1,0 +1,53 @@
+"""blackjack audit receipt"""
+
+import sys
+
+import click
+
+from blackjack.audit.cli.options import record_argument, table_option
+from blackjack.audit.cli.output import output_to
+from blackjack.audit.cli.signed_log import log_option
+from blackjack.common.errors import CannotRun
+from blackjack.common.printable import printable
+from blackjack.record.source import EventSource
+
+
+@click.command("receipt", short_help="Print one player's receipt for one round.")
+@log_option(required=True)
+@table_option
+@click.option(
+    "--round",
+    "round_",
+    metavar="NUMBER|ID",
+    help="The round's number or id.  [default: the player's latest that ended]",
+)
+@click.option("--player", required=True, metavar="ID", help="Whose receipt it is.")
+@record_argument
+def command(
+    record: EventSource, log: str, table: str | None, round_: str | None, player: str
+) -> None:
+    """Print a receipt, which proves one player's bet, cards and payout, and shows nobody else's.
+
+    FILE may be an extract. The exit status is 1 if the log holds another history of the round.
+
+    \b
+    Example:
+      blackjack audit receipt events.jsonl --log log/ --table roma --round 7 --player p7
+    """
+    from blackjack.notary.signed_log.reader import SignedLog
+    from blackjack.notary.signed_log.receipts import make_receipt
+    from blackjack.record.search import Wanted, find_round  # Slow to import.
+    from blackjack_contracts.receipts import NotProven
+    from blackjack_contracts.versions import UpgradeNeeded
+
+    try:
+        signed = SignedLog(log)
+        found = find_round(record.lines(), Wanted(table, round_, player))
+        receipt = make_receipt(found.extract(), player, signed)
+    except NotProven as error:
+        click.echo(f"FAULT in the signed log: {printable(str(error))}.", err=True)
+        sys.exit(1)
+    except UpgradeNeeded as error:
+        raise CannotRun(str(error)) from None
+    with output_to("-", record) as out:
+        out.write(receipt.decode())

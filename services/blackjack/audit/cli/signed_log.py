@@ -1,0 +1,93 @@
+"""The flags that name the signed log."""
+
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from blackjack.common.cli.flags import refuse_given
+from blackjack.common.text import read_small_file
+from blackjack.record.time_option import span_named
+
+if TYPE_CHECKING:
+    from blackjack.audit.log_check.coverage import Scope
+    from blackjack_contracts.receipts.notes import VerifierKey
+
+_Command = Callable[..., None]
+
+
+def _key(_: click.Context, __: click.Parameter, text: str | None) -> "VerifierKey | None":
+    if text is None:
+        return None
+    from blackjack_contracts.receipts.notes import VerifierKey  # Slow to import.
+
+    is_file = os.path.isfile(text)  # noqa: PTH113  (Path's raises on a long name.)
+    try:
+        return VerifierKey.parse(read_small_file(Path(text), "key") if is_file else text)
+    except ValueError as error:
+        cause = error if is_file or "+" in text else "there is no such file, and it is no key"
+        raise click.BadParameter(f"{cause}. Give what 'notary keygen' printed.") from None
+
+
+def _time(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
+    return None if text is None else span_named(text)[1]
+
+
+log_option = functools.partial(
+    click.option, "--log", metavar="DIR|URL", help="The signed log, as the notary publishes it."
+)
+key_option = functools.partial(
+    click.option,
+    "--log-key",
+    metavar="KEY",
+    callback=_key,
+    help="The log's verifier key, or a file that holds it.",
+)
+
+
+def witness_options(command: _Command) -> _Command:
+    """Add the flags that hold a record against the log, and pass them on as `witness`."""
+
+    @log_option()
+    @key_option()
+    @click.option("--checkpoint", metavar="OLD", help="A kept checkpoint, which --log must extend.")
+    @click.option(
+        "--as-of",
+        metavar="WHEN",
+        callback=_time,
+        help="For an export that is older than --log: when it was made, in UTC.",
+    )
+    @click.option(
+        "--log-scope",
+        type=click.Choice(["all", "tables", "rounds"]),
+        help="Must the record have all of --log, or only its own tables or rounds?  [default: all]",
+    )
+    @functools.wraps(command)
+    def with_witness(
+        log: str | None,
+        log_key: "VerifierKey | None",
+        checkpoint: str | None,
+        as_of: int | None,
+        log_scope: "Scope | None",
+        **rest: Any,
+    ) -> None:
+        if all(each is None for each in (log, log_key, checkpoint, as_of, log_scope)):
+            return command(witness=None, **rest)
+        if not (log and log_key):
+            raise click.UsageError("To hold the record against the log, give --log and --log-key.")
+        if log_scope == "rounds":
+            refuse_given(["as_of"], "with --log-scope rounds, which asks for no other round")
+        elif rest.get("follow"):
+            refuse_given(["as_of", "log_scope"], "with --follow, which checks the rounds it reads")
+        from blackjack.audit.log_check.witness import LogWitness  # Slow to import.
+
+        with TemporaryDirectory() as folder:
+            witness = LogWitness(log, log_key, Path(folder, "log"), log_scope or "all", as_of)
+            witness.read(checkpoint)
+            return command(witness=witness, **rest)
+
+    return with_witness

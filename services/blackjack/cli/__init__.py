@@ -1,1 +1,0 @@
-"""The `blackjack` command. Each module parses flags, calls, and exits."""

@@ -1,0 +1,1 @@
+"""What the commands share: their groups, their flags and their settings."""

@@ -1,0 +1,41 @@
+"""A group whose commands are imported only when they are run, so that each starts fast."""
+
+import sys
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+import click
+
+from blackjack.common.cli.flags import refuse_repeats
+
+
+class LazyGroup(click.Group):
+    """`members` gives each name a command, or the name of the module whose `command` it is."""
+
+    def __init__(
+        self, *arguments: Any, members: Mapping[str, str | click.Command], **more: Any
+    ) -> None:
+        super().__init__(*arguments, **more)
+        self._members = members
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self._members)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        member = self._members.get(cmd_name)
+        return import_module(member).command if isinstance(member, str) else member
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats(command, words, ctx)
+        return name, command, words
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(130)  # click's own status for it, 1, would mean a finding.

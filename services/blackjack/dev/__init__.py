@@ -1,1 +1,0 @@
-"""For work on the project: a local Kafka, and the generators."""

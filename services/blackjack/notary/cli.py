@@ -1,0 +1,99 @@
+"""blackjack notary"""
+
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from blackjack.common.cli.logged import LoggedCommand
+from blackjack.common.cli.settings import setting
+from blackjack.common.errors import CannotRun
+from blackjack.record.follower.options import follower_options
+
+if TYPE_CHECKING:
+    from blackjack.record.follower.setup import FollowerSetup
+
+_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+
+@click.group("notary")
+def command() -> None:
+    """Sign the history, in a log that anybody can check.
+
+    \b
+    Examples:
+      blackjack notary keygen notary.key --origin casino.example/log
+      blackjack notary run events.jsonl --signing-key notary.key --log log/
+    """
+
+
+@command.command(short_help="Make the signing key, and print the verifier key.")
+@click.argument("file", type=_FILE)
+@click.option("--origin", required=True, metavar="NAME", help="The log's name: its URL, at best.")
+def keygen(file: Path, origin: str) -> None:
+    """Make a signing key that only you can read, and print the verifier key to publish.
+
+    \b
+    Example:
+      blackjack notary keygen notary.key --origin casino.example/log > notary.pub
+    """
+    from blackjack.notary.key import create_signing_key  # Slow to import.
+
+    verifier = create_signing_key(file, origin)
+    click.echo(f"Made {file}. Keep it secret, and back it up. Publish its verifier key.", err=True)
+    click.echo(verifier)
+
+
+@command.command(cls=LoggedCommand, short_help="Append what is new to the log, and sign it.")
+@click.argument("record", required=False)
+@setting("--signing-key", required=True, type=_FILE, help="From 'notary keygen'.")
+@click.option("--log", "folder", required=True, metavar="DIR", help="The log, which is public.")
+@click.option("--state", type=_FILE, help="Its private state.  [default: SIGNING_KEY.state]")
+@click.option(
+    "--checkpoint",
+    metavar="FILE|URL",
+    help="The published checkpoint. It starts only if the log extends it.",
+)
+@click.option("--follow", "-f", is_flag=True, help="Go on as events arrive, until SIGTERM.")
+@follower_options()
+def run(
+    setup: "FollowerSetup",
+    record: str | None,
+    signing_key: Path,
+    folder: str,
+    state: Path | None,
+    checkpoint: str | None,
+    follow: bool,
+) -> None:
+    """Append what is new in RECORD, or with none in the events topic, to the log, and sign it.
+
+    \b
+    Examples:
+      blackjack notary run events.jsonl --signing-key notary.key --log log/
+      blackjack notary run --follow --signing-key notary.key --log /srv/log --http-port 8082
+    """
+    from blackjack.common.logs import log  # Slow to import.
+    from blackjack.notary.key import load_signing_key
+    from blackjack.notary.metrics import NotaryMetrics
+    from blackjack.notary.notary import Notary
+    from blackjack.record.follower.service import run_follower
+
+    key, state = load_signing_key(signing_key), state or Path(f"{signing_key}.state")
+    secrets = [signing_key, state, *([Path(record)] if record and Path(record).exists() else [])]
+    with closing(Notary(key, _public(folder, secrets), state, checkpoint)) as notary:
+        before = notary.folder.tree.size
+        log.info("notary_started", key=str(key.verifier), size=before)
+        metrics = [NotaryMetrics(notary)]
+        run_follower("notary", notary, setup, record, follow=follow, collectors=metrics)
+        size = notary.folder.tree.size
+    click.echo(f"Signed {size - before:,} new entries in {folder}, which now holds {size:,}.")
+
+
+def _public(folder: str, secrets: list[Path]) -> Path:
+    if "://" in folder:
+        raise CannotRun("The notary writes a local folder. Copy that to a bucket to publish it.")
+    for secret in secrets:
+        if secret.resolve().is_relative_to(Path(folder).resolve()):
+            raise CannotRun(f"{secret} is secret, and {folder} is public. Keep them apart.")
+    return Path(folder)

@@ -1,0 +1,97 @@
+"""The log's folder, with one writer at a time. Tiles come first, and the checkpoint last."""
+
+import fcntl
+import os
+import shutil
+import time
+from pathlib import Path
+
+from blackjack.common.durable import make_folder, write_whole
+from blackjack.common.errors import CannotRun
+from blackjack.notary.index import add_to_index
+from blackjack.notary.key import SigningKey
+from blackjack.notary.signed_log.reader import SignedLog
+from blackjack.notary.signed_log.tiles import (
+    CHECKPOINT,
+    TILE_WIDTH,
+    Edge,
+    Tile,
+    tile_name,
+    tiles_of,
+    unfinished,
+)
+from blackjack_contracts.receipts.notes import Checkpoint, Note
+from blackjack_contracts.receipts.tree import leaf_hash
+
+
+class LogFolder:
+    def __init__(self, path: Path, key: SigningKey) -> None:
+        self.path, self._key = path, key
+        self._edge = Edge()
+        self._bundle: list[bytes] = []  # The unfinished one.
+        self._unwritten: list[Tile] = []
+        self.signed: Checkpoint | None = None
+        self.signed_at = time.time()
+        make_folder(path, public=True)
+        self._lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self.close()
+            raise CannotRun(f"Another notary is writing the log {path}.") from None
+
+    def close(self) -> None:
+        os.close(self._lock)
+
+    @property
+    def tree(self) -> Checkpoint:
+        """With what has been added, and may not be signed yet."""
+        return Checkpoint(self._key.verifier.origin, self._edge.size, self._edge.root)
+
+    def resume(self) -> SignedLog | None:
+        """Go on from the checkpoint in the folder, if there is one. Raises NotProven."""
+        if not (self.path / CHECKPOINT).exists():
+            return None
+        log = self.read()
+        self._bundle = list(log.entries(log.size - log.size % TILE_WIDTH))  # Proves the edge too.
+        self._edge, self.signed = log.edge_at(log.size), log.checkpoint
+        self.signed_at = (self.path / CHECKPOINT).stat().st_mtime
+        return log
+
+    def read(self) -> SignedLog:
+        return SignedLog(str(self.path), self._key.verifier)
+
+    def bundles_past(self, size: int) -> list[str]:
+        """Any that a tree of this size does not have, beginning at its end."""
+        number, width = divmod(size, TILE_WIDTH)
+        names = (tile_name("entries", number, each + 1) for each in range(width, TILE_WIDTH))
+        return [name for name in names if (self.path / name).exists()]
+
+    def add(self, entries: list[bytes]) -> None:
+        """In memory, until `publish`."""
+        bundles = list(tiles_of("entries", self._edge.size, self._bundle + entries))
+        self._bundle = unfinished(bundles)
+        self._unwritten += bundles + self._edge.grow([leaf_hash(entry) for entry in entries])
+
+    def publish(self, added: list[bytes]) -> None:
+        """Write what was `added`, and sign it. The private state must hold the tree already."""
+        self._check_unchanged()
+        tiles, self._unwritten, tree = self._unwritten, [], self.tree
+        for tile in tiles:
+            write_whole(self.path / tile.name, bytes(tile), public=True)
+        add_to_index(self.path, tree.size - len(added), added)
+        self._check_unchanged()
+        write_whole(self.path / CHECKPOINT, bytes(self._key.sign(tree)), public=True)
+        self.signed, self.signed_at = tree, time.time()
+        for tile in tiles:
+            if len(tile.items) == TILE_WIDTH:  # Its partial forms would be 128 times its size.
+                shutil.rmtree(self.path / f"{tile.name}.p", ignore_errors=True)
+
+    def _check_unchanged(self) -> None:
+        """A lock does not reach across every shared disk, nor stop a restore."""
+        path = self.path / CHECKPOINT
+        if (Note.parse(path.read_bytes()).checkpoint if path.exists() else None) != self.signed:
+            raise CannotRun(
+                f"The checkpoint in {self.path} was changed by another notary, or by a restore. "
+                "Nothing more was signed."
+            )

@@ -1,0 +1,70 @@
+"""Starting: the notary signs only if its folder holds all that its key is known to have signed."""
+
+from itertools import islice
+
+import structlog
+
+from blackjack.common.errors import CannotRun
+from blackjack.common.storage import shown
+from blackjack.notary.folder import LogFolder
+from blackjack.notary.index import repair_index
+from blackjack.notary.signed_log.entries import read_entry
+from blackjack.notary.signed_log.reader import SignedLog, read_checkpoint
+from blackjack.notary.state import State
+from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
+
+ENTRIES_AT_ONCE = 50_000  # While the state catches up with the log. Some tens of MB.
+
+log = structlog.get_logger()
+
+
+def recover(folder: LogFolder, state: State, key: VerifierKey, published: str | None) -> None:
+    """Bring the folder and the state to one tree. Raises NotProven if the folder is damaged."""
+    signed, (known, added) = folder.resume(), state.tree()
+    size = folder.tree.size
+    if later := folder.bundles_past(max(size, known.size)):
+        raise _refusal(folder, f"has entries past its checkpoint of {size:,}, in {later[-1]}")
+    if signed:
+        repair_index(folder.path, signed)
+    is_unpublished = size == known.size - len(added) and bool(added)  # It crashed in mid-write.
+    if is_unpublished:
+        folder.add(added)
+    if folder.tree != known and (is_unpublished or not (signed and signed.extends(known))):
+        raise _lacking(folder, size, known, f"the state {state.path}")
+    seen = folder.tree if published is None else read_checkpoint(published, key)
+    if seen != folder.tree and seen.size and not (signed and signed.extends(seen)):
+        raise _lacking(folder, size, seen, shown(published or ""))
+    if is_unpublished or not signed:
+        folder.publish(added)
+    elif known.size < signed.size:
+        _catch_up(state, signed, known.size)
+
+
+def _catch_up(state: State, signed: SignedLog, start: int) -> None:
+    """Note how far the log covers each table, so that no event is entered twice."""
+    log.info("notary_catching_up", entries=signed.size - start)
+    entries = map(read_entry, signed.entries(start))
+    while latest := {entry["table"]: entry for entry in islice(entries, ENTRIES_AT_ONCE)}:
+        rows = [state.table(table) for table in latest]
+        for row, entry in zip(rows, latest.values(), strict=True):
+            row.logged_seq, row.logged_head = entry["seq"], entry["head_hash"]
+            if row.seq <= row.logged_seq:
+                row.waiting_since = None
+        state.save_tables(rows)
+    state.save_tree(signed.checkpoint, [])
+    state.commit()
+
+
+def _lacking(folder: LogFolder, size: int, tree: Checkpoint, witness: str) -> CannotRun:
+    return _refusal(
+        folder,
+        f"has {size:,} entries, and does not hold the tree of {tree.size:,} that {witness} shows "
+        "this key to have signed",
+    )
+
+
+def _refusal(folder: LogFolder, what: str) -> CannotRun:
+    return CannotRun(
+        f"The log {folder.path} {what}. To sign from here could fork it, so nothing was signed. "
+        "Put the latest published copy of the log there: see 'The notary' in docs/runbook.md."
+    )

@@ -1,0 +1,187 @@
+"""Entries and slips, derived from events. The notary, the audit and a receipt all come here.
+
+An entry depends only on its round's own events and the table's mode and rules, so an extract gives
+the same bytes as the whole record. Old logs are audited with this, so its output never changes.
+"""
+
+import hmac
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+from typing import NamedTuple
+
+import orjson
+
+from blackjack.record.stored import canonical
+from blackjack_contracts.fields import Json
+from blackjack_contracts.game.shoe import mix_of
+from blackjack_contracts.receipts.entries import (
+    ENTRY_VERSION,
+    SLIP_VERSION,
+    check_entry_version,
+    rules_to_sign,
+)
+from blackjack_contracts.receipts.text import NotProven, to_base64
+from blackjack_contracts.receipts.tree import leaf_hash, root_of
+
+SLIP_LIST_MAX = 64  # Refusals, and withdrawals. Four times a player's quota: more is a flood.
+
+_HEAD_LABEL = b"blackjack head v1\n"
+_SALT_LABEL = b"blackjack salt v1\n"
+_LEFT_OUT_OF_A_REFUSAL = frozenset({"v", "table", "round_id", "player", "meta"})
+
+# Events of other types change no entry, but for its hash of the head.
+ENTRY_TYPES = frozenset(
+    {"round_opened", "card_dealt", "hand_moved", "window_opened", "round_ended"}
+    | {"bet_placed", "bet_cancelled", "bet_withdrawn", "action_taken", "player_settled"}
+    | {"command_rejected"}
+)
+
+
+class SealedRound(NamedTuple):
+    entry: bytes
+    slips: dict[str, bytes]  # By player.
+    leaves: list[bytes]  # The slips' hashes, sorted.
+
+
+def head_hash(head: bytes) -> str:
+    """The head itself keys the salts, so it stays secret."""
+    return to_base64(sha256(_HEAD_LABEL + head).digest())
+
+
+def head_entry(table: str, seq: int, time: int, head: bytes) -> bytes:
+    """For events that no ended round covers."""
+    return canonical(_place(table, seq, time, head))
+
+
+class OpenRound:
+    """What a round's entry and slips need of its events so far."""
+
+    __slots__ = ("_cards", "_client_seeds", "_commitment", "_moves", "_prices", "_slips")
+
+    def __init__(self, opened: Json) -> None:
+        self._commitment = opened["commitment"]
+        self._cards: list[tuple[str, str]] = []
+        self._moves: list[tuple[str, str, str]] = []
+        self._prices: dict[str, int] = {}
+        self._slips: dict[str, Json] = {}
+        self._client_seeds: dict[str, str] = {}  # Of the bets that stand, in the order placed.
+
+    def take(self, event: Json) -> None:
+        kind = event["type"]
+        if kind == "card_dealt":
+            self._cards.append((event["hand"], event["card"]))
+        elif kind == "hand_moved":
+            self._moves.append((event["hand"], event["move"], event["by"]))
+        elif kind == "window_opened":
+            if event["kind"] == "surrender":
+                self._prices = {hand: offer.get("price") for hand, offer in event["hands"].items()}
+        elif kind in ENTRY_TYPES and (player := event.get("player") or _refused(event)):
+            _add(self._slips.setdefault(player, {}), kind, event)
+            if kind == "bet_placed":
+                self._client_seeds[player] = event["client_seed"]
+            elif kind == "bet_cancelled":
+                self._client_seeds.pop(player, None)
+
+    def seal(self, ended: Json, line: bytes, mode: str, rules: Mapping[str, object]) -> SealedRound:
+        """With round_ended, and its stored bytes."""
+        head, slips = sha256(line).digest(), {}
+        for player, slip in self._slips.items():
+            salt = hmac.digest(head, _SALT_LABEL + player.encode(), "sha256")
+            slip["v"], slip["player"], slip["salt"] = SLIP_VERSION, player, to_base64(salt)
+            slips[player] = canonical(slip)
+        leaves = sorted(map(leaf_hash, slips.values()))
+        entry = _place(ended["table"], ended["seq"], ended["time"], head) | {
+            "round": ended["round"],
+            "round_id": ended["round_id"],
+            "outcome": ended["outcome"],
+            "mode": mode,
+            "decks": rules["decks"],
+            "commitment": self._commitment,
+            "seed": ended.get("seed"),
+            "mix": mix_of(self._client_seeds.values()).hex(),
+            "cards": self._cards,
+            "moves": self._moves,
+            "prices": self._prices,
+            "slips": len(leaves),
+            "slips_root": to_base64(root_of(leaves)),
+        }
+        if signed_rules := rules_to_sign(rules):
+            entry |= {"v": ENTRY_VERSION, "rules": signed_rules}
+        return SealedRound(canonical(entry), slips, leaves)
+
+
+def seal_round(
+    events: Iterable[Json], line: bytes, mode: str, rules: Mapping[str, object]
+) -> SealedRound | None:
+    """The events end with round_ended, whose stored bytes are `line`. None if it never opened."""
+    round_ = None
+    for event in events:
+        if event["type"] == "round_opened":
+            round_ = OpenRound(event)
+        elif round_:
+            round_.take(event)
+    return round_.seal(event, line, mode, rules) if round_ else None
+
+
+def read_entry(entry: bytes) -> Json:
+    """Of either kind, as far as is needed to place it. Raises NotProven, or UpgradeNeeded."""
+    try:
+        fields: Json = orjson.loads(entry)
+        check_entry_version(fields)
+        numbers = (fields["v"], fields["seq"], fields["time"], fields.get("round", 0))
+        is_sound = type(fields["table"]) is type(fields["head_hash"]) is str
+    except (orjson.JSONDecodeError, TypeError, KeyError, AttributeError):
+        is_sound = False
+    if not (is_sound and all(type(each) is int and 0 <= each < 2**53 for each in numbers)):
+        raise NotProven("it has an entry that is neither a round's nor a head's")
+    return fields
+
+
+def _place(table: str, seq: int, time: int, head: bytes) -> Json:
+    return {
+        "v": 1,
+        "table": table,
+        "seq": seq,
+        "time": time,
+        "head_hash": head_hash(head),
+    }
+
+
+def _add(slip: Json, kind: str, event: Json) -> None:
+    if kind == "action_taken":
+        action = {"hand": event["hand"], "action": event["action"]}
+        if "ref" in event:
+            action["ref"], action["amount"] = event["ref"], event.get("amount")
+        slip.setdefault("actions", []).append(action)
+    elif kind == "bet_placed":
+        bet = {"id": event["bet"], "stakes": event["stakes"], "client_seed": event["client_seed"]}
+        bet["currency"] = event.get("currency") or _command(event).get("currency")
+        slip.setdefault("bets", []).append(bet)
+    elif kind == "player_settled":
+        told = ("currency", "staked", "payout", "lines", "meta")
+        settlement = {name: event[name] for name in told if name in event}
+        if earlier := slip.get("settlement"):  # Paid twice, which the receipt must not hide.
+            settlement["lines"] = earlier["lines"] + event["lines"]
+        slip["settlement"] = settlement
+    elif kind == "bet_cancelled":
+        for bet in slip.get("bets", ()):
+            if bet["id"] == event["bet"]:
+                bet["cancelled"] = True
+    elif kind == "bet_withdrawn":
+        _add_bounded(slip, "withdrawn", event["ref"])
+    elif kind == "command_rejected":
+        sent = {k: v for k, v in _command(event).items() if k not in _LEFT_OUT_OF_A_REFUSAL}
+        _add_bounded(slip, "refusals", sent | {"reason": event["reason"], "time": event["time"]})
+
+
+def _add_bounded(slip: Json, name: str, value: object) -> None:
+    if len(listed := slip.setdefault(name, [])) < SLIP_LIST_MAX:
+        listed.append(value)
+
+
+def _refused(event: Json) -> str | None:
+    return _command(event).get("player") if event["type"] == "command_rejected" else None
+
+
+def _command(event: Json) -> Json:
+    return event.get("command") or {}

@@ -1,0 +1,156 @@
+"""The notary's private state, in SQLite. It holds heads and stakes, so it is never published.
+
+All of it can be rebuilt from the record and the log, but for one thing: the memory of the latest
+tree that this key may have signed.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from pathlib import Path
+
+from blackjack.common.errors import CannotRun
+from blackjack.record.positions import Bookmark
+from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
+from blackjack_contracts.receipts.tree import EMPTY_ROOT
+
+STATE_VERSION = 2
+
+_SCHEMA = (
+    "CREATE TABLE tree (key TEXT, size INTEGER, root BLOB)",
+    "CREATE TABLE latest_entries (entry BLOB)",
+    "CREATE TABLE bookmarks (partition INTEGER PRIMARY KEY, offset, hash, partitions)",
+    "CREATE TABLE tables (id TEXT PRIMARY KEY, seq, hash, time, mode, rules, next_rules,"
+    " logged_seq, logged_head, waiting_since) WITHOUT ROWID",
+    "CREATE INDEX waiting ON tables (waiting_since) WHERE waiting_since IS NOT NULL",
+    "CREATE TABLE open_rounds (id TEXT, lines BLOB)",
+    "CREATE INDEX by_table ON open_rounds (id)",
+)
+_FROM_VERSION_1 = (  # It kept only the decks, since no other rule changed an entry.
+    "ALTER TABLE tables RENAME COLUMN decks TO rules",
+    "ALTER TABLE tables RENAME COLUMN next_decks TO next_rules",
+    "UPDATE tables SET rules = json_object('decks', rules),"
+    " next_rules = json_object('decks', next_rules)",
+)
+
+
+@dataclass(slots=True)
+class TableRow:
+    id: str
+    seq: int = 0
+    hash: str = ""
+    time: int = 0
+    mode: str = ""
+    rules: str = "{}"  # Those that its entries need, in JSON.
+    next_rules: str = "{}"  # The same, from the next round on.
+    logged_seq: int = 0  # The log covers the table up to here.
+    logged_head: str | None = None  # Its head_hash, while the log is ahead of `seq`.
+    waiting_since: float | None = None  # When the first event after `logged_seq` was read.
+
+
+_values_of = attrgetter(*(each.name for each in fields(TableRow)))
+
+
+class State:
+    """Locked while it is open. Nothing lasts until `commit`."""
+
+    def __init__(self, path: Path, key: VerifierKey) -> None:
+        self.path, self._key = path, key
+        try:
+            os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
+        except OSError as error:
+            raise CannotRun(
+                f"Can't open the notary's state {path}: {error.strerror}. Give --state."
+            ) from None
+        self._db = sqlite3.connect(path, timeout=0, check_same_thread=False)
+        try:
+            with self.explained():
+                self._open()
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self) -> None:
+        run = self._db.execute
+        run("PRAGMA locking_mode = EXCLUSIVE")
+        run("PRAGMA synchronous = FULL")
+        run("PRAGMA fullfsync = ON")
+        run("BEGIN EXCLUSIVE")
+        if (version := run("PRAGMA user_version").fetchone()[0]) > STATE_VERSION:
+            raise CannotRun(f"The state {self.path} is from a later release: upgrade blackjack.")
+        if not version:
+            for statement in _SCHEMA:
+                run(statement)
+            run("INSERT INTO tree VALUES (?, 0, ?)", (str(self._key), EMPTY_ROOT))
+        elif version == 1:
+            for statement in _FROM_VERSION_1:
+                run(statement)
+        run(f"PRAGMA user_version = {STATE_VERSION}")
+        if run("SELECT key FROM tree").fetchone()[0] != str(self._key):
+            raise CannotRun(f"The state {self.path} is another key's. Name another with --state.")
+        self.commit()
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                raise CannotRun(f"Another notary is using the state {self.path}.") from None
+            raise CannotRun(f"Can't use the notary's state {self.path}: {error}.") from None
+
+    def commit(self) -> None:
+        self._db.commit()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def tree(self) -> tuple[Checkpoint, list[bytes]]:
+        """The latest tree that may have been signed, and the entries that it added."""
+        size, root = self._db.execute("SELECT size, root FROM tree").fetchone()
+        entries = self._db.execute("SELECT entry FROM latest_entries ORDER BY rowid")
+        return Checkpoint(self._key.origin, size, root), [entry for (entry,) in entries]
+
+    def save_tree(self, tree: Checkpoint, added: list[bytes]) -> None:
+        self._db.execute("UPDATE tree SET size = ?, root = ?", (tree.size, tree.root))
+        self._db.execute("DELETE FROM latest_entries")
+        self._db.executemany("INSERT INTO latest_entries VALUES (?)", zip(added))
+
+    def bookmarks(self) -> dict[int, Bookmark]:
+        return {row[0]: Bookmark(*row[1:]) for row in self._db.execute("SELECT * FROM bookmarks")}
+
+    def save_bookmarks(self, bookmarks: Mapping[int, Bookmark]) -> None:
+        rows = [(partition, *bookmark) for partition, bookmark in bookmarks.items()]
+        self._db.executemany("REPLACE INTO bookmarks VALUES (?, ?, ?, ?)", rows)
+
+    def table(self, table: str) -> TableRow:
+        row = self._db.execute("SELECT * FROM tables WHERE id = ?", (table,)).fetchone()
+        return TableRow(*row) if row else TableRow(table)
+
+    def known_seqs(self) -> Iterator[tuple[str, int]]:
+        """The log is ahead of a state that was lost, and what it has signed is known too."""
+        return self._db.execute("SELECT id, max(seq, logged_seq) FROM tables")
+
+    def save_tables(self, rows: Iterable[TableRow]) -> None:
+        marks = ", ".join("?" * len(fields(TableRow)))
+        self._db.executemany(f"REPLACE INTO tables VALUES ({marks})", map(_values_of, rows))
+
+    def waiting(self, until: float, limit: int) -> list[TableRow]:
+        """The tables that have waited for an entry since then or longer, the longest first."""
+        query = "SELECT * FROM tables WHERE waiting_since <= ? ORDER BY waiting_since LIMIT ?"
+        return [TableRow(*row) for row in self._db.execute(query, (until, limit))]
+
+    def hold(self, lines: Mapping[str, list[bytes]]) -> None:
+        """Add to what is kept of each table's open round."""
+        rows = ((table, b"\n".join(own)) for table, own in lines.items())
+        self._db.executemany("INSERT INTO open_rounds VALUES (?, ?)", rows)
+
+    def held(self, table: str) -> list[bytes]:
+        query = "SELECT lines FROM open_rounds WHERE id = ? ORDER BY rowid"
+        return [line for (own,) in self._db.execute(query, (table,)) for line in own.split(b"\n")]
+
+    def release(self, table: str) -> None:
+        self._db.execute("DELETE FROM open_rounds WHERE id = ?", (table,))

@@ -1,0 +1,1 @@
+"""The commands `odds` and `simulate`, and what they print."""

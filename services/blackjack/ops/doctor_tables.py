@@ -1,0 +1,87 @@
+"""The doctor's look at the tables: each partition is restored as the service would, with no writer.
+
+A running service is always in mid-commit somewhere, so a disagreement counts only if a second look
+finds the very same.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+
+from blackjack.ops.checks import CheckResult, some
+from blackjack.record.topic import Trimmed
+from blackjack.serve.input_offsets import DAMAGED_ADVICE
+from blackjack.serve.recovery import Restored, StraySnapshot, rebuild, restore
+from blackjack.serve.runtime.partition import PartitionConfig
+from blackjack.serve.telemetry import HALT_ADVICE
+from blackjack_contracts._kafka.cluster import Cluster
+
+SECOND_LOOK_SECONDS = 1
+
+_RESTART = "A start of the service repairs it: see 'A lost marker' in docs/runbook.md."
+
+
+async def table_results(
+    cluster: Cluster, config: PartitionConfig, *, quick: bool
+) -> AsyncIterator[CheckResult]:
+    total, keyless, halted, troubles = 0, [], [], []
+    is_trimmed = False
+    suspects: dict[int, set[CheckResult]] = {}
+    for number in range(config.partitions):
+        restored = await restore(cluster, config, number)
+        if found := set(_disagreements(restored)):
+            suspects[number] = found
+        if restored.from_snapshot and not quick:
+            try:
+                troubles += await _against_the_history(cluster, restored)
+            except Trimmed:
+                if config.archive:
+                    raise
+                is_trimmed = True
+        for table in restored.partition.tables.by_id.values():
+            total += 1
+            if table.round and config.keyring.seed(table.round) is None:
+                keyless.append(f"{table.id!r} (key {table.round.key_id})")
+            elif table.halted:
+                halted.append(repr(table.id))
+    await asyncio.sleep(SECOND_LOOK_SECONDS if suspects else 0)
+    for number, found in suspects.items():
+        troubles += sorted(found & set(_disagreements(await restore(cluster, config, number))))
+    if keyless:
+        detail = f"The key file lacks the key of the open round at {some(keyless)}."
+        mend = "Use the key file that has it, or see 'Lost key' in docs/runbook.md."
+        troubles.append(CheckResult("tables", "failed", detail, mend))
+    if halted:
+        troubles.append(CheckResult("tables", "failed", f"Halted: {some(halted)}.", HALT_ADVICE))
+    if not any(each.status == "failed" for each in troubles):
+        events = "the latest events" if quick or is_trimmed else "the events"
+        detail = f"{total} restored, as {events} give them. None is halted, or lacks its key."
+        if is_trimmed:
+            detail += " The topic is trimmed: with --archive the whole history is checked too."
+        yield CheckResult("tables", "ok", detail)
+    for trouble in troubles:
+        yield trouble
+
+
+def _disagreements(restored: Restored) -> Iterator[CheckResult]:
+    number = restored.partition.number
+    if isinstance(fault := restored.snapshot_fault, StraySnapshot):
+        detail = f"The snapshot of partition {number} does not follow from the events: {fault}."
+        yield CheckResult("tables", "failed", detail, _RESTART)
+    elif fault:
+        detail = f"The snapshot of partition {number} is unusable: {fault}."
+        yield CheckResult("tables", "warning", detail, "The next restore is slow, and replaces it.")
+    if faults := restored.offset_faults:
+        detail = f"The offsets of partition {number} do not follow from the events"
+        yield CheckResult("tables", "failed", f"{detail}: {'; '.join(faults)}.", _RESTART)
+
+
+async def _against_the_history(cluster: Cluster, restored: Restored) -> list[CheckResult]:
+    """A restore proves only the snapshot's last event. This folds every event before it too."""
+    partition, end = restored.partition, restored.checkpoint.events.offset
+    served = partition.tables.by_id
+    true = (await rebuild(cluster, partition.config, partition.number, end)).tables.by_id
+    ids = dict.fromkeys([*served, *true])
+    if not (differing := [repr(id_) for id_ in ids if served.get(id_) != true.get(id_)]):
+        return []
+    detail = f"The snapshot's state does not follow from the events at {some(differing)}."
+    return [CheckResult("tables", "failed", detail, DAMAGED_ADVICE)]

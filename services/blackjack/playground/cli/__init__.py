@@ -1,0 +1,1 @@
+"""The commands `demo`, `play` and `local-kafka`."""

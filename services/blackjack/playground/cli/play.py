@@ -1,0 +1,108 @@
+"""blackjack play"""
+
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from blackjack.common.cli.options import GAMES, currency_type, name_type
+from blackjack.common.cli.settings import kafka_settings, take_connection
+from blackjack.common.errors import CannotRun
+
+if TYPE_CHECKING:
+    from blackjack_contracts.fields import Mode
+
+BALANCE_MAX = 10**9  # Whole units: more would not fit the screen.
+_OWN_TABLE_ONLY = ("mode", "currency", "record")
+
+
+@click.command("play")
+@click.option(
+    "--mode",
+    type=GAMES,
+    default="single",
+    show_default=True,
+    help="In single you play your hands. In live the croupier plays three, and you back them.",
+)
+@click.option("--currency", type=currency_type, default="EUR", show_default=True)
+@click.option(
+    "--balance",
+    type=click.IntRange(1, BALANCE_MAX),
+    metavar="N",
+    help="Play money, in whole units. Default: 1000 times the least stake.",
+)
+@click.option(
+    "--record",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A new file for the events. Default: one in the temporary folder.",
+)
+@click.option("--plain", is_flag=True, help="Print lines, and read lines: for a screen reader.")
+@click.option("--table", type=name_type, help="Join this table on Kafka, in place of your own.")
+@kafka_settings
+def command(
+    mode: "Mode",
+    currency: str,
+    balance: int | None,
+    record: Path | None,
+    plain: bool,
+    table: str | None,
+    **kafka: Any,
+) -> None:
+    """Play in the terminal, for play money.
+
+    It needs no set-up. With --table it joins a table on Kafka, where its bets are real events that
+    no wallet has funded: use a table that is kept for practice.
+
+    \b
+    Examples:
+      blackjack play
+      blackjack play --mode live
+      blackjack play --table roma --kafka-bootstrap localhost:9092
+    """
+    # These are slow to import.
+    from blackjack.common.event_loop import run, run_on_kafka
+    from blackjack.playground.play.console import say
+    from blackjack.playground.play.session import Wishes, play_alone, play_on_kafka
+    from blackjack.playground.play.summary import summary
+
+    wishes = Wishes(balance, plain)
+    if table:
+        if misplaced := _flags_given(*_OWN_TABLE_ONLY):
+            raise click.UsageError(f"{misplaced[0]} is for a table of your own: drop --table.")
+        source = _flags_given(*kafka)
+        connection = take_connection(kafka)
+        game = run_on_kafka(connection, play_on_kafka(connection, table, wishes))
+    else:
+        if misplaced := _flags_given(*kafka):
+            raise click.UsageError(f"{misplaced[0]} needs --table, the table to join.")
+        path = _new_record(record)
+        source = [str(path.absolute() if str(path).startswith("-") else path)]
+        game = run(play_alone(mode, currency, path, wishes))
+        if record is None and not game.rounds and not game.money.in_play:
+            path.unlink(missing_ok=True)
+    with suppress(OSError):  # The terminal may have hung up.
+        say(summary(game, source))
+
+
+def _flags_given(*names: str) -> list[str]:
+    """Those of the named options that were on the command line, as they could be typed again."""
+    context, words = click.get_current_context(), []
+    for name in names:
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            value = context.params[name]
+            words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
+    return words
+
+
+def _new_record(path: Path | None) -> Path:
+    if path is None:
+        descriptor, name = tempfile.mkstemp(prefix="blackjack-", suffix=".jsonl")
+        os.close(descriptor)
+        return Path(name)
+    if path.exists() and (path.stat().st_size or not path.is_file()):
+        raise CannotRun(f"{path} already exists. Name a new file for --record.")
+    return path

@@ -1,0 +1,68 @@
+"""What the table says to the player."""
+
+from typing import NamedTuple
+
+from blackjack.common.amounts import format_money
+from blackjack.common.wording import listed
+from blackjack.playground.play.bet_slip import BetSlip
+from blackjack.playground.play.scene import ENTER
+from blackjack_contracts.client import Decision
+from blackjack_contracts.events import PlayerSettled
+from blackjack_contracts.fields import Option
+
+
+class Choice(NamedTuple):
+    key: str
+    meaning: str
+
+
+_TURN_KEYS: dict[Option, str] = {"hit": "h", "stand": "s", "double": "d", "split": "p"}
+
+
+def question(decision: Decision, currency: str) -> str:
+    hand, stake = decision.hand, format_money(decision.stake, currency)
+    match decision.kind:
+        case "insurance":
+            return f"The dealer shows an ace. Insure hand {hand}? It pays 2 to 1 on a blackjack."
+        case "double":
+            return f"The croupier doubles hand {hand}, for one more card. Double your stake too?"
+        case "split":
+            return f"The croupier splits hand {hand}. Back the second half too?"
+        case "surrender":
+            offer = format_money(decision.surrender_pays or 0, currency)
+            return f"The bank offers {offer} for your {stake} on hand {hand}."
+    return f"Your move on hand {hand}."
+
+
+def choice(decision: Decision, option: Option, currency: str) -> Choice:
+    if option == "decline":
+        return Choice("n", "play on" if decision.kind == "surrender" else "no")
+    key = _TURN_KEYS[option] if decision.kind == "turn" else "y"
+    if option == "surrender":
+        return Choice(key, f"surrender for {format_money(decision.surrender_pays or 0, currency)}")
+    if (cost := decision.cost(option)) is None:
+        return Choice(key, option)
+    return Choice(key, f"{option} ({format_money(cost, currency)})")
+
+
+def bet_question(slip: BetSlip, balance: int, currency: str) -> tuple[str, dict[str, str]]:
+    """With its keys. Enter is among them only if the bet can be placed."""
+    keys = {f"1-{slip.boxes[-1]}": "hands", "+/-": "stake"}
+    if len(slip.chosen) < slip.fewest:
+        return f"Choose at least {'one hand' if slip.fewest == 1 else 'two hands'}.", keys
+    stake, total = format_money(slip.stake, currency), format_money(slip.total, currency)
+    if slip.total > balance:
+        return f"{total} is more than your balance. Lower the stake, or drop a hand.", keys
+    hands = listed(list(slip.stakes))
+    where = f"each of hands {hands}: {total}" if len(slip.stakes) > 1 else f"hand {hands}"
+    return f"Bet {stake} on {where}.", keys | {ENTER.capitalize(): "bet"}
+
+
+def result(settled: PlayerSettled) -> str:
+    gain = settled.payout - settled.staked
+    verdict = f"you {'win' if gain > 0 else 'lose'} {format_money(abs(gain), settled.currency)}"
+    text = f"Round {settled.round}: {verdict if gain else 'you break even'}"
+    if cover := [line for line in settled.lines if line.kind == "insurance"]:
+        net = sum(line.payout - line.stake for line in cover)
+        text += f" (insurance {format_money(net, settled.currency, signed=True)})"
+    return text + "."

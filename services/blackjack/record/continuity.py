@@ -1,0 +1,119 @@
+"""Each table's events, once and in order: repeats are skipped, and a gap or a fork is an error."""
+
+from collections.abc import Callable, Mapping
+from hashlib import sha256
+
+from blackjack.common.errors import CannotRun
+from blackjack.record.positions import TableHead
+from blackjack_contracts.fields import Json
+
+RECENT_EVENTS = 20_000  # A mirror repeats what was in flight. Older repeats are proved by chain.
+
+_BEFORE_THE_FIRST = TableHead(0, "", 0)
+
+
+class Gap(CannotRun):
+    def __init__(self, event: Json, known: int) -> None:
+        super().__init__(
+            f"There is a gap in the table {event['table']!r}: seq {event['seq']} comes where "
+            f"{known + 1} is due. Supply the missing events: an extract is not a whole record."
+        )
+
+
+class Fork(CannotRun):
+    def __init__(self, event: Json, why: str) -> None:
+        super().__init__(
+            f"There is a fork in the table {event['table']!r}: seq {event['seq']} {why}. "
+            "These are two histories: see 'After a fork' in docs/runbook.md."
+        )
+
+
+class LostEvents(Fork):
+    """`seqs` has the latest known seq of each table that the record does not reach."""
+
+    def __init__(self, seqs: Mapping[str, int]) -> None:
+        table = min(seqs)
+        others = f" (it falls short in {len(seqs):,} tables in all)" if len(seqs) > 1 else ""
+        why = f"was read before, but the record no longer has it{others}"
+        super().__init__({"table": table, "seq": seqs[table]}, why)
+
+
+class Continuity:
+    def __init__(self, heads: Mapping[str, TableHead] | None = None) -> None:
+        self.heads = dict(heads or {})
+        # The latest repeat of each table that has not come up to its head, which would prove it.
+        self.unproved: dict[str, TableHead] = {}
+        self._runs: dict[str, tuple[int, list[str]]] = {}  # The latest hashes, from that seq on.
+        self._remembered = 0
+
+    def is_new(self, event: Json, line: bytes) -> bool:
+        """True for its table's next event, which becomes the head. Raises Gap or Fork."""
+        if self._extends([(event, line)]):
+            return True
+        head = self.heads.get(event["table"], _BEFORE_THE_FIRST)
+        if event["seq"] > head.seq + 1:
+            raise Gap(event, head.seq)
+        if event["seq"] > head.seq:
+            raise Fork(event, "does not follow the event that is known before it")
+        self._check_repeat(event, digest := sha256(line).hexdigest(), head)
+        self._remember(event, [digest])
+        return False
+
+    def new_among(self, events: list[tuple[Json, bytes]]) -> list[tuple[Json, bytes]]:
+        """The same for several of one table, at less cost."""
+        return events if self._extends(events) else [e for e in events if self.is_new(*e)]
+
+    def _extends(self, events: list[tuple[Json, bytes]]) -> bool:
+        first, hashes = events[0][0], []
+        seq, digest, _ = self.heads.get(first["table"]) or (0, first["prev"], 0)
+        for event, line in events:
+            if event["seq"] != (seq := seq + 1) or event["prev"] != digest:
+                return False
+            hashes.append(digest := sha256(line).hexdigest())
+        self.heads[first["table"]] = TableHead(seq, digest, event["time"])
+        self._remember(first, hashes)
+        return True
+
+    def _remember(self, first: Json, hashes: list[str]) -> None:
+        if self._remembered > RECENT_EVENTS:
+            self._runs, self._remembered = {}, 0
+        self._remembered += len(hashes)
+        start, run = self._runs.get(first["table"]) or (0, [])
+        if first["seq"] == start + len(run):
+            run += hashes
+        elif not start <= first["seq"] < start + len(run):
+            self._runs[first["table"]] = first["seq"], hashes
+
+    def prove(self, hashes_at: Callable[[dict[str, int]], Mapping[str, str]]) -> None:
+        """At the record's end. `hashes_at` gives what it can of the known events at these seqs."""
+        unproved, self.unproved = self.unproved, {}
+        seqs = {table: repeat.seq for table, repeat in unproved.items()}
+        for table, digest in hashes_at(seqs).items() if seqs else ():
+            if digest != unproved[table].hash:
+                event = {"table": table, "seq": seqs[table]}
+                raise Fork(event, "is already known, with other bytes")
+
+    def _check_repeat(self, event: Json, digest: str, head: TableHead) -> None:
+        table, seq = event["table"], event["seq"]
+        known = head.hash if seq == head.seq else self._hash_of(table, seq)
+        # A table's time never goes back, so play after a lossy restore shows at its first event.
+        if known not in (None, digest) or event["time"] > head.time:
+            raise Fork(event, "is already known, with other bytes")
+        if self._hash_of(table, seq - 1) not in (None, event["prev"]):
+            raise Fork(event, "does not follow the event that is known before it")
+        if seq == head.seq:
+            self.unproved.pop(table, None)
+        elif known is None:
+            self.unproved[table] = TableHead(seq, digest, event["time"])
+
+    def _hash_of(self, table: str, seq: int) -> str | None:
+        start, run = self._runs.get(table) or (0, [])
+        return run[seq - start] if start <= seq < start + len(run) else None
+
+
+def has_a_place(event: Json) -> bool:
+    """Whether it has what Continuity reads, as an event of any release does."""
+    is_typed = type(event.get("table")) is type(event.get("prev")) is type(event.get("type")) is str
+    return (
+        is_typed and type(event.get("seq")) is type(event.get("time")) is int and event["seq"] > 0
+    )

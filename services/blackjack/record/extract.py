@@ -1,0 +1,125 @@
+"""Part of a record, as whole rounds that still verify.
+
+Events keep their stored bytes. Where rounds are left out, a mark says so and states the table's
+rules. A gap that was in the record already gets no mark, so an export can't launder it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from math import inf
+
+from blackjack.common.printable import printable
+from blackjack.record.commands import RecordedCommand, read_commands
+from blackjack.record.events import player_of, read_events
+from blackjack.record.lines import NumberedLine
+from blackjack.record.marks import config_after, is_extract_mark, mark_line
+from blackjack.record.period import Period
+from blackjack.record.repeats import Repeats
+from blackjack_contracts.fields import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """Which rounds are wanted. No tables means all of them."""
+
+    tables: frozenset[str] = frozenset()
+    player: str | None = None
+    period: Period = field(default_factory=Period)
+
+    def has_table(self, table: str) -> bool:
+        return not self.tables or table in self.tables
+
+    @property
+    def takes_whole_tables(self) -> bool:
+        return self.player is None and self.period.start is None and self.period.end is None
+
+
+def extract(
+    lines: Iterable[NumberedLine],
+    selection: Selection,
+    kept: Iterable[tuple[str, int]] = (),
+    repeats: Repeats | None = None,
+) -> Iterator[bytes]:
+    """A period is widened, with no gap, to each of the `kept` heads: a table and a seq."""
+    events = read_events(lines, selection.has_table, repeats)
+    if selection.takes_whole_tables:
+        yield from (line for _, line in events)
+        return
+    seqs: defaultdict[str, list[int]] = defaultdict(list)
+    for table, seq in kept:
+        seqs[printable(table)].append(seq)
+    cutters: dict[str, _Cutter] = {}
+    for command in read_commands(events):
+        if (table := command.events[0]["table"]) not in cutters:
+            cutters[table] = _Cutter(table, selection, seqs.get(printable(table), ()))
+        yield from cutters[table].take(command)
+    for cutter in cutters.values():
+        yield from cutter.decide(is_last=True)
+
+
+class _Cutter:
+    """Holds a table's lines since its last round ended, until it knows if they are wanted.
+
+    They are if any moment from that end to their own is in the period. So the rounds that are open
+    at the period's ends are kept, and show that nothing between them is left out. A table that
+    has been idle since before the period is kept only if money lies on it.
+    """
+
+    def __init__(self, table: str, selection: Selection, kept: Sequence[int]) -> None:
+        self._table, self._selection = table, selection
+        self._first_head, self._last_head = min(kept, default=inf), max(kept, default=0)
+        self._config: Json | None = None  # Of the round that is held.
+        self._next_config: Json | None = None
+        self._held: list[bytes] = []
+        self._first_seq = self._seq = self._time = 0
+        self._since: int | None = None  # When the last round ended, or the record began.
+        self._has_player = self._has_bets = self._has_skipped = False
+
+    def take(self, command: RecordedCommand) -> Iterator[bytes]:
+        if is_extract_mark(mark := command.events[0]):
+            yield from self.decide()
+            self._config = self._next_config = config_after(None, mark)
+            self._has_skipped, self._since = True, None
+            return
+        for place, (event, line) in enumerate(zip(*command, strict=True)):
+            self._hold(event, line)
+            if event["type"] == "round_ended" and (wanted := self.decide()):
+                yield from (*wanted, *command.lines[place + 1 :])  # A command is never cut.
+                return
+
+    def _hold(self, event: Json, line: bytes) -> None:
+        kind = event["type"]
+        self._next_config = config_after(self._next_config, event)
+        if kind == "table_opened" and self._has_skipped and self._selection.player:
+            self._held = []  # What lies between two rounds belongs with the one left out.
+        if not self._held:
+            self._first_seq = event["seq"]
+        if kind in ("table_opened", "round_opened"):
+            self._config = self._next_config
+        self._held.append(line)
+        self._seq, self._time = event["seq"], event["time"]
+        if self._since is None:
+            self._since = self._time
+        self._has_bets |= kind == "bet_placed"
+        self._has_player |= player_of(event) == self._selection.player
+
+    def decide(self, *, is_last: bool = False) -> list[bytes]:
+        held = self._held
+        is_wanted = self._is_in_reach(is_last) and (self._has_player or not self._selection.player)
+        self._held, self._since = [], self._time
+        self._has_player = self._has_bets = False
+        if not held:
+            return []
+        if is_wanted and self._has_skipped:
+            held.insert(0, mark_line(self._table, self._first_seq, self._config))
+        self._has_skipped = not is_wanted
+        return held if is_wanted else []
+
+    def _is_in_reach(self, is_last: bool) -> bool:
+        start, end = self._selection.period.start, self._selection.period.end
+        has_begun = start is None or self._time >= start or (is_last and self._has_bets)
+        is_over = end is not None and (self._since or 0) >= end
+        return (has_begun or self._seq >= self._first_head) and (
+            not is_over or self._first_seq <= self._last_head
+        )

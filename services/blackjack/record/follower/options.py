@@ -1,0 +1,45 @@
+"""The flags of a process that follows the record."""
+
+import functools
+import sys
+from typing import TYPE_CHECKING, Any
+
+from blackjack.common.cli.flags import refuse_given
+from blackjack.common.cli.options import Callback, Decorator, together
+from blackjack.common.cli.settings import archive_option, http_options, kafka_options, log_options
+from blackjack.common.signals import exit_within, on_stop
+
+if TYPE_CHECKING:
+    from blackjack_contracts.connection import Connection
+
+EXIT_SECONDS_MAX = 2  # Once the work has ended, for threads that still wait on a pipe or a host.
+
+
+def follower_options(http_port: int | None = None) -> Decorator:
+    """For a LoggedCommand. They are passed on as `setup`."""
+    return together(kafka_options, archive_option, http_options(http_port), log_options, _as_setup)
+
+
+def _as_setup(command: Callback) -> Callback:
+    @functools.wraps(command)
+    def with_setup(
+        connection: "Connection",
+        archive: str | None,
+        http_host: str,
+        http_port: int | None,
+        **rest: Any,
+    ) -> None:
+        if http_port is None:
+            refuse_given(["http_host"], "without --http-port")
+        # Until the loop takes the signal over. A container's first process would ignore it.
+        on_stop(lambda: sys.exit(0 if rest.get("follow", True) else 2))
+        from blackjack.record.follower.setup import FollowerSetup  # Slow to import.
+
+        try:
+            command(setup=FollowerSetup(connection, archive, http_host, http_port), **rest)
+        except Exception:
+            exit_within(EXIT_SECONDS_MAX, 2)
+            raise
+        exit_within(EXIT_SECONDS_MAX, 0)
+
+    return with_setup

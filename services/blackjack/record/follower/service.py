@@ -1,0 +1,192 @@
+"""A follower's process: the feeding and HTTP, which live and die together, and a clean stop."""
+
+import asyncio
+import gc
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import structlog
+from aiokafka.errors import KafkaError
+from prometheus_client import generate_latest
+from prometheus_client.registry import Collector
+from starlette.routing import Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from blackjack.common import logs
+from blackjack.common.errors import CannotRun
+from blackjack.common.event_loop import run
+from blackjack.common.http_server import HttpServer, allow_open_files, health_routes
+from blackjack.common.kafka_errors import explained, raise_if_forbidden, why_unreachable
+from blackjack.common.signals import on_stop
+from blackjack.record.continuity import Fork
+from blackjack.record.follower.comparison import compare_file
+from blackjack.record.follower.feeder import Feeder
+from blackjack.record.follower.projection import Projection, Unavailable
+from blackjack.record.follower.setup import FollowerSetup
+from blackjack.record.lines import Batches
+from blackjack.record.progress import IDLE_SECONDS
+from blackjack.record.source import EventSource
+
+RETRY_SECONDS = 1
+RETRIES_MAX = 10  # Of a store that is away, for a run that is meant to end.
+START_SECONDS_MAX = 10  # How long a new process stays unready for a Kafka that does not answer.
+
+log = structlog.get_logger()
+
+
+def run_follower(
+    name: str,
+    projection: Projection,
+    setup: FollowerSetup,
+    record: str | None = None,
+    *,
+    follow: bool = True,
+    app: ASGIApp | None = None,
+    collectors: Iterable[Collector] = (),
+) -> None:
+    """Feed `projection` from `record`, or else from the topic, until it has caught up.
+
+    With `follow` it goes on until SIGTERM or SIGINT. `app` gets all but health and metrics.
+    """
+    feeder = Feeder(name, projection)
+    for collector in collectors:
+        feeder.metrics.registry.register(collector)
+    allow_open_files()
+    logs.never_wait()
+    gc.freeze()  # A collection that visited every module would hold up streams.
+    run(_Process(feeder, setup, record, follow, app).run())
+    logs.rate_limit.summarise()
+    log.info("follower_stopped", follower=name, events=feeder.events)
+
+
+class _Process:
+    def __init__(
+        self,
+        feeder: Feeder,
+        setup: FollowerSetup,
+        record: str | None,
+        follow: bool,
+        app: ASGIApp | None,
+    ) -> None:
+        self._feeder, self._setup, self._record, self._follow = feeder, setup, record, follow
+        self._http = None
+        if setup.http_port is not None:
+            self._http = HttpServer(_with_health(feeder, app), setup.http_host, setup.http_port)
+
+    async def run(self) -> None:
+        stopping, http = asyncio.Event(), self._http
+        loop = asyncio.get_running_loop()
+        on_stop(lambda: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
+        address = {"http_host": http.host, "http_port": http.port} if http else {}
+        source = self._source().name
+        about = {"follower": self._feeder.name, "version": version("blackjack"), "source": source}
+        log.info("follower_started", **about, **address)
+        feeding, asked = asyncio.create_task(self._feed()), asyncio.create_task(stopping.wait())
+        serving = [asyncio.create_task(http.serve_until_stopped())] if http else []
+        await asyncio.wait([feeding, asked, *serving], return_when=asyncio.FIRST_COMPLETED)
+        while feeding.cancel():  # aiokafka swallows a cancellation now and then.
+            await asyncio.wait([feeding], timeout=RETRY_SECONDS)
+        try:
+            with suppress(Unavailable):  # It will be read again.
+                await self._feeder.call(self._feeder.projection.finish)
+        finally:
+            if http:
+                http.should_exit = True
+            await asyncio.gather(*serving)
+        if not feeding.cancelled():
+            feeding.result()
+        elif not (self._follow and stopping.is_set()):
+            raise CannotRun("It was stopped before it had finished. Run it again to go on.")
+
+    def _source(self) -> EventSource:
+        return EventSource(self._record, self._setup.connection, archive=self._setup.archive)
+
+    def _batches(self, *, follow: bool) -> Batches:
+        with self._source() as source:
+            yield from source.batches(follow=follow)
+
+    async def _feed(self) -> None:
+        failures = 0
+        while True:
+            try:
+                await (self._feed_record() if self._record else self._feed_topic())
+                return await self._feeder.call(self._feeder.projection.finish)
+            except Fork:
+                with suppress(Unavailable):  # The next start meets the same fork.
+                    await self._feeder.set_caught_up(False)
+                raise
+            except Unavailable as error:
+                failures += 1
+                if self._record == "-" or (failures > RETRIES_MAX and not self._follow):
+                    raise CannotRun(str(error)) from None
+                self._feeder.waits_for(str(error))
+                await asyncio.sleep(RETRY_SECONDS)
+
+    async def _feed_record(self) -> None:
+        feeder, is_at_the_end = self._feeder, False
+
+        async def at_the_end() -> None:
+            nonlocal is_at_the_end
+            if not is_at_the_end:
+                await feeder.set_caught_up(is_at_the_end := True)
+            feeder.has_caught_up()
+            feeder.set_lag(0)
+
+        if self._can_be_read_twice() and (self._follow or feeder.projection.needs_every_table):
+            await compare_file(feeder, self._batches(follow=self._follow), follow=self._follow)
+        await feeder.feed_record(self._batches(follow=self._follow), at_the_end)
+        await at_the_end()
+        while self._follow:  # Nothing more can come, but HTTP goes on.
+            await feeder.call(feeder.projection.tick)
+            await at_the_end()
+            await asyncio.sleep(IDLE_SECONDS)
+
+    def _can_be_read_twice(self) -> bool:
+        return self._record != "-" and not Path(self._record or "").is_fifo()
+
+    async def _feed_topic(self) -> None:
+        from blackjack.record.follower.topic import TopicFeed  # Slow to import.
+        from blackjack_contracts._kafka.cluster import Cluster
+
+        feeder, connection, has_answered = self._feeder, self._setup.connection, False
+        feeder.serve_within(START_SECONDS_MAX)
+        with explained(connection):
+            while True:
+                try:
+                    async with Cluster(connection) as cluster:
+                        has_answered = True
+                        feed = partial(TopicFeed, feeder, cluster, self._setup.archive)
+                        while not await feed().run(follow=self._follow):
+                            pass  # Its share has changed.
+                        return
+                except (KafkaError, TimeoutError) as error:
+                    raise_if_forbidden(error)
+                    # A Kafka that has never answered is more likely a wrong setting than an outage.
+                    if not (self._follow and (has_answered or await self._can_serve())):
+                        raise
+                    feeder.serve_within(0)
+                    cause = (
+                        type(error).__name__ if has_answered else await why_unreachable(connection)
+                    )
+                    feeder.waits_for(f"Kafka failed: {cause}")
+                    await asyncio.sleep(RETRY_SECONDS)
+
+    async def _can_serve(self) -> bool:
+        return await self._feeder.call(self._feeder.projection.can_serve)
+
+
+def _with_health(feeder: Feeder, app: ASGIApp | None) -> ASGIApp:
+    routes = health_routes(
+        feeder.why_not_live,
+        feeder.why_not_ready,
+        lambda: generate_latest(feeder.metrics.registry),
+    )
+    health, paths = Router(routes), {route.path for route in routes}
+
+    async def either(scope: Scope, receive: Receive, send: Send) -> None:
+        await (app if app and scope.get("path") not in paths else health)(scope, receive, send)
+
+    return either

@@ -1,0 +1,125 @@
+"""Following the events topic: from the projection's bookmarks, or from an archive's."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
+
+from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka.errors import KafkaConnectionError
+
+from blackjack.record.follower.feeder import Feeder
+from blackjack.record.follower.intake import Intake
+from blackjack.record.follower.projection import Projection
+from blackjack.record.follower.resuming import starting_offsets
+from blackjack.record.follower.subscription import Subscription, subscribed
+from blackjack.record.lines import NumberedLine
+from blackjack.record.progress import IDLE_SECONDS
+from blackjack.record.topic import event_partitions, resuming_offsets
+from blackjack_contracts._kafka.cluster import Cluster, Offsets
+from blackjack_contracts.topics import partition_of
+
+SURVEY_SECONDS = 1  # How often the lag, the partition count and the share are asked for.
+STALL_SECONDS = 20  # aiokafka forgets the bootstrap addresses, and may never find a moved broker.
+
+
+class TopicFeed:
+    """One subscription, to the partitions that are this process's now."""
+
+    def __init__(self, feeder: Feeder, cluster: Cluster, archive: str | None) -> None:
+        self._feeder, self._cluster, self._archive = feeder, cluster, archive
+        self._next: Offsets = {}  # After all that the projection has been given.
+        self._moved = time.monotonic()
+        self._is_feeding = False
+
+    async def run(self, *, follow: bool) -> bool:
+        """True once it has caught up, unless it is to `follow`. False if the share has changed."""
+        feeder, cluster = self._feeder, self._cluster
+        share = every, places = await self._share()
+        self._next = await starting_offsets(feeder, cluster, places, len(every), self._archive)
+        feeder.serve_within(0)
+        self._moved = time.monotonic()
+        goals, surveyed = await cluster.ends(every), 0.0
+        handle = partial(self._handle, Intake(feeder.projection, len(every)))
+        async with subscribed(cluster.connection, self._next, handle) as subscription:
+            while True:
+                if goals and not (goals := await self._unreached(goals, len(every))):
+                    await feeder.set_caught_up(True)
+                if goals.keys().isdisjoint(places):
+                    feeder.has_caught_up()
+                    if not follow:
+                        return True
+                if time.monotonic() - surveyed > SURVEY_SECONDS:
+                    if await self._share() != share:
+                        return False
+                    await self._measure_lag(subscription)
+                    surveyed = time.monotonic()
+                await feeder.call(feeder.projection.tick)
+                await subscription.watch(IDLE_SECONDS)
+
+    async def _share(self) -> tuple[list[TopicPartition], list[TopicPartition]]:
+        """Every partition, and this process's."""
+        places = await event_partitions(self._cluster)
+        ours = await self._feeder.call(partial(self._feeder.projection.share, len(places)))
+        return places, [place for place in places if place.partition in ours]
+
+    async def _unreached(self, goals: Offsets, count: int) -> Offsets:
+        """Other processes' partitions are looked at once this one has read its own."""
+        ours = [place for place in goals if place in self._next]
+        reached = {place for place in ours if await self._has_read(place, goals[place])}
+        if not ours:
+            reached = await self._read_by_others(goals, count)
+        return {place: end for place, end in goals.items() if place not in reached}
+
+    async def _read_by_others(self, goals: Offsets, count: int) -> set[TopicPartition]:
+        feeder, cluster = self._feeder, self._cluster
+        bookmarks = await feeder.call(feeder.projection.bookmarks)
+        resumed = await resuming_offsets(cluster, goals, bookmarks)
+        nexts = dict.fromkeys(goals, 0) | resumed
+        kept = [p for p, start in (await cluster.starts(goals)).items() if start <= nexts[p]]
+        reached = {
+            place for place in kept if await self._is_empty(place, nexts[place], goals[place])
+        }
+        # A partition with no events gets no bookmark. It may be empty because its tables were lost.
+        if empty := {place.partition for place in reached - set(resumed)}:
+            known = await feeder.call(lambda: _homes_of(feeder.projection, count))
+            reached = {place for place in reached if place.partition not in empty & known}
+        return reached
+
+    async def _handle(self, intake: Intake, records: Sequence[ConsumerRecord]) -> None:
+        self._is_feeding = True
+        fetched: dict[int | None, list[NumberedLine]] = {}
+        for number, own in groupby(records, attrgetter("partition")):
+            fetched.setdefault(number, []).extend([(r.offset, r.value or b"") for r in own])
+        await self._feeder.feed(intake, fetched)
+        for partition, lines in fetched.items():
+            self._next[TopicPartition(records[0].topic, partition)] = lines[-1][0] + 1
+        self._is_feeding, self._moved = False, time.monotonic()
+
+    async def _has_read(self, place: TopicPartition, end: int) -> bool:
+        if self._is_feeding:
+            return self._next[place] >= end
+        return await self._is_empty(place, self._next[place], end)
+
+    async def _is_empty(self, place: TopicPartition, start: int, end: int) -> bool:
+        """Markers and aborted events may stand between the last event and the end."""
+        async for _ in self._cluster.read(place, start, end):
+            return False
+        return True
+
+    async def _measure_lag(self, subscription: Subscription) -> None:
+        ends, positions = await self._cluster.ends(self._next), await subscription.positions()
+        # The consumer's positions are past a batch that the projection may yet fail to store.
+        taken = self._next if self._is_feeding else positions
+        lag = sum(max(0, end - taken[place]) for place, end in ends.items())
+        self._feeder.set_lag(lag)
+        if not lag or self._is_feeding:
+            self._moved = time.monotonic()
+        elif time.monotonic() - self._moved > STALL_SECONDS:
+            raise KafkaConnectionError("events wait, and none has come")
+
+
+def _homes_of(projection: Projection, count: int) -> set[int]:
+    """The partitions of the tables that it knows."""
+    return {partition_of(table, count) for table, _ in projection.known_seqs()}

@@ -1,0 +1,188 @@
+"""blackjack audit export"""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import click
+import orjson
+
+from blackjack.audit.checks import Checks
+from blackjack.audit.cli.options import (
+    heads_options,
+    output_option,
+    period_options,
+    record_argument,
+)
+from blackjack.audit.cli.output import output_to
+from blackjack.audit.verdict import Head
+from blackjack.common.cli.flags import refuse_given
+from blackjack.common.cli.options import meta_key_type, name_type
+from blackjack.common.errors import CannotRun
+from blackjack.common.storage import compression_of
+from blackjack.common.wording import counted
+from blackjack.record.lines import NumberedLine
+from blackjack.record.period import Period
+from blackjack.record.source import EventSource
+from blackjack.record.stored import as_stored
+
+if TYPE_CHECKING:
+    from blackjack.record.extract import Selection
+    from blackjack.record.repeats import Repeats
+
+FINDINGS_SHOWN_MAX = 5  # `audit verify` lists them all.
+
+_NOT_WRITTEN = "Nothing was written."
+
+
+@click.command("export", short_help="Copy part of the record, as JSON Lines or CSV.")
+@click.option("--table", "tables", multiple=True, metavar="ID", help="May be repeated.")
+@click.option(
+    "--player",
+    type=name_type,
+    metavar="ID",
+    help="Only this player's rounds, or in CSV their wagers.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "csv"]),
+    help="[default: csv if the output's name ends in .csv, else jsonl]",
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Short for --format csv.")
+@click.option(
+    "--meta",
+    "meta_keys",
+    multiple=True,
+    type=meta_key_type,
+    help="A CSV column. May be repeated.",
+)
+@output_option
+@heads_options
+@period_options
+@record_argument
+def command(
+    record: EventSource,
+    period: Period,
+    heads: tuple[Head, ...],
+    tables: tuple[str, ...],
+    player: str | None,
+    form: str | None,
+    as_csv: bool,
+    meta_keys: tuple[str, ...],
+    output: str,
+) -> None:
+    """Copy part of the record: as JSON Lines that still verify, or as CSV for a spreadsheet.
+
+    JSON Lines hold whole rounds, and so name every bettor in them: each that was open in the
+    period, and with --heads all from there to each head. CSV has a row for each wager that was
+    settled in the period.
+
+    JSON Lines are copied as they are, faults included. For CSV the record is verified first, and
+    if it fails no row is written and the exit status is 1. If nothing is selected, it is 2.
+
+    \b
+    Examples:
+      blackjack audit export --kafka-bootstrap localhost:9092 -o events.jsonl
+      blackjack audit export events.jsonl --player p7 --period 2026-03 -o p7.csv
+    """
+    from blackjack.record.extract import Selection  # Slow to import.
+    from blackjack.record.repeats import Repeats
+
+    if as_csv and form == "jsonl":
+        raise click.UsageError("Give --csv or --format jsonl, but not both.")
+    as_csv |= form == "csv" or (form is None and _is_named_csv(output))
+    if meta_keys and not as_csv:
+        raise click.UsageError("--meta adds a column to CSV, so give --csv too.")
+    if heads and (as_csv or player):
+        raise click.UsageError("A head can't vouch for CSV, or for one player's rounds.")
+    if not as_csv and period.start is period.end is None:
+        refuse_given(["zone"], "on JSON Lines without a period")
+    selection, repeats = Selection(frozenset(tables), player, period), Repeats()
+    lines = _with_tables(record, None if heads else selection, set(tables))
+    with output_to(output, record, is_csv=as_csv) as out:
+        if as_csv:
+            written = _write_csv(out, lines, selection, meta_keys, repeats, Checks())
+        else:
+            written = _write_lines(out, lines, selection, heads, repeats)
+        if not written:
+            whose = f" of the player {player!r}" if player else ""
+            when = "" if period.start is period.end is None else " in that period"
+            where = " at those tables" if tables else ""
+            what = "settled wagers" if as_csv else "events"
+            raise CannotRun(f"{record.name} has no {what}{whose}{where}{when}. {_NOT_WRITTEN}")
+    if repeats.count:
+        _note(f"skipped {counted(repeats.count, 'repeated line')}.")
+    for table in sorted(set(tables) - written):
+        _note(f"nothing of the table {table!r} was selected.")
+    if not as_csv:
+        _note("the events were copied, not verified. To check them, run: blackjack audit verify")
+
+
+def _note(text: str) -> None:
+    click.echo(f"Note: {text}", err=True)
+
+
+def _is_named_csv(output: str) -> bool:
+    return (Path(output).stem if compression_of(output) else output).lower().endswith(".csv")
+
+
+def _with_tables(
+    record: EventSource, selection: "Selection | None", unseen: set[str]
+) -> Iterator[NumberedLine]:
+    """The record's lines. Raises CannotRun at their end if it lacks one of the tables."""
+    if unseen and record.whole_archive:
+        unseen -= record.whole_archive.entries().keys()
+    for number, line in record.lines(selection):
+        if unseen:
+            with suppress(ValueError):  # Whoever takes the line will refuse it.
+                unseen.discard(str(as_stored(line)[0].get("table")))
+        yield number, line
+    if unseen:
+        raise CannotRun(f"{record.name} has no table {min(unseen)!r}. Check its spelling.")
+
+
+def _write_lines(
+    out: TextIO,
+    lines: Iterable[NumberedLine],
+    selection: "Selection",
+    heads: tuple[Head, ...],
+    repeats: "Repeats",
+) -> set[str]:
+    """Returns the named tables that it wrote, or with none named the first."""
+    from blackjack.record.extract import extract
+
+    written: set[str] = set()
+    for line in extract(lines, selection, [head[:2] for head in heads], repeats):
+        out.write(line.decode() + "\n")
+        if len(written) < (len(selection.tables) or 1):
+            written.add(orjson.loads(line)["table"])
+    return written
+
+
+def _write_csv(
+    out: TextIO,
+    lines: Iterable[NumberedLine],
+    selection: "Selection",
+    meta_keys: tuple[str, ...],
+    repeats: "Repeats",
+    checks: Checks,
+) -> set[str]:
+    """Returns the tables that have rows. Unless the record verifies, it exits and writes none."""
+    from blackjack.reports.spreadsheet import write_csv
+    from blackjack.reports.verified_rounds import verified_rounds
+    from blackjack.reports.wagers import COLUMNS, wager_rows
+
+    with verified_rounds(lines, selection, checks, repeats) as (verdict, written, kept):
+        if verdict.counts.findings and (written or verdict.findings[0].kind != "empty"):
+            for finding in verdict.findings[:FINDINGS_SHOWN_MAX]:
+                click.echo(f"FAULT {finding}", err=True)
+            findings = counted(verdict.counts.findings, "finding")
+            click.echo(f"FAIL: the record has {findings}. {_NOT_WRITTEN}", err=True)
+            sys.exit(1)
+        if written:
+            columns = (*COLUMNS, *(f"meta_{key}" for key in meta_keys))
+            write_csv(out, columns, wager_rows(kept, selection, meta_keys))
+    return written

@@ -1,0 +1,190 @@
+"""blackjack audit report"""
+
+import json
+import re
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from decimal import Decimal
+from math import ceil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from blackjack.audit.checks import Checks
+from blackjack.audit.cli.gaps import gaps_option
+from blackjack.audit.cli.options import check_options, html_option, period_options, record_argument
+from blackjack.audit.cli.output import output_to
+from blackjack.common.amounts import decimals_of
+from blackjack.common.cli.flags import refuse_given
+from blackjack.common.cli.options import json_option, meta_key_type
+from blackjack.record.period import Period
+from blackjack.record.source import EventSource
+
+if TYPE_CHECKING:
+    from blackjack.reports.returns.gather import Report
+
+LIMIT_DEFAULT = 1000
+LIMIT_MAX = 1_000_000  # Each entry waits in memory, at about 1 KB.
+FINDINGS_SHOWN_MAX = 5
+
+# As the report writes it. A comma is taken only between groups of three, so 12,50 is refused.
+_AMOUNT = r"(?:[0-9]{1,16}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,4})(?:\.[0-9]{1,4})?"
+
+Thresholds = dict[str | None, Decimal]  # By currency, and under None for all the others.
+
+
+def _thresholds(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Thresholds:
+    thresholds: Thresholds = {}
+    for text in texts:
+        found = re.fullmatch(rf"({_AMOUNT}) ?([A-Z][A-Z0-9]{{2,7}})?", text.upper())
+        if not found or not (amount := Decimal(found[1].replace(",", ""))):
+            raise click.BadParameter(f"{text!r} is not an amount above 0, like 500 or 1,500.00EUR.")
+        if thresholds.setdefault(found[2], amount) != amount:
+            raise click.BadParameter(f"there are two amounts for {found[2] or 'all currencies'}.")
+    return thresholds
+
+
+def _in_minor_units(thresholds: Thresholds, currency: str) -> int | None:
+    amount = thresholds.get(currency, thresholds.get(None))
+    return None if amount is None else ceil(amount.scaleb(decimals_of(currency)))
+
+
+@click.command("report")
+@click.option("--table", "tables", multiple=True, help="Only this table. May be repeated.")
+@click.option(
+    "--large-win",
+    "thresholds",
+    multiple=True,
+    metavar="AMOUNT",
+    callback=_thresholds,
+    help="List each net win of at least this, in major units: 500, or 500EUR for one currency. "
+    "May be repeated.  [default: the ten largest]",
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(1, LIMIT_MAX),
+    default=LIMIT_DEFAULT,
+    show_default=True,
+    help="The most entries in each list. Counts and sums always cover all.",
+)
+@click.option(
+    "--by-meta",
+    "meta_keys",
+    multiple=True,
+    type=meta_key_type,
+    help="Part the return and the CSV by this key of each bet's meta. May be repeated.",
+)
+@json_option
+@click.option(
+    "--csv",
+    "as_csv",
+    is_flag=True,
+    help="Print gross gaming revenue and open money as CSV, by day, table and player.",
+)
+@click.option(
+    "--output",
+    "-o",
+    metavar="FILE",
+    help="Write the CSV to this file, for a spreadsheet. A name that ends in .csv implies --csv.",
+)
+@html_option
+@check_options
+@gaps_option
+@period_options
+@record_argument
+def command(
+    record: EventSource,
+    period: Period,
+    checks: Checks,
+    tables: tuple[str, ...],
+    thresholds: Thresholds,
+    limit: int,
+    meta_keys: tuple[str, ...],
+    as_json: bool,
+    as_csv: bool,
+    output: str | None,
+    html: str | None,
+) -> None:
+    """Report a period's return to player, revenue, voids, rule changes, halts and open money.
+
+    FILE is JSON Lines, or '-' for standard input; with none, the events topic is read. The record
+    is verified in the same pass. The exit status is 1 if it fails or has a gap in the period, or
+    if a result is beyond luck.
+
+    \b
+    Examples:
+      blackjack audit report events.jsonl
+      blackjack audit report --period 2026-03 --time-zone Europe/Rome --html march.html
+      blackjack audit report events.jsonl --period 2026-03 --csv -o revenue.csv
+    """
+    from blackjack.reports.cli.report_output import print_report, print_standing_aside
+    from blackjack.reports.returns.gather import Report  # Slow to import.
+
+    csv = _csv_target(as_csv, output)
+    _check_outputs(csv, html, as_json)
+    gathering = Report(
+        period,
+        limit,
+        tables=tables,
+        large_win=lambda code: _in_minor_units(thresholds, code),
+        meta_keys=meta_keys,
+    )
+    with ExitStack() as stack:
+        # The files are opened first, since the record may take hours to read.
+        page = stack.enter_context(output_to(html, record)) if html else None
+        sheet = stack.enter_context(output_to(csv, record, is_csv=True)) if csv else None
+        report = _read(record, period, replace(checks, tables=frozenset(tables)), gathering)
+        if page:
+            from blackjack.reports.returns.page import report_page
+
+            page.write(report_page(report, period))
+        if sheet:
+            gathering.revenue.write_csv(sheet, report["verification"]["result"])
+    played = {account["currency"] for account in report["currencies"]}
+    for code in sorted(filter(None, thresholds.keys() - played)):
+        click.echo(f"Note: --large-win names {code}, in which nothing was staked.", err=True)
+    if as_json:
+        click.echo(json.dumps(report, indent=2))
+    if html or csv:
+        print_standing_aside(report)
+    elif not as_json:
+        print_report(report, period)
+    sys.exit(1 if report["verification"]["result"] == "fail" or report["alarms"] else 0)
+
+
+def _csv_target(as_csv: bool, output: str | None) -> str | None:
+    if output is None:
+        return "-" if as_csv else None
+    if not (output and (as_csv or output.lower().endswith(".csv"))):
+        raise click.UsageError("-o names a file for the CSV, so give --csv too.")
+    return output
+
+
+def _check_outputs(csv: str | None, html: str | None, as_json: bool) -> None:
+    printed = {"--json": as_json, "--csv": csv == "-", "--html": html == "-"}
+    if len(flags := [flag for flag, is_given in printed.items() if is_given]) > 1:
+        raise click.UsageError(f"{flags[0]} and {flags[1]} can't both have standard output.")
+    if csv and html and Path(csv).resolve() == Path(html).resolve():
+        raise click.UsageError("-o and --html name the same file.")
+    if csv and not (html or as_json):
+        refuse_given(["thresholds", "limit"], "on the CSV, which has every row")
+
+
+def _read(
+    record: EventSource, period: Period, checks: Checks, gathering: "Report"
+) -> dict[str, Any]:
+    from blackjack.audit.alongside import read_verified
+    from blackjack.audit.heading import heading, lacking
+    from blackjack.reports.returns.gather import alarms_in
+
+    verdict = read_verified(record, gathering.take, checks, period)
+    if unseen := gathering.tables_unseen:
+        raise lacking(f"table {min(unseen)}", verdict)
+    report, body = heading(period, verdict), gathering.finish()
+    report["verification"] |= {
+        "first_findings": [str(finding) for finding in verdict.findings[:FINDINGS_SHOWN_MAX]],
+        "heads": [head._asdict() for head in verdict.heads],
+    }
+    return report | {"record": record.name, "alarms": alarms_in(body)} | body

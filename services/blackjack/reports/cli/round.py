@@ -1,0 +1,91 @@
+"""blackjack audit round"""
+
+import shutil
+import sys
+from datetime import tzinfo
+from typing import TYPE_CHECKING
+
+import click
+
+from blackjack.audit.checks import Checks
+from blackjack.audit.cli.options import (
+    check_options,
+    html_option,
+    record_argument,
+    table_option,
+    zone_option,
+)
+from blackjack.audit.cli.output import output_to
+from blackjack.record.period import Period
+from blackjack.record.source import EventSource
+
+if TYPE_CHECKING:
+    from blackjack.record.search import FoundRound
+
+
+@click.command("round", short_help="Tell one round step by step, as text or as a page.")
+@table_option
+@click.option(
+    "--round",
+    "--round-id",
+    "round_",
+    metavar="NUMBER|ID",
+    help="The round's number or id.  [default: the latest that ended]",
+)
+@click.option("--player", metavar="ID", help="Tell it for this player, and name no other bettor.")
+@html_option
+@zone_option
+@check_options
+@record_argument
+def command(
+    record: EventSource,
+    table: str | None,
+    round_: str | None,
+    player: str | None,
+    html: str | None,
+    zone: tzinfo,
+    checks: Checks,
+) -> None:
+    """Tell one round step by step, with each payout's arithmetic and the fairness proof.
+
+    The round is verified too. The exit status is 1 if it has a fault, and 2 if it can't be fully
+    checked, as while it is open. With --log and --player, the page carries that player's receipt.
+
+    \b
+    Examples:
+      blackjack audit round events.jsonl --table roma --round 7
+      blackjack audit round events.jsonl --table roma --round 7 --player p7 --html round.html
+    """
+    from blackjack.audit.alongside import find_verified  # Slow to import.
+    from blackjack.record.search import Wanted
+    from blackjack.reports.cli.round_output import story_lines
+    from blackjack.reports.explain.page import round_page
+    from blackjack.reports.explain.reader import AUDITOR, Reader
+    from blackjack.reports.explain.story import tell
+
+    with output_to(html or "-", record) as out:
+        record.progress.enabled = sys.stderr.isatty()  # Nothing is printed until all is read.
+        found, whole = find_verified(record, Wanted(table, round_, player), checks)
+        reader = AUDITOR if player is None else Reader(player)
+        story = tell(found, reader, Period(zone=zone), whole)
+        if html:
+            out.write(round_page(story, *_receipt(found, player, checks)))
+        else:
+            width = shutil.get_terminal_size().columns if out.isatty() else sys.maxsize
+            click.echo("\n".join(story_lines(story, width)))
+    if html:
+        click.echo(f"Wrote {html}. " * (html != "-") + story.judgement, err=True)
+    place = (found.round.table, found.round.events[-1]["seq"])
+    if checks.heads and not any(h.table == place[0] and h.seq >= place[1] for h in checks.heads):
+        click.echo("Note: no head is at or after this round, so none vouches for it.", err=True)
+    sys.exit({"verified": 0, "faulty": 1}.get(story.standing, 2))
+
+
+def _receipt(found: "FoundRound", player: str | None, checks: Checks) -> tuple[str, ...]:
+    """The receipt and its key, if there is a log that has the player's round."""
+    if player is None or (witness := checks.witness) is None:
+        return ()
+    if (receipt := witness.receipt(found.extract(), player)) is None:
+        click.echo("Note: the log has no receipt for this player and round.", err=True)
+        return ()
+    return receipt.decode(), str(witness.key)

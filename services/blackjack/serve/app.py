@@ -1,0 +1,125 @@
+"""The process: its workers, and HTTP.
+
+The transactional loop runs on aiokafka. FastStream's subscriber would log a failed batch and go
+on, and lose a whole batch to one binary header.
+
+HTTP and the workers live and die together: whichever ends, for whatever cause, ends the other.
+"""
+
+import asyncio
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import structlog
+
+from blackjack.common import logs
+from blackjack.common.errors import CannotRun
+from blackjack.common.http_server import HttpServer, allow_open_files
+from blackjack.common.kafka_errors import explained
+from blackjack.common.signals import on_stop
+from blackjack.serve.health import Health
+from blackjack.serve.http import http_app
+from blackjack.serve.manager import SESSION_TIMEOUT_MS, PartitionManager
+from blackjack.serve.metrics import Metrics
+from blackjack.serve.monitor import BrokerMonitor
+from blackjack.serve.runtime.keys import Keyring
+from blackjack.serve.runtime.partition import SNAPSHOT_EVERY, PartitionConfig
+from blackjack.serve.telemetry import Telemetry
+from blackjack.serve.topics import check_topics
+from blackjack.serve.worker import WorkerContext
+from blackjack_contracts._kafka.cluster import Cluster
+from blackjack_contracts.connection import Connection
+
+log = structlog.get_logger()
+
+# Leaving sooner is safe, since the next owner settles an open transaction. It is only slower.
+STOP_SECONDS_MAX = 8  # For the last commits, and the clients' closing.
+STOP_SECONDS_IN_OUTAGE = 3
+
+
+@dataclass(frozen=True)
+class ServiceSettings:
+    connection: Connection
+    keyring: Keyring
+    http_host: str = "127.0.0.1"
+    http_port: int = 8000
+    session_timeout_ms: int = SESSION_TIMEOUT_MS
+    snapshot_every: int = SNAPSHOT_EVERY
+    log_play: bool = True
+    archive: str | None = None
+
+
+async def serve(settings: ServiceSettings) -> None:
+    """Run the service until SIGTERM or SIGINT."""
+    stopping = asyncio.Event()
+    loop = asyncio.get_running_loop()
+    on_stop(lambda: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
+    allow_open_files()
+    logs.never_wait()
+    with explained(settings.connection):
+        async with AsyncExitStack() as stack:
+
+            async def prepare() -> _Service:
+                cluster = await stack.enter_async_context(Cluster(settings.connection))
+                return _Service(settings, cluster, await check_topics(cluster))
+
+            preparing, asked = asyncio.create_task(prepare()), asyncio.create_task(stopping.wait())
+            await asyncio.wait([preparing, asked], return_when=asyncio.FIRST_COMPLETED)
+            preparing.cancel()
+            if not asked.done():
+                service = preparing.result()
+                asked.add_done_callback(lambda _: service.stop())
+                await service.run()
+                if not stopping.is_set():
+                    raise CannotRun("The application stopped by itself: see the lines above.")
+    logs.rate_limit.summarise()
+    log.info("service_stopped")
+
+
+class _Service:
+    def __init__(self, settings: ServiceSettings, cluster: Cluster, partitions: int) -> None:
+        topics = settings.connection.topics
+        self._about = {"version": version("blackjack"), "key_id": settings.keyring.active_id}
+        telemetry = Telemetry(Metrics(**self._about), log_play=settings.log_play)
+        config = PartitionConfig(
+            topics, partitions, settings.keyring, settings.snapshot_every, settings.archive
+        )
+        self._context = WorkerContext(cluster, config, BrokerMonitor(cluster, config), telemetry)
+        self._manager = PartitionManager(self._context, settings.session_timeout_ms)
+        self._health = Health(self._manager)
+        app = http_app(self._health, topics)
+        self._server = HttpServer(app, settings.http_host, settings.http_port)
+
+    async def run(self) -> None:
+        tasks = [asyncio.create_task(run()) for run in (self._manager.run, self._health.watch)]
+        for task in tasks:
+            task.add_done_callback(lambda _: self.stop())
+        self._log_start()
+        try:
+            await self._server.serve_until_stopped()
+        finally:
+            for task in tasks:
+                task.cancel()
+            is_outage = not self._context.monitor.has_broker
+            await asyncio.wait(
+                tasks, timeout=STOP_SECONDS_IN_OUTAGE if is_outage else STOP_SECONDS_MAX
+            )
+        for task in tasks:
+            if task.done() and not task.cancelled():
+                task.result()
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+    def _log_start(self) -> None:
+        connection = self._context.cluster.connection
+        log.info(
+            "service_started",
+            **self._about,
+            bootstrap=connection.bootstrap,
+            topic_prefix=connection.topic_prefix,
+            partitions=self._context.config.partitions,
+            http_host=self._server.host,
+            http_port=self._server.port,
+        )

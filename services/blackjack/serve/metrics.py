@@ -1,0 +1,159 @@
+"""The Prometheus metrics. No label holds a table, a player or an id.
+
+The manual's table is made from their descriptions.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    Info,
+    ProcessCollector,
+    disable_created_metrics,
+)
+
+from blackjack.serve.runtime.partition import Batch
+from blackjack_contracts.commands import COMMAND_MODELS
+
+CURRENCIES_MAX = 32  # Whoever opens a table chooses its currency; later ones count as "other".
+LATENCY_BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+RECOVERY_BOUNDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+
+_REFUSALS = {
+    "command_rejected": "rejected",
+    "command_repeated": "repeated",
+    "command_stale": "stale",
+}
+
+Labels = tuple[str, ...]
+
+
+class Metrics:
+    """Counters hold what has committed in this process. Gauges are set when they are scraped."""
+
+    def __init__(self, **about: str) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        ours: dict[str, Any] = {"namespace": "blackjack", "registry": self.registry}
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(name, meaning, labels, **ours)
+
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(name, meaning, labels, **ours)
+
+        self.commands = counter(
+            "commands",
+            "Records taken: accepted, rejected, repeated or stale; "
+            "or, with type unknown, dead_letter or forwarded.",
+            "type",
+            "outcome",
+        )
+        self.rejections = counter("rejections", "Commands rejected.", "reason")
+        self.dead_letters = counter("dead_letters", "Records that reached no table.", "reason")
+        self.rounds = counter("rounds", "Rounds ended: settled or void.", "mode", "outcome")
+        money = ("currency", "outcome")
+        self.stakes = counter("stakes", "Minor units, counted as a round ends.", *money)
+        self.payouts = counter("payouts", "Minor units, with the stakes that come back.", *money)
+        self.transactions = counter(
+            "transactions", "Committed, or aborted: failed, or of unknown outcome.", "outcome"
+        )
+        self.partition_failures = counter("partition_failures", "Partitions dropped on an error.")
+        self.latency = Histogram(
+            "command_latency_seconds",
+            "From the broker taking a command to its commit. It compares two machines' clocks.",
+            buckets=LATENCY_BOUNDS,
+            **ours,
+        )
+        self.recovery = Histogram(
+            "recovery_seconds",
+            "From gaining a partition to serving it.",
+            buckets=RECOVERY_BOUNDS,
+            **ours,
+        )
+        self.lag = gauge(
+            "lag_records",
+            "Offsets not yet taken from a command topic, those behind an open transaction too.",
+            "topic",
+            "partition",
+        )
+        self.overdue = gauge(
+            "oldest_overdue_window_seconds",
+            "How late the latest window is. The fresh time after an outage is not late.",
+        )
+        self.frozen = gauge(
+            "oldest_open_transaction_seconds",
+            "How long an open transaction has frozen a partition; 0 under 4 seconds.",
+        )
+        self.halted = gauge("halted_tables", "Tables that wait for an operator.")
+        self.tables = gauge("tables", "Open, closing, closed or halted.", "status")
+        self.open_rounds = gauge("open_rounds", "The rounds that still need each key.", "key_id")
+        self.partitions = gauge(
+            "partitions", "This process's: serving, restoring, or unavailable in Kafka.", "state"
+        )
+        self.topic_partitions = gauge("topic_partitions", "How many there are in all.")
+        self.live = gauge("live", "1 unless a partition is stuck.")
+        self.ready = gauge("ready", "1 while all of this process's partitions play.")
+        self.broker_up = gauge("broker_up", "1 while Kafka answers.")
+        self.info = Info("blackjack", "The version, and the active key.", registry=self.registry)
+        self.info.info(about)
+        ProcessCollector(**ours)
+        self._currencies: set[str] = set()
+        self._start_at_zero()
+
+    def _start_at_zero(self) -> None:
+        """Alerts need the zeros: Prometheus sees no increase in a series' first sample."""
+        for counter, series in (
+            (self.commands, product(COMMAND_MODELS, ["accepted", *_REFUSALS.values()])),
+            (self.commands, product(["unknown"], ["dead_letter", "forwarded"])),
+            (self.rounds, product(["live", "single"], ["settled", "void"])),
+            (self.transactions, product(["committed", "aborted"])),
+        ):
+            for labels in series:
+                counter.labels(*labels)
+
+    def count(self, batch: Batch, now_ms: int) -> None:
+        """Each series is updated once for the batch, since an update takes a lock."""
+        sums: defaultdict[tuple[Counter, Labels], int] = defaultdict(int)
+        observe = self.latency.observe
+        for answer in batch.answers:
+            first = answer.events[0]
+            outcome = _REFUSALS.get(first["type"], "accepted")
+            sums[self.commands, (first["command"]["type"], outcome)] += 1
+            if outcome == "rejected":
+                sums[self.rejections, (first["reason"],)] += 1
+            if (queued := first.get("queued")) is not None:
+                observe((now_ms - queued) / 1000 if queued < now_ms else 0)
+            for event in answer.events:
+                if (kind := event["type"]) == "player_settled":
+                    ending = "void" if event["lines"][0]["outcome"] == "void" else "settled"
+                    labels = (self._currency_label(event["currency"]), ending)
+                    sums[self.stakes, labels] += event["staked"]
+                    sums[self.payouts, labels] += event["payout"]
+                elif kind == "round_ended":
+                    sums[self.rounds, (answer.table.config.mode, event["outcome"])] += 1
+        for letter in batch.dead_letters:
+            sums[self.dead_letters, (letter.reason,)] += 1
+            sums[self.commands, ("unknown", "dead_letter")] += 1
+        for _ in batch.forwards:
+            sums[self.commands, ("unknown", "forwarded")] += 1
+        sums[self.transactions, ("committed",)] = 1
+        for (counter, series), amount in sums.items():
+            counter.labels(*series).inc(amount)
+
+    def _currency_label(self, currency: str) -> str:
+        if len(self._currencies) < CURRENCIES_MAX:
+            self._currencies.add(currency)
+        return currency if currency in self._currencies else "other"
+
+
+def set_all(gauge: Gauge, values: Mapping[Labels, float]) -> None:
+    gauge.clear()
+    for labels, value in values.items():
+        gauge.labels(*labels).set(value)

@@ -1,0 +1,122 @@
+"""Bytes become a command, or a refusal that names the cause."""
+
+import codecs
+from dataclasses import dataclass
+from typing import Literal
+
+import orjson
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from blackjack.engine.inputs import CommandEnvelope
+from blackjack.serve.runtime.salvage import id_and_table, unwrapped
+from blackjack_contracts.commands import COMMAND, Command
+from blackjack_contracts.events import DeadLetter
+from blackjack_contracts.fields import DeadLetterReason, Json
+from blackjack_contracts.limits import COMMAND_BYTES_MAX
+
+FIRST_BYTES_MAX = 1024  # Enough to recognise a command by.
+FAULTS_NAMED_MAX = 5
+FAULT_CHARS_MAX = 240  # A fault quotes field names, which are the sender's text.
+
+_validate = COMMAND.validator.validate_python
+_NEVER_NULL = {"v", "meta", "valid_until"}
+_NEVER_NULL_RULES = {"player", "max_round_stake", "currencies"}
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """Why a record reaches no table."""
+
+    reason: DeadLetterReason | Literal["not_a_dead_letter"]
+    detail: str
+
+    def dead_letter(
+        self,
+        raw: bytes | None,
+        topic: str | None = None,
+        partition: int | None = None,
+        offset: int | None = None,
+    ) -> DeadLetter:
+        raw = raw or b""
+        id_, table = id_and_table(raw)
+        return DeadLetter(
+            reason=self.reason,
+            detail=self.detail,
+            topic=topic,
+            partition=partition,
+            offset=offset,
+            id=id_,
+            table=table,
+            first_bytes=raw[:FIRST_BYTES_MAX].decode(errors="backslashreplace"),
+        )
+
+
+def read_command(raw: bytes | None) -> CommandEnvelope | Refusal:
+    if not raw:
+        return Refusal("empty", "The record has no value. A command is one JSON object.")
+    if len(raw) > COMMAND_BYTES_MAX:
+        return Refusal("too_large", f"The command is over the limit of {COMMAND_BYTES_MAX} bytes.")
+    try:
+        body = orjson.loads(raw.removeprefix(codecs.BOM_UTF8))
+        command = _validate(body)
+    except orjson.JSONDecodeError as error:
+        return Refusal("not_json", _wrapping(raw) or _why_not_json(raw, error))
+    except ValidationError as error:
+        faults = error.errors(include_url=False)[:FAULTS_NAMED_MAX]
+        detail = _wrapping(raw) or "; ".join(map(_describe, faults)) + "."
+        return Refusal("invalid_command", detail)
+    if command.time or "rules" in body or None in body.values():
+        _tidy(body, command)
+    return CommandEnvelope(command, body)
+
+
+def _tidy(body: Json, command: Command) -> None:
+    """Where a command means nothing new, it is stored so that release 0.1.0 can audit it."""
+    if command.time:
+        body["time"] = command.time
+    rules = body.get("rules") or {}
+    for holder in (body, rules, *(rules.get("currencies") or {}).values()):
+        for name in holder.keys() & (_NEVER_NULL if holder is body else _NEVER_NULL_RULES):
+            if holder[name] is None:
+                del holder[name]
+
+
+def _wrapping(raw: bytes) -> str | None:
+    wrapper, _ = unwrapped(raw)
+    return wrapper and f"The command comes in {wrapper}. Send its own JSON, with nothing round it."
+
+
+def _why_not_json(raw: bytes, error: orjson.JSONDecodeError) -> str:
+    try:
+        raw.decode()
+    except UnicodeDecodeError as undecodable:
+        return f"The command is not UTF-8 text, at byte {undecodable.start + 1}."
+    if "surrogate" in error.msg:
+        return f"At character {error.pos + 1} the command has half of one, like a cut emoji."
+    return f"The command is not JSON: {error.msg}, at character {error.pos + 1}."
+
+
+def _describe(fault: ErrorDetails) -> str:
+    # A location begins with the command's type, where that was readable.
+    field = ".".join(str(part) for part in fault["loc"][1:] if part != "[key]")
+    match fault["type"]:
+        case "extra_forbidden":
+            text = f"unknown field {field}"
+        case "missing":
+            text = f"missing field {field}"
+        case "union_tag_not_found":
+            text = "missing field type"
+        case "union_tag_invalid":
+            kind = fault["input"]["type"]
+            text = f"unknown type {kind}" if isinstance(kind, str) else "type: should be a string"
+        case "model_type" | "dict_type":
+            text = f"{field}: should be an object"
+        case "model_attributes_type" if not field:
+            text = "a command is one JSON object"
+        case "string_pattern_mismatch" if field == "time":
+            text = "time: should be RFC 3339, such as 2026-01-31T20:00:00Z"
+        case _:
+            message = fault["msg"].removeprefix("Value error, ")
+            text = f"{field}: {message}" if field else message
+    return text[:FAULT_CHARS_MAX]

@@ -1,0 +1,223 @@
+"""One partition's tables: records in, and out a batch that must be committed whole or not at all.
+
+Once a batch is made, memory is ahead of the record. If its commit fails, or may have failed,
+this object is thrown away and a new one is restored.
+"""
+
+import re
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from blackjack.engine.inputs import CommandEnvelope
+from blackjack.engine.state import TableState
+from blackjack.serve.runtime import snapshot
+from blackjack.serve.runtime.intake import Refusal, read_command
+from blackjack.serve.runtime.keys import Keyring, new_key
+from blackjack.serve.runtime.tables import CommandResult, Tables
+from blackjack.serve.runtime.timers import Timers
+from blackjack_contracts._kafka.batches import Headers, Record, Undecodable
+from blackjack_contracts.events import DeadLetter
+from blackjack_contracts.topics import (
+    TRACE_HEADER,
+    Lane,
+    Topics,
+    lane_of,
+    partition_of,
+    trace_headers,
+)
+
+SNAPSHOT_EVERY = 10_000  # Events: about a tenth of a second to fold again.
+EVENTS_PER_SNAPSHOT_LINE = 3  # More would write less, and recover more slowly.
+BATCH_RECORDS_MAX = 10_000  # Written, plus one command's: a commit stays far inside its deadline.
+TOKEN_HEADER = "blackjack-expiry"
+
+_TRACEPARENT = re.compile(rb"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")  # W3C's form.
+
+# In this order no action meets a window that another topic's uncommitted command opened.
+LANES: tuple[Lane, ...] = ("control", "actions", "bets")
+
+# A batch keeps these only as bytes, unless they begin an answer. Nothing reads them again, and
+# they are freed much faster while they are still in the processor's cache.
+_MERE_PLAY = frozenset(
+    {"card_dealt", "hand_moved", "window_opened", "window_closed", "round_opened"}
+)
+
+
+class Outgoing(NamedTuple):
+    """A command that the service itself sends."""
+
+    topic: str
+    partition: int
+    table: str
+    value: bytes
+    headers: Headers = ()
+
+
+@dataclass(slots=True)
+class Batch:
+    answers: list[CommandResult] = field(default_factory=list)  # Their `events` lack _MERE_PLAY.
+    dead_letters: list[DeadLetter] = field(default_factory=list)
+    forwards: list[Outgoing] = field(default_factory=list)
+    expiries: list[Outgoing] = field(default_factory=list)
+    letter_traces: dict[int, str] = field(default_factory=dict)  # By place in `dead_letters`.
+
+    def __bool__(self) -> bool:
+        return bool(self.answers or self.dead_letters or self.forwards or self.expiries)
+
+
+@dataclass(frozen=True)
+class PartitionConfig:
+    """What all the partitions of one service have in common."""
+
+    topics: Topics
+    partitions: int
+    keyring: Keyring
+    snapshot_every: int = SNAPSHOT_EVERY
+    archive: str | None = None  # Where the events are that were trimmed from the topic.
+
+    @classmethod
+    def for_reading(cls, topics: Topics, partitions: int, archive: str | None = None) -> Self:
+        """Folding events takes no key, so any will do."""
+        return cls(topics, partitions, Keyring(new_key()), archive=archive)
+
+
+class Partition:
+    def __init__(self, number: int, config: PartitionConfig) -> None:
+        self.number = number
+        self.config = config
+        self.tables = Tables(config.keyring)
+        self.timers = Timers()
+        self._events_since_snapshot = self._snapshot_weight = 0
+        self._bets_end_at_restore = 0
+
+    def adopt(self, table: TableState) -> None:
+        """While restoring: take a table from the snapshot."""
+        self._snapshot_weight += _weight_of(table)
+        self.tables.by_id.rest(table, for_long=True)
+
+    def absorb(self, line: bytes) -> None:
+        """While restoring: fold in an event from after the snapshot."""
+        self.tables.absorb(line)
+        self._events_since_snapshot += 1
+
+    def resume(self, time: int, now: float, bets_end: int) -> Batch:
+        """End the restore. `time` is for the record, and `now` is the monotonic clock.
+
+        `bets_end` is the last offset of the bets topic, as read after the fencing.
+        """
+        self._bets_end_at_restore = bets_end
+        batch = Batch(answers=self.tables.halt_those_without_key(time))
+        for table in self.tables.by_id.awake.values():
+            self.timers.watch(table, now)
+        return batch
+
+    def process(self, waiting: Mapping[Lane, deque[Record | Undecodable]], time: int) -> Batch:
+        """Take records out of `waiting` until it is empty, or the batch is full."""
+        self.tables.by_id.pack_idle(time)
+        batch, counted = Batch(), self._events_since_snapshot
+        for lane in LANES:
+            records = waiting.get(lane)
+            while records:
+                self._take_or_bury(batch, lane, records.popleft(), time)
+                others = len(batch.dead_letters) + len(batch.forwards)
+                if self._events_since_snapshot - counted + others >= BATCH_RECORDS_MAX:
+                    return batch
+        return batch
+
+    def add_expiries(self, batch: Batch, now: float, steady_since: float) -> None:
+        """`steady_since` is when the broker began to answer without a break."""
+        for table, lane, command in self.timers.take_due(now, steady_since):
+            token = [(TOKEN_HEADER, self.config.keyring.expiry_token(command))]
+            topic = self.config.topics.of(lane)
+            batch.expiries.append(Outgoing(topic, self.number, table, command, token))
+
+    def snapshot_if_due(self, events_offset: int) -> list[bytes]:
+        """A snapshot's parts, to commit with the batch whose events end at `events_offset`."""
+        if self._events_since_snapshot < max(self.config.snapshot_every, self._snapshot_weight):
+            return []
+        store = self.tables.by_id
+        packed = 2 * EVENTS_PER_SNAPSHOT_LINE * store.packed_counts.total()
+        self._snapshot_weight = packed + sum(map(_weight_of, store.awake.values()))
+        self._events_since_snapshot = 0
+        return snapshot.encode(store.texts(), events_offset)
+
+    def owe_a_snapshot(self) -> None:
+        """The last one is unusable, so the next commit replaces it."""
+        self._events_since_snapshot = max(self.config.snapshot_every, self._snapshot_weight)
+
+    def committed(self, batch: Batch, now: float) -> None:
+        """Players can see the batch's windows only now, so their time starts here."""
+        for answer in batch.answers:
+            self.timers.watch(answer.table, now)
+
+    def _take_or_bury(
+        self, batch: Batch, lane: Lane, record: Record | Undecodable, time: int
+    ) -> None:
+        if isinstance(record, Undecodable):
+            detail = f"Kafka's record is unreadable: {record.error}."
+            raw, why = None, Refusal("undecodable", detail)
+        elif refusal := self._take(batch, lane, record, time):
+            raw, why = record.value, refusal
+            if trace := _traceparent_in(record.headers):
+                batch.letter_traces[len(batch.dead_letters)] = trace
+        else:
+            return
+        topic = self.config.topics.of(lane)
+        batch.dead_letters.append(why.dead_letter(raw, topic, self.number, record.offset))
+
+    def _take(self, batch: Batch, lane: Lane, record: Record, time: int) -> Refusal | None:
+        envelope = read_command(record.value)
+        if isinstance(envelope, Refusal):
+            return envelope
+        if refusal := self._check_sender(envelope, lane, record):
+            return refusal
+        table = envelope.command.table
+        trace = _traceparent_in(record.headers) if record.headers else None
+        if table not in self.tables.by_id:  # Ours need no hashing, which is slow.
+            home = partition_of(table, self.config.partitions)
+            if home != self.number:
+                topic = self.config.topics.of(lane)
+                headers = trace_headers(trace)
+                batch.forwards.append(Outgoing(topic, home, table, record.value or b"", headers))
+                return None
+        envelope.time = time
+        # Where a topic keeps the sender's own timestamps, one may be anything.
+        envelope.queued = record.timestamp if 0 <= record.timestamp < 2 * time else time
+        if lane == "bets" and record.offset < self._bets_end_at_restore:
+            envelope.waited_through_restore = True
+        answer = self.tables.handle(envelope)
+        if isinstance(answer, Refusal):
+            return answer
+        if len(events := answer.events) > 1:
+            events[1:] = [event for event in events[1:] if event["type"] not in _MERE_PLAY]
+        answer.traceparent = trace
+        batch.answers.append(answer)
+        self._events_since_snapshot += len(answer.lines)
+        return None
+
+    def _check_sender(
+        self, envelope: CommandEnvelope, lane: Lane, record: Record
+    ) -> Refusal | None:
+        command = envelope.command
+        if command.type == "expire":
+            token = dict(record.headers).get(TOKEN_HEADER) or b""
+            if self.config.keyring.made_token(token, record.value or b""):
+                return None
+            return Refusal("foreign_expiry", "Only the service itself may send expire.")
+        if (proper := lane_of(command)) != lane:
+            topic = self.config.topics.of(proper)
+            return Refusal("wrong_topic", f"{command.type} counts only on the topic {topic}.")
+        return None
+
+
+def _weight_of(table: TableState) -> int:
+    """How many events must pass between snapshots, for its cost in them to stay a small share."""
+    return EVENTS_PER_SNAPSHOT_LINE * (1 + len(table.round.record if table.round else ()))
+
+
+def _traceparent_in(headers: Headers) -> str | None:
+    """Only a well-formed one is passed on, since it goes into logs."""
+    value = dict(headers).get(TRACE_HEADER) or b""
+    return value.decode() if _TRACEPARENT.fullmatch(value) else None

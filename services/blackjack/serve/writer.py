@@ -1,0 +1,204 @@
+"""A partition's one writer, and its commit.
+
+Starting a writer fences the partition's last one, and settles that one's open transaction. A
+writer that has failed is never used again, not even to abort: its successor does that.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import structlog
+from aiokafka import AIOKafkaProducer, TopicPartition
+
+from blackjack.serve.checkpoint import Checkpoint, EventsEnd, offsets_header, stamped
+from blackjack.serve.runtime import snapshot
+from blackjack.serve.runtime.partition import Batch, Partition
+from blackjack.serve.topics import COUNT_HEADER
+from blackjack_contracts._kafka.batches import Headers
+from blackjack_contracts._kafka.clients import add_to_transaction, producer_on
+from blackjack_contracts._kafka.cluster import (
+    CALL_SECONDS_MAX,
+    RETRY_SECONDS,
+    Cluster,
+    Offsets,
+    list_offsets,
+)
+from blackjack_contracts.connection import Connection
+from blackjack_contracts.topics import trace_headers
+
+log = structlog.get_logger()
+
+TRANSACTION_TIMEOUT_MS = 15_000  # The longest that a dead writer can hold up readers.
+KAFKA_BATCH_BYTES = 512_000  # Half of what a broker takes by default.
+MARKER_SECONDS = 1.0  # A marker takes milliseconds. After this it counts as lost.
+
+_Sent = asyncio.Future[Any]
+
+
+class EventsMoved(Exception):
+    """The events topic does not end where this writer left it."""
+
+
+def group_of(connection: Connection) -> str:
+    return f"{connection.topic_prefix}.service"
+
+
+def transactional_id(connection: Connection, partition: int) -> str:
+    # One for each partition: aiokafka can't fence by the group's generation.
+    return f"{group_of(connection)}.{partition}"
+
+
+class Writer:
+    def __init__(self, cluster: Cluster, producer: AIOKafkaProducer, number: int) -> None:
+        self.checkpoint = Checkpoint(EventsEnd(), {})  # As committed.
+        self._cluster, self._producer = cluster, producer
+        self._group = group_of(cluster.connection)
+        self._events = TopicPartition(cluster.connection.topics.events, number)
+        self._next_offset = 0  # In the events, past the markers that are known.
+
+    async def begin_at(self, partition: Partition, checkpoint: Checkpoint, *, repair: bool) -> None:
+        """A repair commits the proved offsets, and any snapshot that is owed, before all play."""
+        self.checkpoint, self._next_offset = checkpoint, checkpoint.events.offset
+        if not repair:
+            return
+        wanted, again_at = stamped(checkpoint, checkpoint), 0.0
+        async with asyncio.timeout(CALL_SECONDS_MAX):
+            while True:
+                if time.monotonic() >= again_at:  # Their marker can be lost like any other.
+                    await self.commit(partition, Batch(), checkpoint.offsets, lambda: None)
+                    again_at = time.monotonic() + MARKER_SECONDS
+                if await self._cluster.group_offsets(self._group, wanted) == wanted:
+                    return
+                await asyncio.sleep(RETRY_SECONDS)
+
+    async def commit(
+        self, partition: Partition, batch: Batch, offsets: Offsets, confirm: Callable[[], None]
+    ) -> None:
+        """Return once readers can see the events. `confirm` may raise, when all is written."""
+        before, producer = self.checkpoint, self._producer
+        async with asyncio.timeout(CALL_SECONDS_MAX):
+            await self._begin()
+            # 1. Send the records, and wait for each: aiokafka would commit without one that failed.
+            events = await self._send_events(partition, batch, offsets)
+            await all_sent([*events, *await self._send_others(partition, batch)])
+            end = await self._end_of(batch, events) if events else before.events
+            # 2. A snapshot says where its events end, so it follows them.
+            await all_sent(await self._send_snapshot(partition, end))
+            # 3. The input offsets. Sent beside the records, they make the broker refuse those once.
+            checkpoint = Checkpoint(end, offsets)
+            await producer.send_offsets_to_transaction(stamped(checkpoint, before), self._group)
+            # 4. Commit.
+            confirm()
+            await producer.commit_transaction()
+        self.checkpoint = checkpoint
+        # 5. Wait for the events' marker, so that no more than one batch can ever be lost.
+        if events:
+            await self._await_marker(end.offset)
+
+    async def mark(self, places: Iterable[TopicPartition], *, commit: bool) -> None:
+        """Write a marker to each, which ends whatever this transactional id has open there."""
+        producer = self._producer
+        async with asyncio.timeout(CALL_SECONDS_MAX):
+            await self._begin()
+            add_to_transaction(producer, places)
+            await (producer.commit_transaction() if commit else producer.abort_transaction())
+
+    async def _begin(self) -> None:
+        # Kafka can't tell which transaction a late commit was meant for. A new writer's epoch can.
+        if self._producer.client.has_stray_commit:
+            raise TimeoutError("a commit was sent twice, and its first copy could end this one")
+        await self._producer.begin_transaction()
+
+    async def _await_marker(self, end: int) -> None:
+        place, pause, waited = self._events, 0.001, 0.0
+        async with asyncio.timeout(CALL_SECONDS_MAX):
+            while True:
+                await asyncio.sleep(pause := min(2 * pause, RETRY_SECONDS))
+                stable = await list_offsets(self._producer.client, [place], committed=True)
+                if place not in stable:
+                    self._cluster.refresh()
+                elif stable[place] >= end:
+                    self._next_offset = stable[place]
+                    return
+                elif (waited := waited + pause) >= MARKER_SECONDS:
+                    log.warning("marker_lost", partition=place.partition, offset=stable[place])
+                    await self.mark([place], commit=True)
+                    waited = 0
+
+    async def _end_of(self, batch: Batch, events: list[_Sent]) -> EventsEnd:
+        await self._check_follows(first := events[0].result().offset)
+        count = sum([len(answer.lines) for answer in batch.answers])
+        return EventsEnd(first + count, batch.answers[-1].table.head)
+
+    async def _check_follows(self, first: int) -> None:
+        """The log may have been cut under us, or the restore have read a deposed leader's."""
+        if first < self._next_offset:
+            raise EventsMoved(f"the events were cut back to offset {first}")
+        if first > self._next_offset:  # Markers and aborted events may lie between.
+            async for _ in self._cluster.read(self._events, self._next_offset, first):
+                raise EventsMoved(f"there are unknown events before offset {first}")
+
+    async def _send_events(
+        self, partition: Partition, batch: Batch, offsets: Offsets
+    ) -> list[_Sent]:
+        """Whole Kafka batches are filled here, at a tenth of the cost of a `send` for each."""
+        if not batch.answers:
+            return []
+        producer, sent, last = self._producer, [], batch.answers[-1].lines[-1]
+        headers: Headers = [(COUNT_HEADER, b"%d" % partition.config.partitions)]
+        builder = producer.create_batch()
+        for answer in batch.answers:
+            key = answer.table.id.encode()
+            trace = trace_headers(answer.traceparent)
+            for line in answer.lines:
+                if trace:
+                    headers = [*headers, *trace]
+                if line is last:
+                    headers = [*headers, offsets_header(offsets)]
+                while not builder.append(timestamp=None, key=key, value=line, headers=headers):
+                    sent.append(await self._send_batch(builder))
+                    builder = producer.create_batch()
+                headers = []
+        return [*sent, await self._send_batch(builder)]
+
+    async def _send_batch(self, builder: Any) -> _Sent:
+        topic, number = self._events
+        sent: _Sent = await self._producer.send_batch(builder, topic, partition=number)
+        return sent
+
+    async def _send_others(self, partition: Partition, batch: Batch) -> list[_Sent]:
+        send, sent = self._producer.send, []
+        for place, letter in enumerate(batch.dead_letters):
+            value = letter.model_dump_json(exclude_none=True).encode()
+            key = letter.table.encode() if letter.table else None
+            topic = partition.config.topics.dead_letters
+            headers = trace_headers(batch.letter_traces.get(place))
+            sent.append(await send(topic, value, key, partition.number, headers=headers))
+        for topic, number, table, value, own in (*batch.forwards, *batch.expiries):
+            sent.append(await send(topic, value, table.encode(), number, headers=list(own)))
+        return sent
+
+    async def _send_snapshot(self, partition: Partition, end: EventsEnd) -> list[_Sent]:
+        topic = partition.config.topics.snapshots
+        return [
+            await self._producer.send(topic, part, snapshot.key_of(index), partition.number)
+            for index, part in enumerate(partition.snapshot_if_due(end.offset))
+        ]
+
+
+async def all_sent(sends: Iterable[_Sent]) -> None:
+    await asyncio.gather(*sends)
+
+
+@asynccontextmanager
+async def fenced_writer(cluster: Cluster, number: int) -> AsyncIterator[Writer]:
+    async with producer_on(
+        cluster,
+        transactional_id=transactional_id(cluster.connection, number),
+        transaction_timeout_ms=TRANSACTION_TIMEOUT_MS,
+        max_batch_size=KAFKA_BATCH_BYTES,
+    ) as producer:
+        yield Writer(cluster, producer, number)

@@ -1,1 +1,0 @@
-"""The follower that writes the archive. Restore and trim are in blackjack.admin."""
