@@ -9,7 +9,7 @@ from rich.text import Text
 from blackjack.audit.heading import clock
 from blackjack.common.amounts import format_amount, format_money
 from blackjack.common.printable import printable
-from blackjack.common.terminal.cards import gain_text, hand_name, hand_text
+from blackjack.common.terminal.cards import gain_text, hand_line
 from blackjack.common.terminal.grid import grid
 from blackjack.common.wording import counted
 from blackjack.record.period import Period, time_of
@@ -92,7 +92,8 @@ def _round_lines(round_: Json, period: Period) -> Iterator[Text]:
     # Insurance and the decision to split stay on the box, though its cards move to the halves.
     names = {each["hand"] for each in (*round_["decisions"], *round_["lines"])}
     for name in sorted(names | round_["hands"].keys()):
-        yield _hand_line(name, round_["hands"].get(name))
+        cards = round_["hands"].get(name, {}).get("cards", [])
+        yield Text.assemble("  ", hand_line(HandView(name, cards)))
         for decision in round_["decisions"]:
             if decision["hand"] == name:
                 yield _decision_line(decision, period)
@@ -127,12 +128,6 @@ def _outcome(round_: Json, period: Period) -> Text:
     if round_["status"] == "void":
         return Text(f"void: {printable(round_['void_reason'] or '')}", "yellow")
     return gain_text(round_["paid"] - staked, code)
-
-
-def _hand_line(name: str, hand: Json | None) -> Text:
-    if hand is None:
-        return Text(f"  {hand_name(name)}")
-    return Text.assemble(f"  {hand_name(name):8}", hand_text(HandView(name, hand["cards"])))
 
 
 def _decision_line(decision: Json, period: Period) -> Text:

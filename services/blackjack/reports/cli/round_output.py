@@ -7,7 +7,8 @@ import click
 
 from blackjack.common.amounts import format_money
 from blackjack.common.printable import printable
-from blackjack.common.wording import card_name, counted
+from blackjack.common.terminal.cards import cards_text, result_text
+from blackjack.common.wording import counted
 from blackjack.reports.explain.payouts import Payout
 from blackjack.reports.explain.proof import UNSTIRRED, Proof
 from blackjack.reports.explain.story import Story
@@ -66,10 +67,9 @@ def _steps(story: Story, width: int) -> Iterator[str]:
 
 def _money(story: Story) -> Iterator[str]:
     for paid in story.payouts:
-        staked, payout = (format_money(n, paid.currency) for n in (paid.staked, paid.payout))
         yield ""
         player = _heading(printable(paid.player))
-        yield f"{player} staked {staked} and was paid {payout}: {_net(paid)}"
+        yield f"{player} {result_text(paid.staked, paid.payout, paid.currency)}"
         for line in paid.lines:
             yield f"  {line.kind} on hand {line.hand}, {line.outcome}: {line.why}"
             yield f"    {line.working}  {click.style(f'(ref {printable(line.ref)})', dim=True)}"
@@ -92,9 +92,9 @@ def _proof(proof: Proof) -> Iterator[str]:
         yield f"              and {counted(others, 'other')}, by hash, on the page (--html)"
     yield f"  mix         {proof.mix}"
     dealt = [card for _, card in proof.dealt]
-    yield f"  dealt       {' '.join(map(card_name, dealt)) or 'no cards'}"
+    yield f"  dealt       {cards_text(dealt) or 'no cards'}"
     if proof.shuffled:
-        yield f"  recomputed  {' '.join(map(card_name, proof.shuffled))}"
+        yield f"  recomputed  {cards_text(proof.shuffled)}"
         yield f"  The shuffle of {proof.decks} decks {_checked(proof.shuffled == dealt)} the deal."
     if proof.is_unstirred:
         yield f"  {click.style(UNSTIRRED, 'yellow')}"
