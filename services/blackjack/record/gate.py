@@ -6,7 +6,7 @@ knows is read off the contract's models, so there is no list to keep.
 
 import re
 from collections.abc import Iterator
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, cast, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -14,8 +14,10 @@ from pydantic_core import ErrorDetails
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.record.marks import ExtractMark, is_extract_mark
+from blackjack.record.quick_gate import quick_gate
 from blackjack_contracts import fields
 from blackjack_contracts.commands import COMMAND
+from blackjack_contracts.event_data import StoredEvent
 from blackjack_contracts.events import EVENT_MODELS, INERT_TYPES, UnknownEvent
 from blackjack_contracts.fields import Json
 from blackjack_contracts.versions import KNOWN_WORDS_ONLY, UpgradeNeeded, check_version
@@ -65,6 +67,15 @@ def flaw_in(event: Json, *, for_state: bool = False) -> str | None:
 
     One who only folds events `for_state` may pass over a new field of an event that changes none.
     """
+    return None if quick_gate().isinstance_python(event) else flaw_by_the_models(event, for_state)
+
+
+def typed(event: Json) -> StoredEvent:
+    """Give its type to an event that has passed the gate, and is no gap marker."""
+    return cast("StoredEvent", event)
+
+
+def flaw_by_the_models(event: Json, for_state: bool = False) -> str | None:
     kind = str(event.get("type"))
     if event.get("v") != 1 or "command" in event:
         check_format(event)
