@@ -6,6 +6,7 @@ from blackjack.audit.verify import verify
 from blackjack.engine.config import default_prices
 from blackjack.record.rounds import read_rounds
 from blackjack.reports.explain.page import round_page
+from blackjack_contracts.game import croupier
 from blackjack_contracts.receipts import check_receipt
 from blackjack_contracts.rules import RULES, default_rules
 from tests.notary.signing import KEY, signed
@@ -52,6 +53,22 @@ def test_the_audit_and_every_receipt_hold(name, mode, tmp_path):
     assert verify(lines).result == "pass"
     log = signed(tmp_path, lines)
     for paid in settlements_in(lines):
+        checked = check_receipt(log.receipt("t", paid["round"], paid["player"]), KEY)
+        assert checked.slip.settlement.payout == paid["payout"]
+
+
+def test_receipts_follow_a_change_to_the_order_of_play(monkeypatch, tmp_path):
+    """Here silence hits a low hand, so its player may answer a later turn of the same hand."""
+    move = croupier._move
+
+    def hit_when_low(hand, name, by):
+        return move(hand, "hit" if by == "expiry" and hand.total <= 11 else name, by)
+
+    monkeypatch.setattr(croupier, "_move", hit_when_low)
+    played = play_record(7, {"t": "single"}, rounds=10, silence=0.4)
+    assert any(each.get("by") == "expiry" and each.get("move") == "hit" for each in played.events)
+    log = signed(tmp_path, played.lines)
+    for paid in settlements_in(played.lines):
         checked = check_receipt(log.receipt("t", paid["round"], paid["player"]), KEY)
         assert checked.slip.settlement.payout == paid["payout"]
 

@@ -180,7 +180,7 @@ FORGERIES = {
     "hands": ("", swapped_hands, "was due to hand"),
     "extra move": ("", lambda e, s: e["moves"].append(["1", "stand", "rule"]), "do not call for"),
     "chart": ('"chart"', lambda e, s: e["moves"][0].__setitem__(2, "player"), "hit, by chart"),
-    "own move": ('"stand","player"', own_move, "stand, by player"),
+    "own move": ('"stand","player"', own_move, "stand on hand . was ignored"),
     "client seed": (
         '"single"',
         lambda e, s: s["bets"][-1].update(client_seed="x"),

@@ -100,7 +100,10 @@ class _Replay:
             raise NotProven("the round has cards or moves that the rules do not call for")
         if self._actions:
             action = self._actions[0]
-            raise NotProven(f"the rules allow no {action.action} on hand {action.hand} there")
+            raise NotProven(
+                f"the player's {action.action} on hand {action.hand} was ignored, "
+                "or the rules allow no such choice there"
+            )
         return self._round
 
     def _play(self) -> bool:
@@ -134,8 +137,13 @@ class _Replay:
         return True
 
     def _answer(self) -> None:
-        """A slip does not name an action's window, so each goes to the first that takes it."""
-        while self._actions:
+        """A slip does not name an action's window, so each goes to the first that takes it.
+
+        A turn whose move was made by expiry took no action.
+        """
+        is_turn = self._round.open_window().kind == "turn"
+        has_expired = is_turn and bool(self._moves) and self._moves[0][2] == "expiry"
+        while self._actions and not has_expired:
             each = self._actions[0]
             answer = answer_to(
                 self._round, self._player, each.hand, each.action, each.ref or "", each.amount
