@@ -169,3 +169,26 @@ def test_an_export_over_a_private_file_stays_private(tmp_path):
     (out := tmp_path / "out.jsonl").touch(mode=0o600)
     assert blackjack("audit", "export", "golden-v1.jsonl", "--output", out).returncode == 0
     assert (out.stat().st_mode & 0o777, out.stat().st_size > 0) == (0o600, True)
+
+
+def test_an_export_fails_and_names_a_head_that_the_record_does_not_hold(tmp_path):
+    [head] = verify(golden_lines("napoli")).heads
+    (old := tmp_path / "old.jsonl").write_text("last month's")
+    for lines, kept in (
+        (golden_lines("roma"), head),
+        (golden_lines("napoli")[:50], head),
+        (golden_lines(), head._replace(hash="0" * 64)),
+    ):
+        done = export(saved(tmp_path / "in.jsonl", lines), "--head", kept, "-o", old)
+        assert (done.exit_code, f"the head {kept}" in done.stderr) == (1, True)
+    assert old.read_text() == "last month's"
+    assert export(GOLDEN, "--head", head, "--period", "2026-03").exit_code == 0
+    assert export(GOLDEN, "--head", head, "--table", "roma").exit_code == 0
+
+
+def test_a_players_csv_from_an_archive_has_no_gap(tmp_path, monkeypatch):
+    with_small_segments(monkeypatch)
+    archived(golden_lines(), archive := tmp_path / "archive")
+    for flags in (["--player", "bruno"], ["--table", "roma"]):
+        ours, true = (export(record, "--csv", *flags) for record in (archive, GOLDEN))
+        assert (ours.exit_code, ours.stdout) == (0, true.stdout)

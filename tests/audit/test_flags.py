@@ -1,5 +1,6 @@
 import pytest
 
+from blackjack.common.errors import CannotRun
 from tests.reports.reporting import audit
 from tests.support.forger import golden_lines
 
@@ -20,3 +21,8 @@ def test_a_mistaken_flag_is_refused_with_its_cause(arguments, cause):
     done = audit(subcommand, golden_lines("solo"), *flags)
     assert (done.exit_code, done.stdout) == (2, "")
     assert cause in done.stderr
+
+
+def test_an_export_of_json_lines_refuses_to_allow_gaps():
+    with pytest.raises(CannotRun, match="--allow-gaps has no effect on JSON Lines"):
+        audit("export", golden_lines("solo"), "--allow-gaps")

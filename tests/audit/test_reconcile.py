@@ -111,8 +111,23 @@ def test_amounts_are_in_the_bets_own_currency(ledger):
         ("id,debit,credit,Currency Code\nb,2000,4000,USD", "wrong"),
         ("id,debit,credit,CCY\nb,2000,4000,USD", "wrong"),
         ("id,debit,debit_currency,credit,credit_currency\nb,2000,EUR,4000,USD", "wrong"),
-        ("Amounts in USD\n" + HEADER + "b,2000,4000", "wrong"),
-        ("ALL bets in EUR (CSV)\n" + HEADER + "b,2000,4000", "agreed"),
+        *(
+            (f"{title}\n{HEADER}b,2000,4000", "unchecked")
+            for title in (
+                *("Amounts in USD", "Currency: usd", "Currency: USDT", "Amounts in BTC"),
+                *("Amounts in US dollars", "USD wallet ledger March", "Currency,ADA", "March ($)"),
+            )
+        ),
+        *(
+            (f"{title}\n{HEADER}b,2000,4000", "agreed")
+            for title in (
+                *("ALL bets in EUR (CSV)", "Casino (ALL brands)", "Currency: euros"),
+                "Top bets in all of Europe, with times in UTC",
+            )
+        ),
+        ("id,debit,credit,unit\nb,2000,4000,USD", "unchecked"),
+        ("id,debit,credit,unit,player\nb,2000,4000,EUR,bob", "agreed"),
+        ("Amounts in USD\n" + HEADER + "b,2000 EUR,4000 EUR", "agreed"),
         (HEADER + "b,€2000.00,4000.00 eur", "agreed"),
         ("id,debit,credit,currency,account_currency\nb,2000,4000,€,USD", "agreed"),
         ("id,debit,credit,currency\nb,2000,NULL,NULL\nb,\\N,4000,EUR", "agreed"),
@@ -159,7 +174,7 @@ def test_an_independent_wallets_books_agree_whatever_the_players_get_up_to(ledge
 
 
 def booking(ledger):
-    [(_, debit, credit, _)] = ledger.bookings("b")
+    [(_, debit, credit, *_)] = ledger.bookings("b")
     return debit, credit
 
 

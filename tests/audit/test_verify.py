@@ -1,4 +1,5 @@
 import hashlib
+import json
 import re
 import tracemalloc
 from random import Random
@@ -160,19 +161,29 @@ def test_a_repeated_key_is_caught():
         (lambda lines: lines[7:9], "cut"),
         (lambda lines: lines[21:22], "empty"),
         (lambda lines: lines[:9], "cut"),
-        (lambda lines: [*lines[:-1], lines[-1][:40]], "form"),
         (lambda lines: lines[:9] + lines[10:], "sequence"),
         (lambda lines: [*lines[:8], lines[9], lines[8], *lines[10:]], "sequence"),
         (lambda lines: [*lines[:21], lines[21].replace(b"not open", b"no"), *lines[22:]], "chain"),
-        *(
-            (lambda lines, junk=junk: [*lines, junk], "form")
-            for junk in (b"hello", b"\xff", b"[]", b"{}", b"[" * 60_000, b'"' + b"x" * 70_000)
-        ),
+        (lambda lines: [*lines, b"{}"], "form"),
     ],
 )
 def test_a_damaged_record_is_a_finding(damage, kind):
     verdict = verify(damage(golden_lines("roma")))
     assert (verdict.result, verdict.findings[0].kind) == ("fail", kind)
+
+
+@pytest.mark.parametrize("junk", [b"hello", b"\xff", b"[]", b"[" * 60_000, b'"' + b"x" * 70_000])
+def test_a_line_that_is_no_json_object_proves_no_fault(junk):
+    verdict = verify([*golden_lines("roma"), junk])
+    assert (verdict.result, verdict.exit_status, verdict.findings) == ("unreadable", 2, [])
+
+
+def test_no_event_is_called_missing_if_its_line_is_only_unreadable():
+    true = golden_lines("roma")
+    heads = verify(true).heads
+    for index, line in enumerate(true):
+        verdict = verify([*true[:index], line[:40], *true[index + 1 :]], heads)
+        assert (verdict.result, verdict.unreadable.line) == ("unreadable", index + 1)
 
 
 def test_a_value_nested_too_deeply_to_quote_is_a_finding():
@@ -181,7 +192,7 @@ def test_a_value_nested_too_deeply_to_quote_is_a_finding():
     assert verify(lines).findings[0].kind == "form"
 
 
-def test_random_damage_is_always_a_finding():
+def test_random_damage_never_passes():
     random, true = Random(1), golden_lines("solo")
     for _ in range(400):
         lines, place = list(true), random.randrange(len(true) - 1)
@@ -189,7 +200,12 @@ def test_random_damage_is_always_a_finding():
         changed[random.randrange(len(changed))] ^= 1 << random.randrange(7)
         lines[place] = bytes(changed)
         is_later_format = re.search(rb'"v":[2-9]', lines[place])
-        assert verify(lines).result in ("fail", is_later_format and "upgrade"), lines[place]
+        try:
+            json.loads(lines[place])
+            due = ("fail", is_later_format and "upgrade")
+        except ValueError:
+            due = ("unreadable",)
+        assert verify(lines).result in due, lines[place]
 
 
 def test_a_kept_head_shows_a_cut_or_rewritten_tail():
@@ -255,7 +271,7 @@ def test_a_mark_that_leaves_nothing_out_does_not_stop_the_checking():
 
 
 def test_findings_are_all_counted_but_not_all_kept():
-    verdict = verify([*golden_lines("solo"), *[b"junk"] * 500])
+    verdict = verify([*golden_lines("solo"), *[b"{}"] * 500])
     assert (verdict.counts.findings, len(verdict.findings)) == (500, FINDINGS_KEPT_MAX)
 
 

@@ -81,7 +81,7 @@ def test_several_processes_find_just_what_one_does(monkeypatch):
     shared, alone = summing.verdict(), verify(lines, heads)
     assert (shared.counts, shared.heads) == (alone.counts, alone.heads)
     assert set(shared.findings) == set(alone.findings)
-    assert sorted(each.kind for each in shared.findings) == ["card", "form", "head", "head"]
+    assert sorted(each.kind for each in shared.findings) == ["card", "head"]
 
 
 async def follow(*arguments, then, **environment):
@@ -160,3 +160,12 @@ async def test_what_the_service_writes_verifies_and_exports_byte_for_byte(casino
 async def test_a_missing_topic_cannot_run(casino):
     done = await casino.blackjack("audit", "verify", "--topic-prefix", "no-such-casino")
     assert (done.returncode, b"no-such-casino.events is missing" in done.stderr) == (2, True)
+
+
+def test_an_unreadable_line_exits_2_unless_a_fault_is_proven(tmp_path):
+    note = b"Processed a total of 446 messages"
+    done = blackjack("audit", "verify", saved(tmp_path / "in.jsonl", [*golden_lines(), note]))
+    assert (done.returncode, b"FAULT" in done.stdout) == (2, False)
+    assert b"Line 447 of the record is not an event (it is not JSON in UTF-8)" in done.stderr
+    forged = saved(tmp_path / "in.jsonl", [*golden_lines("solo"), note, *forged_lines()])
+    assert blackjack("audit", "verify", forged).returncode == 1

@@ -88,3 +88,18 @@ def test_a_gap_before_the_period_fails_if_it_holds_bets_of_a_round_that_ends_in_
     verification = audit_json("report", table.lines[cut:], *MARCH)["verification"]
     assert (verification["result"], verification["gaps_in_period"]) == ("fail", 1)
     assert audit("report", table.lines[cut:], "--period", "2026-04").exit_code == 0
+
+
+def test_csv_of_wagers_is_written_over_a_gap_only_if_gaps_are_allowed(tmp_path):
+    done = audit("export", WITHOUT_MARCH, "-o", out := tmp_path / "wagers.csv")
+    assert (done.exit_code, "--allow-gaps" in done.stderr, out.exists()) == (1, True, False)
+    assert audit("export", WITHOUT_MARCH, "-o", out, "--allow-gaps").exit_code == 0
+    assert [f'"b{month}"' in out.read_text() for month in ("02", "03", "04")] == [1, 0, 1]
+    assert audit("export", exported(LINES, *MARCH), *MARCH, "--csv").exit_code == 0
+
+
+def test_a_report_whose_record_fails_leaves_an_old_csv_as_it_was(tmp_path):
+    (old := tmp_path / "old.csv").write_text("last month's")
+    done = audit("report", WITHOUT_MARCH, *MARCH, "-o", old, "--html", page := tmp_path / "p.html")
+    assert (done.exit_code, old.read_text()) == (1, "last month's")
+    assert ("was not written" in done.stderr, "NOT VERIFIED" in page.read_text()) == (True, True)

@@ -8,6 +8,7 @@ from blackjack.audit.parallel import Batch, verify_archive, verify_batches
 from blackjack.audit.seeds import SeedSightings
 from blackjack.audit.verdict import Verdict
 from blackjack.audit.verify import Report, SummingUp
+from blackjack.common.errors import CannotRun
 from blackjack.common.processes import cores
 from blackjack.record.events import read_events
 from blackjack.record.period import Period
@@ -38,7 +39,13 @@ def verify_record(
         verify_archive(record, summing, checks, jobs or cores())
     if checks.witness:
         summing.ask(checks.witness, is_whole=is_whole)
-    return summing.verdict()
+    verdict = summing.verdict()
+    if verdict.result == "unreadable" and (line := verdict.unreadable):
+        raise CannotRun(
+            f"Line {line.line} of the record is {line.detail}, so the record could not be "
+            "verified. Export it again, or remove the line if a tool added it."
+        )
+    return verdict
 
 
 def read_verified(

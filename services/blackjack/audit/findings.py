@@ -1,7 +1,7 @@
 """One table's findings and notes, each placed by the event that it is about."""
 
 from blackjack.audit.compare import Difference
-from blackjack.audit.verdict import Counts, Finding, LeftOut, Note, Remark, SeedUse, brief
+from blackjack.audit.verdict import Absence, Counts, Finding, LeftOut, Note, Remark, SeedUse, brief
 from blackjack.record.gate import TooNew
 from blackjack_contracts.fields import Json
 
@@ -19,13 +19,23 @@ class Findings:
     def fault(
         self, kind: str, event: Json, detail: str, expected: object = None, found: object = None
     ) -> None:
+        self._add(Finding, kind, event, detail, expected, found)
+
+    def absence(
+        self, kind: str, event: Json, detail: str, expected: object = None, found: object = None
+    ) -> None:
+        self._add(Absence, kind, event, detail, expected, found)
+
+    def _add(
+        self, form: type[Finding], kind: str, event: Json, detail: str, *compared: object
+    ) -> None:
         self.counts.findings += 1
         if event.get("type") == "round_opened":
             self._opening_is_faulty = True
         else:
             self.round_is_faulty = True
         place = (self._table, *_place_of(event))
-        self._out.append(Finding(kind, detail, *place, None, brief(expected), brief(found)))
+        self._out.append(form(kind, detail, *place, None, *map(brief, compared)))
 
     def differs(self, event: Json, difference: Difference) -> None:
         field, expected, found = difference

@@ -6,12 +6,14 @@ file is refused if any other part of it looks like a piece of a head.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from blackjack.audit.verdict import FORMAT_VERSION, Head
+from blackjack.audit.verdict import FORMAT_VERSION, Finding, Head
 from blackjack.common.errors import CannotRun
+from blackjack.common.printable import printable
 from blackjack.common.text import decoder_for
 
 HEADS_FILE_BYTES_MAX = 64 * 2**20  # Half a million tables.
@@ -33,6 +35,31 @@ _JSON_FORM = "begins JSON that lacks valid heads. Give the output of verify --js
 class _Unreadable(Exception):
     def __init__(self, position: int, cause: str = _TEXT_FORM) -> None:
         self.position, self.cause = position, cause
+
+
+class HeadSearch:
+    """Looks for kept heads among events that are copied and not verified."""
+
+    def __init__(self, heads: Iterable[Head]) -> None:
+        self._heads = list(heads)
+        self._found: dict[tuple[str, int], str | None] = {
+            (printable(head.table), head.seq): None for head in self._heads
+        }
+
+    def take(self, event: dict[str, Any], line: bytes) -> None:
+        table, seq, found = printable(event["table"]), event.get("seq", 0), self._found
+        if (table, seq) in found:
+            found[table, seq] = sha256(line).hexdigest()
+        if found.get((table, seq - 1), "") is None:  # An extract may begin just after a head.
+            found[table, seq - 1] = event["prev"]
+
+    def findings(self) -> list[Finding]:
+        findings = []
+        for head in self._heads:
+            if (found := self._found[printable(head.table), head.seq]) != head.hash:
+                fault = "has another event at" if found else "lacks"
+                findings.append(Finding("head", f"the record {fault} the head {head}", head.table))
+        return findings
 
 
 def parse_head(text: str) -> Head | None:

@@ -10,7 +10,13 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from blackjack.audit.ledger_currencies import COLUMN, DOUBTFUL_COLUMN, UNITS, named_in_title
+from blackjack.audit.ledger_currencies import (
+    COLUMN,
+    DOUBTFUL_COLUMN,
+    UNITS,
+    hints_in,
+    is_a_currency,
+)
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.common.text import START_BYTES
@@ -40,6 +46,7 @@ class Booking(NamedTuple):
     debit: Decimal
     credit: Decimal
     currencies: frozenset[str]  # Every code or sign that the row names.
+    hints: frozenset[str]  # If it names none: those that the title or another cell seems to name.
 
 
 def ledger_key(id_: str) -> str:
@@ -53,14 +60,14 @@ class Ledger:
     def __init__(self, path: Path, decimal_mark: str | None = None) -> None:
         self._path, self._marks = path, {decimal_mark} if decimal_mark else set(_NUMBERS)
         self._doubt: tuple[int, str] | None = None  # The first amount that either mark could mean.
-        self._disk = Scratch("rows (id, line, debit, credit, currency, PRIMARY KEY (id, line))")
+        self._disk = Scratch("rows (id, line, debit, credit, names, PRIMARY KEY (id, line))")
         self.is_in_minor_units = False
-        self._titled: set[str] = set()  # The currencies that the lines above the header name.
+        self._titled: set[str] = set()  # The currencies that the lines above the header hint at.
         with path.open("rb") as start:
             encoding = json.detect_encoding(start.read(START_BYTES))
         with path.open(encoding=encoding, errors="replace", newline="") as file:
-            for line, cells in self._rows(file):
-                self._keep(line, *cells)
+            for line, cells, hints in self._rows(file):
+                self._keep(line, hints, *cells)
         if self._doubt and len(self._marks) > 1:
             line, text = self._doubt
             raise self._error(line, f"{text} can be read in two ways. Give --decimal-mark")
@@ -70,17 +77,19 @@ class Ledger:
         return (row[0] for row in self._disk.rows("SELECT DISTINCT id FROM rows ORDER BY id"))
 
     def bookings(self, key: str) -> list[Booking]:
-        rows = self._disk.rows("SELECT line, debit, credit, currency FROM rows WHERE id = ?", key)
+        rows = self._disk.rows("SELECT line, debit, credit, names FROM rows WHERE id = ?", key)
         return [
-            Booking(line, self._value(debit), self._value(credit), frozenset(json.loads(named)))
-            for line, debit, credit, named in rows
+            Booking(
+                line, self._value(debit), self._value(credit), *map(frozenset, json.loads(names))
+            )
+            for line, debit, credit, names in rows
         ]
 
     def _value(self, text: str) -> Decimal:
         return _readings(text)[self._mark]
 
-    def _rows(self, file: TextIO) -> Iterator[tuple[int, list[str]]]:
-        """Each row's line, with its id, its debit, its credit and any cells of currencies."""
+    def _rows(self, file: TextIO) -> Iterator[tuple[int, list[str], set[str]]]:
+        """Each row's line, its cells for the id, debit, credit and currencies, and its hints."""
         lines = self._lines(file)
         above, separator, header = self._header(lines)
         self.is_in_minor_units = set(_MINOR) <= set(header)
@@ -99,7 +108,9 @@ class Ledger:
                 if _names(cells) != header:  # Joined files have several.
                     row = dict(zip(header, cells, strict=False))
                     texts = [row.get(name, "").strip() for name in wanted]
-                    yield line, ["" if text.upper() in _NULLS else text for text in texts]
+                    others = [cell.strip() for name, cell in row.items() if name not in wanted]
+                    hints = self._titled | {cell.upper() for cell in filter(is_a_currency, others)}
+                    yield line, ["" if text.upper() in _NULLS else text for text in texts], hints
         except csv.Error as error:
             raise self._error(above + reader.line_num, f"it is not CSV ({error})") from None
 
@@ -122,13 +133,15 @@ class Ledger:
                 names = _names(next(csv.reader([line], delimiter=separator), []))
                 if set(_MAJOR) <= set(names) or set(_MINOR) <= set(names):
                     return number, separator, names
-            self._titled |= named_in_title(line)
+            self._titled |= hints_in(line)
         raise CannotRun(
             f"The ledger {self._path} must be CSV with the columns id, debit and credit, or for "
             "minor units id, debit_minor and credit_minor. It comes before the record."
         )
 
-    def _keep(self, line: int, id_: str, debit: str, credit: str, *currencies: str) -> None:
+    def _keep(
+        self, line: int, hints: set[str], id_: str, debit: str, credit: str, *currencies: str
+    ) -> None:
         if not (debit or credit):
             return
         if "\ufffd" in "".join((id_, debit, credit, *currencies)):
@@ -139,8 +152,9 @@ class Ledger:
             raise self._error(line, f"a spreadsheet rounded the id to {id_}. Import ids as text")
         for text in (debit, credit):
             self._learn_from(line, text)
-        named = {*currencies, *UNITS.findall(debit), *UNITS.findall(credit)} - {""} or self._titled
-        row = (ledger_key(id_), line, debit, credit, json.dumps([name.upper() for name in named]))
+        named = {*currencies, *UNITS.findall(debit), *UNITS.findall(credit)} - {""}
+        names = [name.upper() for name in named], [] if named else list(hints)
+        row = (ledger_key(id_), line, debit, credit, json.dumps(names))
         self._disk.run("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", *row)
 
     def _learn_from(self, line: int, text: str) -> None:

@@ -23,13 +23,41 @@ COLUMN = re.compile(
 )
 DOUBTFUL_COLUMN = re.compile("currency|ccy")  # As in account_currency, which need not be the bet's.
 
-_IN_A_TITLE = re.compile(r"(?:(?i:\bin|currency)\W{1,3}|\()([A-Z]{3}\b|[€$£¥])")
+_COINS = "BTC XBT BCH ETH LTC XRP SOL TRX BNB DOGE USDT USDC"
+_ALSO_WORDS = "ALL BAM BOB COP CUP GEL MAD MOP PEN RON RUB SOS TOP TRY"  # Codes only in capitals.
+_NOT_CURRENCIES = "CSV UTC GMT CET CEST"
+_NAMES = {  # A name that maps to itself fits no bet, since it is no code.
+    "us dollar": "USD",
+    "dollar": "$",
+    "euro": "€",
+    "pound": "£",
+    "sterling": "£",
+    "yen": "¥",
+    "yuan": "¥",
+    "swiss franc": "CHF",
+    "bitcoin": "BTC",
+    **{name: name for name in ("franc", "krona", "kronor", "krone", "kroner", "lira", "peso")},
+    **{name: name for name in ("reais", "rouble", "ruble", "rupee", "zloty")},
+}
+_NAME = re.compile(rf"\b({'|'.join(_NAMES)})s?\b")
+_WORD_OR_SIGN = re.compile(rf"(?!ALL\s+\w)(?<![A-Za-z])[A-Za-z]+|[{''.join(_SIGNS)}]")
+_ANNOUNCED = re.compile(r"(?i:currency\s*[:=,;|\t]\W*(\w+))|\b(?i:in)\s+([A-Z]{3,5})\b")
 
 
-def named_in_title(line: str) -> set[str]:
-    """As in "Amounts in USD", "Currency: USD" or "March (USD)"."""
-    names = _IN_A_TITLE.findall(line)
-    return {name for name in names if name in _SIGNS or known_decimals(name) is not None}
+def hints_in(text: str) -> set[str]:
+    """The currencies that a title seems to name, as in "USD ledger" or "Amounts in dollars"."""
+    announced = {"".join(groups) for groups in _ANNOUNCED.findall(text)}
+    return (
+        {_NAMES[name] for name in _NAME.findall(text.lower())}
+        | {word.upper() for word in _WORD_OR_SIGN.findall(text) if is_a_currency(word)}
+        | {word.upper() for word in announced if not _NAME.match(word.lower())}
+    ) - set(_NOT_CURRENCIES.split())
+
+
+def is_a_currency(word: str) -> bool:
+    code = word.upper()
+    is_code = known_decimals(code) is not None or code in _COINS.split()
+    return word in _SIGNS or (is_code and (word == code or code not in _ALSO_WORDS.split()))
 
 
 def codes_of(name: str) -> set[str]:

@@ -84,8 +84,9 @@ def _not_comparable(
 ) -> tuple[Kind, str] | None:
     """Why the amounts can't be compared, if they are in another currency or an unknown unit."""
     others = [name for name in _named_in(bookings) if currency not in codes_of(name)]
+    hints = [name for each in bookings for name in each.hints if currency not in codes_of(name)]
     needs_scale = scale is None and any(each.debit or each.credit for each in bookings)
-    if not currency and (others or needs_scale):
+    if not currency and (others or hints or needs_scale):
         return "unchecked", "the record has too little of its round to show its currency"
     if wrong := next(filter(is_understood, others), None):
         return "wrong", f"it is in {currency}, and the ledger has it in {wrong}"
@@ -93,6 +94,11 @@ def _not_comparable(
         return (
             "unchecked",
             f"it is in {currency}, and the ledger's {others[0][:20]} is no known code",
+        )
+    if hints:
+        return "unchecked", (
+            f"it is in {currency}, and the ledger's title or another column seems to name "
+            f"{min(hints)[:20]}. Give each row's currency in a column called currency"
         )
     if needs_scale:
         return "unchecked", (

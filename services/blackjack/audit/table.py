@@ -39,7 +39,9 @@ class TableAudit:
         self._seq = event["seq"]
         for command in self._commands.take(event, line):
             if not command.is_whole:
-                self._findings.fault("cut", command.events[-1], f"the command never ends{_NO_END}")
+                self._findings.absence(
+                    "cut", command.events[-1], f"the command never ends{_NO_END}"
+                )
             self._judge_command(command)
 
     def give_up(self, event: Json, error: TooNew) -> None:
@@ -68,9 +70,11 @@ class TableAudit:
         for seq in sorted(self._kept):
             if seq > self._judged_seq:
                 detail = "the record is cut: it ends before a head that was kept"
-                self._findings.fault("head", {"seq": seq}, detail, f"seq {seq}", self._judged_seq)
+                self._findings.absence("head", {"seq": seq}, detail, f"seq {seq}", self._judged_seq)
             else:
-                self._findings.fault("head", {"seq": seq}, "the record lacks a head that was kept")
+                self._findings.absence(
+                    "head", {"seq": seq}, "the record lacks a head that was kept"
+                )
         is_vouched_for = self._judged_seq and not self._judge.is_too_new
         return Head(self._table, self._judged_seq, head) if head and is_vouched_for else None
 
@@ -85,7 +89,9 @@ class TableAudit:
             fault("sequence", event, GOES_BACK, f"seq {due}", f"seq {seq}")
         elif seq > due:
             self._judge.lose_the_thread()
-            fault("sequence", event, "events are missing", f"seq {due}", f"seq {seq}")
+            self._findings.absence(
+                "sequence", event, "events are missing", f"seq {due}", f"seq {seq}"
+            )
             for command in self._commands.flush():
                 self._judge_command(command)
             self._judge.lose_events()
@@ -109,13 +115,13 @@ class TableAudit:
                 f"no head vouches for the events up to here: a gap parts them from the head at "
                 f"seq {min(later)}, so they may be invented"
             )
-            findings.fault("head", {"seq": shown}, detail)
+            findings.absence("head", {"seq": shown}, detail)
 
     def _cut_off(self) -> None:
         for command in self._commands.flush():
             self._judge.lose_the_thread()
             detail = f"the record is cut inside a command{_NO_END}"
-            self._findings.fault("cut", command.events[-1], detail)
+            self._findings.absence("cut", command.events[-1], detail)
             self._judge_command(command)
 
     def _judge_command(self, command: RecordedCommand) -> None:

@@ -10,7 +10,7 @@ from blackjack.common.printable import printable
 FORMAT_VERSION = 1  # Of a verdict in JSON.
 QUOTE_CHARS_MAX = 200  # A forged value may be any length.
 
-Result = Literal["pass", "partial", "upgrade", "fail"]
+Result = Literal["pass", "partial", "upgrade", "unreadable", "fail"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +49,11 @@ class Finding(Remark):
         if self.expected is None and self.found is None:
             return text
         return f"{text}: expected {_quoted(self.expected)}, found {_quoted(self.found)}"
+
+
+@dataclass(frozen=True, slots=True)
+class Absence(Finding):
+    """A finding that events are missing. A line that can't be read may be its only cause."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -130,6 +135,7 @@ class Verdict:
     counts: Counts = field(default_factory=Counts)
     heads: list[Head] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)  # The first few; `counts` has them all.
+    unreadable: Remark | None = None  # On the first line that is no JSON object in UTF-8.
     gaps_in_period: int = 0  # Places where rounds of the period may be missing.
     signed_log: str | None = None  # Which log it was held against, and how far that goes.
     is_part_of_the_log: bool = False  # It leaves out signed rounds, and says so.
@@ -139,13 +145,15 @@ class Verdict:
         """`partial` is an extract in which no fault was found."""
         if self.counts.findings:
             return "fail"
+        if self.unreadable:
+            return "unreadable"
         if self.counts.unknown:
             return "upgrade"
         return "partial" if self.counts.extracts or self.is_part_of_the_log else "pass"
 
     @property
     def exit_status(self) -> int:
-        return {"fail": 1, "upgrade": 2}.get(self.result, 0)
+        return {"fail": 1, "upgrade": 2, "unreadable": 2}.get(self.result, 0)
 
     @property
     def passed(self) -> bool:

@@ -11,7 +11,17 @@ from blackjack.audit.checks import Checks
 from blackjack.audit.findings import Findings, upgrade_advice
 from blackjack.audit.seeds import Seeds
 from blackjack.audit.table import TableAudit
-from blackjack.audit.verdict import Counts, Finding, Head, LeftOut, Note, Remark, SeedUse, Verdict
+from blackjack.audit.verdict import (
+    Absence,
+    Counts,
+    Finding,
+    Head,
+    LeftOut,
+    Note,
+    Remark,
+    SeedUse,
+    Verdict,
+)
 from blackjack.common.printable import printable
 from blackjack.common.wording import counted
 from blackjack.record.gate import TooNew, check_format, flaw_in
@@ -19,7 +29,7 @@ from blackjack.record.lines import NumberedLine
 from blackjack.record.marks import is_extract_mark
 from blackjack.record.period import Period
 from blackjack.record.repeats import Repeats
-from blackjack.record.stored import as_stored
+from blackjack.record.stored import as_stored, parse_line
 from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
@@ -63,7 +73,7 @@ class Auditor:
             try:
                 event, line = as_stored(found)
             except ValueError as error:
-                self._refuse(number, str(error))
+                self._take_unparsed(number, found, str(error))
                 continue
             table, seq = event.get("table"), event.get("seq")
             try:
@@ -90,6 +100,15 @@ class Auditor:
         heads = [audit.finish(is_whole=is_whole) for audit in self._tables.values()]
         self._counts.tables, self._counts.repeated = len(self._tables), self._repeats.count
         return self._drained(), self._counts, [head for head in heads if head]
+
+    def _take_unparsed(self, number: int, line: bytes, cause: str) -> None:
+        """A tool's own output, or another encoding, proves no fault. A doubled key does."""
+        try:
+            parse_line(line)
+        except ValueError:
+            self._remarks.append(Note("unreadable", f"not an event ({cause})", line=number))
+        else:
+            self._refuse(number, cause)
 
     def _take_other(self, number: int, event: Json) -> None:
         if (flaw := flaw_in(event)) or not is_extract_mark(event):
@@ -148,6 +167,7 @@ class SummingUp:
         self._anchored = {printable(head.table) for head in self._checks.heads}
         self._gap_outside: set[str | None] = set()  # Tables whose last gap missed the period.
         self._too_new: set[str] = set()  # These tables get no head.
+        self._damaged: set[str] = set()  # Tables that an unreadable line may belong to.
 
     def hear(self, remarks: Iterable[Remark]) -> None:
         for remark in remarks:
@@ -172,7 +192,7 @@ class SummingUp:
         is_fault = (is_summed and checks.needs_whole_period) or (
             is_gap and is_in_period and checks.strict and not self._is_before_a_head(gap)
         )
-        form = Finding if is_fault else Note
+        form = Absence if is_fault else Note
         self.find([form(gap.kind, gap.detail, gap.table, gap.round, gap.seq)])
 
     def _reaches_the_period(self, gap: LeftOut) -> bool:
@@ -187,7 +207,15 @@ class SummingUp:
         return is_leading and printable(gap.table or "") in self._anchored
 
     def _say(self, remark: Remark) -> None:
-        findings = self._verdict.findings
+        verdict, findings = self._verdict, self._verdict.findings
+        if remark.kind == "unreadable":
+            verdict.unreadable = verdict.unreadable or remark
+        # Once a table lacks an event that may only be unreadable, it proves nothing more.
+        is_doubtful = isinstance(remark, Absence) or remark.table in self._damaged
+        if verdict.unreadable and isinstance(remark, Finding) and is_doubtful:
+            self._damaged.update(filter(None, [remark.table]))
+            verdict.counts.findings -= 1
+            return
         if remark.kind == "upgrade_needed":
             self._too_new.add(printable(remark.table or ""))
         if isinstance(remark, Finding) and len(findings) < FINDINGS_KEPT_MAX:
@@ -215,16 +243,16 @@ class SummingUp:
         for head in self._checks.heads:
             if printable(head.table) not in seen:
                 detail = "the record lacks this table, whose head was kept"
-                self.find([Finding("head", detail, head.table, seq=head.seq)])
+                self.find([Absence("head", detail, head.table, seq=head.seq)])
         if repeated := verdict.counts.repeated:
             detail = f"skipped, as exact repeats of earlier ones: {counted(repeated, 'line')}"
             self._say(Note("repeated", detail))
         if verdict.counts.untimed and not verdict.counts.timed:
             self._say(Note("untimed", _UNTIMED))
         if not (counts := verdict.counts).events:
-            self.find([Finding("empty", "it has no events, so nothing is verified")])
+            self.find([Absence("empty", "it has no events, so nothing is verified")])
         elif not (counts.replayed or counts.seeds or counts.findings or counts.unknown):
-            self.find([Finding("empty", "it has too little of any round to verify anything")])
+            self.find([Absence("empty", "it has too little of any round to verify anything")])
         return verdict
 
     def find(self, remarks: Iterable[Remark]) -> None:

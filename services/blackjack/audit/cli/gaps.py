@@ -9,6 +9,12 @@ import click
 
 from blackjack.audit.checks import Checks
 
+allow_gaps_option = click.option(
+    "--allow-gaps",
+    is_flag=True,
+    help="Use the rounds that are there, though others may be missing from the period.",
+)
+
 
 def gaps_option(command: Callable[..., None]) -> Callable[..., None]:
     """Make `checks` fail a gap in the period, unless --allow-gaps is given.
@@ -16,11 +22,7 @@ def gaps_option(command: Callable[..., None]) -> Callable[..., None]:
     It goes below `check_options`.
     """
 
-    @click.option(
-        "--allow-gaps",
-        is_flag=True,
-        help="Add up the rounds that are there, though others may be missing from the period.",
-    )
+    @allow_gaps_option
     @functools.wraps(command)
     def with_gaps(checks: Checks, allow_gaps: bool, **rest: Any) -> None:
         if allow_gaps and checks.strict:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from blackjack.audit.log_check.listing import Lacking, Listing, Stretch
-from blackjack.audit.verdict import Finding, Note, Remark
+from blackjack.audit.verdict import Absence, Finding, Note, Remark
 from blackjack.common.wording import counted
 from blackjack.record.period import Period
 from blackjack_contracts.limits import INTEGER_MAX
@@ -99,7 +99,7 @@ class Coverage:
         else:
             fault, cure = "the record has a gap", "of one player, give --log-scope rounds"
         detail = f"{fault}: the signed log has {what} (if the export is {cure})"
-        return Finding("missing", detail, table, lacking.first_round, lacking.seq)
+        return Absence("missing", detail, table, lacking.first_round, lacking.seq)
 
 
 def _gaps_in(stretches: list[Stretch]) -> Iterator[range]:

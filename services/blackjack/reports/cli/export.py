@@ -4,12 +4,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, NoReturn, TextIO
 
 import click
 import orjson
 
 from blackjack.audit.checks import Checks
+from blackjack.audit.cli.gaps import allow_gaps_option
 from blackjack.audit.cli.options import (
     heads_options,
     output_option,
@@ -17,7 +18,8 @@ from blackjack.audit.cli.options import (
     record_argument,
 )
 from blackjack.audit.cli.output import output_to
-from blackjack.audit.verdict import Head
+from blackjack.audit.heads import HeadSearch
+from blackjack.audit.verdict import Finding, Head
 from blackjack.common.cli.flags import refuse_given
 from blackjack.common.cli.options import meta_key_type, name_type
 from blackjack.common.errors import CannotRun
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 FINDINGS_SHOWN_MAX = 5  # `audit verify` lists them all.
 
 _NOT_WRITTEN = "Nothing was written."
+_GAPS = " Rounds may be missing from the period. To export those that are there, give --allow-gaps."
 
 
 @click.command("export", short_help="Copy part of the record, as JSON Lines or CSV.")
@@ -59,6 +62,7 @@ _NOT_WRITTEN = "Nothing was written."
     type=meta_key_type,
     help="A CSV column. May be repeated.",
 )
+@allow_gaps_option
 @output_option
 @heads_options
 @period_options
@@ -72,6 +76,7 @@ def command(
     form: str | None,
     as_csv: bool,
     meta_keys: tuple[str, ...],
+    allow_gaps: bool,
     output: str,
 ) -> None:
     """Copy part of the record: as JSON Lines that still verify, or as CSV for a spreadsheet.
@@ -80,8 +85,9 @@ def command(
     period, and with --heads all from there to each head. CSV has a row for each wager that was
     settled in the period.
 
-    JSON Lines are copied as they are, faults included. For CSV the record is verified first, and
-    if it fails no row is written and the exit status is 1. If nothing is selected, it is 2.
+    JSON Lines are copied as they are, faults included, but must hold each head. For CSV the record
+    is verified first, and must have no gap in the period. Otherwise nothing is written and the exit
+    status is 1. If nothing is selected, it is 2.
 
     \b
     Examples:
@@ -98,13 +104,16 @@ def command(
         raise click.UsageError("--meta adds a column to CSV, so give --csv too.")
     if heads and (as_csv or player):
         raise click.UsageError("A head can't vouch for CSV, or for one player's rounds.")
+    if not as_csv:
+        refuse_given(["allow_gaps"], "on JSON Lines, which mark each gap")
     if not as_csv and period.start is period.end is None:
         refuse_given(["zone"], "on JSON Lines without a period")
     selection, repeats = Selection(frozenset(tables), player, period), Repeats()
     lines = _with_tables(record, None if heads else selection, set(tables))
     with output_to(output, record, is_csv=as_csv) as out:
         if as_csv:
-            written = _write_csv(out, lines, selection, meta_keys, repeats, Checks())
+            checks = Checks(needs_whole_period=not allow_gaps, tables=selection.tables)
+            written = _write_csv(out, lines, selection, meta_keys, repeats, checks)
         else:
             written = _write_lines(out, lines, selection, heads, repeats)
         if not written:
@@ -155,11 +164,25 @@ def _write_lines(
     from blackjack.record.extract import extract
 
     written: set[str] = set()
+    search = HeadSearch(head for head in heads if selection.has_table(head.table))
     for line in extract(lines, selection, [head[:2] for head in heads], repeats):
         out.write(line.decode() + "\n")
         if len(written) < (len(selection.tables) or 1):
             written.add(orjson.loads(line)["table"])
+        if heads:
+            search.take(orjson.loads(line), line)
+    if findings := search.findings():
+        _fail(findings, len(findings))
     return written
+
+
+def _fail(findings: list[Finding], count: int, advice: str = "") -> NoReturn:
+    for finding in findings[:FINDINGS_SHOWN_MAX]:
+        click.echo(f"FAULT {finding}", err=True)
+    click.echo(
+        f"FAIL: the record has {counted(count, 'finding')}. {_NOT_WRITTEN}{advice}", err=True
+    )
+    sys.exit(1)
 
 
 def _write_csv(
@@ -177,11 +200,7 @@ def _write_csv(
 
     with verified_rounds(lines, selection, checks, repeats) as (verdict, written, kept):
         if verdict.counts.findings and (written or verdict.findings[0].kind != "empty"):
-            for finding in verdict.findings[:FINDINGS_SHOWN_MAX]:
-                click.echo(f"FAULT {finding}", err=True)
-            findings = counted(verdict.counts.findings, "finding")
-            click.echo(f"FAIL: the record has {findings}. {_NOT_WRITTEN}", err=True)
-            sys.exit(1)
+            _fail(verdict.findings, verdict.counts.findings, _GAPS * bool(verdict.gaps_in_period))
         if written:
             columns = (*COLUMNS, *(f"meta_{key}" for key in meta_keys))
             write_csv(out, columns, wager_rows(kept, selection, meta_keys))

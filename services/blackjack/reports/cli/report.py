@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from contextlib import ExitStack
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from decimal import Decimal
 from math import ceil
@@ -33,6 +33,10 @@ FINDINGS_SHOWN_MAX = 5
 _AMOUNT = r"(?:[0-9]{1,16}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,4})(?:\.[0-9]{1,4})?"
 
 Thresholds = dict[str | None, Decimal]  # By currency, and under None for all the others.
+
+
+class _KeepOldFile(Exception):
+    """Abandons the CSV, but not the page, which says for itself that the record fails."""
 
 
 def _thresholds(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Thresholds:
@@ -131,17 +135,23 @@ def command(
         large_win=lambda code: _in_minor_units(thresholds, code),
         meta_keys=meta_keys,
     )
-    with ExitStack() as stack:
-        # The files are opened first, since the record may take hours to read.
-        page = stack.enter_context(output_to(html, record)) if html else None
-        sheet = stack.enter_context(output_to(csv, record, is_csv=True)) if csv else None
+    # The files are opened first, since the record may take hours to read.
+    with (
+        output_to(html, record) if html else nullcontext() as page,
+        suppress(_KeepOldFile),
+        output_to(csv, record, is_csv=True) if csv else nullcontext() as sheet,
+    ):
         report = _read(record, period, replace(checks, tables=frozenset(tables)), gathering)
+        result = report["verification"]["result"]
         if page:
             from blackjack.reports.returns.page import report_page
 
             page.write(report_page(report, period))
+        if sheet and result == "fail" and csv != "-":
+            click.echo(f"Note: {csv} was not written, since the record fails.", err=True)
+            raise _KeepOldFile
         if sheet:
-            gathering.revenue.write_csv(sheet, report["verification"]["result"])
+            gathering.revenue.write_csv(sheet, result)
     played = {account["currency"] for account in report["currencies"]}
     for code in sorted(filter(None, thresholds.keys() - played)):
         click.echo(f"Note: --large-win names {code}, in which nothing was staked.", err=True)
@@ -151,7 +161,7 @@ def command(
         print_standing_aside(report)
     elif not as_json:
         print_report(report, period)
-    sys.exit(1 if report["verification"]["result"] == "fail" or report["alarms"] else 0)
+    sys.exit(1 if result == "fail" or report["alarms"] else 0)
 
 
 def _csv_target(as_csv: bool, output: str | None) -> str | None:
