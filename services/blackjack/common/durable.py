@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
+from blackjack.common.signals import removed_at_the_end
+
 # What we store names players and their money, so it is closed to other users unless it is meant
 # to be public. The umask decides what the group may do.
 PRIVATE_FILE, PRIVATE_FOLDER = 0o660, 0o770
@@ -36,18 +38,22 @@ def sync_folder(folder: Path) -> None:
 def writing_whole(
     path: Path, *, mode: int = PRIVATE_FILE, replace: bool = True
 ) -> Iterator[TextIO]:
-    """The file appears whole or not at all. One that it replaces passes on its mode and owner."""
+    """The file appears whole or not at all.
+
+    It keeps the owner and the mode of a file that it replaces, but other users get no more access
+    than `mode` gives them.
+    """
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     old = path.stat() if replace and path.exists() else None
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else mode)
-    try:
+    with removed_at_the_end(draft):
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else mode)
         with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
             if old:
                 for owner in ((-1, old.st_gid), (old.st_uid, -1)):
                     with suppress(PermissionError):  # Only root may give a file away.
                         os.fchown(descriptor, *owner)
-                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+                os.fchmod(descriptor, stat.S_IMODE(old.st_mode) & (mode | ~stat.S_IRWXO))
             yield file
             file.flush()
             sync(descriptor)
@@ -55,8 +61,6 @@ def writing_whole(
             draft.replace(path)
         else:
             path.hardlink_to(draft)  # Unlike a rename, this never overwrites.
-    finally:
-        draft.unlink(missing_ok=True)
     sync_folder(path.parent)
 
 

@@ -4,12 +4,16 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 SOON_SECONDS = 0.05
 INSIST_SECONDS = 10.0  # Time enough to clear away. aiokafka swallows a cancellation now and then.
 STOP_SECONDS_MAX = 12.0  # For a clean stop. The manual promises an exit within 15 seconds.
 LAST_LINE_SECONDS = 0.5  # For the log's last line, since standard error may be stuck too.
+
+_drafts: set[Path] = set()
 
 
 def on_stop(stop: Callable[[], object]) -> None:
@@ -80,3 +84,31 @@ def end_at_any_stop() -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, end)
+
+
+@contextmanager
+def removed_at_the_end(draft: Path) -> Iterator[None]:
+    """Remove the file after the block, even if a signal that has no handler ends the process."""
+    is_main = threading.current_thread() is threading.main_thread()
+    stops = (signal.SIGTERM, signal.SIGHUP) if is_main else ()
+    unhandled = [number for number in stops if signal.getsignal(number) == signal.SIG_DFL]
+    _drafts.add(draft)
+    for number in unhandled:
+        signal.signal(number, _remove_drafts_and_end)
+    try:
+        yield
+    finally:
+        draft.unlink(missing_ok=True)
+        _drafts.discard(draft)
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _remove_drafts_and_end(number: int, _: object) -> None:
+    try:
+        for draft in list(_drafts):
+            draft.unlink(missing_ok=True)
+    finally:
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+        os._exit(128 + number)  # A container's first process survives that signal.

@@ -3,6 +3,11 @@
 import json
 import os
 import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
@@ -12,13 +17,15 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from blackjack.common.errors import CannotRun
 from blackjack.main import audit as command
 from blackjack.notary.key import create_signing_key
+from blackjack.record.archive.manifest import Manifest
 from blackjack.record.source import EventSource
 from blackjack.serve.runtime.keyfile import create_key_file
 from blackjack_contracts import Connection
+from tests.notary.signing import signed
 from tests.support.archives import archived
 from tests.support.forger import GOLDEN, golden_lines, saved
 from tests.support.story import live_table
-from tests.support.tools import blackjack
+from tests.support.tools import BLACKJACK, blackjack, clean_environment
 
 
 @pytest.fixture(autouse=True)
@@ -89,6 +96,36 @@ def test_nothing_is_written_into_an_archive_or_over_a_file_that_a_folder_links_t
     assert is_refused(day, "is an input", "export", folder, "-o")
 
 
+def test_no_database_is_replaced_nor_the_files_beside_it(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "state")) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE rounds (id)")
+        for name in ("state", "state-wal", "state-shm"):
+            assert is_refused(tmp_path / name, "belongs to a database", "export", GOLDEN, "-o")
+
+
+@pytest.mark.parametrize("lines", [golden_lines(), []], ids=["full", "empty"])
+def test_nothing_is_written_inside_an_archive_or_a_signed_log_that_is_no_input(tmp_path, lines):
+    archived(lines, archive := tmp_path / "archive")
+    if not lines:
+        archive.mkdir(exist_ok=True)
+        (archive / "manifest.json").write_bytes(Manifest().as_bytes())
+    for folder, cause in (
+        (archive, "the archive"),
+        (signed(tmp_path, lines).log, "the signed log"),
+    ):
+        (link := tmp_path / f"to {cause}").symlink_to(folder)
+        for file in filter(os.path.isfile, link.rglob("*")):
+            assert is_refused(file, f"inside {cause}", "export", GOLDEN, "-o")
+        with pytest.raises(CannotRun, match=f"inside {cause}"):
+            audit("export", GOLDEN, "-o", folder / "new.jsonl")
+
+
+def test_a_kept_checkpoint_or_a_web_sites_manifest_does_not_close_its_folder(tmp_path):
+    shutil.copy(signed(tmp_path, golden_lines()).log / "checkpoint", tmp_path)
+    (tmp_path / "manifest.json").write_text('{"name": "Casino"}')
+    assert audit("export", GOLDEN, "-o", "out.jsonl").exit_code == 0
+
+
 def test_a_folder_that_is_named_after_the_table_is_no_input(tmp_path):
     (tmp_path / "roma").mkdir()
     assert audit("export", GOLDEN, "--table", "roma", "-o", "roma/all.jsonl").exit_code == 0
@@ -117,3 +154,32 @@ def test_a_new_export_is_closed_to_other_users(tmp_path):
     finally:
         os.umask(umask)
     assert out.stat().st_mode & 0o007 == 0
+
+
+@pytest.mark.parametrize(("old", "new"), [(0o644, 0o640), (0o666, 0o660), (0o600, 0o600)])
+def test_an_export_over_an_open_file_is_closed_to_other_users(tmp_path, old, new):
+    (out := tmp_path / "out.jsonl").touch()
+    out.chmod(old)
+    audit("export", GOLDEN, "-o", out)
+    assert out.stat().st_mode & 0o777 == new
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+def test_an_export_that_is_stopped_leaves_the_old_file_and_no_draft(tmp_path, stop):
+    (out := tmp_path / "out.jsonl").write_text("old")
+    words = [*BLACKJACK, "audit", "export", "-", "-o", out]
+    with subprocess.Popen(
+        words,
+        stdin=subprocess.PIPE,
+        env=clean_environment(),
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),  # The tests may run under nohup.
+    ) as process:
+        process.stdin.write(GOLDEN.read_bytes())
+        process.stdin.flush()
+        deadline = time.monotonic() + 60
+        while not list(tmp_path.glob(".out.jsonl.*")):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        process.send_signal(stop)
+        assert process.wait(60) in (-stop, 128 + stop)
+    assert (list(tmp_path.iterdir()), out.read_text()) == ([out], "old")

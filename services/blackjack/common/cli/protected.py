@@ -1,4 +1,4 @@
-"""The files that no output may replace: any key, and whatever the running command was given."""
+"""What no output may change: a key, a database, an archive, a signed log or a command's input."""
 
 import os
 import re
@@ -22,6 +22,8 @@ _KEYS = (
     rb"(?s)\A\x30.{1,3}\x02\x01",  # DER and PKCS #12.
     rb"\A\xfe\xed\xfe\xed",  # A Java key store.
 )
+_SQLITE = b"SQLite format 3\0"
+_SQLITE_SIDE_FILE = re.compile(r"-(wal|shm|journal)\Z")  # These hold a database's last commits.
 _OUTPUT_FLAGS = frozenset({"--output", "--html"})
 _PATH_METAVARS = re.compile("FILE|DIR|ARCHIVE|OLD")
 _PATH_VARIABLES = re.compile(rf"{PREFIX}(\w+_FILE|\w+_KEY|ARCHIVE|LOG)")
@@ -35,11 +37,42 @@ def check_may_write(path: Path) -> None:
                 raise CannotRun(
                     f"Writing {path} would change {name}, which is an input. Name another file."
                 )
-    if path.exists():
-        with path.open("rb") as file:
-            start = file.read(KEY_SEARCH_BYTES).replace(b"\0", b"")  # It may be UTF-16.
-        if any(re.search(key, start) for key in _KEYS):
-            raise CannotRun(f"{path} holds a key, and was left as it is. Name another file.")
+    for folder in _folders_of(path):
+        if store := _store_in(folder):
+            raise CannotRun(f"{path} is inside the {store} {folder}. Name another file.")
+    start = _start_of(path).replace(b"\0", b"")  # It may be UTF-16.
+    if any(re.search(key, start) for key in _KEYS):
+        raise CannotRun(f"{path} holds a key, and was left as it is. Name another file.")
+    database = Path(_SQLITE_SIDE_FILE.sub("", str(path.resolve())))
+    if _start_of(database).startswith(_SQLITE):
+        raise CannotRun(f"{path} belongs to a database, and was left as it is. Name another file.")
+
+
+def _start_of(path: Path) -> bytes:
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(KEY_SEARCH_BYTES)
+
+
+def _folders_of(path: Path) -> set[Path]:
+    """Every folder above the name, and above the file that it links to."""
+    return {*(path.parent.resolve() / path.name).parents, *path.resolve().parents}
+
+
+def _store_in(folder: Path) -> str | None:
+    """A file's name proves nothing: a web site has a manifest, and an auditor keeps checkpoints."""
+    manifest, checkpoint = folder / "manifest.json", folder / "checkpoint"
+    if (folder / "segments").is_dir() and (folder / "indexes").is_dir():
+        return "archive"
+    if checkpoint.is_file() and (folder / "tile").is_dir():
+        return "signed log"
+    with suppress(PermissionError):  # An archive or a log that is still empty has only one file.
+        if re.search(rb'"format":\s*"blackjack-archive"', _start_of(manifest)):
+            return "archive"
+        if re.match(rb"\S+\n0\n[\w+/]{43}=\n\n", _start_of(checkpoint)):
+            return "signed log"
+    return None
 
 
 def _inputs() -> Iterator[str]:
@@ -66,9 +99,7 @@ def _names_an_input(parameter: click.Parameter) -> bool:
 
 def _is_part_of(path: Path, source: Path) -> bool:
     """Whether it is that file, or lies in that folder, or a link in that folder leads to it."""
-    written = path.parent.resolve() / path.name
-    places = {written, *written.parents, *path.resolve().parents}
-    if any(place.exists() and place.samefile(source) for place in places):
+    if any(each.exists() and each.samefile(source) for each in {path, *_folders_of(path)}):
         return True
     links = (each for each in source.rglob("*") if each.is_symlink()) if path.exists() else ()
     return any(path.resolve().is_relative_to(link.resolve()) for link in links)
