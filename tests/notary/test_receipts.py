@@ -3,6 +3,7 @@
 import json
 import textwrap
 from collections import Counter
+from dataclasses import replace
 from email.message import EmailMessage
 
 import pytest
@@ -153,6 +154,15 @@ def test_a_receipt_that_was_cut_short_is_unreadable_and_not_called_false(annas):
     for end in range(0, len(annas) - 1, 7):
         with pytest.raises(Unreadable):
             check_receipt(annas[:end], KEY)
+
+
+def test_a_receipt_with_a_path_of_the_wrong_length_is_unreadable_and_not_called_false(receipts):
+    read = next(each for text, _ in receipts if (each := Receipt.parse(text)).slip_path)
+    for name in ("path", "slip_path"):
+        path = getattr(read, name)
+        for damaged in (path[1:], path + path[:1]):
+            with pytest.raises(Unreadable, match="does not fit"):
+                check_receipt(bytes(replace(read, **{name: damaged})), KEY)
 
 
 def test_a_mail_with_two_different_receipts_is_refused(receipts):

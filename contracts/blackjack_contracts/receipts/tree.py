@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
-from blackjack_contracts.receipts.text import NotProven
+from blackjack_contracts.receipts.text import Unreadable
 
 EMPTY_ROOT = sha256().digest()
 
@@ -32,10 +32,10 @@ def siblings(index: int, size: int) -> Iterator[tuple[int, int]]:
 
 
 def root_from(leaf: bytes, index: int, size: int, path: Sequence[bytes]) -> bytes:
-    """The root that this path leads to."""
+    """The root that this path leads to. A path of the wrong length is damaged, and not false."""
     starts = [start for start, _ in siblings(index, size)]
     if index >= size or len(path) != len(starts):
-        raise NotProven(f"a path of {len(path)} hashes does not fit leaf {index} of {size}")
+        raise Unreadable(f"a path of {len(path)} hashes does not fit leaf {index} of {size}")
     for start, sibling in zip(starts, path, strict=True):
         leaf = node_hash(sibling, leaf) if start < index else node_hash(leaf, sibling)
     return leaf
