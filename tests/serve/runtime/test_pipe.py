@@ -121,3 +121,17 @@ def test_a_journal_never_takes_the_place_of_a_closed_standard_stream(key_file, t
     with running(*arguments, preexec_fn=close_outputs) as pipe:
         pipe.communicate(b"a dead letter\n" + as_lines(PLAYED.commands))
     assert (pipe.returncode, journal.read_bytes().splitlines()) == (1, PLAYED.lines)
+
+
+def test_a_new_journal_may_not_have_a_compressed_files_name_but_an_old_one_goes_on(tmp_path):
+    def pipe(journal):
+        return blackjack("pipe", "--journal", tmp_path / journal, stdin=as_lines([OPEN]))
+
+    refused = pipe("j.gz")
+    assert (refused.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert b"never compressed" in refused.stderr
+    pipe("j")
+    for ending in ("", ".key"):
+        (tmp_path / f"j{ending}").rename(tmp_path / f"j.gz{ending}")
+    (answer,) = json_lines(pipe("j.gz").stdout)
+    assert (answer["type"], answer["seq"]) == ("command_repeated", 3)

@@ -17,6 +17,7 @@ import structlog
 
 from blackjack.common.durable import PRIVATE_FILE, sync, sync_folder
 from blackjack.common.errors import CannotRun
+from blackjack.common.storage import compression_of
 from blackjack.common.text import START_BYTES
 from blackjack.engine.chain import BrokenChain
 from blackjack.record.commands import CommandGatherer, RecordedCommand
@@ -30,6 +31,11 @@ log = structlog.get_logger()
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
+        if compression_of(path.name) and not (path.exists() and path.stat().st_size):
+            raise CannotRun(
+                f"A journal is never compressed, so {path} would be unreadable under that name. "
+                "Give it one that ends in .jsonl."
+            )
         try:
             self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, PRIVATE_FILE)
             sync_folder(path.resolve().parent)
