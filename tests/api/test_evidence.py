@@ -11,16 +11,17 @@ from contextlib import closing
 import pytest
 from sqlalchemy import text
 
-from blackjack.api import evidence, late_commands, workers
+from blackjack.api import evidence, migration, workers
 from blackjack.api.database import Database
 from blackjack.api.database_url import parse_url
 from blackjack.api.evidence import LogAddress
 from blackjack.api.workers import Busy, Workers
 from blackjack.notary.key import SigningKey
 from tests.api.serving import WAIT_SECONDS_MAX, Process, serving
+from tests.audit.test_frauds import dealt_from
 from tests.notary.signing import KEY, signed
 from tests.reports.reporting import play_out
-from tests.support.forger import saved
+from tests.support.forger import rechained, saved
 from tests.support.nobody import nobody  # noqa: F401
 from tests.support.story import live_table, single_table
 
@@ -105,17 +106,74 @@ def test_a_page_has_its_players_late_commands_however_late(serve):
     assert refusals_on(api.get(f"/v1/rounds/{table.round_id}/page", player="p")) == []
 
 
+def make_format_1(url):
+    with closing(Database(parse_url(url))) as database, database.writer.begin() as connection:
+        connection.execute(text("DROP TABLE api_late_commands"))
+        connection.execute(text("DROP TABLE api_seeds"))
+        connection.execute(text("UPDATE api_format SET version = 1"))
+
+
 def test_late_commands_are_found_in_a_database_of_format_1(new_database, monkeypatch):
-    monkeypatch.setattr(late_commands, "_TABLES_MAX", 1)
+    monkeypatch.setattr(migration, "_TABLES_MAX", 1)
     (table, path), url = with_late_commands(), new_database()
     with serving(url) as api:
         page = api.take(table.lines).get(f"{path}/page", player="p")
-    with closing(Database(parse_url(url))) as database, database.writer.begin() as connection:
-        connection.execute(text("DROP TABLE api_late_commands"))
-        connection.execute(text("UPDATE api_format SET version = 1"))
+    make_format_1(url)
     for _ in range(2):
         with serving(url) as api:
             assert refusals_on(api.get(f"{path}/page", player="p")) == refusals_on(page) != []
+
+
+def page_paths(lines):
+    opened = [event for event in map(json.loads, lines) if event["type"] == "round_opened"]
+    return [f"/v1/rounds/{event['round_id']}/page" for event in opened]
+
+
+def standings_of(api, lines):
+    return [standing_of(api.get(path)) for path in page_paths(lines)]
+
+
+@pytest.mark.parametrize("has_log", [False, True])
+def test_a_round_that_is_dealt_from_a_revealed_seed_is_faulty(serve, tmp_path, has_log):
+    lines = dealt_from(1, 2, 1, 3, 2)
+    api = serve(lines, log=LogAddress(str(signed(tmp_path, lines).log), KEY) if has_log else None)
+    assert standings_of(api, lines) == ["verified", "verified", "faulty", "verified", "faulty"]
+    for player in ("p", None):
+        assert data_of(api.get(page_paths(lines)[2], player=player))["audit"] == {
+            "standing": "faulty",
+            "says": "The house's seed was not secret, so the cards could be known in advance.",
+            "faults": ["Another round had the same seed before this one ended."],
+        }
+
+
+def test_a_seed_from_another_table_is_the_later_rounds_fault_in_any_order(serve):
+    late, early = dealt_from(4, 2, 5, name="late", later=9000), dealt_from(1, 2, 3, name="early")
+    renamed = (line.replace(b'"round_id":"', b'"round_id":"early-') for line in early)
+    early = rechained([json.loads(line) for line in renamed])
+    for api in (serve(late + early), serve(early + late)):
+        assert standings_of(api, late) == ["verified", "faulty", "unproved"]
+        assert standing_of(api.get(page_paths(early)[1])) == "verified"
+        assert "early" not in str(data_of(api.get(page_paths(late)[1], player="p")))
+
+
+def test_a_seed_that_a_round_revealed_without_committing_to_it_counts_too(serve):
+    events = [json.loads(line) for line in dealt_from(1, 2, 3)]
+    first, second = (event for event in events if event["type"] == "round_ended")
+    first["seed"] = second["seed"]
+    lines = rechained(events)
+    assert standings_of(serve(lines), lines) == ["faulty", "faulty", "unproved"]
+
+
+def test_a_reused_seed_is_found_in_a_database_of_format_1(new_database, monkeypatch):
+    monkeypatch.setattr(migration, "_EVENTS_MAX", 2)
+    lines, url = dealt_from(1, 2, 1, 3, 2, 4), new_database()
+    fourth_opened = [n for n, line in enumerate(lines) if b"round_opened" in line][3]
+    with serving(url) as api:
+        api.take(lines[: fourth_opened + 1])
+    make_format_1(url)
+    with serving(url) as api:
+        standings = standings_of(api.take(lines), lines)
+    assert standings == ["verified", "verified", "faulty", "verified", "faulty", "unproved"]
 
 
 def test_an_extract_is_refused_to_a_player_and_is_whole_across_its_chunks(serve, monkeypatch):

@@ -8,7 +8,7 @@ from functools import partial
 
 from sqlalchemy import URL, Connection, NullPool, exc
 
-from blackjack.api import late_commands, postgres, readiness, schema, sqlite
+from blackjack.api import migration, postgres, readiness, schema, sqlite
 from blackjack.api.database_url import name_of
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
@@ -39,7 +39,7 @@ class Database:
                 if self.is_shared:
                     postgres.lock_schema(connection)
                 if schema.prepare(connection) == 1:
-                    late_commands.index_stored_events(connection)
+                    migration.index_stored_events(connection)
                 readiness.prepare(connection)
         except (exc.DBAPIError, OSError) as error:
             raise CannotRun(f"Can't use the database {self.name}: {cause_of(error)}") from None

@@ -11,21 +11,26 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+import orjson
 from sqlalchemy import Connection
 
 from blackjack.api import queries
 from blackjack.api.database import Database
-from blackjack.api.late_commands import late_lines
 from blackjack.api.problems import Refused
+from blackjack.api.queries import RoundRow
 from blackjack.api.rows import TableRow
 from blackjack.api.views import find_round
 from blackjack.api.workers import Busy, Workers
 from blackjack.common.logs import log_error
 from blackjack.notary.signed_log.receipts import Claim
+from blackjack.record import search
 from blackjack.record.marks import mark_line
+from blackjack.record.period import Period
 from blackjack.reports.explain import signed
-from blackjack.reports.explain.page import page_of
+from blackjack.reports.explain.page import round_page
+from blackjack.reports.explain.reader import Reader
 from blackjack.reports.explain.signed import LogCheck
+from blackjack.reports.explain.story import Story, tell
 from blackjack_contracts.fields import Json
 
 ROUND_EVENTS_MAX = 250_000  # About 100 MB to hold. Only a flood of stale commands makes so many.
@@ -35,6 +40,10 @@ LOG_SECONDS_MAX = 8  # With the wait for a thread. Then a page says that the log
 ANSWER_SECONDS_MAX = 45  # For a whole page or receipt. A proxy usually gives up after 60.
 CHUNK_EVENTS = 256  # An extract is sent in parts of about 100 KB, so a slow reader holds no more.
 
+# These don't name the other round, since its table may be reserved for another player.
+_SEED_REUSED = "Another round had the same seed before this one ended."
+_NOT_SECRET = "The house's seed was not secret, so the cards could be known in advance."
+
 
 class LogAddress(NamedTuple):
     location: str
@@ -43,6 +52,7 @@ class LogAddress(NamedTuple):
 
 class _StoredRound(NamedTuple):
     table: TableRow
+    row: RoundRow
     config: Json
     first: int
     last: int  # The seq at which the command that ended it is complete.
@@ -114,9 +124,18 @@ class Evidence:
     def _page(self, round_id: str, player: str | None, check: LogCheck | None) -> str:
         with self._database.snapshot() as connection:
             round_ = _stored(connection, round_id, player)
-            late = list(late_lines(connection, round_.table, round_id, player)) if player else []
-        lines = self._lines(round_) + late
-        return page_of(lines, round_.config, player, check, self._log and self._log.key)
+            table, first = round_.table, round_.first
+            late = list(queries.late_lines(connection, table, round_id, player)) if player else []
+            (opened,) = map(orjson.loads, queries.lines_of(connection, table, first, first))
+            is_seed_reused = queries.is_seed_reused(connection, round_.row, opened["commitment"])
+        lines = [round_.mark, *self._lines(round_), *late]
+        found = search.find_round(enumerate(lines, 1), search.Wanted(round=round_id))
+        story = tell(found, Reader(player), Period())
+        if is_seed_reused:
+            story = _with_reused_seed(story)
+        if check is None or self._log is None:
+            return round_page(story)
+        return round_page(check.applied_to(story), check.receipt, self._log.key)
 
     def _find(self, round_id: str, player: str | None) -> _StoredRound:
         with self._database.snapshot() as connection:
@@ -134,7 +153,13 @@ def _stored(connection: Connection, round_id: str, player: str | None) -> _Store
         raise Refused(422, f"The round has over {ROUND_EVENTS_MAX} events. Use: blackjack audit")
     rules = queries.rules_at(connection, row.table_id, row.rules_seq)
     config = {"mode": table.mode, "currency": table.currency, "rules": rules}
-    return _StoredRound(table, config, row.first_seq, last)
+    return _StoredRound(table, row, config, row.first_seq, last)
+
+
+def _with_reused_seed(story: Story) -> Story:
+    judgement = story.judgement if story.standing == "faulty" else _NOT_SECRET
+    findings = [*story.findings, _SEED_REUSED]
+    return replace(story, standing="faulty", judgement=judgement, findings=findings)
 
 
 @asynccontextmanager

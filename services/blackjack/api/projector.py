@@ -137,6 +137,7 @@ class Projector(Projection):
         writes.settlements(connection, changes.settlements)
         writes.commands(connection, changes.commands)
         writes.late_commands(connection, changes.late_commands)
+        writes.seeds(connection, changes.seeds)
         moved = [each._asdict() | {"partition": n} for n, each in sorted(bookmarks.items())]
         writes.bookmarks(connection, moved)
 

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
+from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -12,12 +13,23 @@ from sqlalchemy import Connection, Row, and_, bindparam, false, func, literal, o
 
 from blackjack.api.packing import unpack
 from blackjack.api.rows import TableRow
-from blackjack.api.schema import commands, pieces, rounds, rules, settlements, tables
+from blackjack.api.schema import (
+    commands,
+    late_commands,
+    pieces,
+    rounds,
+    rules,
+    seeds,
+    settlements,
+    tables,
+)
 from blackjack.record.follower.projection import Unavailable
+from blackjack.record.search import LATE_COMMANDS_MAX
 from blackjack_contracts.fields import Json, RoundEnd
 
 _IDS_MAX = 1000  # In one query: both databases limit its parameters.
 _PIECES_MAX = 32  # In one query: about 1 MB of events.
+_SPAN_EVENTS = 256  # Late commands this close together are fetched by one query.
 
 
 class RoundRow(NamedTuple):
@@ -182,6 +194,32 @@ def answer_seq(connection: Connection, table: str, command: str) -> int | None:
     named = commands.c.table_id == table, commands.c.command_id == command
     seq: int | None = connection.scalar(select(commands.c.seq).where(*named))
     return seq
+
+
+def is_seed_reused(connection: Connection, row: RoundRow, commitment: str) -> bool:
+    """Whether another round, at any table, had this round's seed before this round ended."""
+    here, elsewhere = seeds.c.table_id == row.table_id, seeds.c.table_id != row.table_id
+    if row.time is not None:  # Only their times order the rounds of two tables.
+        elsewhere &= seeds.c.time <= row.time
+    query = select(seeds.c.round).where(
+        seeds.c.commitment == bytes.fromhex(commitment),
+        or_(here & (seeds.c.round < row.round), elsewhere),
+    )
+    return connection.scalar(query.limit(1)) is not None
+
+
+def late_lines(
+    connection: Connection, table: TableRow, round_id: str, player: str
+) -> Iterator[bytes]:
+    """The answers to the player's commands that named the round after it had ended."""
+    columns = late_commands.c
+    named = columns.table_id == table.table_id, columns.round_id == round_id
+    query = select(columns.seq).where(*named, columns.player == player).order_by(columns.seq)
+    found = connection.scalars(query.limit(LATE_COMMANDS_MAX)).all()
+    for _, close in groupby(found, lambda seq: seq // _SPAN_EVENTS):
+        seqs = list(close)
+        lines = list(lines_of(connection, table, seqs[0], seqs[-1]))
+        yield from (lines[seq - seqs[0]] for seq in seqs)
 
 
 def lines_of(connection: Connection, table: TableRow, first: int, last: int) -> Iterator[bytes]:

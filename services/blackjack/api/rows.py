@@ -1,6 +1,7 @@
 """What a batch of events changes in the database. No I/O, and the same however batches are cut."""
 
 from dataclasses import dataclass, field
+from hashlib import sha256
 
 import orjson
 
@@ -55,6 +56,7 @@ class Changes:
     settlements: list[Json] = field(default_factory=list)
     commands: list[Json] = field(default_factory=list)
     late_commands: list[Json] = field(default_factory=list)
+    seeds: list[Json] = field(default_factory=list)
 
     def add(self, table: TableRow, events: list[tuple[Json, bytes]]) -> None:
         """Take a table's next events, and bring its row up to date in place."""
@@ -129,6 +131,7 @@ class Changes:
 
     def _open_round(self, table: TableRow, event: Json) -> None:
         table.round = event["round"]
+        self.seeds += seed_rows(event)
         self.opened_rounds.append(
             {
                 "table_id": table.table_id,
@@ -140,6 +143,7 @@ class Changes:
         )
 
     def _end_round(self, table: TableRow, event: Json) -> None:
+        self.seeds += seed_rows(event)
         self.ended_rounds.append(
             {
                 "old_table_id": table.table_id,
@@ -182,6 +186,18 @@ def late_command_row(event: Json) -> Json | None:
     if event["type"] != "command_stale" or not (named and player) or named == event.get("round_id"):
         return None
     return {"table_id": event["table"], "round_id": named, "player": player, "seq": event["seq"]}
+
+
+def seed_rows(event: Json) -> list[Json]:
+    """One row if the event commits to a seed or reveals one, and otherwise none."""
+    if event["type"] == "round_opened":
+        commitment = bytes.fromhex(event["commitment"])
+    elif event["type"] == "round_ended" and event.get("seed"):
+        commitment = sha256(bytes.fromhex(event["seed"])).digest()
+    else:
+        return []
+    round_ = {"table_id": event["table"], "round": event["round"]}
+    return [round_ | {"commitment": commitment, "time": event["time"]}]
 
 
 def new_table(first: Json) -> TableRow:

@@ -160,6 +160,16 @@ late_commands = Table(
     sqlite_with_rowid=False,
 )
 
+seeds = Table(  # Each seed that a round committed to or revealed. An honest round has one row.
+    "api_seeds",
+    _metadata,
+    _key("commitment", LargeBinary),  # The seed's SHA-256.
+    _key("table_id", Id),
+    _key("round"),
+    Column("time", BigInteger),  # Of the round's first event that names the seed.
+    sqlite_with_rowid=False,
+)
+
 
 def prepare(connection: Connection) -> int | None:
     """Make the tables that are missing, or refuse the database. Returns the version that it had."""

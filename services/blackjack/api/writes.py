@@ -65,6 +65,7 @@ class Writes:
         self.settlements = bulk(insert(schema.settlements))
         self.commands = upsert(schema.commands, only_if_more="weight")
         self.late_commands = bulk(insert(schema.late_commands))
+        self.seeds = bulk(insert(schema.seeds).on_conflict_do_nothing())
         self.bookmarks = upsert(schema.bookmarks)
 
 
