@@ -13,9 +13,9 @@ from blackjack.api.database import Database
 from blackjack.api.database_url import parse_url
 from blackjack.api.packing import pack, unpack
 from blackjack.common.errors import CannotRun
+from blackjack.record.continuity import Bookmark, TableHead
 from blackjack.record.follower.intake import Intake
 from blackjack.record.follower.projection import EventBatch, Unavailable
-from blackjack.record.positions import Bookmark, TableHead
 from tests.api.serving import serving, until
 from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record

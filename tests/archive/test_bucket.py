@@ -10,7 +10,7 @@ from blackjack.archive.store import open_store
 from blackjack.archive.writer import ArchiveWriter
 from blackjack.common.errors import CannotRun
 from blackjack.common.storage import locate
-from blackjack.record.archive import place
+from blackjack.record.archive import location
 from blackjack.record.archive.reader import Archive, is_archive
 from tests.support.archives import archived, commands_end, feed, lines_in, with_small_segments
 from tests.support.s3 import BUCKET, HANG, LOSE_THE_ANSWER
@@ -84,7 +84,7 @@ def test_a_write_that_fails_is_tried_again_and_counted_once(
     bucket, proxy, monkeypatch, fault, times
 ):
     writer = feed(ArchiveWriter(bucket), LINES)
-    monkeypatch.setattr(place, "CALL_SECONDS_MAX", 3)
+    monkeypatch.setattr(location, "CALL_SECONDS_MAX", 3)
     proxy.fail(fault, times, when=puts_the_manifest)
     writer.finish()
     assert (writer.added, proxy.faults, lines_in(bucket)) == (len(LINES), times, LINES)
@@ -94,7 +94,7 @@ def test_a_writer_that_follows_outlasts_an_outage_and_takes_no_more_meanwhile(
     bucket, proxy, monkeypatch
 ):
     with_small_segments(monkeypatch, 40_000)
-    monkeypatch.setattr(place, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(location, "PATIENCE_SECONDS", 0)
     writer = ArchiveWriter(bucket, flush_seconds=1)
     proxy.fail(503)
     feeding = threading.Thread(target=lambda: feed(writer, LINES).finish(), daemon=True)
@@ -109,9 +109,9 @@ def test_a_writer_that_follows_outlasts_an_outage_and_takes_no_more_meanwhile(
 
 @pytest.mark.parametrize(("fault", "words"), [(503, "Unavailable"), (HANG, "answer in time")])
 def test_any_other_run_gives_up_in_the_end(bucket, proxy, monkeypatch, fault, words):
-    monkeypatch.setattr(place, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(location, "PATIENCE_SECONDS", 0.5)
     writer = feed(ArchiveWriter(bucket), LINES)
-    monkeypatch.setattr(place, "CALL_SECONDS_MAX", 1 if fault == HANG else 60)
+    monkeypatch.setattr(location, "CALL_SECONDS_MAX", 1 if fault == HANG else 60)
     proxy.fail(fault)
     for work in (writer.finish, lambda: Archive(bucket)):
         with pytest.raises(CannotRun, match=words):
@@ -120,7 +120,7 @@ def test_any_other_run_gives_up_in_the_end(bucket, proxy, monkeypatch, fault, wo
 
 @pytest.mark.parametrize("status", [403, 503])
 def test_an_error_is_never_taken_for_an_empty_place(bucket, proxy, monkeypatch, status):
-    monkeypatch.setattr(place, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(location, "PATIENCE_SECONDS", 0)
     archived(LINES, bucket)
     proxy.fault = lambda request: None if request.method == "PUT" else status
     for look in (ArchiveWriter, is_archive):

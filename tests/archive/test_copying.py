@@ -5,9 +5,8 @@ import pytest
 from blackjack.archive import writer
 from blackjack.archive.writer import ArchiveWriter
 from blackjack.record.archive.reader import Archive
-from blackjack.record.continuity import Fork
+from blackjack.record.continuity import Bookmark, Fork
 from blackjack.record.follower.projection import EventBatch
-from blackjack.record.positions import Bookmark
 from tests.support.archives import commands_end, feed, lines_in, with_small_segments
 from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record

@@ -13,7 +13,7 @@ from blackjack.audit.verdict import Head
 from blackjack.audit.verify import verify
 from blackjack.engine.inputs import Commitment
 from blackjack.record.extract import Selection, extract
-from blackjack.record.marks import mark_line
+from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.period import Period
 from blackjack.serve.runtime.keys import Keyring
 from tests.reports.reporting import audit
@@ -201,7 +201,7 @@ def spliced():
     true, invented = (play_record(seed, {"t": "single"}, rounds=n) for seed, n in ((1, 9), (2, 3)))
     start = [event for event in true.events if event["type"] == "round_opened"][-2]["seq"]
     assert len(invented.lines) < start - 1
-    mark = mark_line("t", start, true.events[0])
+    mark = gap_marker_line("t", start, true.events[0])
     return [*invented.lines, mark, *true.lines[start - 1 :]], verify(true.lines).heads
 
 

@@ -15,7 +15,7 @@ from blackjack.record.extract import Selection, extract
 from blackjack.record.period import Period
 from blackjack.record.rounds import read_rounds
 from blackjack.record.search import Wanted, find_round
-from blackjack.record.wrapping import recognised
+from blackjack.record.stored import recognised
 from tests.support.forger import GOLDEN, first, golden_events, golden_lines, rechained, saved
 from tests.support.records import play_record
 from tests.support.story import live_table, single_table

@@ -9,7 +9,7 @@ import yaml
 from prometheus_client import Gauge, generate_latest
 
 from blackjack.notary.metrics import GAUGES
-from blackjack.record.follower.metrics import FollowerMetrics
+from blackjack.record.follower.feeder import FollowerMetrics
 from blackjack.serve import telemetry
 from tests.generate.log_events import LOG_EVENTS
 from tests.support.desk import Desk

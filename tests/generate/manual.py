@@ -14,7 +14,7 @@ from blackjack.api.metrics import Metrics as ApiMetrics
 from blackjack.common.cli.command_tree import commands_under, settings_under
 from blackjack.main import blackjack
 from blackjack.notary.metrics import GAUGES
-from blackjack.record.follower.metrics import FollowerMetrics
+from blackjack.record.follower.feeder import FollowerMetrics
 from blackjack.serve.metrics import Metrics
 from blackjack_contracts import fields, schemas
 from blackjack_contracts.commands import COMMAND_MODELS, BaseCommand

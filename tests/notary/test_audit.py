@@ -19,7 +19,7 @@ from blackjack.audit.log_check.witness import LogWitness
 from blackjack.common.errors import CannotRun
 from blackjack.notary.key import SigningKey
 from blackjack.record.extract import Selection, extract
-from blackjack.record.marks import mark_line
+from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.period import Period, time_of
 from blackjack_contracts.receipts.notes import VerifierKey
 from tests.notary.signing import KEY, Signed, command_ends, log_of, made_up, signed
@@ -161,7 +161,7 @@ def test_what_is_missing_from_an_extracts_period_is_a_finding(audit, hidden, sta
     lines = exported(period=MIDDLE)
     mark, *own = of_table("roma", lines)
     opened = [n for n, line in enumerate(own) if b'"round_opened"' in line]
-    resumed = mark_line("roma", json.loads(own[opened[2]])["seq"], json.loads(mark))
+    resumed = gap_marker_line("roma", json.loads(own[opened[2]])["seq"], json.loads(mark))
     kept = {
         "a round": [mark, *own[: opened[1] + 1], resumed, *own[opened[2] :]],
         "the last rounds": [mark, *own[: opened[1] + 1]],

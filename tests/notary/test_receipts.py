@@ -11,7 +11,7 @@ import pytest
 from blackjack.notary.key import SigningKey
 from blackjack.notary.signed_log.reader import SignedLog
 from blackjack.notary.signed_log.receipts import NoReceipt, NotSignedYet, make_receipt
-from blackjack.record.marks import mark_line
+from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.rounds import read_rounds
 from blackjack_contracts import UpgradeNeeded
 from blackjack_contracts.receipts import NotProven, Unreadable, check_receipt
@@ -27,7 +27,7 @@ def every_receipt(place):
     """With the settlement that the record has for it, or None."""
     log = SignedLog(str(place.log))
     for round_ in read_rounds(enumerate(place.lines, 1)):
-        lines = [mark_line(round_.table, 0, round_.config), *round_.lines]
+        lines = [gap_marker_line(round_.table, 0, round_.config), *round_.lines]
         paid = {each["player"]: each for each in round_.of("player_settled")}
         senders = {each.get("command", {}).get("player") for each in round_.events}
         for player in sorted(senders - {None}) if round_.ended else ():

@@ -13,10 +13,9 @@ from blackjack.common.cli.logged import LoggedCommand
 from blackjack.common.cli.settings import file_setting, setting
 from blackjack.common.errors import CannotRun
 from blackjack.common.settings import HTTP_PORT
-from blackjack.record.follower.options import follower_options
+from blackjack.record.follower.options import FollowerSetup, follower_options
 
 if TYPE_CHECKING:
-    from blackjack.record.follower.setup import FollowerSetup
     from blackjack_contracts.receipts.notes import VerifierKey
 
 DATABASE = "sqlite:///blackjack-api.db"
@@ -38,7 +37,7 @@ DATABASE = "sqlite:///blackjack-api.db"
 @key_option(envvar="BLACKJACK_LOG_KEY", show_envvar=True)
 @follower_options(HTTP_PORT)
 def command(
-    setup: "FollowerSetup",
+    setup: FollowerSetup,
     record: str | None,
     database: str | None,
     token_file: Path | None,

@@ -24,7 +24,7 @@ from blackjack.api.workers import Busy, Workers
 from blackjack.common.logs import log_error
 from blackjack.notary.signed_log.receipts import Claim
 from blackjack.record import search
-from blackjack.record.marks import mark_line
+from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.period import Period
 from blackjack.reports.explain import signed
 from blackjack.reports.explain.page import round_page
@@ -59,7 +59,7 @@ class _StoredRound(NamedTuple):
 
     @property
     def mark(self) -> bytes:
-        return mark_line(self.table.table_id, self.first, self.config)
+        return gap_marker_line(self.table.table_id, self.first, self.config)
 
 
 class Evidence:

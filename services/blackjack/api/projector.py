@@ -21,9 +21,9 @@ from blackjack.api.rows import Changes, TableRow, new_table
 from blackjack.api.sqlite import WalLimit
 from blackjack.api.writes import Writes
 from blackjack.common.errors import CannotRun
+from blackjack.record.continuity import Bookmark, TableHead
 from blackjack.record.events import AUDIT_ADVICE
 from blackjack.record.follower.projection import EventBatch, Projection, Unavailable
-from blackjack.record.positions import Bookmark, TableHead
 from blackjack_contracts.fields import Json
 
 _OVERTAKEN = "another projector has written these tables"

@@ -11,8 +11,8 @@ from blackjack.api.metrics import Metrics
 from blackjack.api.parameters import Backing
 from blackjack.api.projector import Projector
 from blackjack.api.tokens import Tokens
+from blackjack.record.follower.options import FollowerSetup
 from blackjack.record.follower.service import run_follower
-from blackjack.record.follower.setup import FollowerSetup
 
 
 def run_api(

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import orjson
 
 from blackjack.record.archive.manifest import Resume, TableEntry
-from blackjack.record.marks import CONFIG_FIELDS, config_after
-from blackjack.record.positions import TableHead
+from blackjack.record.continuity import TableHead
+from blackjack.record.gap_marker import CONFIG_FIELDS, config_after
 from blackjack.record.stored import canonical
 from blackjack_contracts.fields import Json
 

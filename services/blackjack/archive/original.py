@@ -4,8 +4,8 @@ only they show a reader where a trimmed topic goes on.
 
 from blackjack.archive.entries import Entries
 from blackjack.record.archive.reader import Archive
+from blackjack.record.continuity import Bookmark, TableHead
 from blackjack.record.period import Period
-from blackjack.record.positions import Bookmark, TableHead
 
 
 class Original:

@@ -13,8 +13,8 @@ import structlog
 from blackjack.common.durable import make_folder, write_whole
 from blackjack.common.errors import CannotRun
 from blackjack.common.storage import failing_as, is_web, shown
+from blackjack.record.archive.location import CALL_SECONDS_MAX, Location, status_of
 from blackjack.record.archive.manifest import MANIFEST, Manifest
-from blackjack.record.archive.place import CALL_SECONDS_MAX, Place, status_of
 
 PROBE = ".conditional-writes"  # The file on which a bucket is tested.
 TRIES_MAX = 5  # Of a conditional write that is refused although its condition seems to hold.
@@ -30,24 +30,26 @@ def open_store(url: str, *, waits_for_ever: bool = False) -> "Store":
     """Ready to be written: a new archive gets its manifest, whose absence then means damage."""
     if is_web(url) or url == "-" or re.match(r"(?i)s3:(?!//)|s3//", url):
         raise CannotRun(f"An archive is a folder or an s3:// URL, and {shown(url)} is neither.")
-    place = Place(url, lambda why: log.warning("follower_waiting", follower="archive", detail=why))
-    store = Bucket(place) if url.startswith("s3://") else Store(place)
+    location = Location(
+        url, lambda why: log.warning("follower_waiting", follower="archive", detail=why)
+    )
+    store = Bucket(location) if url.startswith("s3://") else Store(location)
     store.begin()
     if waits_for_ever:  # Only now, since no health route answers during the start.
-        place.patience_seconds = inf
+        location.patience_seconds = inf
     return store
 
 
 class Store:
     """An archive in a folder."""
 
-    def __init__(self, place: Place) -> None:
-        self.place, self._name = place, shown(place.url)
+    def __init__(self, location: Location) -> None:
+        self.location, self._name = location, shown(location.url)
         self.is_new = False
 
     def begin(self) -> None:
         with failing_as(f"Can't open the archive {self._name}"):
-            names = {path.removeprefix(self.place.root).strip("/") for path in self._listing()}
+            names = {path.removeprefix(self.location.root).strip("/") for path in self._listing()}
             is_empty = all(name.startswith(_NOT_OURS) for name in names if name)
             if not is_empty and names.isdisjoint([MANIFEST, "segments"]):
                 raise CannotRun(
@@ -69,7 +71,7 @@ class Store:
 
     def _listing(self) -> list[str]:
         try:
-            return list(self.place.call("ls", "", detail=False))
+            return list(self.location.call("ls", "", detail=False))
         except FileNotFoundError as error:
             if status_of(error):  # An empty listing is no error of S3's, but a missing bucket is.
                 raise CannotRun(f"The bucket of {self._name} does not exist.") from None
@@ -77,7 +79,7 @@ class Store:
 
     def _manifest(self) -> bytes | None:
         try:
-            return bytes(self.place.call("cat_file", MANIFEST))
+            return bytes(self.location.call("cat_file", MANIFEST))
         except FileNotFoundError:
             return None
 
@@ -85,10 +87,10 @@ class Store:
         """A folder needs none, since it is locked."""
 
     def _put(self, name: str, data: bytes) -> None:
-        write_whole(Path(self.place.root, name), data)
+        write_whole(Path(self.location.root, name), data)
 
     def _swap(self, old: bytes | None, new: bytes) -> bool:
-        make_folder(folder := Path(self.place.root))
+        make_folder(folder := Path(self.location.root))
         lock = os.open(folder, os.O_RDONLY)
         try:
             _take(lock)
@@ -135,7 +137,7 @@ class Bucket(Store):
         )
 
     def _put(self, name: str, data: bytes) -> None:
-        self.place.call("pipe_file", name, data)
+        self.location.call("pipe_file", name, data)
 
     def _swap(self, old: bytes | None, new: bytes) -> bool:
         """A write whose answer was lost is sent again and refused, so a refusal proves nothing.
@@ -151,12 +153,12 @@ class Bucket(Store):
         raise OSError("the store refuses to replace it, although no other writer has changed it")
 
     def _etag_of(self, name: str) -> str:
-        etag = self.place.call("info", name)["ETag"].strip('"')
+        etag = self.location.call("info", name)["ETag"].strip('"')
         return f"{self._quote}{etag}{self._quote}"
 
     def _put_if(self, name: str, data: bytes, **condition: str) -> bool:
         try:
-            self.place.call("pipe_file", name, data, **condition)
+            self.location.call("pipe_file", name, data, **condition)
         except OSError as error:
             if status_of(error) == HTTPStatus.NOT_IMPLEMENTED:
                 raise self._unsafe("does not support conditional writes") from None

@@ -17,7 +17,7 @@ from aiokafka import TopicPartition
 from blackjack.common.errors import CannotRun
 from blackjack.common.storage import shown
 from blackjack.record.archive.reader import Archive
-from blackjack.record.continuity import has_a_place
+from blackjack.record.continuity import has_chain_fields
 from blackjack.record.events import NotAnEvent
 from blackjack.record.period import Period
 from blackjack.record.progress import Progress
@@ -155,7 +155,7 @@ async def _events(
             try:
                 if isinstance(record, Undecodable):
                     raise ValueError(record.error)
-                if not has_a_place(event := parse_line(record.value or b"")):
+                if not has_chain_fields(event := parse_line(record.value or b"")):
                     raise ValueError("it has no place in a chain")
             except ValueError as error:
                 at = f"Offset {record.offset} in partition {place.partition} of {place.topic}"

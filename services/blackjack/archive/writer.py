@@ -24,9 +24,8 @@ from blackjack.common.storage import shown
 from blackjack.record.archive import segment
 from blackjack.record.archive.manifest import Manifest, Part, pack_index
 from blackjack.record.archive.reader import PARTS, Archive, Kind, file_name
-from blackjack.record.continuity import Continuity
+from blackjack.record.continuity import Bookmark, Continuity, TableHead
 from blackjack.record.follower.projection import EventBatch, Projection
-from blackjack.record.positions import Bookmark, TableHead
 from blackjack.record.stored import parse_line
 
 SEGMENT_BYTES = 8_388_608  # Before compression. Writing one takes about five times that memory.
@@ -49,7 +48,7 @@ class ArchiveWriter(Projection):
         `copy_of` is the archive that the events will come from, if they come from one.
         """
         self._store = open_store(url, waits_for_ever=flush_seconds is not None)
-        self.archive, self.is_new = Archive(url, self._store.place), self._store.is_new
+        self.archive, self.is_new = Archive(url, self._store.location), self._store.is_new
         self.added = 0
         self._entries = Entries(self.archive.each_entry())
         self._original = Original(copy_of, self.archive) if copy_of else None
@@ -61,7 +60,7 @@ class ArchiveWriter(Projection):
         self._bookmarks = dict(self.archive.bookmarks)
 
     def why_not_ready(self) -> str | None:
-        return self._store.place.trouble
+        return self._store.location.trouble
 
     def heads(self, tables: Collection[str]) -> Mapping[str, TableHead]:
         heads = self._entries.heads(table for table in tables if table not in self._heads)

@@ -15,7 +15,7 @@ from blackjack.record.period import Period
 from blackjack.record.repeats import Repeats
 from blackjack.record.search import FoundRound, RoundSearch, Wanted, find_round
 from blackjack.record.source import EventSource
-from blackjack.record.wrapping import recognised
+from blackjack.record.stored import recognised
 from blackjack_contracts.fields import Json
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 from pydantic import ValidationError
 
 from blackjack.audit.ledger import ledger_key
-from blackjack.record.marks import is_extract_mark
+from blackjack.record.gap_marker import is_gap_marker
 from blackjack.record.period import Period
 from blackjack.record.scratch import Scratch
 from blackjack_contracts import money
@@ -52,7 +52,7 @@ class Dues:
         elif kind == "bet_placed":
             self._note_currency(event)
         end = self._period.end
-        if is_extract_mark(event) or (end is not None and event["time"] >= end):
+        if is_gap_marker(event) or (end is not None and event["time"] >= end):
             return
         if kind != "command_repeated" and (event.get("command") or {}).get("type") in _FUNDED:
             with suppress(ValidationError):  # The audit reports it.

@@ -24,9 +24,9 @@ from blackjack.audit.verdict import (
 )
 from blackjack.common.printable import printable
 from blackjack.common.wording import counted
+from blackjack.record.gap_marker import is_gap_marker
 from blackjack.record.gate import TooNew, check_format, flaw_in
 from blackjack.record.lines import NumberedLine
-from blackjack.record.marks import is_extract_mark
 from blackjack.record.period import Period
 from blackjack.record.repeats import Repeats
 from blackjack.record.stored import as_stored, parse_line
@@ -111,7 +111,7 @@ class Auditor:
             self._refuse(number, cause)
 
     def _take_other(self, number: int, event: Json) -> None:
-        if (flaw := flaw_in(event)) or not is_extract_mark(event):
+        if (flaw := flaw_in(event)) or not is_gap_marker(event):
             self._refuse(number, flaw or "it has no seq")
         elif audit := self._audit_of(number, event["table"]):
             audit.take_mark(event)

@@ -2,17 +2,13 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from blackjack.common.cli.logged import LoggedCommand
 from blackjack.common.cli.settings import setting
 from blackjack.common.errors import CannotRun
-from blackjack.record.follower.options import follower_options
-
-if TYPE_CHECKING:
-    from blackjack.record.follower.setup import FollowerSetup
+from blackjack.record.follower.options import FollowerSetup, follower_options
 
 _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
@@ -58,7 +54,7 @@ def keygen(file: Path, origin: str) -> None:
 @click.option("--follow", "-f", is_flag=True, help="Go on as events arrive, until SIGTERM.")
 @follower_options()
 def run(
-    setup: "FollowerSetup",
+    setup: FollowerSetup,
     record: str | None,
     signing_key: Path,
     folder: str,

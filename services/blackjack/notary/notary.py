@@ -30,10 +30,9 @@ from blackjack.notary.signed_log.entries import (
 )
 from blackjack.notary.signed_log.tiles import ENTRY_BYTES_MAX
 from blackjack.notary.state import State, TableRow
-from blackjack.record.continuity import Fork
+from blackjack.record.continuity import Bookmark, Fork, TableHead
 from blackjack.record.events import AUDIT_ADVICE
 from blackjack.record.follower.projection import EventBatch, Projection
-from blackjack.record.positions import Bookmark, TableHead
 from blackjack_contracts.fields import Json
 from blackjack_contracts.receipts.entries import rules_to_sign
 from blackjack_contracts.receipts.text import NotProven

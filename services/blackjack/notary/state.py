@@ -13,7 +13,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from blackjack.common.errors import CannotRun
-from blackjack.record.positions import Bookmark
+from blackjack.record.continuity import Bookmark
 from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
 from blackjack_contracts.receipts.tree import EMPTY_ROOT
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from blackjack.record.marks import is_extract_mark
+from blackjack.record.gap_marker import is_gap_marker
 from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import PLAYERS_MAX
 
@@ -48,7 +48,7 @@ def read_commands(events: Iterable[tuple[Json, bytes]]) -> Iterator[RecordedComm
     gatherers: defaultdict[str, CommandGatherer] = defaultdict(CommandGatherer)
     for event, line in events:
         gatherer = gatherers[event["table"]]
-        if is_extract_mark(event):
+        if is_gap_marker(event):
             yield from (*gatherer.flush(), RecordedCommand([event], [line]))
         else:
             yield from gatherer.take(event, line)

@@ -2,12 +2,31 @@
 
 from collections.abc import Callable, Mapping
 from hashlib import sha256
+from typing import NamedTuple
 
 from blackjack.common.errors import CannotRun
-from blackjack.record.positions import TableHead
 from blackjack_contracts.fields import Json
 
-RECENT_EVENTS = 20_000  # A mirror repeats what was in flight. Older repeats are proved by chain.
+RECENT_EVENTS = 20_000  # A mirror repeats what was in flight. The chain proves older repeats.
+
+
+class TableHead(NamedTuple):
+    """A table's latest event."""
+
+    seq: int
+    hash: str
+    time: int
+
+
+class Bookmark(NamedTuple):
+    """A partition's latest event that was read. A restored topic has other offsets, so it counts
+    only while the topic has so many `partitions`, and an event with that `hash` at that `offset`.
+    """
+
+    offset: int
+    hash: str
+    partitions: int
+
 
 _BEFORE_THE_FIRST = TableHead(0, "", 0)
 
@@ -111,7 +130,7 @@ class Continuity:
         return run[seq - start] if start <= seq < start + len(run) else None
 
 
-def has_a_place(event: Json) -> bool:
+def has_chain_fields(event: Json) -> bool:
     """Whether it has what Continuity reads, as an event of any release does."""
     is_typed = type(event.get("table")) is type(event.get("prev")) is type(event.get("type")) is str
     return (

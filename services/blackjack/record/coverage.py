@@ -11,7 +11,7 @@ from blackjack.common.event_loop import run_on_kafka
 from blackjack.common.storage import shown
 from blackjack.common.wording import counted
 from blackjack.record.archive.reader import Archive
-from blackjack.record.continuity import has_a_place
+from blackjack.record.continuity import has_chain_fields
 from blackjack.record.progress import Progress
 from blackjack.record.stored import as_stored
 from blackjack.record.topic import Bookmarks, event_partitions, read_topic, resuming_offsets
@@ -35,7 +35,7 @@ def check_topic_reaches(connection: Connection, url: str, progress: Progress) ->
             for _, line in batch:
                 with suppress(ValueError):  # The audit itself will report such a line.
                     event, _ = as_stored(line)
-                    if has_a_place(event) and due.get(table := event["table"]) == event["seq"]:
+                    if has_chain_fields(event) and due.get(table := event["table"]) == event["seq"]:
                         due[table] += 1
                         if due[table] > heads[table].seq:
                             del due[table]

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
+from blackjack.record.gap_marker import is_gap_marker
 from blackjack.record.gate import flaw_in
 from blackjack.record.lines import NumberedLine
-from blackjack.record.marks import is_extract_mark
 from blackjack.record.repeats import Repeats
-from blackjack.record.stored import as_stored, parse_line
-from blackjack.record.wrapping import likely_cause
+from blackjack.record.stored import as_stored, likely_cause, parse_line
 from blackjack_contracts.fields import Json
 
 AUDIT_ADVICE = "To see all that is wrong with it, run: blackjack audit verify"
@@ -47,7 +46,7 @@ def read_events(
                 raise ValueError(flaw)
         except ValueError as error:
             raise not_an_event(number, found, str(error)) from None
-        if is_extract_mark(event):
+        if is_gap_marker(event):
             if not repeats.covers(event):
                 yield event, line
         elif not repeats.has(event["table"], event["seq"], line):

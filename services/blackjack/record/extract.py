@@ -12,8 +12,8 @@ from math import inf
 from blackjack.common.printable import printable
 from blackjack.record.commands import RecordedCommand, read_commands
 from blackjack.record.events import player_of, read_events
+from blackjack.record.gap_marker import config_after, gap_marker_line, is_gap_marker
 from blackjack.record.lines import NumberedLine
-from blackjack.record.marks import config_after, is_extract_mark, mark_line
 from blackjack.record.period import Period
 from blackjack.record.repeats import Repeats
 from blackjack_contracts.fields import Json
@@ -77,7 +77,7 @@ class _Cutter:
         self._has_player = self._has_bets = self._has_skipped = False
 
     def take(self, command: RecordedCommand) -> Iterator[bytes]:
-        if is_extract_mark(mark := command.events[0]):
+        if is_gap_marker(mark := command.events[0]):
             yield from self.decide()
             self._config = self._next_config = config_after(None, mark)
             self._has_skipped, self._since = True, None
@@ -112,7 +112,7 @@ class _Cutter:
         if not held:
             return []
         if is_wanted and self._has_skipped:
-            held.insert(0, mark_line(self._table, self._first_seq, self._config))
+            held.insert(0, gap_marker_line(self._table, self._first_seq, self._config))
         self._has_skipped = not is_wanted
         return held if is_wanted else []
 

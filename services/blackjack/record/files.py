@@ -19,7 +19,7 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.storage import compression_of, failing_as, is_one_file, is_web, locate, shown
 from blackjack.record.lines import LINE_BYTES_MAX, Batches, LineSplitter, NumberedLine
 from blackjack.record.progress import IDLE_SECONDS, Progress
-from blackjack.record.wrapping import likely_cause
+from blackjack.record.stored import likely_cause
 
 CHUNK_BYTES = 262_144
 

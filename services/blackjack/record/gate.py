@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
-from blackjack.record.marks import ExtractMark, is_extract_mark
+from blackjack.record.gap_marker import GapMarker, is_gap_marker
 from blackjack.record.quick_gate import quick_gate
 from blackjack_contracts import fields
 from blackjack_contracts.commands import COMMAND
@@ -80,7 +80,7 @@ def flaw_by_the_models(event: Json, for_state: bool = False) -> str | None:
     if event.get("v") != 1 or "command" in event:
         check_format(event)
         check_command(event)
-    model = ExtractMark if is_extract_mark(event) else EVENT_MODELS.get(kind, UnknownEvent)
+    model = GapMarker if is_gap_marker(event) else EVENT_MODELS.get(kind, UnknownEvent)
     extra: Literal["ignore", "forbid"] = "forbid"
     if model is UnknownEvent or (for_state and kind in INERT_TYPES):
         extra = "ignore"

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 
+import click
+
 _LAST_TIME = 253_402_128_000_000  # The calendar ends with 9999, and a forged time need not.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -71,3 +73,12 @@ def time_of(iso: str) -> int:
 
 def _milliseconds(moment: datetime, zone: tzinfo) -> int:
     return (moment.replace(tzinfo=moment.tzinfo or zone) - _EPOCH) // _MILLISECOND
+
+
+def span_named(text: str, zone: tzinfo = UTC) -> tuple[int, int]:
+    try:
+        return span_of(text, zone)
+    except ValueError:
+        raise click.BadParameter(
+            f"{text!r} is not a month (2026-03), a day (2026-03-01) or a time (2026-03-01T20:00)."
+        ) from None

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.record.events import player_of, read_events
+from blackjack.record.gap_marker import config_after
 from blackjack.record.lines import NumberedLine
-from blackjack.record.marks import config_after
 from blackjack.record.repeats import GOES_BACK, Repeats
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.events import INERT_TYPES, event_from

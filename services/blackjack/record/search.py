@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.record.events import player_of, read_events
+from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.lines import NumberedLine
-from blackjack.record.marks import mark_line
 from blackjack.record.rounds import RecordedRound, RoundGatherer
 from blackjack_contracts.fields import Json
 
@@ -59,7 +59,7 @@ class FoundRound:
     def extract(self) -> list[bytes]:
         """A record of this round alone."""
         round_ = self.round
-        mark = mark_line(round_.table, round_.events[0]["seq"], round_.config)
+        mark = gap_marker_line(round_.table, round_.events[0]["seq"], round_.config)
         return [mark, *round_.lines, *self.tail]
 
 

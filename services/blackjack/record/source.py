@@ -83,8 +83,7 @@ class EventSource:
         if not self._archive:
             yield from self._own_parts(follow, None)
             return
-        from blackjack.record.archive.overlap import Overlap  # Slow to import.
-        from blackjack.record.archive.reader import Archive
+        from blackjack.record.archive.reader import Archive, Overlap  # Slow to import.
 
         archive = Archive(self._archive)
         yield self._read_archive(archive, follow=False)

@@ -9,8 +9,8 @@ from aiokafka import TopicPartition
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.kafka_errors import explained
+from blackjack.record.continuity import Bookmark
 from blackjack.record.lines import Batches
-from blackjack.record.positions import Bookmark
 from blackjack.record.progress import IDLE_SECONDS, Progress
 from blackjack_contracts._kafka.batches import Record, Undecodable
 from blackjack_contracts._kafka.cluster import Cluster, Offsets

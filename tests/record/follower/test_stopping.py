@@ -22,7 +22,7 @@ import threading
 from blackjack.common import logs, signals
 from blackjack.record.follower.projection import Projection
 from blackjack.record.follower.service import run_follower
-from blackjack.record.follower.setup import FollowerSetup
+from blackjack.record.follower.options import FollowerSetup
 from blackjack_contracts import Connection
 
 class Stuck(Projection):

@@ -12,7 +12,7 @@ import click
 from blackjack.common.cli.settings import kafka_options
 from blackjack.common.signals import end_at_any_stop
 from blackjack.common.wording import counted
-from blackjack.record.progress_bar import ProgressBar
+from blackjack.record.progress import ProgressBar
 
 if TYPE_CHECKING:
     from blackjack.archive.restore.record import Reading

@@ -7,8 +7,8 @@ import click
 from blackjack.common.cli.settings import kafka_options
 from blackjack.common.signals import end_at_any_stop
 from blackjack.common.wording import counted
-from blackjack.record.progress_bar import ProgressBar
-from blackjack.record.time_option import span_named
+from blackjack.record.period import span_named
+from blackjack.record.progress import ProgressBar
 
 if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection

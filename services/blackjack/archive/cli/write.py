@@ -7,11 +7,10 @@ import click
 from blackjack.common.cli.flags import refuse_given
 from blackjack.common.cli.logged import LoggedCommand
 from blackjack.common.cli.settings import setting
-from blackjack.record.follower.options import follower_options
+from blackjack.record.follower.options import FollowerSetup, follower_options
 
 if TYPE_CHECKING:
     from blackjack.record.archive.reader import Archive
-    from blackjack.record.follower.setup import FollowerSetup
 
 FLUSH_SECONDS = 30  # What a lost cluster would cost. Smaller segments compress less.
 
@@ -28,7 +27,7 @@ FLUSH_SECONDS = 30  # What a lost cluster would cost. Smaller segments compress 
 )
 @follower_options()
 def command(
-    setup: "FollowerSetup", record: str | None, url: str, follow: bool, flush_seconds: int
+    setup: FollowerSetup, record: str | None, url: str, follow: bool, flush_seconds: int
 ) -> None:
     """Add what is new in RECORD, or with none in the events topic, to an archive.
 
@@ -52,13 +51,13 @@ def command(
     click.echo(f"Added {writer.added:,} events to {shown(url)}, which now holds {held:,}.")
 
 
-def _original(record: str | None, setup: "FollowerSetup", url: str) -> "Archive | None":
+def _original(record: str | None, setup: FollowerSetup, url: str) -> "Archive | None":
     """The archive that is being copied, if one is. A mistyped source fails here, before --to is
     made, and so does an --archive that this run would not have needed.
     """
     from blackjack.common.errors import CannotRun
     from blackjack.common.storage import failing_as, is_one_file, shown
-    from blackjack.record.archive.place import Place
+    from blackjack.record.archive.location import Location
     from blackjack.record.archive.reader import Archive, is_archive
 
     earlier = Archive(setup.archive) if setup.archive and setup.archive != url else None
@@ -70,8 +69,8 @@ def _original(record: str | None, setup: "FollowerSetup", url: str) -> "Archive 
         return earlier
     if not is_archive(record):
         with failing_as(f"Can't read the record {shown(record)}"):
-            Place(record).call("info", "")
+            Location(record).call("info", "")
         return earlier
-    if Place(record).root == Place(url).root:
+    if Location(record).root == Location(url).root:
         raise CannotRun(f"{shown(record)} would be copied onto itself. Choose another --to.")
     return Archive(record)

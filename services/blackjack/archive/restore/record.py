@@ -10,12 +10,11 @@ from hashlib import sha256
 from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.record.commands import CommandGatherer, RecordedCommand
-from blackjack.record.continuity import Continuity
+from blackjack.record.continuity import Continuity, TableHead
 from blackjack.record.events import AUDIT_ADVICE, not_an_event
+from blackjack.record.gap_marker import is_gap_marker
 from blackjack.record.gate import flaw_in
 from blackjack.record.lines import NumberedLine
-from blackjack.record.marks import is_extract_mark
-from blackjack.record.positions import TableHead
 from blackjack.record.stored import as_stored
 from blackjack.serve.runtime.partition import Partition, PartitionConfig
 from blackjack_contracts.fields import Json
@@ -68,7 +67,7 @@ def _events(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator[tuple[
             if number == 1 or not _is_cut_short(found):
                 raise torn from None
             continue
-        if is_extract_mark(event):
+        if is_gap_marker(event):
             raise CannotRun(
                 f"The record is an extract: at line {number} it leaves history out. "
                 "A restore needs every table from its first event."

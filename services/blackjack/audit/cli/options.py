@@ -15,10 +15,9 @@ from blackjack.audit.cli.signed_log import witness_options
 from blackjack.audit.heads import parse_head, read_heads
 from blackjack.audit.verdict import Head
 from blackjack.common.cli.settings import archive_option, kafka_options
-from blackjack.record.period import Period
-from blackjack.record.progress_bar import ProgressBar
+from blackjack.record.period import Period, span_named
+from blackjack.record.progress import ProgressBar
 from blackjack.record.source import EventSource
-from blackjack.record.time_option import span_named
 
 if TYPE_CHECKING:
     from blackjack.audit.log_check.witness import LogWitness

@@ -11,7 +11,7 @@ import click
 
 from blackjack.common.cli.flags import refuse_given
 from blackjack.common.text import read_small_file
-from blackjack.record.time_option import span_named
+from blackjack.record.period import span_named
 
 if TYPE_CHECKING:
     from blackjack.audit.log_check.coverage import Scope

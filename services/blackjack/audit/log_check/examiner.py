@@ -8,7 +8,7 @@ from pathlib import Path
 from blackjack.audit.log_check.listing import Listing, Logged, Stretch
 from blackjack.audit.verdict import Finding
 from blackjack.notary.signed_log.entries import OpenRound, head_entry, head_hash
-from blackjack.record.marks import config_after
+from blackjack.record.gap_marker import config_after
 from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import INTEGER_MAX
 from blackjack_contracts.receipts.tree import leaf_hash

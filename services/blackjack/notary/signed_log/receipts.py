@@ -9,7 +9,7 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.printable import printable
 from blackjack.notary.signed_log.entries import ENTRY_TYPES, SealedRound, read_entry, seal_round
 from blackjack.notary.signed_log.reader import SignedLog
-from blackjack.record.marks import config_after
+from blackjack.record.gap_marker import config_after
 from blackjack_contracts.fields import Json
 from blackjack_contracts.receipts.receipt import Receipt
 from blackjack_contracts.receipts.text import NotProven

@@ -22,7 +22,7 @@ from blackjack.common.cli.options import (
     together,
 )
 from blackjack.common.cli.settings import archive_option, kafka_options
-from blackjack.record.progress_bar import ProgressBar
+from blackjack.record.progress import ProgressBar
 
 if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection

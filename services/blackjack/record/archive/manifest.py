@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import orjson
 from pydantic import BaseModel, ConfigDict
 
+from blackjack.record.continuity import Bookmark, TableHead
 from blackjack.record.period import Period
-from blackjack.record.positions import Bookmark, TableHead
 from blackjack.record.stored import canonical
 from blackjack_contracts.fields import Json
 

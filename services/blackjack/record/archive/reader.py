@@ -1,6 +1,7 @@
 """Reading an archive. Every file is held against the hash that names it, so damage is an error."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from hashlib import sha256
 from itertools import takewhile
 from typing import Literal
@@ -12,6 +13,7 @@ from pydantic import TypeAdapter
 from blackjack.common.errors import CannotRun
 from blackjack.common.storage import failing_as, shown
 from blackjack.record.archive import segment
+from blackjack.record.archive.location import Location
 from blackjack.record.archive.manifest import (
     FORMAT,
     MANIFEST,
@@ -21,10 +23,10 @@ from blackjack.record.archive.manifest import (
     TableEntry,
     unpack_index,
 )
-from blackjack.record.archive.place import Place
+from blackjack.record.continuity import Bookmark, Continuity, Fork, TableHead, has_chain_fields
 from blackjack.record.lines import Batches, NumberedLine
 from blackjack.record.period import Period
-from blackjack.record.positions import Bookmark, TableHead
+from blackjack.record.stored import as_stored
 
 BATCH_LINES = 2000
 
@@ -34,13 +36,13 @@ PARTS = TypeAdapter(tuple[Part, ...])
 
 def is_archive(name: str) -> bool:
     """One that has lost its manifest still is, or its segments would be read as plain files."""
-    place = Place(name)
+    location = Location(name)
     with failing_as(f"Can't read {shown(name)}"):
         try:
-            return any(place.info(each) for each in (MANIFEST, "segments"))
+            return any(location.info(each) for each in (MANIFEST, "segments"))
         except PermissionError:
             # S3 also says this of a missing file, to a login that may not list the bucket.
-            if (place.info("") or {}).get("type") == "file":
+            if (location.info("") or {}).get("type") == "file":
                 return False
             raise
 
@@ -54,12 +56,12 @@ def file_name(kind: Kind, number: int, digest: str) -> str:
 class Archive:
     """As it stood when it was opened, or last refreshed."""
 
-    def __init__(self, url: str, place: Place | None = None) -> None:
-        self.url, self._place = url, place or Place(url)
+    def __init__(self, url: str, location: Location | None = None) -> None:
+        self.url, self._location = url, location or Location(url)
         self.refresh()
 
     def refresh(self) -> None:
-        self.manifest_bytes = self._place.read(MANIFEST)
+        self.manifest_bytes = self._location.read(MANIFEST)
         try:
             stored = orjson.loads(self.manifest_bytes)
             if type(stored) is not dict or stored.get("format") != FORMAT:
@@ -115,9 +117,9 @@ class Archive:
             index = self.index_of(part)
             here = {t: sought.pop(t) for t in index.keys() & sought if index[t].seq >= sought[t]}
             for table, run in self.runs_of(part, here.__contains__) if here else ():
-                place = here[table] - orjson.loads(run[0][1])["seq"]
-                if 0 <= place < len(run):
-                    found[table] = sha256(run[place][1]).hexdigest()
+                position = here[table] - orjson.loads(run[0][1])["seq"]
+                if 0 <= position < len(run):
+                    found[table] = sha256(run[position][1]).hexdigest()
         return found
 
     def index_of(self, part: Part) -> dict[str, TableEntry]:
@@ -151,7 +153,7 @@ class Archive:
 
     def fetch(self, kind: Kind, number: int, digest: str) -> bytes:
         name = file_name(kind, number, digest)
-        data = self._place.read(name)
+        data = self._location.read(name)
         if sha256(data).hexdigest() != digest:
             raise self._damaged(name, "its SHA-256 is not the one in the manifest")
         return data
@@ -161,3 +163,24 @@ class Archive:
             f"The file {name} in the archive {shown(self.url)} is damaged or half-written: "
             f"{cause}. Put it back from another copy."
         )
+
+
+class Overlap:
+    def __init__(self, archive: Archive) -> None:
+        self._known = Continuity(archive.heads())
+
+    def removed_from(self, batches: Batches) -> Batches:
+        """Whatever is not a true repeat is left in, for the reader to judge."""
+        with closing(batches):
+            for batch in batches:
+                kept = [each for each in batch if not self._is_archived(each[1])]
+                if kept or not batch:
+                    yield kept
+
+    def _is_archived(self, line: bytes) -> bool:
+        try:
+            event, line = as_stored(line)
+            head = self._known.heads.get(event["table"]) if has_chain_fields(event) else None
+            return bool(head and event["seq"] <= head.seq and not self._known.is_new(event, line))
+        except (ValueError, Fork):
+            return False

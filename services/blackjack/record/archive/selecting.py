@@ -11,8 +11,8 @@ from math import inf
 from blackjack.record.archive.manifest import Resume, TableEntry
 from blackjack.record.archive.reader import Archive
 from blackjack.record.extract import Selection
+from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.lines import NumberedLine
-from blackjack.record.marks import mark_line
 from blackjack.record.period import Period
 from blackjack.record.stored import parse_line
 
@@ -33,7 +33,7 @@ def lines_for(archive: Archive, selection: Selection) -> Iterator[NumberedLine]:
             if resume := resumes.get(table):
                 run = run[max(0, resume.seq - parse_line(run[0][1])["seq"]) :]
                 if run and resumes.pop(table).seq > 1:
-                    yield run[0][0], mark_line(table, resume.seq, resume.config)
+                    yield run[0][0], gap_marker_line(table, resume.seq, resume.config)
             yield from run
 
 

@@ -6,12 +6,18 @@ import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import structlog
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    ProcessCollector,
+    disable_created_metrics,
+)
 
 from blackjack.record.follower.intake import Fetched, Intake
-from blackjack.record.follower.metrics import FollowerMetrics
 from blackjack.record.follower.projection import Projection
 from blackjack.record.lines import Batches, NumberedLine
 
@@ -22,6 +28,26 @@ _NOT_CAUGHT_UP = "it has not caught up yet"
 
 log = structlog.get_logger()
 _Result = TypeVar("_Result")
+
+
+class FollowerMetrics:
+    """The metrics that every follower has. The manual lists them with these descriptions."""
+
+    def __init__(self, follower: str) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        ours: dict[str, Any] = {"namespace": "blackjack", "registry": self.registry}
+        ProcessCollector(**ours)
+        ours |= {"subsystem": "follower", "labelnames": ["follower"]}
+        self.events = Counter("events", "Events taken, less repeats.", **ours).labels(follower)
+        self.lag = Gauge(
+            "lag_records",
+            "Committed offsets of its partitions that it has not taken. NaN while that is unknown.",
+            **ours,
+        ).labels(follower)
+        self.ready = Gauge("ready", "1 while its readiness route says ready.", **ours).labels(
+            follower
+        )
 
 
 class Feeder:

@@ -8,13 +8,12 @@ from typing import NoReturn
 import structlog
 
 from blackjack.record.commands import COMMAND_EVENTS_MAX
-from blackjack.record.continuity import Continuity, has_a_place
+from blackjack.record.continuity import Bookmark, Continuity, has_chain_fields
 from blackjack.record.events import NotAnEvent, not_an_event
 from blackjack.record.follower.projection import EventBatch, Projection
+from blackjack.record.gap_marker import is_gap_marker
 from blackjack.record.gate import check_format, flaw_in
 from blackjack.record.lines import NumberedLine
-from blackjack.record.marks import is_extract_mark
-from blackjack.record.positions import Bookmark
 from blackjack.record.stored import as_stored, parse_line
 from blackjack_contracts.fields import Json
 
@@ -92,7 +91,7 @@ def placed_event(numbered: NumberedLine, partition: int | None) -> tuple[Json, b
     try:
         # A sink may have wrapped a file's events, or changed their spacing.
         pair = as_stored(line) if partition is None else (parse_line(line), line)
-        if not has_a_place(pair[0]):
+        if not has_chain_fields(pair[0]):
             _refuse(pair[0])
     except ValueError as error:
         if partition is None:
@@ -108,7 +107,7 @@ def _is_latest(end: Json, command: _Command) -> bool:
 
 
 def _refuse(placeless: Json) -> NoReturn:
-    if is_extract_mark(placeless):
+    if is_gap_marker(placeless):
         raise ValueError("it marks a gap: this is an extract, not a whole record")
     check_format(placeless)
     raise ValueError("it lacks a table, type, seq, prev or time")

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from blackjack.common.cli.flags import refuse_given
@@ -13,6 +14,14 @@ if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection
 
 EXIT_SECONDS_MAX = 2  # Once the work has ended, for threads that still wait on a pipe or a host.
+
+
+@dataclass(frozen=True)
+class FollowerSetup:
+    connection: "Connection"
+    archive: str | None = None  # Read first, where the topic no longer has what is needed.
+    http_host: str = "127.0.0.1"
+    http_port: int | None = None  # None for no HTTP.
 
 
 def follower_options(http_port: int | None = None) -> Decorator:
@@ -33,8 +42,6 @@ def _as_setup(command: Callback) -> Callback:
             refuse_given(["http_host"], "without --http-port")
         # Until the loop takes the signal over. A container's first process would ignore it.
         on_stop(lambda: sys.exit(0 if rest.get("follow", True) else 2))
-        from blackjack.record.follower.setup import FollowerSetup  # Slow to import.
-
         try:
             command(setup=FollowerSetup(connection, archive, http_host, http_port), **rest)
         except Exception:

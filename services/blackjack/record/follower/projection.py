@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from blackjack.record.positions import Bookmark, TableHead
+from blackjack.record.continuity import Bookmark, TableHead
 from blackjack_contracts.fields import Json
 
 

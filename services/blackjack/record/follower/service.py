@@ -24,8 +24,8 @@ from blackjack.common.signals import on_stop
 from blackjack.record.continuity import Fork
 from blackjack.record.follower.comparison import compare_file
 from blackjack.record.follower.feeder import Feeder
+from blackjack.record.follower.options import FollowerSetup
 from blackjack.record.follower.projection import Projection, Unavailable
-from blackjack.record.follower.setup import FollowerSetup
 from blackjack.record.lines import Batches
 from blackjack.record.progress import IDLE_SECONDS
 from blackjack.record.source import EventSource

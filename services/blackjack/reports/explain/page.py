@@ -17,7 +17,7 @@ from blackjack.common.amounts import decimals_of, unit_of
 from blackjack.common.printable import printable
 from blackjack.common.templates import page_part, template
 from blackjack.notary.signed_log.entries import SLIP_LIST_MAX
-from blackjack.record.marks import mark_line
+from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.period import Period
 from blackjack.record.search import Wanted, find_round
 from blackjack.record.stored import parse_line
@@ -49,7 +49,7 @@ def page_of(
     named it later may follow.
     """
     first = parse_line(lines[0])
-    record = [mark_line(first["table"], first["seq"], config), *lines]
+    record = [gap_marker_line(first["table"], first["seq"], config), *lines]
     found = find_round(enumerate(record, 1), Wanted(round=first["round_id"]))
     story = tell(found, Reader(player), Period())
     if check is None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
-from blackjack.record.marks import is_extract_mark
+from blackjack.record.gap_marker import is_gap_marker
 from blackjack.record.period import Period
 from blackjack.record.rounds import RecordedRound, RoundGatherer
 from blackjack.reports.money import (
@@ -51,7 +51,7 @@ class Report:
         if self._tables and table not in self._tables:
             return
         self.tables_unseen.discard(table)
-        if not is_extract_mark(event):
+        if not is_gap_marker(event):
             self._incidents.take(event, self._gatherer.config.get(table))
             if (time := event["time"]) in self._period:
                 first, last = self._span or (time, time)

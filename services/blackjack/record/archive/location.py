@@ -24,7 +24,7 @@ _DENIED = (
 )
 
 
-class Place:
+class Location:
     def __init__(self, url: str, on_wait: Callable[[str], None] | None = None) -> None:
         """`on_wait` is told each new cause for which a call is tried again."""
         if not url:

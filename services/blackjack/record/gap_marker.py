@@ -9,7 +9,7 @@ from blackjack_contracts.rules import Rules
 CONFIG_FIELDS = ("mode", "currency", "rules")
 
 
-class ExtractMark(BaseModel):
+class GapMarker(BaseModel):
     """With the table's config, if that is known."""
 
     model_config = ConfigDict(strict=True)
@@ -23,7 +23,7 @@ class ExtractMark(BaseModel):
     rules: Rules | None = None
 
 
-def mark_line(table: str, from_seq: int, config: Json | None) -> bytes:
+def gap_marker_line(table: str, from_seq: int, config: Json | None) -> bytes:
     stated = {name: config[name] for name in CONFIG_FIELDS} if config else {}
     mark = {"v": 1, "type": "extract", "table": table, "from_seq": from_seq} | stated
     return canonical(mark)
@@ -35,10 +35,10 @@ def config_after(config: Json | None, event: Json) -> Json | None:
         return event
     if event["type"] == "rules_changed" and config:
         return config | {"rules": event["rules"]}
-    return _config_in(event) if is_extract_mark(event) else config
+    return _config_in(event) if is_gap_marker(event) else config
 
 
-def is_extract_mark(event: Json) -> bool:
+def is_gap_marker(event: Json) -> bool:
     return event.get("type") == "extract" and "seq" not in event
 
 
