@@ -17,7 +17,7 @@ test-all: test test-versions ## Those, and clusters, storms, browsers and termin
 
 # Every command, both transports, the wallet, the followers, their stores, TLS and each codec: all that a library could break.
 ACROSS_VERSIONS := tests/audit/test_golden_record.py tests/audit/test_every_field.py tests/ops/test_doctor.py \
-  tests/contracts/client/test_guide.py tests/contracts/test_tls.py tests/serve/runtime/test_pipe.py tests/serve/runtime/test_in_process.py tests/common \
+  tests/contracts/client/test_guide.py tests/contracts/test_tls.py tests/serve/runtime/test_pipe.py tests/embedded tests/common \
   tests/contracts/test_later_releases.py tests/record/test_lines.py tests/ops/test_keys.py \
   tests/serve/test_careless_clients.py tests/serve/test_http.py tests/serve/test_play.py \
   tests/serve/test_backlogs.py::test_one_batch_past_the_limit_is_refused_undecoded \

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from blackjack.common.cli.lazy import LazyGroup
+from blackjack.common.cli.tree import LazyGroup
 from blackjack.common.errors import CannotRun, sentence_of
 from blackjack.common.settings import load_dot_env
 

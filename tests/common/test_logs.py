@@ -7,8 +7,7 @@ import time
 
 from structlog.testing import capture_logs
 
-from blackjack.common.log_rate_limit import Kind, RateLimit
-from blackjack.common.logs import CHATTER_LINES_MAX
+from blackjack.common.logs import CHATTER_LINES_MAX, Kind, RateLimit
 from tests.support.manual import assert_documented
 from tests.support.tools import json_lines
 
@@ -97,8 +96,8 @@ late = Late(); late.cycle = late; del late
 
 def test_lines_that_find_no_room_are_counted_once_the_log_is_read_again():
     program = """
-from blackjack.common import log_backlog
-log_backlog.BACKLOG_BYTES_MAX = 100_000
+from blackjack.common import log_output
+log_output.BACKLOG_BYTES_MAX = 100_000
 logs.never_wait()
 for n in range(10_000): log.info("round_ended", round=n)
 print(flush=True)

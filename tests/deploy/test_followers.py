@@ -8,7 +8,7 @@ import pytest
 import yaml
 from dotenv import dotenv_values
 
-from blackjack.common.cli.command_tree import commands_under
+from blackjack.common.cli.tree import commands_under
 from blackjack.main import blackjack
 from blackjack.notary.key import create_signing_key
 from tests.support.tools import ROOT

@@ -1,7 +1,7 @@
 """Retries, stale commands, and the quotas that bound what a round remembers."""
 
 from blackjack.engine.idempotency import CONTROL_IDS_MAX
-from blackjack.engine.quota import PLAYER_IDS_MAX, SHARED_IDS_BASE
+from blackjack.engine.state import PLAYER_IDS_MAX, SHARED_IDS_BASE
 from tests.support.story import live_table, single_table
 
 TWO_BOXES = {"1": 1000, "2": 1000}

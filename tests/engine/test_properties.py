@@ -10,7 +10,7 @@ import pytest
 from blackjack.serve.runtime import snapshot
 from blackjack.serve.runtime.intake import read_command
 from blackjack.serve.runtime.keys import Keyring
-from blackjack.serve.runtime.table_text import text_of
+from blackjack.serve.runtime.snapshot import text_of
 from blackjack.serve.runtime.tables import Tables
 from blackjack_contracts import UnknownEvent, parse_event
 from blackjack_contracts.commands import COMMAND_MODELS

@@ -3,16 +3,15 @@
 from blackjack.audit.heads import HEADS_FILE_BYTES_MAX
 from blackjack.audit.ledger import LINE_CHARS_MAX
 from blackjack.audit.timing import CLOCK_ALLOWANCE_MS
-from blackjack.common.log_backlog import BACKLOG_BYTES_MAX
+from blackjack.common.log_output import BACKLOG_BYTES_MAX
 from blackjack.common.text import SMALL_FILE_BYTES_MAX
 from blackjack.engine.idempotency import CONTROL_IDS_MAX
-from blackjack.engine.quota import PLAYER_IDS_MAX, SHARED_IDS_BASE
+from blackjack.engine.state import PLAYER_IDS_MAX, SHARED_IDS_BASE
 from blackjack.notary.signed_log.entries import SLIP_LIST_MAX
 from blackjack.ops.topics import PARTITIONS_MAX
 from blackjack.record.lines import LINE_BYTES_MAX
 from blackjack.serve.metrics import CURRENCIES_MAX
-from blackjack.serve.runtime.intake import FIRST_BYTES_MAX
-from blackjack.serve.runtime.salvage import SALVAGE_BYTES_MAX
+from blackjack.serve.runtime.intake import FIRST_BYTES_MAX, SALVAGE_BYTES_MAX
 from blackjack.serve.telemetry import FLOOD_LINES_MAX
 from blackjack.serve.worker import RESTORES_MAX
 from blackjack.serve.writer import TRANSACTION_TIMEOUT_MS

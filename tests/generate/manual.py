@@ -11,7 +11,7 @@ from prometheus_client.metrics import MetricWrapperBase
 from pydantic import BaseModel
 
 from blackjack.api.metrics import Metrics as ApiMetrics
-from blackjack.common.cli.command_tree import commands_under, settings_under
+from blackjack.common.cli.tree import commands_under, settings_under
 from blackjack.main import blackjack
 from blackjack.notary.metrics import GAUGES
 from blackjack.record.follower.feeder import FollowerMetrics

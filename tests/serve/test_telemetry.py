@@ -5,7 +5,7 @@ import json
 from aiokafka.errors import ProducerFenced
 
 from blackjack.common import logs
-from blackjack.common.log_rate_limit import KINDS_MAX
+from blackjack.common.logs import KINDS_MAX
 from blackjack.serve.metrics import CURRENCIES_MAX
 from blackjack.serve.runtime.partition import Batch
 from blackjack.serve.telemetry import FLOOD_LINES_MAX

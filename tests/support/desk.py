@@ -11,7 +11,7 @@ from aiokafka import TopicPartition
 
 from blackjack.common import logs
 from blackjack.common.clock import wall_time
-from blackjack.common.log_rate_limit import RateLimit
+from blackjack.common.logs import RateLimit
 from blackjack.serve.health import Health
 from blackjack.serve.metrics import Metrics
 from blackjack.serve.runtime.keys import Keyring, new_key

@@ -16,10 +16,9 @@ from blackjack_contracts.client.answers import (
     TimedOut,
 )
 from blackjack_contracts.client.client import Client
-from blackjack_contracts.client.decision import Decision
 from blackjack_contracts.client.table import Seat, Table, TakeMoney
 from blackjack_contracts.client.transport import Position
-from blackjack_contracts.client.view import HandView, RoundView, TableView
+from blackjack_contracts.client.view import Decision, HandView, RoundView, TableView
 
 __all__ = [
     "Accepted",

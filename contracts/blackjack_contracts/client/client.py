@@ -10,8 +10,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 from blackjack_contracts.client.answers import Answer, ClientError, TimedOut, require
-from blackjack_contracts.client.sending import Sender, called, log, new_id
-from blackjack_contracts.client.table import Table
+from blackjack_contracts.client.table import Sender, Table, called, log, new_id
 from blackjack_contracts.client.transport import Position, Received, Transport
 from blackjack_contracts.client.waiting import PendingCommand, Waiting
 from blackjack_contracts.commands import Command, OpenTable, ShowTable, Withdraw

@@ -11,7 +11,7 @@ from blackjack_contracts._kafka.clients import producer_on
 from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts._kafka.diagnostics import diagnose
 from blackjack_contracts.client.answers import ClientError
-from blackjack_contracts.client.sending import log
+from blackjack_contracts.client.table import log
 from blackjack_contracts.client.transport import Position, Received
 from blackjack_contracts.commands import Command
 from blackjack_contracts.connection import Connection, is_bootstrap

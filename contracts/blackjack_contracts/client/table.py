@@ -1,16 +1,17 @@
 """A table that a client has joined: its view, the operator's commands, and its seats."""
 
 import asyncio
+import inspect
+import logging
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from typing import TypeVar
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
 
 from blackjack_contracts.client.answers import Answer, ClientError, NotSent, require
-from blackjack_contracts.client.decision import Decision
-from blackjack_contracts.client.sending import Sender, called, log, new_id
-from blackjack_contracts.client.view import RoundView, TableView
+from blackjack_contracts.client.view import Decision, RoundView, TableView
 from blackjack_contracts.commands import (
     COMMAND,
     CancelBet,
@@ -40,6 +41,27 @@ TakeMoney = Callable[[Funded], bool | Awaitable[bool]]
 _BY_THE_CHART = ("double", "split")
 _OPTION: TypeAdapter[Option] = TypeAdapter(Option)
 _Found = TypeVar("_Found")
+
+
+log = logging.getLogger("blackjack_contracts.client")
+
+_Result = TypeVar("_Result")
+
+
+class Sender(NamedTuple):
+    send: Callable[[Command], Awaitable[Answer]]
+    check: Callable[[], None]  # Raises if the client has stopped.
+    spawn: Callable[[Coroutine[Any, Any, None]], None]
+    tables: dict[str, Any]  # Those that it has joined, by id.
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+async def called(result: _Result | Awaitable[_Result]) -> _Result:
+    """What a caller's hook gave, be it plain or async."""
+    return await result if inspect.isawaitable(result) else result
 
 
 class Table:

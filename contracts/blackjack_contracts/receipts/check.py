@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from blackjack_contracts.receipts.entries import RoundEntry, Slip, parsed
-from blackjack_contracts.receipts.mail import receipt_in
 from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
+from blackjack_contracts.receipts.receipt import receipt_in
 from blackjack_contracts.receipts.replay import replayed_hands
 from blackjack_contracts.receipts.text import NotProven, hash_from
 from blackjack_contracts.receipts.tree import leaf_hash, root_from

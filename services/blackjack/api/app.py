@@ -21,8 +21,7 @@ from blackjack.api.parameters import Backing
 from blackjack.api.problems import Refused, bad_parameter
 from blackjack.api.reference import openapi_document, reference_page
 from blackjack.api.tokens import Tokens
-from blackjack.common.log_rate_limit import Kind
-from blackjack.common.logs import log
+from blackjack.common.logs import Kind, log
 from blackjack.record.follower.projection import Unavailable
 
 ROUTES = [*routes.router.routes, *evidence_routes.router.routes]

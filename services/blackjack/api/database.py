@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, NullPool, exc
 from blackjack.api import migration, postgres, readiness, schema, sqlite
 from blackjack.api.database_url import name_of
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 from blackjack.record.follower.projection import Unavailable
 
 READERS_MAX = 8  # Connections for requests and streams. One process can keep no more busy.

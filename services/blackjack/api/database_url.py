@@ -8,7 +8,7 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL, exc, make_url
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 
 _POSTGRES = re.compile(r"postgres(ql)?(\+\w+)?://")
 # Several hosts, or a socket's folder. SQLAlchemy reads neither, but allows more in a password.

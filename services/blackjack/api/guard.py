@@ -11,8 +11,7 @@ from blackjack.api.metrics import Metrics
 from blackjack.api.problems import Refused, bad_parameter
 from blackjack.api.tokens import Tokens
 from blackjack.common.http_server import HEADERS, is_loopback
-from blackjack.common.log_rate_limit import Kind
-from blackjack.common.logs import log
+from blackjack.common.logs import Kind, log
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
 _FEW = Kind(lines_max=3)

@@ -2,8 +2,7 @@
 
 from blackjack.audit.verdict import Verdict
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
-from blackjack.common.wording import counted
+from blackjack.common.wording import counted, printable
 from blackjack.record.period import Period, time_of
 from blackjack_contracts.fields import Json
 

@@ -13,8 +13,8 @@ from typing import Any
 
 from blackjack.audit.verdict import FORMAT_VERSION, Finding, Head
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
 from blackjack.common.text import decoder_for
+from blackjack.common.wording import printable
 
 HEADS_FILE_BYTES_MAX = 64 * 2**20  # Half a million tables.
 

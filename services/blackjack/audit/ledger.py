@@ -18,8 +18,8 @@ from blackjack.audit.ledger_currencies import (
     is_a_currency,
 )
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
 from blackjack.common.text import START_BYTES
+from blackjack.common.wording import printable
 from blackjack.record.scratch import Scratch
 
 HEADER_LINES_MAX = 20  # A title and a few remarks may stand above the header.

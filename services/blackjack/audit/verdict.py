@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import orjson
 
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 
 FORMAT_VERSION = 1  # Of a verdict in JSON.
 QUOTE_CHARS_MAX = 200  # A forged value may be any length.

@@ -22,8 +22,7 @@ from blackjack.audit.verdict import (
     SeedUse,
     Verdict,
 )
-from blackjack.common.printable import printable
-from blackjack.common.wording import counted
+from blackjack.common.wording import counted, printable
 from blackjack.record.gap_marker import is_gap_marker
 from blackjack.record.gate import TooNew, check_format, flaw_in
 from blackjack.record.lines import NumberedLine

@@ -1,4 +1,4 @@
-"""Kafka's errors as sentences that say what to do."""
+"""The errors of Kafka and of the client, as sentences that say what to do."""
 
 import asyncio
 from collections.abc import Iterator
@@ -6,10 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from aiokafka import errors
+from aiokafka.errors import KafkaConnectionError
 
 from blackjack.common.errors import CannotRun
+from blackjack.common.wording import printable
 from blackjack_contracts._kafka.diagnostics import diagnose
+from blackjack_contracts.client import ClientError
 from blackjack_contracts.connection import Connection
+from blackjack_contracts.money import Gap
 
 CURES = {
     "address": "Check --kafka-bootstrap, or start a broker with: blackjack local-kafka",
@@ -59,3 +63,13 @@ async def why_unreachable(connection: Connection) -> str:
         f"Kafka at {connection.bootstrap} lets us in, but did not answer in time. A broker may be "
         "down, or advertise an address that can't be reached from here: run blackjack doctor."
     )
+
+
+@contextmanager
+def client_errors_explained() -> Iterator[None]:
+    try:
+        yield
+    except (ClientError, Gap) as error:
+        if isinstance(error.__cause__, KafkaConnectionError):
+            raise error.__cause__ from None  # `run_on_kafka` finds out why, and names the flag.
+        raise CannotRun(printable(str(error))) from None

@@ -8,31 +8,101 @@ import atexit
 import logging
 import os
 import re
-import select
 import sys
 import threading
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import structlog
 from structlog.processors import NAME_TO_LEVEL, ExceptionRenderer
 from structlog.typing import EventDict, ExcInfo
 
-from blackjack.common.log_backlog import Backlog
-from blackjack.common.log_rate_limit import Kind, RateLimit
-from blackjack.common.log_rendering import Line, Renderer, as_json, text_renderer
+from blackjack.common.log_output import STDERR, Line, Output, as_json, text_renderer
 
+PERIOD_SECONDS = 10
+KINDS_MAX = 256  # In one period. Beyond it tables are lumped together, so memory is bounded.
 CHATTER_LINES_MAX = 3  # In a period, from one place in a library: in an outage they say it all.
 MESSAGE_CHARS_MAX = 1000
 
-_STDERR = 2
 _KEY_LIKE = re.compile(r"""[0-9a-fA-F]{64,}|\bb'(?:[^'\\\n]|\\.)*'|\bb"(?:[^"\\\n]|\\.)*["]""")
 
 log = structlog.get_logger()
+
+
+class Kind(NamedTuple):
+    """Lines of one event that are counted together."""
+
+    lines_max: int
+    reason: str | None = None  # Our own text.
+    table: str | None = None  # Anybody's.
+
+
+@dataclass(slots=True)
+class _Tally:
+    written: int = 0
+    left_out: int = 0
+    last_cause: str | None = None
+
+
+class RateLimit:
+    """A structlog processor, for lines that have a `rate_limit=Kind(...)`.
+
+    A period begins with its first line, and ends with its summaries.
+    """
+
+    def __init__(self, seconds: float = PERIOD_SECONDS) -> None:
+        self._seconds = seconds
+        self._tallies: dict[tuple[str, Kind], _Tally] = {}
+        self._lock = threading.RLock()  # A finalizer may log while this thread holds it.
+
+    def __call__(self, _: object, __: str, line: EventDict) -> EventDict:
+        kind = line.pop("rate_limit", None)
+        if kind and not self.admits(line["event"], kind, line.get("cause")):
+            raise structlog.DropEvent
+        return line
+
+    def admits(self, event: str, kind: Kind, cause: str | None = None) -> bool:
+        with self._lock:
+            key = (event, kind)
+            if key not in self._tallies and len(self._tallies) >= KINDS_MAX:
+                key = (event, kind._replace(table=None))
+            tally = self._tallies.get(key) or self._begin(key)
+            if tally.written < kind.lines_max:
+                tally.written += 1
+                return True
+            tally.left_out += 1
+            tally.last_cause = cause
+            return False
+
+    def summarise(self) -> None:
+        """End the period."""
+        with self._lock:
+            tallies, self._tallies = self._tallies, {}
+        for (event, kind), tally in tallies.items():
+            if tally.left_out:
+                about = {"reason": kind.reason, "table": kind.table, "last_cause": tally.last_cause}
+                log.warning(
+                    "flood_summarised", of=event, count=tally.left_out, **without_none(about)
+                )
+
+    def _begin(self, key: tuple[str, Kind]) -> _Tally:
+        is_first = not self._tallies
+        tally = self._tallies[key] = _Tally()
+        if is_first and not sys.is_finalizing():  # Then starting a thread would wait for ever.
+            # A thread, so that the summary comes though the flood stops, or the loop is stuck.
+            timer = threading.Timer(self._seconds, self.summarise)
+            timer.daemon = True
+            with suppress(RuntimeError):  # Python is about to shut down.
+                timer.start()
+        return tally
+
+
 rate_limit = RateLimit()
 atexit.register(rate_limit.summarise)
+_output = Output()
 
 
 def configure_logs(level: str = "info", form: str = "auto") -> None:
@@ -47,7 +117,7 @@ def configure_logs(level: str = "info", form: str = "auto") -> None:
 
 
 def configure_structlog(level: str, form: str) -> None:
-    is_terminal = os.isatty(_STDERR)
+    is_terminal = os.isatty(STDERR)
     _output.least, _output.render = NAME_TO_LEVEL[level], as_json
     if form == "text" or (form == "auto" and is_terminal):
         _output.render = text_renderer(colours=is_terminal and not os.environ.get("NO_COLOR"))
@@ -81,7 +151,7 @@ def never_wait() -> None:
             None, "", _stamp(None, "error", {"event": "log_lines_dropped", "count": count})
         )
 
-    _output.put = Backlog(_put, dropped).put
+    _output.write_in_background(dropped)
 
 
 def without_none(fields: Line) -> Line:
@@ -132,32 +202,3 @@ class _Libraries(logging.Handler):
             exc_info=record.exc_info and record.exc_info[1],
             rate_limit=Kind(CHATTER_LINES_MAX, f"{record.name}:{record.lineno}"),
         )
-
-
-class _Output:
-    """structlog's logger. Its own would raise on a full disk, and deadlock in a finalizer."""
-
-    def __init__(self) -> None:
-        self.least = logging.INFO
-        self.render: Renderer = as_json
-        self.put: Callable[[bytes], None] = _put
-
-    def write(self, data: bytes) -> None:
-        with suppress(OSError):  # A full disk or a closed pipe must not stop the game.
-            self.put(data)
-
-    info = warning = error = critical = write
-
-
-def _put(data: bytes) -> None:
-    rest = memoryview(data)
-    with _writing:
-        while rest:
-            try:
-                rest = rest[os.write(_STDERR, rest) :]
-            except BlockingIOError:  # Whoever shares the descriptor made it non-blocking.
-                select.select([], [_STDERR], [])
-
-
-_writing = threading.RLock()
-_output = _Output()

@@ -8,7 +8,7 @@ from typing import Any, cast
 from urllib.parse import urlsplit
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 
 SCHEMES = ("file", "http", "https", "s3")
 CONNECT_SECONDS = 5

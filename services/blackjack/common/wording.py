@@ -1,8 +1,15 @@
-"""Small things as people say them."""
+"""Text for people: counts, lists and cards in words, and other people's text made safe to show."""
 
 from collections.abc import Mapping
 
 _SUITS = {"C": "♣", "D": "♦", "H": "♥", "S": "♠"}
+
+
+def printable(text: str) -> str:
+    """`text` with control characters, escapes and direction marks spelt out, as in `\\x1b`."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def card_name(card: str) -> str:

@@ -1,1 +1,1 @@
-"""The public import of `InProcess`."""
+"""Tables in the caller's own process, with no Kafka. See docs/integrating.md."""

@@ -3,9 +3,8 @@
 from typing import assert_never
 
 from blackjack.engine.config import TableConfig, changed_rules, config_of, full_rules
-from blackjack.engine.croupier import void
+from blackjack.engine.croupier import halted, stale, void
 from blackjack.engine.inputs import SeedSource
-from blackjack.engine.refusals import halted, stale
 from blackjack.engine.state import TableState
 from blackjack_contracts.commands import CloseTable, OpenTable, ReopenTable, SetRules, VoidRound
 from blackjack_contracts.event_data import EventData, TableOpenedData

@@ -3,12 +3,15 @@
 from blackjack.engine.inputs import SeedSource
 from blackjack.engine.state import TableRound, TableState
 from blackjack_contracts.event_data import (
+    CommandRejectedData,
+    CommandStaleData,
     EventData,
     PlayerSettledData,
     RoundEndedData,
     SettlementLineData,
 )
-from blackjack_contracts.game.croupier import ask, next_step
+from blackjack_contracts.fields import StaleReason
+from blackjack_contracts.game.croupier import ask, next_step, rejected
 from blackjack_contracts.game.payouts import refunds, settlements
 from blackjack_contracts.game.round import BrokenInvariant
 
@@ -94,3 +97,11 @@ def _settled(round_: TableRound, player: str, lines: list[SettlementLineData]) -
     if meta := round_.bet_of(bettor).get("meta"):
         settled["meta"] = meta
     return settled
+
+
+def stale(reason: StaleReason) -> CommandStaleData:
+    return {"type": "command_stale", "reason": reason}
+
+
+def halted() -> CommandRejectedData:
+    return rejected("table_halted", "The table is halted, and waits for an operator.")

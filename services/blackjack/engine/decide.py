@@ -1,10 +1,9 @@
 """The table's answer to a command. The checks are here, in `wagering` and in `control`."""
 
 from blackjack.engine.control import decide_control
-from blackjack.engine.croupier import void
+from blackjack.engine.croupier import halted, stale, void
 from blackjack.engine.idempotency import is_over_quota, recall
 from blackjack.engine.inputs import CommandEnvelope, SeedSource
-from blackjack.engine.refusals import halted, stale
 from blackjack.engine.state import TableRound, TableState
 from blackjack.engine.wagering import (
     decide_action,

@@ -1,7 +1,6 @@
 """Idempotency: within its round an id is accepted at most once, and never once rejected."""
 
-from blackjack.engine.quota import Quota
-from blackjack.engine.state import TableRound, TableState
+from blackjack.engine.state import Quota, TableRound, TableState
 from blackjack_contracts.commands import BETTING_TYPES, CONTROL_TYPES
 from blackjack_contracts.event_data import CommandRepeatedData
 from blackjack_contracts.fields import Json

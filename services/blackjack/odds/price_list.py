@@ -10,8 +10,8 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
 from blackjack.common.text import read_small_file
+from blackjack.common.wording import printable
 from blackjack_contracts.fields import SurrenderPrices
 
 _Value = TypeVar("_Value")

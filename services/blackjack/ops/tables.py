@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from blackjack.common.amounts import format_amount, format_money
-from blackjack.common.client_errors import client_errors_explained
 from blackjack.common.event_loop import run_on_kafka
+from blackjack.common.kafka_errors import client_errors_explained
 from blackjack.common.wording import listed, rule_changes
 from blackjack_contracts import commands, events
 from blackjack_contracts.client import (
@@ -21,7 +21,7 @@ from blackjack_contracts.client import (
     Stale,
     TimedOut,
 )
-from blackjack_contracts.client.sending import new_id
+from blackjack_contracts.client.table import new_id
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.rules import CurrencyLimits, RuleChanges, Rules
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 from blackjack.record.gap_marker import is_gap_marker
 from blackjack.record.gate import flaw_in
 from blackjack.record.lines import NumberedLine

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import inf
 
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 from blackjack.record.commands import RecordedCommand, read_commands
 from blackjack.record.events import player_of, read_events
 from blackjack.record.gap_marker import config_after, gap_marker_line, is_gap_marker

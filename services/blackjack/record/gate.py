@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 from blackjack.record.gap_marker import GapMarker, is_gap_marker
 from blackjack.record.quick_gate import quick_gate
 from blackjack_contracts import fields

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 from blackjack.record.events import player_of, read_events
 from blackjack.record.gap_marker import config_after
 from blackjack.record.lines import NumberedLine

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 from blackjack.record.events import player_of, read_events
 from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.lines import NumberedLine

@@ -16,8 +16,7 @@ from aiokafka.errors import KafkaError
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.kafka_errors import raise_if_forbidden
-from blackjack.common.log_rate_limit import Kind
-from blackjack.common.logs import CHATTER_LINES_MAX
+from blackjack.common.logs import CHATTER_LINES_MAX, Kind
 from blackjack.serve.topics import check_topic_settings
 from blackjack.serve.worker import Worker, WorkerContext
 from blackjack.serve.writer import group_of

@@ -13,8 +13,8 @@ from aiokafka.errors import InvalidProducerIdMapping, KafkaError
 
 from blackjack.common import logs
 from blackjack.common.clock import wall_time
-from blackjack.common.log_rate_limit import Kind
-from blackjack.common.log_rendering import Line
+from blackjack.common.log_output import Line
+from blackjack.common.logs import Kind
 from blackjack.serve.metrics import Metrics
 from blackjack.serve.recovery import Restored
 from blackjack.serve.runtime.partition import Batch, Outgoing

@@ -4,7 +4,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from blackjack.common.cli.command_tree import commands_under
+from blackjack.common.cli.tree import commands_under
 from blackjack.common.errors import CannotRun
 from blackjack.main import blackjack
 from blackjack.notary.key import create_signing_key

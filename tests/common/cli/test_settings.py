@@ -8,9 +8,9 @@ import click
 import pytest
 
 from blackjack.api import cli as api
-from blackjack.common.cli.command_tree import commands_under
 from blackjack.common.cli.logged import LoggedCommand
 from blackjack.common.cli.settings import kafka_options
+from blackjack.common.cli.tree import commands_under
 from blackjack.common.errors import CannotRun
 from blackjack.common.settings import load_dot_env
 from blackjack.main import blackjack as root

@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from blackjack.serve.runtime.in_process import InProcess
+from blackjack.embedded.in_process import InProcess
 from blackjack_contracts.client.kafka import KafkaTransport
 from tests.support.casino import Casino
 from tests.support.scripted import LAUNCHER, Scripted

@@ -8,7 +8,7 @@ from functools import cache, partial
 from hashlib import sha256
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 from blackjack.record.commands import CommandGatherer, RecordedCommand
 from blackjack.record.continuity import Continuity, TableHead
 from blackjack.record.events import AUDIT_ADVICE, not_an_event

@@ -26,7 +26,7 @@ from blackjack.serve.runtime.partition import BATCH_RECORDS_MAX, Partition, Part
 from blackjack.serve.topics import COUNT_HEADER, check_topics
 from blackjack_contracts import Connection, VoidRound
 from blackjack_contracts._kafka.cluster import Cluster, Offsets
-from blackjack_contracts.client.sending import new_id
+from blackjack_contracts.client.table import new_id
 
 VOID_REASON = "restored after events may have been lost"
 

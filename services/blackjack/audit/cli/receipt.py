@@ -8,7 +8,7 @@ from blackjack.audit.cli.options import record_argument, table_option
 from blackjack.audit.cli.output import output_to
 from blackjack.audit.cli.signed_log import log_option
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 from blackjack.record.source import EventSource
 
 

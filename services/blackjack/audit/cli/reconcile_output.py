@@ -10,8 +10,7 @@ import orjson
 from blackjack.audit.dues import Due
 from blackjack.audit.heading import verification_words
 from blackjack.audit.reconcile import FAULTS, FORMAT_VERSION, Item, Kind
-from blackjack.common.printable import printable
-from blackjack.common.wording import counted
+from blackjack.common.wording import counted, printable
 from blackjack_contracts.fields import Json
 
 LINES_SHOWN_MAX = 5  # Of the ledger, for one id.

@@ -7,7 +7,7 @@ import click
 
 from blackjack.audit.cli.signed_log import key_option
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 
 if TYPE_CHECKING:
     from blackjack_contracts.receipts.notes import VerifierKey

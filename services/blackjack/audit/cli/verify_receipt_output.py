@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from blackjack.common.amounts import format_money
-from blackjack.common.printable import printable
-from blackjack.common.wording import card_name, counted, listed
+from blackjack.common.wording import card_name, counted, listed, printable
 from blackjack.record.period import Period
 from blackjack_contracts.fields import Mode
 from blackjack_contracts.game.cards import Hand

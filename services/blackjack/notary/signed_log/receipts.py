@@ -6,7 +6,7 @@ from typing import NamedTuple
 import orjson
 
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 from blackjack.notary.signed_log.entries import ENTRY_TYPES, SealedRound, read_entry, seal_round
 from blackjack.notary.signed_log.reader import SignedLog
 from blackjack.record.gap_marker import config_after

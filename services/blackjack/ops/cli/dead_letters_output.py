@@ -8,8 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
-from blackjack.common.printable import printable
-from blackjack.common.wording import counted
+from blackjack.common.wording import counted, printable
 from blackjack.ops.dead_letters import Filed
 
 SHOWN_CHARS_MAX = 300  # Of a record's bytes. --json gives all that the dead letter kept.

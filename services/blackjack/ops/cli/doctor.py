@@ -6,7 +6,6 @@ from typing import Any, cast, get_args
 
 import click
 
-from blackjack.common.cli.command_tree import settings_under
 from blackjack.common.cli.flags import refuse_given
 from blackjack.common.cli.settings import (
     archive_option,
@@ -14,6 +13,7 @@ from blackjack.common.cli.settings import (
     key_file_option,
     take_connection,
 )
+from blackjack.common.cli.tree import settings_under
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run_on_kafka
 from blackjack.common.logs import configure_logs

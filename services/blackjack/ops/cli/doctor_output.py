@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 from blackjack.ops.checks import CheckResult
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}

@@ -164,7 +164,7 @@ def open_(
     from blackjack.ops.cli.table_output import report
     from blackjack.ops.tables import Operator
     from blackjack_contracts import OpenTable, RuleChoices
-    from blackjack_contracts.client.sending import new_id
+    from blackjack_contracts.client.table import new_id
 
     with _naming_the_flag(rules):
         # Without any, a halted round resumes under the rules that it has.

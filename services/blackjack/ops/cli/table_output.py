@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.text import Text
 
 from blackjack.common.amounts import format_money
-from blackjack.common.printable import printable
 from blackjack.common.terminal.cards import hand_name, hand_text
 from blackjack.common.terminal.grid import grid
+from blackjack.common.wording import printable
 from blackjack.ops.tables import Result, changes_between, stake_range
 from blackjack_contracts import CurrencyLimits, Rules, TableShown
 from blackjack_contracts.client import HandView, TableView

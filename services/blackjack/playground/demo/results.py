@@ -7,10 +7,10 @@ from rich.text import Text
 
 from blackjack.audit.verify import verify
 from blackjack.common.amounts import format_amount, format_money
-from blackjack.common.printable import printable
 from blackjack.common.settings import HTTP_PORT
 from blackjack.common.terminal.cards import gain_text
 from blackjack.common.terminal.command_line import command_line
+from blackjack.common.wording import printable
 from blackjack.playground.demo.evidence import Evidence
 from blackjack.playground.demo.games import CURRENCY
 from blackjack.playground.demo.screen import Screen

@@ -16,13 +16,13 @@ from blackjack.common.durable import PRIVATE_FILE
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run, run_on_kafka
 from blackjack.common.terminal.cards import cards_text
+from blackjack.embedded.in_process import InProcess
 from blackjack.playground.demo import evidence, results
 from blackjack.playground.demo.bots import ROUND_COST_MAX
 from blackjack.playground.demo.games import BOTS, CURRENCY, GAMES, Commentator, open_tables, play
 from blackjack.playground.demo.screen import Screen
 from blackjack.playground.demo.services import PATIENCE_SECONDS, Service, serving, start_kafka
 from blackjack.record.source import EventSource
-from blackjack.serve.runtime.in_process import InProcess
 from blackjack.wallet.consumer import follow
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import DeadLetter, Event

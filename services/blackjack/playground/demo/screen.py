@@ -12,7 +12,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 
 WIDTH_MAX = 80
 PLAIN_PROGRESS_SECONDS = 5.0  # In a pipe, a count that only grows is said no more often.

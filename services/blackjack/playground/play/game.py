@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 from blackjack.playground.play import spots, wording
 from blackjack.playground.play.balance import PlayBalance
 from blackjack.playground.play.bet_slip import BetSlip

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from blackjack.common.amounts import decimals_of
-from blackjack.common.client_errors import client_errors_explained
 from blackjack.common.errors import CannotRun
-from blackjack.common.printable import printable
+from blackjack.common.kafka_errors import client_errors_explained
+from blackjack.common.wording import printable
+from blackjack.embedded.in_process import InProcess
 from blackjack.playground.play.balance import PlayBalance
 from blackjack.playground.play.console import open_terminal
 from blackjack.playground.play.game import Game
 from blackjack.playground.play.pacing import PacedView
-from blackjack.serve.runtime.in_process import InProcess
 from blackjack.serve.runtime.keys import Keyring, new_key
 from blackjack_contracts import Connection, DeadLetter, Event, RuleChoices
 from blackjack_contracts.client import (

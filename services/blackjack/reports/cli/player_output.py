@@ -8,10 +8,9 @@ from rich.text import Text
 
 from blackjack.audit.heading import clock
 from blackjack.common.amounts import format_amount, format_money
-from blackjack.common.printable import printable
 from blackjack.common.terminal.cards import gain_text, hand_line
 from blackjack.common.terminal.grid import grid
-from blackjack.common.wording import counted
+from blackjack.common.wording import counted, printable
 from blackjack.record.period import Period, time_of
 from blackjack.reports.cli.verification import plain_console, verification_text
 from blackjack_contracts.client.view import HandView

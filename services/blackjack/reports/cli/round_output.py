@@ -6,9 +6,8 @@ from textwrap import wrap
 import click
 
 from blackjack.common.amounts import format_money
-from blackjack.common.printable import printable
 from blackjack.common.terminal.cards import cards_text, result_text
-from blackjack.common.wording import counted
+from blackjack.common.wording import counted, printable
 from blackjack.reports.explain.payouts import Payout
 from blackjack.reports.explain.proof import UNSTIRRED, Proof
 from blackjack.reports.explain.story import Story

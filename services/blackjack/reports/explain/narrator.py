@@ -6,8 +6,7 @@ But for an auditor, it has nothing of another bettor's, and none of an operator'
 from dataclasses import dataclass
 
 from blackjack.common.amounts import format_money
-from blackjack.common.printable import printable
-from blackjack.common.wording import card_name, counted, listed
+from blackjack.common.wording import card_name, counted, listed, printable
 from blackjack.record.events import player_of
 from blackjack.record.period import Period
 from blackjack.reports.explain.payouts import Payout, explain, percent, score

@@ -14,8 +14,8 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from blackjack.common.amounts import decimals_of, unit_of
-from blackjack.common.printable import printable
 from blackjack.common.templates import page_part, template
+from blackjack.common.wording import printable
 from blackjack.notary.signed_log.entries import SLIP_LIST_MAX
 from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.period import Period

@@ -2,8 +2,7 @@
 
 from blackjack.audit.heading import clock
 from blackjack.common.amounts import format_money
-from blackjack.common.printable import printable
-from blackjack.common.wording import counted
+from blackjack.common.wording import counted, printable
 from blackjack.record.period import Period
 from blackjack.reports.returns.statistics import EFFECTIVE_ROUNDS_MIN
 from blackjack.reports.returns.uniformity import CARDS_MIN

@@ -6,9 +6,8 @@ from markupsafe import Markup
 
 from blackjack.audit.heading import verification_words
 from blackjack.common.amounts import format_amount, unit_of
-from blackjack.common.printable import printable
 from blackjack.common.templates import page_part, template
-from blackjack.common.wording import counted
+from blackjack.common.wording import counted, printable
 from blackjack.record.period import Period
 from blackjack.reports.returns import charts, conclusions
 from blackjack.reports.returns.account_sections import account_sections

@@ -7,7 +7,7 @@ its unit in its heading or its cell, since a table may run on to another sheet.
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from blackjack.common.printable import printable
+from blackjack.common.wording import printable
 from blackjack_contracts.fields import Json
 
 RULES_ID_CHARS = 6

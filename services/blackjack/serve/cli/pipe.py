@@ -1,19 +1,24 @@
-"""blackjack pipe"""
+"""`blackjack pipe`: commands come in as JSON Lines, and events go out."""
 
+import os
+import select
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
 import click
+import structlog
 
 from blackjack.common.cli.logged import LoggedCommand
 from blackjack.common.cli.settings import key_file_option
+from blackjack.common.errors import CannotRun
+from blackjack.record.lines import CHUNK_BYTES, LineSplitter
 from blackjack.serve.runtime.house import House
-from blackjack.serve.runtime.journal import Journal
-from blackjack.serve.runtime.journal_key import own_keyring
+from blackjack.serve.runtime.journal import Journal, own_keyring
 from blackjack.serve.runtime.keyfile import load_keyring
-from blackjack.serve.runtime.pipe import run_pipe
+
+log = structlog.get_logger()
 
 
 @click.command("pipe", cls=LoggedCommand)
@@ -50,3 +55,29 @@ def command(commands: BinaryIO, journal: Path | None, clock: str, key_file: Path
         house = House(keyring, opened, commands_clock=clock == "commands")
         dead_letters = run_pipe(house, commands.fileno(), sys.stdout.buffer)
     sys.exit(1 if dead_letters else 0)
+
+
+def run_pipe(house: House, source: int, output: BinaryIO) -> int:
+    """Serve the descriptor `source` to its end, and return how many lines were dead letters."""
+    splitter, dead_letters, is_open = LineSplitter(), 0, True
+    while True:
+        _print(house.commit(), output)
+        if not is_open:
+            return dead_letters
+        if select.select([source], [], [], house.seconds_to_next_expiry())[0]:
+            chunk = os.read(source, CHUNK_BYTES)
+            is_open = bool(chunk)
+            for number, line in splitter.feed(chunk):
+                if letter := house.take(line):
+                    dead_letters += 1
+                    fields = letter.model_dump(exclude_none=True, exclude={"v"})
+                    log.warning("dead_letter", line=number, cause=letter.id, **fields)
+        house.expire_due_windows()
+
+
+def _print(events: bytes, output: BinaryIO) -> None:
+    try:
+        output.write(events)
+        output.flush()
+    except OSError as error:
+        raise CannotRun(f"Can't print the events: {error.strerror}.") from None

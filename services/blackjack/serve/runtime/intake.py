@@ -1,6 +1,12 @@
-"""Bytes become a command, or a refusal that names the cause."""
+"""Turning a record's bytes into a command, or into a refusal that names the cause.
+
+A refusal keeps the record's id and table if they can still be read, so that its sender can find
+its money.
+"""
 
 import codecs
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,11 +15,10 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from blackjack.engine.inputs import CommandEnvelope
-from blackjack.serve.runtime.salvage import id_and_table, unwrapped
 from blackjack_contracts.commands import COMMAND, Command
 from blackjack_contracts.events import DeadLetter
 from blackjack_contracts.fields import DeadLetterReason, Json
-from blackjack_contracts.limits import COMMAND_BYTES_MAX
+from blackjack_contracts.limits import COMMAND_BYTES_MAX, NAME_CHARS_MAX
 
 FIRST_BYTES_MAX = 1024  # Enough to recognise a command by.
 FAULTS_NAMED_MAX = 5
@@ -22,6 +27,18 @@ FAULT_CHARS_MAX = 240  # A fault quotes field names, which are the sender's text
 _validate = COMMAND.validator.validate_python
 _NEVER_NULL = {"v", "meta", "valid_until"}
 _NEVER_NULL_RULES = {"player", "max_round_stake", "currencies"}
+
+
+SALVAGE_BYTES_MAX = 1_048_576  # Up to Kafka's usual record size, an id is still looked for.
+
+_REGISTRY_PREFIX_BYTES = 5  # A zero, and the schema's number.
+# The field that marks each, and the one that holds the command.
+_ENVELOPES = (
+    ("a CloudEvents envelope", "specversion", "data"),
+    ("a Debezium or Kafka Connect envelope", "schema", "payload"),
+    ("a Debezium envelope", "op", "after"),
+    ("a Debezium outbox row", "aggregatetype", "payload"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,3 +137,34 @@ def _describe(fault: ErrorDetails) -> str:
             message = fault["msg"].removeprefix("Value error, ")
             text = f"{field}: {message}" if field else message
     return text[:FAULT_CHARS_MAX]
+
+
+def unwrapped(raw: bytes) -> tuple[str | None, Json]:
+    """The outermost thing that the command is wrapped in, if any; and its fields, if any."""
+    raw, wrapper = raw[:SALVAGE_BYTES_MAX].removeprefix(codecs.BOM_UTF8), None
+    if raw[:1] == b"\0" and len(raw) > _REGISTRY_PREFIX_BYTES:
+        raw, wrapper = raw[_REGISTRY_PREFIX_BYTES:], "a Schema Registry serializer's prefix"
+    body = _fields(raw.decode(errors="surrogateescape"))
+    for name, mark, holder in _ENVELOPES:
+        if mark in body and "table" not in body:
+            wrapper, body = wrapper or name, _fields(body.get(holder))
+    return wrapper, body
+
+
+def id_and_table(raw: bytes) -> tuple[str | None, str | None]:
+    _, body = unwrapped(raw)
+    return _as_name(body.get("id")), _as_name(body.get("table"))
+
+
+def _fields(value: object) -> Json:
+    """Python's own parser reads past half a character, which orjson refuses."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    return value if isinstance(value, dict) else {}
+
+
+def _as_name(value: object) -> str | None:
+    if not (isinstance(value, str) and 1 <= len(value) <= NAME_CHARS_MAX):
+        return None
+    return value if value.encode(errors="replace").decode() == value else None

@@ -23,6 +23,8 @@ from blackjack.engine.chain import BrokenChain
 from blackjack.record.commands import CommandGatherer, RecordedCommand
 from blackjack.record.events import stored_event
 from blackjack.record.lines import CHUNK_BYTES, NumberedLine, read_lines
+from blackjack.serve.runtime.keyfile import create_key_file, load_keyring
+from blackjack.serve.runtime.keys import Keyring, new_key
 from blackjack_contracts.fields import Json
 
 log = structlog.get_logger()
@@ -139,3 +141,18 @@ def _is_torn(last_line: bytes) -> bool:
 
 def _lines_before(data: mmap.mmap, end: int) -> Iterator[NumberedLine]:
     return read_lines(data[at : min(at + CHUNK_BYTES, end)] for at in range(0, end, CHUNK_BYTES))
+
+
+def own_keyring(journal: Journal | None) -> Keyring:
+    """Kept beside the journal, in JOURNAL.key; with no journal, made for this run alone."""
+    if journal is None:
+        return Keyring(new_key())
+    beside = journal.path.with_name(journal.path.name + ".key")
+    if not beside.exists():
+        if journal.size:  # A new key would halt every table in it.
+            raise CannotRun(
+                f"The journal {journal.path} needs its key, and {beside} is missing. Put it back, "
+                "or give 'blackjack pipe' a --key-file. Under a new key, void the open rounds."
+            )
+        create_key_file(beside)
+    return load_keyring(beside)

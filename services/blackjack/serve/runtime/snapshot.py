@@ -1,23 +1,32 @@
-"""A partition's tables at one point in its events, in parts that fit a Kafka record.
+"""A snapshot holds a partition's tables at one point in its events, in parts that fit a record.
 
 Each part is a line of JSON, `{"v", "events_offset", "checksum", "part", "parts"}`, and then a slice
-of one text. That text is each table's own in turn: see `table_text`.
-So a snapshot holds nothing that the events don't, and no secret.
+of one text. For each table, that text has a line of JSON and then the events that rebuild its open
+round. So a snapshot holds nothing that the events don't, and no secret.
 """
 
 import io
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 import orjson
 
+from blackjack.engine.chain import refold
+from blackjack.engine.config import config_of
 from blackjack.engine.state import TableState
-from blackjack.record.gate import TooNew
-from blackjack.serve.runtime.table_text import tables_in
+from blackjack.record.events import stored_event
+from blackjack.record.gate import TooNew, check_command, check_config
+from blackjack_contracts.fields import Json
 
 FORMAT_VERSION = 1
 PART_BYTES_MAX = 500_000  # Half of Kafka's usual record size.
+
+
+_PLAIN_FIELDS = ("status", "closing_reason", "halted", "rounds_opened", "seq", "head", "time")
+_plain_fields_of = attrgetter(*_PLAIN_FIELDS)
 
 
 class UnusableSnapshot(Exception):
@@ -85,3 +94,45 @@ def _tables(text: bytes) -> Iterator[TableState]:
         raise
     except Exception as error:  # Whatever is wrong with it, the events are the way out.
         raise UnusableSnapshot(f"it is damaged ({type(error).__name__})") from None
+
+
+def text_of(table: TableState) -> bytes:
+    record = table.round.record if table.round else []
+    header = {
+        "id": table.id,
+        "terms": [table.config.mode, table.config.currency, table.config.rules],
+        "fields": _plain_fields_of(table),
+        "controls": list(table.controls.values()),
+        "events": len(record),
+    }
+    if table.next_config:
+        header["next_rules"] = table.next_config.rules
+    return b"\n".join([orjson.dumps(header), *record, b""])
+
+
+def tables_in(lines: Iterator[bytes], *, is_our_own: bool = False) -> Iterator[TableState]:
+    """Raises TooNew, unless this very process wrote the text."""
+    for line in lines:
+        header = orjson.loads(line)
+        record = list(islice(lines, header["events"]))
+        if not is_our_own:
+            _check_version(header, record)
+        plain = dict(zip(_PLAIN_FIELDS, header["fields"], strict=True))
+        mode, currency, rules = header["terms"]
+        table = TableState(header["id"], config_of(mode, currency, rules), **plain)
+        table.controls = {command["id"]: (seq, command) for seq, command in header["controls"]}
+        table.round = refold(table, record)
+        if "next_rules" in header:
+            table.next_config = config_of(mode, currency, header["next_rules"])
+        yield table
+
+
+def _check_version(header: Json, record: list[bytes]) -> None:
+    """The events that would have stopped this release may all lie before the snapshot."""
+    mode, currency, rules = header["terms"]
+    for each in filter(None, (rules, header.get("next_rules"))):
+        check_config(header["id"], mode, currency, each)
+    for seq, command in header["controls"]:
+        check_command({"table": header["id"], "seq": seq, "command": command})
+    for line in record:
+        stored_event(line)

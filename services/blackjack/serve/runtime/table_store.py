@@ -8,7 +8,7 @@ from typing import NamedTuple
 import orjson
 
 from blackjack.engine.state import TableState
-from blackjack.serve.runtime.table_text import tables_in, text_of
+from blackjack.serve.runtime.snapshot import tables_in, text_of
 
 IDLE_MS = 60_000  # Packing and unpacking cost about as much as a command, so not between rounds.
 IDLE_UNPACKED_MAX = 4096  # Past this, the longest idle are packed sooner.

@@ -6,7 +6,7 @@ import pytest
 
 from blackjack.audit.verify import verify
 from blackjack.common.errors import CannotRun
-from blackjack.serve.runtime.in_process import InProcess
+from blackjack.embedded.in_process import InProcess
 from blackjack_contracts import RuleChoices
 from blackjack_contracts.client import Client, ClientError
 

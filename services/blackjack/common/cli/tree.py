@@ -1,7 +1,7 @@
-"""A group whose commands are imported only when they are run, so that each starts fast."""
+"""The tree of commands. Each is imported only when it is run, so that it starts quickly."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -39,3 +39,22 @@ class LazyGroup(click.Group):
             return super().invoke(ctx)
         except KeyboardInterrupt:
             sys.exit(130)  # click's own status for it, 1, would mean a finding.
+
+
+def commands_under(group: click.Group, path: str = "") -> Iterator[tuple[str, click.Command]]:
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        if isinstance(command := group.get_command(context, name), click.Group):
+            yield from commands_under(command, f"{path}{name} ")
+        elif command:
+            yield path + name, command
+
+
+def settings_under(group: click.Group) -> dict[str, click.Parameter]:
+    """By variable, as the first command that has it says it, with `serve` first."""
+    settings: dict[str, click.Parameter] = {}
+    for _, command in sorted(commands_under(group), key=lambda each: each[0] != "serve"):
+        for parameter in command.params:
+            if isinstance(parameter.envvar, str):
+                settings.setdefault(parameter.envvar, parameter)
+    return settings
