@@ -124,6 +124,8 @@ MAILED = {
     "notepad's ansi": lambda text: text.encode("cp1252"),
     "ascii": lambda text: text.encode("ascii", "replace"),
     "piped in powershell": lambda text: text.encode().decode("cp437").encode("utf-16"),
+    "read as cyrillic": lambda text: text.encode().decode("cp1251"),
+    "read as mac roman": lambda text: text.encode().decode("mac_roman"),
     "no-break spaces": lambda text: text.replace(" ", "\xa0").encode(),
     "quoted-printable": lambda text: bytes(letter(text, cte="quoted-printable")),
     "base64": lambda text: bytes(letter(text, cte="base64")),

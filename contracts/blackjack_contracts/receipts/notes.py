@@ -26,9 +26,9 @@ ORIGIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._~:/@-]{0,127}")  # A URL without it
 ED25519 = b"\1"
 PRIVATE = "PRIVATE+KEY+"  # Before a signing key, which otherwise has a verifier key's form.
 
-# The dash before a signature is not signed, and is the one character outside ASCII. These are
-# what mail and Windows' code pages make of it.
-_DASHES = frozenset({"—", "-", "--", "?", "???", "\\x97", "â€”", "ΓÇö", "ÔÇö"})
+# The dash before a signature is not signed, and is the one character outside ASCII. Mail may
+# replace it, and a code page that misreads its three bytes makes three characters of them.
+_DASH = re.compile(r"[—\N{REPLACEMENT CHARACTER}]|[-?]{1,3}|[^ -~]{3}")
 _KEY = re.compile(rf"({ORIGIN.pattern})\+([0-9a-f]{{8}})\+(A[Q-Za-f][A-Za-z0-9+/]{{42}})")
 
 
@@ -93,7 +93,8 @@ class Note:
     @classmethod
     def ending(cls, words: list[str]) -> tuple[list[str], Self]:
         """The words before the note, and the note."""
-        dashes = [place for place, word in enumerate(words) if word in _DASHES]
+        dash = next(filter(_DASH.fullmatch, words), None)
+        dashes = [index for index, word in enumerate(words) if word == dash]
         if not dashes or dashes[0] < 3:
             raise Unreadable("it has no signed checkpoint")
         *before, origin, size, root = words[: dashes[0]]
@@ -132,5 +133,5 @@ class Note:
 def _signature(words: list[str]) -> tuple[str, str]:
     """Its padding ends it, so a mail's last words may follow."""
     name, *parts = words
-    padded = (place for place, part in enumerate(parts, 1) if part.endswith("="))
+    padded = (count for count, part in enumerate(parts, 1) if part.endswith("="))
     return name, "".join(parts[: next(padded, None)])

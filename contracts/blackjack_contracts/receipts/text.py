@@ -26,7 +26,7 @@ def text_of(data: bytes | str, what: str, bytes_max: int) -> str:
     if len(data) > bytes_max:
         raise Unreadable(f"it is over {bytes_max:,} bytes, which no {what} is")
     if isinstance(data, bytes):
-        return data.decode(json.detect_encoding(data), "backslashreplace")
+        return data.decode(json.detect_encoding(data), "replace")
     return data
 
 

@@ -1,13 +1,12 @@
 """Settings from a .env file, and secrets from files of their own."""
 
 import io
-import logging
 import os
 import re
 import stat
 from pathlib import Path
 
-from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.text import read_small_file
@@ -15,25 +14,29 @@ from blackjack.common.text import read_small_file
 PREFIX = "BLACKJACK_"
 HTTP_PORT = 8000  # Of the service and of the api, unless they are told otherwise.
 
-_OURS = re.compile(rf"\s*(export\s+)?'?{PREFIX}")
+_OUR_LINE = re.compile(rf"^[ \t]*(export[ \t]+)?'?{PREFIX}", re.MULTILINE)
 
 
 def load_dot_env(path: Path = Path(".env")) -> None:
+    """Set each of our variables that the file has and the environment lacks, or leaves empty."""
     if not path.is_file():
         return
-    logging.getLogger("dotenv.main").disabled = True  # It would only warn of a broken line.
     found: dict[str, str] = {}
     text = read_small_file(path, "settings file", errors="replace")
-    for number, line in enumerate(text.split("\n"), 1):
-        if _OURS.match(line):  # Other programs' lines are their own business.
-            setting = dotenv_values(stream=io.StringIO(line), interpolate=False)
-            if not setting or None in setting.values() or "\0" in line:
-                raise CannotRun(f"Line {number} of {path} is not of the form NAME=value.")
-            if any("\N{REPLACEMENT CHARACTER}" in str(value) for value in setting.values()):
-                raise CannotRun(f"Line {number} of {path} isn't text: save the file as UTF-8.")
-            found |= {name: value for name, value in setting.items() if value}
+    for name, value, (source, first_line), _ in parse_stream(io.StringIO(text)):
+        if not (ours := _OUR_LINE.search(source)):
+            continue  # Other programs' lines may be in any form.
+        number = first_line + source.count("\n", 0, ours.start())
+        if source[: ours.start()].strip():  # Our setting would be lost without a word.
+            raise CannotRun(f"Line {number} of {path} is inside an earlier line's quotes.")
+        if name is None or value is None or re.search("[\0\n]", value):
+            raise CannotRun(f"Line {number} of {path} is not of the form NAME=value.")
+        if "\N{REPLACEMENT CHARACTER}" in value:
+            raise CannotRun(f"Line {number} of {path} isn't text: save the file as UTF-8.")
+        if value:
+            found[name] = value
     for name, value in found.items():
-        os.environ[name] = os.environ.get(name) or value  # An empty one counts as unset.
+        os.environ[name] = os.environ.get(name) or value
 
 
 def read_password(path: Path) -> str:

@@ -3,11 +3,9 @@
 `committed` runs for every command, so it builds plain lines and writes a batch's in one go.
 """
 
-import codecs
 import time
 from itertools import count
 
-import orjson
 import structlog
 from aiokafka.errors import InvalidProducerIdMapping, KafkaError
 
@@ -17,6 +15,7 @@ from blackjack.common.log_output import Line
 from blackjack.common.logs import Kind
 from blackjack.serve.metrics import Metrics
 from blackjack.serve.recovery import Restored
+from blackjack.serve.runtime.intake import id_and_table
 from blackjack.serve.runtime.partition import Batch, Outgoing
 from blackjack.serve.writer import EventsMoved
 from blackjack_contracts.commands import CONTROL_TYPES
@@ -219,7 +218,7 @@ def _forward(forward: Outgoing) -> Line | None:
         "event": "command_forwarded",
         "level": "info",
         "table": forward.table,
-        "cause": orjson.loads(forward.value.removeprefix(codecs.BOM_UTF8))["id"],
+        "cause": id_and_table(forward.value)[0],
         "topic": forward.topic,
         "partition": forward.partition,
     } | {name: value.decode() for name, value in forward.headers if value}

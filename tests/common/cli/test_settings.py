@@ -83,6 +83,14 @@ def test_a_broken_line_of_ours_is_named_and_not_quoted(line):
         load_dot_env()
 
 
+def test_another_programs_open_quote_never_hides_a_setting_of_ours():
+    Path(".env").write_text('PEM="two\nlines"\nTHEIRS="open\nBLACKJACK_TOPIC_PREFIX=casino\n')
+    assert connection_from().topic_prefix == "casino"
+    Path(".env").write_text('THEIRS="open\nBLACKJACK_TLS=true\nOTHER=closed"\n')
+    with pytest.raises(CannotRun, match=r"^Line 2 of .env is inside an earlier line's quotes"):
+        load_dot_env()
+
+
 def test_latin_1_is_refused_only_in_a_value_of_ours():
     text = "# café\nTHEIRS=é\nBLACKJACK_TOPIC_PREFIX=casino # réel\n"
     Path(".env").write_text(text, encoding="latin-1")
