@@ -7,7 +7,7 @@ import pytest
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from blackjack.ops.access import SeenTopic
-from blackjack.ops.doctor import unsafe_settings
+from blackjack.ops.doctor.kafka import unsafe_settings
 from blackjack.serve.runtime.keyfile import create_key_file
 from blackjack.serve.topics import required_settings
 from blackjack_contracts import Topics

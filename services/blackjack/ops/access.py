@@ -14,6 +14,8 @@ from blackjack_contracts.topics import Topics
 
 Role = Literal["service", "gateway", "operator", "auditor"]
 
+RUN_THE_DOCTOR = "run: blackjack doctor --role operator"
+
 # Kafka's names for the operations on a topic, and their bits in a metadata response.
 _BITS = {"Read": 3, "Write": 4, "Delete": 6, "Alter": 7, "DescribeConfigs": 10, "AlterConfigs": 11}
 CHANGES = frozenset({"Write", "Delete", "Alter", "AlterConfigs"})
@@ -26,7 +28,7 @@ class SeenTopic(NamedTuple):
 
 
 def needs_of(role: Role, topics: Topics) -> dict[str, set[str]]:
-    """By topic. deploy/acls.sh grants just this, and a test holds the two together."""
+    """Return the operations that the role needs on each topic. deploy/acls.sh grants just these."""
     answers = {topics.events: {"Read"}, topics.dead_letters: {"Read"}}
     checked = {topic: {"Read", "Write", "DescribeConfigs"} for topic in required_settings(topics)}
     return {
@@ -39,7 +41,7 @@ def needs_of(role: Role, topics: Topics) -> dict[str, set[str]]:
 
 
 async def may_alter_the_cluster(cluster: Cluster) -> bool:
-    """Whoever may can change the ACLs, and so grant itself anything."""
+    """A user who may alter the cluster can change the ACLs, and so grant itself anything."""
     return bool((await cluster.ask(_Metadata([]))).cluster_operations >> _BITS["Alter"] & 1)
 
 
@@ -56,7 +58,7 @@ async def look_at_topics(cluster: Cluster) -> dict[str, SeenTopic]:
 
 
 async def denied_for_transactions(cluster: Cluster, partitions: int) -> str | None:
-    """What the service's commits would be denied, if anything.
+    """Return the permission that the service's commits would lack, if there is one.
 
     Starting a producer would fence the running service. So this asks in the name of a producer
     that can't exist: the broker checks the ACLs first, and then refuses it.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from aiokafka import TopicPartition
 
-from blackjack.ops.checks import RUN_THE_DOCTOR
+from blackjack.ops.access import RUN_THE_DOCTOR
 from blackjack.record.topic import partitions_of
 from blackjack.serve.runtime.intake import Refusal
 from blackjack_contracts._kafka.batches import Record, Undecodable
@@ -13,31 +13,32 @@ from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.events import DeadLetter
 
-_STRANGER = Refusal("not_a_dead_letter", "Something other than the service wrote this record.")
+_FOREIGN = Refusal("not_a_dead_letter", "Something other than the service wrote this record.")
 
 
-class Filed(NamedTuple):
-    time: int  # When the service wrote it, in milliseconds since 1970; 0 if unknown.
+class TimedLetter(NamedTuple):
+    time: int  # When it was written, in milliseconds since 1970, or 0 if that is unknown.
     letter: DeadLetter
 
 
-async def read_dead_letters(connection: Connection, since: int = 0) -> AsyncIterator[Filed]:
-    """Those that have committed so far, partition by partition."""
+async def read_dead_letters(connection: Connection, since: int = 0) -> AsyncIterator[TimedLetter]:
+    """Yield the dead letters that have committed so far, partition by partition."""
+    topic = connection.topics.dead_letters
     async with Cluster(connection) as cluster:
-        for place in await partitions_of(cluster, connection.topics.dead_letters, RUN_THE_DOCTOR):
-            first, end = await cluster.span(place)
-            start = await cluster.offset_at(place, since) if since else first
-            async for records in cluster.read(place, end if start is None else start, end):
+        for partition in await partitions_of(cluster, topic, RUN_THE_DOCTOR):
+            first, end = await cluster.span(partition)
+            start = await cluster.offset_at(partition, since) if since else first
+            async for records in cluster.read(partition, end if start is None else start, end):
                 for record in records:
-                    if (filed := _filed(record, place)).time >= since:
-                        yield filed
+                    if (timed := _letter_in(record, partition)).time >= since:
+                        yield timed
 
 
-def _filed(record: Record | Undecodable, place: TopicPartition) -> Filed:
+def _letter_in(record: Record | Undecodable, partition: TopicPartition) -> TimedLetter:
     time, value = (0, b"") if isinstance(record, Undecodable) else (record.timestamp, record.value)
     try:
-        return Filed(time, DeadLetter.model_validate_json(value or b""))
+        return TimedLetter(time, DeadLetter.model_validate_json(value or b""))
     except ValueError:
-        return Filed(
-            time, _STRANGER.dead_letter(value, place.topic, place.partition, record.offset)
+        return TimedLetter(
+            time, _FOREIGN.dead_letter(value, partition.topic, partition.partition, record.offset)
         )

@@ -1,9 +1,8 @@
-"""The tables there are: each partition's last snapshot, and the events after it."""
+"""Listing the tables, from each partition's last snapshot and the events after it."""
 
 from blackjack.common.event_loop import run_on_kafka
 from blackjack.engine.state import TableState
-from blackjack.ops.access import look_at_topics
-from blackjack.ops.checks import RUN_THE_DOCTOR
+from blackjack.ops.access import RUN_THE_DOCTOR, look_at_topics
 from blackjack.record.progress import Progress
 from blackjack.record.topic import partitions_of
 from blackjack.serve.recovery import latest, rebuild
@@ -16,7 +15,7 @@ from blackjack_contracts.client import RoundView, TableView
 def read_tables(
     connection: Connection, progress: Progress, archive: str | None = None
 ) -> dict[str, TableView]:
-    """By name. The views have each table's status, rules and open round, but no cards or bets."""
+    """Return each table's status, rules and open round, by name. No view has cards or bets."""
     try:
         views = run_on_kafka(connection, _read(connection, progress, archive))
     finally:
@@ -33,7 +32,7 @@ async def _read(
         count = len(await partitions_of(cluster, topics.events, RUN_THE_DOCTOR))
         snapshots = (await look_at_topics(cluster))[topics.snapshots]
         has_snapshots = "Read" in snapshots.allowed and len(snapshots.partitions) == count
-        # Under an earlier release's ACLs an operator has only the events.
+        # A user who may not read the snapshots reads all the events instead.
         read = latest if has_snapshots else rebuild
         config = PartitionConfig.for_reading(topics, count, archive)
         for number in range(count):

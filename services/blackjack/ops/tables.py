@@ -1,4 +1,4 @@
-"""An operator's commands, sent and awaited."""
+"""Sending an operator's commands to the tables, and putting each answer into words."""
 
 import asyncio
 from collections import Counter
@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 from blackjack.common.amounts import format_amount, format_money
 from blackjack.common.event_loop import run_on_kafka
 from blackjack.common.kafka_errors import client_errors_explained
-from blackjack.common.wording import listed, rule_changes
+from blackjack.common.wording import counted, listed, rule_changes
 from blackjack_contracts import commands, events
 from blackjack_contracts.client import (
     Accepted,
@@ -25,27 +25,27 @@ from blackjack_contracts.client.table import new_id
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.rules import CurrencyLimits, RuleChanges, Rules
 
-RETRY_SECONDS = 5.0  # Thousands of tables may be closing at once.
+RETRY_SECONDS = 5.0  # This is long, because thousands of tables may be closing at once.
 
 _Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True)
 class Result:
-    """`reason` is a stable code: the table's new state, or why the command did nothing."""
+    """What came of one command at one table."""
 
     table: str
     outcome: Literal["done", "refused", "unfinished", "unanswered"]
-    reason: str
+    reason: str  # A stable code: the table's new state, or why the command did nothing.
     detail: str
     warning: str | None = None
 
 
 class Operator:
     def __init__(self, connection: Connection, timeout: float) -> None:
-        self._connection, self._timeout = connection, timeout
+        self.connection, self._timeout = connection, timeout
         self._closed: set[str] = set()
-        self._halts: dict[str, str] = {}  # Their reasons, by table.
+        self._halts: dict[str, str] = {}  # Why each halted table halted.
         self._one_closed = asyncio.Event()
 
     def open(self, command: commands.OpenTable) -> Result:
@@ -111,16 +111,16 @@ class Operator:
         async def with_client() -> _Found:
             with client_errors_explained():
                 async with Client(
-                    self._connection,
-                    on_message=self._hear,
+                    self.connection,
+                    on_message=self._on_message,
                     timeout=self._timeout,
                     retry_every=RETRY_SECONDS,
                 ) as client:
                     return await work(client)
 
-        return run_on_kafka(self._connection, with_client())
+        return run_on_kafka(self.connection, with_client())
 
-    def _hear(self, message: events.Event | events.DeadLetter) -> None:
+    def _on_message(self, message: events.Event | events.DeadLetter) -> None:
         if isinstance(message, events.TableHalted):
             self._halts[message.table] = message.reason
         # Only a closed table ends a command outside any round.
@@ -150,7 +150,7 @@ def changes_between(before: Rules, after: Rules) -> str:
 
 
 async def _send_all(client: Client, asked: Sequence[commands.Command]) -> dict[str, Answer]:
-    """By table."""
+    """Send the commands at once, and return each table's answer."""
     answers = await asyncio.gather(*map(client.send, asked))
     return {command.table: answer for command, answer in zip(asked, answers, strict=True)}
 
@@ -179,7 +179,7 @@ async def _show(client: Client, table: str, player: str | None) -> events.TableS
 
 
 def _is_closing(answer: Answer) -> bool:
-    """To close a table twice is no failure."""
+    """Whether the table is closing or closed. To close a table twice is no failure."""
     was_already = isinstance(answer, Rejected) and answer.reason == "table_closed"
     return was_already or isinstance(answer, Accepted)
 
@@ -192,7 +192,7 @@ def _voided(table: str, answer: Accepted) -> Result:
         for each in refunds:
             sums[each.currency] += each.payout
         money = listed([format_money(amount, currency) for currency, amount in sums.items()])
-        detail += f"and {money} goes back to {len(refunds)} player{'s' * (len(refunds) > 1)}."
+        detail += f"and {money} goes back to {counted(len(refunds), 'player')}."
     else:
         detail += "and had no stakes."
     return Result(table, "done", "voided", detail)

@@ -14,22 +14,21 @@ from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX, Cluster
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.topics import Topics
 
-PARTITIONS_MAX = 4096  # Far more than a million players need: a larger number is a slip.
+PARTITIONS_MAX = 4096  # A million players need far fewer, so a larger number is a typo.
 REPLICAS = 3  # With two in sync, one broker may fail without loss or pause.
 _DAY_MS = 86_400_000
 
 
 class Created(NamedTuple):
     topics: list[str]
-    partitions: int
     replicas: int
-    compression: str | None  # Of the events, as the topic has it.
-    other_replicas: dict[str, int]  # Of the old topics that have another number than was asked.
+    compression: str | None  # The events topic's codec.
+    other_replicas: dict[str, int]  # By existing topic, where the number is not as asked.
 
 
 def _settings(topics: Topics, topic: str, replicas: int, compression: str | None) -> dict[str, str]:
     settings = {"min.insync.replicas": str(min(2, replicas))}
-    settings |= {"unclean.leader.election.enable": "false"}  # Such a leader forgets payouts.
+    settings |= {"unclean.leader.election.enable": "false"}  # An unclean leader loses payouts.
     if topic in topics.commands:
         settings |= {"message.timestamp.type": "LogAppendTime", "retention.ms": str(7 * _DAY_MS)}
     elif topic == topics.dead_letters:
@@ -67,7 +66,7 @@ async def create_topics(
             await _create(cluster, missing, partitions, replicas, compression)
         await check_topics(cluster)
         settings = (await cluster.settings_of([topics.events]))[topics.events]
-    return Created(missing, partitions, replicas, settings.get("compression.type"), other)
+    return Created(missing, replicas, settings.get("compression.type"), other)
 
 
 async def _create(

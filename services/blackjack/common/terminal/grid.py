@@ -8,7 +8,7 @@ from rich.text import Text
 
 
 def grid(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], gap: int = 2) -> Table:
-    """A heading that begins with > has its column to the right. No cell is ever cut short."""
+    """Return a table that cuts no cell short. A heading that begins with > aligns to the right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap - 1, 0, 0))
     for heading in headings:
         is_figure = heading.startswith(">")

@@ -1,9 +1,12 @@
 """blackjack dead-letters"""
 
+import heapq
+import json
 import re
 import sys
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from datetime import UTC, datetime, timedelta
 
 import click
 
@@ -11,12 +14,14 @@ from blackjack.common.cli.flags import refuse_given
 from blackjack.common.cli.settings import kafka_options
 from blackjack.common.clock import wall_time
 from blackjack.common.event_loop import run_on_kafka
-from blackjack.ops.cli.dead_letters_output import show_as_json, show_as_text, show_newest, summary
-from blackjack.ops.dead_letters import Filed, read_dead_letters
+from blackjack.common.wording import counted, printable
+from blackjack.ops.dead_letters import TimedLetter, read_dead_letters
 from blackjack_contracts.connection import Connection
 
-LAST_MAX = 100_000  # They are held in memory to be sorted; --all streams.
+LAST_MAX = 100_000  # The letters are held in memory to be sorted. --all holds none.
+SHOWN_CHARS_MAX = 300  # The text shows this much of a record. --json gives all that was kept.
 
+_TIME_MS_MAX = 253_402_300_799_000  # The end of the year 9999. A foreign record may claim later.
 _UNIT_MS = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
 
 
@@ -64,13 +69,61 @@ def command(
     wanted = {name: value for name, value in (fields | {"id": id_}).items() if value is not None}
     reasons: Counter[str] = Counter()
 
-    async def matching() -> AsyncIterator[Filed]:
-        async for filed in read_dead_letters(connection, since):
-            if all(getattr(filed.letter, name) == value for name, value in wanted.items()):
-                reasons[filed.letter.reason] += 1
-                yield filed
+    async def matching() -> AsyncIterator[TimedLetter]:
+        async for timed in read_dead_letters(connection, since):
+            if all(getattr(timed.letter, name) == value for name, value in wanted.items()):
+                reasons[timed.letter.reason] += 1
+                yield timed
 
-    show = show_as_json if as_json else show_as_text
-    run_on_kafka(connection, show_newest(matching(), None if show_all else last, show))
-    click.echo(summary(reasons, reasons.total() if show_all else last), err=True)
+    show = _show_as_json if as_json else _show_as_text
+    run_on_kafka(connection, _show_newest(matching(), None if show_all else last, show))
+    click.echo(_summary(reasons, reasons.total() if show_all else last), err=True)
     sys.exit(1 if reasons else 0)
+
+
+async def _show_newest(
+    letters: AsyncIterator[TimedLetter], most: int | None, show: Callable[[TimedLetter], None]
+) -> None:
+    """Show the `most` newest letters, oldest first. With no limit, show each as it comes."""
+    newest: list[tuple[int, int, TimedLetter]] = []
+    count = 0
+    async for timed in letters:
+        count += 1
+        if most is None:
+            show(timed)
+        elif count <= most:
+            heapq.heappush(newest, (timed.time, count, timed))
+        else:
+            heapq.heappushpop(newest, (timed.time, count, timed))
+    for *_, timed in sorted(newest):
+        show(timed)
+
+
+def _show_as_json(timed: TimedLetter) -> None:
+    click.echo(json.dumps(timed.letter.model_dump(exclude_none=True) | {"time": timed.time}))
+
+
+def _show_as_text(timed: TimedLetter) -> None:
+    letter, raw = timed.letter, timed.letter.first_bytes
+    when = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=min(timed.time, _TIME_MS_MAX))
+    reason = click.style(printable(letter.reason), fg="yellow", bold=True)
+    click.echo(f"{when:%Y-%m-%d %H:%M:%S} UTC  {reason}")
+    rows = {
+        "why": letter.detail,
+        "id": letter.id,
+        "table": letter.table,
+        "from": f"{letter.topic}, partition {letter.partition}, offset {letter.offset}",
+        "bytes": raw if len(raw) <= SHOWN_CHARS_MAX else raw[:SHOWN_CHARS_MAX] + "...",
+    }
+    for name, text in rows.items():
+        if text:
+            click.echo(f"  {click.style(f'{name:<6}', dim=True)} {printable(text)}")
+    click.echo()
+
+
+def _summary(reasons: Counter[str], shown: int) -> str:
+    if not (total := reasons.total()):
+        return "No dead letters."
+    counts = ", ".join(f"{count:,} {printable(reason)}" for reason, count in reasons.most_common())
+    cut = f" The newest {shown:,} are shown: see --last and --all." if shown < total else ""
+    return f"{counted(total, 'dead letter')}: {counts}.{cut}"

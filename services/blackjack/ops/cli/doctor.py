@@ -1,6 +1,9 @@
-"""blackjack doctor"""
+"""blackjack doctor, with the checks that need no Kafka: settings, secret files and keys."""
 
+import difflib
+import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast, get_args
 
@@ -17,15 +20,17 @@ from blackjack.common.cli.tree import settings_under
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run_on_kafka
 from blackjack.common.logs import configure_logs
+from blackjack.common.settings import PREFIX, exposure_of
 from blackjack.ops.access import Role
-from blackjack.ops.checks import CheckResult
-from blackjack.ops.cli.doctor_output import CheckPrinter
-from blackjack.ops.doctor import Doctor
-from blackjack.ops.doctor_settings import check_keys, describe, exposures, unknown_variables
+from blackjack.ops.doctor.kafka import Doctor
+from blackjack.ops.doctor.results import CheckPrinter, CheckResult
 from blackjack.serve.cli import serve
+from blackjack.serve.runtime.keyfile import NO_KEY, load_keyring
+from blackjack.serve.runtime.keys import Keyring
 from blackjack_contracts.connection import Connection
 
 _SECRET_FILES = ("tls_key_file", "tls_key_password_file", "sasl_password_file")
+_THIS_MACHINE = ("localhost", "127.", "[::1]")
 
 
 @click.command("doctor")
@@ -62,12 +67,12 @@ def command(
     configure_logs("critical")
     report = CheckPrinter(as_json)
     connection = _check_settings(report, role, flags)
-    keyring = check_keys(key_file, report.add) if role == "service" else None
+    keyring = _check_keys(report, key_file) if role == "service" else None
     if connection is None:
         report.add(CheckResult("broker", "skipped", "The settings check must pass first."))
     else:
         doctor = Doctor(connection, role, keyring, quick=quick, archive=archive)
-        run_on_kafka(connection, report.add_all(doctor.results()))
+        run_on_kafka(connection, doctor.examine(report.add))
     sys.exit(1 if report.has_failed else 0)
 
 
@@ -76,17 +81,55 @@ def _check_settings(report: CheckPrinter, role: Role, flags: dict[str, Any]) -> 
     connection = None
     try:
         connection = take_connection(flags)
-        if role == "service":  # Reads its variables as `serve` would.
+        if role == "service":  # Parse the service's variables as `serve` would.
             click.Command.make_context(serve.command, "serve", [])
     except CannotRun as error:
         report.add(CheckResult("settings", "failed", str(error)))
     except click.ClickException as error:
         report.add(CheckResult("settings", "failed", error.format_message()))
     else:
-        report.add(CheckResult("settings", "ok", describe(connection)))
+        report.add(CheckResult("settings", "ok", _described(connection)))
     cli = cast("click.Group", click.get_current_context().find_root().command)
-    for result in unknown_variables(list(settings_under(cli))):
+    for result in _unknown_variables(list(settings_under(cli))):
         report.add(result)
-    for result in exposures(connection, secret_files) if connection else ():
+    for result in _exposures(connection, secret_files) if connection else ():
         report.add(result)
     return connection
+
+
+def _described(connection: Connection) -> str:
+    tls, sasl = connection.tls, connection.sasl
+    channel = "no TLS" if tls is None else "mutual TLS" if tls.cert_file else "TLS"
+    login = f"{sasl.username!r} by {sasl.mechanism}" if sasl else "no SASL"
+    return f"Kafka at {connection.bootstrap}, prefix {connection.topic_prefix}, {channel}, {login}."
+
+
+def _unknown_variables(known: list[str]) -> Iterator[CheckResult]:
+    for name in sorted(os.environ.keys() - known):
+        if name.startswith(PREFIX) and not name.startswith(f"{PREFIX}TEST_"):
+            like = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
+            mend = f"Did you mean {like[0]}?" if like else "See docs/commands.md."
+            yield CheckResult("settings", "warning", f"{name} is no setting, and is ignored.", mend)
+
+
+def _exposures(connection: Connection, secret_files: list[Path]) -> Iterator[CheckResult]:
+    for detail in filter(None, map(exposure_of, secret_files)):
+        yield CheckResult("settings", "warning", detail)
+    brokers = connection.bootstrap.split(",")
+    if not connection.tls and not all(each.startswith(_THIS_MACHINE) for each in brokers):
+        detail = "Without TLS, whoever is on the network can read and forge commands."
+        yield CheckResult("settings", "warning", detail, "Set --tls, or --tls-ca-file.")
+
+
+def _check_keys(report: CheckPrinter, key_file: Path | None) -> Keyring | None:
+    try:
+        if key_file is None:
+            raise CannotRun(NO_KEY)
+        keyring = load_keyring(key_file)
+    except CannotRun as error:
+        report.add(CheckResult("keys", "failed", str(error)))
+        return None
+    report.add(CheckResult("keys", "ok", f"Key {keyring.active_id} is active in {key_file}."))
+    if detail := exposure_of(key_file):
+        report.add(CheckResult("keys", "warning", detail))
+    return keyring

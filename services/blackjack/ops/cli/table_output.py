@@ -6,20 +6,26 @@ from dataclasses import asdict
 from typing import Any
 
 import click
-from rich.console import Console
 from rich.text import Text
 
 from blackjack.common.amounts import format_money
 from blackjack.common.terminal.cards import hand_name, hand_text
+from blackjack.common.terminal.console import plain_console
 from blackjack.common.terminal.grid import grid
-from blackjack.common.wording import printable
+from blackjack.common.wording import printable, rule_value
 from blackjack.ops.tables import Result, changes_between, stake_range
 from blackjack_contracts import CurrencyLimits, Rules, TableShown
 from blackjack_contracts.client import HandView, TableView
 
 FORMAT_VERSION = 1
 EXIT_STATUS = {"done": 0, "refused": 1, "unfinished": 1, "unanswered": 2}
-UNBROKEN_WIDTH = 4096  # In a pipe each table keeps to one line.
+UNBROKEN_WIDTH = 4096  # This is so wide that, in a pipe, each table keeps to one line.
+
+_NOT_LISTED_BY_NAME = {
+    *("decks", "decision_ms", "bet_ms", "max_players", "player", "currencies"),
+    *CurrencyLimits.model_fields,
+    *("surrender_margin", "surrender_prices"),  # The price list is long: only --json shows it.
+}
 
 
 def report(results: list[Result], as_json: bool) -> int:
@@ -56,38 +62,38 @@ def print_list(views: dict[str, TableView], as_json: bool) -> None:
             )
             for name, view in views.items()
         ]
-        console = Console()
-        if not console.is_terminal:
-            console.width = UNBROKEN_WIDTH
-        console.print(grid(("Table", "Status", "Game", "Stakes", ">Open round"), rows))
+        headings = ("Table", "Status", "Game", "Stakes", ">Open round")
+        plain_console(UNBROKEN_WIDTH).print(grid(headings, rows))
 
 
 def print_table(shown: TableShown, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(shown.model_dump(exclude_unset=True)))
         return
-    rules = shown.rules
-    terms = f"{rules.decks} decks, {rules.decision_ms / 1000:g} s to decide"
-    if rules.bet_ms:
-        terms += f", {rules.bet_ms / 1000:g} s to bet, up to {rules.max_players} bettors"
     rows: list[tuple[str, str | Text]] = [
         ("Table", printable(shown.table)),
         ("Status", shown.status),
-        ("Game", f"{shown.mode}, {stake_range(rules, shown.currency)} a hand"),
-        ("Rules", terms),
-        *_further_rows(shown),
+        *_rule_rows(shown),
         *(_round_rows(shown) if shown.round else ()),
     ]
-    console = Console()
+    console = plain_console()
     for label, value in rows:
         console.print(Text.assemble((f"{label:12}", "dim"), value), soft_wrap=True)
 
 
-def _further_rows(shown: TableShown) -> Iterator[tuple[str, str]]:
-    rules = shown.rules
-    for code, limits in (rules.currencies or {}).items():
+def _rule_rows(shown: TableShown) -> Iterator[tuple[str, str]]:
+    """Put the rules into words. A rule that has no wording here is listed by its name."""
+    rules, further = shown.rules, shown.rules.currencies or {}
+    yield "Game", f"{shown.mode}, {stake_range(rules, shown.currency)} a hand"
+    terms = f"{rules.decks} decks, {rules.decision_ms / 1000:g} s to decide"
+    if rules.bet_ms:
+        terms += f", {rules.bet_ms / 1000:g} s to bet, up to {rules.max_players} bettors"
+    for name, value in rules.model_dump(exclude_none=True, exclude=_NOT_LISTED_BY_NAME).items():
+        terms += f", {name} {rule_value(value)}"
+    yield "Rules", printable(terms)
+    for code, limits in further.items():
         yield "Also", f"{stake_range(limits, code)} a hand"
-    every: dict[str, Rules | CurrencyLimits] = {shown.currency: rules, **(rules.currencies or {})}
+    every: dict[str, Rules | CurrencyLimits] = {shown.currency: rules, **further}
     for code, each in every.items():
         if each.max_round_stake:
             yield "Round limit", format_money(each.max_round_stake, code)

@@ -1,4 +1,4 @@
-"""The doctor's look at Kafka. It only reads, so it is safe beside a running service."""
+"""The doctor's checks of the brokers, the user's permissions and the topics."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -13,8 +13,8 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.kafka_errors import CURES, explained
 from blackjack.ops import access
 from blackjack.ops.access import Role, SeenTopic
-from blackjack.ops.checks import Check, CheckResult, some
-from blackjack.ops.doctor_tables import table_results
+from blackjack.ops.doctor.results import Check, CheckResult, any_failed, some
+from blackjack.ops.doctor.tables import table_results
 from blackjack.ops.topics import REPLICAS
 from blackjack.serve.health import FROZEN_ADVICE, FROZEN_SECONDS
 from blackjack.serve.runtime.keys import Keyring
@@ -25,7 +25,7 @@ from blackjack_contracts._kafka.diagnostics import diagnose, probe
 from blackjack_contracts.connection import Connection
 from blackjack_contracts.topics import Topics
 
-RETENTION_MS_MIN = 3_600_000  # Of commands. With less, an ordinary outage loses some unread.
+RETENTION_MS_MIN = 3_600_000  # With less, an ordinary outage loses unread commands.
 
 _REVIVE = "Bring back the brokers that are down."
 _ADVERTISED = "The cluster gave that address: start the broker, or mend advertised.listeners."
@@ -50,8 +50,8 @@ class Doctor:
         self._seen: dict[str, SeenTopic] = {}
         self._stack = AsyncExitStack()
 
-    async def results(self) -> AsyncIterator[CheckResult]:
-        """Each check rests on those before it, so a failure skips the rest."""
+    async def examine(self, report: Callable[[CheckResult], None]) -> None:
+        """Run the checks in order. Each needs those before it, so a failure skips the rest."""
         checks: dict[Check, Callable[[], AsyncIterator[CheckResult]]] = {
             "broker": self._broker,
             "permissions": self._permissions,
@@ -63,7 +63,7 @@ class Doctor:
         async with self._stack:
             for name, check in checks.items():
                 if failed:
-                    yield CheckResult(name, "skipped", f"The {failed} check must pass first.")
+                    report(CheckResult(name, "skipped", f"The {failed} check must pass first."))
                     continue
                 try:
                     with explained(self._connection):
@@ -71,8 +71,9 @@ class Doctor:
                 except CannotRun as error:
                     found = [CheckResult(name, "failed", str(error))]
                 for result in found:
-                    failed = name if result.status == "failed" else failed
-                    yield result
+                    report(result)
+                if any_failed(found):
+                    failed = name
 
     async def _broker(self) -> AsyncIterator[CheckResult]:
         connection = self._connection
@@ -101,7 +102,7 @@ class Doctor:
         topics, role = self._connection.topics, self._role
         self._seen = seen = await access.look_at_topics(self._cluster)
         if role == "operator" and "Read" not in seen[topics.snapshots].allowed:
-            del self._needs[topics.snapshots]  # An earlier release's ACLs still do.
+            del self._needs[topics.snapshots]  # The table commands work without it, but slowly.
             detail = f"This user lacks Read on {topics.snapshots}, {_SLOW_LIST}"
             yield CheckResult("permissions", "warning", detail, _GRANT)
         lacks = [
@@ -136,13 +137,13 @@ class Doctor:
             yield CheckResult("topics", "failed", f"Missing: {_listed(missing)}.", mend)
             return
         troubles = list(_replica_troubles(seen))
-        if self._role == "service" and not _has_failed(troubles):
+        if self._role == "service" and not any_failed(troubles):
             await check_topics(self._cluster)
             settings = await self._cluster.settings_of(required_settings(topics))
             troubles += unsafe_settings(topics, settings, seen)
-        elif not _has_failed(troubles):
+        elif not any_failed(troubles):
             troubles += await self._frozen("topics")
-        if not _has_failed(troubles):
+        if not any_failed(troubles):
             count = len(seen[topics.events].partitions)
             yield CheckResult("topics", "ok", f"{len(seen)} of them, with {count} partitions each.")
         for trouble in troubles:
@@ -163,14 +164,15 @@ class Doctor:
             yield result
 
     async def _frozen(self, check: Check) -> list[CheckResult]:
-        """The partitions in which a transaction stays open, so that no later record is read."""
-        places = [
+        """Find the partitions in which a transaction stays open, and so hides later records."""
+        partitions = [
             TopicPartition(topic, each["partition"])
             for topic in self._needs
             for each in self._seen[topic].partitions
         ]
-        written = await self._cluster.ends(places, committed=False)
-        held = {p: at for p, at in (await self._cluster.ends(places)).items() if at < written[p]}
+        written = await self._cluster.ends(partitions, committed=False)
+        stable = await self._cluster.ends(partitions)
+        held = {partition: at for partition, at in stable.items() if at < written[partition]}
         for _ in range(4 * FROZEN_SECONDS):
             if not held:
                 return []
@@ -181,10 +183,6 @@ class Doctor:
         ]
         detail = f"An open transaction holds {some(named)}."
         return [CheckResult(check, "failed", detail, FROZEN_ADVICE)] if held else []
-
-
-def _has_failed(results: list[CheckResult]) -> bool:
-    return any(each.status == "failed" for each in results)
 
 
 def _replica_troubles(seen: dict[str, SeenTopic]) -> Iterator[CheckResult]:
@@ -203,7 +201,10 @@ def _replica_troubles(seen: dict[str, SeenTopic]) -> Iterator[CheckResult]:
 def unsafe_settings(
     topics: Topics, settings: dict[str, dict[str, str]], seen: dict[str, SeenTopic]
 ) -> Iterator[CheckResult]:
-    """Those with which the service starts, but could lose records. A broker may lack any."""
+    """Find the settings with which the service starts, but could lose records.
+
+    Any setting may be absent, since not every make of broker has them all.
+    """
     for topic, found in settings.items():
         least = int(found.get("min.insync.replicas") or 1)
         if any(

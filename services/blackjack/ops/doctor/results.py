@@ -1,27 +1,45 @@
-"""The doctor's results, for people or as JSON Lines."""
+"""The result of one of the doctor's checks, and how it is printed."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
 
 import click
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from blackjack.common.terminal.console import plain_console
 from blackjack.common.wording import printable
-from blackjack.ops.checks import CheckResult
+
+NAMED_MAX = 10  # A sentence names this many tables or partitions, and counts the rest.
+
+Check = Literal["settings", "keys", "broker", "permissions", "topics", "tables"]
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
 
 
+class CheckResult(NamedTuple):
+    check: Check
+    status: Literal["ok", "warning", "failed", "skipped"]
+    detail: str
+    mend: str = ""  # What to do about it, unless `detail` says so already.
+
+
+def any_failed(results: Iterable[CheckResult]) -> bool:
+    return any(each.status == "failed" for each in results)
+
+
+def some(names: Sequence[str]) -> str:
+    more = len(names) - NAMED_MAX
+    return ", ".join(names[:NAMED_MAX]) + (f" and {more} more" if more > 0 else "")
+
+
 class CheckPrinter:
+    """Prints each result as it comes, for people or as JSON Lines."""
+
     def __init__(self, as_json: bool) -> None:
         self.has_failed = False
-        self._console = None if as_json else Console(highlight=False)
-
-    async def add_all(self, results: AsyncIterator[CheckResult]) -> None:
-        async for result in results:
-            self.add(result)
+        self._console = None if as_json else plain_console()
 
     def add(self, result: CheckResult) -> None:
         self.has_failed |= result.status == "failed"
@@ -33,7 +51,7 @@ class CheckPrinter:
         sentences = [Text(printable(result.detail))]
         if result.mend:
             sentences.append(Text(printable(result.mend), "cyan"))
-        if not self._console.is_terminal:  # Whole lines, for grep.
+        if not self._console.is_terminal:  # Each result keeps to one line, for grep.
             self._console.print(heading + Text(" ").join(sentences), soft_wrap=True)
             return
         grid = Table.grid()

@@ -1,13 +1,13 @@
-"""The doctor's look at the tables: each partition is restored as the service would, with no writer.
+"""The doctor's check of the tables. It restores each partition as the service would, in memory.
 
-A running service is always in mid-commit somewhere, so a disagreement counts only if a second look
-finds the very same.
+A running service is always in the middle of a commit somewhere. So a disagreement counts only if a
+second restore, a moment later, finds the same one.
 """
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 
-from blackjack.ops.checks import CheckResult, some
+from blackjack.ops.doctor.results import CheckResult, any_failed, some
 from blackjack.record.topic import Trimmed
 from blackjack.serve.input_offsets import DAMAGED_ADVICE
 from blackjack.serve.recovery import Restored, StraySnapshot, rebuild, restore
@@ -52,7 +52,7 @@ async def table_results(
         troubles.append(CheckResult("tables", "failed", detail, mend))
     if halted:
         troubles.append(CheckResult("tables", "failed", f"Halted: {some(halted)}.", HALT_ADVICE))
-    if not any(each.status == "failed" for each in troubles):
+    if not any_failed(troubles):
         events = "the latest events" if quick or is_trimmed else "the events"
         detail = f"{total} restored, as {events} give them. None is halted, or lacks its key."
         if is_trimmed:
@@ -76,7 +76,7 @@ def _disagreements(restored: Restored) -> Iterator[CheckResult]:
 
 
 async def _against_the_history(cluster: Cluster, restored: Restored) -> list[CheckResult]:
-    """A restore proves only the snapshot's last event. This folds every event before it too."""
+    """Compare the restored tables with a fold of every event, since a restore checks only one."""
     partition, end = restored.partition, restored.checkpoint.events.offset
     served = partition.tables.by_id
     true = (await rebuild(cluster, partition.config, partition.number, end)).tables.by_id
