@@ -8,7 +8,7 @@ import pytest
 
 from blackjack.audit import parallel
 from blackjack.audit.checks import Checks
-from blackjack.audit.verify import SummingUp, verify
+from blackjack.audit.verify import VerdictBuilder, verify
 from blackjack.record.archive.reader import Archive
 from blackjack.record.archive.selecting import lines_for
 from blackjack.record.extract import Selection, extract
@@ -62,7 +62,7 @@ def test_several_processes_give_the_verdict_of_one(tmp_path, monkeypatch):
     monkeypatch.setattr(parallel, "SMALL_ARCHIVE_EVENTS", 0)
     forged = [*MIXED[:-1], MIXED[-1].replace(b'"commitment":"', b'"commitment":"0')]
     for number, lines in enumerate((MIXED, forged)):
-        summing = SummingUp()
-        parallel.verify_archive(archived(lines, tmp_path / str(number)), summing, Checks(), 2)
-        assert summing.verdict() == verify(lines)
-        assert bool(summing.verdict().findings) == (lines is forged)
+        builder = VerdictBuilder()
+        parallel.verify_archive(archived(lines, tmp_path / str(number)), builder, Checks(), 2)
+        assert builder.verdict() == verify(lines)
+        assert bool(builder.verdict().findings) == (lines is forged)

@@ -6,8 +6,8 @@ import json
 import pytest
 
 from blackjack.audit import parallel
-from blackjack.audit.alongside import verify_record
 from blackjack.audit.checks import Checks
+from blackjack.audit.reading import verify_record
 from blackjack.audit.timing import CLOCK_ALLOWANCE_MS
 from blackjack.audit.verdict import Head
 from blackjack.audit.verify import verify

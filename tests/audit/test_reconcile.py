@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from blackjack.audit.dues import Dues
 from blackjack.audit.ledger import Ledger
+from blackjack.audit.postings import ExpectedPostings
 from blackjack.audit.reconcile import reconcile
 from blackjack.common.errors import CannotRun
 from blackjack.record.period import Period
@@ -31,10 +31,10 @@ def ledger(tmp_path):
 
 
 def kinds(ledger, events, start=None, end=None):
-    dues = Dues(Period(start, end))
+    postings = ExpectedPostings(Period(start, end))
     for event in events:
-        dues.take(event, b"")
-    return {item.id: item.kind for item in reconcile(ledger, dues)}
+        postings.take(event, b"")
+    return {item.id: item.kind for item in reconcile(ledger, postings)}
 
 
 def a_win():

@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaProducer
 
 from blackjack.audit import parallel
 from blackjack.audit.checks import Checks
-from blackjack.audit.verify import SummingUp, verify
+from blackjack.audit.verify import VerdictBuilder, verify
 from tests.support.crowd import Crowd
 from tests.support.forger import GOLDEN, first, golden_events, golden_lines, rechained, saved
 from tests.support.tools import BLACKJACK, DATA, blackjack, clean_environment
@@ -75,10 +75,10 @@ def test_several_processes_find_just_what_one_does(monkeypatch):
     monkeypatch.setattr(parallel, "SMALL_RECORD_BYTES", 1000)
     lines = [*golden_lines("solo"), b"junk", *forged_lines(), *golden_lines("milano")]
     heads = verify(golden_lines()).heads
-    numbered, summing = list(enumerate(lines, 1)), SummingUp(checks=Checks(tuple(heads)))
+    numbered, builder = list(enumerate(lines, 1)), VerdictBuilder(checks=Checks(tuple(heads)))
     batches = [numbered[start : start + 7] for start in range(0, len(lines), 7)]
-    parallel.verify_batches(batches, summing, Checks(tuple(heads)), 2, is_whole=True)
-    shared, alone = summing.verdict(), verify(lines, heads)
+    parallel.verify_batches(batches, builder, Checks(tuple(heads)), 2, is_whole=True)
+    shared, alone = builder.verdict(), verify(lines, heads)
     assert (shared.counts, shared.heads) == (alone.counts, alone.heads)
     assert set(shared.findings) == set(alone.findings)
     assert sorted(each.kind for each in shared.findings) == ["card", "head"]

@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from functools import cache
 
-from blackjack.audit.cli.verify_receipt_output import receipt_lines
+from blackjack.audit.cli.verify_receipt import receipt_lines
 from blackjack.audit.verify import verify
 from blackjack.common.errors import CannotRun
 from blackjack.record.gate import TooNew

@@ -13,9 +13,9 @@ from itertools import count
 import pytest
 
 from blackjack.audit import parallel
-from blackjack.audit.alongside import verify_record
 from blackjack.audit.checks import Checks
-from blackjack.audit.log_check.witness import LogWitness
+from blackjack.audit.log_check.check import LogCheck
+from blackjack.audit.reading import verify_record
 from blackjack.common.errors import CannotRun
 from blackjack.notary.key import SigningKey
 from blackjack.record.extract import Selection, extract
@@ -49,9 +49,9 @@ def audit(tmp_path, place):
 
     def run(lines, log=place.log, *, older=None, key=KEY, period=None, jobs=1, **more):
         listing = tmp_path / f"listing-{next(numbers)}"
-        witness = LogWitness(str(log), VerifierKey.parse(key), listing, **more)
-        witness.read(older and str(older))
-        checks = Checks(witness=witness)
+        log_check = LogCheck(str(log), VerifierKey.parse(key), listing, **more)
+        log_check.read(older and str(older))
+        checks = Checks(log_check=log_check)
         return verify_record([list(enumerate(lines, 1))], checks, period=period, jobs=jobs)
 
     return run

@@ -7,7 +7,7 @@ import click
 from blackjack.record.period import Period
 from blackjack.record.search import Wanted, find_round
 from blackjack.reports.cli.round_output import story_lines
-from blackjack.reports.explain.reader import AUDITOR, Reader
+from blackjack.reports.explain.narrator import AUDITOR, Reader
 from blackjack.reports.explain.story import tell
 from tests.support.story import live_table
 

@@ -1,6 +1,6 @@
 import pytest
 
-from blackjack.audit.cli.verify_receipt_output import receipt_lines
+from blackjack.audit.cli.verify_receipt import receipt_lines
 from blackjack_contracts.receipts import check_receipt
 from tests.notary.signing import KEY, signed
 from tests.support.forger import golden_lines
@@ -16,7 +16,9 @@ from tests.support.forger import golden_lines
         ("solo", 1, "carla", "The player gave no seed, so the house alone shuffled."),
     ],
 )
-def test_a_receipt_claims_no_stirring_that_it_does_not_prove(tmp_path, table, round_, player, said):
+def test_a_receipt_claims_no_client_seed_that_it_does_not_prove(
+    tmp_path, table, round_, player, said
+):
     receipt = signed(tmp_path, golden_lines(table)).receipt(table, round_, player)
     *_, before_the_verdict, _ = receipt_lines(check_receipt(receipt, KEY))
     assert before_the_verdict.startswith(said)

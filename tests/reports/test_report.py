@@ -11,9 +11,8 @@ from blackjack.record.gate import TooNew, flaw_in
 from blackjack.record.period import Period
 from blackjack.reports.cli import verification
 from blackjack.reports.returns import statistics
-from blackjack.reports.returns.account_sections import account_sections
 from blackjack.reports.returns.gather import Report
-from blackjack.reports.returns.incident_sections import incident_sections
+from blackjack.reports.returns.sections import account_sections, incident_sections
 from blackjack.reports.statement import Statement
 from blackjack_contracts.limits import STAKE_MAX
 from tests.reports.reporting import (

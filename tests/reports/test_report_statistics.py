@@ -8,7 +8,6 @@ from blackjack.odds.figures import house_edge
 from blackjack.odds.hands import Holding, play_against
 from blackjack.odds.simulation import SeededVault
 from blackjack.record.rounds import read_rounds
-from blackjack.reports.returns.house_edges import HOUSE_EDGES
 from blackjack.reports.returns.statistics import (
     HISTORY_POINTS_MAX,
     ReturnHistory,
@@ -16,7 +15,7 @@ from blackjack.reports.returns.statistics import (
     Sample,
     judgement,
 )
-from blackjack.reports.returns.theory import Theory, theory_of
+from blackjack.reports.returns.theory import HOUSE_EDGES, Theory, theory_of
 from blackjack.reports.returns.uniformity import chi_squared_tail
 from tests.reports.calibration import Chaser, Fickle, Herd, calibrate, report_on
 from tests.reports.reporting import audit, audit_json

@@ -6,7 +6,7 @@ import pytest
 
 from blackjack.common.errors import CannotRun
 from blackjack.reports.explain.page import page_of, round_page
-from blackjack.reports.explain.proof import UNSTIRRED
+from blackjack.reports.explain.proof import NO_CLIENT_SEED
 from tests.reports.reporting import at, audit, play_out
 from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, story_of, text_of
 from tests.support.forger import GOLDEN, first, golden_events, golden_lines, rechained, saved
@@ -72,7 +72,7 @@ def test_a_player_is_offered_money():
 def test_a_round_that_no_bettor_stirred_says_so(seed):
     table = live_table().bet({"1": 100}, "gone", id="b", client_seed="x").cancel("b", "gone")
     play_out(table.bet({"1": 100}).bet({"1": 100}, "q", **({"client_seed": seed} if seed else {})))
-    assert (UNSTIRRED in text_of(story_of(table.lines, player="p"))) == (not seed)
+    assert (NO_CLIENT_SEED in text_of(story_of(table.lines, player="p"))) == (not seed)
 
 
 def test_the_hour_that_comes_twice_has_its_offset():

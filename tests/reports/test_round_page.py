@@ -13,8 +13,8 @@ from blackjack.notary.signed_log.receipts import make_receipt
 from blackjack.record.period import Period
 from blackjack.record.rounds import read_rounds
 from blackjack.record.search import Wanted, find_round
+from blackjack.reports.explain.narrator import AUDITOR, Reader
 from blackjack.reports.explain.page import page_of, round_page
-from blackjack.reports.explain.reader import AUDITOR, Reader
 from blackjack.reports.explain.signed import check_against_log
 from blackjack.reports.explain.story import tell
 from blackjack_contracts.receipts.notes import VerifierKey
@@ -184,7 +184,7 @@ def test_a_players_seed_stands_out_among_many(show):
         table.bet({"1": 100}, f"p{number}", client_seed=f"seed {number}")
     page = show(page_of(play_out(table).lines[1:], table.events[0], "p199"), PHONE)
     assert standing(page) == "verified"
-    assert words(page, "#stirs").startswith(
+    assert words(page, "#client-seeds").startswith(
         "Your seed seed 199 Other bettors' seeds Yours is number 200 of 300."
     )
     assert page.locator("#proof").bounding_box()["height"] < 2 * PHONE["height"]
@@ -195,7 +195,7 @@ def test_an_unstirred_round_says_so(show, player):
     for seed in ({}, {"client_seed": "x"}):
         table = play_out(live_table().bet({"1": 100}).bet({"1": 100}, "q", **seed))
         page = show(page_of(table.lines[1:], table.events[0], player))
-        assert (standing(page), page.is_visible("#unstirred")) == ("verified", not seed)
+        assert (standing(page), page.is_visible("#no-client-seed")) == ("verified", not seed)
 
 
 def test_print_repeats_the_standing_on_every_sheet(show):

@@ -73,7 +73,7 @@ def test_the_bounds_bets_are_fair_however_the_hands_are_played(style):
         assert abs(fmean(wealth) - 1) < 3 * stdev(wealth) / sqrt(len(wealth)) < 0.08
 
 
-def test_a_round_is_stirred_by_any_seed_that_stood_at_the_deal():
+def test_a_round_is_client_seeded_by_any_seed_that_stood_at_the_deal():
     story = live_table()
     play_out(story.bet({"1": 100}).bet({"1": 100}, player="q", client_seed="mine"))
     play_out(story.bet({"1": 100}))

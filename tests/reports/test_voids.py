@@ -3,9 +3,9 @@
 import pytest
 
 from blackjack.record.rounds import read_rounds
+from blackjack.reports.returns.accounts import VoidLuck
 from blackjack.reports.returns.gather import alarms_in
 from blackjack.reports.returns.theory import VoidWorth, worth_of_void
-from blackjack.reports.returns.voids import VoidLuck
 from tests.reports.calibration import Interrupted, calibrate, report_on
 from tests.reports.reporting import audit, audit_json
 from tests.support.story import live_table, single_table

@@ -27,9 +27,9 @@ from blackjack.record import search
 from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.period import Period
 from blackjack.reports.explain import signed
+from blackjack.reports.explain.narrator import Reader
 from blackjack.reports.explain.page import round_page
-from blackjack.reports.explain.reader import Reader
-from blackjack.reports.explain.signed import LogCheck
+from blackjack.reports.explain.signed import LogResult
 from blackjack.reports.explain.story import Story, tell
 from blackjack_contracts.fields import Json
 
@@ -104,9 +104,9 @@ class Evidence:
                 lines = await self._extractor.run(partial(self._lines, part))
             yield b"\n".join([*lines, b""])
 
-    async def _check(self, round_id: str, player: str | None, log: LogAddress) -> LogCheck:
+    async def _check(self, round_id: str, player: str | None, log: LogAddress) -> LogResult:
         claim = await self._builders.run(partial(self._claim, round_id, player))
-        if isinstance(claim, LogCheck):
+        if isinstance(claim, LogResult):
             return claim
         try:
             async with asyncio.timeout(LOG_SECONDS_MAX):
@@ -117,11 +117,11 @@ class Evidence:
         log_error("receipt_failed", "error", check.error)
         return check
 
-    def _claim(self, round_id: str, player: str | None) -> Claim | LogCheck:
+    def _claim(self, round_id: str, player: str | None) -> Claim | LogResult:
         round_ = self._find(round_id, player)
         return signed.claim_to_check([round_.mark, *self._lines(round_)], player)
 
-    def _page(self, round_id: str, player: str | None, check: LogCheck | None) -> str:
+    def _page(self, round_id: str, player: str | None, check: LogResult | None) -> str:
         with self._database.snapshot() as connection:
             round_ = _stored(connection, round_id, player)
             table, first = round_.table, round_.first

@@ -1,4 +1,4 @@
-"""What an auditor holds a record against, besides the rules and the shuffle."""
+"""What an auditor checks a record against, besides the rules and the shuffle."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 from blackjack.audit.verdict import Head
 
 if TYPE_CHECKING:
-    from blackjack.audit.log_check.witness import LogWitness
+    from blackjack.audit.log_check.check import LogCheck
 
 
 @dataclass(frozen=True, slots=True)
 class Checks:
-    """It is pickled for each verifying process."""
+    """The optional checks. Each verifying process gets a pickled copy."""
 
-    heads: tuple[Head, ...] = ()  # Kept from earlier audits.
-    strict: bool = False  # Then history that is left out is a finding.
-    witness: "LogWitness | None" = None
-    needs_whole_period: bool = False  # Then a gap that may hold rounds of the period is a finding.
-    tables: frozenset[str] = frozenset()  # Those whose period must be whole. Empty means all.
+    heads: tuple[Head, ...] = ()  # These were kept from earlier audits.
+    strict: bool = False  # If set, history that is left out is a finding.
+    log_check: "LogCheck | None" = None
+    needs_whole_period: bool = False  # If set, so is a gap that may hold rounds of the period.
+    tables: frozenset[str] = frozenset()  # The tables whose period must be whole. Empty means all.
 
     @property
     def are_asked_for(self) -> bool:
-        return bool(self.heads or self.strict or self.witness)
+        return bool(self.heads or self.strict or self.log_check)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from blackjack_contracts.fields import Json
+from blackjack_contracts.game.payouts import WHOLE_STAKE, returns_on
 
 # Each with what vouches for it instead.
 _EXEMPT = {
@@ -46,8 +47,8 @@ def _within(path: str, expected: Any, found: Any) -> Iterator[Difference]:
         for name in sorted(expected.keys() | found.keys()):
             yield from _within(f"{path}.{name}", expected.get(name), found.get(name))
     elif type(expected) is list and type(found) is list and len(expected) == len(found):
-        for place, pair in enumerate(zip(expected, found, strict=True)):
-            yield from _within(f"{path}[{place}]", *pair)
+        for index, pair in enumerate(zip(expected, found, strict=True)):
+            yield from _within(f"{path}[{index}]", *pair)
     elif type(expected) is not type(found) or expected != found:
         yield Difference(path, expected, found)
 
@@ -58,3 +59,14 @@ def gist(event: Json) -> str:
     if event["type"] == "command_rejected":
         about = [event["reason"]]
     return f"{event['type']} ({', '.join(about)})" if about else str(event["type"])
+
+
+def wrong_amounts_in(settled: Json) -> Iterator[Difference]:
+    lines = settled["lines"]
+    for index, line in enumerate(lines):
+        rate = returns_on(line["kind"]).get(line["outcome"])  # A surrender has its own price.
+        if rate is not None and (due := line["stake"] * rate // WHOLE_STAKE) != line["payout"]:
+            yield Difference(f"lines[{index}].payout", due, line["payout"])
+    for total, part in (("staked", "stake"), ("payout", "payout")):
+        if (due := sum(line[part] for line in lines)) != settled[total]:
+            yield Difference(total, due, settled[total])

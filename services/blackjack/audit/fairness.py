@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from blackjack.record.rounds import RecordedRound
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.cards import DECK
 from blackjack_contracts.game.shoe import ShuffledShoe, mix_of
@@ -49,3 +50,15 @@ class Deal:
             return sum(map(str.__eq__, self.shuffled(seed, decks), self.cards))
 
         return max(range(DECKS_MIN, DECKS_MAX + 1), key=fit)
+
+
+def decks_in(rules: Json) -> int | None:
+    """None unless a table can have so many."""
+    decks = rules.get("decks")
+    return decks if type(decks) is int and DECKS_MIN <= decks <= DECKS_MAX else None
+
+
+def is_client_seeded(round_: RecordedRound) -> bool:
+    """Whether a bet that stood at the deal had a client seed."""
+    cancelled = {event["bet"] for event in round_.of("bet_cancelled")}
+    return any(bet["client_seed"] for bet in round_.of("bet_placed") if bet["bet"] not in cancelled)

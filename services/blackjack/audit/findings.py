@@ -34,8 +34,8 @@ class Findings:
             self._opening_is_faulty = True
         else:
             self.round_is_faulty = True
-        place = (self._table, *_place_of(event))
-        self._out.append(form(kind, detail, *place, None, *map(brief, compared)))
+        location = (self._table, *_location_of(event))
+        self._out.append(form(kind, detail, *location, None, *map(brief, compared)))
 
     def differs(self, event: Json, difference: Difference) -> None:
         field, expected, found = difference
@@ -45,7 +45,7 @@ class Findings:
         self.note("upgrade_needed", event, upgrade_advice(error))
 
     def note(self, kind: str, event: Json, detail: str) -> None:
-        self._out.append(Note(kind, detail, self._table, *_place_of(event)))
+        self._out.append(Note(kind, detail, self._table, *_location_of(event)))
 
     def gap(self, first: int, last: int, last_time: int | None, next_time: int | None) -> None:
         self.counts.extracts += 1
@@ -56,14 +56,14 @@ class Findings:
 
     def cut_round(self, last: Json, detail: str) -> None:
         """A round that began in a gap. Its money is incomplete until its `last` event."""
-        place = (self._table, *_place_of(last))
+        location = (self._table, *_location_of(last))
         times = {"last_time": self._before_gap, "next_time": last["time"]}
-        self._out.append(LeftOut("unreplayed_round", detail, *place, **times))
+        self._out.append(LeftOut("unreplayed_round", detail, *location, **times))
 
     def seed(self, event: Json, commitment: str, standing: str) -> None:
-        place, time = (self._table, *_place_of(event)), event["time"]
+        location, time = (self._table, *_location_of(event)), event["time"]
         self._out.append(
-            SeedUse("seed", "", *place, commitment=commitment, time=time, standing=standing)
+            SeedUse("seed", "", *location, commitment=commitment, time=time, standing=standing)
         )
 
 
@@ -71,6 +71,6 @@ def upgrade_advice(error: TooNew) -> str:
     return f"NOT verified from here on: {error.what} is from a later release, so upgrade blackjack"
 
 
-def _place_of(event: Json) -> tuple[int | None, int | None]:
+def _location_of(event: Json) -> tuple[int | None, int | None]:
     round_, seq = event.get("round"), event.get("seq")
     return round_ if type(round_) is int else None, seq if type(seq) is int else None

@@ -37,7 +37,7 @@ class Judge:
         self.is_too_new = False
         self.head: str | None = NO_EVENT  # None where the last event is not in the record.
 
-    def lose_the_thread(self) -> None:
+    def suspend_replay(self) -> None:
         self._replay = None
 
     def lose_events(self) -> None:
@@ -129,7 +129,7 @@ class Judge:
         else:
             self._take_unreplayed(sound)
         if self._replay is None or self._counts.findings > findings:
-            self._take_up_the_thread(sound)
+            self._resume_replay(sound)
 
     def _check_link(self, event: Json, line: bytes) -> None:
         head, self.head = self.head, sha256(line).hexdigest()
@@ -161,8 +161,8 @@ class Judge:
         for due, event in zip_longest(expected, found):
             if due is None or event is None or due["type"] != event["type"]:
                 detail = f"the rules give another event after the command {command['id']}"
-                place = event or {"round": found[-1].get("round"), "seq": found[-1]["seq"]}
-                fault("event", place, detail, due and gist(due), event and gist(event))
+                location = event or {"round": found[-1].get("round"), "seq": found[-1]["seq"]}
+                fault("event", location, detail, due and gist(due), event and gist(event))
                 return False
             for difference in differences(due, event, command.get("reason")):
                 if difference.field != "time":
@@ -200,7 +200,7 @@ class Judge:
             elif event["type"] == "round_ended" and self._next_rules:
                 self._config, self._next_rules = config_with(self._next_rules, self._config), None
 
-    def _take_up_the_thread(self, events: list[Json]) -> None:
+    def _resume_replay(self, events: list[Json]) -> None:
         if not events or (opened := events[-1])["type"] != "round_opened":
             return
         if self._config is None:

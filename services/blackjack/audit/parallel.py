@@ -15,7 +15,7 @@ import orjson
 
 from blackjack.audit.checks import Checks
 from blackjack.audit.verdict import Counts, Head, Remark
-from blackjack.audit.verify import Auditor, SummingUp
+from blackjack.audit.verify import Auditor, VerdictBuilder
 from blackjack.common.errors import CannotRun
 from blackjack.common.processes import follow_the_parent
 from blackjack.record.lines import NumberedLine
@@ -35,7 +35,7 @@ _Turn = dict[int, Callable[[], list[Remark]]]  # Work for some of the processes,
 
 def verify_batches(
     batches: Iterable[Batch],
-    summing: SummingUp,
+    builder: VerdictBuilder,
     checks: Checks,
     jobs: int,
     *,
@@ -46,20 +46,20 @@ def verify_batches(
     start, is_large = _start_of(rest) if jobs > 1 else (deque(), False)
     batches = chain((start.popleft() for _ in range(len(start))), rest)
     if is_large:
-        _share_out(_shared_batches(batches, jobs), summing, checks, jobs, is_whole)
+        _share_out(_shared_batches(batches, jobs), builder, checks, jobs, is_whole)
         return
-    auditor = Auditor(checks.heads, checks.witness)
+    auditor = Auditor(checks.heads, checks.log_check)
     for batch in batches:
-        summing.hear(auditor.take(batch))
-    summing.add(*auditor.finish(is_whole=is_whole))
+        builder.take(auditor.take(batch))
+    builder.take_totals(*auditor.finish(is_whole=is_whole))
 
 
-def verify_archive(archive: "Archive", summing: SummingUp, checks: Checks, jobs: int) -> None:
+def verify_archive(archive: "Archive", builder: VerdictBuilder, checks: Checks, jobs: int) -> None:
     """Each process reads the segments itself, and rebuilds only its own tables' lines."""
     if jobs > 1 and archive.manifest.events > SMALL_ARCHIVE_EVENTS:
-        _share_out(_shared_segments(archive, jobs), summing, checks, jobs, True)
+        _share_out(_shared_segments(archive, jobs), builder, checks, jobs, True)
     else:
-        verify_batches(archive.batches(), summing, checks, 1, is_whole=True)
+        verify_batches(archive.batches(), builder, checks, 1, is_whole=True)
 
 
 def _start_of(batches: Iterator[Batch]) -> tuple[deque[Batch], bool]:
@@ -74,7 +74,7 @@ def _start_of(batches: Iterator[Batch]) -> tuple[deque[Batch], bool]:
 
 
 def _share_out(
-    turns: Iterable[_Turn], summing: SummingUp, checks: Checks, jobs: int, is_whole: bool
+    turns: Iterable[_Turn], builder: VerdictBuilder, checks: Checks, jobs: int, is_whole: bool
 ) -> None:
     context = multiprocessing.get_context("spawn")  # A fork would copy Kafka's connections.
     settings = (checks, gc.get_threshold())
@@ -89,12 +89,12 @@ def _share_out(
                 ahead += (pools[number].submit(work) for number, work in turn.items())
                 started.update(turn)
                 while len(ahead) > (BATCHES_AHEAD_MAX * jobs if turn else 0):
-                    summing.hear(ahead.popleft().result())
+                    builder.take(ahead.popleft().result())
             ends = [pools[number].submit(_finish, is_whole) for number in sorted(started)]
             for taken in ahead:
-                summing.hear(taken.result())
+                builder.take(taken.result())
             for end in ends:
-                summing.add(*end.result())
+                builder.take_totals(*end.result())
         except BrokenProcessPool:
             raise CannotRun("A verifying process was killed. Try again with --jobs 1.") from None
 
@@ -140,7 +140,7 @@ _runs_of: Callable[["Part"], Iterator[tuple[str, Batch]]]
 def _begin(checks: Checks, gc_threshold: tuple[int, int, int]) -> None:
     global _auditor
     gc.set_threshold(*gc_threshold)
-    _auditor = Auditor(checks.heads, checks.witness)
+    _auditor = Auditor(checks.heads, checks.log_check)
     follow_the_parent()
 
 

@@ -7,9 +7,9 @@ from heapq import merge
 from itertools import groupby
 from typing import Literal
 
-from blackjack.audit.dues import Due, Dues
 from blackjack.audit.ledger import Booking, Ledger
 from blackjack.audit.ledger_currencies import codes_of, is_understood
+from blackjack.audit.postings import ExpectedPostings, Posting
 from blackjack.common.amounts import format_money, known_decimals, major_units, unit_of
 
 FORMAT_VERSION = 1
@@ -36,13 +36,15 @@ class Item:
     id: str
     detail: str
     lines: list[int]  # Of the ledger.
-    due: Due | None = None  # None if the record lacks the id.
+    due: Posting | None = None  # None if the record lacks the id.
 
 
-def reconcile(ledger: Ledger, dues: Dues, *, has_gaps: bool = False) -> Iterator[Item]:
+def reconcile(
+    ledger: Ledger, postings: ExpectedPostings, *, has_gaps: bool = False
+) -> Iterator[Item]:
     """Every id of either, in their order. `has_gaps` says that the record may lack rounds."""
-    for key, _ in groupby(merge(ledger.ids(), dues.ids())):
-        bookings, commands = ledger.bookings(key), dues.of(key)
+    for key, _ in groupby(merge(ledger.ids(), postings.ids())):
+        bookings, commands = ledger.bookings(key), postings.of(key)
         lines = [each.line for each in bookings]
         if not commands:
             kind, detail = _unknown(bookings, has_gaps)
@@ -108,7 +110,7 @@ def _not_comparable(
     return None
 
 
-def _compare(due: Due, bookings: list[Booking], scale: int, commands: int) -> tuple[Kind, str]:
+def _compare(due: Posting, bookings: list[Booking], scale: int, commands: int) -> tuple[Kind, str]:
     currency, fate = due.currency, _WHY[due.why]
     debits = [each.debit.scaleb(scale) for each in bookings if each.debit]
     credits = [each.credit.scaleb(scale) for each in bookings if each.credit]
@@ -132,7 +134,7 @@ def _compare(due: Due, bookings: list[Booking], scale: int, commands: int) -> tu
     return "wrong", detail
 
 
-def _owed(due: Due) -> str:
+def _owed(due: Posting) -> str:
     debit, credit = (format_money(amount, due.currency) for amount in (due.debit, due.credit))
     return f"take {debit} and pay {credit}" if due.why else f"hold {debit}"
 

@@ -1,6 +1,6 @@
 """One table's rounds: each is proved against its seed when it ends, and counted as what it is."""
 
-from blackjack.audit.arithmetic import slips_in
+from blackjack.audit.compare import wrong_amounts_in
 from blackjack.audit.fairness import Deal
 from blackjack.audit.findings import Findings
 from blackjack.engine.config import TableConfig
@@ -34,9 +34,9 @@ class Rounds:
         """Check what can be checked with no table to play on."""
         self._is_replayed = False
         if not self._findings.round_is_faulty:  # Or these would only say the same again.
-            self._check_place(event)
+            self._check_round_number(event)
             if event["type"] == "player_settled":
-                for slip in slips_in(event):
+                for slip in wrong_amounts_in(event):
                     self._findings.differs(event, slip)
         if self._number is None and event.get("round") is not None:
             self._number, self._last = event["round"], event
@@ -46,7 +46,7 @@ class Rounds:
         """With some of the round's events missing, its cards prove nothing about the shuffle."""
         self._is_broken = True
 
-    def _check_place(self, event: Json) -> None:
+    def _check_round_number(self, event: Json) -> None:
         number, opens = event.get("round"), event["type"] == "round_opened"
         if self._last is None or number is None:
             return
@@ -102,14 +102,14 @@ class Rounds:
         due, cards = deal.shuffled(seed, decks or deal.likeliest_decks(seed)), deal.cards
         if due == cards:
             return
-        wrong = [place for place, card in enumerate(cards) if card != due[place]]
+        wrong = [index for index, card in enumerate(cards) if card != due[index]]
         if len(wrong) > len(cards) // 2:
             detail = "the cards are not the shuffle's: they, a bet or a client seed were changed"
             fault("card", deal.dealt[wrong[0]], detail, " ".join(due), " ".join(cards))
             return
-        for place in wrong:
-            detail = f"card {place + 1} of the round is not the shuffle's"
-            fault("card", deal.dealt[place], detail, due[place], cards[place])
+        for index in wrong:
+            detail = f"card {index + 1} of the round is not the shuffle's"
+            fault("card", deal.dealt[index], detail, due[index], cards[index])
 
     def break_off(self, *, is_gap: bool) -> None:
         """The record skips ahead, or stops. A round that opens just before a gap is part of it."""

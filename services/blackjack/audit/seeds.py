@@ -63,10 +63,15 @@ class SeedSightings:
             yield number, line
 
     def take(self, event: Json) -> None:
-        place = [event.get(name) for name in ("time", "table", "seq", "round")]
-        if (commitment := _commitment_in(event)) and list(map(type, place)) == [int, str, int, int]:
+        location = [event.get(name) for name in ("time", "table", "seq", "round")]
+        if (commitment := _commitment_in(event)) and list(map(type, location)) == [
+            int,
+            str,
+            int,
+            int,
+        ]:
             with suppress(OverflowError):
-                self._disk.run("REPLACE INTO seen VALUES (?, ?, ?, ?, ?)", commitment, *place)
+                self._disk.run("REPLACE INTO seen VALUES (?, ?, ?, ?, ?)", commitment, *location)
 
     def reuse_by(self, round_: RecordedRound) -> Finding | None:
         """A finding if another round, at any table, had its seed before this round ended."""

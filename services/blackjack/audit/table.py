@@ -49,12 +49,12 @@ class TableAudit:
         self._judge.give_up(event, error)
         self._is_unreadable, self._kept, self._commands = True, {}, CommandGatherer()
 
-    def take_mark(self, mark: Json) -> None:
-        fault, start = self._findings.fault, mark["from_seq"]
+    def take_gap_marker(self, marker: Json) -> None:
+        fault, start = self._findings.fault, marker["from_seq"]
         if start <= self._seq + 1 or self._is_unreadable:
             return  # Nothing is left out, so there is no cause to stop checking.
-        config = stated_config(mark)
-        if config is None and mark.get("rules") is not None:
+        config = stated_config(marker)
+        if config is None and marker.get("rules") is not None:
             fault("form", {"seq": start}, "the extract states rules that no table can have")
         self._cut_off()
         self._skip_to(start, config)
@@ -88,7 +88,7 @@ class TableAudit:
             self._judge.go_back()
             fault("sequence", event, GOES_BACK, f"seq {due}", f"seq {seq}")
         elif seq > due:
-            self._judge.lose_the_thread()
+            self._judge.suspend_replay()
             self._findings.absence(
                 "sequence", event, "events are missing", f"seq {due}", f"seq {seq}"
             )
@@ -119,7 +119,7 @@ class TableAudit:
 
     def _cut_off(self) -> None:
         for command in self._commands.flush():
-            self._judge.lose_the_thread()
+            self._judge.suspend_replay()
             detail = f"the record is cut inside a command{_NO_END}"
             self._findings.absence("cut", command.events[-1], detail)
             self._judge_command(command)

@@ -23,13 +23,13 @@ class Remark:
     line: int | None = None
 
     @property
-    def place(self) -> str:
+    def location(self) -> str:
         parts = {"table": self.table, "round": self.round, "seq": self.seq, "line": self.line}
         named = [f"{name} {value}" for name, value in parts.items() if value is not None]
         return printable(", ".join(named)) or "the record"
 
     def __str__(self) -> str:
-        return f"{self.place}: {printable(self.detail)}"
+        return f"{self.location}: {printable(self.detail)}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,7 +33,7 @@ from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
 if TYPE_CHECKING:
-    from blackjack.audit.log_check.witness import LogWitness
+    from blackjack.audit.log_check.check import LogCheck
 
 FINDINGS_KEPT_MAX = 100  # In a Verdict. Whoever wants them all takes them as they come.
 
@@ -47,17 +47,17 @@ Report = Callable[[Remark], None]
 
 def verify(lines: Iterable[bytes], heads: Sequence[Head] = ()) -> Verdict:
     """The verdict on these events, in this process. `heads` are ones that were kept earlier."""
-    auditor, summing = Auditor(heads), SummingUp(checks=Checks(tuple(heads)))
-    summing.hear(auditor.take(enumerate(lines, 1)))
-    summing.add(*auditor.finish(is_whole=True))
-    return summing.verdict()
+    auditor, builder = Auditor(heads), VerdictBuilder(checks=Checks(tuple(heads)))
+    builder.take(auditor.take(enumerate(lines, 1)))
+    builder.take_totals(*auditor.finish(is_whole=True))
+    return builder.verdict()
 
 
 class Auditor:
     """Verifies some of a record's tables, given all their lines in order."""
 
-    def __init__(self, heads: Sequence[Head] = (), witness: "LogWitness | None" = None) -> None:
-        self._examiner = witness.examiner(self._find) if witness else None
+    def __init__(self, heads: Sequence[Head] = (), log_check: "LogCheck | None" = None) -> None:
+        self._examiner = log_check.examiner(self._find) if log_check else None
         self._tables: dict[str, TableAudit] = {}
         self._remarks: list[Remark] = []
         self._counts, self._repeats = Counts(), Repeats()
@@ -113,9 +113,9 @@ class Auditor:
         if (flaw := flaw_in(event)) or not is_gap_marker(event):
             self._refuse(number, flaw or "it has no seq")
         elif audit := self._audit_of(number, event["table"]):
-            audit.take_mark(event)
+            audit.take_gap_marker(event)
             if self._examiner:
-                self._examiner.take_mark(event)
+                self._examiner.take_gap_marker(event)
 
     def _give_up(self, number: int, event: Json, error: TooNew) -> None:
         self._counts.unknown += 1
@@ -150,7 +150,7 @@ class Auditor:
         return remarks
 
 
-class SummingUp:
+class VerdictBuilder:
     """Joins what the auditors found, and adds what only the whole record shows."""
 
     def __init__(
@@ -168,15 +168,15 @@ class SummingUp:
         self._too_new: set[str] = set()  # These tables get no head.
         self._damaged: set[str] = set()  # Tables that an unreadable line may belong to.
 
-    def hear(self, remarks: Iterable[Remark]) -> None:
+    def take(self, remarks: Iterable[Remark]) -> None:
         for remark in remarks:
             if isinstance(remark, SeedUse):
                 if reuse := self._seeds.take(remark):
-                    self.find([reuse])
+                    self._add([reuse])
             elif isinstance(remark, LeftOut):
                 self._take_gap(remark)
             else:
-                self._say(remark)
+                self._emit(remark)
 
     def _take_gap(self, gap: LeftOut) -> None:
         checks, is_gap = self._checks, gap.kind == "extract"
@@ -192,7 +192,7 @@ class SummingUp:
             is_gap and is_in_period and checks.strict and not self._is_before_a_head(gap)
         )
         form = Absence if is_fault else Note
-        self.find([form(gap.kind, gap.detail, gap.table, gap.round, gap.seq)])
+        self._add([form(gap.kind, gap.detail, gap.table, gap.round, gap.seq)])
 
     def _reaches_the_period(self, gap: LeftOut) -> bool:
         start, end = self._period.start, self._period.end
@@ -205,7 +205,7 @@ class SummingUp:
         is_leading = self._period.start is None and gap.last_time is None
         return is_leading and printable(gap.table or "") in self._anchored
 
-    def _say(self, remark: Remark) -> None:
+    def _emit(self, remark: Remark) -> None:
         verdict, findings = self._verdict, self._verdict.findings
         if remark.kind == "unreadable":
             verdict.unreadable = verdict.unreadable or remark
@@ -222,18 +222,18 @@ class SummingUp:
         if self._report:
             self._report(remark)
 
-    def add(self, remarks: list[Remark], counts: Counts, heads: list[Head]) -> None:
-        self.hear(remarks)
+    def take_totals(self, remarks: list[Remark], counts: Counts, heads: list[Head]) -> None:
+        self.take(remarks)
         self._verdict.counts.add(counts)
         self._verdict.heads += heads
 
-    def ask(self, witness: "LogWitness", *, is_whole: bool) -> None:
+    def conclude_log_check(self, log_check: "LogCheck", *, is_whole: bool) -> None:
         is_all_read = is_whole and not self._verdict.counts.unknown
-        for remark in witness.conclude(self._period, is_whole=is_all_read):
+        for remark in log_check.conclude(self._period, is_whole=is_all_read):
             if remark.kind == "signed_log":
                 self._verdict.signed_log = remark.detail
             self._verdict.is_part_of_the_log |= remark.kind == "log_left_out"
-            self.find([remark])
+            self._add([remark])
 
     def verdict(self) -> Verdict:
         verdict = self._verdict
@@ -242,20 +242,20 @@ class SummingUp:
         for head in self._checks.heads:
             if printable(head.table) not in seen:
                 detail = "the record lacks this table, whose head was kept"
-                self.find([Absence("head", detail, head.table, seq=head.seq)])
+                self._add([Absence("head", detail, head.table, seq=head.seq)])
         if repeated := verdict.counts.repeated:
             detail = f"skipped, as exact repeats of earlier ones: {counted(repeated, 'line')}"
-            self._say(Note("repeated", detail))
+            self._emit(Note("repeated", detail))
         if verdict.counts.untimed and not verdict.counts.timed:
-            self._say(Note("untimed", _UNTIMED))
+            self._emit(Note("untimed", _UNTIMED))
         if not (counts := verdict.counts).events:
-            self.find([Absence("empty", "it has no events, so nothing is verified")])
+            self._add([Absence("empty", "it has no events, so nothing is verified")])
         elif not (counts.replayed or counts.seeds or counts.findings or counts.unknown):
-            self.find([Absence("empty", "it has too little of any round to verify anything")])
+            self._add([Absence("empty", "it has too little of any round to verify anything")])
         return verdict
 
-    def find(self, remarks: Iterable[Remark]) -> None:
+    def _add(self, remarks: Iterable[Remark]) -> None:
         """Hear what no auditor has counted."""
         for remark in remarks:
             self._verdict.counts.findings += isinstance(remark, Finding)
-            self._say(remark)
+            self._emit(remark)

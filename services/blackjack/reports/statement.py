@@ -16,13 +16,14 @@ from blackjack.record.rounds import RecordedRound, RoundGatherer
 from blackjack.record.scratch import Scratch
 from blackjack.reports.money import (
     NO_CURRENCY,
+    as_currency,
     at_end_of,
     at_start_of,
     currency_of,
     money_brought,
+    money_sent,
     open_money,
 )
-from blackjack.reports.refusals import StaleCommands, refusal
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.cards import DEALER
@@ -37,6 +38,9 @@ _NO_PLAY: Json = {"staked": 0, "paid": 0, "hands": {}} | {
     name: [] for name in ("decisions", "lines", "cancelled", "refused")
 }
 
+_KEY = "name, round_id, ref, kind"  # An id is unique only in its round.
+_IS_KEY = f"({_KEY}) = (?, ?, ?, ?)"
+
 
 class Statement:
     def __init__(self, player: str, period: Period) -> None:
@@ -45,8 +49,8 @@ class Statement:
         self._totals: dict[str, Counter[str]] = defaultdict(Counter)
         self._decisions: Counter[str] = Counter()
         self._is_known = False
-        self._places = count()
-        self._listed = Scratch("listed (time, place, entry, PRIMARY KEY (time, place))")
+        self._arrivals = count()
+        self._listed = Scratch("listed (time, arrival, entry, PRIMARY KEY (time, arrival))")
         # Of every round, since a late command may name any. It is null for one that is listed.
         self._headings = Scratch("headings (name, id, heading, PRIMARY KEY (name, id))")
 
@@ -76,7 +80,7 @@ class Statement:
         }
 
     def rounds(self) -> Iterator[Json]:
-        for (stored,) in self._listed.rows("SELECT entry FROM listed ORDER BY time, place"):
+        for (stored,) in self._listed.rows("SELECT entry FROM listed ORDER BY time, arrival"):
             entry = orjson.loads(stored)
             refused = entry["refused"] + self._stale.naming(entry["table"], entry["round_id"])
             refused.sort(key=lambda each: time_of(each["time"]))
@@ -111,7 +115,7 @@ class Statement:
             self._totals[currency_of(round_, self._player)].update(sums)
 
     def _list(self, entry: Json) -> None:
-        row = time_of(entry["time"]), next(self._places), orjson.dumps(entry)
+        row = time_of(entry["time"]), next(self._arrivals), orjson.dumps(entry)
         self._listed.run("INSERT INTO listed VALUES (?, ?, ?)", *row)
         self._decisions.update(decision["by"] for decision in entry["decisions"])
         staked, paid = entry["staked"], entry["paid"]
@@ -213,3 +217,50 @@ def _decisions(event: Json, view: RoundView, player: str) -> list[tuple[str, str
         case "hand_moved" if event["by"] != "player" and view.stake_on(player, event["hand"]):
             return [(event["hand"], None, event["move"], event["by"])]
     return []
+
+
+def refusal(event: Json, period: Period) -> Json:
+    """Only a bet names its currency. For the rest, `currency` is that of the player's round."""
+    command = event.get("command") or {}
+    is_late = command.get("round_id") != event.get("round_id")
+    return {
+        "ref": event["cause"],
+        "command": str(command.get("type")),
+        "reason": event.get("reason") or ("round_over" if is_late else "quota"),  # As in 0.1.0.
+        "time": period.iso(event["time"]),
+        "amount": money_sent(command),
+        "currency": as_currency(command.get("currency")),
+    }
+
+
+class StaleCommands:
+    """Each once, however often it was sent. They wait on the disk, since they have no quota."""
+
+    def __init__(self, period: Period) -> None:
+        self._period = period
+        self._disk = Scratch(f"stale ({_KEY}, seq, entry, PRIMARY KEY ({_KEY}))")
+        self._answered = Scratch(f"answered ({_KEY}, PRIMARY KEY ({_KEY}))")
+
+    def take(self, event: Json) -> None:
+        """An event that is about the player."""
+        if not (command := event.get("command")):
+            return
+        named = (event["table"], str(command.get("round_id")))
+        key = (*named, event["cause"], str(command.get("type")))
+        if event["type"] != "command_stale":  # Then a stale copy is no refusal.
+            self._answered.run("REPLACE INTO answered VALUES (?, ?, ?, ?)", *key)
+            self._disk.run(f"DELETE FROM stale WHERE {_IS_KEY}", *key)
+        elif event["time"] in self._period and not self._answered.run(
+            f"SELECT 1 FROM answered WHERE {_IS_KEY}", *key
+        ):
+            entry = orjson.dumps(refusal(event, self._period))
+            insert = "INSERT OR IGNORE INTO stale VALUES (?, ?, ?, ?, ?, ?)"
+            self._disk.run(insert, *key, event["seq"], entry)
+
+    def rounds_named(self) -> Iterator[tuple[str, str]]:
+        """Each table and round id."""
+        return self._disk.rows("SELECT DISTINCT name, round_id FROM stale")
+
+    def naming(self, table: str, round_id: str) -> list[Json]:
+        select = "SELECT entry FROM stale WHERE name = ? AND round_id = ? ORDER BY seq"
+        return [orjson.loads(entry) for (entry,) in self._disk.rows(select, table, round_id)]

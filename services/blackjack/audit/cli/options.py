@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 from blackjack.audit.checks import Checks
-from blackjack.audit.cli.signed_log import witness_options
+from blackjack.audit.cli.signed_log import log_check_options
 from blackjack.audit.heads import parse_head, read_heads
 from blackjack.audit.verdict import Head
 from blackjack.common.cli.settings import archive_option, kafka_options
@@ -20,10 +21,16 @@ from blackjack.record.progress import ProgressBar
 from blackjack.record.source import EventSource
 
 if TYPE_CHECKING:
-    from blackjack.audit.log_check.witness import LogWitness
+    from blackjack.audit.log_check.check import LogCheck
     from blackjack_contracts.connection import Connection
 
 _Command = Callable[..., None]
+
+allow_gaps_option = click.option(
+    "--allow-gaps",
+    is_flag=True,
+    help="Use the rounds that are there, though others may be missing from the period.",
+)
 
 
 def record_argument(command: _Command) -> _Command:
@@ -93,12 +100,12 @@ def check_options(command: _Command) -> _Command:
         is_flag=True,
         help="Fail an extract, unless all that it leaves out is before a kept head or the period.",
     )
-    @witness_options
+    @log_check_options
     @functools.wraps(command)
     def with_checks(
-        heads: tuple[Head, ...], strict: bool, witness: "LogWitness | None", **rest: Any
+        heads: tuple[Head, ...], strict: bool, log_check: "LogCheck | None", **rest: Any
     ) -> None:
-        command(checks=Checks(heads, strict, witness), **rest)
+        command(checks=Checks(heads, strict, log_check), **rest)
 
     return with_checks
 
@@ -175,3 +182,19 @@ def period_options(command: _Command) -> _Command:
         command(period=Period(first, last, zone), **rest)
 
     return with_period
+
+
+def gaps_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Make `checks` fail a gap in the period, unless --allow-gaps is given.
+
+    It goes below `check_options`.
+    """
+
+    @allow_gaps_option
+    @functools.wraps(command)
+    def with_gaps(checks: Checks, allow_gaps: bool, **rest: Any) -> None:
+        if allow_gaps and checks.strict:
+            raise click.UsageError("Give --strict or --allow-gaps, but not both.")
+        command(checks=replace(checks, needs_whole_period=not allow_gaps), **rest)
+
+    return with_gaps

@@ -1,16 +1,26 @@
 """blackjack audit reconcile"""
 
 import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import get_args
 
 import click
+import orjson
 
 from blackjack.audit.checks import Checks
-from blackjack.audit.cli.gaps import gaps_option
-from blackjack.audit.cli.options import check_options, period_options, record_argument
+from blackjack.audit.cli.options import check_options, gaps_option, period_options, record_argument
+from blackjack.audit.heading import verification_words
+from blackjack.audit.postings import Posting
+from blackjack.audit.reconcile import FAULTS, FORMAT_VERSION, Item, Kind
 from blackjack.common.cli.options import json_option
+from blackjack.common.wording import counted, printable
 from blackjack.record.period import Period
 from blackjack.record.source import EventSource
+from blackjack_contracts.fields import Json
+
+LINES_SHOWN_MAX = 5  # Of the ledger, for one id.
 
 
 @click.command("reconcile", short_help="Hold a wallet's ledger against the wallet's rule.")
@@ -44,15 +54,70 @@ def command(
     Example:
       blackjack audit reconcile march.csv events.jsonl --period 2026-03 --time-zone Europe/Rome
     """
-    from blackjack.audit.alongside import read_verified  # Slow to import.
-    from blackjack.audit.cli.reconcile_output import faults_in, print_json, print_text
-    from blackjack.audit.dues import Dues
     from blackjack.audit.heading import heading
     from blackjack.audit.ledger import Ledger
+    from blackjack.audit.postings import ExpectedPostings
+    from blackjack.audit.reading import read_verified  # Slow to import.
     from blackjack.audit.reconcile import reconcile
 
-    booked, dues = Ledger(ledger, decimal_mark), Dues(period)
-    verdict = read_verified(record, dues.take, checks, period)
-    items = reconcile(booked, dues, has_gaps=verdict.gaps_in_period > 0)
+    booked, postings = Ledger(ledger, decimal_mark), ExpectedPostings(period)
+    verdict = read_verified(record, postings.take, checks, period)
+    items = reconcile(booked, postings, has_gaps=verdict.gaps_in_period > 0)
     counts = (print_json if as_json else print_text)(items, heading(period, verdict))
     sys.exit(1 if faults_in(counts) else verdict.exit_status or (2 if counts["unchecked"] else 0))
+
+
+def print_text(items: Iterable[Item], heading: Json) -> Counter[Kind]:
+    counts = Counter[Kind]()
+    for item in _listed(items, counts):
+        word = item.kind.replace("_", " ")
+        word, colour = (word.upper(), "red") if item.kind in FAULTS else (word, "yellow")
+        text = printable(f"{_location(item)}: {item.detail}")
+        click.echo(f"{click.style(f'{word:7}', colour, bold=True)} {text}")
+    if counts.total() > counts["agreed"]:
+        click.echo()
+    said = [f"{counts[kind]:,} {kind.replace('_', ' ')}" for kind in get_args(Kind) if counts[kind]]
+    click.echo(f"Ids: {', '.join(said) or 'none'}")
+    click.echo("Record: {}. {}".format(*verification_words(heading["verification"])))
+    if faults := faults_in(counts):
+        word, sentence = "FAIL", f"the ledger breaks the wallet's rule for {counted(faults, 'id')}."
+    elif heading["verification"]["result"] == "fail":
+        word, sentence = "FAIL", "the record fails the audit, so it can't vouch for the ledger."
+    elif unchecked := counts["unchecked"]:
+        word, sentence = "NOT CHECKED", f"{counted(unchecked, 'id')} could not be compared."
+    else:
+        word, sentence = "PASS", "the ledger keeps the wallet's rule."
+    colour = {"PASS": "green", "FAIL": "red"}.get(word, "yellow")
+    click.echo(f"{click.style(word, colour, bold=True)}: {sentence}")
+    return counts
+
+
+def print_json(items: Iterable[Item], heading: Json) -> Counter[Kind]:
+    counts = Counter[Kind]()
+    start = orjson.dumps(heading | {"v": FORMAT_VERSION}).removesuffix(b"}")
+    click.echo(start + b',"ids":[', nl=False)
+    for index, item in enumerate(_listed(items, counts)):
+        due = item.due._asdict() if item.due else dict.fromkeys(Posting._fields)
+        entry = {"kind": item.kind, "id": item.id, "detail": item.detail, "lines": item.lines}
+        click.echo((b",\n" if index else b"\n") + orjson.dumps(entry | due), nl=False)
+    click.echo(b'],\n"counts":%b}' % orjson.dumps({kind: counts[kind] for kind in get_args(Kind)}))
+    return counts
+
+
+def _listed(items: Iterable[Item], counts: Counter[Kind]) -> Iterator[Item]:
+    for item in items:
+        counts[item.kind] += 1
+        if item.kind != "agreed":
+            yield item
+
+
+def faults_in(counts: Counter[Kind]) -> int:
+    return sum(counts[kind] for kind in FAULTS)
+
+
+def _location(item: Item) -> str:
+    parts = [f"player {item.due.player}", f"table {item.due.table}"] if item.due else []
+    if lines := item.lines:
+        shown = " ".join(map(str, lines[:LINES_SHOWN_MAX])) + " …" * (len(lines) > LINES_SHOWN_MAX)
+        parts.append(f"line{'s' * (len(lines) > 1)} {shown}")
+    return f"{item.id} ({', '.join(parts)})"

@@ -1,15 +1,22 @@
 """blackjack audit sample"""
 
 import secrets
+import struct
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from hashlib import sha256
+from itertools import count, islice
 
 import click
 
+from blackjack_contracts.game.cards import DECK
+from blackjack_contracts.game.shoe import ShuffledShoe, mix_of, random_words
 from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
 
 SHOES_DEFAULT = 1000
+
+_EMPTY_MIX = mix_of([])
 
 
 @click.command("sample", short_help="Give a lab shoes or raw words from the shuffle.")
@@ -35,7 +42,6 @@ def command(words: bool, shoes: int | None, decks: int, seed: str | None) -> Non
       blackjack audit sample --shoes 100000 > shoes.txt
       blackjack audit sample --words | dieharder -g 200 -a
     """
-    from blackjack.audit.sample import sample_seeds, shoe_line, shoe_words  # Slow to import.
 
     if words and sys.stdout.isatty():
         raise click.UsageError("--words writes binary data. Send it to a pipe or a file.")
@@ -45,3 +51,21 @@ def command(words: bool, shoes: int | None, decks: int, seed: str | None) -> Non
     with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as out:
         for each in islice(seeds, shoes or (None if words else SHOES_DEFAULT)):
             out.write(write(each, decks))
+
+
+def sample_seeds(text: str) -> Iterator[bytes]:
+    for number in count(1):
+        yield sha256(f"{text}:{number}".encode(errors="surrogateescape")).digest()
+
+
+def shoe_line(seed: bytes, decks: int) -> bytes:
+    """The seed in hex, and then every card in the order of the deal."""
+    shoe = ShuffledShoe(seed, _EMPTY_MIX, decks)
+    cards = [shoe[position] for position in range(len(DECK) * decks)]
+    return f"{seed.hex()} {' '.join(cards)}\n".encode()
+
+
+def shoe_words(seed: bytes, decks: int) -> bytes:
+    """One word of 32 bits for each card, little-endian, before any is scaled or discarded."""
+    cards = len(DECK) * decks
+    return struct.pack(f"<{cards}I", *islice(random_words(seed, _EMPTY_MIX), cards))

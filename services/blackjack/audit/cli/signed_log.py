@@ -49,8 +49,8 @@ key_option = functools.partial(
 )
 
 
-def witness_options(command: _Command) -> _Command:
-    """Add the flags that hold a record against the log, and pass them on as `witness`."""
+def log_check_options(command: _Command) -> _Command:
+    """Add the flags that hold a record against the log, and pass them on as `log_check`."""
 
     @log_option()
     @key_option()
@@ -67,7 +67,7 @@ def witness_options(command: _Command) -> _Command:
         help="Must the record have all of --log, or only its own tables or rounds?  [default: all]",
     )
     @functools.wraps(command)
-    def with_witness(
+    def with_log_check(
         log: str | None,
         log_key: "VerifierKey | None",
         checkpoint: str | None,
@@ -76,18 +76,18 @@ def witness_options(command: _Command) -> _Command:
         **rest: Any,
     ) -> None:
         if all(each is None for each in (log, log_key, checkpoint, as_of, log_scope)):
-            return command(witness=None, **rest)
+            return command(log_check=None, **rest)
         if not (log and log_key):
             raise click.UsageError("To hold the record against the log, give --log and --log-key.")
         if log_scope == "rounds":
             refuse_given(["as_of"], "with --log-scope rounds, which asks for no other round")
         elif rest.get("follow"):
             refuse_given(["as_of", "log_scope"], "with --follow, which checks the rounds it reads")
-        from blackjack.audit.log_check.witness import LogWitness  # Slow to import.
+        from blackjack.audit.log_check.check import LogCheck  # Slow to import.
 
         with TemporaryDirectory() as folder:
-            witness = LogWitness(log, log_key, Path(folder, "log"), log_scope or "all", as_of)
-            witness.read(checkpoint)
-            return command(witness=witness, **rest)
+            log_check = LogCheck(log, log_key, Path(folder, "log"), log_scope or "all", as_of)
+            log_check.read(checkpoint)
+            return command(log_check=log_check, **rest)
 
-    return with_witness
+    return with_log_check

@@ -1,16 +1,34 @@
 """blackjack audit verify-receipt"""
 
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from blackjack.audit.cli.signed_log import key_option
+from blackjack.common.amounts import format_money
 from blackjack.common.errors import CannotRun
-from blackjack.common.wording import printable
+from blackjack.common.wording import card_name, counted, listed, printable
+from blackjack.record.period import Period
+from blackjack_contracts.fields import Mode
+from blackjack_contracts.game.cards import Hand
 
 if TYPE_CHECKING:
+    from blackjack_contracts.receipts import CheckedReceipt
+    from blackjack_contracts.receipts.entries import Slip
     from blackjack_contracts.receipts.notes import VerifierKey
+
+
+_OUTCOMES = {
+    "blackjack": "blackjack",
+    "win": "won",
+    "push": "a tie",
+    "lose": "lost",
+    "surrender": "surrendered",
+    "void": "given back",
+}
+_MOVERS = {"expiry": " (time ran out)", "chart": "", "player": "", "rule": ""}
 
 
 @click.command("verify-receipt", short_help="Check a receipt, with nothing but the log's key.")
@@ -26,7 +44,6 @@ def command(file: BinaryIO, log_key: "VerifierKey") -> None:
     Example:
       blackjack audit verify-receipt round-7.tlog-proof --log-key notary.pub
     """
-    from blackjack.audit.cli.verify_receipt_output import receipt_lines  # Slow to import.
     from blackjack_contracts.receipts import NotProven, Unreadable, check_receipt
     from blackjack_contracts.receipts.receipt import RECEIPT_BYTES_MAX
     from blackjack_contracts.versions import UpgradeNeeded
@@ -41,3 +58,72 @@ def command(file: BinaryIO, log_key: "VerifierKey") -> None:
         click.echo(f"FAIL: {printable(str(error))}.")
         sys.exit(1)
     click.echo("\n".join(receipt_lines(checked)))
+
+
+def receipt_lines(receipt: "CheckedReceipt") -> Iterator[str]:
+    entry, slip = receipt.entry, receipt.slip
+    ended = "was called off" if entry.outcome == "void" else "ended"
+    yield f"Round {entry.round} at table {printable(entry.table)} ({entry.mode})"
+    yield f"It {ended} on {Period().show(entry.time)} UTC."
+    yield ""
+    if receipt.hands:
+        yield from (*_hands(receipt), "")
+    yield from (*_money(slip), "")
+    yield from _proof(receipt)
+
+
+def _hands(receipt: "CheckedReceipt") -> Iterator[str]:
+    for name, cards in receipt.hands.items():
+        hand = Hand.of(name, cards)
+        total = "blackjack" if hand.is_blackjack else f"{hand.total}{', bust' * hand.is_bust}"
+        own = [each for each in receipt.entry.moves if each[0] in (name, name[0])]
+        moves = ", ".join(move + _MOVERS[by] for _, move, by in own)
+        title = "Dealer" if name == "dealer" else f"Hand {name}"
+        yield f"  {title:8}{' '.join(map(card_name, cards))} = {total}{f'; {moves}' * bool(moves)}"
+
+
+def _money(slip: "Slip") -> Iterator[str]:
+    player = printable(slip.player)
+    if paid := slip.settlement:
+        staked, payout = (format_money(each, paid.currency) for each in (paid.staked, paid.payout))
+        net = format_money(paid.payout - paid.staked, paid.currency, signed=True)
+        yield f"{player} staked {staked} and was paid {payout}: {net}"
+        for line in paid.lines:
+            stake, payout = (
+                format_money(each, paid.currency) for each in (line.stake, line.payout)
+            )
+            outcome = _OUTCOMES[line.outcome]
+            yield f"  {line.kind} of {stake} on hand {line.hand}: {outcome}, paid {payout}"
+    else:
+        yield f"{player} had no money in the round."
+    for ref in (*(bet.id for bet in slip.bets if bet.cancelled), *slip.withdrawn):
+        yield f"  taken back: {printable(ref)}"
+    for each in slip.refusals:
+        what = f"{each.type} {each.id} ({each.reason.replace('_', ' ')})"
+        yield f"  refused: {printable(what)}"
+
+
+def _proof(receipt: "CheckedReceipt") -> Iterator[str]:
+    entry, (origin, size, _) = receipt.entry, receipt.checkpoint
+    yield f"Signed by {origin}, as entry {receipt.index:,} of a log of {size:,}."
+    yield f"The house committed to its seed with {entry.commitment}."
+    if entry.seed is None:
+        yield "PASS, but for the cards: the seed was lost, so only the refund could be checked."
+        return
+    bet = next((each for each in receipt.slip.bets if not each.cancelled), None)
+    if bet and entry.cards:
+        yield _client_seed_line(printable(bet.client_seed), entry.mode)
+    cards = [counted(len(entry.cards), "card")] if entry.cards else []
+    payout = ["the payout"] if receipt.slip.settlement else []
+    yield f"PASS: {listed(['the signature', 'the seed', *cards, *payout])} hold."
+
+
+def _client_seed_line(seed: str, mode: Mode) -> str:
+    """A live table's mix is made of other bettors' seeds too, which a receipt lacks."""
+    if seed and mode == "live":
+        return f'Only an auditor can check that the player\'s seed, "{seed}", stirred the shuffle.'
+    if seed:
+        return f'The player\'s seed, "{seed}", stirred the shuffle.'
+    if mode == "live":
+        return "The player gave no seed. Only an auditor can tell if another bettor gave one."
+    return "The player gave no seed, so the house alone shuffled."

@@ -42,12 +42,12 @@ class LogExaminer:
         self._listing, self._find = Listing(listing), find
         self._runs: dict[str, _Run] = {}
         self._stretches: list[Stretch] = []
-        self._marked: dict[str, Json | None] = {}  # The config that a mark states, by table.
+        self._marked: dict[str, Json | None] = {}  # The config that a marker states, by table.
 
-    def take_mark(self, mark: Json) -> None:
-        run = self._runs.get(mark["table"])
-        if run is None or mark["from_seq"] > run.seq + 1:
-            self._marked[mark["table"]] = config_after(None, mark)
+    def take_gap_marker(self, marker: Json) -> None:
+        run = self._runs.get(marker["table"])
+        if run is None or marker["from_seq"] > run.seq + 1:
+            self._marked[marker["table"]] = config_after(None, marker)
 
     def take(self, event: Json, line: bytes) -> None:
         """Each event once. Only its table, seq and type have been checked."""
@@ -112,7 +112,7 @@ class LogExaminer:
         due = []
         while run.due == run.seq:
             due.append(logged := run.ahead.pop())
-            run.ahead = run.ahead or self._listing.after(run.table, logged.seq, logged.place)
+            run.ahead = run.ahead or self._listing.after(run.table, logged.seq, logged.log_index)
             run.due = run.ahead[-1].seq if run.ahead else 0
         return due
 
@@ -126,13 +126,13 @@ class LogExaminer:
             self._diverge(run, logged, event)
             return False
         if entry:
-            detail = f"entry {logged.place} of the signed log is not what these events give"
+            detail = f"entry {logged.log_index} of the signed log is not what these events give"
             self._fault(run, "entry", event, detail)
         return not entry
 
     def _diverge(self, run: _Run, logged: Logged, event: Json) -> None:
         if not run.has_diverged:  # Every later entry differs too.
-            detail = f"entry {logged.place} of the signed log has another history up to here"
+            detail = f"entry {logged.log_index} of the signed log has another history up to here"
             self._fault(run, "rewritten", event, detail)
         run.has_diverged = True
 

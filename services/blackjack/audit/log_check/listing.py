@@ -14,8 +14,8 @@ from blackjack_contracts.receipts.tree import leaf_hash
 ENTRIES_AHEAD = 32  # Of one table, in memory. More would not make fewer reads worth the room.
 
 _SCHEMA = """
-CREATE TABLE entries (name, seq, place, round, time, leaf, head_hash,
-    PRIMARY KEY (name, seq, place)) WITHOUT ROWID;
+CREATE TABLE entries (name, seq, log_index, round, time, leaf, head_hash,
+    PRIMARY KEY (name, seq, log_index)) WITHOUT ROWID;
 CREATE TABLE stretches (name, first, last, first_end, last_end_but_one, confirmed, unsigned,
     unsigned_since, is_timed);
 """
@@ -23,7 +23,7 @@ CREATE TABLE stretches (name, first, last, first_end, last_end_but_one, confirme
 
 class Logged(NamedTuple):
     seq: int
-    place: int
+    log_index: int
     round: int | None  # None in a head entry.
     leaf: bytes
     head_hash: str
@@ -63,28 +63,28 @@ class Listing:
 
     def fill(self, entries: Iterable[bytes]) -> None:
         def rows() -> Iterator[tuple[object, ...]]:
-            for place, entry in enumerate(entries):
+            for log_index, entry in enumerate(entries):
                 each = read_entry(entry)
-                where = each["table"], each["seq"], place, each.get("round"), each["time"]
+                where = each["table"], each["seq"], log_index, each.get("round"), each["time"]
                 yield *where, leaf_hash(entry), each["head_hash"]
 
         with self._writing():
             self._db.executescript(_SCHEMA)
             self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", rows())
 
-    def after(self, table: str, seq: int, place: int) -> list[Logged]:
+    def after(self, table: str, seq: int, log_index: int) -> list[Logged]:
         """The table's next few entries, the nearest last."""
         query = (
-            "SELECT seq, place, round, leaf, head_hash FROM entries"
-            " WHERE name = ? AND (seq, place) > (?, ?) ORDER BY seq, place LIMIT ?"
+            "SELECT seq, log_index, round, leaf, head_hash FROM entries"
+            " WHERE name = ? AND (seq, log_index) > (?, ?) ORDER BY seq, log_index LIMIT ?"
         )
-        rows = self._db.execute(query, (table, seq, place, ENTRIES_AHEAD)).fetchall()
+        rows = self._db.execute(query, (table, seq, log_index, ENTRIES_AHEAD)).fetchall()
         return list(map(Logged._make, reversed(rows)))
 
     def add_stretches(self, stretches: Iterable[Stretch]) -> None:
         with self._writing():
-            marks = ", ".join("?" * len(Stretch._fields))
-            self._db.executemany(f"INSERT INTO stretches VALUES ({marks})", stretches)
+            slots = ", ".join("?" * len(Stretch._fields))
+            self._db.executemany(f"INSERT INTO stretches VALUES ({slots})", stretches)
 
     def stretches(self) -> list[Stretch]:
         rows = self._db.execute("SELECT * FROM stretches ORDER BY name, first")

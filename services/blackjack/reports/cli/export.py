@@ -10,8 +10,8 @@ import click
 import orjson
 
 from blackjack.audit.checks import Checks
-from blackjack.audit.cli.gaps import allow_gaps_option
 from blackjack.audit.cli.options import (
+    allow_gaps_option,
     heads_options,
     output_option,
     period_options,
@@ -195,8 +195,7 @@ def _write_csv(
 ) -> set[str]:
     """Returns the tables that have rows. Unless the record verifies, it exits and writes none."""
     from blackjack.reports.spreadsheet import write_csv
-    from blackjack.reports.verified_rounds import verified_rounds
-    from blackjack.reports.wagers import COLUMNS, wager_rows
+    from blackjack.reports.wagers import COLUMNS, verified_rounds, wager_rows
 
     with verified_rounds(lines, selection, checks, repeats) as (verdict, written, kept):
         if verdict.counts.findings and (written or verdict.findings[0].kind != "empty"):

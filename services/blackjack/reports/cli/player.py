@@ -5,8 +5,7 @@ import sys
 import click
 
 from blackjack.audit.checks import Checks
-from blackjack.audit.cli.gaps import gaps_option
-from blackjack.audit.cli.options import check_options, period_options, record_argument
+from blackjack.audit.cli.options import check_options, gaps_option, period_options, record_argument
 from blackjack.common.cli.options import json_option
 from blackjack.record.period import Period
 from blackjack.record.source import EventSource
@@ -33,8 +32,8 @@ def command(
     Example:
       blackjack audit player events.jsonl --player p7 --period 2026-03 --time-zone Europe/Rome
     """
-    from blackjack.audit.alongside import read_verified
     from blackjack.audit.heading import heading, lacking  # Slow to import.
+    from blackjack.audit.reading import read_verified
     from blackjack.reports.cli.player_output import print_json, print_statement
     from blackjack.reports.statement import Statement
 

@@ -79,8 +79,8 @@ def _totals(summary: Json) -> Iterator[object]:
 def _round_lines(round_: Json, period: Period) -> Iterator[Text]:
     code = round_["currency"]
     game = f" ({round_['mode']})" if round_["mode"] else ""
-    place = f"{clock(round_['time'], period)}  {round_['table']}{game}, round {round_['round']}"
-    yield Text.assemble((printable(place), "bold"), "  ", _outcome(round_, period))
+    location = f"{clock(round_['time'], period)}  {round_['table']}{game}, round {round_['round']}"
+    yield Text.assemble((printable(location), "bold"), "  ", _outcome(round_, period))
     if meta := round_.get("meta"):
         yield Text(
             printable("  " + ", ".join(f"{key} {value}" for key, value in meta.items())), "dim"
@@ -104,8 +104,8 @@ def _round_lines(round_: Json, period: Period) -> Iterator[Text]:
 
 
 def _unknown_round_lines(round_: Json, period: Period) -> Iterator[Text]:
-    place = f"{round_['table']}, round id {round_['round_id']}"
-    yield Text.assemble((printable(place), "bold"), "  ", ("not in the record", "dim"))
+    location = f"{round_['table']}, round id {round_['round_id']}"
+    yield Text.assemble((printable(location), "bold"), "  ", ("not in the record", "dim"))
     yield from _refusal_lines(round_["refused"], period)
 
 

@@ -13,8 +13,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from blackjack.audit.checks import Checks
-from blackjack.audit.cli.gaps import gaps_option
-from blackjack.audit.cli.options import check_options, html_option, period_options, record_argument
+from blackjack.audit.cli.options import (
+    check_options,
+    gaps_option,
+    html_option,
+    period_options,
+    record_argument,
+)
 from blackjack.audit.cli.output import output_to
 from blackjack.common.amounts import decimals_of
 from blackjack.common.cli.flags import refuse_given
@@ -185,8 +190,8 @@ def _check_outputs(csv: str | None, html: str | None, as_json: bool) -> None:
 def _read(
     record: EventSource, period: Period, checks: Checks, gathering: "Report"
 ) -> dict[str, Any]:
-    from blackjack.audit.alongside import read_verified
     from blackjack.audit.heading import heading, lacking
+    from blackjack.audit.reading import read_verified
     from blackjack.reports.returns.gather import alarms_in
 
     verdict = read_verified(record, gathering.take, checks, period)

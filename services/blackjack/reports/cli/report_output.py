@@ -9,9 +9,7 @@ from blackjack.common.wording import counted
 from blackjack.record.period import Period
 from blackjack.reports.cli.verification import plain_console, verification_text
 from blackjack.reports.returns import conclusions
-from blackjack.reports.returns.account_sections import account_sections
-from blackjack.reports.returns.incident_sections import incident_sections
-from blackjack.reports.returns.sections import Section
+from blackjack.reports.returns.sections import Section, account_sections, incident_sections
 from blackjack_contracts.fields import Json
 
 _TEXT_COLUMNS_MIN = 10  # A date.

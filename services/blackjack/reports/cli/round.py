@@ -56,11 +56,11 @@ def command(
       blackjack audit round events.jsonl --table roma --round 7
       blackjack audit round events.jsonl --table roma --round 7 --player p7 --html round.html
     """
-    from blackjack.audit.alongside import find_verified  # Slow to import.
+    from blackjack.audit.reading import find_verified  # Slow to import.
     from blackjack.record.search import Wanted
     from blackjack.reports.cli.round_output import story_lines
+    from blackjack.reports.explain.narrator import AUDITOR, Reader
     from blackjack.reports.explain.page import round_page
-    from blackjack.reports.explain.reader import AUDITOR, Reader
     from blackjack.reports.explain.story import tell
 
     with output_to(html or "-", record) as out:
@@ -75,17 +75,17 @@ def command(
             click.echo("\n".join(story_lines(story, width)))
     if html:
         click.echo(f"Wrote {html}. " * (html != "-") + story.judgement, err=True)
-    place = (found.round.table, found.round.events[-1]["seq"])
-    if checks.heads and not any(h.table == place[0] and h.seq >= place[1] for h in checks.heads):
+    own = [head.seq for head in checks.heads if head.table == found.round.table]
+    if checks.heads and max(own, default=0) < found.round.events[-1]["seq"]:
         click.echo("Note: no head is at or after this round, so none vouches for it.", err=True)
     sys.exit({"verified": 0, "faulty": 1}.get(story.standing, 2))
 
 
 def _receipt(found: "FoundRound", player: str | None, checks: Checks) -> tuple[str, ...]:
     """The receipt and its key, if there is a log that has the player's round."""
-    if player is None or (witness := checks.witness) is None:
+    if player is None or (log_check := checks.log_check) is None:
         return ()
-    if (receipt := witness.receipt(found.extract(), player)) is None:
+    if (receipt := log_check.receipt(found.extract(), player)) is None:
         click.echo("Note: the log has no receipt for this player and round.", err=True)
         return ()
-    return receipt.decode(), str(witness.key)
+    return receipt.decode(), str(log_check.key)

@@ -9,7 +9,7 @@ from blackjack.common.amounts import format_money
 from blackjack.common.terminal.cards import cards_text, result_text
 from blackjack.common.wording import counted, printable
 from blackjack.reports.explain.payouts import Payout
-from blackjack.reports.explain.proof import UNSTIRRED, Proof
+from blackjack.reports.explain.proof import NO_CLIENT_SEED, Proof
 from blackjack.reports.explain.story import Story
 
 _BY_COLOURS = {
@@ -95,8 +95,8 @@ def _proof(proof: Proof) -> Iterator[str]:
     if proof.shuffled:
         yield f"  recomputed  {cards_text(proof.shuffled)}"
         yield f"  The shuffle of {proof.decks} decks {_checked(proof.shuffled == dealt)} the deal."
-    if proof.is_unstirred:
-        yield f"  {click.style(UNSTIRRED, 'yellow')}"
+    if proof.lacks_client_seed:
+        yield f"  {click.style(NO_CLIENT_SEED, 'yellow')}"
 
 
 def _checked(holds: bool) -> str:

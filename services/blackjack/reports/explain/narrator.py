@@ -10,7 +10,6 @@ from blackjack.common.wording import card_name, counted, listed, printable
 from blackjack.record.events import player_of
 from blackjack.record.period import Period
 from blackjack.reports.explain.payouts import Payout, explain, percent, score
-from blackjack.reports.explain.reader import Reader
 from blackjack.reports.explain.refusals import refusal_of, refusal_text
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.commands import CONTROL_TYPES
@@ -55,6 +54,20 @@ _FACTS = {
 }
 
 _Said = tuple[str, str]  # A step's `by` and `text`.
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """One player, or with none the public. Only an auditor sees other bettors and free text."""
+
+    player: str | None = None
+    is_auditor: bool = False
+
+    def sees(self, player: object) -> bool:
+        return self.is_auditor or (player is not None and player == self.player)
+
+
+AUDITOR = Reader(is_auditor=True)
 
 
 @dataclass(slots=True)

@@ -150,7 +150,7 @@ async function checkReceipt(facts, table) {
   function draw() {
     for (const [id, fault] of Object.entries(results)) mark(id, !fault, fault ? "no" : "yes");
     if (isSigned === null) markUnchecked("signature-check");
-    fill("entry-place", `Entry ${grouped(receipt.index)} in a log of ${grouped(receipt.size)}.`);
+    fill("entry-index", `Entry ${grouped(receipt.index)} in a log of ${grouped(receipt.size)}.`);
   }
   const gap = isSigned === null && "This browser is too old to check the receipt's signature.";
   return { faults: Object.values(results).filter(Boolean), gap, draw };

@@ -174,8 +174,8 @@ class Table {
   #split({ name, cards }) {
     const halves = [name + "a", name + "b"];
     this.hands.delete(name);
-    halves.forEach((half, place) =>
-      this.hands.set(half, new Hand(half, cards.slice(place, place + 1))),
+    halves.forEach((half, index) =>
+      this.hands.set(half, new Hand(half, cards.slice(index, index + 1))),
     );
     this.#toPlay.splice(0, 1, ...halves);
     this.#owedACard.push(...halves);
@@ -211,8 +211,8 @@ class Table {
         `The payout is for ${stakes(lines)}, which is not what was staked: ${stakes(due)}.`,
       );
     }
-    for (const [place, { kind, hand, outcome, payout }] of lines.entries()) {
-      const right = due[place];
+    for (const [index, { kind, hand, outcome, payout }] of lines.entries()) {
+      const right = due[index];
       if (payout !== right.payout) {
         this.faults.push(
           `The ${kind} on hand ${hand} is paid ${say(payout)}, but the rules pay ${say(right.payout)}.`,

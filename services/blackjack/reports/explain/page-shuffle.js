@@ -32,7 +32,7 @@ async function* randomWords(seed, mix) {
 async function shuffled(seed, mix, decks, count) {
   const shoe = Array.from(
     { length: 52 * decks },
-    (_, place) => "A23456789TJQK"[place % 13] + "CDHS"[Math.floor(place / 13) % 4],
+    (_, index) => "A23456789TJQK"[index % 13] + "CDHS"[Math.floor(index / 13) % 4],
   );
   const words = randomWords(seed, mix);
   for (let top = 0; top < count; top++) {
@@ -55,10 +55,10 @@ async function checkShuffle(typed, facts, table) {
   const [seed, mix, dealt] = [fromHex(typed), await mixOf(table), dealtIn(facts)];
   const hash = toHex(await sha256(seed));
   const cards = await shuffled(seed, mix, data.shuffle.decks, dealt.length);
-  let faults = dealt.flatMap(({ hand, card }, place) =>
-    card === cards[place]
+  let faults = dealt.flatMap(({ hand, card }, index) =>
+    card === cards[index]
       ? []
-      : `${handName(hand)} got ${cardName(card)}, but the shuffle gives ${cardName(cards[place])}.`,
+      : `${handName(hand)} got ${cardName(card)}, but the shuffle gives ${cardName(cards[index])}.`,
   );
   if (faults.length > dealt.length / 2) faults = ["The cards are not those of the shuffle."];
   if (hash !== data.shuffle.commitment)
@@ -67,14 +67,14 @@ async function checkShuffle(typed, facts, table) {
 }
 
 function drawResult(hash, mix, cards, dealt) {
-  const wrong = cards.filter((card, place) => card !== dealt[place].card).length;
+  const wrong = cards.filter((card, index) => card !== dealt[index].card).length;
   const agreed = cards.length ? `all ${cards.length} match` : "none were dealt";
   const isKept = hash === data.shuffle.commitment;
   fill("seed-hash", hash);
   fill("mix", mix);
   fill(
     "computed",
-    cards.map((card, place) => drawComputed(card, dealt[place])),
+    cards.map((card, index) => drawComputed(card, dealt[index])),
   );
   mark("commitment-check", isKept, isKept ? "matches" : "does not match");
   mark(
@@ -95,11 +95,11 @@ function drawComputed(card, dealt) {
 }
 
 function drawShuffle(facts, table) {
-  const { commitment, seed, decks, before = [], after = [], is_unstirred } = data.shuffle ?? {};
+  const { commitment, seed, decks, before = [], after = [], lacks_client_seed } = data.shuffle ?? {};
   const [bets, others] = [[...table.bets.values()], [...before, ...after]];
-  const isStirred =
+  const isClientSeeded =
     bets.some((bet) => bet.client_seed) || others.some((hash) => hash !== EMPTY_SEED);
-  byId("unstirred").hidden = bets.length ? isStirred || !dealtIn(facts).length : !is_unstirred;
+  byId("no-client-seed").hidden = bets.length ? isClientSeeded || !dealtIn(facts).length : !lacks_client_seed;
   if (!seed) {
     const lacks = commitment ? "The seed" : "The start of this round";
     fill(
@@ -113,11 +113,11 @@ function drawShuffle(facts, table) {
   byId("seed").value = seed;
   fill("commitment", commitment);
   fill("decks", String(decks));
-  fill("stirs", bets.flatMap(drawStir), others.length && drawOthers(before, after));
+  fill("client-seeds", bets.flatMap(drawClientSeed), others.length && drawOthers(before, after));
   fill("mix-limit", mixLimit(bets, others));
 }
 
-function drawStir({ player, client_seed }) {
+function drawClientSeed({ player, client_seed }) {
   const whose = isYou(player) ? "Your seed" : ["Seed of ", named(player)];
   const seed = element("code", isYou(player) ? "own" : "", printable(client_seed));
   return entry(whose, client_seed ? seed : "none given");

@@ -33,14 +33,14 @@ function drawHand(table, hand, hasFreshCard) {
 
 // Insurance stays with the first half of a split hand, and so does a second stake until the split.
 function drawMoney(table, name) {
-  const placeOf = (hand) => [hand, hand + "a", hand[0]].find((each) => table.hands.has(each));
+  const shownOn = (hand) => [hand, hand + "a", hand[0]].find((each) => table.hands.has(each));
   // Money is added up only if it has one currency, and one reason for coming back.
   const totals = (byPlayer, isInsurance, part) => {
     const sums = new Map();
     for (const [player, lines] of byPlayer) {
       const currency = table.currencies.get(player) ?? table.settlements.get(player).currency;
       for (const line of lines) {
-        if (placeOf(line.hand) !== name || (line.kind === "insurance") !== isInsurance) continue;
+        if (shownOn(line.hand) !== name || (line.kind === "insurance") !== isInsurance) continue;
         const why = RETURNED_AS[line.outcome];
         const key = `${why} ${currency}`;
         sums.set(key, { why, currency, amount: (sums.get(key)?.amount ?? 0) + line[part] });

@@ -21,10 +21,9 @@ from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.period import Period
 from blackjack.record.search import Wanted, find_round
 from blackjack.record.stored import parse_line
-from blackjack.reports.explain.narrator import Step
-from blackjack.reports.explain.proof import UNSTIRRED, Proof
-from blackjack.reports.explain.reader import Reader
-from blackjack.reports.explain.signed import LogCheck
+from blackjack.reports.explain.narrator import Reader, Step
+from blackjack.reports.explain.proof import NO_CLIENT_SEED, Proof
+from blackjack.reports.explain.signed import LogResult
 from blackjack.reports.explain.story import Story, tell
 from blackjack_contracts.fields import Json, Move
 from blackjack_contracts.game.cards import Hand
@@ -40,7 +39,7 @@ def page_of(
     lines: Sequence[bytes],
     config: Json | None,
     player: str | None = None,
-    check: LogCheck | None = None,
+    check: LogResult | None = None,
     log_key: str | None = None,
 ) -> str:
     """The page that is fit to hand to `player`, or with none to anyone.
@@ -62,7 +61,7 @@ def round_page(story: Story, receipt: str | None = None, log_key: str | None = N
     script = _script(story)
     return template(__package__, "page.html", printable=printable).render(
         story=story,
-        unstirred=UNSTIRRED,
+        no_client_seed=NO_CLIENT_SEED,
         style=Markup(page_part(__package__, "page.css")),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
@@ -96,10 +95,10 @@ def _step(step: Step, clock: Period) -> Json:
 
 def _shuffle(proof: Proof) -> Json:
     """The mix is given only to one who has no seed to make it from."""
-    stirs: Json = {"before": proof.before, "after": proof.after}
+    seeds: Json = {"before": proof.before, "after": proof.after}
     if not proof.client_seeds:
-        stirs = {"mix": proof.mix, "is_unstirred": proof.is_unstirred}
-    return {"commitment": proof.commitment, "seed": proof.seed, "decks": proof.decks} | stirs
+        seeds = {"mix": proof.mix, "lacks_client_seed": proof.lacks_client_seed}
+    return {"commitment": proof.commitment, "seed": proof.seed, "decks": proof.decks} | seeds
 
 
 def _script(story: Story) -> str:

@@ -3,16 +3,15 @@
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from blackjack.audit.fairness import Deal
+from blackjack.audit.fairness import Deal, decks_in, is_client_seeded
 from blackjack.audit.stated_rules import default_configs
 from blackjack.record.rounds import RecordedRound
-from blackjack.reports.explain.reader import Reader
-from blackjack.reports.shuffle import decks_in, is_stirred
+from blackjack.reports.explain.narrator import Reader
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.shoe import commitment_to
 from blackjack_contracts.receipts.entries import rules_to_sign
 
-UNSTIRRED = (
+NO_CLIENT_SEED = (
     "No bettor gave a seed of their own, so the house's seed alone decided these cards, "
     "and the house could have picked them."
 )
@@ -26,7 +25,7 @@ class Proof:
     before: list[str]
     after: list[str]
     mix: str
-    is_unstirred: bool
+    lacks_client_seed: bool
     dealt: list[tuple[str, str]]  # Each hand and card, in order.
     rules: Json | None  # Those that change play, as an entry signs them. None if they are unknown.
     seed: str | None = None
@@ -57,7 +56,7 @@ def proof_of(round_: RecordedRound, reader: Reader) -> Proof | None:
         before=before,
         after=after,
         mix=deal.mix.hex(),
-        is_unstirred=bool(deal.dealt) and not is_stirred(round_),
+        lacks_client_seed=bool(deal.dealt) and not is_client_seeded(round_),
         dealt=[(event["hand"], event["card"]) for event in deal.dealt],
         rules=None if rules is None else rules_to_sign(rules),
     )
@@ -72,5 +71,5 @@ def _digests_around(player: str | None, seeds: dict[str, str]) -> tuple[list[str
     if player is None or player not in seeds:
         return [], []
     digests = [sha256(seed.encode()).hexdigest() for seed in seeds.values()]
-    place = list(seeds).index(player)
-    return digests[:place], digests[place + 1 :]
+    index = list(seeds).index(player)
+    return digests[:index], digests[index + 1 :]

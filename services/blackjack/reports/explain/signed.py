@@ -16,7 +16,7 @@ from blackjack_contracts.versions import UpgradeNeeded
 
 
 @dataclass(frozen=True, slots=True)
-class LogCheck:
+class LogResult:
     standing: str  # verified, unproved or faulty, as a story's.
     says: str = ""
     receipt: str | None = None  # If the log holds the round, and the player has a part in it.
@@ -34,8 +34,10 @@ class LogCheck:
         return replace(story, standing="unproved", judgement=f"{self.says} {rest}")
 
 
-def _unchecked(why: str) -> LogCheck:
-    return LogCheck("unproved", f"The round was not checked against the house's signed log: {why}.")
+def _unchecked(why: str) -> LogResult:
+    return LogResult(
+        "unproved", f"The round was not checked against the house's signed log: {why}."
+    )
 
 
 _CONTRADICTED = "The house's signed log does not confirm this round."
@@ -46,17 +48,17 @@ UNREADABLE = _unchecked("the log could not be read")
 _WRONG_KEY = _unchecked("the log is not signed by the key that was given for it")
 _TOO_NEW = _unchecked("the log was written by a later release")
 _INCOMPLETE = _unchecked("that needs the round's start and its table's rules")
-_DIFFERS = LogCheck("faulty", "The log has another history of this round, or is damaged.")
+_DIFFERS = LogResult("faulty", "The log has another history of this round, or is damaged.")
 
 
 def check_against_log(
     extract: Iterable[bytes], player: str | None, location: str, key: str
-) -> LogCheck:
+) -> LogResult:
     claim = claim_to_check(extract, player)
-    return claim if isinstance(claim, LogCheck) else check_claim(claim, location, key)
+    return claim if isinstance(claim, LogResult) else check_claim(claim, location, key)
 
 
-def claim_to_check(extract: Iterable[bytes], player: str | None) -> Claim | LogCheck:
+def claim_to_check(extract: Iterable[bytes], player: str | None) -> Claim | LogResult:
     """The step that reads the round. It gives the result itself if there is nothing to look up."""
     try:
         return claim_of(extract, player)
@@ -66,7 +68,7 @@ def claim_to_check(extract: Iterable[bytes], player: str | None) -> Claim | LogC
         return _INCOMPLETE
 
 
-def check_claim(claim: Claim, location: str, key: str) -> LogCheck:
+def check_claim(claim: Claim, location: str, key: str) -> LogResult:
     """The step that reads the log."""
     is_signed = False  # Until the signature holds, the log proves nothing against the round.
     try:
@@ -81,4 +83,4 @@ def check_claim(claim: Claim, location: str, key: str) -> LogCheck:
         return replace(_TOO_NEW, error=error)
     except NotProven as error:
         return replace(_DIFFERS if is_signed else _WRONG_KEY, error=error)
-    return LogCheck("verified", receipt=receipt.decode() if receipt else None)
+    return LogResult("verified", receipt=receipt.decode() if receipt else None)

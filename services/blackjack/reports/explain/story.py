@@ -1,17 +1,30 @@
 """All that is said about one round, ready for the terminal or the page."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from blackjack.audit.verdict import Verdict
+from blackjack.audit.verdict import Finding, Verdict
 from blackjack.audit.verify import verify
+from blackjack.common.wording import card_name
 from blackjack.record.period import Period
 from blackjack.record.rounds import RecordedRound
 from blackjack.record.search import FoundRound
-from blackjack.reports.explain.faults import plain_faults, record_faults
-from blackjack.reports.explain.narrator import Narrator, Step
+from blackjack.reports.explain.narrator import Narrator, Reader, Step
 from blackjack.reports.explain.payouts import Payout
 from blackjack.reports.explain.proof import Proof, proof_of
-from blackjack.reports.explain.reader import Reader
+from blackjack_contracts.game.cards import DEALER
+
+_KINDS = {
+    "chain": "The record was changed after it was written.",
+    "time": "A time in the record is wrong, or a time to answer was cut short.",
+    "seed": "The house's seed is withheld, was known before, or is not the one it committed to.",
+    "card": "The cards are not those of the shuffle.",
+}
+_IN_THE_RECORD = {
+    "seed": _KINDS["seed"],
+    "log": "The signed log does not confirm the record, or is not signed by the given key.",
+}
+_OTHER = "The record has a step or an amount that the rules don't give."
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,3 +97,26 @@ def _currency_in(round_: RecordedRound) -> str:
     settled = [event["currency"] for event in round_.of("player_settled")]
     bets = [(event.get("command") or {}).get("currency") for event in round_.of("bet_placed")]
     return next((c for c in settled + bets if isinstance(c, str) and c not in further), "")
+
+
+def plain_faults(findings: list[Finding], proof: Proof | None, payouts: list[Payout]) -> list[str]:
+    cards = list(_wrong_cards(proof)) if proof else []
+    amounts = [fault for paid in payouts for fault in paid.faults]
+    kinds = [each.kind for each in findings if not (each.kind == "card" and cards)]
+    rest = [_KINDS.get(kind, _OTHER) for kind in kinds if kind in _KINDS or not (cards or amounts)]
+    return list(dict.fromkeys([*cards, *amounts, *rest]))
+
+
+def record_faults(findings: list[Finding]) -> list[str]:
+    """For findings anywhere in the record that the round comes from."""
+    kinds = sorted({finding.kind for finding in findings})
+    return [_IN_THE_RECORD.get(k, f"The audit has a finding of the kind “{k}”.") for k in kinds]
+
+
+def _wrong_cards(proof: Proof) -> Iterator[str]:
+    pairs = list(zip(proof.dealt, proof.shuffled or (), strict=False))
+    wrong = [(hand, card, due) for (hand, card), due in pairs if card != due]
+    if len(wrong) <= len(pairs) // 2:  # Or else a seed is at fault, and no one card.
+        for hand, card, due in wrong:
+            who = "The dealer" if hand == DEALER else f"Hand {hand}"
+            yield f"{who} got {card_name(card)}, but the shuffle gives {card_name(due)}."

@@ -28,8 +28,10 @@ class _Bet(NamedTuple):
     stakes: int = 1
 
 
-class SideBets:
+class TestMartingale:
     """One round's. Each move of a hand is a new bet, at the odds that the move leaves."""
+
+    __test__ = False  # pytest would take the class for a test, by its name.
 
     def __init__(self, first_stakes: Mapping[str, int], house_edge: float) -> None:
         total, reach = sum(first_stakes.values()), _BLACKJACK_GAIN
@@ -56,8 +58,8 @@ class SideBets:
         for name, bet in self._bets.items():
             pays = RETURNS[outcome_of(Hand.of(name, ended.hands[name].cards), dealer)]
             gain = bet.stakes * (pays / WHOLE_STAKE - 1)
-            for place, side in enumerate(_SIDES):
-                returned[place] += bet.units[place] * max(0, bet.reach + side * gain)
+            for index, side in enumerate(_SIDES):
+                returned[index] += bet.units[index] * max(0, bet.reach + side * gain)
         return returned
 
 

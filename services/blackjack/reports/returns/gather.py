@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
+from blackjack.audit.fairness import is_client_seeded
 from blackjack.record.gap_marker import is_gap_marker
 from blackjack.record.period import Period
 from blackjack.record.rounds import RecordedRound, RoundGatherer
@@ -15,13 +16,11 @@ from blackjack.reports.money import (
     open_money,
 )
 from blackjack.reports.returns.accounts import Account
-from blackjack.reports.returns.house_edges import HOUSE_EDGES
 from blackjack.reports.returns.incidents import Incidents
 from blackjack.reports.returns.statistics import Sample
-from blackjack.reports.returns.theory import decks_of, theory_of, worth_of_void
+from blackjack.reports.returns.theory import HOUSE_EDGES, decks_of, theory_of, worth_of_void
 from blackjack.reports.returns.uniformity import Uniformity
 from blackjack.reports.revenue import Revenue
-from blackjack.reports.shuffle import is_stirred
 from blackjack_contracts.fields import Json
 
 
@@ -88,7 +87,7 @@ class Report:
             return
         if decks := decks_of(round_):
             self._cards.add([event["card"] for event in round_.of("card_dealt")], decks)
-        is_void, stirred = round_.ended["outcome"] == "void", is_stirred(round_)
+        is_void, is_seeded = round_.ended["outcome"] == "void", is_client_seeded(round_)
         for part in by_currency(round_):
             settled = part.of("player_settled")
             staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
@@ -99,7 +98,7 @@ class Report:
             if is_void:
                 self._add_void(part, staked, paid)
             else:
-                self._add_settled(part, staked, paid, stirred)
+                self._add_settled(part, staked, paid, is_seeded)
 
     def _add_open(self, round_: RecordedRound, *, at_start: bool) -> None:
         for part in by_currency(round_):
@@ -115,8 +114,8 @@ class Report:
         account.void_luck.add(value, staked)
         self._incidents.add_void(round_, paid, round(value.worth) if value else None)
 
-    def _add_settled(self, round_: RecordedRound, staked: int, paid: int, stirred: bool) -> None:
-        account, sample = self._account(round_), _sample_of(round_, stirred)
+    def _add_settled(self, round_: RecordedRound, staked: int, paid: int, is_seeded: bool) -> None:
+        account, sample = self._account(round_), _sample_of(round_, is_seeded)
         for settlement in round_.of("player_settled"):
             self._add_win(account, round_, settlement)
         if sample is None or round_.config is None:
@@ -126,7 +125,7 @@ class Report:
         account.add(sample, round_.table, rules_id)
         for key in self._meta_keys:
             for value, part in round_.parted(partial(meta_of, key=key)).items():
-                if (own := _sample_of(part, stirred)) and own.staked:
+                if (own := _sample_of(part, is_seeded)) and own.staked:
                     account.add_by_meta(own, key, value)
         if rules_id not in self._rules:
             mode, rules = round_.config["mode"], round_.config["rules"]
@@ -147,14 +146,14 @@ class Report:
         return self._accounts[code]
 
 
-def _sample_of(round_: RecordedRound, stirred: bool) -> Sample | None:
+def _sample_of(round_: RecordedRound, is_seeded: bool) -> Sample | None:
     if (theory := theory_of(round_)) is None:
         return None
     settled = round_.of("player_settled")
     lines = [line for each in settled for line in each["lines"]]
     first_stakes = sum([line["stake"] for line in lines if line["kind"] == "bet"])
     staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
-    return Sample(len(settled), first_stakes, staked, paid, theory, stirred)
+    return Sample(len(settled), first_stakes, staked, paid, theory, is_seeded)
 
 
 def alarms_in(report: Json) -> int:

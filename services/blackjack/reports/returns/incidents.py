@@ -1,14 +1,31 @@
 """What a regulator wants to see one by one: voids, open rounds, rule changes and halts."""
 
+from heapq import heappush, heappushpop
+
 from blackjack.record.period import Period
 from blackjack.record.rounds import RecordedRound
 from blackjack.reports.money import currency_of
-from blackjack.reports.returns.listing import Listing
 from blackjack_contracts.commands import CONTROL_TYPES
 from blackjack_contracts.fields import Json
 
 _ENDS_A_HALT = frozenset({"table_resumed", "table_opened", "round_ended"})
 _ORDERS = tuple(CONTROL_TYPES)  # A forged type may be unhashable.
+
+
+class Listing:
+    """It keeps those of the highest rank, and among equals the earliest."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit, self._count = limit, 0
+        self._kept: list[tuple[int, int, int, Json]] = []
+
+    def add(self, entry: Json, time: int, rank: int = 0) -> None:
+        self._count += 1
+        push = heappush if len(self._kept) < self._limit else heappushpop
+        push(self._kept, (rank, -time, -self._count, entry))
+
+    def summary(self) -> Json:
+        return {"count": self._count, "listed": [kept[-1] for kept in sorted(self._kept)[::-1]]}
 
 
 class Incidents:
@@ -60,11 +77,11 @@ class Incidents:
             "halts": self._halts.summary(),
         }
 
-    def _place(self, event: Json) -> Json:
+    def _location(self, event: Json) -> Json:
         return {"time": self._period.iso(event["time"]), "table": event["table"]}
 
     def _of_round(self, round_: RecordedRound) -> Json:
-        return self._place(round_.events[-1]) | {
+        return self._location(round_.events[-1]) | {
             "round": round_.number,
             "round_id": round_.id,
             "currency": currency_of(round_),
@@ -87,7 +104,7 @@ class Incidents:
             if before.get(rule) != after.get(rule)
         }
         if changes:
-            entry = self._place(opened) | self._order_behind(opened)
+            entry = self._location(opened) | self._order_behind(opened)
             entry |= {"rules_id": opened["rules_id"], "changes": changes}
             self._changes.add(entry, opened["time"])
 
@@ -98,6 +115,6 @@ class Incidents:
             return
         if end and period.start is not None and end["time"] < period.start:
             return
-        entry = self._place(halt) | {"round": halt.get("round"), "reason": halt["reason"]}
+        entry = self._location(halt) | {"round": halt.get("round"), "reason": halt["reason"]}
         entry["ended"] = end and {"time": period.iso(end["time"])} | self._order_behind(end)
         self._halts.add(entry, halt["time"])

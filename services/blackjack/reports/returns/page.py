@@ -10,8 +10,7 @@ from blackjack.common.templates import page_part, template
 from blackjack.common.wording import counted, printable
 from blackjack.record.period import Period
 from blackjack.reports.returns import charts, conclusions
-from blackjack.reports.returns.account_sections import account_sections
-from blackjack.reports.returns.incident_sections import incident_sections
+from blackjack.reports.returns.sections import account_sections, incident_sections
 from blackjack.reports.returns.statistics import BAND_ERRORS
 from blackjack_contracts.fields import Json
 
@@ -43,5 +42,5 @@ def _whole_dates(text: str) -> Markup:
     """A browser would break a date at its hyphens."""
     parts = re.split(r"([0-9]{4}-[0-9]{2}-[0-9]{2})", text)
     return Markup().join(
-        Markup("<time>%s</time>") % part if place % 2 else part for place, part in enumerate(parts)
+        Markup("<time>%s</time>") % part if index % 2 else part for index, part in enumerate(parts)
     )

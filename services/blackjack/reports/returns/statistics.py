@@ -29,7 +29,7 @@ class Sample(NamedTuple):
     staked: int
     paid: int
     theory: Theory
-    is_stirred: bool
+    is_client_seeded: bool
 
 
 def judgement(chance: float | None, tests: int) -> Judgement:
@@ -62,7 +62,7 @@ class Returns:
     gains: Gains = field(default_factory=lambda: dict.fromkeys(CAUSES, 0.0))
     decisions: int = 0
     expired: int = 0
-    unstirred: int = 0
+    unseeded: int = 0
     _growth: list[float] = field(default_factory=list)
     _luck_squares: float = 0
     _size_squares: int = 0
@@ -77,7 +77,7 @@ class Returns:
         theory = sample.theory
         self.decisions += theory.decisions
         self.expired += theory.expired
-        self.unstirred += not sample.is_stirred
+        self.unseeded += not sample.is_client_seeded
         self._growth = [a + b for a, b in zip_longest(self._growth, theory.growth, fillvalue=0)]
         for cause, gain in theory.gains.items():
             self.gains[cause] += gain
@@ -132,7 +132,7 @@ class Returns:
             "decisions": self.decisions,
             "expired": self.expired,
             "expired_percent": round(100 * self.expired / (self.decisions or 1), 4),
-            "unstirred_rounds": self.unstirred,
+            "unstirred_rounds": self.unseeded,
         }
 
     def _percent(self, money: float) -> float:

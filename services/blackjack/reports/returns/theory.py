@@ -8,17 +8,33 @@ figure and the real result is the luck of the cards alone, whose mean is zero ho
 from collections import Counter
 from typing import NamedTuple
 
+from blackjack.audit.fairness import decks_in
 from blackjack.odds.dealer import IN_A_DECK
 from blackjack.odds.hands import Holding, play_against
 from blackjack.record.rounds import RecordedRound
-from blackjack.reports.returns.bound import SideBets, growth_of
-from blackjack.reports.returns.house_edges import HOUSE_EDGES
-from blackjack.reports.shuffle import decks_in
+from blackjack.reports.returns.bound import TestMartingale, growth_of
 from blackjack_contracts.client.view import HandView, RoundView
 from blackjack_contracts.fields import Json, Mode, Move
 from blackjack_contracts.game.cards import DEALER, DECK, VALUE, Hand
 from blackjack_contracts.game.moves import legal_moves
 from blackjack_contracts.game.payouts import WHOLE_STAKE
+
+HOUSE_EDGES: dict[Mode, dict[int, float]] = {
+    "live": {
+        4: 0.005647372410254,
+        5: 0.005931642345687,
+        6: 0.006121341594916,
+        7: 0.006256931219728,
+        8: 0.006358672394815,
+    },
+    "single": {
+        4: 0.005252906729091,
+        5: 0.005557669697939,
+        6: 0.005760728925566,
+        7: 0.005905769533599,
+        8: 0.006014115112610,
+    },
+}
 
 CAUSES = (
     "model_play",
@@ -91,7 +107,7 @@ class _Valuation:
         self._play = play_against(mode, decks, self._deal[boxes])
         self._edge = HOUSE_EDGES[mode][decks]
         first_stakes = {box: stake for (kind, box), stake in self._money.items() if kind == "bet"}
-        self._side_bets = SideBets(first_stakes, self._edge)
+        self._martingale = TestMartingale(first_stakes, self._edge)
         self._gains = dict.fromkeys(CAUSES, 0.0)
         self._answered = self._expired = 0
         self._silent_stakes = 0  # In the window that closed last.
@@ -100,7 +116,7 @@ class _Valuation:
         self._done: set[str] = set()  # The hands that have stood or doubled.
 
     def theory(self) -> Theory:
-        growth = growth_of(self._side_bets.multiples(self._replay()))
+        growth = growth_of(self._martingale.multiples(self._replay()))
         return Theory(self._gains, self._answered + self._expired, self._expired, growth)
 
     def void_worth(self) -> VoidWorth:
@@ -137,7 +153,7 @@ class _Valuation:
         holding = Holding.of(hand)
         best = play.worth(holding)
         worth = best if move == play.move(holding) else play.worth_of(holding, move)
-        self._side_bets.note_move(hand, move, best, worth)
+        self._martingale.note_move(hand, move, best, worth)
         if move in ("stand", "double"):
             self._done.add(hand.name)
         if self._mode == "single":

@@ -20,7 +20,7 @@ _FUNDED = {model.model_fields["type"].default for model in get_args(money.Funded
 _ROW = "key = ? AND id = ? AND name = ? AND round_id = ?"
 
 
-class Due(NamedTuple):
+class Posting(NamedTuple):
     """One command's money, in minor units. What falls outside the period is 0."""
 
     table: str
@@ -32,7 +32,7 @@ class Due(NamedTuple):
     why: str | None  # That of its release, or None if the money is still in play.
 
 
-class Dues:
+class ExpectedPostings:
     """It holds the open rounds' commands, and the rest is on the disk."""
 
     def __init__(self, period: Period) -> None:
@@ -41,7 +41,7 @@ class Dues:
         self._currencies: dict[str, str] = {}  # By table.
         self._further: dict[tuple[str, str], str] = {}  # By table and player, where it is another.
         self._disk = Scratch(
-            "dues (key, id, name, round_id, player, currency, debit, credit, why, "
+            "postings (key, id, name, round_id, player, currency, debit, credit, why, "
             "PRIMARY KEY (key, id, name, round_id))"
         )
 
@@ -62,12 +62,17 @@ class Dues:
 
     def ids(self) -> Iterator[str]:
         """Those that move money in the period, or have it in play."""
-        query = "SELECT DISTINCT key FROM dues WHERE debit OR credit OR why IS NULL ORDER BY key"
+        query = (
+            "SELECT DISTINCT key FROM postings WHERE debit OR credit OR why IS NULL ORDER BY key"
+        )
         return (row[0] for row in self._disk.rows(query))
 
-    def of(self, key: str) -> list[Due]:
+    def of(self, key: str) -> list[Posting]:
         """More than one only if a sender has used an id again."""
-        return [Due(*row[2:]) for row in self._disk.rows("SELECT * FROM dues WHERE key = ?", key)]
+        return [
+            Posting(*row[2:])
+            for row in self._disk.rows("SELECT * FROM postings WHERE key = ?", key)
+        ]
 
     def _note_currency(self, placed: Json) -> None:
         bettor = (placed["table"], placed["player"])
@@ -80,14 +85,14 @@ class Dues:
 
     def _hold(self, command: money.Funded, time: int) -> None:
         row, table = _row_of(command), command.table
-        known = self._disk.run(f"SELECT why, debit FROM dues WHERE {_ROW}", *row)
+        known = self._disk.run(f"SELECT why, debit FROM postings WHERE {_ROW}", *row)
         if known and known[0]:
             return  # A copy, after its release.
         currency = getattr(command, "currency", None) or self._further.get((table, command.player))
         is_taken_now = known[1] if known else time in self._period
         self._held[table][command.round_id, command.id] = command
         self._disk.run(
-            "REPLACE INTO dues VALUES (?, ?, ?, ?, ?, ?, ?, 0, NULL)",
+            "REPLACE INTO postings VALUES (?, ?, ?, ?, ?, ?, ?, 0, NULL)",
             *(*row, command.player, currency or self._currencies.get(table, "")),
             money.amount_of(command) if is_taken_now else 0,
         )
@@ -99,7 +104,7 @@ class Dues:
         for key in list(held) if event["type"] == "round_ended" else named:
             if key in held and (release := money.release(held[key], message)):
                 credit = release.amount if event["time"] in self._period else 0
-                update = f"UPDATE dues SET credit = ?, why = ? WHERE {_ROW}"
+                update = f"UPDATE postings SET credit = ?, why = ? WHERE {_ROW}"
                 self._disk.run(update, credit, release.why, *_row_of(held.pop(key)))
 
 

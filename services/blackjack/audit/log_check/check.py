@@ -1,4 +1,7 @@
-"""The signed log as a witness. It is read whole before the record, which so is never the older."""
+"""Checking a record against the signed log.
+
+The whole log is read first, so that the record is at least as recent as the log's checkpoint.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
@@ -20,7 +23,7 @@ from blackjack_contracts.versions import UpgradeNeeded
 
 
 @dataclass
-class LogWitness:
+class LogCheck:
     location: str
     key: VerifierKey
     listing: Path  # A temporary file.

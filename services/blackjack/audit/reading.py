@@ -7,7 +7,7 @@ from blackjack.audit.checks import Checks
 from blackjack.audit.parallel import Batch, verify_archive, verify_batches
 from blackjack.audit.seeds import SeedSightings
 from blackjack.audit.verdict import Verdict
-from blackjack.audit.verify import Report, SummingUp
+from blackjack.audit.verify import Report, VerdictBuilder
 from blackjack.common.errors import CannotRun
 from blackjack.common.processes import cores
 from blackjack.record.events import read_events
@@ -32,14 +32,14 @@ def verify_record(
     is_whole: bool = True,
 ) -> Verdict:
     """Unless the record `is_whole`, a command's last events may be still to come."""
-    summing = SummingUp(report, checks, period)
+    builder = VerdictBuilder(report, checks, period)
     if isinstance(record, Iterable):
-        verify_batches(recognised(record), summing, checks, jobs or cores(), is_whole=is_whole)
+        verify_batches(recognised(record), builder, checks, jobs or cores(), is_whole=is_whole)
     else:
-        verify_archive(record, summing, checks, jobs or cores())
-    if checks.witness:
-        summing.ask(checks.witness, is_whole=is_whole)
-    verdict = summing.verdict()
+        verify_archive(record, builder, checks, jobs or cores())
+    if checks.log_check:
+        builder.conclude_log_check(checks.log_check, is_whole=is_whole)
+    verdict = builder.verdict()
     if verdict.result == "unreadable" and (line := verdict.unreadable):
         raise CannotRun(
             f"Line {line.line} of the record is {line.detail}, so the record could not be "
