@@ -46,24 +46,6 @@ def audit() -> None:
 @click.group(
     cls=LazyGroup,
     members={
-        "write": "blackjack.archive.cli.write",
-        "restore": "blackjack.archive.cli.restore",
-        "trim": "blackjack.archive.cli.trim",
-    },
-)
-def archive() -> None:
-    """Keep the events cheaply in a folder or an S3 bucket, and restore from there.
-
-    \b
-    Examples:
-      blackjack archive write --to s3://casino/events --follow
-      blackjack audit verify s3://casino/events
-    """
-
-
-@click.group(
-    cls=LazyGroup,
-    members={
         "demo": "blackjack.playground.cli.demo",
         "play": "blackjack.playground.cli.play",
         "serve": "blackjack.serve.cli.serve",
@@ -72,7 +54,7 @@ def archive() -> None:
         "audit": audit,
         "api": "blackjack.api.cli",
         "notary": "blackjack.notary.cli",
-        "archive": archive,
+        "archive": "blackjack.archive.cli",
         "odds": "blackjack.odds.cli.odds",
         "simulate": "blackjack.odds.cli.simulate",
         "local-kafka": "blackjack.playground.cli.local_kafka",

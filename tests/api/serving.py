@@ -11,11 +11,9 @@ import httpx
 import uvloop
 
 from blackjack.api.app import http_app
-from blackjack.api.database import Database
-from blackjack.api.database_url import parse_url
+from blackjack.api.database import Database, parse_url
 from blackjack.api.feeds import Feeds
 from blackjack.api.metrics import Metrics
-from blackjack.api.parameters import Backing
 from blackjack.api.privacy import FOR_ALL
 from blackjack.api.projector import Projector
 from blackjack.common.http_server import HttpServer
@@ -153,7 +151,7 @@ def serving(url, tokens=None, log=None, port=0):
     database, metrics = Database(parse_url(url)), Metrics()
     database.prepare()
     feeds = Feeds(database, metrics)
-    server = HttpServer(http_app(Backing(database, feeds, log), tokens, metrics), LOOPBACK, port)
+    server = HttpServer(http_app(database, feeds, log, tokens, metrics), LOOPBACK, port)
     thread = threading.Thread(target=uvloop.run, args=[server.serve_until_stopped()], daemon=True)
     thread.start()
     api = Served(server.port, Projector(database, feeds), metrics)

@@ -6,8 +6,7 @@ import pytest
 from sqlalchemy import delete
 
 from blackjack.api import folds, queries, schema, views
-from blackjack.api.database import Database
-from blackjack.api.database_url import parse_url
+from blackjack.api.database import Database, parse_url
 from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record
 from tests.support.story import live_table

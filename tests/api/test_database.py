@@ -12,8 +12,7 @@ import pytest
 from sqlalchemy import select
 
 from blackjack.api import schema
-from blackjack.api.database import Database
-from blackjack.api.database_url import parse_url
+from blackjack.api.database import Database, parse_url
 from blackjack.common.errors import CannotRun
 from blackjack.record.follower.intake import Intake
 from blackjack.record.follower.projection import Unavailable

@@ -11,11 +11,9 @@ from contextlib import closing
 import pytest
 from sqlalchemy import text
 
-from blackjack.api import evidence, migration, workers
-from blackjack.api.database import Database
-from blackjack.api.database_url import parse_url
-from blackjack.api.evidence import LogAddress
-from blackjack.api.workers import Busy, Workers
+from blackjack.api import evidence, migration
+from blackjack.api.database import Database, parse_url
+from blackjack.api.evidence import Busy, LogAddress, Workers
 from blackjack.notary.key import SigningKey
 from tests.api.serving import WAIT_SECONDS_MAX, Process, serving
 from tests.audit.test_frauds import dealt_from
@@ -230,7 +228,7 @@ def test_a_page_that_takes_too_long_is_refused(serve, monkeypatch):
 
 
 async def test_abandoned_work_keeps_its_thread_and_a_full_queue_refuses(monkeypatch):
-    monkeypatch.setattr(workers, "WAITING_MAX", 1)
+    monkeypatch.setattr(evidence, "WAITING_MAX", 1)
     one, release = Workers(1), threading.Event()
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(one.run(release.wait), 0.05)

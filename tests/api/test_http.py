@@ -8,9 +8,9 @@ from random import Random
 
 import pytest
 
-from blackjack.api.app import ROUTES
+from blackjack.api.guard import Tokens
+from blackjack.api.routes import router
 from blackjack.api.streams import EventStream
-from blackjack.api.tokens import Tokens
 from blackjack.common.errors import CannotRun
 from tests.api.serving import last_public_seqs
 from tests.support.records import play_record
@@ -89,7 +89,7 @@ def test_no_token_no_data(serve, tmp_path):
     (file := tmp_path / "tokens").write_text("old-token\n\nnew-token\n")
     table = live_table()
     api = serve(table.lines, tokens=Tokens(file))
-    for route in ROUTES:
+    for route in router.routes:
         path = route.path_format.format(table="t", round_id=table.round_id)
         for given in (None, "Bearer", "Bearer old", "Basic old-token", "old-token", b"Bearer \xff"):
             response = api.http.get(path, headers={"Authorization": given} if given else {})
@@ -156,7 +156,7 @@ def test_a_bad_token_file_is_refused_and_not_quoted(tmp_path, text, cause):
 
 def test_the_reference_page_has_every_route_and_loads_nothing(serve):
     response = serve().ask("/")
-    assert all(f"GET {route.path_format}<" in response.text for route in ROUTES)
+    assert all(f"GET {route.path_format}<" in response.text for route in router.routes)
     assert "<script" not in response.text and "//" not in response.text
     assert response.headers["content-security-policy"].startswith("default-src 'none'")
 
@@ -187,4 +187,4 @@ def test_schemathesis_finds_nothing(serve, tmp_path, monkeypatch):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert api.metric("requests_total") > 25 * len(ROUTES)
+    assert api.metric("requests_total") > 25 * len(router.routes)

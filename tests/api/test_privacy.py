@@ -7,8 +7,8 @@ from collections import defaultdict
 import pytest
 
 from blackjack.api import privacy
-from blackjack.api.app import ROUTES
 from blackjack.api.evidence import LogAddress
+from blackjack.api.routes import router
 from blackjack_contracts.events import EVENT_MODELS
 from blackjack_contracts.receipts.receipt import Receipt
 from tests.api.serving import Stream, last_public_seqs
@@ -89,7 +89,7 @@ def all_shown_to(api, viewer, events):
         if response.is_success:
             receipt = Receipt.parse(response.content)
             shown[route] += (receipt.entry + receipt.slip).decode()
-    assert not viewer or shown.keys() == {route.path_format for route in ROUTES}
+    assert not viewer or shown.keys() == {route.path_format for route in router.routes}
     return shown
 
 

@@ -9,8 +9,7 @@ import pytest
 from sqlalchemy import select, text
 
 from blackjack.api import schema
-from blackjack.api.database import Database
-from blackjack.api.database_url import parse_url
+from blackjack.api.database import Database, parse_url
 from blackjack.api.packing import pack, unpack
 from blackjack.common.errors import CannotRun
 from blackjack.record.continuity import Bookmark, TableHead

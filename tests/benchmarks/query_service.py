@@ -12,7 +12,7 @@ from statistics import median, quantiles
 
 from aiokafka import AIOKafkaConsumer
 
-from blackjack.api.privacy import is_for
+from blackjack.api.privacy import FOR_ALL, owner_of
 from blackjack.common.http_server import allow_open_files
 from blackjack.playground.local_kafka.broker import LOOPBACK
 from tests.api.serving import Process
@@ -178,7 +178,10 @@ class _Reader(asyncio.Protocol):
 
     @classmethod
     async def open(cls, api, table, player, by_table):
-        reader = cls(table, [event["seq"] for event in by_table[table] if is_for(event, player)])
+        shown = [
+            e for e in by_table[table] if e["type"] in FOR_ALL or (player and owner_of(e) == player)
+        ]
+        reader = cls(table, [event["seq"] for event in shown])
         loop = asyncio.get_running_loop()
         transport, _ = await loop.create_connection(lambda: reader, LOOPBACK, api.port)
         transport.write(

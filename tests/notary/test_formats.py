@@ -11,8 +11,8 @@ from base64 import b64encode
 import pytest
 import rfc8785
 
-from blackjack.notary.index import repair_index
 from blackjack.notary.key import SigningKey
+from blackjack.notary.recovery import repair_index
 from blackjack.notary.signed_log.reader import SignedLog
 from blackjack.notary.signed_log.tiles import tile_name
 from blackjack_contracts.receipts import NotProven, Unreadable

@@ -1,8 +1,10 @@
-"""What the routes answer. Nothing leaves but through a field that is named here."""
+"""What the routes answer, errors included. Data leaves only through a field named here."""
 
+from http import HTTPStatus
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
+from starlette.responses import Response
 
 from blackjack_contracts.events import SettlementLine, Wager, Window
 from blackjack_contracts.fields import Json, Mode, RoundEnd, TableStatus
@@ -14,6 +16,9 @@ _RoundId = Annotated[str, Field(description="The round's id.")]
 _Bettors = Annotated[int, Field(description="How many have a bet in the round.")]
 _Next = Annotated[str | None, Field(description="The next page's path, or null.")]
 _Cursor = Annotated[str | None, Field(description="The `cursor` of the next page, or null.")]
+MEDIA_TYPE = "application/problem+json"
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "GET"}, 503: {"Retry-After": "1"}}
 
 
 class Result(BaseModel):
@@ -164,3 +169,19 @@ class Problem(BaseModel):
     status: int
     detail: str = Field(description="The cause, in a sentence that may change.")
     parameter: str | None = Field(default=None, description="The one at fault, if one is.")
+
+
+class Refused(Exception):
+    """A request that gets no answer. The detail never quotes it."""
+
+    def __init__(self, status: int, detail: str, parameter: str | None = None) -> None:
+        self.status, self.detail, self.parameter = status, detail, parameter
+
+    def response(self) -> Response:
+        problem = Problem(title=HTTPStatus(self.status).phrase, **vars(self))
+        body = problem.model_dump_json(exclude_none=True)
+        return Response(body, self.status, _HEADERS.get(self.status), MEDIA_TYPE)
+
+
+def bad_parameter(name: str, why: str) -> Refused:
+    return Refused(400, f"{name}: {why}.", name)

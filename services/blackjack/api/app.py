@@ -1,8 +1,8 @@
-"""The HTTP application: the routes, their errors and their reference."""
+"""The process: a follower that fills the database, with the routes on its HTTP port."""
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -12,26 +12,52 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp
 
-from blackjack.api import evidence_routes, routes
+from blackjack.api import routes
+from blackjack.api.answers import Refused, bad_parameter
+from blackjack.api.database import Database, parse_url
+from blackjack.api.evidence import Evidence, LogAddress
+from blackjack.api.feeds import Feeds
 from blackjack.api.folds import Folds
-from blackjack.api.guard import Guard
+from blackjack.api.guard import Guard, Tokens
 from blackjack.api.metrics import Metrics
 from blackjack.api.paging import prefix_of
-from blackjack.api.parameters import Backing
-from blackjack.api.problems import Refused, bad_parameter
+from blackjack.api.projector import Projector
 from blackjack.api.reference import openapi_document, reference_page
-from blackjack.api.tokens import Tokens
 from blackjack.common.logs import Kind, log
+from blackjack.record.follower.options import FollowerSetup
 from blackjack.record.follower.projection import Unavailable
+from blackjack.record.follower.service import run_follower
 
-ROUTES = [*routes.router.routes, *evidence_routes.router.routes]
 _FEW = Kind(lines_max=3)
 
 
-def http_app(backing: Backing, tokens: Tokens | None, metrics: Metrics) -> ASGIApp:
+def run_api(
+    setup: FollowerSetup,
+    record: str | None,
+    database_url: str,
+    tokens: Tokens | None,
+    log_address: LogAddress | None,
+) -> None:
+    with closing(Database(parse_url(database_url))) as database:
+        database.prepare()
+        database.watch()
+        metrics = Metrics()
+        feeds = Feeds(database, metrics)
+        app = http_app(database, feeds, log_address, tokens, metrics)
+        projector = Projector(database, feeds)
+        run_follower("api", projector, setup, record, app=app, collectors=metrics.collectors)
+
+
+def http_app(
+    database: Database,
+    feeds: Feeds,
+    log_address: LogAddress | None,
+    tokens: Tokens | None,
+    metrics: Metrics,
+) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        feeding = asyncio.create_task(backing.feeds.run())
+        feeding = asyncio.create_task(feeds.run())
         yield
         feeding.cancel()
 
@@ -43,9 +69,9 @@ def http_app(backing: Backing, tokens: Tokens | None, metrics: Metrics) -> ASGIA
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.backing, app.state.folds = backing, Folds(backing.database)
+    evidence = Evidence(database, log_address)
+    app.state.backing = routes.Backing(database, feeds, Folds(database), evidence)
     app.include_router(routes.router)
-    app.include_router(evidence_routes.router)
     document = openapi_document(app, needs_token=tokens is not None)
     page = reference_page(document)
 

@@ -53,9 +53,9 @@ def command(
       blackjack api --record events.jsonl
       blackjack api --database postgresql://api@db/blackjack --token-file tokens.txt
     """
+    from blackjack.api.app import run_api
     from blackjack.api.evidence import LogAddress
-    from blackjack.api.service import run_api
-    from blackjack.api.tokens import Tokens
+    from blackjack.api.guard import Tokens
     from blackjack.common.http_server import is_loopback  # Slow to import.
 
     if token_file is None and not is_loopback(setup.http_host):

@@ -1,15 +1,18 @@
 """Connecting to SQLite or PostgreSQL, for one writer and many readers. No call waits for ever."""
 
+import os
+import re
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from sqlalchemy import URL, Connection, NullPool, exc
+from psycopg import ProgrammingError
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import URL, Connection, NullPool, exc, make_url
 
-from blackjack.api import migration, postgres, readiness, schema, sqlite
-from blackjack.api.database_url import name_of
+from blackjack.api import migration, postgres, schema, sqlite
 from blackjack.common.errors import CannotRun
 from blackjack.common.wording import printable
 from blackjack.record.follower.projection import Unavailable
@@ -17,6 +20,10 @@ from blackjack.record.follower.projection import Unavailable
 READERS_MAX = 8  # Connections for requests and streams. One process can keep no more busy.
 WAIT_SECONDS_MAX = 5  # For a connection, a lock or a statement. Then the database counts as away.
 PROBE_SECONDS = 0.25  # Between the checks that decide readiness.
+_POSTGRES = re.compile(r"postgres(ql)?(\+\w+)?://")
+# Several hosts, or a socket's folder. SQLAlchemy reads neither, but allows more in a password.
+_LIBPQ_HOSTS = re.compile(r"([^@/]*@)?[^@/?]*[,%][^@/?]*([/?][^@]*)?")
+_FORMS = "--database must be sqlite:///FILE or postgresql://USER@HOST/NAME."
 
 
 class Database:
@@ -40,7 +47,6 @@ class Database:
                     postgres.lock_schema(connection)
                 if schema.prepare(connection) == 1:
                     migration.index_stored_events(connection)
-                readiness.prepare(connection)
         except (exc.DBAPIError, OSError) as error:
             raise CannotRun(f"Can't use the database {self.name}: {cause_of(error)}") from None
 
@@ -79,7 +85,7 @@ class Database:
         while not self._closed.is_set():
             try:
                 with self._prober.begin() as connection:
-                    self._has_caught_up = readiness.probe(connection)
+                    self._has_caught_up = schema.probe(connection)
                 self._probed, self._outage = time.monotonic(), None
             except (exc.DBAPIError, OSError) as error:
                 self._outage = cause_of(error)
@@ -91,3 +97,39 @@ def cause_of(error: exc.DBAPIError | OSError) -> str:
     """The driver's first line. The rest may quote a row."""
     cause = error.strerror if isinstance(error, OSError) else error.orig
     return printable(str(cause).partition("\n")[0])
+
+
+def parse_url(text: str) -> URL:
+    text = text.strip()  # A secret that was made from a file ends in a line feed.
+    try:
+        if scheme := _POSTGRES.match(text):
+            return _postgres_url(text[scheme.end() :])
+        url = make_url(text)
+    except (exc.ArgumentError, ValueError, ProgrammingError):
+        raise CannotRun(_FORMS) from None
+    if url.get_backend_name() != "sqlite" or "uri" in url.query:
+        raise CannotRun(_FORMS)
+    if url.database in (None, "", ":memory:"):
+        raise CannotRun("--database needs a file, as in sqlite:///FILE: readers share it.")
+    return url.set(drivername="sqlite+pysqlite")
+
+
+def name_of(url: URL) -> str:
+    """For messages."""
+    hosts = ",".join(url.normalized_query.get("host", ()))
+    return printable(url.set(host=url.host or hosts or None, query={}).render_as_string())
+
+
+def _postgres_url(rest: str) -> URL:
+    if _LIBPQ_HOSTS.fullmatch(rest):
+        given = {key: str(value) for key, value in conninfo_to_dict(f"postgres://{rest}").items()}
+        if "," in given.get("host", ""):  # Else it may settle on a standby, and never write.
+            given.setdefault("target_session_attrs", "read-write")
+        user, password, name = (given.pop(key, None) for key in ("user", "password", "dbname"))
+        url = URL.create("postgresql+psycopg", user, password, database=name, query=given)
+    else:
+        url = make_url(f"postgresql+psycopg://{rest}")
+    password = os.environ.get("PGPASSWORD", "").rstrip("\r\n")
+    if password and not (url.password or "password" in url.query):
+        return url.update_query_dict({"password": password})
+    return url

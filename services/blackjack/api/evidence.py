@@ -5,22 +5,23 @@ the signed log. So a crowd of requests takes bounded memory, and a log that hang
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from threading import Thread
+from typing import NamedTuple, TypeVar
 
 import orjson
 from sqlalchemy import Connection
 
 from blackjack.api import queries
+from blackjack.api.answers import Refused
 from blackjack.api.database import Database
-from blackjack.api.problems import Refused
 from blackjack.api.queries import RoundRow
 from blackjack.api.rows import TableRow
 from blackjack.api.views import find_round
-from blackjack.api.workers import Busy, Workers
 from blackjack.common.logs import log_error
 from blackjack.notary.signed_log.receipts import Claim
 from blackjack.record import search
@@ -33,6 +34,9 @@ from blackjack.reports.explain.signed import LogResult
 from blackjack.reports.explain.story import Story, tell
 from blackjack_contracts.fields import Json
 
+WAITING_MAX = 256  # A request that waits holds little more than its connection.
+
+_Result = TypeVar("_Result")
 ROUND_EVENTS_MAX = 250_000  # About 100 MB to hold. Only a flood of stale commands makes so many.
 BUILD_THREADS = 2  # Each holds one round. With two, one large round does not delay the small ones.
 LOG_THREADS = 8  # Each mostly waits for the log's host, for about five files in turn.
@@ -43,6 +47,40 @@ CHUNK_EVENTS = 256  # An extract is sent in parts of about 100 KB, so a slow rea
 # These don't name the other round, since its table may be reserved for another player.
 _SEED_REUSED = "Another round had the same seed before this one ended."
 _NOT_SECRET = "The house's seed was not secret, so the cards could be known in advance."
+
+
+class Busy(Exception):
+    """The queue is full."""
+
+
+class Workers:
+    """A ThreadPoolExecutor would not do: a process can't exit while one of its threads hangs."""
+
+    def __init__(self, threads: int) -> None:
+        self._free = asyncio.Semaphore(threads)
+        self._waiting = 0
+
+    async def run(self, work: Callable[[], _Result]) -> _Result:
+        """If the caller is cancelled, work that has begun keeps its thread until it ends."""
+        if self._waiting >= WAITING_MAX:
+            raise Busy
+        self._waiting += 1
+        try:
+            await self._free.acquire()
+        finally:
+            self._waiting -= 1
+        result: Future[_Result] = Future()
+        done = asyncio.wrap_future(result)
+        done.add_done_callback(lambda _: self._free.release())
+        Thread(target=_resolve, args=(result, work), daemon=True).start()
+        return await asyncio.shield(done)
+
+
+def _resolve(result: Future[_Result], work: Callable[[], _Result]) -> None:
+    try:
+        result.set_result(work())
+    except Exception as error:
+        result.set_exception(error)
 
 
 class LogAddress(NamedTuple):

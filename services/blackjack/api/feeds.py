@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 import orjson
 
 from blackjack.api import queries
+from blackjack.api.answers import Refused
 from blackjack.api.database import Database
 from blackjack.api.frames import Frames, Viewpoint
 from blackjack.api.metrics import Metrics
 from blackjack.api.postgres import listen, tag_of
-from blackjack.api.problems import Refused
 from blackjack.common.logs import log, log_error
 from blackjack.record.follower.projection import Unavailable
 from blackjack_contracts.fields import Json

@@ -1,21 +1,50 @@
-"""What every request passes: the check of its token or host, the common headers, and the counts."""
+"""What every request passes: the check of its token or host, the common headers, the metrics."""
 
+import hmac
 import re
 import time
 from collections import Counter
+from hashlib import sha256
+from pathlib import Path
 
 from starlette.datastructures import Headers, MutableHeaders, QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from blackjack.api.answers import Refused, bad_parameter
 from blackjack.api.metrics import Metrics
-from blackjack.api.problems import Refused, bad_parameter
-from blackjack.api.tokens import Tokens
+from blackjack.common.errors import CannotRun
 from blackjack.common.http_server import HEADERS, is_loopback
 from blackjack.common.logs import Kind, log
+from blackjack.common.text import read_small_file
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
+_TOKEN = re.compile(r"[!-~]+")  # What a header carries unchanged.
 _FEW = Kind(lines_max=3)
 _HOST = re.compile(r"(?:\[([^]]+)\]|([^:]+))(?::\d*)?")
+
+
+class Tokens:
+    """It keeps only hashes, so that a comparison's time shows not even a token's length."""
+
+    def __init__(self, path: Path) -> None:
+        self._hashes = []
+        for number, line in enumerate(read_small_file(path, "token file").split("\n"), 1):
+            if not (token := line.strip()) or token.startswith("#"):
+                continue
+            if not _TOKEN.fullmatch(token):
+                raise CannotRun(
+                    f"Line {number} of the token file {path} is not a token: "
+                    "it may hold only ASCII letters, digits and punctuation, and no space."
+                )
+            self._hashes.append(sha256(token.encode()).digest())
+        if not self._hashes:
+            raise CannotRun(f"The token file {path} is empty. Put one token on each line.")
+
+    def allow(self, authorization: bytes) -> bool:
+        scheme, _, token = authorization.partition(b" ")
+        given = sha256(token.strip()).digest()
+        matches = [hmac.compare_digest(given, each) for each in self._hashes]
+        return scheme.lower() == b"bearer" and any(matches)
 
 
 class Guard:

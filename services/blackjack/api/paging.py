@@ -9,7 +9,7 @@ import orjson
 from pydantic import TypeAdapter
 from starlette.requests import Request
 
-from blackjack.api.problems import bad_parameter
+from blackjack.api.answers import bad_parameter
 from blackjack_contracts.fields import Name, Whole
 
 PAGE_ROWS = 50

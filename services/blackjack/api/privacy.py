@@ -40,10 +40,6 @@ def may_see(viewer: str | None, reserved_for: str | None) -> bool:
     return viewer is None or reserved_for in (None, viewer)
 
 
-def is_for(event: Json, viewer: str | None) -> bool:
-    return event["type"] in FOR_ALL or (viewer is not None and owner_of(event) == viewer)
-
-
 def owner_of(event: Json) -> str | None:
     """The one player who may see an event that is not for all."""
     player = player_of(event) if event["type"] in FOR_ITS_PLAYER else None

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, exc, select
 
-from blackjack.api import postgres, readiness, schema
+from blackjack.api import postgres, schema
 from blackjack.api.database import Database, cause_of
 from blackjack.api.feeds import Feeds
 from blackjack.api.queries import lines_of, table_rows
@@ -62,11 +62,11 @@ class Projector(Projection):
 
     def set_caught_up(self, has_caught_up: bool) -> None:
         with self._transaction() as connection:
-            readiness.set_caught_up(connection, has_caught_up)
+            schema.set_caught_up(connection, has_caught_up)
 
     def can_serve(self) -> bool:
         with self._transaction() as connection:
-            return readiness.probe(connection)
+            return schema.probe(connection)
 
     def hashes_at(self, seqs: Mapping[str, int]) -> Mapping[str, str]:
         with self._transaction() as connection:

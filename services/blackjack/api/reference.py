@@ -5,8 +5,7 @@ import re
 from fastapi import FastAPI
 from markupsafe import Markup, escape
 
-from blackjack.api.answers import Problem
-from blackjack.api.problems import MEDIA_TYPE
+from blackjack.api.answers import MEDIA_TYPE, Problem
 from blackjack.common.templates import template
 from blackjack_contracts.fields import Json
 

@@ -1,19 +1,23 @@
 """The routes under /v1. A route that is not async runs on a thread, since the database blocks."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Path, Query, Request
-from fastapi.responses import Response
+from fastapi.responses import HTMLResponse, PlainTextResponse, Response, StreamingResponse
 from pydantic import BeforeValidator
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from blackjack.api import answers, paging, queries, views
-from blackjack.api.commands import command_state
+from blackjack.api.answers import bad_parameter
+from blackjack.api.database import Database
+from blackjack.api.evidence import Evidence
+from blackjack.api.feeds import Feeds
 from blackjack.api.folds import Folds
 from blackjack.api.frames import Viewpoint
-from blackjack.api.parameters import Backed, RoundId, Viewer, refuse_unknown_parameters
 from blackjack.api.streams import EventStream
 from blackjack_contracts.fields import Mode, Name, TableStatus, Whole
+from blackjack_contracts.limits import NAME_CHARS_MAX
 
 
 class _AnyText(PathConvertor):
@@ -23,11 +27,34 @@ class _AnyText(PathConvertor):
 register_url_convertor("id", _AnyText())
 
 
-async def _folds(request: Request) -> Any:
-    return request.app.state.folds
+class _JsonLines(StreamingResponse):
+    media_type = "application/jsonl"
 
 
-_Folds = Annotated[Folds, Depends(_folds)]
+@dataclass(frozen=True, slots=True)
+class Backing:
+    """What the routes are served from. All requests share one."""
+
+    database: Database
+    feeds: Feeds
+    folds: Folds
+    evidence: Evidence
+
+
+async def _backing(request: Request) -> Any:
+    return request.app.state.backing
+
+
+async def _refuse_unknown_parameters(request: Request) -> None:
+    """A misspelt filter would else give everybody's rounds."""
+    known = {field.alias for field in request.scope["route"].dependant.query_params}
+    for name in request.query_params.keys() - known:
+        raise bad_parameter(name[:NAME_CHARS_MAX], "this route has no such parameter")
+
+
+_Backed = Annotated[Backing, Depends(_backing)]
+_RoundId = Annotated[Name, Path(description="The round's id.")]
+_Viewer = Annotated[Name | None, Query(description="Whose view it is. With none, anybody's.")]
 _TableInPath = Annotated[Name, Path(description="The table's id, percent-encoded.")]
 _Table = Annotated[Name, Query(description="The table's id.")]
 _After = Annotated[Whole | None, Query(description="Begin after this `seq`.")]
@@ -57,12 +84,12 @@ _STREAM: dict[str, Any] = {
 }
 
 
-router = APIRouter(dependencies=[Depends(refuse_unknown_parameters)])
+router = APIRouter(dependencies=[Depends(_refuse_unknown_parameters)])
 
 
 @router.get("/v1/tables", summary="The lobby")
 def lobby(
-    backing: Backed,
+    backing: _Backed,
     request: Request,
     status: Annotated[TableStatus | None, Query(description="Only such tables.")] = None,
     mode: Annotated[Mode | None, Query(description="Only tables of this game.")] = None,
@@ -86,26 +113,22 @@ def lobby(
 
 
 @router.get("/v1/screen", summary="One table, for a screen that reconnects")
-def table_screen(
-    backing: Backed, folds: _Folds, table: _Table, player: Viewer = None
-) -> answers.Screen:
+def table_screen(backing: _Backed, table: _Table, player: _Viewer = None) -> answers.Screen:
     """The open round and the last one. Stream from its `seq`, and nothing is missed."""
-    return views.screen(backing.database, folds, table, player)
+    return views.screen(backing.database, backing.folds, table, player)
 
 
 @router.get("/v1/tables/{table:id}", summary="The same screen, with the id in the path")
-def screen(
-    backing: Backed, folds: _Folds, table: _TableInPath, player: Viewer = None
-) -> answers.Screen:
+def screen(backing: _Backed, table: _TableInPath, player: _Viewer = None) -> answers.Screen:
     """A browser or a proxy may rewrite an id that holds slashes or dots, so prefer `/v1/screen`."""
-    return table_screen(backing, folds, table, player)
+    return table_screen(backing, table, player)
 
 
 @router.get("/v1/stream", summary="A table's events, as they happen", **_STREAM)
 def table_stream(
-    backing: Backed,
+    backing: _Backed,
     table: _Table,
-    player: Viewer = None,
+    player: _Viewer = None,
     after: _After = None,
     last_id: _LastId = None,
     last_id_header: _LastIdHeader = None,
@@ -125,9 +148,9 @@ def table_stream(
 
 @router.get("/v1/streams/{table:id}", summary="The same stream, with the id in the path", **_STREAM)
 def stream(
-    backing: Backed,
+    backing: _Backed,
     table: _TableInPath,
-    player: Viewer = None,
+    player: _Viewer = None,
     after: _After = None,
     last_id: _LastId = None,
     last_id_header: _LastIdHeader = None,
@@ -138,19 +161,18 @@ def stream(
 
 @router.get("/v1/commands", summary="What became of a command")
 def command(
-    backing: Backed,
-    folds: _Folds,
+    backing: _Backed,
     table: Annotated[Name, Query(description="The table that it was sent to.")],
     id_: Annotated[Name, Query(alias="id", description="The command's id.")],
     player: Annotated[Name | None, Query(description="Others' commands are `unknown`.")] = None,
 ) -> answers.CommandState:
     """Without `player` it finds anybody's command, as a wallet or support needs."""
-    return command_state(backing.database, folds, table, id_, player)
+    return views.command_state(backing.database, backing.folds, table, id_, player)
 
 
 @router.get("/v1/rounds", summary="Rounds that have ended")
 def history(
-    backing: Backed,
+    backing: _Backed,
     request: Request,
     player: Annotated[Name | None, Query(description="Only theirs, with their money.")] = None,
     table: Annotated[Name | None, Query(description="Only this table's.")] = None,
@@ -168,8 +190,34 @@ def history(
 
 
 @router.get("/v1/rounds/{round_id}", summary="One round")
-def one_round(
-    backing: Backed, folds: _Folds, round_id: RoundId, player: Viewer = None
-) -> answers.Round:
+def one_round(backing: _Backed, round_id: _RoundId, player: _Viewer = None) -> answers.Round:
     """Its cards, the player's own money, and once it has ended, the proof of its shuffle."""
-    return views.one_round(backing.database, folds, round_id, player)
+    return views.one_round(backing.database, backing.folds, round_id, player)
+
+
+@router.get("/v1/rounds/{round_id}/page", summary="Its page", response_class=HTMLResponse)
+async def page(backing: _Backed, round_id: _RoundId, player: _Viewer = None) -> Response:
+    """One HTML file that replays the round, and checks its shuffle in the browser."""
+    html = await backing.evidence.page(round_id, player)
+    # The page states the rest of its policy itself, with the hash of its script.
+    return HTMLResponse(html, headers={"Content-Security-Policy": "base-uri 'none'"})
+
+
+@router.get("/v1/rounds/{round_id}/events", summary="Its events", response_class=_JsonLines)
+async def events(
+    backing: _Backed,
+    round_id: _RoundId,
+    player: Annotated[Name | None, Query(description="If it is given, the status is 403.")] = None,
+) -> Response:
+    """An extract for `blackjack audit verify`. Not for players: it holds every bettor's bets."""
+    return _JsonLines(await backing.evidence.extract(round_id, player))
+
+
+@router.get(
+    "/v1/rounds/{round_id}/receipt", summary="A player's receipt", response_class=PlainTextResponse
+)
+async def receipt(
+    backing: _Backed, round_id: _RoundId, player: Annotated[Name, Query(description="Whose.")]
+) -> Response:
+    """For `blackjack audit verify-receipt`. The status is 409 until the round is signed."""
+    return PlainTextResponse(await backing.evidence.receipt(round_id, player))

@@ -18,6 +18,8 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    exists,
+    false,
     select,
 )
 
@@ -170,6 +172,15 @@ seeds = Table(  # Each seed that a round committed to or revealed. An honest rou
     sqlite_with_rowid=False,
 )
 
+# It has a row once every partition has caught up. Replicas that race may each add one.
+_caught_up = Table("api_caught_up", _metadata, Column("has_caught_up", Boolean))
+
+_HAS_CAUGHT_UP = select(exists().select_from(_caught_up))
+# No row of these tables is read, but a lock on any of them stops the query as it would a request.
+_PROBE = _HAS_CAUGHT_UP.add_columns(
+    *(exists().select_from(each).where(false()) for each in _metadata.sorted_tables)
+)
+
 
 def prepare(connection: Connection) -> int | None:
     """Make the tables that are missing, or refuse the database. Returns the version that it had."""
@@ -187,3 +198,15 @@ def prepare(connection: Connection) -> int | None:
             "It was left as it is: upgrade blackjack, or give --database an empty one to fill."
         )
     return version
+
+
+def probe(connection: Connection) -> bool:
+    """Return whether the database has caught up once. It fails if any table can't be read."""
+    return bool(connection.scalar(_PROBE))
+
+
+def set_caught_up(connection: Connection, has_caught_up: bool) -> None:
+    if not has_caught_up:
+        connection.execute(_caught_up.delete())
+    elif not connection.scalar(_HAS_CAUGHT_UP):
+        connection.execute(_caught_up.insert().values(has_caught_up=True))

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from blackjack.common.durable import make_folder, write_whole
 from blackjack.common.errors import CannotRun
-from blackjack.notary.index import add_to_index
 from blackjack.notary.key import SigningKey
+from blackjack.notary.signed_log.index import INDEX, add_to_index
 from blackjack.notary.signed_log.reader import SignedLog
 from blackjack.notary.signed_log.tiles import (
     CHECKPOINT,
@@ -79,7 +79,7 @@ class LogFolder:
         tiles, self._unwritten, tree = self._unwritten, [], self.tree
         for tile in tiles:
             write_whole(self.path / tile.name, bytes(tile), public=True)
-        add_to_index(self.path, tree.size - len(added), added)
+        add_to_index(self.path / INDEX, enumerate(added, tree.size - len(added)))
         self._check_unchanged()
         write_whole(self.path / CHECKPOINT, bytes(self._key.sign(tree)), public=True)
         self.signed, self.signed_at = tree, time.time()

@@ -1,19 +1,21 @@
 """Starting: the notary signs only if its folder holds all that its key is known to have signed."""
 
 from itertools import islice
+from pathlib import Path
 
 import structlog
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.storage import shown
 from blackjack.notary.folder import LogFolder
-from blackjack.notary.index import repair_index
 from blackjack.notary.signed_log.entries import read_entry
+from blackjack.notary.signed_log.index import INDEX, add_to_index
 from blackjack.notary.signed_log.reader import SignedLog, read_checkpoint
 from blackjack.notary.state import State
 from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
 
 ENTRIES_AT_ONCE = 50_000  # While the state catches up with the log. Some tens of MB.
+RECHECKED_ENTRIES = 65_536  # Linux writes a file out in 30 seconds, and a busy notary adds fewer.
 
 log = structlog.get_logger()
 
@@ -38,6 +40,21 @@ def recover(folder: LogFolder, state: State, key: VerifierKey, published: str | 
         folder.publish(added)
     elif known.size < signed.size:
         _catch_up(state, signed, known.size)
+
+
+def repair_index(folder: Path, signed: SignedLog) -> None:
+    """Write the latest entries' records again where they are missing, or build a missing index.
+
+    The index has too many files to sync, so a power cut may have lost its latest records.
+    """
+    index, draft = folder / INDEX, folder / f"{INDEX}.draft"
+    is_built = index.exists()
+    start = max(0, signed.size - RECHECKED_ENTRIES) if is_built else 0
+    (target := index if is_built else draft).mkdir(parents=True, exist_ok=True)
+    numbered = enumerate(signed.entries(start), start)
+    while some := list(islice(numbered, RECHECKED_ENTRIES)):
+        add_to_index(target, some, may_be_there=True)
+    target.rename(index)
 
 
 def _catch_up(state: State, signed: SignedLog, start: int) -> None:

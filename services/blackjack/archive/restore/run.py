@@ -12,23 +12,68 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from aiokafka import TopicPartition
-from aiokafka.errors import ProducerFenced
+from aiokafka.errors import ProducerFenced, UnknownMemberIdError
 from aiokafka.structs import OffsetAndMetadata
 
 from blackjack.archive.restore.record import LeftOut, Reading, Survey, whole_commands
-from blackjack.archive.restore.target import FRESH_ADVICE, Target
 from blackjack.archive.restore.writer import NewRecord, RestoreWriter, restore_writer
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run_on_kafka
-from blackjack.serve.checkpoint import Checkpoint, EventsEnd, stamped
+from blackjack.record.continuity import Continuity
+from blackjack.record.stored import parse_line
+from blackjack.serve.checkpoint import HALF_RESTORED, Checkpoint, EventsEnd, is_unserved, stamped
 from blackjack.serve.runtime import snapshot
 from blackjack.serve.runtime.partition import BATCH_RECORDS_MAX, Partition, PartitionConfig
 from blackjack.serve.topics import COUNT_HEADER, check_topics
+from blackjack.serve.writer import group_of
 from blackjack_contracts import Connection, VoidRound
+from blackjack_contracts._kafka.batches import Undecodable
 from blackjack_contracts._kafka.cluster import Cluster, Offsets
 from blackjack_contracts.client.table import new_id
+from blackjack_contracts.topics import Topics
 
+FRESH_ADVICE = "Restore into fresh ones: blackjack topics create --topic-prefix NEW --partitions N"
 VOID_REASON = "restored after events may have been lost"
+
+
+class Target:
+    def __init__(self, topics: Topics, partitions: int) -> None:
+        numbers = range(partitions)
+        self.events = [TopicPartition(topics.events, number) for number in numbers]
+        self.inputs = [TopicPartition(t, number) for t in topics.commands for number in numbers]
+        self.known = Continuity()  # Its heads are the topic's.
+        self.ends = dict.fromkeys(self.events, EventsEnd())
+
+    async def read_on(self, cluster: Cluster) -> None:
+        """Take in the events that are there. Raises unless they are all a restore's own."""
+        committed = await cluster.group_offsets(group_of(cluster.connection), self.inputs)
+        is_ours = all(map(is_unserved, committed.values()))
+        in_use = f"The topics are in use: {self.events[0].topic} has events. {FRESH_ADVICE}"
+        if any((await cluster.starts(self.events)).values()):
+            raise CannotRun(in_use)
+        for place, end in (await cluster.ends(self.events)).items():
+            async for records in cluster.read(place, self.ends[place].offset, end):
+                for record in records:
+                    if not is_ours or isinstance(record, Undecodable):
+                        raise CannotRun(in_use)
+                    line = record.value or b""
+                    self.known.is_new(parse_line(line), line)
+                self.ends[place] = EventsEnd(records[-1].offset + 1, sha256(line).hexdigest())
+
+    async def claim(self, cluster: Cluster) -> None:
+        """From here until the offsets are set, no service will serve these topics."""
+        await self.read_on(cluster)
+        group = group_of(cluster.connection)
+        claimed = dict.fromkeys(self.inputs, HALF_RESTORED)
+        if await cluster.group_offsets(group, self.inputs) == claimed:
+            return
+        try:
+            await cluster.set_group_offsets(group, claimed)
+        except UnknownMemberIdError:
+            raise CannotRun(
+                f"The topics are in use: the group {group} has a member. Stop every "
+                "'blackjack serve'. One that was killed stays for its session timeout."
+            ) from None
 
 
 class Outcome(NamedTuple):

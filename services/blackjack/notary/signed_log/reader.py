@@ -6,7 +6,7 @@ from functools import lru_cache, reduce
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.storage import failing_as, is_web, read_start, shown
-from blackjack.notary.signed_log.index import BUCKET_BYTES, places_of
+from blackjack.notary.signed_log.index import BUCKET_BYTES, look_up
 from blackjack.notary.signed_log.tiles import (
     BUNDLE_BYTES_MAX,
     CHECKPOINT,
@@ -55,7 +55,7 @@ class SignedLog:
 
     def entries_of(self, table: str, round_: int) -> Iterator[tuple[int, bytes]]:
         """What the index gives for this round, with their places. Others may be among them."""
-        for index in places_of(table, round_, self._read_bucket):
+        for index in look_up(table, round_, self._read_bucket):
             if index < self.size:
                 yield index, self._tile("entries", index // TILE_WIDTH)[index % TILE_WIDTH]
 

@@ -1,1 +1,0 @@
-"""The commands `archive write`, `archive restore` and `archive trim`."""
