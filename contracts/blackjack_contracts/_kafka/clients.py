@@ -10,6 +10,7 @@ from aiokafka.errors import KafkaError
 from aiokafka.protocol.group import HeartbeatRequest
 
 from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX, Cluster
+from blackjack_contracts._kafka.tasks import cancel_until_done
 
 CLOSE_SECONDS_MAX = 2.0
 RETRY_BACKOFF_MS = 20
@@ -70,10 +71,8 @@ async def is_current(member: AIOKafkaConsumer) -> bool:
 
 async def _abandon(producer: AIOKafkaProducer) -> None:
     """Left to itself, `stop` retries unsent records until a broker takes them."""
-    sender = producer._sender.sender_task
-    while sender is not None and not sender.done():
-        sender.cancel()
-        await asyncio.wait([sender], timeout=0.05)
+    if sender := producer._sender.sender_task:
+        await cancel_until_done([sender], every=0.05)
     await producer.stop()
 
 

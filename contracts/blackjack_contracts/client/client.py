@@ -9,6 +9,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, Self
 
+from blackjack_contracts._kafka.tasks import cancel_until_done
 from blackjack_contracts.client.answers import Answer, ClientError, TimedOut, require
 from blackjack_contracts.client.table import Sender, Table, called, log, new_id
 from blackjack_contracts.client.transport import Position, Received, Transport
@@ -80,10 +81,7 @@ class Client:
     async def __aexit__(self, kind: object, *_: object) -> None:
         failure = self._failure
         self._stop(ClientError("The client is closed."))
-        while self._tasks:  # aiokafka swallows a cancellation now and then.
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.wait(self._tasks, timeout=0.5)
+        await cancel_until_done(self._tasks, every=0.5)
         await self._transport.close()
         if failure and kind is None:
             raise failure

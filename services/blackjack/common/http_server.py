@@ -1,11 +1,10 @@
 """The HTTP server of any of our processes, and its health and metrics routes."""
 
 import asyncio
-import resource
 import socket
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from ipaddress import ip_address
 
 import uvicorn
@@ -127,13 +126,6 @@ def health_routes(
         return Response(exposition(), 200, HEADERS, CONTENT_TYPE_PLAIN_0_0_4)
 
     return [Route("/health/live", live), Route("/health/ready", ready), Route("/metrics", metrics)]
-
-
-def allow_open_files() -> None:
-    """A partition has up to eight connections, a stream one, and the usual soft limit is 1,024."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):  # macOS refuses its own "unlimited".
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _verdict(state: str, why_not: str | None, *remarks: str) -> Response:

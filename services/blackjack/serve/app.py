@@ -9,15 +9,16 @@ HTTP and the workers live and die together: whichever ends, for whatever cause, 
 import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
+from typing import Any
 
 import structlog
 
-from blackjack.common import logs
 from blackjack.common.errors import CannotRun
-from blackjack.common.http_server import HttpServer, allow_open_files
+from blackjack.common.event_loop import host
+from blackjack.common.http_server import HttpServer
 from blackjack.common.kafka_errors import explained
-from blackjack.common.signals import on_stop
 from blackjack.serve.health import Health
 from blackjack.serve.http import http_app
 from blackjack.serve.manager import SESSION_TIMEOUT_MS, PartitionManager
@@ -50,13 +51,13 @@ class ServiceSettings:
     archive: str | None = None
 
 
-async def serve(settings: ServiceSettings) -> None:
+def serve(settings: ServiceSettings) -> None:
     """Run the service until SIGTERM or SIGINT."""
-    stopping = asyncio.Event()
-    loop = asyncio.get_running_loop()
-    on_stop(lambda: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
-    allow_open_files()
-    logs.never_wait()
+    host(partial(_serve, settings))
+    log.info("service_stopped")
+
+
+async def _serve(settings: ServiceSettings, stopping: asyncio.Future[None]) -> None:
     with explained(settings.connection):
         async with AsyncExitStack() as stack:
 
@@ -64,17 +65,16 @@ async def serve(settings: ServiceSettings) -> None:
                 cluster = await stack.enter_async_context(Cluster(settings.connection))
                 return _Service(settings, cluster, await check_topics(cluster))
 
-            preparing, asked = asyncio.create_task(prepare()), asyncio.create_task(stopping.wait())
-            await asyncio.wait([preparing, asked], return_when=asyncio.FIRST_COMPLETED)
+            preparing = asyncio.create_task(prepare())
+            either: list[asyncio.Future[Any]] = [preparing, stopping]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             preparing.cancel()
-            if not asked.done():
+            if not stopping.done():
                 service = preparing.result()
-                asked.add_done_callback(lambda _: service.stop())
+                stopping.add_done_callback(lambda _: service.stop())
                 await service.run()
-                if not stopping.is_set():
+                if not stopping.done():
                     raise CannotRun("The application stopped by itself: see the lines above.")
-    logs.rate_limit.summarise()
-    log.info("service_stopped")
 
 
 class _Service:

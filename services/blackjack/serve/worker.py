@@ -20,6 +20,7 @@ from blackjack.serve.telemetry import Telemetry
 from blackjack.serve.writer import Writer, fenced_writer
 from blackjack_contracts._kafka.cluster import Cluster, Offsets
 from blackjack_contracts._kafka.reader import Fetched, Reader
+from blackjack_contracts._kafka.tasks import cancel_until_done
 
 POLL_SECONDS = 0.5
 FETCH_BYTES = 262_144  # For each topic: about 1,500 commands. This bounds memory under a backlog.
@@ -61,9 +62,7 @@ class Worker:
         with suppress(TimeoutError):
             async with asyncio.timeout(LAST_COMMIT_SECONDS_MAX), self._committing:
                 pass
-        while not self.task.done():
-            self.task.cancel()  # aiokafka swallows a cancellation now and then.
-            await asyncio.wait([self.task], timeout=3)
+        await cancel_until_done([self.task], every=3)
         if not self.task.cancelled():
             self.task.exception()
 

@@ -15,12 +15,10 @@ from prometheus_client.registry import Collector
 from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from blackjack.common import logs
 from blackjack.common.errors import CannotRun
-from blackjack.common.event_loop import run
-from blackjack.common.http_server import HttpServer, allow_open_files, health_routes
+from blackjack.common.event_loop import host
+from blackjack.common.http_server import HttpServer, health_routes
 from blackjack.common.kafka_errors import explained, raise_if_forbidden, why_unreachable
-from blackjack.common.signals import on_stop
 from blackjack.record.continuity import Fork
 from blackjack.record.follower.comparison import compare_file
 from blackjack.record.follower.feeder import Feeder
@@ -29,6 +27,7 @@ from blackjack.record.follower.projection import Projection, Unavailable
 from blackjack.record.lines import Batches
 from blackjack.record.progress import IDLE_SECONDS
 from blackjack.record.source import EventSource
+from blackjack_contracts._kafka.tasks import cancel_until_done
 
 RETRY_SECONDS = 1
 RETRIES_MAX = 10  # Of a store that is away, for a run that is meant to end.
@@ -54,11 +53,8 @@ def run_follower(
     feeder = Feeder(name, projection)
     for collector in collectors:
         feeder.metrics.registry.register(collector)
-    allow_open_files()
-    logs.never_wait()
     gc.freeze()  # A collection that visited every module would hold up streams.
-    run(_Process(feeder, setup, record, follow, app).run())
-    logs.rate_limit.summarise()
+    host(_Process(feeder, setup, record, follow, app).run)
     log.info("follower_stopped", follower=name, events=feeder.events)
 
 
@@ -76,19 +72,16 @@ class _Process:
         if setup.http_port is not None:
             self._http = HttpServer(_with_health(feeder, app), setup.http_host, setup.http_port)
 
-    async def run(self) -> None:
-        stopping, http = asyncio.Event(), self._http
-        loop = asyncio.get_running_loop()
-        on_stop(lambda: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
+    async def run(self, stopping: asyncio.Future[None]) -> None:
+        http = self._http
         address = {"http_host": http.host, "http_port": http.port} if http else {}
         source = self._source().name
         about = {"follower": self._feeder.name, "version": version("blackjack"), "source": source}
         log.info("follower_started", **about, **address)
-        feeding, asked = asyncio.create_task(self._feed()), asyncio.create_task(stopping.wait())
+        feeding = asyncio.create_task(self._feed())
         serving = [asyncio.create_task(http.serve_until_stopped())] if http else []
-        await asyncio.wait([feeding, asked, *serving], return_when=asyncio.FIRST_COMPLETED)
-        while feeding.cancel():  # aiokafka swallows a cancellation now and then.
-            await asyncio.wait([feeding], timeout=RETRY_SECONDS)
+        await asyncio.wait([feeding, stopping, *serving], return_when=asyncio.FIRST_COMPLETED)
+        await cancel_until_done([feeding], every=RETRY_SECONDS)
         try:
             with suppress(Unavailable):  # It will be read again.
                 await self._feeder.call(self._feeder.projection.finish)
@@ -98,7 +91,7 @@ class _Process:
             await asyncio.gather(*serving)
         if not feeding.cancelled():
             feeding.result()
-        elif not (self._follow and stopping.is_set()):
+        elif not (self._follow and stopping.done()):
             raise CannotRun("It was stopped before it had finished. Run it again to go on.")
 
     def _source(self) -> EventSource:

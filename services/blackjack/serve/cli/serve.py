@@ -17,7 +17,6 @@ from blackjack.common.cli.settings import (
     setting,
 )
 from blackjack.common.errors import CannotRun
-from blackjack.common.event_loop import run
 from blackjack.common.settings import HTTP_PORT, exposure_of
 from blackjack.common.signals import on_stop
 from blackjack.serve.manager import SESSION_TIMEOUT_MS
@@ -61,4 +60,4 @@ def command(connection: Connection, key_file: Path | None, **settings: Any) -> N
     keyring = load_keyring(key_file)
     if detail := exposure_of(key_file):
         structlog.get_logger().warning("key_file_exposed", detail=detail)
-    run(serve(ServiceSettings(connection, keyring, **settings)))
+    serve(ServiceSettings(connection, keyring, **settings))
