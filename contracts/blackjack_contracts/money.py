@@ -10,10 +10,11 @@ Each function raises `UpgradeNeeded` for a message in a later format, which migh
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, assert_never
 
 import orjson
 
+from blackjack_contracts import events
 from blackjack_contracts.commands import Double, Insure, PlaceBet, Split
 from blackjack_contracts.events import (
     BetCancelled,
@@ -31,6 +32,26 @@ from blackjack_contracts.versions import check_version
 __all__ = ["Funded", "Gap", "Release", "amount_of", "check_sequence", "ids_named_by", "release"]
 
 Funded = PlaceBet | Double | Split | Insure
+
+# A new type of event must be listed here or handled below, or else mypy fails.
+_MovesNoMoney = (
+    events.TableOpened
+    | events.RulesChanged
+    | events.RoundOpened
+    | events.BetPlaced
+    | events.WindowOpened
+    | events.ActionTaken
+    | events.WindowClosed
+    | events.HandMoved
+    | events.CardDealt
+    | events.TableShown
+    | events.TableClosing
+    | events.TableClosed
+    | events.TableHalted
+    | events.TableResumed
+    | events.CommandRepeated
+    | events.UnknownEvent
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +77,13 @@ def check_sequence(last_seq: int, event: Event) -> None:
 
 def amount_of(command: Funded) -> int:
     """The money to take before the command is sent."""
-    return sum(command.stakes.values()) if isinstance(command, PlaceBet) else command.amount
+    match command:
+        case PlaceBet():
+            return sum(command.stakes.values())
+        case Double() | Split() | Insure():
+            return command.amount
+        case _:
+            assert_never(command)
 
 
 def ids_named_by(message: Event | DeadLetter) -> list[str]:
@@ -73,9 +100,12 @@ def ids_named_by(message: Event | DeadLetter) -> list[str]:
             return [message.cause]
         case CommandStale():
             return [_withdrawn_by(message.command) or message.cause]
-        case DeadLetter(id=str(id_)):
-            return [_withdrawn_by(_quoted_in(message)) or id_]
-    return []
+        case DeadLetter():
+            return [_withdrawn_by(_quoted_in(message)) or message.id] if message.id else []
+        case _ if isinstance(message, RoundEnded | _MovesNoMoney):
+            return []
+        case _:
+            assert_never(message)
 
 
 def release(held: Funded, message: Event | DeadLetter) -> Release | None:
@@ -102,7 +132,15 @@ def release(held: Funded, message: Event | DeadLetter) -> Release | None:
         # No table, so no such round. Any other letter tells of one stray copy, not of the rest.
         case DeadLetter(reason="unknown_table") if _is_about(message, held):
             return Release(whole, "dead_letter")
-    return None
+        # The message is about some other command or round.
+        case PlayerSettled() | BetCancelled() | BetWithdrawn() | RoundEnded():
+            return None
+        case CommandRejected() | CommandStale() | DeadLetter():
+            return None
+        case _ if isinstance(message, _MovesNoMoney):
+            return None
+        case _:
+            assert_never(message)
 
 
 def _is_copy(command: Json | None, held: Funded) -> bool:
