@@ -42,7 +42,7 @@ async def abort_hanging_transactions(cluster: Cluster, writer: Writer, number: i
     for _ in range(ABORTS_MAX):
         if not hanging():
             return
-        await writer.mark(hanging(), commit=False)
+        await writer.write_markers(hanging(), commit=False)
         deadline = time.monotonic() + MARKER_SECONDS
         while hanging() and time.monotonic() < deadline:
             await asyncio.sleep(RETRY_SECONDS)

@@ -109,7 +109,7 @@ class Worker:
         while True:
             self.last_turn = time.monotonic()
             if places := hanging.due():
-                await writer.mark(places, commit=True)
+                await writer.write_markers(places, commit=True)
             fetched = await reader.poll(self._patience(partition))
             await self._play(writer, partition, fetched, reader.positions)
 

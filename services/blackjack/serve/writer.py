@@ -7,7 +7,7 @@ writer that has failed is never used again, not even to abort: its successor doe
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any
 
 import structlog
@@ -51,11 +51,42 @@ def transactional_id(connection: Connection, partition: int) -> str:
     return f"{group_of(connection)}.{partition}"
 
 
-class Writer:
-    def __init__(self, cluster: Cluster, producer: AIOKafkaProducer, number: int) -> None:
-        self.checkpoint = Checkpoint(EventsEnd(), {})  # As committed.
+def transactional_producer(
+    cluster: Cluster, name: str, **options: Any
+) -> AbstractAsyncContextManager[AIOKafkaProducer]:
+    """Starting it fences any earlier producer of that name."""
+    return producer_on(cluster, transactional_id=name, max_batch_size=KAFKA_BATCH_BYTES, **options)
+
+
+class TransactionalWriter:
+    """The transactions of one producer, for a partition's writer and for `archive restore`."""
+
+    def __init__(self, cluster: Cluster, producer: AIOKafkaProducer) -> None:
         self._cluster, self._producer = cluster, producer
         self._group = group_of(cluster.connection)
+
+    async def write_markers(self, partitions: Iterable[TopicPartition], *, commit: bool) -> None:
+        """End whatever this transactional id has left open in those partitions."""
+        async with self._transaction(commit=commit):
+            add_to_transaction(self._producer, partitions)
+
+    @asynccontextmanager
+    async def _transaction(self, *, commit: bool = True) -> AsyncIterator[None]:
+        """After an error nothing more is sent: the next writer aborts what was left open."""
+        producer = self._producer
+        # Kafka can't tell which transaction a late commit was meant for. A new writer's epoch can.
+        if producer.client.has_stray_commit:
+            raise TimeoutError("a commit was sent twice, and its first copy could end this one")
+        async with asyncio.timeout(CALL_SECONDS_MAX):
+            await producer.begin_transaction()
+            yield
+            await (producer.commit_transaction() if commit else producer.abort_transaction())
+
+
+class Writer(TransactionalWriter):
+    def __init__(self, cluster: Cluster, producer: AIOKafkaProducer, number: int) -> None:
+        super().__init__(cluster, producer)
+        self.checkpoint = Checkpoint(EventsEnd(), {})  # As committed.
         self._events = TopicPartition(cluster.connection.topics.events, number)
         self._next_offset = 0  # In the events, past the markers that are known.
 
@@ -79,8 +110,7 @@ class Writer:
     ) -> None:
         """Return once readers can see the events. `confirm` may raise, when all is written."""
         before, producer = self.checkpoint, self._producer
-        async with asyncio.timeout(CALL_SECONDS_MAX):
-            await self._begin()
+        async with self._transaction():
             # 1. Send the records, and wait for each: aiokafka would commit without one that failed.
             events = await self._send_events(partition, batch, offsets)
             await all_sent([*events, *await self._send_others(partition, batch)])
@@ -90,27 +120,12 @@ class Writer:
             # 3. The input offsets. Sent beside the records, they make the broker refuse those once.
             checkpoint = Checkpoint(end, offsets)
             await producer.send_offsets_to_transaction(stamped(checkpoint, before), self._group)
-            # 4. Commit.
+            # 4. Leaving this block commits.
             confirm()
-            await producer.commit_transaction()
         self.checkpoint = checkpoint
         # 5. Wait for the events' marker, so that no more than one batch can ever be lost.
         if events:
             await self._await_marker(end.offset)
-
-    async def mark(self, places: Iterable[TopicPartition], *, commit: bool) -> None:
-        """Write a marker to each, which ends whatever this transactional id has open there."""
-        producer = self._producer
-        async with asyncio.timeout(CALL_SECONDS_MAX):
-            await self._begin()
-            add_to_transaction(producer, places)
-            await (producer.commit_transaction() if commit else producer.abort_transaction())
-
-    async def _begin(self) -> None:
-        # Kafka can't tell which transaction a late commit was meant for. A new writer's epoch can.
-        if self._producer.client.has_stray_commit:
-            raise TimeoutError("a commit was sent twice, and its first copy could end this one")
-        await self._producer.begin_transaction()
 
     async def _await_marker(self, end: int) -> None:
         place, pause, waited = self._events, 0.001, 0.0
@@ -125,7 +140,7 @@ class Writer:
                     return
                 elif (waited := waited + pause) >= MARKER_SECONDS:
                     log.warning("marker_lost", partition=place.partition, offset=stable[place])
-                    await self.mark([place], commit=True)
+                    await self.write_markers([place], commit=True)
                     waited = 0
 
     async def _end_of(self, batch: Batch, events: list[_Sent]) -> EventsEnd:
@@ -195,10 +210,8 @@ async def all_sent(sends: Iterable[_Sent]) -> None:
 
 @asynccontextmanager
 async def fenced_writer(cluster: Cluster, number: int) -> AsyncIterator[Writer]:
-    async with producer_on(
-        cluster,
-        transactional_id=transactional_id(cluster.connection, number),
-        transaction_timeout_ms=TRANSACTION_TIMEOUT_MS,
-        max_batch_size=KAFKA_BATCH_BYTES,
+    name = transactional_id(cluster.connection, number)
+    async with transactional_producer(
+        cluster, name, transaction_timeout_ms=TRANSACTION_TIMEOUT_MS
     ) as producer:
         yield Writer(cluster, producer, number)
