@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from blackjack.serve.contract_page import contract_page
+from blackjack.serve.http import contract_page
 from blackjack_contracts.asyncapi import document
 from blackjack_contracts.fields import Reason, StaleReason
 from tests.support.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401

@@ -1,12 +1,9 @@
 """The OpenAPI document, and the same as one page with no script and nothing to fetch."""
 
-import re
-
 from fastapi import FastAPI
-from markupsafe import Markup, escape
 
 from blackjack.api.answers import MEDIA_TYPE, Problem
-from blackjack.common.templates import template
+from blackjack.common.schema_page import schema_page
 from blackjack_contracts.fields import Json
 
 _ABOUT = (
@@ -14,7 +11,6 @@ _ABOUT = (
     "With `player`, every answer is fit to hand to that player. "
     "Without it, `/v1/commands` and a round's `/events` show every bettor's money."
 )
-_SCHEMAS = "#/components/schemas/"
 
 
 def openapi_document(app: FastAPI, *, needs_token: bool) -> Json:
@@ -23,7 +19,7 @@ def openapi_document(app: FastAPI, *, needs_token: bool) -> Json:
     schemas = document["components"]["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]  # FastAPI's, which we replace.
     schemas["Problem"] = Problem.model_json_schema()
-    content = {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}Problem"}}}
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     for path in document["paths"].values():
         responses = path["get"]["responses"]
         del responses["422"]
@@ -52,24 +48,4 @@ def _widen_integers(node: object) -> None:
 
 
 def reference_page(document: Json) -> str:
-    return template(__package__, "reference.html", prose=_prose, kind=_kind).render(document)
-
-
-def _prose(text: str) -> Markup:
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
-
-
-def _kind(schema: Json) -> Markup:
-    if name := schema.get("$ref", "").removeprefix(_SCHEMAS):
-        return Markup('<a href="#{0}">{0}</a>').format(name)
-    if "anyOf" in schema:
-        return Markup(" or ").join(map(_kind, schema["anyOf"]))
-    if "enum" in schema:
-        return escape(" | ".join(schema["enum"]))
-    if "items" in schema:
-        return "list of " + _kind(schema["items"])
-    if isinstance(values := schema.get("additionalProperties"), dict):
-        return "map to " + _kind(values)
-    if "default" in schema and "maximum" in schema:
-        return escape("{minimum:.0f} to {maximum:.0f}, by default {default}".format(**schema))
-    return escape(schema.get("type", "any"))
+    return schema_page(__package__, "reference.html", document)

@@ -9,9 +9,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from blackjack.common.http_server import HEADERS, health_routes
-from blackjack.serve.contract_page import contract_page
+from blackjack.common.schema_page import listed_values, schema_page
 from blackjack.serve.health import Health
 from blackjack_contracts.asyncapi import document
+from blackjack_contracts.fields import Json
 from blackjack_contracts.topics import Topics
 
 
@@ -38,6 +39,15 @@ def http_app(health: Health, topics: Topics) -> Starlette:
             Route("/asyncapi.json", asyncapi),
         ]
     )
+
+
+def contract_page(contract: Json) -> str:
+    refusals = {}
+    for name, message in contract["components"]["messages"].items():
+        reason = message["payload"].get("properties", {}).get("reason", {})
+        if codes := list(filter(None, listed_values(reason))):  # Other reasons are free text.
+            refusals[name] = codes
+    return schema_page(__package__, "contract_page.html", contract | {"refusals": refusals})
 
 
 @functools.cache
