@@ -17,7 +17,7 @@ async def _nothing(*_):
 
 
 async def _where_it_was(self, *_):
-    return self.checkpoint.events
+    return self.commit_point.events
 
 
 if __name__ == "__main__":

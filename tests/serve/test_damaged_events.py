@@ -118,7 +118,7 @@ async def test_the_doctor_sees_a_snapshot_that_ends_rightly_and_holds_another_st
     partition = Partition(0, PartitionConfig(casino.topics, 1, None))
     for line in lines:
         partition.absorb(line)
-    partition.tables.by_id.wake("roma").rounds_opened += 1
+    partition.tables.by_id.unpack("roma").rounds_opened += 1
     end = (await casino.read(casino.topics.events))[-1].offset + 1
     await write(
         casino, casino.topics.snapshots, snapshot.encode(partition.tables.by_id.texts(), end)

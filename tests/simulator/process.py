@@ -6,7 +6,7 @@ from collections import deque
 
 from aiokafka import TopicPartition
 
-from blackjack.serve.checkpoint import Checkpoint, EventsEnd, offsets_header, stamped
+from blackjack.serve.commit_point import CommitPoint, EventsEnd, offsets_header, with_metadata
 from blackjack.serve.recovery import restore
 from blackjack.serve.runtime.keys import Keyring
 from blackjack.serve.runtime.partition import LANES, Batch, PartitionConfig
@@ -43,8 +43,8 @@ class Process:
             TOPICS, world.partitions, keyring, snapshot_every=world.snapshot_every
         )
         restored = _finish(restore(self.log, config, number))
-        self.partition, self.checkpoint = restored.partition, restored.checkpoint
-        self.positions, self.restored_at = dict(self.checkpoint.offsets), world.now
+        self.partition, self.commit_point = restored.partition, restored.commit_point
+        self.positions, self.restored_at = dict(self.commit_point.offsets), world.now
         if crash_losing:
             self.commit(Batch(), crash_losing, crash=True, always=True)
         self.commit(Batch(), always=restored.needs_repair)
@@ -71,8 +71,8 @@ class Process:
         return batch
 
     def write(self, batch):
-        """All of a transaction but its end. Returns the checkpoint that it would make."""
-        world, log, number, end = self.world, self.log, self.number, self.checkpoint.events
+        """All of a transaction but its end. Returns the commit point that it would make."""
+        world, log, number, end = self.world, self.log, self.number, self.commit_point.events
 
         def send(topic, value, headers=(), partition=number):
             log.append(TopicPartition(topic, partition), value, world.wall, headers, number)
@@ -91,14 +91,14 @@ class Process:
             send(topic, value, headers, partition)
         for part in self.partition.snapshot_if_due(end.offset):
             send(TOPICS.snapshots, part)
-        checkpoint = Checkpoint(end, dict(self.positions))
-        log.send_offsets(stamped(checkpoint, self.checkpoint), number)
-        return checkpoint
+        commit_point = CommitPoint(end, dict(self.positions))
+        log.send_offsets(with_metadata(commit_point, self.commit_point), number)
+        return commit_point
 
     def commit(self, batch, is_lost=lambda _: False, *, crash=False, always=False):
-        if not (batch or always or self.positions != self.checkpoint.offsets):
+        if not (batch or always or self.positions != self.commit_point.offsets):
             return
-        self.checkpoint = self.write(batch)
+        self.commit_point = self.write(batch)
         self.log.end_transaction(self.number, "committed", is_lost)
         if not crash and self._events in self.log.held_by(self.number):
             self.log.mark(self._events, self.number, "committed")

@@ -39,10 +39,10 @@ async def producer_on(cluster: Cluster, **options: Any) -> AsyncIterator[AIOKafk
         await _quietly(_abandon(producer))
 
 
-def add_to_transaction(producer: AIOKafkaProducer, places: Iterable[TopicPartition]) -> None:
+def add_to_transaction(producer: AIOKafkaProducer, partitions: Iterable[TopicPartition]) -> None:
     """With no record, so that they get only the transaction's marker. There is no public way."""
-    for place in places:
-        producer._txn_manager.maybe_add_partition_to_txn(place)
+    for tp in partitions:
+        producer._txn_manager.maybe_add_partition_to_txn(tp)
 
 
 @asynccontextmanager

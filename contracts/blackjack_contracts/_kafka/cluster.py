@@ -21,7 +21,7 @@ from aiokafka.protocol.offset import OffsetRequest
 from aiokafka.structs import OffsetAndMetadata, PartitionMetadata
 
 from blackjack_contracts._kafka.connections import TICK_SECONDS, Connections, Node
-from blackjack_contracts._kafka.reader import Reader, Records, by_topic, is_passing
+from blackjack_contracts._kafka.reader import Reader, Records, by_topic, is_retriable
 from blackjack_contracts.connection import Connection
 
 CALL_SECONDS_MAX = 30  # Kafka takes 10 s to replace a broker, and more if it was the controller.
@@ -85,8 +85,8 @@ class Cluster:
         self._wanted.set()
         return asyncio.shield(self._next_refresh)
 
-    def replicas_of(self, place: TopicPartition) -> PartitionMetadata | None:
-        return self.metadata._partitions.get(place.topic, {}).get(place.partition)
+    def replicas_of(self, tp: TopicPartition) -> PartitionMetadata | None:
+        return self.metadata._partitions.get(tp.topic, {}).get(tp.partition)
 
     async def partitions(self, *topics: str) -> dict[str, list[TopicPartition]]:
         """As of now. A topic that is missing, or hidden from this user, has none."""
@@ -115,26 +115,28 @@ class Cluster:
             settings[topic] = {name: value for name, value, *_ in entries}
         return settings
 
-    async def starts(self, places: Collection[TopicPartition]) -> Offsets:
-        return await self._offsets(places, _EARLIEST)
+    async def starts(self, partitions: Collection[TopicPartition]) -> Offsets:
+        return await self._offsets(partitions, _EARLIEST)
 
-    async def ends(self, places: Collection[TopicPartition], *, committed: bool = True) -> Offsets:
+    async def ends(
+        self, partitions: Collection[TopicPartition], *, committed: bool = True
+    ) -> Offsets:
         """The last stable offsets, or else the offsets after all that was written."""
-        return await self._offsets(places, _LATEST, committed)
+        return await self._offsets(partitions, _LATEST, committed)
 
-    async def span(self, place: TopicPartition) -> tuple[int, int]:
-        return (await self.starts([place]))[place], (await self.ends([place]))[place]
+    async def span(self, tp: TopicPartition) -> tuple[int, int]:
+        return (await self.starts([tp]))[tp], (await self.ends([tp]))[tp]
 
-    async def offset_at(self, place: TopicPartition, time_ms: int) -> int | None:
+    async def offset_at(self, tp: TopicPartition, time_ms: int) -> int | None:
         """That of the first record from that time or later."""
-        offset = (await self._offsets([place], time_ms))[place]
+        offset = (await self._offsets([tp], time_ms))[tp]
         return offset if offset >= 0 else None
 
     async def group_offsets(
-        self, group: str, places: Collection[TopicPartition]
+        self, group: str, partitions: Collection[TopicPartition]
     ) -> dict[TopicPartition, OffsetAndMetadata]:
         """With an offset of -1 where there is none."""
-        request = OffsetFetchRequest(group, by_topic({p: p.partition for p in places}))
+        request = OffsetFetchRequest(group, by_topic({p: p.partition for p in partitions}))
 
         async def once() -> dict[TopicPartition, OffsetAndMetadata]:
             node = await self._own.coordinator_lookup(CoordinationType.GROUP, group)
@@ -150,7 +152,7 @@ class Cluster:
         self, group: str, offsets: dict[TopicPartition, OffsetAndMetadata]
     ) -> None:
         """Raises UnknownMemberIdError if the group has members."""
-        rows = by_topic({place: (place.partition, *offset) for place, offset in offsets.items()})
+        rows = by_topic({tp: (tp.partition, *offset) for tp, offset in offsets.items()})
         request = OffsetCommitRequest(group, -1, "", -1, rows)
 
         async def once() -> None:
@@ -161,24 +163,24 @@ class Cluster:
 
         await retried(once)
 
-    async def delete_before(self, place: TopicPartition, offset: int) -> None:
-        self.track([place.topic])
-        wanted = by_topic({place: (place.partition, offset)})
+    async def delete_before(self, tp: TopicPartition, offset: int) -> None:
+        self.track([tp.topic])
+        wanted = by_topic({tp: (tp.partition, offset)})
         request = DeleteRecordsRequest(wanted, CALL_SECONDS_MAX * 1000)
 
         async def once() -> None:
             await self.refresh()
-            if (leader := self.metadata.leader_for_partition(place)) in (None, -1):
-                raise errors.LeaderNotAvailableError(place.topic)
+            if (leader := self.metadata.leader_for_partition(tp)) in (None, -1):
+                raise errors.LeaderNotAvailableError(tp.topic)
             response = await self._own.send(leader, request)
             if code := response.to_object()["topics"][0]["partitions"][0]["error_code"]:
-                raise errors.for_code(code)(place.topic)
+                raise errors.for_code(code)(tp.topic)
 
         await retried(once)
 
     @asynccontextmanager
     async def reader(self, starts: Offsets, **options: Any) -> AsyncIterator[Reader]:
-        self.track(place.topic for place in starts)
+        self.track(tp.topic for tp in starts)
         connections = self.connections()
         reader = Reader(connections, starts, **options)
         try:
@@ -188,33 +190,33 @@ class Cluster:
             await connections.close()
 
     async def read(
-        self, place: TopicPartition, start: int, end: int, *, committed: bool = True
+        self, tp: TopicPartition, start: int, end: int, *, committed: bool = True
     ) -> AsyncIterator[Records]:
         """The records from `start` to before `end`, some at a time."""
-        self.track([place.topic])
-        reader = Reader(self._own, {place: start}, committed=committed, wait_ms=0)
+        self.track([tp.topic])
+        reader = Reader(self._own, {tp: start}, committed=committed, wait_ms=0)
         try:
             # The last offset may be a marker, which is no record: only the position shows the end.
-            while (position := reader.positions[place]) < end:
+            while (position := reader.positions[tp]) < end:
                 async with asyncio.timeout(CALL_SECONDS_MAX):
                     fetched = await reader.poll(RETRY_SECONDS)
-                    while reader.positions[place] == position:
+                    while reader.positions[tp] == position:
                         fetched = await reader.poll(RETRY_SECONDS)
-                if records := [each for each in fetched.pop(place, ()) if each.offset < end]:
+                if records := [each for each in fetched.pop(tp, ()) if each.offset < end]:
                     yield records
         finally:
             reader.close()
 
     async def _offsets(
-        self, places: Collection[TopicPartition], time_ms: int, committed: bool = True
+        self, partitions: Collection[TopicPartition], time_ms: int, committed: bool = True
     ) -> Offsets:
-        self.track(place.topic for place in places)
+        self.track(tp.topic for tp in partitions)
         found: Offsets = {}
         async with asyncio.timeout(CALL_SECONDS_MAX):
             while True:
-                missing = [place for place in places if place not in found]
+                missing = [tp for tp in partitions if tp not in found]
                 found |= await list_offsets(self._own, missing, committed, time_ms)
-                if len(found) == len(places):
+                if len(found) == len(partitions):
                     return found
                 await self.refresh()
 
@@ -280,36 +282,39 @@ class Cluster:
 
 
 async def list_offsets(
-    client: Connections, places: Iterable[TopicPartition], committed: bool, time_ms: int = _LATEST
+    client: Connections,
+    partitions: Iterable[TopicPartition],
+    committed: bool,
+    time_ms: int = _LATEST,
 ) -> Offsets:
     """One try. Partitions whose leaders don't answer are left out."""
     by_leader: dict[int | None, list[TopicPartition]] = defaultdict(list)
-    for place in places:
-        by_leader[client.cluster.leader_for_partition(place)].append(place)
-        if place.topic in client.cluster.unauthorized_topics:
-            raise errors.TopicAuthorizationFailedError(place.topic)
+    for tp in partitions:
+        by_leader[client.cluster.leader_for_partition(tp)].append(tp)
+        if tp.topic in client.cluster.unauthorized_topics:
+            raise errors.TopicAuthorizationFailedError(tp.topic)
     asking = [
         offsets_from(client, leader, some, committed, time_ms)
         for leader, some in by_leader.items()
         if leader is not None and leader >= 0
     ]
     answers = filter(None, await asyncio.gather(*asking))
-    return {place: offset for answer in answers for place, offset in answer.items()}
+    return {tp: offset for answer in answers for tp, offset in answer.items()}
 
 
 async def offsets_from(
     client: Connections,
     node: int,
-    places: Iterable[TopicPartition],
+    partitions: Iterable[TopicPartition],
     committed: bool,
     time_ms: int = _LATEST,
 ) -> Offsets | None:
     """Those that this broker can give, or None if it does not answer."""
-    wanted = by_topic({place: (place.partition, time_ms) for place in places})
+    wanted = by_topic({tp: (tp.partition, time_ms) for tp in partitions})
     try:
         response = await client.send(node, OffsetRequest(-1, int(committed), wanted))
     except errors.KafkaError as error:
-        if not is_passing(error):
+        if not is_retriable(error):
             raise
         return None
     found = {}
@@ -317,7 +322,7 @@ async def offsets_from(
         for number, code, _, offset in rows:
             if not code:
                 found[TopicPartition(topic, number)] = offset
-            elif is_passing(failure := errors.for_code(code)(topic)):
+            elif is_retriable(failure := errors.for_code(code)(topic)):
                 client.force_metadata_update()
             else:
                 raise failure
@@ -330,7 +335,7 @@ async def retried(call: Callable[[], Awaitable[_Answer]]) -> _Answer:
             try:
                 return await call()
             except errors.KafkaError as error:
-                if not is_passing(error):
+                if not is_retriable(error):
                     raise
             await asyncio.sleep(RETRY_SECONDS)
 

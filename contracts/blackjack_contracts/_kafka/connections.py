@@ -56,13 +56,13 @@ class Connections(AIOKafkaClient):  # type: ignore[misc]
         quiet: dict[_Key, tuple[object, int]] = {}
         for key in self._dialling:
             quiet[key] = self._count(key, None)
-        for key, line in self._conns.items():
-            if line.connected() and (waiting := line._requests):
+        for key, conn in self._conns.items():
+            if conn.connected() and (waiting := conn._requests):
                 # A long answer that is still arriving is a sign of life.
-                quiet[key] = self._count(key, (waiting[0][0], len(line._reader._buffer)))
+                quiet[key] = self._count(key, (waiting[0][0], len(conn._reader._buffer)))
                 is_silent = quiet[key][1] * TICK_SECONDS >= SILENCE_SECONDS_MAX
                 if is_silent and waiting[0][1].API_KEY not in _SLOW_REQUESTS:
-                    line.close(CloseReason.CONNECTION_TIMEOUT)
+                    conn.close(CloseReason.CONNECTION_TIMEOUT)
         self._quiet = quiet
         return any(ticks > 1 for _, ticks in quiet.values())
 
@@ -71,8 +71,8 @@ class Connections(AIOKafkaClient):  # type: ignore[misc]
             for key in [(node, group) for group in ConnectionGroup]:
                 if dialling := self._dialling.get(key):
                     dialling.cancel()
-                if line := self._conns.get(key):
-                    line.close(CloseReason.SHUTDOWN)
+                if conn := self._conns.get(key):
+                    conn.close(CloseReason.SHUTDOWN)
 
     async def close(self) -> None:
         self._is_closed = True
@@ -104,7 +104,7 @@ class Connections(AIOKafkaClient):  # type: ignore[misc]
                 raise errors.StaleMetadata(key[0])
             options = self._owner.connection.options()
             del options["bootstrap_servers"]
-            line = AIOKafkaConnection(
+            conn = AIOKafkaConnection(
                 broker.host,
                 broker.port,
                 request_timeout_ms=SILENCE_SECONDS_MAX * 1000,  # For each step of the handshake.
@@ -112,18 +112,18 @@ class Connections(AIOKafkaClient):  # type: ignore[misc]
                 on_close=self._on_connection_closed,
                 **options,
             )
-            await line.connect()
+            await conn.connect()
         except (OSError, UnicodeError, errors.KafkaError):
             if isinstance(key[0], int):
                 self._owner.refresh()
             await asyncio.sleep(REDIAL_SECONDS)
         else:
-            line._request_timeout = self._request_timeout_ms / 1000  # From here on `watch` judges.
-            self._conns[key] = line
+            conn._request_timeout = self._request_timeout_ms / 1000  # From here on `watch` judges.
+            self._conns[key] = conn
 
     def _open(self, key: _Key) -> AIOKafkaConnection | None:
-        line = self._conns.get(key)
-        return line if line and line.connected() else None
+        conn = self._conns.get(key)
+        return conn if conn and conn.connected() else None
 
     def _count(self, key: _Key, sign: object) -> tuple[object, int]:
         last_sign, ticks = self._quiet.get(key, (..., 0))

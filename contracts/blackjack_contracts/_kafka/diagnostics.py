@@ -41,15 +41,15 @@ async def probe(connection: Connection, host: str, port: int) -> Diagnosis | Non
     """What keeps this connection out of one broker."""
     options = connection.options()
     del options["bootstrap_servers"]
-    line = AIOKafkaConnection(host, port, **options)
+    conn = AIOKafkaConnection(host, port, **options)
     try:
         async with asyncio.timeout(PROBE_SECONDS_MAX):
-            await line.connect()
-            await line.send(MetadataRequest([]))
+            await conn.connect()
+            await conn.send(MetadataRequest([]))
     except (OSError, UnicodeError, errors.KafkaError) as error:
         return _diagnosis(connection, f"{host}:{port}", error)
     finally:
-        line.close()
+        conn.close()
     return None
 
 

@@ -51,19 +51,22 @@ class Reader:
             await asyncio.wait(either, timeout=left, return_when=asyncio.FIRST_COMPLETED)
             self._fetch()
         fetched = {}
-        for place, batches in list(self._buffered.items()):
+        for tp, batches in list(self._buffered.items()):
             if records := batches.take():
-                fetched[place] = records
-            self.positions[place] = batches.position
+                fetched[tp] = records
+            self.positions[tp] = batches.position
             if batches.is_done:
-                del self._buffered[place]
+                del self._buffered[tp]
         return fetched
 
     def add(self, starts: Mapping[TopicPartition, int]) -> None:
         """Read these too. A broker answers in order, so a long poll under way is dropped."""
-        leaders = {self._client.cluster.leader_for_partition(place) for place in starts}
-        for task, places in list(self._fetches.items()):
-            if self._client.cluster.leader_for_partition(places[0]) in leaders and task.cancel():
+        leaders = {self._client.cluster.leader_for_partition(tp) for tp in starts}
+        for task, partitions in list(self._fetches.items()):
+            if (
+                self._client.cluster.leader_for_partition(partitions[0]) in leaders
+                and task.cancel()
+            ):
                 del self._fetches[task]
         self._client.drop(leader for leader in leaders if leader is not None)
         self.positions |= starts
@@ -88,27 +91,29 @@ class Reader:
         one. It is asked again only when all that it gave has been taken.
         """
         by_leader: dict[int | None, list[TopicPartition]] = defaultdict(list)
-        for place in self.positions:
-            by_leader[self._client.cluster.leader_for_partition(place)].append(place)
+        for tp in self.positions:
+            by_leader[self._client.cluster.leader_for_partition(tp)].append(tp)
         busy = set(self._buffered).union(*self._fetches.values())
-        for leader, places in by_leader.items():
-            if busy.isdisjoint(places):
-                self._fetches[asyncio.create_task(self._fetch_from(leader, places))] = places
+        for leader, partitions in by_leader.items():
+            if busy.isdisjoint(partitions):
+                self._fetches[asyncio.create_task(self._fetch_from(leader, partitions))] = (
+                    partitions
+                )
 
-    async def _fetch_from(self, leader: int | None, places: list[TopicPartition]) -> None:
+    async def _fetch_from(self, leader: int | None, partitions: list[TopicPartition]) -> None:
         if leader is None or leader < 0:
-            for place in places:
-                if place.topic in self._client.cluster.unauthorized_topics:
-                    raise errors.TopicAuthorizationFailedError(place.topic)
+            for tp in partitions:
+                if tp.topic in self._client.cluster.unauthorized_topics:
+                    raise errors.TopicAuthorizationFailedError(tp.topic)
             await self._client.force_metadata_update()
             return
-        random.shuffle(places)  # The answer may have no room for the last.
-        wanted = {p: (p.partition, self.positions[p], self._fetch_bytes) for p in places}
+        random.shuffle(partitions)  # The answer may have no room for the last.
+        wanted = {p: (p.partition, self.positions[p], self._fetch_bytes) for p in partitions}
         limits = (self._wait_ms, 1, RESPONSE_BYTES_MAX, int(self._committed))
         try:
             response = await self._client.send(leader, FetchRequest(*limits, by_topic(wanted)))
         except errors.KafkaError as error:
-            if not is_passing(error):
+            if not is_retriable(error):
                 raise
             await asyncio.sleep(RETRY_SECONDS)
             return
@@ -122,26 +127,26 @@ class Reader:
         is_leader = bool(response.topics)
         for topic, rows in response.topics:
             for number, code, *details, data in rows:
-                place = TopicPartition(topic, number)
+                tp = TopicPartition(topic, number)
                 if code:
                     error = errors.for_code(code)(f"partition {number} of {topic}")
-                    if not is_passing(error):
+                    if not is_retriable(error):
                         raise error
                     is_leader = False
                 elif data:
                     aborted = details[-2 if response.API_VERSION >= 11 else -1]
-                    self._buffered[place] = Batches(data, self.positions[place], aborted or [])
+                    self._buffered[tp] = Batches(data, self.positions[tp], aborted or [])
         return is_leader
 
 
 def by_topic(values: Mapping[TopicPartition, Any]) -> list[tuple[str, list[Any]]]:
     """As Kafka's requests list partitions."""
     topics = defaultdict(list)
-    for place, value in values.items():
-        topics[place.topic].append(value)
+    for tp, value in values.items():
+        topics[tp.topic].append(value)
     return list(topics.items())
 
 
-def is_passing(error: errors.KafkaError) -> bool:
+def is_retriable(error: errors.KafkaError) -> bool:
     """Whether to try again. aiokafka has no names for the newer errors of a change of leader."""
     return bool(error.retriable) or isinstance(error, errors.UnknownError)

@@ -199,15 +199,15 @@ class Client:
         if event:
             self._finish(event)
         elif isinstance(message, DeadLetter):
-            self._waiting.hear_dead_letter(message)
+            self._waiting.answer_with_dead_letter(message)
 
     def _finish(self, event: Event) -> None:
         self._unfinished.setdefault(event.table, []).append(event)
         if event.end:
             events = self._unfinished.pop(event.table)
             if table := self._tables.get(event.table):
-                table._hear(events)
-            self._waiting.hear_events(events)
+                table._apply(events)
+            self._waiting.answer_with_events(events)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

@@ -47,12 +47,12 @@ class KafkaTransport:
         topic = self._topics.of(lane_of(command))
         try:
             if not self._cluster.metadata.partitions_for_topic(topic):
-                await self._places(topic)
+                await self._partitions_of(topic)
             await self._read_answers_of(command.table)
             key, headers = command.table.encode(), trace_headers(traceparent)
             await self._producer.send_and_wait(topic, command.to_json(), key, headers=headers)
         except (errors.KafkaError, TimeoutError) as error:
-            if isinstance(error, errors.KafkaError) and not _is_passing(error):
+            if isinstance(error, errors.KafkaError) and not _is_retriable(error):
                 raise self._refusal(error) from error
             log.warning("Command %r was not sent, and will be again: %s", command.id, error)
 
@@ -68,12 +68,12 @@ class KafkaTransport:
             raise self._refusal(error) from error
         return [
             Received(
-                place.topic == self._topics.events,
-                place.partition,
+                tp.topic == self._topics.events,
+                tp.partition,
                 each.offset,
                 b"" if isinstance(each, Undecodable) else each.value or b"",
             )
-            for place, records in fetched.items()
+            for tp, records in fetched.items()
             for each in records
         ]
 
@@ -81,22 +81,22 @@ class KafkaTransport:
         await self._clients.aclose()
 
     async def _seek(self, start: Position | None, reads_all: bool) -> Position:
-        events = await self._places(self._topics.events)
-        letters = await self._places(self._topics.dead_letters)
+        events = await self._partitions_of(self._topics.events)
+        letters = await self._partitions_of(self._topics.dead_letters)
         offsets = await self._cluster.ends(events + letters)
         if start is not None:
             if max(start.events, default=0) >= len(events):
                 raise Gap(f"The position is not one of {self._topics.events}: partitions differ.")
-            offsets |= {place: start.events.get(place.partition, 0) for place in events}
+            offsets |= {tp: start.events.get(tp.partition, 0) for tp in events}
             # Dead letters expire, and no money rests on an old one.
-            for place, oldest in (await self._cluster.starts(letters)).items():
-                offsets[place] = max(oldest, start.dead_letters.get(place.partition, 0))
+            for tp, oldest in (await self._cluster.starts(letters)).items():
+                offsets[tp] = max(oldest, start.dead_letters.get(tp.partition, 0))
         reading = self._cluster.reader(offsets if reads_all else {})
         self._reader = await self._clients.enter_async_context(reading)
-        self._partitions, self._reads_all = len(events), reads_all
+        self._partition_count, self._reads_all = len(events), reads_all
         return Position(
-            events={place.partition: offsets[place] for place in events},
-            dead_letters={place.partition: offsets[place] for place in letters},
+            events={tp.partition: offsets[tp] for tp in events},
+            dead_letters={tp.partition: offsets[tp] for tp in letters},
             seqs=start.seqs if start else {},
         )
 
@@ -104,22 +104,22 @@ class KafkaTransport:
         """From the partition's present end, which must be known before the command is sent."""
         if self._reads_all:
             return
-        number = partition_of(table, self._partitions)
-        places = [
+        number = partition_of(table, self._partition_count)
+        partitions = [
             TopicPartition(t, number) for t in (self._topics.events, self._topics.dead_letters)
         ]
-        if places[0] not in self._reader.positions:
+        if partitions[0] not in self._reader.positions:
             async with self._seeking[number]:  # A thousand tables may be asked for at once.
-                if places[0] not in self._reader.positions:
-                    self._reader.add(await self._cluster.ends(places))
+                if partitions[0] not in self._reader.positions:
+                    self._reader.add(await self._cluster.ends(partitions))
 
-    async def _places(self, topic: str) -> list[TopicPartition]:
-        if not (places := (await self._cluster.partitions(topic))[topic]):
+    async def _partitions_of(self, topic: str) -> list[TopicPartition]:
+        if not (partitions := (await self._cluster.partitions(topic))[topic]):
             raise ClientError(
                 f"The topic {topic} is missing, or hidden from this user. Check the topic prefix "
                 "and the ACLs, or run: blackjack topics create --partitions N"
             )
-        return places
+        return partitions
 
     def _refusal(self, error: errors.KafkaError) -> ClientError:
         if isinstance(error, errors.TopicAuthorizationFailedError):
@@ -127,5 +127,5 @@ class KafkaTransport:
         return ClientError(f"Kafka at {self._connection.bootstrap} failed: {error}.")
 
 
-def _is_passing(error: errors.KafkaError) -> bool:
+def _is_retriable(error: errors.KafkaError) -> bool:
     return bool(error.retriable) or isinstance(error, errors.KafkaTimeoutError)

@@ -147,7 +147,7 @@ class Table:
         if self._client.tables.get(self.id) is not self:
             raise ClientError(f"The client has left the table {self.id!r}.")
 
-    def _hear(self, events: list[Event]) -> None:
+    def _apply(self, events: list[Event]) -> None:
         for event in events:
             if self._view:
                 self._view.apply(event)

@@ -50,7 +50,7 @@ class Waiting:
         if len(self._timed_out) > TIMED_OUT_MAX:
             self.forget(self._pending[next(iter(self._timed_out))])
 
-    def hear_events(self, events: list[Event]) -> None:
+    def answer_with_events(self, events: list[Event]) -> None:
         first = events[0]
         pending = self._unanswered(first.table, first.cause)
         if pending and first.command == orjson.loads(pending.command.to_json()):
@@ -59,7 +59,7 @@ class Waiting:
             except ClientError as error:
                 pending.answer.set_exception(error)
 
-    def hear_dead_letter(self, letter: DeadLetter) -> None:
+    def answer_with_dead_letter(self, letter: DeadLetter) -> None:
         pending = self._unanswered(letter.table or "", letter.id or "")
         if pending and _is_of(letter, pending.command):
             pending.answer.set_result(DeadLettered(pending.command, letter.reason, letter.detail))

@@ -68,14 +68,14 @@ class Receipt:
         )
 
     def __bytes__(self) -> bytes:
-        place = "\n".join([str(self.slip_index), *map(to_base64, self.slip_path)])
-        extra = to_base64(b"\n".join([self.entry, self.slip, place.encode()]))
+        proof = "\n".join([str(self.slip_index), *map(to_base64, self.slip_path)])
+        extra = to_base64(b"\n".join([self.entry, self.slip, proof.encode()]))
         lines = [HEADER, f"extra {extra}", f"index {self.index}", *map(to_base64, self.path)]
         return "\n".join(lines).encode() + b"\n\n" + bytes(self.note)
 
 
 def _after_the_header(words: list[str]) -> list[str]:
-    headers = [place for place, word in enumerate(words) if _ANY_HEADER.fullmatch(word)]
+    headers = [index for index, word in enumerate(words) if _ANY_HEADER.fullmatch(word)]
     if not headers:
         raise Unreadable(f"it lacks the line {HEADER}, with which a receipt begins")
     if len(headers) > 1:

@@ -23,7 +23,7 @@ from blackjack.record.period import Period
 from blackjack.record.progress import Progress
 from blackjack.record.stored import parse_line
 from blackjack.record.topic import event_partitions, resuming_offsets
-from blackjack.serve.checkpoint import stamp_of
+from blackjack.serve.commit_point import metadata_of
 from blackjack.serve.input_offsets import DAMAGED_ADVICE, committed_offsets
 from blackjack.serve.recovery import snapshot_offset
 from blackjack.serve.runtime.partition import PartitionConfig
@@ -119,7 +119,7 @@ async def _last_allowed(
 ) -> tuple[int, str]:
     """The offset of the first event that must stay whatever its age, and why."""
     committed = await committed_offsets(cluster, place.partition)
-    stamps = filter(None, map(stamp_of, committed.values()))
+    stamps = filter(None, map(metadata_of, committed.values()))
     ends = [
         (archived, "the archive has no later event"),
         (await snapshot_offset(cluster, config, place.partition) or 0, "no snapshot is later"),

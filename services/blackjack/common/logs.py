@@ -122,7 +122,7 @@ def configure_structlog(level: str, form: str) -> None:
     if form == "text" or (form == "auto" and is_terminal):
         _output.render = text_renderer(colours=is_terminal and not os.environ.get("NO_COLOR"))
     structlog.configure(
-        processors=[rate_limit, ExceptionRenderer(_traceback), _mask, _stamp, _render],
+        processors=[rate_limit, ExceptionRenderer(_traceback), _mask, _timestamp, _render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=lambda *_: _output,
     )
@@ -148,7 +148,7 @@ def never_wait() -> None:
 
     def dropped(count: int) -> bytes:
         return _render(
-            None, "", _stamp(None, "error", {"event": "log_lines_dropped", "count": count})
+            None, "", _timestamp(None, "error", {"event": "log_lines_dropped", "count": count})
         )
 
     _output.write_in_background(dropped)
@@ -176,7 +176,7 @@ def _shortened(text: str) -> str:
     return text if len(text) <= MESSAGE_CHARS_MAX else f"{text[:half]} ... {text[-half:]}"
 
 
-def _stamp(_: object, level: str, line: EventDict) -> EventDict:
+def _timestamp(_: object, level: str, line: EventDict) -> EventDict:
     return {"event": line["event"], "level": level, **line, "timestamp": _now()}
 
 

@@ -33,23 +33,23 @@ def seal(
     if envelope.queued is not None:
         events[0]["queued"] = envelope.queued
     events[-1]["end"] = True
-    stamp = {
+    shared = {
         "v": envelope.version,
         "table": table.id,
         "time": table.time,
         "cause": envelope.command.id,
     }
     if during:
-        stamp["round"], stamp["round_id"] = during.number, during.id
+        shared["round"], shared["round_id"] = during.number, during.id
     seq, head = table.seq, table.head
     lines: list[bytes] = []
     kept: list[bytes] = []
     for event in events:
         kind = event["type"]
         if kind == "round_opened":
-            stamp["round"], stamp["round_id"] = event["round"], event["round_id"]
+            shared["round"], shared["round_id"] = event["round"], event["round_id"]
             kept = []
-        event |= stamp
+        event |= shared
         event["seq"] = seq = seq + 1
         event["prev"] = head
         # Keys are ASCII and numbers whole, so sorted keys are all that RFC 8785 needs.
@@ -60,7 +60,7 @@ def seal(
         if kind in REBUILD_A_ROUND or _is_remembered_refusal(event, during):
             kept.append(line)
         elif kind == "round_ended":
-            del stamp["round"], stamp["round_id"]
+            del shared["round"], shared["round_id"]
     table.seq, table.head = seq, head
     if table.round:
         table.round.record += kept

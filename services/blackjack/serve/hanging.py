@@ -30,14 +30,17 @@ async def abort_hanging_transactions(cluster: Cluster, writer: Writer, number: i
     """Return once all of the partition's events are either committed or aborted."""
     topics = cluster.connection.topics
     events = TopicPartition(topics.events, number)
-    places = [events, *(TopicPartition(t, number) for t in (topics.snapshots, *topics.commands))]
-    written = await cluster.ends(places, committed=False)
-    stable = await cluster.ends(places)
+    partitions = [
+        events,
+        *(TopicPartition(t, number) for t in (topics.snapshots, *topics.commands)),
+    ]
+    written = await cluster.ends(partitions, committed=False)
+    stable = await cluster.ends(partitions)
     if stable[events] < written[events]:
         log.warning("transaction_hanging", partition=number, offset=stable[events])
 
     def hanging() -> list[TopicPartition]:
-        return [place for place in places if stable[place] < written[place]]
+        return [tp for tp in partitions if stable[tp] < written[tp]]
 
     for _ in range(ABORTS_MAX):
         if not hanging():
@@ -46,7 +49,7 @@ async def abort_hanging_transactions(cluster: Cluster, writer: Writer, number: i
         deadline = time.monotonic() + MARKER_SECONDS
         while hanging() and time.monotonic() < deadline:
             await asyncio.sleep(RETRY_SECONDS)
-            stable = await cluster.ends(places)
+            stable = await cluster.ends(partitions)
     if events in hanging():
         await committed_offsets(cluster, number)  # It raises if this is `archive restore`'s doing.
         raise TimeoutError(f"a transaction stays open in the events, at offset {stable[events]}")
@@ -63,9 +66,9 @@ class HangingWatch:
         """Each comes again when its age has doubled: the transaction is most often a sender's."""
         forwards_go_to = self._monitor.config.topics.commands
         frozen = {
-            (place, offset, int(seconds).bit_length())
-            for place, (offset, seconds) in self._monitor.frozen.items()
-            if place.partition == self._number or place.topic in forwards_go_to
+            (tp, offset, int(seconds).bit_length())
+            for tp, (offset, seconds) in self._monitor.frozen.items()
+            if tp.partition == self._number or tp.topic in forwards_go_to
         }
         due, self._marked = frozen - self._marked, frozen
-        return [place for place, *_ in due]
+        return [tp for tp, *_ in due]

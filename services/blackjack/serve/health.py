@@ -42,8 +42,8 @@ class Health:
         self._context = manager.context
         self._monitor = manager.context.monitor
         self._lost_at: float | None = None
-        self._told_troubles: set[str] = set()
-        self._told_frozen: set[TopicPartition] = set()
+        self._logged_troubles: set[str] = set()
+        self._logged_frozen: set[TopicPartition] = set()
 
     def why_not_live(self) -> str | None:
         """An outage is not being stuck: a restart would not cure it."""
@@ -71,11 +71,11 @@ class Health:
         Any transaction stays open through an outage, so the time counts from its end.
         """
         found, now = {}, time.monotonic()
-        for place, frozen in self._monitor.frozen.items():
-            if place.partition in self._manager.workers:
-                steady = now - (self._monitor.steady_since(place.partition) or now)
+        for tp, frozen in self._monitor.frozen.items():
+            if tp.partition in self._manager.workers:
+                steady = now - (self._monitor.steady_since(tp.partition) or now)
                 if min(frozen.seconds, steady) >= FROZEN_SECONDS:
-                    found[place] = frozen
+                    found[tp] = frozen
         return found
 
     def exposition(self) -> bytes:
@@ -122,8 +122,8 @@ class Health:
         overdue.sort(key=lambda window: -window.seconds)
         for seconds, number, table in overdue[:REMINDED_TABLES_MAX]:
             log.error("window_overdue", **_about(number, table), seconds=round(seconds, 1))
-        for place, frozen in self.frozen().items():
-            _log_frozen(place, frozen)
+        for tp, frozen in self.frozen().items():
+            _log_frozen(tp, frozen)
         if stuck := self.why_not_live():
             log.error("service_stuck", detail=stuck)
 
@@ -137,13 +137,13 @@ class Health:
             log.info("broker_back", seconds=round(time.monotonic() - self._lost_at, 1))
             self._lost_at = None
         troubles, frozen = self._troubles(self._manager.workers), self.frozen()
-        for cause in troubles.keys() - self._told_troubles:
+        for cause in troubles.keys() - self._logged_troubles:
             log.error("partitions_unavailable", partitions=troubles[cause], detail=cause)
-        if self._told_troubles and not troubles:
+        if self._logged_troubles and not troubles:
             log.info("partitions_available")
-        for place in frozen.keys() - self._told_frozen:
-            _log_frozen(place, frozen[place])
-        self._told_troubles, self._told_frozen = set(troubles), set(frozen)
+        for tp in frozen.keys() - self._logged_frozen:
+            _log_frozen(tp, frozen[tp])
+        self._logged_troubles, self._logged_frozen = set(troubles), set(frozen)
 
     def _troubles(self, numbers: Iterable[int]) -> dict[str, list[int]]:
         """The partitions that Kafka can't serve, by the cause."""
@@ -162,7 +162,7 @@ class Health:
         """Less the packed ones, which are idle."""
         for number, worker in self._manager.workers.items():
             if worker.partition:
-                for table in worker.partition.tables.by_id.awake.values():
+                for table in worker.partition.tables.by_id.unpacked.values():
                     yield number, table
 
     def _overdue(self) -> Iterator[Overdue]:
@@ -184,10 +184,10 @@ class Health:
     def _lags(self) -> dict[Labels, float]:
         ends = self._monitor.ends
         return {
-            (place.topic, str(place.partition)): max(0, ends[place] - offset)
+            (tp.topic, str(tp.partition)): max(0, ends[tp] - offset)
             for worker in self._manager.workers.values()
-            for place, offset in worker.offsets.items()
-            if place in ends
+            for tp, offset in worker.offsets.items()
+            if tp in ends
         }
 
 
@@ -196,9 +196,9 @@ def _named(numbers: list[int]) -> str:
     return f"partitions {numbers[:PARTITIONS_NAMED_MAX]}" + (f" and {more} more" * (more > 0))
 
 
-def _log_frozen(place: TopicPartition, frozen: Frozen) -> None:
+def _log_frozen(tp: TopicPartition, frozen: Frozen) -> None:
     held = {"offset": frozen.offset, "seconds": round(frozen.seconds)}
-    log.error("partition_frozen", **place._asdict(), **held, advice=FROZEN_ADVICE)
+    log.error("partition_frozen", **tp._asdict(), **held, advice=FROZEN_ADVICE)
 
 
 def _about(partition: int, table: TableState) -> dict[str, object]:

@@ -14,7 +14,13 @@ from aiokafka import TopicPartition
 from aiokafka.structs import OffsetAndMetadata
 
 from blackjack.common.errors import CannotRun
-from blackjack.serve.checkpoint import HALF_RESTORED, EventsEnd, Stamp, offset_in, stamp_of
+from blackjack.serve.commit_point import (
+    HALF_RESTORED,
+    EventsEnd,
+    OffsetMetadata,
+    metadata_of,
+    offset_in,
+)
 from blackjack.serve.runtime.partition import Partition
 from blackjack.serve.writer import group_of
 from blackjack_contracts._kafka.batches import Record, Undecodable
@@ -29,8 +35,8 @@ async def committed_offsets(
     cluster: Cluster, number: int
 ) -> dict[TopicPartition, OffsetAndMetadata]:
     """A partition's, as the group has them. Raises if the topics are half restored."""
-    places = [TopicPartition(topic, number) for topic in cluster.connection.topics.commands]
-    committed = await cluster.group_offsets(group_of(cluster.connection), places)
+    partitions = [TopicPartition(topic, number) for topic in cluster.connection.topics.commands]
+    committed = await cluster.group_offsets(group_of(cluster.connection), partitions)
     if HALF_RESTORED in committed.values():
         raise CannotRun(
             "'blackjack archive restore' has not finished with these topics, so they may hold "
@@ -50,64 +56,64 @@ async def proved_offsets(
     events = TopicPartition(partition.config.topics.events, partition.number)
     firsts, ends = await cluster.starts(committed), await cluster.ends(committed, committed=False)
     offsets, faults = {}, []
-    for place, stored in committed.items():
+    for tp, stored in committed.items():
         if stored.offset < 0 and partition.tables.by_id:
-            raise _offset_lost(cluster, place, "has events but no committed offset")
+            raise _offset_lost(cluster, tp, "has events but no committed offset")
         if stored.offset < 0:
-            offset = firsts[place]
-        elif (stamp := stamp_of(stored)) is None:
-            offset = await _before_aborted_commands(cluster, partition, place, stored.offset, end)
-        elif stamp.head == end.head:
+            offset = firsts[tp]
+        elif (metadata := metadata_of(stored)) is None:
+            offset = await _before_aborted_commands(cluster, partition, tp, stored.offset, end)
+        elif metadata.head == end.head:
             offset = stored.offset
-        elif await _events_were_aborted(cluster, events, stamp, end):
-            offset = stamp.offset_before
-        elif last and await _has_event(cluster, events, stamp):
-            offset = max(stored.offset, offset_in(last.headers, place) or 0)
+        elif await _events_were_aborted(cluster, events, metadata, end):
+            offset = metadata.offset_before
+        elif last and await _has_event(cluster, events, metadata):
+            offset = max(stored.offset, offset_in(last.headers, tp) or 0)
         else:
             raise CannotRun(
                 f"Partition {events.partition} of {events.topic} has lost events that had "
-                f"committed, up to offset {stamp.events_offset - 1}. {DAMAGED_ADVICE}"
+                f"committed, up to offset {metadata.events_offset - 1}. {DAMAGED_ADVICE}"
             )
-        if offset < firsts[place]:
-            raise _offset_lost(cluster, place, "lost unread commands to retention")
-        if offset > ends[place]:
-            raise _offset_lost(cluster, place, "ends before its committed offset")
+        if offset < firsts[tp]:
+            raise _offset_lost(cluster, tp, "lost unread commands to retention")
+        if offset > ends[tp]:
+            raise _offset_lost(cluster, tp, "ends before its committed offset")
         if 0 <= stored.offset != offset:
-            faults.append(f"{place.topic} is at {stored.offset}, but the events at {offset}")
-        offsets[place] = offset
+            faults.append(f"{tp.topic} is at {stored.offset}, but the events at {offset}")
+        offsets[tp] = offset
     return offsets, faults
 
 
 async def event_before(
-    cluster: Cluster, place: TopicPartition, offset: int, *, committed: bool = True
+    cluster: Cluster, tp: TopicPartition, offset: int, *, committed: bool = True
 ) -> Record | None:
-    first = (await cluster.starts([place]))[place]
-    if first < offset <= (await cluster.ends([place], committed=committed))[place]:
-        read = cluster.read(place, offset - 1, offset, committed=committed)
+    first = (await cluster.starts([tp]))[tp]
+    if first < offset <= (await cluster.ends([tp], committed=committed))[tp]:
+        read = cluster.read(tp, offset - 1, offset, committed=committed)
         for record in [record async for records in read for record in records]:
             return None if isinstance(record, Undecodable) else record
     return None
 
 
 async def _has_event(
-    cluster: Cluster, events: TopicPartition, stamp: Stamp, *, committed: bool = True
+    cluster: Cluster, events: TopicPartition, metadata: OffsetMetadata, *, committed: bool = True
 ) -> bool:
-    if not stamp.head:
+    if not metadata.head:
         return True
-    event = await event_before(cluster, events, stamp.events_offset, committed=committed)
-    return event is not None and sha256(event.value or b"").hexdigest() == stamp.head
+    event = await event_before(cluster, events, metadata.events_offset, committed=committed)
+    return event is not None and sha256(event.value or b"").hexdigest() == metadata.head
 
 
 async def _events_were_aborted(
-    cluster: Cluster, events: TopicPartition, stamp: Stamp, end: EventsEnd
+    cluster: Cluster, events: TopicPartition, metadata: OffsetMetadata, end: EventsEnd
 ) -> bool:
     """Only one batch's can be: a writer waits for its events' marker before it goes on."""
-    is_next = stamp.head_before == end.head and stamp.events_offset > end.offset
-    return is_next and await _has_event(cluster, events, stamp, committed=False)
+    is_next = metadata.head_before == end.head and metadata.events_offset > end.offset
+    return is_next and await _has_event(cluster, events, metadata, committed=False)
 
 
 async def _before_aborted_commands(
-    cluster: Cluster, partition: Partition, place: TopicPartition, offset: int, end: EventsEnd
+    cluster: Cluster, partition: Partition, tp: TopicPartition, offset: int, end: EventsEnd
 ) -> int:
     """An offset with no stamp may have passed the commands of aborted events.
 
@@ -120,8 +126,8 @@ async def _before_aborted_commands(
     async for records in cluster.read(events, end.offset, written, committed=False):
         for record in records:
             lane, queued = _origin(partition, record)
-            if lane and topics.of(lane) == place.topic:
-                found = await cluster.offset_at(place, queued)
+            if lane and topics.of(lane) == tp.topic:
+                found = await cluster.offset_at(tp, queued)
                 return offset if found is None else min(offset, found)
     return offset
 
@@ -141,9 +147,9 @@ def _origin(partition: Partition, record: Record | Undecodable) -> tuple[Lane | 
     return "actions" if table.round.dealt else "bets", queued
 
 
-def _offset_lost(cluster: Cluster, place: TopicPartition, cause: str) -> CannotRun:
+def _offset_lost(cluster: Cluster, tp: TopicPartition, cause: str) -> CannotRun:
     return CannotRun(
-        f"Partition {place.partition} of {place.topic} {cause}, and the service won't guess "
+        f"Partition {tp.partition} of {tp.topic} {cause}, and the service won't guess "
         f"where to go on. Set the offset of the group {group_of(cluster.connection)} yourself, "
         "with kafka-consumer-groups --reset-offsets: see 'Lost offsets' in docs/runbook.md."
     )

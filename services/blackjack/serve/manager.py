@@ -35,18 +35,18 @@ _REPETITIVE = Kind(CHATTER_LINES_MAX)
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
     """Takes note and no more: no heartbeat runs in here, and errors are swallowed."""
 
-    def __init__(self, consumer: AIOKafkaConsumer, news: asyncio.Event) -> None:
+    def __init__(self, consumer: AIOKafkaConsumer, changed: asyncio.Event) -> None:
         self.assigned: set[int] | None = None  # Unknown while the group rebalances.
         self._consumer = consumer
-        self._news = news
+        self._changed = changed
 
     def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
         self.assigned = None
 
     def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         self._consumer.pause(*assigned)
-        self.assigned = {place.partition for place in assigned}
-        self._news.set()
+        self.assigned = {tp.partition for tp in assigned}
+        self._changed.set()
 
 
 class PartitionManager:
@@ -56,7 +56,7 @@ class PartitionManager:
         self._session_timeout_ms = session_timeout_ms
         self.assigned: set[int] | None = None  # The last assignment that was acted on.
         self._not_before: dict[int, float] = {}
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
 
     @property
     def restoring(self) -> list[int]:
@@ -102,14 +102,14 @@ class PartitionManager:
         )
 
     async def _follow_the_group(self, member: AIOKafkaConsumer) -> None:
-        listener = _Listener(member, self._news)
+        listener = _Listener(member, self._changed)
         # All three, since a group keeps its offsets only for the topics that it subscribes to.
         member.subscribe(self.context.config.topics.commands, listener=listener)
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(RETRY_SECONDS):
-                    await self._news.wait()
-            self._news.clear()
+                    await self._changed.wait()
+            self._changed.clear()
             self._drop_failed_workers()
             if (assigned := listener.assigned) is not None:
                 self.assigned = assigned
@@ -148,7 +148,7 @@ class PartitionManager:
         for number in numbers:
             context.telemetry.assigned(number)
             self.workers[number] = worker = Worker(number, context)
-            worker.task.add_done_callback(lambda _: self._news.set())
+            worker.task.add_done_callback(lambda _: self._changed.set())
 
     async def _release(self, numbers: set[int]) -> None:
         await asyncio.gather(*[self.workers[number].stop() for number in numbers])

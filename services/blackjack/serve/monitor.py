@@ -12,7 +12,7 @@ from aiokafka.errors import KafkaError
 from blackjack.serve.runtime.partition import PartitionConfig
 from blackjack_contracts._kafka.cluster import Cluster, Offsets, list_offsets, offsets_from
 
-BEAT_SECONDS = 0.5
+HEARTBEAT_SECONDS = 0.5
 OUTAGE_SECONDS = 2.0  # A longer silence, a broker's or this process's own, is an outage.
 SURVEY_SECONDS = 2.0
 SURVEYED_A_SECOND = 200  # Partitions: a survey of thousands comes less often.
@@ -64,25 +64,27 @@ class BrokerMonitor:
         return None
 
     async def run(self, watched: Callable[[], Collection[int]]) -> None:
-        await asyncio.gather(self._keep_beating(watched), self._keep_surveying(watched))
+        await asyncio.gather(self._send_heartbeats(watched), self._keep_surveying(watched))
 
     def _is_silent(self, node: int) -> bool:
         """A broker that the cluster has just named has the benefit of the doubt."""
         now = time.monotonic()
         return now - self._answered.setdefault(node, now) > OUTAGE_SECONDS
 
-    async def _keep_beating(self, watched: Callable[[], Collection[int]]) -> None:
+    async def _send_heartbeats(self, watched: Callable[[], Collection[int]]) -> None:
         """Each broker is asked by itself, so that a hung one delays no other's answer."""
         client, metadata = self._cluster.connections(), self._cluster.metadata
-        beats: dict[int, asyncio.Task[None]] = {}
+        heartbeats: dict[int, asyncio.Task[None]] = {}
 
         def look() -> None:
             if None in [self.steady_since(number) for number in watched()]:
                 self._cluster.refresh()
 
-        async def beat(node: int) -> None:
-            places = [TopicPartition(t, number) for t in self._played_on for number in watched()]
-            led = [place for place in places if metadata.leader_for_partition(place) == node]
+        async def heartbeat(node: int) -> None:
+            partitions = [
+                TopicPartition(t, number) for t in self._played_on for number in watched()
+            ]
+            led = [tp for tp in partitions if metadata.leader_for_partition(tp) == node]
             with suppress(KafkaError):
                 if (ends := await offsets_from(client, node, led, committed=False)) is not None:
                     if self._is_silent(node):
@@ -95,12 +97,12 @@ class BrokerMonitor:
                 nodes = {broker.nodeId for broker in metadata.brokers()}
                 self._answered = {n: at for n, at in self._answered.items() if n in nodes}
                 for node in nodes:
-                    if node not in beats or beats[node].done():
-                        beats[node] = asyncio.create_task(beat(node))
-                await asyncio.sleep(BEAT_SECONDS)
+                    if node not in heartbeats or heartbeats[node].done():
+                        heartbeats[node] = asyncio.create_task(heartbeat(node))
+                await asyncio.sleep(HEARTBEAT_SECONDS)
                 look()
         finally:
-            for task in beats.values():
+            for task in heartbeats.values():
                 task.cancel()
 
     async def _keep_surveying(self, watched: Callable[[], Collection[int]]) -> None:
@@ -109,18 +111,18 @@ class BrokerMonitor:
         topics, count = self.config.topics, self.config.partitions
         held_since: dict[tuple[TopicPartition, int], float] = {}
         while True:
-            places = {TopicPartition(t, number) for t in topics.all for number in watched()}
-            places |= {
+            partitions = {TopicPartition(t, number) for t in topics.all for number in watched()}
+            partitions |= {
                 TopicPartition(t, number) for t in topics.commands for number in range(count)
             }
             with suppress(KafkaError, TimeoutError):
-                written = await list_offsets(client, places, committed=False)
+                written = await list_offsets(client, partitions, committed=False)
                 stable, now = await list_offsets(client, written, committed=True), time.monotonic()
-                held = [(place, at) for place, at in stable.items() if at < written[place]]
+                held = [(tp, at) for tp, at in stable.items() if at < written[tp]]
                 held_since = {each: held_since.get(each, now) for each in held}
                 self.frozen = {
-                    place: Frozen(offset, now - since)
-                    for (place, offset), since in held_since.items()
+                    tp: Frozen(offset, now - since)
+                    for (tp, offset), since in held_since.items()
                     if since < now
                 }
                 for topic, settings in (await self._cluster.settings_of(self._played_on)).items():

@@ -12,7 +12,7 @@ from aiokafka import TopicPartition
 
 from blackjack.common.errors import CannotRun
 from blackjack.record.gate import TooNew
-from blackjack.serve.checkpoint import Checkpoint, EventsEnd, stamp_of
+from blackjack.serve.commit_point import CommitPoint, EventsEnd, metadata_of
 from blackjack.serve.input_offsets import (
     DAMAGED_ADVICE,
     committed_offsets,
@@ -39,16 +39,16 @@ _REPEATS_ADVICE = (
 
 class Restored(NamedTuple):
     partition: Partition
-    checkpoint: Checkpoint
+    commit_point: CommitPoint
     events_folded: int
     from_snapshot: bool
     snapshot_fault: snapshot.UnusableSnapshot | None  # Why the last snapshot was passed over.
     offset_faults: list[str]  # How the group's offsets disagreed with the events.
-    is_stamped: bool  # Whether the group's offsets already vouch for these events.
+    has_current_metadata: bool  # Whether the group's offsets already vouch for these events.
 
     @property
     def needs_repair(self) -> bool:
-        return not self.is_stamped or self.snapshot_fault is not None
+        return not self.has_current_metadata or self.snapshot_fault is not None
 
 
 class StraySnapshot(snapshot.UnusableSnapshot):
@@ -82,10 +82,9 @@ async def restore(cluster: Cluster, config: PartitionConfig, number: int) -> Res
         partition.owe_a_snapshot()
     end = EventsEnd(last.offset + 1, sha256(last.value or b"").hexdigest()) if last else EventsEnd()
     offsets, faults = await proved_offsets(cluster, partition, committed, end, last)
-    stamps = map(stamp_of, committed.values())
-    is_stamped = all(stamp and stamp[:2] == end for stamp in stamps)
-    checkpoint = Checkpoint(end, offsets)
-    return Restored(partition, checkpoint, count, from_snapshot, fault, faults, is_stamped)
+    is_current = all(each and each[:2] == end for each in map(metadata_of, committed.values()))
+    commit_point = CommitPoint(end, offsets)
+    return Restored(partition, commit_point, count, from_snapshot, fault, faults, is_current)
 
 
 async def latest(cluster: Cluster, config: PartitionConfig, number: int) -> Partition:
@@ -110,11 +109,11 @@ async def rebuild(
 async def _from_the_first_event(
     cluster: Cluster, config: PartitionConfig, number: int, end: int | None = None
 ) -> _Folded:
-    partition, place = Partition(number, config), TopicPartition(config.topics.events, number)
+    partition, tp = Partition(number, config), TopicPartition(config.topics.events, number)
     offset = await _first_offset(cluster, config, number)
     try:
         if offset:
-            earlier, offset = await earlier_events(cluster, config, place, offset, end)
+            earlier, offset = await earlier_events(cluster, config, tp, offset, end)
             async for line in earlier:
                 _absorb(partition, line, None)
         folded = await _fold(cluster, partition, offset, end)
@@ -131,18 +130,18 @@ async def _from_the_first_event(
 
 async def _first_offset(cluster: Cluster, config: PartitionConfig, number: int) -> int:
     """Above 0 if the events were trimmed."""
-    place = TopicPartition(config.topics.events, number)
-    return (await cluster.starts([place]))[place]
+    tp = TopicPartition(config.topics.events, number)
+    return (await cluster.starts([tp]))[tp]
 
 
 async def _from_a_snapshot(
     cluster: Cluster, config: PartitionConfig, number: int
 ) -> tuple[_Folded | None, snapshot.UnusableSnapshot | None]:
-    place, fault = TopicPartition(config.topics.snapshots, number), None
-    first, end = await cluster.span(place)
+    tp, fault = TopicPartition(config.topics.snapshots, number), None
+    first, end = await cluster.span(tp)
     for _ in range(SNAPSHOTS_TRIED):
         try:
-            if not (parts := await _last_parts(cluster, place, first, end)):
+            if not (parts := await _last_parts(cluster, tp, first, end)):
                 break
             end = parts[0].offset
             start = snapshot.decode([part.value or b"" for part in parts])
@@ -160,16 +159,14 @@ async def _from_a_snapshot(
     return None, fault
 
 
-async def _last_parts(
-    cluster: Cluster, place: TopicPartition, first: int, end: int
-) -> list[Record]:
+async def _last_parts(cluster: Cluster, tp: TopicPartition, first: int, end: int) -> list[Record]:
     """Read backwards from the end, since compaction may be far behind."""
     span = 2  # One part, and its transaction's marker.
     while True:
         start = max(first, end - span)
         parts = [
             record
-            async for records in cluster.read(place, start, end)
+            async for records in cluster.read(tp, start, end)
             for record in records
             if not isinstance(record, Undecodable)
         ]
@@ -191,12 +188,12 @@ async def _adopt(partition: Partition, start: snapshot.Snapshot) -> set[str]:
 
 
 async def _last_event_of(
-    cluster: Cluster, place: TopicPartition, offset: int, heads: set[str]
+    cluster: Cluster, tp: TopicPartition, offset: int, heads: set[str]
 ) -> Record | None:
     """The proof of a snapshot. The hash matters: where a log was cut, offsets are used again."""
     if not (heads or offset):
         return None
-    last = await event_before(cluster, place, offset)
+    last = await event_before(cluster, tp, offset)
     if last is None or sha256(last.value or b"").hexdigest() not in heads:
         raise StraySnapshot(f"its last event, at offset {offset - 1}, did not commit")
     return last
@@ -205,12 +202,12 @@ async def _last_event_of(
 async def _fold(
     cluster: Cluster, partition: Partition, offset: int, end: int | None = None
 ) -> _Folded:
-    place = TopicPartition(partition.config.topics.events, partition.number)
-    first, stable = await cluster.span(place)
+    tp = TopicPartition(partition.config.topics.events, partition.number)
+    first, stable = await cluster.span(tp)
     if not first <= offset <= stable:
         raise _BadEvents(f"the events at offset {offset} are gone")
     last, count = None, 0
-    async for records in cluster.read(place, offset, stable if end is None else end):
+    async for records in cluster.read(tp, offset, stable if end is None else end):
         for record in records:
             if isinstance(record, Undecodable):
                 raise _BadEvents(f"at offset {record.offset}, {record.error}")

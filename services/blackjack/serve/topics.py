@@ -57,17 +57,17 @@ async def check_topic_settings(cluster: Cluster) -> int:
 
 async def partition_counts(cluster: Cluster) -> dict[str, int]:
     found = await cluster.partitions(*cluster.connection.topics.all)
-    return {topic: len(places) for topic, places in found.items() if places}
+    return {topic: len(each) for topic, each in found.items() if each}
 
 
 async def _first_partition_count(cluster: Cluster, partitions: int) -> int | None:
     """Any partition's first event tells it, so those with no leader are asked last."""
-    places = [TopicPartition(cluster.connection.topics.events, n) for n in range(partitions)]
-    led = [place for place in places if cluster.metadata.leader_for_partition(place) != -1]
-    for some in (led, sorted(set(places) - set(led))):
+    events = [TopicPartition(cluster.connection.topics.events, n) for n in range(partitions)]
+    led = [tp for tp in events if cluster.metadata.leader_for_partition(tp) != -1]
+    for some in (led, sorted(set(events) - set(led))):
         starts, ends = await cluster.starts(some), await cluster.ends(some)
-        for place in some:
-            async for first, *_ in cluster.read(place, starts[place], ends[place]):
+        for tp in some:
+            async for first, *_ in cluster.read(tp, starts[tp], ends[tp]):
                 headers = {} if isinstance(first, Undecodable) else dict(first.headers)
                 count = headers.get(COUNT_HEADER) or b""
                 return int(count) if count.isdigit() else None

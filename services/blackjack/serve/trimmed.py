@@ -23,19 +23,19 @@ class EarlierEvents(NamedTuple):
 
 
 async def earlier_events(
-    cluster: Cluster, config: PartitionConfig, place: TopicPartition, first: int, end: int | None
+    cluster: Cluster, config: PartitionConfig, tp: TopicPartition, first: int, end: int | None
 ) -> EarlierEvents:
     """Raises Trimmed unless the archive is shown to reach the topic. One that stops short could
     lack a whole table, which would then begin a second chain.
     """
     if config.archive is None:
-        raise Trimmed(place, first, has_archive=False)
+        raise Trimmed(tp, first, has_archive=False)
     archive = await asyncio.to_thread(Archive, config.archive)
-    if not (proved := await resuming_offsets(cluster, [place], archive.bookmarks)):
-        raise Trimmed(place, first, has_archive=True)
-    offset = min(proved[place], end or proved[place]) - 1
-    in_the_topic = await _first_seqs(cluster, place, offset)
-    is_here = cache(lambda table: partition_of(table, config.partitions) == place.partition)
+    if not (proved := await resuming_offsets(cluster, [tp], archive.bookmarks)):
+        raise Trimmed(tp, first, has_archive=True)
+    offset = min(proved[tp], end or proved[tp]) - 1
+    in_the_topic = await _first_seqs(cluster, tp, offset)
+    is_here = cache(lambda table: partition_of(table, config.partitions) == tp.partition)
 
     async def lines() -> AsyncIterator[bytes]:
         batches = archive.batches(is_here)
@@ -48,10 +48,10 @@ async def earlier_events(
     return EarlierEvents(lines(), offset)
 
 
-async def _first_seqs(cluster: Cluster, place: TopicPartition, offset: int) -> dict[str, int]:
+async def _first_seqs(cluster: Cluster, tp: TopicPartition, offset: int) -> dict[str, int]:
     """By table, from `offset` on. The archive may have some of these events too."""
     seqs: dict[str, int] = {}
-    async for records in cluster.read(place, offset, (await cluster.ends([place]))[place]):
+    async for records in cluster.read(tp, offset, (await cluster.ends([tp]))[tp]):
         for record in records:
             if not isinstance(record, Undecodable):
                 with suppress(ValueError, KeyError, TypeError):  # The fold will name the damage.

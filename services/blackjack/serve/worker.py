@@ -52,7 +52,7 @@ class Worker:
         self.began = self.last_turn = self._last_commit = time.monotonic()
         self._context = context
         topics = context.config.topics
-        self._places = {lane: TopicPartition(topics.of(lane), number) for lane in LANES}
+        self._inputs = {lane: TopicPartition(topics.of(lane), number) for lane in LANES}
         self._committing = asyncio.Lock()
         self._reader: Reader | None = None  # Once restored.
         self.task = asyncio.create_task(self._run(), name=f"partition-{number}")
@@ -84,10 +84,10 @@ class Worker:
         context = self._context
         await abort_hanging_transactions(context.cluster, writer, self.number)
         restored = await restore(context.cluster, context.config, self.number)
-        partition, self.offsets = restored.partition, restored.checkpoint.offsets
+        partition, self.offsets = restored.partition, restored.commit_point.offsets
         context.telemetry.repairing(restored)
-        await writer.begin_at(partition, restored.checkpoint, repair=restored.needs_repair)
-        bets = self._places["bets"]
+        await writer.begin_at(partition, restored.commit_point, repair=restored.needs_repair)
+        bets = self._inputs["bets"]
         bets_end = (await context.cluster.ends([bets], committed=False))[bets]
         halts = partition.resume(wall_time(), time.monotonic(), bets_end)
         await self._commit(writer, partition, halts, self.offsets)
@@ -98,18 +98,18 @@ class Worker:
 
     async def _catch_up_on_control(self, writer: Writer, partition: Partition) -> None:
         """An aborted void showed its seed, so it must come again before any player's command."""
-        cluster, place = self._context.cluster, self._places["control"]
-        end = (await cluster.ends([place]))[place]
-        async for records in cluster.read(place, self.offsets[place], end):
-            offsets = self.offsets | {place: records[-1].offset + 1}
-            await self._play(writer, partition, {place: records}, offsets)
+        cluster, tp = self._context.cluster, self._inputs["control"]
+        end = (await cluster.ends([tp]))[tp]
+        async for records in cluster.read(tp, self.offsets[tp], end):
+            offsets = self.offsets | {tp: records[-1].offset + 1}
+            await self._play(writer, partition, {tp: records}, offsets)
 
     async def _serve(self, reader: Reader, writer: Writer, partition: Partition) -> None:
         hanging = HangingWatch(self._context.monitor, self.number)
         while True:
             self.last_turn = time.monotonic()
-            if places := hanging.due():
-                await writer.write_markers(places, commit=True)
+            if partitions := hanging.due():
+                await writer.write_markers(partitions, commit=True)
             fetched = await reader.poll(self._patience(partition))
             await self._play(writer, partition, fetched, reader.positions)
 
@@ -117,12 +117,12 @@ class Worker:
         self, writer: Writer, partition: Partition, fetched: Fetched, ends: Offsets
     ) -> None:
         """Commit the records, which end at `ends`, in as many batches as they need."""
-        waiting = {lane: deque(fetched.get(place, ())) for lane, place in self._places.items()}
+        waiting = {lane: deque(fetched.get(tp, ())) for lane, tp in self._inputs.items()}
         for records in fetched.values():
             records.clear()  # Each is freed as it is played, and not held through the commit.
         while True:
             batch = partition.process(waiting, wall_time())
-            rest = {self._places[lane]: left[0].offset for lane, left in waiting.items() if left}
+            rest = {self._inputs[lane]: left[0].offset for lane, left in waiting.items() if left}
             await self._commit(writer, partition, batch, ends | rest)
             if not rest:
                 return

@@ -13,7 +13,7 @@ from typing import Any
 import structlog
 from aiokafka import AIOKafkaProducer, TopicPartition
 
-from blackjack.serve.checkpoint import Checkpoint, EventsEnd, offsets_header, stamped
+from blackjack.serve.commit_point import CommitPoint, EventsEnd, offsets_header, with_metadata
 from blackjack.serve.runtime import snapshot
 from blackjack.serve.runtime.partition import Batch, Partition
 from blackjack.serve.topics import COUNT_HEADER
@@ -86,20 +86,22 @@ class TransactionalWriter:
 class Writer(TransactionalWriter):
     def __init__(self, cluster: Cluster, producer: AIOKafkaProducer, number: int) -> None:
         super().__init__(cluster, producer)
-        self.checkpoint = Checkpoint(EventsEnd(), {})  # As committed.
+        self.commit_point = CommitPoint(EventsEnd(), {})  # As committed.
         self._events = TopicPartition(cluster.connection.topics.events, number)
         self._next_offset = 0  # In the events, past the markers that are known.
 
-    async def begin_at(self, partition: Partition, checkpoint: Checkpoint, *, repair: bool) -> None:
+    async def begin_at(
+        self, partition: Partition, commit_point: CommitPoint, *, repair: bool
+    ) -> None:
         """A repair commits the proved offsets, and any snapshot that is owed, before all play."""
-        self.checkpoint, self._next_offset = checkpoint, checkpoint.events.offset
+        self.commit_point, self._next_offset = commit_point, commit_point.events.offset
         if not repair:
             return
-        wanted, again_at = stamped(checkpoint, checkpoint), 0.0
+        wanted, again_at = with_metadata(commit_point, commit_point), 0.0
         async with asyncio.timeout(CALL_SECONDS_MAX):
             while True:
                 if time.monotonic() >= again_at:  # Their marker can be lost like any other.
-                    await self.commit(partition, Batch(), checkpoint.offsets, lambda: None)
+                    await self.commit(partition, Batch(), commit_point.offsets, lambda: None)
                     again_at = time.monotonic() + MARKER_SECONDS
                 if await self._cluster.group_offsets(self._group, wanted) == wanted:
                     return
@@ -109,7 +111,7 @@ class Writer(TransactionalWriter):
         self, partition: Partition, batch: Batch, offsets: Offsets, confirm: Callable[[], None]
     ) -> None:
         """Return once readers can see the events. `confirm` may raise, when all is written."""
-        before, producer = self.checkpoint, self._producer
+        before, producer = self.commit_point, self._producer
         async with self._transaction():
             # 1. Send the records, and wait for each: aiokafka would commit without one that failed.
             events = await self._send_events(partition, batch, offsets)
@@ -118,29 +120,31 @@ class Writer(TransactionalWriter):
             # 2. A snapshot says where its events end, so it follows them.
             await all_sent(await self._send_snapshot(partition, end))
             # 3. The input offsets. Sent beside the records, they make the broker refuse those once.
-            checkpoint = Checkpoint(end, offsets)
-            await producer.send_offsets_to_transaction(stamped(checkpoint, before), self._group)
+            commit_point = CommitPoint(end, offsets)
+            await producer.send_offsets_to_transaction(
+                with_metadata(commit_point, before), self._group
+            )
             # 4. Leaving this block commits.
             confirm()
-        self.checkpoint = checkpoint
+        self.commit_point = commit_point
         # 5. Wait for the events' marker, so that no more than one batch can ever be lost.
         if events:
             await self._await_marker(end.offset)
 
     async def _await_marker(self, end: int) -> None:
-        place, pause, waited = self._events, 0.001, 0.0
+        tp, pause, waited = self._events, 0.001, 0.0
         async with asyncio.timeout(CALL_SECONDS_MAX):
             while True:
                 await asyncio.sleep(pause := min(2 * pause, RETRY_SECONDS))
-                stable = await list_offsets(self._producer.client, [place], committed=True)
-                if place not in stable:
+                stable = await list_offsets(self._producer.client, [tp], committed=True)
+                if tp not in stable:
                     self._cluster.refresh()
-                elif stable[place] >= end:
-                    self._next_offset = stable[place]
+                elif stable[tp] >= end:
+                    self._next_offset = stable[tp]
                     return
                 elif (waited := waited + pause) >= MARKER_SECONDS:
-                    log.warning("marker_lost", partition=place.partition, offset=stable[place])
-                    await self.write_markers([place], commit=True)
+                    log.warning("marker_lost", partition=tp.partition, offset=stable[tp])
+                    await self.write_markers([tp], commit=True)
                     waited = 0
 
     async def _end_of(self, batch: Batch, events: list[_Sent]) -> EventsEnd:
@@ -186,11 +190,11 @@ class Writer(TransactionalWriter):
 
     async def _send_others(self, partition: Partition, batch: Batch) -> list[_Sent]:
         send, sent = self._producer.send, []
-        for place, letter in enumerate(batch.dead_letters):
+        for index, letter in enumerate(batch.dead_letters):
             value = letter.model_dump_json(exclude_none=True).encode()
             key = letter.table.encode() if letter.table else None
             topic = partition.config.topics.dead_letters
-            headers = trace_headers(batch.letter_traces.get(place))
+            headers = trace_headers(batch.letter_traces.get(index))
             sent.append(await send(topic, value, key, partition.number, headers=headers))
         for topic, number, table, value, own in (*batch.forwards, *batch.expiries):
             sent.append(await send(topic, value, table.encode(), number, headers=list(own)))

@@ -42,7 +42,7 @@ _Offsets = dict[tuple[str, int], int]  # By topic and partition.
 log = logging.getLogger(__name__)
 
 
-class _Tripwire:
+class _ErrorCatcher:
     """FastStream's logger, which is the one place where all its swallowed errors show."""
 
     def __init__(self) -> None:
@@ -54,7 +54,7 @@ class _Tripwire:
             self.error.set_result(exc_info if is_error else RuntimeError(message))
 
 
-class _Goal:
+class _CatchUpTarget:
     """The end of the events topic when the wallet started. Once there, it has caught up."""
 
     def __init__(self, wallet: Wallet, rewind: int, ends: _Offsets) -> None:
@@ -62,8 +62,8 @@ class _Goal:
 
     async def check(self, consumer: AIOKafkaConsumer) -> None:
         """The ledger's position can't tell, since a topic ends with a transaction's marker."""
-        for place, end in self._ends.items():
-            if await consumer.position(structs.TopicPartition(*place)) < end:
+        for tp, end in self._ends.items():
+            if await consumer.position(structs.TopicPartition(*tp)) < end:
                 return
         if self._ends:
             self._ends = {}
@@ -78,11 +78,11 @@ async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
     starts = await _starting_offsets(wallet, connection)
     async with Client(connection) as client:  # It starts at the present end.
         ends = {(connection.topics.events, n): end for n, end in client.position.events.items()}
-    if any(starts[place] > end for place, end in ends.items()):
+    if any(starts[tp] > end for tp, end in ends.items()):
         raise Gap("Kafka does not hold its position.")
-    goal = _Goal(wallet, rewind, ends)
+    target = _CatchUpTarget(wallet, rewind, ends)
     while True:
-        await _follow_until_cut_off(wallet, connection, starts, goal)
+        await _follow_until_cut_off(wallet, connection, starts, target)
         log.warning("The wallet is cut off from Kafka, and will go on when a broker answers.")
         starts = {}
         while not starts:
@@ -134,7 +134,7 @@ async def _first_events_after_a_trim(
 ) -> list[ConsumerRecord]:
     """The oldest event of each partition that was trimmed past the wallet's position."""
     starts, topic = await _starting_offsets(wallet, connection), connection.topics.events
-    places = [structs.TopicPartition(*place) for place in starts if place[0] == topic]
+    partitions = [structs.TopicPartition(*tp) for tp in starts if tp[0] == topic]
     consumer = AIOKafkaConsumer(
         **connection.options(),
         request_timeout_ms=SILENCE_MS_MAX,
@@ -144,10 +144,10 @@ async def _first_events_after_a_trim(
     try:
         async with asyncio.timeout(CALL_SECONDS_MAX):
             await consumer.start()
-            beginnings = await consumer.beginning_offsets(places)
-            trimmed = [place for place in places if beginnings[place] > starts[place]]
+            beginnings = await consumer.beginning_offsets(partitions)
+            trimmed = [tp for tp in partitions if beginnings[tp] > starts[tp]]
             consumer.assign(trimmed)
-            return [await consumer.getone(place) for place in trimmed]
+            return [await consumer.getone(tp) for tp in trimmed]
     except TimeoutError:
         raise ClientError(f"Kafka did not give the first events of {topic} in time.") from None
     finally:
@@ -155,9 +155,9 @@ async def _first_events_after_a_trim(
 
 
 async def _follow_until_cut_off(
-    wallet: Wallet, connection: Connection, starts: _Offsets, goal: _Goal
+    wallet: Wallet, connection: Connection, starts: _Offsets, target: _CatchUpTarget
 ) -> None:
-    tripwire = _Tripwire()
+    catcher = _ErrorCatcher()
     broker = KafkaBroker(
         connection.bootstrap.split(","),
         security=_security(connection),
@@ -165,11 +165,11 @@ async def _follow_until_cut_off(
         consumer_only=True,
         allow_auto_create_topics=False,
         apply_types=False,
-        logger=tripwire,
+        logger=catcher,
     )
     subscriber = broker.subscriber(
         # No group, and no offset in Kafka: the position is the ledger's.
-        partitions=[TopicPartition(*place) for place in starts],
+        partitions=[TopicPartition(*tp) for tp in starts],
         ack_policy=AckPolicy.MANUAL,
         auto_offset_reset="none",
         isolation_level="read_committed",
@@ -183,15 +183,15 @@ async def _follow_until_cut_off(
 
     @subscriber
     async def apply(records: Sequence[ConsumerRecord]) -> None:
-        if not tripwire.error.done():
+        if not catcher.error.done():
             wallet.apply(_deliveries(records, connection.topics.events))
 
-    async def check_goal() -> None:
+    async def check_target() -> None:
         try:
-            if not tripwire.error.done():
-                await goal.check(consumer)
+            if not catcher.error.done():
+                await target.check(consumer)
         except Exception as error:  # FastStream would start its polling again.
-            tripwire.log(logging.ERROR, "", exc_info=error)
+            catcher.log(logging.ERROR, "", exc_info=error)
 
     try:
         try:
@@ -200,13 +200,13 @@ async def _follow_until_cut_off(
         except (KafkaConnectionError, TimeoutError):
             return
         consumer: AIOKafkaConsumer = subscriber.consumer
-        for place in consumer.assignment():  # Its first poll comes only when we next wait.
-            consumer.seek(place, starts[place])
-        _before_each_poll(consumer, check_goal)
-        while not tripwire.error.done() and await _is_reading(consumer):
-            await asyncio.wait([tripwire.error], timeout=SILENCE_MS_MAX / 1000)
-        if tripwire.error.done():
-            raise tripwire.error.result()
+        for tp in consumer.assignment():  # Its first poll comes only when we next wait.
+            consumer.seek(tp, starts[tp])
+        _before_each_poll(consumer, check_target)
+        while not catcher.error.done() and await _is_reading(consumer):
+            await asyncio.wait([catcher.error], timeout=SILENCE_MS_MAX / 1000)
+        if catcher.error.done():
+            raise catcher.error.result()
     finally:
         await _close(broker.stop())
 

@@ -155,10 +155,10 @@ class Wallet:
         stored = "SELECT next FROM offsets WHERE is_event = ? AND part = ?"
         with self._transaction():
             for message, partition, offset, digest in deliveries:
-                place = (not isinstance(message, DeadLetter), partition)
-                if offset >= self._number(stored, *place):
+                key = (not isinstance(message, DeadLetter), partition)
+                if offset >= self._number(stored, *key):
                     self._read(message, digest)
-                    self._db.execute("REPLACE INTO offsets VALUES (?, ?, ?)", (*place, offset + 1))
+                    self._db.execute("REPLACE INTO offsets VALUES (?, ?, ?)", (*key, offset + 1))
 
     def read(self, message: Event | DeadLetter) -> None:
         """Apply a message that has no offset: a client's `on_message`, for in-process tables."""

@@ -23,7 +23,7 @@ def test_an_idle_table_is_packed_after_a_minute_and_still_counted():
     gauges = [line for line in desk.metrics().splitlines() if b"_tables{" in line]
     desk.send(at=last["time"] + table_store.IDLE_MS)
     store = desk.partition.tables.by_id
-    assert list(store.awake) == ["busy"]
+    assert list(store.unpacked) == ["busy"]
     assert max(map(len, store._packed.values())) < 600
     assert gauges
     assert gauges == [line for line in desk.metrics().splitlines() if b"_tables{" in line]

@@ -21,7 +21,13 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run_on_kafka
 from blackjack.record.continuity import Continuity
 from blackjack.record.stored import parse_line
-from blackjack.serve.checkpoint import HALF_RESTORED, Checkpoint, EventsEnd, is_unserved, stamped
+from blackjack.serve.commit_point import (
+    HALF_RESTORED,
+    CommitPoint,
+    EventsEnd,
+    is_unserved,
+    with_metadata,
+)
 from blackjack.serve.runtime import snapshot
 from blackjack.serve.runtime.partition import BATCH_RECORDS_MAX, Partition, PartitionConfig
 from blackjack.serve.topics import COUNT_HEADER, check_topics
@@ -138,7 +144,7 @@ async def _fill(
                 voids = [] if nothing_lost else [v for p in survey.partitions for v in _voids(p)]
                 for start in range(0, len(voids), BATCH_RECORDS_MAX):
                     await writer.commit(voids[start : start + BATCH_RECORDS_MAX])
-                await writer.end_hanging({*target.events, *(v.place for v in voids)}, commit=True)
+                await writer.end_hanging({*target.events, *(v.tp for v in voids)}, commit=True)
                 # 4. The offsets, which let the service in.
                 await writer.set_offsets(_stamps(target, offsets))
     except ProducerFenced:
@@ -158,7 +164,7 @@ async def _write_events(
         return batch
 
     while batch := await asyncio.to_thread(next_batch):  # The loop must keep its connections.
-        last = {record.place: record.value for record in batch}
+        last = {record.tp: record.value for record in batch}
         for place, end in (await writer.commit(batch)).items():
             target.ends[place] = EventsEnd(end, sha256(last[place]).hexdigest())
     if target.known.heads != survey.heads:
@@ -203,6 +209,6 @@ def _voids(partition: Partition) -> Iterator[NewRecord]:
 def _stamps(target: Target, offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
     stamps: dict[TopicPartition, OffsetAndMetadata] = {}
     for place, offset in offsets.items():
-        checkpoint = Checkpoint(target.ends[target.events[place.partition]], {place: offset})
-        stamps |= stamped(checkpoint, checkpoint, restored=True)
+        commit_point = CommitPoint(target.ends[target.events[place.partition]], {place: offset})
+        stamps |= with_metadata(commit_point, commit_point, restored=True)
     return stamps

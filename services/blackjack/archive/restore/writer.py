@@ -10,7 +10,7 @@ from aiokafka import TopicPartition
 from aiokafka.structs import OffsetAndMetadata
 
 from blackjack.common.errors import CannotRun
-from blackjack.serve.checkpoint import HALF_RESTORED
+from blackjack.serve.commit_point import HALF_RESTORED
 from blackjack.serve.health import FROZEN_ADVICE
 from blackjack.serve.writer import (
     MARKER_SECONDS,
@@ -25,7 +25,7 @@ MARKERS_MAX = 10  # A marker can be lost again, and none of ours ends another se
 
 
 class NewRecord(NamedTuple):
-    place: TopicPartition
+    tp: TopicPartition
     key: bytes
     value: bytes
     headers: Headers = ()
@@ -34,12 +34,12 @@ class NewRecord(NamedTuple):
 class RestoreWriter(TransactionalWriter):
     async def commit(self, records: Iterable[NewRecord]) -> Offsets:
         """Returns the offset after each partition's last record."""
-        by_place: dict[TopicPartition, list[NewRecord]] = defaultdict(list)
+        by_partition: dict[TopicPartition, list[NewRecord]] = defaultdict(list)
         for record in records:
-            by_place[record.place].append(record)
+            by_partition[record.tp].append(record)
         async with self._transaction():
-            ends = await asyncio.gather(*[self._send(*each) for each in by_place.items()])
-        return dict(zip(by_place, ends, strict=True))
+            ends = await asyncio.gather(*[self._send(*each) for each in by_partition.items()])
+        return dict(zip(by_partition, ends, strict=True))
 
     async def set_offsets(self, offsets: dict[TopicPartition, OffsetAndMetadata]) -> None:
         """All at once, and even while a service that waits for them keeps joining the group."""
@@ -50,21 +50,21 @@ class RestoreWriter(TransactionalWriter):
             while HALF_RESTORED in (await self._cluster.group_offsets(group, offsets)).values():
                 await asyncio.sleep(RETRY_SECONDS)
 
-    async def end_hanging(self, places: Collection[TopicPartition], *, commit: bool) -> None:
+    async def end_hanging(self, partitions: Collection[TopicPartition], *, commit: bool) -> None:
         """Return once readers can get past all that was written there. Kafka can lose a marker."""
-        written = await self._cluster.ends(places, committed=False)
-        hanging = list(places)
+        written = await self._cluster.ends(partitions, committed=False)
+        hanging = list(partitions)
         for _ in range(MARKERS_MAX):
             for _ in range(int(MARKER_SECONDS / RETRY_SECONDS)):
                 stable = await self._cluster.ends(hanging)
-                if not (hanging := [place for place in hanging if stable[place] < written[place]]):
+                if not (hanging := [tp for tp in hanging if stable[tp] < written[tp]]):
                     return
                 await asyncio.sleep(RETRY_SECONDS)
             await self.write_markers(hanging, commit=commit)
         topic, number = hanging[0]
         raise CannotRun(f"An open transaction holds partition {number} of {topic}. {FROZEN_ADVICE}")
 
-    async def _send(self, place: TopicPartition, records: list[NewRecord]) -> int:
+    async def _send(self, tp: TopicPartition, records: list[NewRecord]) -> int:
         """Each batch is awaited, since aiokafka would commit without one that failed."""
         producer, done, end = self._producer, 0, 0
         while done < len(records):
@@ -72,7 +72,7 @@ class RestoreWriter(TransactionalWriter):
             for _, key, value, headers in records[done:]:
                 if not builder.append(timestamp=None, key=key, value=value, headers=list(headers)):
                     break
-            sent = await producer.send_batch(builder, place.topic, partition=place.partition)
+            sent = await producer.send_batch(builder, tp.topic, partition=tp.partition)
             done, end = done + builder.record_count(), (await sent).offset + builder.record_count()
         return end
 

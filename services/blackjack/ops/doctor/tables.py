@@ -77,7 +77,7 @@ def _disagreements(restored: Restored) -> Iterator[CheckResult]:
 
 async def _against_the_history(cluster: Cluster, restored: Restored) -> list[CheckResult]:
     """Compare the restored tables with a fold of every event, since a restore checks only one."""
-    partition, end = restored.partition, restored.checkpoint.events.offset
+    partition, end = restored.partition, restored.commit_point.events.offset
     served = partition.tables.by_id
     true = (await rebuild(cluster, partition.config, partition.number, end)).tables.by_id
     ids = dict.fromkeys([*served, *true])

@@ -30,7 +30,7 @@ class House:
         self._touched: dict[str, TableState] = {}
         if journal:
             journal.replay(self.tables.fold)
-            self._touched = dict(self.tables.by_id.awake)
+            self._touched = dict(self.tables.by_id.unpacked)
             for answer in self.tables.halt_those_without_key(0 if commands_clock else wall_time()):
                 self._note(answer)
 

@@ -35,11 +35,11 @@ class _KeyFile(BaseModel):
 
     @model_validator(mode="after")
     def _keys_are_whole(self) -> Self:
-        for place, (key_id, text) in enumerate(self.keys.items(), 1):
+        for number, (key_id, text) in enumerate(self.keys.items(), 1):
             if not re.fullmatch(f"[0-9a-fA-F]{{{2 * KEY_BYTES}}}", text):
-                raise ValueError(f"key {place} is not {2 * KEY_BYTES} hex digits")
+                raise ValueError(f"key {number} is not {2 * KEY_BYTES} hex digits")
             if key_id_of(bytes.fromhex(text)) != key_id:
-                raise ValueError(f"key {place} does not match its id")
+                raise ValueError(f"key {number} does not match its id")
         if self.active not in self.keys:
             raise ValueError('"active" names none of its keys')
         return self

@@ -35,8 +35,8 @@ class Keyring(SeedSource):
     def commitment_for(self, table: TableState, cause: str) -> Commitment:
         key = self._keys[self.active_id]
         # With the time in it, a round that was never committed is not opened the same way again.
-        place = orjson.dumps([table.id, table.rounds_opened + 1, table.head, cause, table.time])
-        round_id = _derive(key, b"round-id", place)[:16].hex()
+        context = orjson.dumps([table.id, table.rounds_opened + 1, table.head, cause, table.time])
+        round_id = _derive(key, b"round-id", context)[:16].hex()
         seed = _derive(key, b"seed", round_id.encode())
         return Commitment(round_id, commitment_to(seed), self.active_id)
 

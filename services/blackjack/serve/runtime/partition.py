@@ -40,7 +40,7 @@ LANES: tuple[Lane, ...] = ("control", "actions", "bets")
 
 # A batch keeps these only as bytes, unless they begin an answer. Nothing reads them again, and
 # they are freed much faster while they are still in the processor's cache.
-_MERE_PLAY = frozenset(
+_KEPT_AS_BYTES = frozenset(
     {"card_dealt", "hand_moved", "window_opened", "window_closed", "round_opened"}
 )
 
@@ -57,7 +57,9 @@ class Outgoing(NamedTuple):
 
 @dataclass(slots=True)
 class Batch:
-    answers: list[CommandResult] = field(default_factory=list)  # Their `events` lack _MERE_PLAY.
+    answers: list[CommandResult] = field(
+        default_factory=list
+    )  # Their `events` lack _KEPT_AS_BYTES.
     dead_letters: list[DeadLetter] = field(default_factory=list)
     forwards: list[Outgoing] = field(default_factory=list)
     expiries: list[Outgoing] = field(default_factory=list)
@@ -95,7 +97,7 @@ class Partition:
     def adopt(self, table: TableState) -> None:
         """While restoring: take a table from the snapshot."""
         self._snapshot_weight += _weight_of(table)
-        self.tables.by_id.rest(table, for_long=True)
+        self.tables.by_id.put_back(table, for_long=True)
 
     def absorb(self, line: bytes) -> None:
         """While restoring: fold in an event from after the snapshot."""
@@ -109,7 +111,7 @@ class Partition:
         """
         self._bets_end_at_restore = bets_end
         batch = Batch(answers=self.tables.halt_those_without_key(time))
-        for table in self.tables.by_id.awake.values():
+        for table in self.tables.by_id.unpacked.values():
             self.timers.watch(table, now)
         return batch
 
@@ -120,7 +122,7 @@ class Partition:
         for lane in LANES:
             records = waiting.get(lane)
             while records:
-                self._take_or_bury(batch, lane, records.popleft(), time)
+                self._take_or_refuse(batch, lane, records.popleft(), time)
                 others = len(batch.dead_letters) + len(batch.forwards)
                 if self._events_since_snapshot - counted + others >= BATCH_RECORDS_MAX:
                     return batch
@@ -139,7 +141,7 @@ class Partition:
             return []
         store = self.tables.by_id
         packed = 2 * EVENTS_PER_SNAPSHOT_LINE * store.packed_counts.total()
-        self._snapshot_weight = packed + sum(map(_weight_of, store.awake.values()))
+        self._snapshot_weight = packed + sum(map(_weight_of, store.unpacked.values()))
         self._events_since_snapshot = 0
         return snapshot.encode(store.texts(), events_offset)
 
@@ -152,7 +154,7 @@ class Partition:
         for answer in batch.answers:
             self.timers.watch(answer.table, now)
 
-    def _take_or_bury(
+    def _take_or_refuse(
         self, batch: Batch, lane: Lane, record: Record | Undecodable, time: int
     ) -> None:
         if isinstance(record, Undecodable):
@@ -191,7 +193,7 @@ class Partition:
         if isinstance(answer, Refusal):
             return answer
         if len(events := answer.events) > 1:
-            events[1:] = [event for event in events[1:] if event["type"] not in _MERE_PLAY]
+            events[1:] = [event for event in events[1:] if event["type"] not in _KEPT_AS_BYTES]
         answer.traceparent = trace
         batch.answers.append(answer)
         self._events_since_snapshot += len(answer.lines)

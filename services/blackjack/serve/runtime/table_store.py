@@ -40,7 +40,7 @@ class TableStore(Mapping[str, TableState]):
     """A packed table is read as a copy. To change one, `wake` it, and then let it `rest`."""
 
     def __init__(self) -> None:
-        self.awake: dict[str, TableState] = {}
+        self.unpacked: dict[str, TableState] = {}
         self.packed_counts: Counter[PackedKind] = Counter()
         self._idle: OrderedDict[str, TableState] = OrderedDict()  # Awake; the longest idle first.
         self._packed: dict[str, bytes] = {}  # Each begins with the number of its kind.
@@ -48,28 +48,28 @@ class TableStore(Mapping[str, TableState]):
         self._numbers: dict[PackedKind, bytes] = {}
 
     def __getitem__(self, id_: str) -> TableState:
-        return self.awake.get(id_) or _table_in(self._text_in(self._packed[id_]))
+        return self.unpacked.get(id_) or _table_in(self._text_in(self._packed[id_]))
 
     def __contains__(self, id_: object) -> bool:
-        return id_ in self.awake or id_ in self._packed
+        return id_ in self.unpacked or id_ in self._packed
 
     def __iter__(self) -> Iterator[str]:
-        return iter([*self.awake, *self._packed])
+        return iter([*self.unpacked, *self._packed])
 
     def __len__(self) -> int:
-        return len(self.awake) + len(self._packed)
+        return len(self.unpacked) + len(self._packed)
 
-    def wake(self, id_: str) -> TableState | None:
-        if table := self.awake.get(id_):
+    def unpack(self, id_: str) -> TableState | None:
+        if table := self.unpacked.get(id_):
             self._idle.pop(id_, None)
         elif packed := self._packed.pop(id_, None):
             self.packed_counts[self._kind_of(packed)] -= 1
-            table = self.awake[id_] = _table_in(self._text_in(packed))
+            table = self.unpacked[id_] = _table_in(self._text_in(packed))
         return table
 
-    def rest(self, table: TableState, *, for_long: bool = False) -> None:
+    def put_back(self, table: TableState, *, for_long: bool = False) -> None:
         """Keep the table, which is between commands."""
-        self.awake[table.id], round_ = table, table.round
+        self.unpacked[table.id], round_ = table, table.round
         if table.halted or (round_ and (round_.bettors or round_.windows_opened)):
             return
         if for_long:
@@ -90,7 +90,7 @@ class TableStore(Mapping[str, TableState]):
         return [id_ for id_, each in packed if self._kind_of(each).key_id in key_ids]
 
     def texts(self) -> Iterator[bytes]:
-        yield from map(text_of, self.awake.values())
+        yield from map(text_of, self.unpacked.values())
         yield from map(self._text_in, self._packed.values())
 
     def _pack(self, table: TableState) -> None:
@@ -104,7 +104,7 @@ class TableStore(Mapping[str, TableState]):
         parts = (self._numbers[kind], deflate.compress(text_of(table)), deflate.flush())
         self._packed[table.id] = b"".join(parts)
         self.packed_counts[kind] += 1
-        del self.awake[table.id]
+        del self.unpacked[table.id]
 
     def _kind_of(self, packed: bytes) -> PackedKind:
         return self._kinds[int.from_bytes(packed[:_KIND_BYTES])]

@@ -51,17 +51,17 @@ class Tables:
         self.unfinished: set[str] = set()  # Tables whose last event folded does not end a command.
 
     def handle(self, envelope: CommandEnvelope) -> CommandResult | Refusal:
-        table = self.by_id.wake(envelope.command.table)
+        table = self.by_id.unpack(envelope.command.table)
         result = self._play(table, envelope) if table else self._open(envelope)
         is_in_play = table and table.round and table.round.windows_opened  # Then it stays awake.
         if not is_in_play and isinstance(result, CommandResult):
-            self._rest(result.table, result.events[-1])
+            self._put_back(result.table, result.events[-1])
         return result
 
-    def _rest(self, table: TableState, last: Json) -> None:
+    def _put_back(self, table: TableState, last: Json) -> None:
         """A table that has just closed, or has never been played, may be left so for years."""
         is_new = last["type"] == "round_opened" and last["round"] == 1
-        self.by_id.rest(table, for_long=is_new or last["type"] == "table_closed")
+        self.by_id.put_back(table, for_long=is_new or last["type"] == "table_closed")
 
     def _play(self, table: TableState, envelope: CommandEnvelope) -> CommandResult:
         command = envelope.command
@@ -82,9 +82,9 @@ class Tables:
         self.fold(stored_event(line), line)
 
     def fold(self, event: Json, line: bytes) -> None:
-        table = self.by_id.wake(event["table"])
+        table = self.by_id.unpack(event["table"])
         if table is None:
-            table = self.by_id.awake[event["table"]] = table_from(event)
+            table = self.by_id.unpacked[event["table"]] = table_from(event)
         if event["seq"] <= table.seq:
             raise RepeatedEvent(
                 f"seq {event['seq']} of table {table.id!r} does not follow {table.seq}"
@@ -94,7 +94,7 @@ class Tables:
             raise BrokenChain(f"table {table.id!r} has half a command before seq {table.seq}")
         if "end" in event:
             self.unfinished.discard(table.id)
-            self._rest(table, event)
+            self._put_back(table, event)
         else:
             self.unfinished.add(table.id)
 
@@ -103,13 +103,13 @@ class Tables:
         answers = []
         keys = {kind.key_id for kind in self.by_id.packed_counts if kind.key_id}
         for id_ in self.by_id.packed_with_key({key for key in keys if not self._seeds.has(key)}):
-            self.by_id.wake(id_)
-        for table in list(self.by_id.awake.values()):
+            self.by_id.unpack(id_)
+        for table in list(self.by_id.unpacked.values()):
             if not table.halted and self._lacks_key(table):
                 # Every event has a command for its cause, and this one can't move money.
                 check = ShowTable(id=f"key-check-{table.seq}", table=table.id)
                 envelope = CommandEnvelope(check, check.model_dump(exclude_none=True), time)
-                self.by_id.wake(table.id)
+                self.by_id.unpack(table.id)
                 answers.append(self._halt(table, envelope, KEY_LOST))
         return answers
 

@@ -27,14 +27,14 @@ class EventsEnd(NamedTuple):
     head: str = ""  # That event's SHA-256.
 
 
-class Checkpoint(NamedTuple):
+class CommitPoint(NamedTuple):
     """The commands before `offsets` gave the events up to `events`."""
 
     events: EventsEnd
     offsets: Offsets
 
 
-class Stamp(NamedTuple):
+class OffsetMetadata(NamedTuple):
     """An input offset's metadata. It tells of the commit before too, which is the way back."""
 
     events_offset: int
@@ -43,20 +43,20 @@ class Stamp(NamedTuple):
     offset_before: int
 
 
-def stamped(
-    now: Checkpoint, before: Checkpoint, **more: bool
+def with_metadata(
+    now: CommitPoint, before: CommitPoint, **more: bool
 ) -> dict[TopicPartition, OffsetAndMetadata]:
-    def metadata(place: TopicPartition) -> str:
-        stamp = Stamp(*now.events, before.events.head, before.offsets[place])
-        return orjson.dumps({"v": FORMAT_VERSION, **stamp._asdict(), **more}).decode()
+    def as_json(tp: TopicPartition) -> str:
+        metadata = OffsetMetadata(*now.events, before.events.head, before.offsets[tp])
+        return orjson.dumps({"v": FORMAT_VERSION, **metadata._asdict(), **more}).decode()
 
-    return {place: OffsetAndMetadata(at, metadata(place)) for place, at in now.offsets.items()}
+    return {tp: OffsetAndMetadata(at, as_json(tp)) for tp, at in now.offsets.items()}
 
 
-def stamp_of(committed: OffsetAndMetadata) -> Stamp | None:
+def metadata_of(committed: OffsetAndMetadata) -> OffsetMetadata | None:
     """None if an operator or another release set the offset."""
     fields = _fields(committed.metadata)
-    return Stamp(*map(fields.__getitem__, Stamp._fields)) if fields else None
+    return OffsetMetadata(*map(fields.__getitem__, OffsetMetadata._fields)) if fields else None
 
 
 def is_unserved(committed: OffsetAndMetadata) -> bool:
@@ -65,17 +65,17 @@ def is_unserved(committed: OffsetAndMetadata) -> bool:
 
 
 def offsets_header(offsets: Mapping[TopicPartition, int]) -> tuple[str, bytes]:
-    by_lane = {_lane(place): offset for place, offset in offsets.items()}
+    by_lane = {_lane(tp): offset for tp, offset in offsets.items()}
     return OFFSETS_HEADER, orjson.dumps({"v": FORMAT_VERSION, **by_lane})
 
 
-def offset_in(headers: Headers, place: TopicPartition) -> int | None:
-    offset: int | None = _fields(dict(headers).get(OFFSETS_HEADER)).get(_lane(place))
+def offset_in(headers: Headers, tp: TopicPartition) -> int | None:
+    offset: int | None = _fields(dict(headers).get(OFFSETS_HEADER)).get(_lane(tp))
     return offset
 
 
-def _lane(place: TopicPartition) -> str:
-    return str(place.topic.rpartition(".")[2])
+def _lane(tp: TopicPartition) -> str:
+    return str(tp.topic.rpartition(".")[2])
 
 
 def _fields(text: str | bytes | None) -> dict[str, Any]:
