@@ -1,13 +1,18 @@
 import json
 from hashlib import sha256
+from typing import get_args
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from blackjack.audit.cli import verify_receipt
 from blackjack.common.errors import CannotRun
+from blackjack.reports.cli import player_output
+from blackjack.reports.explain import narrator
 from blackjack.reports.explain.page import page_of, round_page
 from blackjack.reports.explain.proof import NO_CLIENT_SEED
-from tests.reports.reporting import at, audit, play_out
+from blackjack_contracts.fields import Move, Mover, Outcome
+from tests.reports.reporting import at, audit, audit_json, play_out
 from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, story_of, text_of
 from tests.support.forger import GOLDEN, first, golden_events, golden_lines, rechained, saved
 from tests.support.story import live_table, single_table
@@ -45,6 +50,34 @@ def test_rounding_and_insurance_are_worked_out():
     text = text_of(story_of(play_out(table).lines))
     assert "1.25 × 2.5 = 3.12, rounded down" in text
     assert "insurance pays 2:1 on blackjack, and the dealer has soft 18" in text
+
+
+@pytest.mark.parametrize("move", ["stand", "hit"])
+def test_the_move_after_silence_is_told_as_the_events_have_it(move):
+    events = single_table("5 9 7 4 9 K").bet({"1": 100, "2": 100}).expire().void().events
+    first(events, "hand_moved")["move"] = move
+    lines = rechained(events)
+    told = [step.text for step in story_of(lines, player="p").steps if step.by == "expiry"]
+    assert told == [
+        "Time is up. No answer came for hand 1.",
+        f"Hand 1 {move}s on 9, since no answer came in time.",
+    ]
+    [round_] = audit_json("player", lines, "--player", "p")["rounds"]
+    assert [(each["choice"], each["by"]) for each in round_["decisions"]] == [(move, "expiry")]
+
+
+@pytest.mark.parametrize(
+    ("wording", "words"),
+    [
+        (narrator._MOVES, Move),
+        (narrator._MOVERS, Mover),
+        (verify_receipt._MOVERS, Mover),
+        (verify_receipt._OUTCOMES, Outcome),
+        ([*player_output._PLATFORM, "player"], Mover),
+    ],
+)
+def test_every_move_mover_and_outcome_has_its_wording(wording, words):
+    assert set(wording) == set(get_args(words))
 
 
 def test_late_commands_are_told_under_the_round_that_they_named():

@@ -15,7 +15,7 @@ from blackjack.record.rounds import read_rounds
 from blackjack.record.search import Wanted, find_round
 from blackjack.reports.explain.narrator import AUDITOR, Reader
 from blackjack.reports.explain.page import page_of, round_page
-from blackjack.reports.explain.signed import check_against_log
+from blackjack.reports.explain.signed import check_claim, claim_to_check
 from blackjack.reports.explain.story import tell
 from blackjack_contracts.receipts.notes import VerifierKey
 from blackjack_contracts.receipts.receipt import Receipt
@@ -355,7 +355,7 @@ def test_a_fault_that_both_the_browser_and_the_audit_find_is_listed_once(show):
 
 def page_beside_a_log(folder, lines, signed_lines):
     found, log = find_round(enumerate(lines, 1), Wanted("t", "1")), signed(folder, signed_lines)
-    check = check_against_log(found.extract(), "p", str(log.log), log.key)
+    check = check_claim(claim_to_check(found.extract(), "p"), str(log.log), log.key)
     return page_of(lines[1:], json.loads(lines[0]), "p", check, log.key)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from blackjack_contracts.event_data import PlayerSettledData
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.payouts import WHOLE_STAKE, returns_on
 
@@ -27,8 +28,8 @@ _ADDED_LATER = {
 
 class Difference(NamedTuple):
     field: str
-    expected: object
-    found: object
+    expected: Any
+    found: Any
 
 
 def differences(expected: Json, found: Json, ordered_reason: object) -> Iterator[Difference]:
@@ -61,12 +62,23 @@ def gist(event: Json) -> str:
     return f"{event['type']} ({', '.join(about)})" if about else str(event["type"])
 
 
-def wrong_amounts_in(settled: Json) -> Iterator[Difference]:
-    lines = settled["lines"]
-    for index, line in enumerate(lines):
+def payout_at(stake: int, rate: int) -> int:
+    """Return what a stake pays at a rate in basis points, rounded down as the game rounds it."""
+    return stake * rate // WHOLE_STAKE
+
+
+def wrong_amounts_in(settled: PlayerSettledData) -> Iterator[Difference]:
+    """Check a settlement's own arithmetic, which needs no cards."""
+    for index, line in enumerate(settled["lines"]):
         rate = returns_on(line["kind"]).get(line["outcome"])  # A surrender has its own price.
-        if rate is not None and (due := line["stake"] * rate // WHOLE_STAKE) != line["payout"]:
+        if rate is not None and (due := payout_at(line["stake"], rate)) != line["payout"]:
             yield Difference(f"lines[{index}].payout", due, line["payout"])
-    for total, part in (("staked", "stake"), ("payout", "payout")):
-        if (due := sum(line[part] for line in lines)) != settled[total]:
-            yield Difference(total, due, settled[total])
+    yield from wrong_totals_in(settled)
+
+
+def wrong_totals_in(settled: PlayerSettledData) -> Iterator[Difference]:
+    """Check that a settlement's totals are the sums of its lines."""
+    if (staked := sum(line["stake"] for line in settled["lines"])) != settled["staked"]:
+        yield Difference("staked", staked, settled["staked"])
+    if (payout := sum(line["payout"] for line in settled["lines"])) != settled["payout"]:
+        yield Difference("payout", payout, settled["payout"])

@@ -1,8 +1,16 @@
 """The fairness proof: a round's seed against its commitment, and its cards against the shuffle."""
 
 from dataclasses import dataclass, field
+from typing import assert_never
 
+from blackjack.audit.event_types import OUTSIDE_PLAY
 from blackjack.record.rounds import RecordedRound
+from blackjack_contracts.event_data import (
+    StoredBetPlaced,
+    StoredCardDealt,
+    StoredEvent,
+    StoredRoundOpened,
+)
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.cards import DECK
 from blackjack_contracts.game.shoe import ShuffledShoe, mix_of
@@ -15,20 +23,26 @@ CARDS_MAX = len(DECK) * DECKS_MIN  # The smallest shoe. No round can take so man
 class Deal:
     """What the proof needs from a round's events."""
 
-    opened: Json
-    bets: dict[str, Json] = field(default_factory=dict)  # By player, in the order placed.
-    dealt: list[Json] = field(default_factory=list)
+    opened: StoredRoundOpened
+    bets: dict[str, StoredBetPlaced] = field(default_factory=dict)  # By player, as placed.
+    dealt: list[StoredCardDealt] = field(default_factory=list)
 
-    def take(self, event: Json) -> None:
-        kind = event["type"]
-        if kind == "card_dealt":
-            if len(self.dealt) < CARDS_MAX:
-                self.dealt.append(event)
-        elif kind == "bet_placed":
-            if len(self.bets) < PLAYERS_MAX:
-                self.bets[event["player"]] = event
-        elif kind == "bet_cancelled":
-            self.bets.pop(event["player"], None)
+    def take(self, event: StoredEvent) -> None:
+        match event["type"]:
+            case "card_dealt":
+                if len(self.dealt) < CARDS_MAX:
+                    self.dealt.append(event)
+            case "bet_placed":
+                if len(self.bets) < PLAYERS_MAX:
+                    self.bets[event["player"]] = event
+            case "bet_cancelled":
+                self.bets.pop(event["player"], None)
+            case "window_opened" | "action_taken" | "window_closed" | "hand_moved":
+                pass
+            case _ if event["type"] == "player_settled" or event["type"] in OUTSIDE_PLAY:
+                pass
+            case _:
+                assert_never(event)
 
     @property
     def cards(self) -> list[str]:

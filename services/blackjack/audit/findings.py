@@ -1,9 +1,14 @@
 """One table's findings and notes, each placed by the event that it is about."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from blackjack.audit.compare import Difference
 from blackjack.audit.verdict import Absence, Counts, Finding, LeftOut, Note, Remark, SeedUse, brief
 from blackjack.record.gate import TooNew
-from blackjack_contracts.fields import Json
+
+# An event, which may be malformed, or just the `round` and `seq` that a finding is about.
+Located = Mapping[str, Any]
 
 
 class Findings:
@@ -17,17 +22,17 @@ class Findings:
         self.round_is_faulty, self._opening_is_faulty = self._opening_is_faulty, False
 
     def fault(
-        self, kind: str, event: Json, detail: str, expected: object = None, found: object = None
+        self, kind: str, event: Located, detail: str, expected: object = None, found: object = None
     ) -> None:
         self._add(Finding, kind, event, detail, expected, found)
 
     def absence(
-        self, kind: str, event: Json, detail: str, expected: object = None, found: object = None
+        self, kind: str, event: Located, detail: str, expected: object = None, found: object = None
     ) -> None:
         self._add(Absence, kind, event, detail, expected, found)
 
     def _add(
-        self, form: type[Finding], kind: str, event: Json, detail: str, *compared: object
+        self, form: type[Finding], kind: str, event: Located, detail: str, *compared: object
     ) -> None:
         self.counts.findings += 1
         if event.get("type") == "round_opened":
@@ -37,14 +42,14 @@ class Findings:
         location = (self._table, *_location_of(event))
         self._out.append(form(kind, detail, *location, None, *map(brief, compared)))
 
-    def differs(self, event: Json, difference: Difference) -> None:
+    def differs(self, event: Located, difference: Difference) -> None:
         field, expected, found = difference
         self.fault("fact", event, f"{event['type']} has the wrong {brief(field)}", expected, found)
 
-    def too_new(self, event: Json, error: TooNew) -> None:
+    def too_new(self, event: Located, error: TooNew) -> None:
         self.note("upgrade_needed", event, upgrade_advice(error))
 
-    def note(self, kind: str, event: Json, detail: str) -> None:
+    def note(self, kind: str, event: Located, detail: str) -> None:
         self._out.append(Note(kind, detail, self._table, *_location_of(event)))
 
     def gap(self, first: int, last: int, last_time: int | None, next_time: int | None) -> None:
@@ -54,13 +59,13 @@ class Findings:
         times = {"last_time": last_time, "next_time": next_time}
         self._out.append(LeftOut("extract", detail, self._table, seq=last + 1, **times))
 
-    def cut_round(self, last: Json, detail: str) -> None:
+    def cut_round(self, last: Located, detail: str) -> None:
         """A round that began in a gap. Its money is incomplete until its `last` event."""
         location = (self._table, *_location_of(last))
         times = {"last_time": self._before_gap, "next_time": last["time"]}
         self._out.append(LeftOut("unreplayed_round", detail, *location, **times))
 
-    def seed(self, event: Json, commitment: str, standing: str) -> None:
+    def seed(self, event: Located, commitment: str, standing: str) -> None:
         location, time = (self._table, *_location_of(event)), event["time"]
         self._out.append(
             SeedUse("seed", "", *location, commitment=commitment, time=time, standing=standing)
@@ -71,6 +76,6 @@ def upgrade_advice(error: TooNew) -> str:
     return f"NOT verified from here on: {error.what} is from a later release, so upgrade blackjack"
 
 
-def _location_of(event: Json) -> tuple[int | None, int | None]:
+def _location_of(event: Located) -> tuple[int | None, int | None]:
     round_, seq = event.get("round"), event.get("seq")
     return round_ if type(round_) is int else None, seq if type(seq) is int else None

@@ -10,10 +10,12 @@ From a table's first command that needs a later release, only its chain is check
 from collections.abc import Mapping
 from hashlib import sha256
 from itertools import zip_longest
+from typing import assert_never, cast
 
 from pydantic import ValidationError
 
 from blackjack.audit.compare import differences, gist
+from blackjack.audit.event_types import OUTSIDE_LIFECYCLE
 from blackjack.audit.findings import Findings
 from blackjack.audit.replay import Replay
 from blackjack.audit.rounds import Rounds
@@ -21,8 +23,9 @@ from blackjack.audit.stated_rules import config_before, config_with, default_con
 from blackjack.audit.timing import Timing
 from blackjack.engine.config import TableConfig
 from blackjack.engine.state import NO_EVENT, TableState
-from blackjack.record.gate import TooNew, flaw_in
+from blackjack.record.gate import TooNew, flaw_in, typed
 from blackjack_contracts.commands import COMMAND
+from blackjack_contracts.event_data import StoredEvent
 from blackjack_contracts.fields import Json
 
 
@@ -121,7 +124,7 @@ class Judge:
         findings, time = self._counts.findings, self.time
         for each in zip(events, lines, flaws, strict=True):
             self._check_form(*each)
-        sound = [event for event, flaw in zip(events, flaws, strict=True) if not flaw]
+        sound = [typed(event) for event, flaw in zip(events, flaws, strict=True) if not flaw]
         if any(flaws) or (self._replay and not self._compare(events, expected, time)):
             self._replay = None
         if self._replay:
@@ -176,32 +179,48 @@ class Judge:
 
     def _take_replayed(self, events: list[Json], table: TableState) -> None:
         """A round that ends here is proved under its own rules, and not under the next one's."""
-        self._counts.replayed += len(events)
-        self._timing.take(events)
-        self._rounds.take(events, self._config)
+        sound = cast("list[StoredEvent]", events)  # The engine or the gate has vouched for them.
+        self._counts.replayed += len(sound)
+        self._timing.take(sound)
+        self._rounds.take(sound, self._config)
         self._config = table.config
         self._next_rules = table.next_config.rules if table.next_config else None
 
-    def _take_unreplayed(self, events: list[Json]) -> None:
+    def _take_unreplayed(self, events: list[StoredEvent]) -> None:
         if events:
             self._timing.take(events)
         for event in events:
-            if event["type"] == "table_opened":
+            config = self._config  # A round that ends here was played under the old rules.
+            self._follow_the_rules(event)
+            if event["type"] == "round_opened" and event is not events[-1]:
+                self._findings.fault("event", event, "a round's opening must end its command")
+            self._rounds.take_unreplayed(event, config)
+
+    def _follow_the_rules(self, event: StoredEvent) -> None:
+        """Keep track of the table's rules while there is no replay to do it."""
+        match event["type"]:
+            case "table_opened":
                 self._config = stated_config(event)
                 if self._config is None:
                     self._findings.fault("fact", event, "no table can have these rules")
-            if event["type"] == "round_opened" and event is not events[-1]:
-                self._findings.fault("event", event, "a round's opening must end its command")
-            self._rounds.take_unreplayed(event, self._config)
-            if event["type"] == "table_shown" and self._config is None:
-                self._config, self._next_rules = stated_config(event), event.get("next_rules")
-            elif event["type"] == "rules_changed":
+            case "table_shown":
+                if self._config is None:
+                    self._config, self._next_rules = stated_config(event), event.get("next_rules")
+            case "rules_changed":
                 self._next_rules = event["rules"]
-            elif event["type"] == "round_ended" and self._next_rules:
-                self._config, self._next_rules = config_with(self._next_rules, self._config), None
+            case "round_ended":
+                if rules := self._next_rules:
+                    self._config, self._next_rules = config_with(rules, self._config), None
+            case "table_closing" | "table_closed" | "table_halted" | "table_resumed":
+                pass
+            case _ if event["type"] == "round_opened" or event["type"] in OUTSIDE_LIFECYCLE:
+                pass
+            case _:
+                assert_never(event)
 
-    def _resume_replay(self, events: list[Json]) -> None:
-        if not events or (opened := events[-1])["type"] != "round_opened":
+    def _resume_replay(self, events: list[StoredEvent]) -> None:
+        opened = events[-1] if events else None
+        if opened is None or opened["type"] != "round_opened":
             return
         if self._config is None:
             self._config = default_configs().get(opened["rules_id"])

@@ -15,7 +15,7 @@ from blackjack.engine.play import halt, play
 from blackjack.engine.state import TableRound, TableState
 from blackjack.record.gate import flaw_in
 from blackjack_contracts.commands import COMMAND
-from blackjack_contracts.event_data import EventData
+from blackjack_contracts.event_data import EventData, StoredRoundOpened
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.shoe import Shoe
 from blackjack_contracts.limits import INTEGER_MAX
@@ -44,10 +44,10 @@ class Replay(SeedSource):
         self._commitment, self._seed = _NO_COMMITMENT, _NO_SEED
 
     @classmethod
-    def after(cls, opened: Json, config: TableConfig) -> "Replay":
+    def after(cls, opened: StoredRoundOpened, config: TableConfig) -> "Replay":
         """Begin where a round has just opened, which is all that there is to know but old ids."""
         table = TableState(opened["table"], config, "open", time=opened["time"])
-        evolve(table, cast("EventData", opened))
+        evolve(table, opened)
         return cls(table, opened["seq"] + 1)
 
     def commitment_for(self, table: TableState, cause: str) -> Commitment:

@@ -1,10 +1,14 @@
 """One table's rounds: each is proved against its seed when it ends, and counted as what it is."""
 
+from collections.abc import Iterable
+from typing import assert_never
+
 from blackjack.audit.compare import wrong_amounts_in
+from blackjack.audit.event_types import OUTSIDE_LIFECYCLE
 from blackjack.audit.fairness import Deal
-from blackjack.audit.findings import Findings
+from blackjack.audit.findings import Findings, Located
 from blackjack.engine.config import TableConfig
-from blackjack_contracts.fields import Json
+from blackjack_contracts.event_data import StoredEvent, StoredRoundEnded, StoredRoundOpened
 from blackjack_contracts.game.shoe import commitment_to
 
 
@@ -15,29 +19,36 @@ class Rounds:
         self._findings, self._counts = findings, findings.counts
         self._deal: Deal | None = None  # Only for a round whose opening is in the record.
         self._number: int | None = None  # The open round.
-        self._last: Json | None = None  # The event that last showed which round it is.
+        self._last: Located | None = None  # The event that last showed which round it is.
         self._is_replayed = self._is_halted = self._is_broken = False
 
-    def take(self, events: list[Json], config: TableConfig | None) -> None:
+    def take(self, events: Iterable[StoredEvent], config: TableConfig | None) -> None:
         for event in events:
-            kind = event["type"]
-            if kind == "round_opened":
-                self._open(event)
-            elif kind == "round_ended":
-                self._end(event, config)
-            elif kind == "table_halted" or kind == "table_resumed":
-                self._is_halted = kind == "table_halted"
-            elif self._deal:
-                self._deal.take(event)
+            match event["type"]:
+                case _ if event["type"] in OUTSIDE_LIFECYCLE:
+                    if self._deal:
+                        self._deal.take(event)
+                case "round_opened":
+                    self._open(event)
+                case "round_ended":
+                    self._end(event, config)
+                case "table_halted" | "table_resumed":
+                    self._is_halted = event["type"] == "table_halted"
+                case "table_opened" | "rules_changed" | "table_shown":
+                    pass  # The judge follows the rules, and passes them as `config`.
+                case "table_closing" | "table_closed":
+                    pass
+                case _:
+                    assert_never(event)
 
-    def take_unreplayed(self, event: Json, config: TableConfig | None) -> None:
+    def take_unreplayed(self, event: StoredEvent, config: TableConfig | None) -> None:
         """Check what can be checked with no table to play on."""
         self._is_replayed = False
         if not self._findings.round_is_faulty:  # Or these would only say the same again.
             self._check_round_number(event)
             if event["type"] == "player_settled":
-                for slip in wrong_amounts_in(event):
-                    self._findings.differs(event, slip)
+                for difference in wrong_amounts_in(event):
+                    self._findings.differs(event, difference)
         if self._number is None and event.get("round") is not None:
             self._number, self._last = event["round"], event
         self.take([event], config)
@@ -46,7 +57,7 @@ class Rounds:
         """With some of the round's events missing, its cards prove nothing about the shuffle."""
         self._is_broken = True
 
-    def _check_round_number(self, event: Json) -> None:
+    def _check_round_number(self, event: StoredEvent) -> None:
         number, opens = event.get("round"), event["type"] == "round_opened"
         if self._last is None or number is None:
             return
@@ -60,13 +71,13 @@ class Rounds:
                 "round", event, "its round is not the open one", self._number, number
             )
 
-    def _open(self, event: Json) -> None:
+    def _open(self, event: StoredRoundOpened) -> None:
         self._findings.begin_round()
         self._is_broken = False
         self._deal, self._number, self._last = Deal(event), event["round"], event
         self._is_replayed, self._is_halted = True, False
 
-    def _end(self, ended: Json, config: TableConfig | None) -> None:
+    def _end(self, ended: StoredRoundEnded, config: TableConfig | None) -> None:
         deal, seed = self._deal, ended.get("seed")
         is_void = ended["outcome"] == "void"
         if seed is None and not (is_void and (self._is_halted or deal is None)):
@@ -91,7 +102,7 @@ class Rounds:
         self._deal, self._number, self._last = None, None, ended
         self._findings.round_is_faulty = False
 
-    def _prove(self, deal: Deal, ended: Json, decks: int) -> None:
+    def _prove(self, deal: Deal, ended: StoredRoundEnded, decks: int) -> None:
         seed, fault = bytes.fromhex(ended["seed"]), self._findings.fault
         self._counts.seeds += 1
         if (found := commitment_to(seed)) != (committed := deal.opened["commitment"]):
@@ -128,7 +139,7 @@ class Rounds:
         self._deal = self._number = self._last = None
         self._is_replayed = self._findings.round_is_faulty = False
 
-    def _note_unreplayed(self, last: Json) -> None:
+    def _note_unreplayed(self, last: Located) -> None:
         if self._deal:
             self._findings.note("unreplayed_round", last, _UNREPLAYED)
         else:

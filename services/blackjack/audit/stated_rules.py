@@ -16,7 +16,7 @@ from blackjack_contracts.rules import MODES, RuleChoices
 _ANY_CURRENCY = "UNSTATED"
 
 
-def stated_config(event: Json) -> TableConfig | None:
+def stated_config(event: Mapping[str, object]) -> TableConfig | None:
     """The config that an event or a mark states, if a table could have it."""
     asked = {name: event.get(name) for name in ("mode", "currency", "rules")}
     try:

@@ -8,7 +8,7 @@ expiry that is not the service's own is judged by the next command, which shows 
 """
 
 from blackjack.audit.findings import Findings
-from blackjack_contracts.fields import Json
+from blackjack_contracts.event_data import StoredEvent, StoredWindowClosed, StoredWindowOpened
 
 CLOCK_ALLOWANCE_MS = 1000  # Between a server and a broker. NTP keeps them far closer.
 
@@ -24,29 +24,31 @@ class Timing:
         self._is_for_bets, self._deadline = False, 0
         self._is_waiting = False  # Whether the last command opened it.
         self._bets_until = self._actions_until = 0  # By the latest expiry on each topic.
-        self._early: tuple[Json, int] | None = None  # A script's expiry, and its deadline.
+        self._early: tuple[StoredWindowClosed, int] | None = (
+            None  # A script's expiry, and its deadline.
+        )
 
-    def take(self, events: list[Json]) -> None:
-        first, kind = events[0], events[0]["type"]
+    def take(self, events: list[StoredEvent]) -> None:
+        first, last = events[0], events[-1]
         if self._early and "command" in first:
             self._judge_early(
                 has_waited=(first.get("queued") or 0) >= self._early[1] - CLOCK_ALLOWANCE_MS
             )
-        if kind == "window_closed" and first["by"] == "expiry":
+        if first["type"] == "window_closed" and first["by"] == "expiry":
             self._check_expiry(first)
-        elif kind == "command_stale" or (
-            kind == "command_rejected" and first["reason"] in _TOO_LATE
+        elif first["type"] == "command_stale" or (
+            first["type"] == "command_rejected" and first["reason"] in _TOO_LATE
         ):
             self._check_refusal(first)
-        self._is_waiting = events[-1]["type"] == "window_opened"
-        if self._is_waiting:
-            self._open(events[-1], first.get("queued"))
+        self._is_waiting = last["type"] == "window_opened"
+        if last["type"] == "window_opened":
+            self._open(last, first.get("queued"))
 
     def break_off(self) -> None:
         """No command follows. An export is cut where a round ends, so that is no sign of haste."""
         self._judge_early(has_waited=not self._is_waiting)
 
-    def _open(self, window: Json, queued: int | None) -> None:
+    def _open(self, window: StoredWindowOpened, queued: int | None) -> None:
         """A table's time may be ahead of the broker's, as after its server's clock was set back.
         Then the window's length counts from when the broker took the command that opened it.
         """
@@ -64,7 +66,7 @@ class Timing:
             self._findings.fault("time", closed, detail, deadline, closed["queued"])
         self._early = None
 
-    def _check_expiry(self, closed: Json) -> None:
+    def _check_expiry(self, closed: StoredWindowClosed) -> None:
         deadline, queued = self._deadline, closed.get("queued")
         if queued is None:
             self._findings.counts.untimed += 1
@@ -80,7 +82,7 @@ class Timing:
                 if closed["cause"] == f"expire-{closed['round_id']}-{closed['window']}":
                     self._judge_early(has_waited=False)
 
-    def _check_refusal(self, refusal: Json) -> None:
+    def _check_refusal(self, refusal: StoredEvent) -> None:
         command, queued = refusal.get("command") or {}, refusal.get("queued")
         if queued is None or "player" not in command:
             return
@@ -93,5 +95,5 @@ class Timing:
             self._findings.fault("time", refusal, detail, until, queued)
 
 
-def _window_of(event: Json) -> tuple[object, object]:
-    return event.get("round_id"), event["window"]
+def _window_of(event: StoredWindowOpened | StoredWindowClosed) -> tuple[str, int]:
+    return event["round_id"], event["window"]

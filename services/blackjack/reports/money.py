@@ -1,10 +1,15 @@
 """Where a round's money stood when a period began and ended."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import assert_never
 
+from blackjack.audit.event_types import OUTSIDE_PLAY
+from blackjack.record.gate import typed
 from blackjack.record.period import Period
 from blackjack.record.rounds import RecordedRound
+from blackjack_contracts.event_data import StoredEvent
 from blackjack_contracts.fields import Json
 
 NO_CURRENCY = "XXX"  # ISO 4217's code for none: the record has too little of the round to say.
@@ -35,17 +40,30 @@ def open_money(round_: RecordedRound) -> dict[str, int]:
     """By player, in a round that has not ended."""
     money: Counter[str] = Counter()
     for event in round_.events:
-        if brought := money_brought(event):
+        if brought := money_brought(typed(event)):
             money[event["player"]] += brought
     return {player: amount for player, amount in money.items() if amount}
 
 
-def money_brought(event: Json) -> int:
-    """What the event puts on the table, or takes back."""
-    if event["type"] == "action_taken":
-        return int(event.get("amount") or 0)
-    sign = {"bet_placed": 1, "bet_cancelled": -1}.get(event["type"])
-    return sign * sum(event["stakes"].values()) if sign else 0
+def money_brought(event: StoredEvent) -> int:
+    """Return the stake that the event puts on the table. It is negative if one is taken back."""
+    match event["type"]:
+        case "bet_placed":
+            return sum(event["stakes"].values())
+        case "bet_cancelled":
+            return -sum(event["stakes"].values())
+        case "action_taken":
+            return event.get("amount") or 0
+        case "card_dealt" | "hand_moved" | "window_opened" | "window_closed" | "player_settled":
+            return 0
+        case _ if event["type"] in OUTSIDE_PLAY:
+            return 0
+        case _:
+            assert_never(event)
+
+
+def money_staked(events: Iterable[Json]) -> int:
+    return sum(map(money_brought, map(typed, events)))
 
 
 def money_sent(command: Json) -> int | None:
@@ -61,7 +79,7 @@ def by_currency(round_: RecordedRound) -> list[RecordedRound]:
     if not any("currency" in bet for bet in round_.of("bet_placed")):
         return [round_]
     parts = round_.parted(lambda bet: bet.get("currency", "")).values()
-    return [part for part in parts if sum(map(money_brought, part.events))] or [round_]
+    return [part for part in parts if money_staked(part.events)] or [round_]
 
 
 def currency_of(round_: RecordedRound, player: str | None = None) -> str:

@@ -7,10 +7,13 @@ they come out in order of time although a topic gives them partition by partitio
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import count
+from typing import assert_never
 
 import orjson
 
+from blackjack.audit.event_types import OUTSIDE_PLAY
 from blackjack.record.events import player_of
+from blackjack.record.gate import typed
 from blackjack.record.period import Period, time_of
 from blackjack.record.rounds import RecordedRound, RoundGatherer
 from blackjack.record.scratch import Scratch
@@ -22,9 +25,11 @@ from blackjack.reports.money import (
     currency_of,
     money_brought,
     money_sent,
+    money_staked,
     open_money,
 )
 from blackjack_contracts.client.view import RoundView
+from blackjack_contracts.event_data import StoredEvent
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.cards import DEALER
 
@@ -171,18 +176,18 @@ def _play(round_: RecordedRound, player: str, period: Period) -> Json:
         {"time": period.iso(event["time"]), "hand": hand, "window": window, "choice": choice}
         | {"by": by, "by_platform": by != "player"}
         for event, view in round_.replay()
-        for hand, window, choice, by in _decisions(event, view, player)
+        for hand, window, choice, by in _decisions(typed(event), view, player)
     ]
     currency = currency_of(round_, player)
     bets = {each["bet"]: each.get("command") or {} for each in own if each["type"] == "bet_placed"}
     play = {
-        "staked": sum([each["staked"] for each in settled] or map(money_brought, own)),
+        "staked": sum(each["staked"] for each in settled) if settled else money_staked(own),
         "paid": sum(each["payout"] for each in settled),
         "hands": _hands(round_.view(), player),
         "decisions": decisions,
         "lines": [{name: line[name] for name in _LINE} for s in settled for line in s["lines"]],
         "cancelled": [
-            {"ref": event["bet"], "amount": -money_brought(event)}
+            {"ref": event["bet"], "amount": -money_brought(typed(event))}
             | _other_currency(bets.get(event["bet"], {}), currency)
             for event in own
             if event["type"] == "bet_cancelled"
@@ -205,17 +210,28 @@ def _hands(view: RoundView, player: str) -> Json:
     return {hand.name: {"cards": hand.cards, "total": hand.total} for hand in hands if hand.cards}
 
 
-def _decisions(event: Json, view: RoundView, player: str) -> list[tuple[str, str | None, str, str]]:
+def _decisions(
+    event: StoredEvent, view: RoundView, player: str
+) -> list[tuple[str, str | None, str, str]]:
     """What the event decides for the player: each hand, kind of window, choice, and who made it."""
     window = view.window.kind if view.window else None
     match event["type"]:
-        case "action_taken" if event["player"] == player:
-            return [(event["hand"], window, event["action"], "player")]
-        case "window_closed" if window != "turn":  # There, a move follows.
-            silent = [hand for who, hand in view.unanswered() if who == player]
-            return [(hand, window, "decline", "expiry") for hand in silent]
-        case "hand_moved" if event["by"] != "player" and view.stake_on(player, event["hand"]):
-            return [(event["hand"], None, event["move"], event["by"])]
+        case "action_taken":
+            if event["player"] == player:
+                return [(event["hand"], window, event["action"], "player")]
+        case "window_closed":
+            if window != "turn":  # After a turn, `hand_moved` shows what silence led to.
+                silent = [hand for who, hand in view.unanswered() if who == player]
+                return [(hand, window, "decline", "expiry") for hand in silent]
+        case "hand_moved":
+            if event["by"] != "player" and view.stake_on(player, event["hand"]):
+                return [(event["hand"], None, event["move"], event["by"])]
+        case "bet_placed" | "bet_cancelled" | "window_opened" | "card_dealt" | "player_settled":
+            pass
+        case _ if event["type"] in OUTSIDE_PLAY:
+            pass
+        case _:
+            assert_never(event)
     return []
 
 

@@ -4,19 +4,23 @@ But for an auditor, it has nothing of another bettor's, and none of an operator'
 """
 
 from dataclasses import dataclass
+from typing import assert_never
 
+from blackjack.audit.compare import payout_at
 from blackjack.common.amounts import format_money
 from blackjack.common.wording import card_name, counted, listed, printable
 from blackjack.record.events import player_of
+from blackjack.record.gate import typed
 from blackjack.record.period import Period
 from blackjack.reports.explain.payouts import Payout, explain, percent, score
 from blackjack.reports.explain.refusals import refusal_of, refusal_text
+from blackjack_contracts import event_data as data
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.commands import CONTROL_TYPES
 from blackjack_contracts.events import INERT_TYPES, event_from
-from blackjack_contracts.fields import Json
+from blackjack_contracts.fields import Json, Option, WindowKind
 from blackjack_contracts.game.cards import DEALER
-from blackjack_contracts.game.payouts import WHOLE_STAKE
+from blackjack_contracts.game.moves import cost_of
 
 SILENT_NAMED_MAX = 5  # In one sentence. The rest are counted.
 
@@ -26,19 +30,6 @@ _MOVERS = {
     "chart": "as the house chart requires",
     "expiry": "since no answer came in time",
     "rule": "as every 21 does",
-}
-_OFFERS = {
-    "insurance": "The dealer shows an ace. Insurance is offered on",
-    "double": "The chart doubles. A second stake may be added on",
-    "split": "The chart splits. A second stake may be added on",
-    "surrender": "The bank offers to buy back",
-}
-_WITHOUT_AN_ANSWER = {
-    "turn": "the hand stands",
-    "insurance": "no insurance is bought",
-    "double": "no second stake is added",
-    "split": "no second stake is added",
-    "surrender": "the stake stays in play",
 }
 # The only fields of an event that a page gets.
 _FACTS = {
@@ -85,7 +76,7 @@ class Narrator:
     def __init__(self, events: list[Json], currency: str, reader: Reader, clock: Period) -> None:
         self._currency, self._reader, self._clock = currency, reader, clock
         self._view = RoundView(events[0]["round"], events[0]["round_id"], "")
-        self._window: Json = {}  # The latest.
+        self._window_kind: WindowKind | None = None  # Of the latest window.
         self._silent: list[tuple[str, str]] = []  # Who had not answered it when it closed.
         self._currencies: dict[str, str] = {}  # By player. It outlasts a cancelled bet.
         self._prices: dict[str, int] = {}
@@ -107,12 +98,51 @@ class Narrator:
         if about is not None and not self._reader.sees(about):
             if kind in ("bet_placed", "bet_cancelled", "action_taken"):
                 self._count_another(event)
+        elif said := self._tell(typed(event)):
+            self._add(event, said, self._fact(event))
         elif kind.startswith("command_"):
             self._refuse(event)
-        elif (tell := getattr(self, "_on_" + kind, None)) and (said := tell(event)):
-            self._add(event, said, self._fact(event))
         if kind not in INERT_TYPES:
             self._answered.add(event["cause"])
+
+    def _tell(self, event: data.StoredEvent) -> _Said | None:
+        match event["type"]:
+            case "round_opened":
+                return "house", "The round opens, and the house commits to its seed."
+            case "bet_placed":
+                return "player", f"{event['player']} bets {self._stakes(event)}."
+            case "bet_withdrawn":
+                return "player", f"{event['player']} withdraws the command {event['ref']}."
+            case "bet_cancelled":
+                return "player", f"{event['player']} takes back {self._stakes(event)}."
+            case "window_opened":
+                return self._on_window_opened(event)
+            case "action_taken":
+                return self._on_action_taken(event)
+            case "window_closed":
+                return self._on_window_closed(event)
+            case "hand_moved":
+                return self._on_hand_moved(event)
+            case "card_dealt":
+                return self._on_card_dealt(event)
+            case "player_settled":
+                return self._on_player_settled(event)
+            case "round_ended":
+                return self._on_round_ended(event)
+            case "rules_changed":
+                return self._ordered("The next round will have other rules")
+            case "table_closing":
+                return self._ordered("The table will close", self._reason(event["reason"]))
+            case "table_halted":
+                return "house", f"The table halts{self._reason(event['reason'])}."
+            case "table_resumed":
+                return self._ordered("The table resumes")
+            case "table_opened" | "table_shown" | "table_closed":
+                return None
+            case "command_rejected" | "command_repeated" | "command_stale":
+                return None  # `_refuse` tells these.
+            case _:
+                assert_never(event)
 
     def _add(self, event: Json, said: _Said, fact: Json | None) -> None:
         by, text = said
@@ -159,55 +189,52 @@ class Narrator:
         )
         self._add(event, ("house", refusal_text(refusal)), refusal)
 
-    def _on_round_opened(self, _: Json) -> _Said:
-        return "house", "The round opens, and the house commits to its seed."
-
-    def _on_bet_placed(self, event: Json) -> _Said:
-        return "player", f"{event['player']} bets {self._stakes(event)}."
-
-    def _on_bet_withdrawn(self, event: Json) -> _Said:
-        return "player", f"{event['player']} withdraws the command {event['ref']}."
-
-    def _on_bet_cancelled(self, event: Json) -> _Said:
-        return "player", f"{event['player']} takes back {self._stakes(event)}."
-
-    def _on_window_opened(self, event: Json) -> _Said:
-        self._window, kind, hands = event, event["kind"], event["hands"]
+    def _on_window_opened(self, event: data.StoredWindowOpened) -> _Said:
+        self._window_kind, hands = event["kind"], event["hands"]
         self._prices |= {hand: offer["price"] for hand, offer in hands.items() if "price" in offer}
-        if kind == "bets":
-            text = "Bets are taken"
-        elif kind == "turn":
-            text = " ".join(f"Hand {h} may {listed(o['options'], 'or')}" for h, o in hands.items())
-        else:
-            text = f"{_OFFERS[kind]} {listed(self._offers(kind, hands))}"
+        match kind := event["kind"]:
+            case "bets":
+                text = "Bets are taken"
+            case "turn":
+                options = {hand: listed([*each["options"]], "or") for hand, each in hands.items()}
+                text = " ".join(f"Hand {hand} may {each}" for hand, each in options.items())
+            case "insurance":
+                offers = self._offers("insure", hands)
+                text = f"The dealer shows an ace. Insurance is offered on {offers}"
+            case "double" | "split":
+                offers = self._offers(kind, hands)
+                text = f"The chart {_MOVES[kind]}. A second stake may be added on {offers}"
+            case "surrender":
+                text = f"The bank offers to buy back {self._offers(kind, hands)}"
+            case _:
+                assert_never(kind)
         return "house", f"{text}, until {self._clock.time_of_day(event['deadline'])}."
 
-    def _offers(self, kind: str, hands: Json) -> list[str]:
-        """The reader's own, in money. One who has no stake on these hands is told them all."""
+    def _offers(self, action: Option, hands: dict[str, data.OfferData]) -> str:
+        """List the offers on the reader's own hands, in money. A reader with none is told all."""
         player, own, every = self._reader.player, [], []
         for hand, offer in hands.items():
             price = offer.get("price")
             every.append(f"hand {hand}" + (f" at {percent(price)} of its stake" if price else ""))
             if player and (stake := self._view.stake_on(player, hand)):
-                amount = stake // 2 if kind == "insurance" else stake
-                amount = amount if price is None else stake * price // WHOLE_STAKE
+                amount = (cost_of(action, stake) or 0) if price is None else payout_at(stake, price)
                 own.append(f"hand {hand} for {format_money(amount, self._currency_of(player))}")
-        return own or every
+        return listed(own or every)
 
-    def _on_action_taken(self, event: Json) -> _Said:
+    def _on_action_taken(self, event: data.StoredActionTaken) -> _Said:
         text = f"{event['player']} answers “{event['action']}” for hand {event['hand']}"
         if event.get("amount") is not None:
             text += ", adding " + format_money(event["amount"], self._currency_of(event["player"]))
         return "player", f"{text}."
 
-    def _on_window_closed(self, event: Json) -> _Said | None:
-        kind = self._window.get("kind", "")
+    def _on_window_closed(self, event: data.StoredWindowClosed) -> _Said | None:
+        kind = self._window_kind
         if event["by"] == "answers":
             return None if kind == "turn" else ("house", "Everyone has answered.")
         if kind == "bets":
             return "expiry", "Time is up, and no more bets are taken."
         seen = [each for each in self._silent if self._reader.sees(each[0])]
-        if not seen:
+        if not (seen and kind):
             return "expiry", "Time is up."
         names = [
             f"{player} on hand {hand}" if self._reader.is_auditor else f"hand {hand}"
@@ -215,60 +242,60 @@ class Narrator:
         ]
         if rest := len(seen) - len(names):
             names.append(counted(rest, "other stake"))
-        result = _WITHOUT_AN_ANSWER[kind]
-        return "expiry", f"Time is up. No answer came for {listed(names)}, so {result}."
+        return "expiry", f"Time is up. No answer came for {listed(names)}{_unanswered(kind)}."
 
-    def _on_hand_moved(self, event: Json) -> _Said:
+    def _on_hand_moved(self, event: data.StoredHandMoved) -> _Said:
         hand, move, by = event["hand"], event["move"], event["by"]
         on = "" if move == "split" else f" on {score(self._view.hand(hand))}"
         return by, f"Hand {hand} {_MOVES[move]}{on}, {_MOVERS[by]}."
 
-    def _on_card_dealt(self, event: Json) -> _Said:
+    def _on_card_dealt(self, event: data.StoredCardDealt) -> _Said:
         who = "The dealer" if event["hand"] == DEALER else f"Hand {event['hand']}"
         has = score(self._view.hand(event["hand"]))
         return "shoe", f"{who} gets {card_name(event['card'])}, and has {has}."
 
-    def _on_player_settled(self, event: Json) -> _Said:
+    def _on_player_settled(self, event: data.StoredPlayerSettled) -> _Said:
         self.payouts.append(explain(event, self._view, self._prices))
-        staked, payout = (format_money(event[n], event["currency"]) for n in ("staked", "payout"))
+        staked = format_money(event["staked"], event["currency"])
+        payout = format_money(event["payout"], event["currency"])
         return "house", f"{event['player']} staked {staked}, and is paid {payout}."
 
-    def _on_round_ended(self, event: Json) -> _Said:
+    def _on_round_ended(self, event: data.StoredRoundEnded) -> _Said:
         seed = "The seed is revealed." if event.get("seed") else "The seed is not revealed."
         if event["outcome"] == "settled":
             return "house", f"The round is settled. {seed}"
-        by, ordered = self._orderer()
-        return by, f"The round is void{ordered}{self._reason(event)}. {seed}"
+        by, text = self._ordered("The round is void", self._reason(event.get("reason")))
+        return by, f"{text} {seed}"
 
-    def _on_rules_changed(self, _: Json) -> _Said:
-        by, ordered = self._orderer()
-        return by, f"The next round will have other rules{ordered}."
-
-    def _on_table_closing(self, event: Json) -> _Said:
-        by, ordered = self._orderer()
-        return by, f"The table will close{ordered}{self._reason(event)}."
-
-    def _on_table_halted(self, event: Json) -> _Said:
-        return "house", f"The table halts{self._reason(event)}."
-
-    def _on_table_resumed(self, _: Json) -> _Said:
-        by, ordered = self._orderer()
-        return by, f"The table resumes{ordered}."
-
-    def _orderer(self) -> tuple[str, str]:
+    def _ordered(self, what: str, reason: str = "") -> _Said:
+        """Tell something that an operator may have ordered."""
         if self._command.get("type") not in tuple(CONTROL_TYPES):
-            return "house", ""
+            return "house", f"{what}{reason}."
         name = self._reader.is_auditor and self._command.get("by")
-        return "operator", f", by order of {name or 'an operator'}"
+        return "operator", f"{what}, by order of {name or 'an operator'}{reason}."
 
-    def _reason(self, event: Json) -> str:
-        """Free text can say anything about anyone."""
-        reason = self._reader.is_auditor and event.get("reason")
-        return f": {reason.rstrip('.')}" if reason else ""
+    def _reason(self, text: str | None) -> str:
+        """Only an auditor is told a reason, since free text can say anything about anyone."""
+        return f": {text.rstrip('.')}" if text and self._reader.is_auditor else ""
 
-    def _stakes(self, event: Json) -> str:
+    def _stakes(self, event: data.StoredBetPlaced | data.StoredBetCancelled) -> str:
         currency, stakes = self._currency_of(event["player"]), event["stakes"].items()
         return listed([f"{format_money(n, currency)} on hand {hand}" for hand, n in stakes])
 
     def _currency_of(self, player: object) -> str:
         return self._currencies.get(str(player), self._currency)
+
+
+def _unanswered(kind: WindowKind) -> str:
+    """End the sentence about an expiry. Only an answer can add a stake or sell one back."""
+    match kind:
+        case "bets" | "turn":
+            return ""  # The next event shows which move silence led to.
+        case "insurance":
+            return ", so no insurance is bought"
+        case "double" | "split":
+            return ", so no second stake is added"
+        case "surrender":
+            return ", so the stake stays in play"
+        case _:
+            assert_never(kind)

@@ -1,6 +1,7 @@
 // The round in words. Text from the record goes into the page only as text.
 
 const SUIT_SIGNS = { C: "♣", D: "♦", H: "♥", S: "♠" };
+const HAND_WAGERS = ["bet", "double", "split"]; // These win or lose with their hand.
 const LIST_FORMAT = new Intl.ListFormat("en-GB");
 const MOVES = { hit: "hits", stand: "stands", double: "doubles", split: "splits" };
 const MOVERS = {
@@ -110,6 +111,7 @@ function whyText(line, table) {
   if (line.outcome === "surrender") return "Sold back at the price offered.";
   if (line.kind === "insurance")
     return `It pays 2:1 on a dealer's blackjack. The dealer has ${dealer}.`;
+  if (!HAND_WAGERS.includes(line.kind)) return "This page can't explain this kind of wager.";
   if (hand.total > 21) return `${hand.total} is bust.`;
   const pays = { blackjack: ": pays 3:2", win: ": pays 1:1" }[line.outcome] ?? "";
   return `${capital(scoreText(hand))} against the dealer's ${dealer}${pays}.`;

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
+from typing import assert_never
 
+from blackjack.audit.compare import payout_at, wrong_totals_in
 from blackjack.common.amounts import format_amount, format_money
 from blackjack_contracts.client.view import HandView, RoundView
-from blackjack_contracts.fields import Json
+from blackjack_contracts.event_data import PlayerSettledData, SettlementLineData
+from blackjack_contracts.fields import Outcome, WagerKind
 from blackjack_contracts.game.cards import DEALER, Hand
 from blackjack_contracts.game.payouts import WHOLE_STAKE, outcome_of_wager, returns_on
 
@@ -30,7 +34,7 @@ class Payout:
     faults: list[str]  # Each amount that the cards in the record don't give.
 
 
-def explain(settled: Json, view: RoundView, prices: dict[str, int]) -> Payout:
+def explain(settled: PlayerSettledData, view: RoundView, prices: dict[str, int]) -> Payout:
     """`prices` are the surrender offers, by hand."""
     currency = settled["currency"]
     lines = [
@@ -52,21 +56,22 @@ def percent(basis_points: int) -> str:
     return f"{basis_points // 100}.{basis_points % 100:02}%"
 
 
-def _wrong_amounts(settled: Json, view: RoundView, prices: dict[str, int]) -> Iterator[str]:
+def _wrong_amounts(
+    settled: PlayerSettledData, view: RoundView, prices: dict[str, int]
+) -> Iterator[str]:
     def money(amount: int) -> str:
         return format_money(amount, settled["currency"])
 
     for line in settled["lines"]:
         rate = _due_rate(line, view, prices)
-        if rate is not None and (due := line["stake"] * rate // WHOLE_STAKE) != line["payout"]:
+        if rate is not None and (due := payout_at(line["stake"], rate)) != line["payout"]:
             wager = f"The {line['kind']} on hand {line['hand']}"
             yield f"{wager} is paid {money(line['payout'])}, but the rules pay {money(due)}."
-    for total, part in (("staked", "stake"), ("payout", "payout")):
-        if (added := sum(line[part] for line in settled["lines"])) != settled[total]:
-            yield f"A total is {money(settled[total])}, but its parts add up to {money(added)}."
+    for _, added, total in wrong_totals_in(settled):
+        yield f"A total is {money(total)}, but its parts add up to {money(added)}."
 
 
-def _due_rate(line: Json, view: RoundView, prices: dict[str, int]) -> int | None:
+def _due_rate(line: SettlementLineData, view: RoundView, prices: dict[str, int]) -> int | None:
     if line["outcome"] == "surrender":
         return prices.get(line["hand"])
     hand, dealer = (Hand.of(name, view.hand(name).cards) for name in (line["hand"], DEALER))
@@ -75,30 +80,42 @@ def _due_rate(line: Json, view: RoundView, prices: dict[str, int]) -> int | None
     return returns_on(line["kind"])[outcome_of_wager(line["kind"], hand, dealer)]
 
 
-def _working(line: Json, prices: dict[str, int], currency: str) -> str:
-    stake, paid = (format_amount(line[name], currency) for name in ("stake", "payout"))
+def _working(line: SettlementLineData, prices: dict[str, int], currency: str) -> str:
+    stake, paid = format_amount(line["stake"], currency), format_amount(line["payout"], currency)
     is_sold = line["outcome"] == "surrender"
     rate = prices.get(line["hand"]) if is_sold else returns_on(line["kind"])[line["outcome"]]
     if rate is None:
         return f"{stake} pays {paid}, at a price that is not in the record"
-    due, rest = divmod(line["stake"] * rate, WHOLE_STAKE)
+    due = payout_at(line["stake"], rate)
+    rounded = ", rounded down" if due * WHOLE_STAKE < line["stake"] * rate else ""
     times = percent(rate) if is_sold else f"{rate / WHOLE_STAKE:g}"
-    working = f"{stake} × {times} = {format_amount(due, currency)}{', rounded down' * bool(rest)}"
+    working = f"{stake} × {times} = {format_amount(due, currency)}{rounded}"
     return working if due == line["payout"] else f"{working}, BUT THE RECORD PAYS {paid}"
 
 
-def _why(line: Json, view: RoundView) -> str:
+def _why(line: SettlementLineData, view: RoundView) -> str:
     hand, dealer, outcome = view.hand(line["hand"]), view.dealer, line["outcome"]
     if outcome == "void":
         return "the round is void, so the stake comes back"
     if outcome == "surrender":
         return "sold back at the price offered"
-    if line["kind"] == "insurance":
-        return f"insurance pays 2:1 on blackjack, and the dealer has {score(dealer)}"
-    if hand.total > 21:
-        return f"{hand.total} is bust"
-    facing = f"{score(hand)} against the dealer's {score(dealer)}"
-    return facing + {"blackjack": ": pays 3:2", "win": ": pays 1:1"}.get(outcome, "")
+    match kind := line["kind"]:
+        case "insurance":
+            odds = _odds(kind, "win")
+            return f"insurance pays {odds} on blackjack, and the dealer has {score(dealer)}"
+        case "bet" | "double" | "split":
+            if hand.total > 21:
+                return f"{hand.total} is bust"
+            pays = f": pays {_odds(kind, outcome)}" if outcome in ("blackjack", "win") else ""
+            return f"{score(hand)} against the dealer's {score(dealer)}{pays}"
+        case _:
+            assert_never(kind)
+
+
+def _odds(kind: WagerKind, outcome: Outcome) -> str:
+    """Return the winnings to the stake, as in 3:2."""
+    odds = Fraction(returns_on(kind)[outcome], WHOLE_STAKE) - 1
+    return f"{odds.numerator}:{odds.denominator}"
 
 
 def score(hand: HandView) -> str:

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from typing import cast
 
 from blackjack.audit.fairness import Deal, decks_in, is_client_seeded
 from blackjack.audit.stated_rules import default_configs
+from blackjack.record.gate import typed
 from blackjack.record.rounds import RecordedRound
 from blackjack.reports.explain.narrator import Reader
+from blackjack_contracts.event_data import StoredRoundOpened
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.shoe import commitment_to
 from blackjack_contracts.receipts.entries import rules_to_sign
@@ -41,9 +44,9 @@ def proof_of(round_: RecordedRound, reader: Reader) -> Proof | None:
     """None if the round's opening is not in the record."""
     if round_.opened is None:
         return None
-    deal = Deal(round_.opened)
+    deal = Deal(cast("StoredRoundOpened", round_.opened))
     for event in round_.events:
-        deal.take(event)
+        deal.take(typed(event))
     default = default_configs().get(round_.opened["rules_id"])
     rules: Json | None = round_.config["rules"] if round_.config else None
     if rules is None and default:

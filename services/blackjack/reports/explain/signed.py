@@ -51,13 +51,6 @@ _INCOMPLETE = _unchecked("that needs the round's start and its table's rules")
 _DIFFERS = LogResult("faulty", "The log has another history of this round, or is damaged.")
 
 
-def check_against_log(
-    extract: Iterable[bytes], player: str | None, location: str, key: str
-) -> LogResult:
-    claim = claim_to_check(extract, player)
-    return claim if isinstance(claim, LogResult) else check_claim(claim, location, key)
-
-
 def claim_to_check(extract: Iterable[bytes], player: str | None) -> Claim | LogResult:
     """The step that reads the round. It gives the result itself if there is nothing to look up."""
     try:

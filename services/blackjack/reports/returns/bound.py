@@ -16,7 +16,7 @@ from blackjack_contracts.game.payouts import RETURNS, WHOLE_STAKE, outcome_of
 
 SHARES = (0.1, 0.5, 0.97)  # Of their wealth, each round. Low finds a slight bias, high a gross one.
 _SIDES = (-1, 1)
-_BLACKJACK_GAIN = 1.5  # No deal is worth more.
+_BLACKJACK_GAIN = RETURNS["blackjack"] / WHOLE_STAKE - 1  # No deal is worth more.
 _LOG_WEALTH_MAX = 700  # A float holds no more than e to the 709th.
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from blackjack.audit.fairness import is_client_seeded
 from blackjack.record.gap_marker import is_gap_marker
+from blackjack.record.gate import typed
 from blackjack.record.period import Period
 from blackjack.record.rounds import RecordedRound, RoundGatherer
 from blackjack.reports.money import (
@@ -51,7 +52,7 @@ class Report:
             return
         self.tables_unseen.discard(table)
         if not is_gap_marker(event):
-            self._incidents.take(event, self._gatherer.config.get(table))
+            self._incidents.take(typed(event), self._gatherer.config.get(table))
             if (time := event["time"]) in self._period:
                 first, last = self._span or (time, time)
                 self._span = min(first, time), max(last, time)

@@ -1,14 +1,22 @@
 """What a regulator wants to see one by one: voids, open rounds, rule changes and halts."""
 
 from heapq import heappush, heappushpop
+from typing import assert_never
 
+from blackjack.audit.event_types import OUTSIDE_LIFECYCLE
+from blackjack.record.gate import typed
 from blackjack.record.period import Period
 from blackjack.record.rounds import RecordedRound
 from blackjack.reports.money import currency_of
 from blackjack_contracts.commands import CONTROL_TYPES
+from blackjack_contracts.event_data import (
+    StoredEvent,
+    StoredRulesChanged,
+    StoredTableHalted,
+    StoredTableOpened,
+)
 from blackjack_contracts.fields import Json
 
-_ENDS_A_HALT = frozenset({"table_resumed", "table_opened", "round_ended"})
 _ORDERS = tuple(CONTROL_TYPES)  # A forged type may be unhashable.
 
 
@@ -35,22 +43,32 @@ class Incidents:
         self._open_at_start = Listing(limit)
         self.empty_rounds = 0  # Replaced or closed with no money in them, so no voids.
         self._commands: dict[str, Json] = {}  # Each table's latest: the cause of its events.
-        self._halted: dict[str, Json] = {}
+        self._halted: dict[str, StoredTableHalted] = {}
 
-    def take(self, event: Json, config: Json | None) -> None:
+    def take(self, event: StoredEvent, config: Json | None) -> None:
         """`config` is the one in force before the event."""
-        kind, table = event["type"], event["table"]
-        if event.get("command"):
-            self._commands[table] = event["command"]
-        if kind == "table_halted":
-            self._halted.setdefault(table, event)
-        elif kind in _ENDS_A_HALT and table in self._halted:
-            self._list_halt(self._halted.pop(table), event)
-        if kind in ("table_opened", "rules_changed") and config and event["time"] in self._period:
-            self._list_change(config["rules"], event)
+        table = event["table"]
+        if command := event.get("command"):
+            self._commands[table] = command
+        match event["type"]:
+            case _ if event["type"] in OUTSIDE_LIFECYCLE:
+                pass
+            case "table_halted":
+                self._halted.setdefault(table, event)
+            case "table_resumed" | "round_ended":
+                self._end_halt(event)
+            case "table_opened":
+                self._end_halt(event)
+                self._list_change(config, event)
+            case "rules_changed":
+                self._list_change(config, event)
+            case "round_opened" | "table_shown" | "table_closing" | "table_closed":
+                pass
+            case _:
+                assert_never(event)
 
     def add_void(self, round_: RecordedRound, refunded: int, worth: int | None) -> None:
-        ended = round_.events[-1]
+        ended = typed(round_.events[-1])
         entry = self._of_round(round_) | self._order_behind(ended)
         entry |= {
             "reason": ended.get("reason"),
@@ -77,18 +95,18 @@ class Incidents:
             "halts": self._halts.summary(),
         }
 
-    def _location(self, event: Json) -> Json:
+    def _location(self, event: StoredEvent) -> Json:
         return {"time": self._period.iso(event["time"]), "table": event["table"]}
 
     def _of_round(self, round_: RecordedRound) -> Json:
-        return self._location(round_.events[-1]) | {
+        return self._location(typed(round_.events[-1])) | {
             "round": round_.number,
             "round_id": round_.id,
             "currency": currency_of(round_),
             "cards_dealt": len(round_.of("card_dealt")),
         }
 
-    def _order_behind(self, event: Json) -> Json:
+    def _order_behind(self, event: StoredEvent) -> Json:
         """The operator's command that led to the event. With none, the service itself acted."""
         command = self._commands.get(event["table"], {})
         if command.get("type") not in _ORDERS:
@@ -96,8 +114,12 @@ class Incidents:
         by = command.get("by")
         return {"command": command["type"], "ordered_by": by if isinstance(by, str) else None}
 
-    def _list_change(self, before: Json, opened: Json) -> None:
-        after = opened["rules"]
+    def _list_change(
+        self, config: Json | None, opened: StoredTableOpened | StoredRulesChanged
+    ) -> None:
+        if not config or opened["time"] not in self._period:
+            return
+        before, after = config["rules"], opened["rules"]
         changes = {
             rule: {"from": before.get(rule), "to": after.get(rule)}
             for rule in sorted(before.keys() | after.keys())
@@ -108,7 +130,11 @@ class Incidents:
             entry |= {"rules_id": opened["rules_id"], "changes": changes}
             self._changes.add(entry, opened["time"])
 
-    def _list_halt(self, halt: Json, end: Json | None) -> None:
+    def _end_halt(self, event: StoredEvent) -> None:
+        if halt := self._halted.pop(event["table"], None):
+            self._list_halt(halt, event)
+
+    def _list_halt(self, halt: StoredTableHalted, end: StoredEvent | None) -> None:
         """If any of it falls in the period."""
         period = self._period
         if period.end is not None and halt["time"] >= period.end:

@@ -6,18 +6,22 @@ figure and the real result is the luck of the cards alone, whose mean is zero ho
 """
 
 from collections import Counter
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
+from blackjack.audit.compare import payout_at
+from blackjack.audit.event_types import OUTSIDE_PLAY
 from blackjack.audit.fairness import decks_in
 from blackjack.odds.dealer import IN_A_DECK
 from blackjack.odds.hands import Holding, play_against
+from blackjack.record.gate import typed
 from blackjack.record.rounds import RecordedRound
 from blackjack.reports.returns.bound import TestMartingale, growth_of
 from blackjack_contracts.client.view import HandView, RoundView
-from blackjack_contracts.fields import Json, Mode, Move
+from blackjack_contracts.event_data import OfferData, SettlementLineData, StoredEvent
+from blackjack_contracts.fields import Mode, Move
 from blackjack_contracts.game.cards import DEALER, DECK, VALUE, Hand
 from blackjack_contracts.game.moves import legal_moves
-from blackjack_contracts.game.payouts import WHOLE_STAKE
+from blackjack_contracts.game.payouts import RETURNS, WHOLE_STAKE, returns_on
 
 HOUSE_EDGES: dict[Mode, dict[int, float]] = {
     "live": {
@@ -97,7 +101,9 @@ def worth_of_void(round_: RecordedRound) -> VoidWorth | None:
 class _Valuation:
     def __init__(self, round_: RecordedRound, mode: Mode, decks: int) -> None:
         self._round, self._mode, self._decks = round_, mode, decks
-        self._lines = [line for each in round_.of("player_settled") for line in each["lines"]]
+        self._lines: list[SettlementLineData] = [
+            line for each in round_.of("player_settled") for line in each["lines"]
+        ]
         self._money: Counter[tuple[str, str]] = Counter()  # By kind and box.
         for line in self._lines:
             self._money[line["kind"], line["hand"][0]] += line["stake"]
@@ -112,7 +118,7 @@ class _Valuation:
         self._answered = self._expired = 0
         self._silent_stakes = 0  # In the window that closed last.
         self._answers: dict[tuple[str, str], str] = {}  # In the open window, by player and hand.
-        self._offers: Json = {}  # The latest window's, by hand.
+        self._offers: dict[str, OfferData] = {}  # The latest window's, by hand.
         self._done: set[str] = set()  # The hands that have stood or doubled.
 
     def theory(self) -> Theory:
@@ -125,28 +131,37 @@ class _Valuation:
             self._worth_now(settled["player"], line, view)
             for settled in self._round.of("player_settled")
             for line in settled["lines"]
-            if line["kind"] != "insurance"
         )
         return VoidWorth(worth, worth - sum(self._gains.values()))
 
     def _replay(self) -> RoundView:
         for event, view in self._round.replay():
-            match event["type"]:
-                case "window_opened":
-                    self._offers = event["hands"]
-                case "action_taken":
-                    self._answered += 1
-                    self._answers[event["player"], event["hand"]] = event["action"]
-                case "window_closed":
-                    silent = view.unanswered() if event["by"] == "expiry" else []
-                    self._expired += len(silent)
-                    self._silent_stakes = sum(view.stake_on(*each) for each in silent)
-                    self._answers = {}
-                case "hand_moved" if self._money["bet", event["hand"][0]]:
-                    self._value_move(view.hands[event["hand"]], event["move"], event["by"])
+            self._take(typed(event), view)
         for line in self._lines:
             self._value_line(line, view)
         return view
+
+    def _take(self, event: StoredEvent, before: RoundView) -> None:
+        match event["type"]:
+            case "window_opened":
+                self._offers = event["hands"]
+            case "action_taken":
+                self._answered += 1
+                self._answers[event["player"], event["hand"]] = event["action"]
+            case "window_closed":
+                silent = before.unanswered() if event["by"] == "expiry" else []
+                self._expired += len(silent)
+                self._silent_stakes = sum(before.stake_on(*each) for each in silent)
+                self._answers = {}
+            case "hand_moved":
+                if self._money["bet", event["hand"][0]]:
+                    self._value_move(before.hands[event["hand"]], event["move"], event["by"])
+            case "card_dealt" | "bet_placed" | "bet_cancelled" | "player_settled":
+                pass  # The settlements give the stakes, and the view gives the cards.
+            case _ if event["type"] in OUTSIDE_PLAY:
+                pass
+            case _:
+                assert_never(event)
 
     def _value_move(self, seen: HandView, move: Move, by: str) -> None:
         hand, box, play, gains = _able_to(move, seen), seen.name[0], self._play, self._gains
@@ -164,27 +179,40 @@ class _Valuation:
             gains[f"declined_{move}s"] -= declined * worth / 2
             gains["expiries"] -= self._silent_stakes * worth / 2
 
-    def _value_line(self, line: Json, view: RoundView) -> None:
+    def _value_line(self, line: SettlementLineData, view: RoundView) -> None:
         stake, gains = line["stake"], self._gains
-        if line["kind"] == "bet":
-            gains["model_play"] -= stake * self._edge
-            if stake % 2:  # 3:2 on an odd stake loses half a minor unit.
-                gains["rounding"] -= _chance_of_three_to_two(self._decks) / 2
-        elif line["kind"] == "insurance":
-            tens = IN_A_DECK[10] * self._decks - self._deal.count(10)
-            gains["insurance"] += stake * (
-                3 * tens / (len(DECK) * self._decks - len(self._deal)) - 1
-            )
+        match line["kind"]:
+            case "bet":
+                gains["model_play"] -= stake * self._edge
+                # A blackjack on an odd stake loses a fraction of a minor unit.
+                fraction = stake * RETURNS["blackjack"] % WHOLE_STAKE / WHOLE_STAKE
+                gains["rounding"] -= _chance_of_paid_blackjack(self._decks) * fraction
+            case "insurance":
+                tens = IN_A_DECK[10] * self._decks - self._deal.count(10)
+                unseen = len(DECK) * self._decks - len(self._deal)
+                returned = returns_on("insurance")["win"] / WHOLE_STAKE
+                gains["insurance"] += stake * (returned * tens / unseen - 1)
+            case "double" | "split":
+                pass  # `_value_move` has valued it.
+            case kind:
+                assert_never(kind)
         if line["outcome"] == "surrender":
             standing = self._standing(view.hands[line["hand"]])
             gains["surrender"] += line["payout"] - stake * (1 + standing)
 
-    def _worth_now(self, player: str, line: Json, view: RoundView) -> float:
+    def _worth_now(self, player: str, line: SettlementLineData, view: RoundView) -> float:
         """Of a wager on a hand that may still have moves to make."""
-        name, stake = line["hand"], int(line["stake"])
+        name, stake = line["hand"], line["stake"]
+        match line["kind"]:
+            case "insurance":
+                return 0  # `_value_line` has valued it, and no move changes its worth.
+            case "bet" | "double" | "split":
+                pass
+            case kind:
+                assert_never(kind)
         answer = self._answers.get((player, name))
         if answer == "surrender":
-            return stake * int(self._offers[name]["price"] or 0) // WHOLE_STAKE - stake
+            return payout_at(stake, self._offers[name]["price"] or 0) - stake
         seen = view.hand(name)
         if seen.total > 21:
             return -stake
@@ -193,7 +221,7 @@ class _Valuation:
         if line["kind"] == "double" or not seen.cards:
             return 0  # Funded, but not yet played: the first stake's worth includes it.
         holding = Holding.of(_able_to("stand", seen))
-        asked = self._offers.get(name, {}).get("options", ())
+        asked = self._offers[name]["options"] if name in self._offers else []
         is_unfunded = answer == "decline" and self._play.move(holding) in asked
         return stake * self._play.worth(holding) / (2 if is_unfunded else 1)
 
@@ -208,7 +236,7 @@ def _able_to(move: Move, seen: HandView) -> Hand:
     return hand
 
 
-def _chance_of_three_to_two(decks: int) -> float:
+def _chance_of_paid_blackjack(decks: int) -> float:
     """That a hand is a blackjack, and the dealer's is not."""
     size, aces, tens = len(DECK) * decks, IN_A_DECK[1] * decks, IN_A_DECK[10] * decks
     players = 2 * aces * tens / (size * (size - 1))
