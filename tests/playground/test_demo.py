@@ -19,7 +19,7 @@ import pytest
 from rich.console import Console
 
 from blackjack.common.settings import HTTP_PORT
-from blackjack.playground.demo import evidence, results
+from blackjack.playground.demo import checks
 from blackjack.playground.demo.round_panel import draw_round
 from blackjack.playground.demo.screen import Screen
 from blackjack.playground.local_kafka.broker import LOOPBACK, free_port
@@ -47,7 +47,7 @@ def assert_played(output, record, rounds):
     """The balances on the screen are the audited record's."""
     assert f"{2 * rounds} rounds replay to the same moves and payouts. The audit passed." in output
     assert len(re.findall(r"Round \d+ · commitment", output)) == 2 * rounds
-    shown = re.findall(r"^  (\w+) .* (\d+)\.(\d\d) EUR$", output, re.MULTILINE)
+    shown = re.findall(r"^  (\w+)  .* (\d+)\.(\d\d) EUR$", output, re.MULTILINE)
     gains = audited_gains(record.read_bytes().splitlines())
     assert {bot: int(euros + cents) for bot, euros, cents in shown} == {
         bot: rounds * 10_000 + gains[bot] for bot in ("Fox", "Hare", "Owl", "Elk")
@@ -192,7 +192,7 @@ def test_on_a_terminal_the_cards_come_one_by_one(tmp_path):
 def test_a_terminal_without_unicode_gets_the_whole_demo(tmp_path):
     ran = blackjack("demo", "--embedded", "--rounds", 1, cwd=tmp_path, PYTHONIOENCODING="ascii")
     assert ran.returncode == 0
-    assert b"AS KH" in ran.stdout and b"?" not in ran.stdout.replace(b"?player", b"")
+    assert b"As Kh" in ran.stdout and b"?" not in ran.stdout.replace(b"?player", b"")
 
 
 @pytest.mark.parametrize(("name", "cause"), [("kept.jsonl", "exists"), ("no/x.jsonl", "No such")])
@@ -214,11 +214,11 @@ def test_a_broker_that_is_not_there_is_a_sentence_and_no_fallback(tmp_path, port
 
 def test_a_forged_record_or_a_wrong_balance_fails_the_finale(capsys, tmp_path):
     lines = play_record(rounds=1).lines
-    assert not results.show_audit(Screen(), lines[:8] + lines[9:], through_kafka=False)
-    assert not results.show_wallet(Screen(), lines, {"nobody": 99}, start=100)
+    assert not checks.show_audit(Screen(), lines[:8] + lines[9:], through_kafka=False)
+    assert not checks.show_wallet(Screen(), lines, {"nobody": 99}, start=100)
     log = signed(tmp_path, golden_lines())
     receipt = log.receipt("roma", 1, "anna").replace(b"index ", b"index 1")
-    assert not evidence.show_receipt(Screen(), receipt, log.key)
+    assert not checks.show_receipt(Screen(), receipt, log.key)
     assert "passed" not in capsys.readouterr().out
 
 

@@ -6,13 +6,16 @@ import shutil
 import sys
 from pathlib import Path
 
+from rich.text import Text
 
-def command_line(*arguments: str | Path) -> str:
-    return " ".join(_quoted(str(word)) for word in (*_program(), *arguments))
+
+def command_text(*arguments: str | Path) -> Text:
+    """Return the command as an indented line. Print it unwrapped, so that it can be copied."""
+    return Text("  " + " ".join(_quoted(str(word)) for word in (*_program(), *arguments)), "bold")
 
 
 def _program() -> list[str]:
-    """As it was started, which need not have been from the PATH."""
+    """Return the program as it was started, which need not have been from the PATH."""
     if Path(sys.argv[0]).name != "blackjack":
         return [sys.executable, "-m", "blackjack"]
     return ["blackjack" if shutil.which("blackjack") == sys.argv[0] else sys.argv[0]]

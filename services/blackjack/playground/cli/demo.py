@@ -7,7 +7,7 @@ import click
 
 from blackjack.common.signals import interrupt_on_any_stop
 
-ROUNDS_MAX = 100  # Some minutes of watching.
+ROUNDS_MAX = 100  # That many take some minutes to watch.
 
 
 @click.command("demo")
@@ -24,7 +24,7 @@ ROUNDS_MAX = 100  # Some minutes of watching.
     help="Keep the events in this new file instead.",
 )
 @click.option("--embedded", is_flag=True, help="Run the tables in this process, without Kafka.")
-@click.option(  # A flag only: a variable that names a real cluster must not lead there.
+@click.option(  # This reads no variable, since one could name a production cluster.
     "--kafka-bootstrap",
     "broker",
     metavar="HOST:PORT",

@@ -4,7 +4,7 @@ import os
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -12,11 +12,9 @@ from click.core import ParameterSource
 from blackjack.common.cli.options import GAMES, currency_type, name_type
 from blackjack.common.cli.settings import kafka_settings, take_connection
 from blackjack.common.errors import CannotRun
+from blackjack_contracts.fields import Mode
 
-if TYPE_CHECKING:
-    from blackjack_contracts.fields import Mode
-
-BALANCE_MAX = 10**9  # Whole units: more would not fit the screen.
+BALANCE_MAX = 10**9  # In whole units. More would not fit the screen.
 _OWN_TABLE_ONLY = ("mode", "currency", "record")
 
 
@@ -44,7 +42,7 @@ _OWN_TABLE_ONLY = ("mode", "currency", "record")
 @click.option("--table", type=name_type, help="Join this table on Kafka, in place of your own.")
 @kafka_settings
 def command(
-    mode: "Mode",
+    mode: Mode,
     currency: str,
     balance: int | None,
     record: Path | None,
@@ -65,23 +63,22 @@ def command(
     """
     # These are slow to import.
     from blackjack.common.event_loop import run, run_on_kafka
-    from blackjack.playground.play.console import say
-    from blackjack.playground.play.session import Wishes, play_alone, play_on_kafka
-    from blackjack.playground.play.summary import summary
+    from blackjack.playground.play.session import PlayOptions, play_alone, play_on_kafka, summary
+    from blackjack.playground.play.terminal import say
 
-    wishes = Wishes(balance, plain)
+    options = PlayOptions(balance, plain)
     if table:
         if misplaced := _flags_given(*_OWN_TABLE_ONLY):
             raise click.UsageError(f"{misplaced[0]} is for a table of your own: drop --table.")
         source = _flags_given(*kafka)
         connection = take_connection(kafka)
-        game = run_on_kafka(connection, play_on_kafka(connection, table, wishes))
+        game = run_on_kafka(connection, play_on_kafka(connection, table, options))
     else:
         if misplaced := _flags_given(*kafka):
             raise click.UsageError(f"{misplaced[0]} needs --table, the table to join.")
         path = _new_record(record)
         source = [str(path.absolute() if str(path).startswith("-") else path)]
-        game = run(play_alone(mode, currency, path, wishes))
+        game = run(play_alone(mode, currency, path, options))
         if record is None and not game.rounds and not game.money.in_play:
             path.unlink(missing_ok=True)
     with suppress(OSError):  # The terminal may have hung up.
@@ -89,7 +86,7 @@ def command(
 
 
 def _flags_given(*names: str) -> list[str]:
-    """Those of the named options that were on the command line, as they could be typed again."""
+    """Return those of the named options that were on the command line, as words to type again."""
     context, words = click.get_current_context(), []
     for name in names:
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:

@@ -1,23 +1,71 @@
-"""The two games, played by the bots and told card by card."""
+"""The two games, played by bots and drawn card by card.
+
+The bots know the tables only through the client, as any gateway does.
+"""
 
 import asyncio
+import random
+import secrets
 from collections import defaultdict
 from dataclasses import dataclass
 
 from rich.live import Live
 
-from blackjack.playground.demo.bots import Bot
+from blackjack.common.errors import CannotRun
 from blackjack.playground.demo.round_panel import draw_round
 from blackjack.playground.demo.screen import Screen
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import DeadLetter, Event, RoundEnded, RuleChoices, TableOpened
-from blackjack_contracts.client import Client, Table, TableView
-from blackjack_contracts.fields import Mode
+from blackjack_contracts.client import (
+    Answer,
+    Decision,
+    RoundView,
+    Seat,
+    Table,
+    TableView,
+    TimedOut,
+)
+from blackjack_contracts.fields import Mode, Option
+from blackjack_contracts.game.cards import Hand
+from blackjack_contracts.game.chart import chart_move
 
 CURRENCY = "EUR"
+STAKES = (200, 500, 1000)
+WEAK_PRICE = 7000  # In basis points. It is about the price of a 16 against a low card.
+ROUND_COST_MAX = 10_000  # Three top stakes, each insured and doubled, come to less.
 
-# The tables play a round in milliseconds. On a terminal it is told at a pace that eyes can follow.
+# The tables play a round in milliseconds. On a terminal it is drawn at a pace that eyes can follow.
 _PAUSE_SECONDS = {"bet_placed": 0.15, "card_dealt": 0.13, "action_taken": 0.05, "round_ended": 0.7}
+
+
+@dataclass(frozen=True)
+class Bot:
+    name: str
+    fewest_hands: int = 1
+    follows_chart: bool = True  # It funds every double and split that the chart calls for.
+    is_wary: bool = False  # It insures, and surrenders a weak hand.
+
+    async def play_round(self, seat: Seat) -> None:
+        hands = random.sample("123", random.randint(self.fewest_hands, self.fewest_hands + 1))
+        stakes = {hand: random.choice(STAKES) for hand in hands}
+        _expect(await seat.bet(stakes, client_seed=secrets.token_hex(8)))
+        async for decision in seat.decisions():
+            _expect(await seat.act(decision, self._choose(decision, seat.round)))
+
+    def _choose(self, decision: Decision, round_: RoundView | None) -> Option:
+        if decision.kind == "turn" and round_:
+            hand = Hand.of(decision.hand, round_.hands[decision.hand].cards)
+            return chart_move(hand, round_.dealer.cards[0])
+        if self.is_wary and decision.kind == "insurance":
+            return "insure"
+        is_weak = decision.price is not None and decision.price < WEAK_PRICE
+        return "surrender" if self.is_wary and is_weak else "decline"
+
+
+def _expect(answer: Answer) -> None:
+    """A refusal, such as that of a late bet, is part of the game. No answer at all is a failure."""
+    if isinstance(answer, TimedOut):
+        raise CannotRun(f"The table stopped answering. {answer}")
 
 
 @dataclass(frozen=True)
@@ -38,7 +86,7 @@ GAMES = (
         "The live table",
         "All share three hands, which the croupier plays by a chart. Fox and Owl back "
         "every double and split. Hare never does, but insures and surrenders.",
-        (Bot("Fox"), Bot("Hare", is_bold=False, is_wary=True), Bot("Owl")),
+        (Bot("Fox"), Bot("Hare", follows_chart=False, is_wary=True), Bot("Owl")),
     ),
     DemoTable(
         "solo",
@@ -52,33 +100,33 @@ GAMES = (
 BOTS = [bot for game in GAMES for bot in game.bots]
 
 
-class Commentator:
-    """Hears every event as it comes, and tells each round in its own time."""
+class Animator:
+    """Queues each table's events as they arrive, and draws them a round at a time."""
 
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
-        self._heard: dict[str, asyncio.Queue[Event]] = defaultdict(asyncio.Queue)
+        self._queues: dict[str, asyncio.Queue[Event]] = defaultdict(asyncio.Queue)
         self._views: dict[str, TableView] = {}
 
-    def hear(self, message: Event | DeadLetter) -> None:
+    def on_message(self, message: Event | DeadLetter) -> None:
         if not isinstance(message, DeadLetter):
-            self._heard[message.table].put_nowait(message)
+            self._queues[message.table].put_nowait(message)
 
-    async def tell_round(self, table: str) -> None:
-        console, is_alive = self._screen.console, self._screen.is_alive
+    async def show_round(self, table: str) -> None:
+        console, is_animated = self._screen.console, self._screen.is_animated
         with Live(console=console, auto_refresh=False) as live:
             while not isinstance(event := await self._next(table), RoundEnded):
                 view = self._views[table]
-                if is_alive and view.round and event.type in _PAUSE_SECONDS:
+                if is_animated and view.round and event.type in _PAUSE_SECONDS:
                     live.update(draw_round(view.round, CURRENCY, console), refresh=True)
                     await asyncio.sleep(_PAUSE_SECONDS[event.type])
-            live.transient = True  # Only now: after Ctrl-C the cards stay as they lay.
+            live.transient = True  # This is set late, so that Ctrl-C leaves the cards on show.
         if ended := self._views[table].last_round:
             self._screen.show(draw_round(ended, CURRENCY, console))
-        await asyncio.sleep(_PAUSE_SECONDS[event.type] if is_alive else 0)
+        await asyncio.sleep(_PAUSE_SECONDS[event.type] if is_animated else 0)
 
     async def _next(self, table: str) -> Event:
-        event = await self._heard[table].get()
+        event = await self._queues[table].get()
         if isinstance(event, TableOpened):
             self._views[table] = TableView.starting_at(event)
         else:
@@ -86,21 +134,15 @@ class Commentator:
         return event
 
 
-async def open_tables(client: Client) -> list[Table]:
-    return await asyncio.gather(
-        *[client.open_table(game.table, game.mode, CURRENCY, game.rules) for game in GAMES]
-    )
-
-
 async def play(
-    game: DemoTable, table: Table, wallet: Wallet, commentator: Commentator, rounds: int
+    game: DemoTable, table: Table, wallet: Wallet, animator: Animator, rounds: int
 ) -> None:
     seats = {
-        bot: await table.seat(bot.name, take_money=wallet.take, follow_chart=bot.is_bold)
+        bot: await table.seat(bot.name, take_money=wallet.take, follow_chart=bot.follows_chart)
         for bot in game.bots
     }
     for _ in range(rounds):
         async with asyncio.TaskGroup() as round_:
-            round_.create_task(commentator.tell_round(table.id))
+            round_.create_task(animator.show_round(table.id))
             for bot, seat in seats.items():
                 round_.create_task(bot.play_round(seat))

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from blackjack.common.amounts import format_amount
-from blackjack.common.terminal.cards import cards_text, hand_name, total_text
+from blackjack.common.terminal.cards import cards_text, gain_style, hand_name, total_text
 from blackjack_contracts.client import HandView, RoundView
 from blackjack_contracts.events import SettlementLine, Wager
 
@@ -23,7 +23,7 @@ _OUTCOMES = {
     "void": "is repaid",
 }
 _DIGEST_CHARS = 12
-_WIDE_COLUMNS = 76  # Room for three cards beside the money.
+_WIDE_COLUMNS = 76  # This leaves room for three cards beside the money.
 
 _Cells = tuple[Text, ...]
 _Rows = list[tuple[_Cells, list[_Cells]]]  # Each hand, with the wagers on it.
@@ -31,7 +31,7 @@ _Rows = list[tuple[_Cells, list[_Cells]]]  # Each hand, with the wagers on it.
 
 def draw_round(round_: RoundView, currency: str, console: Console) -> Panel:
     # In colour, the white faces of two hands would run together without a line between.
-    width, is_airy = console.width, console.color_system is not None
+    width, is_spaced = console.width, console.color_system is not None
     money = _money_by_hand(round_, currency)
     names = sorted(round_.hands.keys() | money.keys())
     hands = [round_.dealer, *map(round_.hand, names)]
@@ -41,7 +41,7 @@ def draw_round(round_: RoundView, currency: str, console: Console) -> Panel:
     )
     seed = round_.ended.seed if round_.ended else None
     return Panel(
-        _side_by_side(rows, is_airy) if width >= _WIDE_COLUMNS else _stacked(rows),
+        _side_by_side(rows, is_spaced) if width >= _WIDE_COLUMNS else _stacked(rows),
         box=box.ROUNDED,
         border_style="green",
         width=width,
@@ -52,7 +52,7 @@ def draw_round(round_: RoundView, currency: str, console: Console) -> Panel:
     )
 
 
-def _side_by_side(rows: _Rows, is_airy: bool) -> Table:
+def _side_by_side(rows: _Rows, is_spaced: bool) -> Table:
     grid = Table.grid(padding=(0, 1), expand=True)
     grid.add_column(width=7)  # The hand.
     grid.add_column(ratio=1)  # Its cards.
@@ -62,7 +62,7 @@ def _side_by_side(rows: _Rows, is_airy: bool) -> Table:
     grid.add_column(width=10)  # How it ends.
     grid.add_column(width=6, justify="right")  # The gain.
     for hand, wagers in rows:
-        if is_airy and grid.rows:
+        if is_spaced and grid.rows:
             grid.add_row()
         for left, right in zip_longest([hand], wagers):
             grid.add_row(*(left or (Text(),) * len(hand)), *(right or ()))
@@ -102,6 +102,6 @@ def _wager_cells(player: str, wager: Wager, currency: str) -> _Cells:
     if not isinstance(wager, SettlementLine):
         return who, stake
     gain = wager.payout - wager.stake
-    style = "green" if gain > 0 else "red" if gain < 0 else "dim"
+    style = gain_style(gain) or "dim"
     amount = format_amount(gain, currency, signed=True)
     return who, stake, Text(_OUTCOMES[wager.outcome], style), Text(amount, style)

@@ -1,45 +1,25 @@
-"""The demo's output: alive on a terminal, and plain lines in a pipe."""
+"""The demo's output: animated on a terminal, and plain lines in a pipe."""
 
-import codecs
-import io
-import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from blackjack.common.terminal.console import plain_console
 from blackjack.common.wording import printable
 
 WIDTH_MAX = 80
-PLAIN_PROGRESS_SECONDS = 5.0  # In a pipe, a count that only grows is said no more often.
-
-_PLAIN_SIGNS = dict(zip("♣♦♥♠✓✗·…—", "CDHS+x-.-", strict=True))
-
-
-def _plainer(error: UnicodeError) -> tuple[str, int]:
-    """For output that is not in Unicode: one plain character for each, so columns stay in line."""
-    if not isinstance(error, UnicodeEncodeError):
-        raise error
-    signs = error.object[error.start : error.end]
-    return "".join(_PLAIN_SIGNS.get(sign, "*") for sign in signs), error.end
 
 
 class Screen:
     def __init__(self) -> None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            codecs.register_error("plainer", _plainer)
-            sys.stdout.reconfigure(errors="plainer")
-        self.console = Console(markup=False, emoji=False, highlight=False)
-        if not self.console.is_terminal or self.console.width > WIDTH_MAX:
+        self.console = plain_console(piped_width=WIDTH_MAX)
+        if self.console.width > WIDTH_MAX:
             self.console.width = WIDTH_MAX
-
-    @property
-    def is_alive(self) -> bool:
-        return self.console.is_terminal and not self.console.is_dumb_terminal
+        self.is_animated = self.console.is_terminal and not self.console.is_dumb_terminal
 
     def show(self, *blocks: RenderableType) -> None:
         """Print without spaces at the ends of lines, which rich pads."""
@@ -56,8 +36,8 @@ class Screen:
         self.show(Padding.indent(block, 2))
 
     def unwrapped(self, line: Text) -> None:
-        """So that it can be copied."""
-        self.console.print(Text.assemble("  " * bool(line), line), soft_wrap=True)
+        """Print a line unbroken, so that it can be copied."""
+        self.console.print(line, soft_wrap=True)
 
     def done(self, sentence: str) -> None:
         self._marked(Text("✓", "bold green"), sentence)
@@ -70,19 +50,19 @@ class Screen:
 
     @contextmanager
     def waiting(self, step: str) -> Iterator[Callable[[str], None]]:
-        """Show that something slow goes on. Yields the way to say what it is now."""
-        if self.is_alive:
-            with self.console.status(Text(step)) as status:
+        """Show that a slow step goes on, and yield a function that says how far it is."""
+        if self.is_animated:
+            spinner = "line" if self.console.options.ascii_only else "dots"
+            with self.console.status(Text(step), spinner=spinner) as status:
                 yield lambda now: status.update(Text(now))
             return
-        last, said_at = "", 0.0
+        said = set()
 
         def say(now: str) -> None:
-            nonlocal last, said_at
-            is_new = now.partition(":")[0] != last.partition(":")[0]
-            if is_new or (now != last and time.monotonic() - said_at > PLAIN_PROGRESS_SECONDS):
-                self.show(Text(f"  {now} ..."))
-                last, said_at = now, time.monotonic()
+            """A pipe gets each step once, without the count that follows its colon."""
+            if (name := now.partition(":")[0]) not in said:
+                said.add(name)
+                self.show(Text(f"  {name} ..."))
 
         say(step)
         yield say

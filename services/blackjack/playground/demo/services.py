@@ -1,4 +1,4 @@
-"""The demo's services: a Kafka with the real service on it, if one can be had."""
+"""The processes that the demo starts: a Kafka if it can get one, and blackjack commands."""
 
 import os
 import subprocess
@@ -25,7 +25,7 @@ from blackjack_contracts._kafka.diagnostics import diagnose
 from blackjack_contracts.connection import Connection
 
 PARTITIONS = 2
-PATIENCE_SECONDS = 90.0  # For one answer, or the wallet: the first waits for a service to start.
+PATIENCE_SECONDS = 90.0  # For any one wait. The first answer waits for the service to start.
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,8 @@ class Process:
         return CannotRun(f"'blackjack {self.name}' stopped by itself. {last_line}".strip())
 
 
-@dataclass(frozen=True)
-class Service:
-    connection: Connection
-    process: Process
-
-
 def start_kafka(stack: ExitStack, folder: Path, screen: Screen) -> str | None:
-    """The address of a broker that ends with `stack`, or None after saying why there is none."""
+    """Start a broker that ends with `stack`, and return its address. If none starts, say why."""
     if docker_answers():
         try:
             with screen.waiting("Starting Kafka in Docker; a first run fetches its image"):
@@ -81,8 +75,8 @@ def _start_with_java(stack: ExitStack, folder: Path, screen: Screen) -> str | No
 
 
 @contextmanager
-def serving(address: str, folder: Path, *, is_ours: bool) -> Iterator[Service]:
-    """Fresh topics, and `blackjack serve` on them. On another's broker the topics go again."""
+def serving(address: str, folder: Path, *, is_ours: bool) -> Iterator[tuple[Connection, Process]]:
+    """Run `blackjack serve` on new topics. On the user's own broker, delete them afterwards."""
     connection = Connection(address, f"demo-{uuid.uuid4().hex[:8]}")
     with ExitStack() as stack:
         if not is_ours:
@@ -93,14 +87,14 @@ def serving(address: str, folder: Path, *, is_ours: bool) -> Iterator[Service]:
         create_key_file(key_file := folder / "keys.json")
         flags = ("--kafka-bootstrap", address, "--topic-prefix", connection.topic_prefix)
         with running(folder, "serve", *flags, "--key-file", key_file, "--http-port", "0") as serve:
-            yield Service(connection, serve)
+            yield connection, serve
 
 
 @contextmanager
 def running(
     folder: Path, name: str, *arguments: str | Path, output: int | None = None
 ) -> Iterator[Process]:
-    """With none of the user's own settings: they are meant for another cluster."""
+    """Run a blackjack command without the user's settings, which are meant for another cluster."""
     environment = {key: value for key, value in os.environ.items() if not key.startswith(PREFIX)}
     log_file = folder / f"{name}.log"
     with log_file.open("wb") as log:
@@ -123,7 +117,10 @@ def running(
 
 def output_of(folder: Path, name: str, *arguments: str | Path) -> str:
     with running(folder, name, *arguments, output=subprocess.PIPE) as process:
-        output, _ = process.child.communicate()
+        try:
+            output, _ = process.child.communicate(timeout=PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise CannotRun(f"'blackjack {name}' took over {PATIENCE_SECONDS:g} seconds.") from None
     if process.child.returncode:
         raise process.failure()
     return output.decode().strip()

@@ -1,4 +1,4 @@
-"""One Kafka process, with its data in one folder. By itself it is its own controller."""
+"""One Kafka process, with its data in one folder. A lone broker is its own controller."""
 
 import base64
 import ctypes
@@ -24,27 +24,25 @@ START_SECONDS_MAX = 120
 STOP_SECONDS_MAX = 20
 
 _SETTINGS_FILE = "server.properties"
-_SINGLE_NODE = {
-    "process.roles": "broker,controller",
-    "node.id": "1",
+_EVERY_NODE = {
     "controller.listener.names": "CONTROLLER",
+    "inter.broker.listener.name": "CLIENT",
+    "listener.security.protocol.map": "CLIENT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+    "log.dirs": "data",
     "auto.create.topics.enable": "false",
-    "offsets.topic.replication.factor": "1",
     "offsets.topic.num.partitions": "1",
-    "transaction.state.log.replication.factor": "1",
-    "transaction.state.log.min.isr": "1",
     "transaction.state.log.num.partitions": "1",
     "group.initial.rebalance.delay.ms": "0",
     "group.min.session.timeout.ms": "1000",
     "log.cleaner.dedupe.buffer.size": str(16 * 2**20),
 }
-# Below the ephemeral range, where any connection could take a port while its server isn't up.
+# These are below the ephemeral ports, which any connection could take before the server is up.
 _PORTS = range(20_000, 32_768)
 _untried_ports = iter(random.sample(_PORTS, len(_PORTS)))
 
 
 def free_port() -> int:
-    """One that nothing listens on, and that this process has not been given before."""
+    """Return a port that nothing listens on, and that this process has not been given before."""
     for port in _untried_ports:
         with suppress(OSError), socket.create_server((LOOPBACK, port)):
             return port
@@ -55,8 +53,26 @@ def new_cluster_id() -> str:
     return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
 
 
+def node_settings(node: int, port: int, voters: dict[int, int]) -> dict[str, str]:
+    """Return a node's own settings. `voters` has each controller's port, by its node."""
+    listeners = [f"CLIENT://{LOOPBACK}:{port}"]
+    if node in voters:
+        listeners.append(f"CONTROLLER://{LOOPBACK}:{voters[node]}")
+    replicas = len(voters)
+    return {
+        "node.id": str(node),
+        "process.roles": "broker,controller" if node in voters else "broker",
+        "listeners": ",".join(listeners),
+        "advertised.listeners": listeners[0],
+        "controller.quorum.voters": ",".join(f"{n}@{LOOPBACK}:{p}" for n, p in voters.items()),
+        "offsets.topic.replication.factor": str(replicas),
+        "transaction.state.log.replication.factor": str(replicas),
+        "transaction.state.log.min.isr": str(min(2, replicas)),
+    }
+
+
 class LocalKafka:
-    """`settings` go over the broker's own, and `format_options` to the tool that prepares it."""
+    """`settings` override the broker's own. `format_options` go to Kafka's storage tool."""
 
     def __init__(
         self,
@@ -72,7 +88,7 @@ class LocalKafka:
         self.port = port or free_port()
         self.log_file = self.folder / "kafka.log"
         self.process: subprocess.Popen[bytes] | None = None
-        self._settings = settings or {}
+        self._settings = dict(settings or {})
         self._format_options = format_options
         self._progress = progress
         self._cluster_id = cluster_id or new_cluster_id()
@@ -93,7 +109,7 @@ class LocalKafka:
         self.stop()
 
     def start(self) -> None:
-        """Return once the broker serves. A stopped one starts again with its data."""
+        """Return once the broker serves. A stopped broker starts again with its data."""
         self.prepare()
         self.launch()
         self.wait_until_serving()
@@ -114,7 +130,10 @@ class LocalKafka:
             if not (self.folder / "data" / "meta.properties").exists():
                 options = [f"--cluster-id={self._cluster_id}", "-c", _SETTINGS_FILE]
                 options += self._format_options
-                if self._java(jars, "kafka.tools.StorageTool", "format", *options).wait():
+                tool = self._java(jars, "kafka.tools.StorageTool", "format", *options)
+                with suppress(subprocess.TimeoutExpired):
+                    tool.wait(START_SECONDS_MAX)
+                if tool.returncode != 0:
                     raise self._failure("could not prepare its folder")
             self._java(jars, "kafka.Kafka", _SETTINGS_FILE)
         except BaseException:
@@ -155,16 +174,7 @@ class LocalKafka:
             raise CannotRun(f"Port {self.port} is in use: choose another --port.") from None
 
     def _write_settings(self) -> None:
-        controller = f"{LOOPBACK}:{free_port()}"
-        settings = _SINGLE_NODE | {
-            "listeners": f"CLIENT://{self.address},CONTROLLER://{controller}",
-            "advertised.listeners": f"CLIENT://{self.address}",
-            "inter.broker.listener.name": "CLIENT",
-            "listener.security.protocol.map": "CLIENT:PLAINTEXT,CONTROLLER:PLAINTEXT",
-            "controller.quorum.voters": f"1@{controller}",
-            "log.dirs": "data",
-            **self._settings,
-        }
+        settings = _EVERY_NODE | node_settings(1, self.port, {1: free_port()}) | self._settings
         make_folder(self.folder)
         path = self.folder / _SETTINGS_FILE
         path.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
@@ -178,7 +188,7 @@ class LocalKafka:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,  # So that Ctrl-C stops its clients before it.
+                start_new_session=True,  # Ctrl-C then reaches only us, so clients stop first.
                 preexec_fn=die_with_parent,
             )
         return self.process
@@ -190,7 +200,7 @@ class LocalKafka:
 
 
 def die_with_parent() -> None:
-    """In a child on Linux: be killed when the thread that started it ends, even by SIGKILL."""
+    """On Linux, have this child killed when the thread that started it ends, even by SIGKILL."""
     if sys.platform == "linux":
         set_parent_death_signal = 1
         ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)

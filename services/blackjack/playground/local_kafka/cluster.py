@@ -7,7 +7,12 @@ from pathlib import Path
 from typing import Self
 
 from blackjack.common.errors import CannotRun
-from blackjack.playground.local_kafka.broker import LOOPBACK, LocalKafka, free_port, new_cluster_id
+from blackjack.playground.local_kafka.broker import (
+    LocalKafka,
+    free_port,
+    new_cluster_id,
+    node_settings,
+)
 from blackjack.playground.local_kafka.jars import Progress
 
 BROKERS_MAX = 9  # Each takes over half a gigabyte.
@@ -35,11 +40,13 @@ class LocalCluster:
             )
         ports = [port + n if port else free_port() for n in range(brokers)]
         voters = {node: free_port() for node in range(1, min(brokers, CONTROLLERS_MAX) + 1)}
+        # This is how long a marker that is sent to a hung broker holds up its transaction.
+        shared = {"request.timeout.ms": "10000", **(settings or {})}
         self.brokers = {
             node: LocalKafka(
                 home,
                 client_port,
-                settings=_settings(node, client_port, voters) | dict(settings or {}),
+                settings=node_settings(node, client_port, voters) | shared,
                 progress=progress if node == 1 else lambda _: None,
                 cluster_id=cluster_id,
             )
@@ -63,7 +70,7 @@ class LocalCluster:
                     self.brokers[node].stop()
 
     def start(self) -> None:
-        """Start those that aren't running, and return once all serve."""
+        """Start the brokers that aren't running, and return once they all serve."""
         stopped = [broker for broker in self.brokers.values() if not broker.is_running]
         try:
             for broker in stopped:
@@ -81,25 +88,8 @@ class LocalCluster:
             broker.kill()
 
 
-def _settings(node: int, port: int, voters: dict[int, int]) -> dict[str, str]:
-    listeners = [f"CLIENT://{LOOPBACK}:{port}"]
-    if node in voters:
-        listeners.append(f"CONTROLLER://{LOOPBACK}:{voters[node]}")
-    replicas = len(voters)
-    return {
-        "node.id": str(node),
-        "process.roles": "broker,controller" if node in voters else "broker",
-        "listeners": ",".join(listeners),
-        "controller.quorum.voters": ",".join(f"{n}@{LOOPBACK}:{p}" for n, p in voters.items()),
-        "offsets.topic.replication.factor": str(replicas),
-        "transaction.state.log.replication.factor": str(replicas),
-        "transaction.state.log.min.isr": str(min(2, replicas)),
-        "request.timeout.ms": "10000",  # How long a marker to a hung broker holds its transaction.
-    }
-
-
 def _cluster_id(folder: Path, homes: list[Path]) -> str:
-    """That of the data in the folder, if there is any."""
+    """Return the id of the cluster whose data is in the folder, or else a new id."""
     found = [*folder.glob("data/meta.properties"), *folder.glob("broker-*/data/meta.properties")]
     if not found:
         return new_cluster_id()

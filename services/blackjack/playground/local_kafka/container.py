@@ -1,4 +1,4 @@
-"""The same single node in a container, where a Docker engine answers."""
+"""A single Kafka broker in a container, for a machine that has Docker."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ DOCKER_SECONDS_MAX = 3
 
 def docker_answers() -> bool:
     try:
-        import docker  # Here, since it comes only with the `docker` extra.
+        import docker  # It is installed only with the `docker` extra.
 
         return bool(docker.from_env(timeout=DOCKER_SECONDS_MAX).ping())
     except Exception:  # Not installed, no engine, or no permission: all mean no.
@@ -17,7 +17,7 @@ def docker_answers() -> bool:
 
 @contextmanager
 def kafka_container() -> Iterator[str]:
-    """Yields the broker's address."""
+    """Start the broker, and yield its address."""
     from testcontainers.community.kafka import KafkaContainer
 
     container = (

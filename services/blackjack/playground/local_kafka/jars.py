@@ -4,12 +4,14 @@ import os
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
 from blackjack.common.errors import CannotRun
 
 KAFKA_VERSION = "4.4.0"
+FETCH_SECONDS_MAX = 1800  # This is enough for the jars on a slow line.
 
 _POM = f"""<project>
   <modelVersion>4.0.0</modelVersion>
@@ -39,7 +41,7 @@ def can_run_kafka() -> bool:
 
 
 def fetch_jars(progress: Progress) -> Path:
-    """The folder of jars. It appears whole or not at all."""
+    """Return the folder of jars, and fetch it first if need be. It appears whole or not at all."""
     folder = jars_folder()
     if not can_run_kafka():
         raise CannotRun("A local Kafka needs Java 17 or later, and Maven: install them.")
@@ -50,17 +52,18 @@ def fetch_jars(progress: Progress) -> Path:
             try:
                 Path(scratch, "jars").rename(folder)
             except OSError:
-                if not folder.is_dir():  # Else another process was quicker.
+                if not folder.is_dir():  # If it is there, another process fetched it first.
                     raise
     return folder
 
 
 def _run_maven(folder: Path, progress: Progress) -> None:
     (folder / "pom.xml").write_text(_POM)
-    progress(f"Fetching Apache Kafka {KAFKA_VERSION} with Maven (once)")
+    progress(step := f"Fetching Apache Kafka {KAFKA_VERSION} with Maven (once)")
     command = ["mvn", "--batch-mode", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
     environment = {"MAVEN_OPTS": "-Xmx256m"} | dict(os.environ)
-    errors, files = [], 0
+    errors: list[str] = []
+    files = 0
     with subprocess.Popen(
         command,
         cwd=folder,
@@ -70,16 +73,24 @@ def _run_maven(folder: Path, progress: Progress) -> None:
         stderr=subprocess.STDOUT,
         text=True,
     ) as maven:
+
+        def give_up() -> None:
+            errors.insert(0, f"it took over {FETCH_SECONDS_MAX} seconds")
+            maven.kill()
+
+        (timer := threading.Timer(FETCH_SECONDS_MAX, give_up)).start()
         try:
             for line in maven.stdout or ():
                 if "Downloaded" in line:
                     files += 1
-                    progress(f"Fetching Apache Kafka {KAFKA_VERSION} with Maven: {files} files")
+                    progress(f"{step}: {files} files")
                 elif "[ERROR]" in line:
                     errors.append(line.strip())
         except BaseException:
             maven.kill()
             raise
+        finally:
+            timer.cancel()
     if maven.returncode:
         raise CannotRun(
             f"Maven could not fetch Kafka: {errors[0] if errors else 'no reason given'}"

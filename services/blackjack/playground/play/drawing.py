@@ -8,16 +8,16 @@ from blackjack.common.amounts import format_amount, format_money
 from blackjack.common.terminal.cards import (
     card_style,
     cards_text,
-    gain_text,
+    gain_style,
+    hand_line,
     hand_name,
-    hand_text,
+    outcome_text,
     total_text,
 )
 from blackjack.common.wording import card_name
 from blackjack.playground.play.scene import Countdown, Prompt, Scene, Spot
-from blackjack_contracts.client import HandView
 
-WIDTH, HEIGHT = 80, 24  # Room for five boxes, all split.
+WIDTH, HEIGHT = 80, 24  # This has room for five boxes, all split.
 BOX_WIDTH_MAX = 26
 CARD_WIDTH, CARD_HEIGHT = 6, 4
 BAR_WIDTH = 30
@@ -29,7 +29,7 @@ def full_screen(scene: Scene, width: int, height: int) -> list[Text]:
     foot = [_news(scene), Text(scene.prompt.text, "bold"), _keys(scene.prompt)]
     foot.append(_countdown(scene.countdown))
     if width < WIDTH or height < HEIGHT:
-        return [_heading(scene, min(width, WIDTH)), *listed(scene), *foot]
+        return [_heading(scene, min(width, WIDTH)), *hand_lines(scene), *foot]
     table = [_heading(scene, WIDTH), Text("─" * WIDTH, "dim")]
     table += [_centred(line, WIDTH) for line in _drawn(scene.dealer, scene.currency, WIDTH)[:-1]]
     table += [Text(), *_boxes(scene)]
@@ -38,11 +38,11 @@ def full_screen(scene: Scene, width: int, height: int) -> list[Text]:
 
 
 def transcript(scene: Scene) -> list[Text]:
-    """For a pipe, a dumb terminal or a screen reader."""
+    """Return the scene as plain lines, for a pipe, a dumb terminal or a screen reader."""
     time_left = f" ({scene.countdown.seconds_left} s left)" if scene.countdown else ""
     lines = [
         Text(f"{scene.title} · balance {format_money(scene.balance, scene.currency)}"),
-        *listed(scene),
+        *hand_lines(scene),
         _news(scene),
         Text(scene.prompt.text + time_left),
         _keys(scene.prompt),
@@ -60,7 +60,7 @@ def _heading(scene: Scene, width: int) -> Text:
 
 
 def _boxes(scene: Scene) -> list[Text]:
-    """The boxes side by side, with the halves of a split one above the other."""
+    """Draw the boxes side by side, with the halves of a split one above the other."""
     boxes = [list(halves) for _, halves in groupby(scene.hands, lambda spot: spot.name[0])]
     width = min(BOX_WIDTH_MAX, WIDTH // max(1, len(boxes)))
     columns = [
@@ -78,13 +78,13 @@ def _drawn(spot: Spot, currency: str, width: int) -> list[Text]:
     return [label, *_fan(spot.cards, width), money]
 
 
-def listed(scene: Scene) -> list[Text]:
+def hand_lines(scene: Scene) -> list[Text]:
     lines = []
     for spot in (scene.dealer, *scene.hands):
         if spot.cards:
-            name = Text(f"{'▶' if spot.is_asked else ' '} {hand_name(spot.name):7}")
-            parts = (name, hand_text(_hand(spot)), _money(spot, scene.currency))
-            lines.append(Text("  ").join(part for part in parts if part))
+            line = Text.assemble("▶ " if spot.is_asked else "  ", hand_line(spot.hand, 9))
+            money = _money(spot, scene.currency)
+            lines.append(Text.assemble(line, "  ", money) if money else line)
     return lines
 
 
@@ -95,24 +95,19 @@ def _label(spot: Spot, *, is_short: bool) -> Text:
         label.append(f"▶ {name}:", "bold black on yellow")
     else:
         label.append(name + (":" if spot.cards else ""), "dim")
-    return label + Text(" ") + total_text(_hand(spot)) if spot.cards else label
-
-
-def _hand(spot: Spot) -> HandView:
-    return HandView(spot.name, list(spot.cards))
+    return label + Text(" ") + total_text(spot.hand) if spot.cards else label
 
 
 def _money(spot: Spot, currency: str) -> Text:
     if spot.gain is not None:
-        gain = format_amount(spot.gain, currency, signed=True)
-        return Text(f"{spot.note} {gain}", gain_text(spot.gain, currency).style)
+        return outcome_text(spot.note, spot.gain, currency)
     if not spot.stake:
         return Text(spot.note, "dim")
     return Text(f"{format_amount(spot.stake, currency)} {spot.note}".rstrip(), "yellow")
 
 
 def _fan(cards: tuple[str, ...], width: int) -> list[Text]:
-    """Cards that overlap as far as they must."""
+    """Draw cards that overlap as far as `width` needs. If they still don't fit, list them."""
     if not cards:
         edge, side = "┄" * (CARD_WIDTH - 2), "┆" + " " * (CARD_WIDTH - 2) + "┆"
         return [Text(row, "dim") for row in (f"╭{edge}╮", side, side, f"╰{edge}╯")]
@@ -132,9 +127,7 @@ def _face(card: str, shown: int) -> list[Text]:
 
 
 def _news(scene: Scene) -> Text:
-    if scene.gain is None:
-        return Text(scene.news, "cyan")
-    return Text(scene.news, gain_text(scene.gain, scene.currency).style)
+    return Text(scene.news, "cyan" if scene.gain is None else gain_style(scene.gain))
 
 
 def _keys(prompt: Prompt) -> Text:
@@ -154,7 +147,7 @@ def _countdown(countdown: Countdown | None) -> Text:
 
 
 def _centred(line: Text, width: int) -> Text:
-    line = Text() + line  # So that its own style stays off the padding.
+    line = Text() + line  # This keeps the line's own style off the padding.
     line.truncate(width, overflow="ellipsis")
     line.align("center", width)
     return line

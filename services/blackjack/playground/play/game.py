@@ -1,4 +1,7 @@
-"""One person's game: what to show, and what each key does. The money follows the shown events."""
+"""One person's game: what to show, and what each key does.
+
+The balance changes as events are shown, and not as they arrive, so it never gives a result away.
+"""
 
 import asyncio
 import secrets
@@ -10,18 +13,17 @@ from functools import partial
 from typing import Any
 
 from blackjack.common.wording import printable
-from blackjack.playground.play import spots, wording
-from blackjack.playground.play.balance import PlayBalance
-from blackjack.playground.play.bet_slip import BetSlip
-from blackjack.playground.play.console import Terminal
+from blackjack.playground.play import wording
+from blackjack.playground.play.money import NextBet, PlayBalance
 from blackjack.playground.play.pacing import PacedView
-from blackjack.playground.play.scene import ENTER, LEAVE, Prompt, Scene, Spot
+from blackjack.playground.play.scene import ENTER, LEAVE, Prompt, Scene, Spot, spots_in
+from blackjack.playground.play.terminal import Terminal
 from blackjack_contracts import events
 from blackjack_contracts.client import Accepted, Answer, Decision, Rejected, RoundView, Seat, Stale
 
 TICK_SECONDS = 0.02
-PATIENCE_SECONDS = 1.0  # A slower answer gets a word on the screen.
-LEAVE_SECONDS_MAX = 5.0  # To finish a round in, before it is left to the table's timers.
+PATIENCE_SECONDS = 1.0  # After this long, the screen says that it waits for the table.
+LEAVE_SECONDS_MAX = 5.0  # After this long, an unfinished round is left to the table's timers.
 
 _Sending = Coroutine[Any, Any, Answer]
 
@@ -29,8 +31,8 @@ _Sending = Coroutine[Any, Any, Answer]
 @dataclass
 class _Question:
     text: str = ""
-    meanings: dict[str, str] = field(default_factory=dict)  # By the key as it is written.
-    moves: dict[str, Callable[[], None]] = field(default_factory=dict)  # By the key as it is read.
+    meanings: dict[str, str] = field(default_factory=dict)  # By the key's label.
+    moves: dict[str, Callable[[], None]] = field(default_factory=dict)  # By the key pressed.
     hand: str | None = None
     is_dead_end: bool = False  # No other question may ever come.
 
@@ -40,13 +42,13 @@ class Game:
         self, seat: Seat, paced: PacedView, money: PlayBalance, terminal: Terminal
     ) -> None:
         self.seat, self.money, self.view = seat, money, paced.view
-        self.rounds: list[RoundView] = []  # Those finished with a stake in them.
+        self.rounds: list[RoundView] = []  # The finished rounds in which the player had a stake.
         self._paced, self._terminal = paced, terminal
-        self._slip = BetSlip(self.view)
+        self._next_bet = NextBet(self.view)
         self._sending: asyncio.Task[Answer] | None = None
         self._sent_at = 0.0
         self._on_display: RoundView | None = None  # An ended round stays until the next bet.
-        self._sold: set[str] = set()
+        self._surrendered: set[str] = set()
         self._news = ""
         self._is_leaving = False
 
@@ -54,7 +56,7 @@ class Game:
         self._is_leaving = True
 
     async def play(self) -> None:
-        """Until the player leaves or the table closes."""
+        """Play until the player leaves or the table closes."""
         while not self._is_leaving:
             self._catch_up()
             if self.view.status == "closed":
@@ -71,7 +73,7 @@ class Game:
             await asyncio.sleep(0 if key else TICK_SECONDS)
 
     async def finish(self) -> None:
-        """Take back an undealt bet, or answer as silence would, so that nobody waits for us."""
+        """Take back an undealt bet, or else stand and decline, so that nobody waits for us."""
         with suppress(TimeoutError):
             async with asyncio.timeout(LEAVE_SECONDS_MAX):
                 if self._sending:
@@ -97,14 +99,14 @@ class Game:
     def _key(self, question: _Question) -> str | None:
         if self._terminal.is_animated or question.moves or question.is_dead_end:
             return self._terminal.key()
-        # Keys from a pipe wait for their question, and its end for the round in play.
+        # A piped key waits for its question. The end of the pipe waits for the round to end.
         return self._terminal.key(only=LEAVE) if question.text and not self.money.in_play else None
 
     def _catch_up(self) -> None:
         if not self._terminal.is_animated:
             self._paced.hurry()
         for event in self._paced.due():
-            self.money.hear(event)
+            self.money.apply(event)
             if round_ := self.view.round:
                 self._notice(event, round_)
         if self._sending and self._sending.done():
@@ -117,13 +119,13 @@ class Game:
                 self._news = str(answer)
 
     def _notice(self, event: events.Event, round_: RoundView) -> None:
-        """`round_` is as it was before the event."""
+        """Update the news and the round on display. `round_` is as it was before the event."""
         player = self.seat.player
         match event:
             case events.CardDealt() if self._on_display is not round_:
-                self._on_display, self._sold, self._news = round_, set(), ""
+                self._on_display, self._surrendered, self._news = round_, set(), ""
             case events.ActionTaken(action="surrender") if event.player == player:
-                self._sold.add(event.hand)
+                self._surrendered.add(event.hand)
             case events.WindowClosed(by="expiry") if window := round_.window:
                 asked = {(player, hand) for hand in window.hands if round_.stake_on(player, hand)}
                 if asked - round_.answered:
@@ -170,11 +172,11 @@ class Game:
         return question
 
     def _betting(self) -> _Question:
-        slip = self._slip
-        if self.money.balance < slip.least_total:
+        bet = self._next_bet
+        if self.money.balance < bet.least_total:
             return _Question("Your play balance is below the table's least bet.", is_dead_end=True)
-        question = _Question(*wording.bet_question(slip, self.money.balance, self.view.currency))
-        for key in (*slip.boxes, "+", "-"):
+        question = _Question(*wording.bet_question(bet, self.money.balance, self.view.currency))
+        for key in (*bet.boxes, "+", "-"):
             question.moves[key] = partial(self._change_the_bet, key)
         if ENTER.capitalize() in question.meanings:
             question.moves[ENTER] = self._bet
@@ -182,11 +184,11 @@ class Game:
 
     def _change_the_bet(self, key: str) -> None:
         self._on_display, self._news = None, ""
-        self._slip.press(key)
+        self._next_bet.press(key)
 
     def _bet(self) -> None:
         self._on_display = None
-        self._send(partial(self.seat.bet, self._slip.stakes, client_seed=secrets.token_hex(8)))
+        self._send(partial(self.seat.bet, self._next_bet.stakes, client_seed=secrets.token_hex(8)))
 
     def _send(self, sending: Callable[[], _Sending]) -> None:
         self._news, self._sent_at = "", time.monotonic()
@@ -197,10 +199,10 @@ class Game:
         shown = self._on_display or view.round
         if shown and shown.hands:
             dealer = Spot("dealer", tuple(shown.dealer.cards))
-            hands = spots.in_round(shown, view.mode, player, question.hand, self._sold)
+            hands = spots_in(shown, view.mode, player, question.hand, self._surrendered)
         else:
-            dealer = Spot("dealer")
-            hands = spots.before_the_deal(self._slip.boxes, self._slip.stakes)
+            dealer, stakes = Spot("dealer"), self._next_bet.stakes
+            hands = tuple(Spot(box, stake=stakes.get(box, 0)) for box in self._next_bet.boxes)
         settled = shown.settlements.get(player) if shown else None
         number = f" · round {shown.number}" if shown else ""
         return Scene(

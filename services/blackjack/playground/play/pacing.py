@@ -11,9 +11,10 @@ from blackjack_contracts.client import TableView
 from blackjack_contracts.events import Event
 
 CARD_SECONDS = 0.2
-DEALER_SECONDS = 0.6  # For the cards that decide the round.
+DEALER_SECONDS = 0.6  # The dealer's draws decide the round, so they are slower.
+# A decision window's time runs while cards are still being shown, so the lag is bounded twice.
 LAG_SECONDS_MAX = 4.0
-LAG_SHARE_MAX = 0.2  # Of a decision window, whose time runs while the cards are shown.
+LAG_SHARE_MAX = 0.2  # As a share of that window.
 
 
 class PacedView:
@@ -21,10 +22,10 @@ class PacedView:
 
     def __init__(self, view: TableView, table_time: int) -> None:
         self.view = view
-        self._waiting: deque[tuple[float, Event]] = deque()  # With when each arrived.
+        self._waiting: deque[tuple[float, Event]] = deque()  # Each has its time of arrival.
         self._card_shown_at = self._hurried_at = 0.0
         window = view.round.window if view.round else None
-        # By the table's clock and our monotonic one, so that it is right whatever ours reads.
+        # The time left is measured by the table's clock, since ours may be set differently.
         self._closes_at = time.monotonic() + (window.deadline - table_time) / 1000 if window else 0
 
     def add(self, event: Event) -> None:
@@ -35,7 +36,7 @@ class PacedView:
         self._hurried_at = time.monotonic()
 
     def due(self) -> Iterator[Event]:
-        """Each event whose time has come, just before it changes the view."""
+        """Yield each event whose time has come, just before it changes the view."""
         while self._waiting and self._is_due(*self._waiting[0]):
             arrived, event = self._waiting.popleft()
             yield event

@@ -1,20 +1,12 @@
 """What the table says to the player."""
 
-from typing import NamedTuple
-
 from blackjack.common.amounts import format_money
 from blackjack.common.wording import listed
-from blackjack.playground.play.bet_slip import BetSlip
+from blackjack.playground.play.money import NextBet
 from blackjack.playground.play.scene import ENTER
 from blackjack_contracts.client import Decision
 from blackjack_contracts.events import PlayerSettled
 from blackjack_contracts.fields import Option
-
-
-class Choice(NamedTuple):
-    key: str
-    meaning: str
-
 
 _TURN_KEYS: dict[Option, str] = {"hit": "h", "stand": "s", "double": "d", "split": "p"}
 
@@ -34,27 +26,28 @@ def question(decision: Decision, currency: str) -> str:
     return f"Your move on hand {hand}."
 
 
-def choice(decision: Decision, option: Option, currency: str) -> Choice:
+def choice(decision: Decision, option: Option, currency: str) -> tuple[str, str]:
+    """Return the key that chooses an option, and what the screen says that it does."""
     if option == "decline":
-        return Choice("n", "play on" if decision.kind == "surrender" else "no")
+        return "n", "play on" if decision.kind == "surrender" else "no"
     key = _TURN_KEYS[option] if decision.kind == "turn" else "y"
     if option == "surrender":
-        return Choice(key, f"surrender for {format_money(decision.surrender_pays or 0, currency)}")
+        return key, f"surrender for {format_money(decision.surrender_pays or 0, currency)}"
     if (cost := decision.cost(option)) is None:
-        return Choice(key, option)
-    return Choice(key, f"{option} ({format_money(cost, currency)})")
+        return key, option
+    return key, f"{option} ({format_money(cost, currency)})"
 
 
-def bet_question(slip: BetSlip, balance: int, currency: str) -> tuple[str, dict[str, str]]:
-    """With its keys. Enter is among them only if the bet can be placed."""
-    keys = {f"1-{slip.boxes[-1]}": "hands", "+/-": "stake"}
-    if len(slip.chosen) < slip.fewest:
-        return f"Choose at least {'one hand' if slip.fewest == 1 else 'two hands'}.", keys
-    stake, total = format_money(slip.stake, currency), format_money(slip.total, currency)
-    if slip.total > balance:
+def bet_question(bet: NextBet, balance: int, currency: str) -> tuple[str, dict[str, str]]:
+    """Return the question and its keys. Enter is among them only if the bet can be placed."""
+    keys = {f"1-{bet.boxes[-1]}": "hands", "+/-": "stake"}
+    if len(bet.chosen) < bet.fewest:
+        return f"Choose at least {'one hand' if bet.fewest == 1 else 'two hands'}.", keys
+    stake, total = format_money(bet.stake, currency), format_money(bet.total, currency)
+    if bet.total > balance:
         return f"{total} is more than your balance. Lower the stake, or drop a hand.", keys
-    hands = listed(list(slip.stakes))
-    where = f"each of hands {hands}: {total}" if len(slip.stakes) > 1 else f"hand {hands}"
+    hands = listed(list(bet.stakes))
+    where = f"each of hands {hands}: {total}" if len(bet.stakes) > 1 else f"hand {hands}"
     return f"Bet {stake} on {where}.", keys | {ENTER.capitalize(): "bet"}
 
 

@@ -1,4 +1,4 @@
-"""Keys in and scenes out: on a whole screen, or line by line where there is no such thing."""
+"""Reading keys and showing scenes: on a full screen, or line by line where there is none."""
 
 import os
 import re
@@ -15,6 +15,7 @@ from typing import Any, Self
 from rich.console import Console
 from rich.text import Text
 
+from blackjack.common.terminal.console import plain_console
 from blackjack.playground.play.drawing import full_screen, transcript
 from blackjack.playground.play.scene import ENTER, LEAVE, Scene
 
@@ -27,11 +28,10 @@ _ALIASES = {
     **dict.fromkeys(("_", "\x1b[B", "\x1bOB", "\x1b[D", "\x1bOD"), "-"),
     "\x04": LEAVE,  # Ctrl-D.
 }
-_AS_ASCII = str.maketrans("♣♦♥♠╭╮╰╯─│┄┆━▶·…", "cdhs..''-|.:=>-~")
 
 
 def open_terminal(*, plain: bool) -> "Terminal":
-    console = Console(highlight=False)
+    console = plain_console()
     has_screen = all(map(os.isatty, (_STDIN, _STDOUT))) and not console.is_dumb_terminal
     return FullScreen(console) if has_screen and not plain else Transcript()
 
@@ -52,7 +52,7 @@ class Terminal(ABC):
     def show(self, scene: Scene) -> None: ...
 
     def key(self, only: str | None = None) -> str | None:
-        """The next key, if one is waiting. The end of input is the key that leaves."""
+        """Return the next key, if one is waiting. The end of input counts as the key to leave."""
         if not self._keys and select.select([_STDIN], [], [], 0)[0]:
             try:
                 typed = os.read(_STDIN, READ_BYTES).decode(errors="ignore")
@@ -67,19 +67,11 @@ class Terminal(ABC):
 
 def say(lines: list[Text]) -> None:
     """Print lines unbroken, so that a command among them can be copied."""
-    console = Console(highlight=False)
-    console.print(_encodable(lines, console.encoding), soft_wrap=True)
-
-
-def _encodable(lines: list[Text], encoding: str) -> Text:
-    text = Text("\n").join(lines)
-    if not encoding.startswith("utf"):
-        text.plain = text.plain.translate(_AS_ASCII).encode(encoding, "replace").decode(encoding)
-    return text
+    plain_console().print(Text("\n").join(lines), soft_wrap=True)
 
 
 class Transcript(Terminal):
-    """Prints the table at each question. A line holds keys, and an empty one is Enter."""
+    """Prints the table at each question, and reads keys by the line. An empty line is Enter."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -94,7 +86,7 @@ class Transcript(Terminal):
 
     def _keys_in(self, typed: str) -> list[str]:
         keys = []
-        for key in super()._keys_in(typed.replace("\0", "")):  # So UTF-16 reads too.
+        for key in super()._keys_in(typed.replace("\0", "")):  # Keys in UTF-16 work too.
             if key.isspace() or key == "\ufeff":
                 continue
             if key != ENTER or not self._is_mid_line:
@@ -104,7 +96,7 @@ class Transcript(Terminal):
 
 
 class FullScreen(Terminal):
-    """Takes over the terminal, and gives it back as it was: also for the length of a Ctrl-Z."""
+    """Takes over the terminal, and restores it on leaving, or while Ctrl-Z suspends the game."""
 
     is_animated = True
 
@@ -127,10 +119,10 @@ class FullScreen(Terminal):
             width, height = size.columns or console.width, size.lines or console.height
             if (scene, size) != self._shown:
                 self._shown, console.size = (scene, size), (width, height)
-                text = _encodable(full_screen(scene, width, height), console.encoding)
+                text = Text("\n").join(full_screen(scene, width, height))
                 lines = console.render_lines(text, new_lines=False)[-height:]
                 blank = console.render_lines(Text(" "), new_lines=False)
-                with console:  # In one write, so that nothing flickers.
+                with console:  # One write for the whole screen avoids flicker.
                     console.update_screen_lines(lines + blank * (height - len(lines)))
 
     def _keys_in(self, typed: str) -> list[str]:
