@@ -172,7 +172,7 @@ class Problem(BaseModel):
 
 
 class Refused(Exception):
-    """A request that gets no answer. The detail never quotes it."""
+    """Raised to answer a request with an error. The `detail` never quotes the request."""
 
     def __init__(self, status: int, detail: str, parameter: str | None = None) -> None:
         self.status, self.detail, self.parameter = status, detail, parameter

@@ -28,7 +28,7 @@ from blackjack.record.follower.options import FollowerSetup
 from blackjack.record.follower.projection import Unavailable
 from blackjack.record.follower.service import run_follower
 
-_FEW = Kind(lines_max=3)
+_FEW_LINES = Kind(lines_max=3)
 
 
 def run_api(
@@ -101,6 +101,6 @@ def _refusal_for(error: Exception) -> Refused:
         case HTTPException():
             return Refused(error.status_code, "Only GET is served, on the routes of /openapi.json.")
         case Unavailable():
-            log.warning("query_failed", detail=str(error), rate_limit=_FEW)
+            log.warning("query_failed", detail=str(error), rate_limit=_FEW_LINES)
             return Refused(503, "The database is away or busy. Try again.")
-    return Refused(500, "The service has a fault, and has logged it.")  # uvicorn does.
+    return Refused(500, "The service has a fault, and has logged it.")  # uvicorn logs it.

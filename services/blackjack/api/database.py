@@ -20,15 +20,17 @@ from blackjack.record.follower.projection import Unavailable
 READERS_MAX = 8  # Connections for requests and streams. One process can keep no more busy.
 WAIT_SECONDS_MAX = 5  # For a connection, a lock or a statement. Then the database counts as away.
 PROBE_SECONDS = 0.25  # Between the checks that decide readiness.
+
 _POSTGRES = re.compile(r"postgres(ql)?(\+\w+)?://")
-# Several hosts, or a socket's folder. SQLAlchemy reads neither, but allows more in a password.
+# libpq parses a URL with several hosts or a socket's folder, which SQLAlchemy can't read.
+# SQLAlchemy parses the rest, since it allows more characters in a password.
 _LIBPQ_HOSTS = re.compile(r"([^@/]*@)?[^@/?]*[,%][^@/?]*([/?][^@]*)?")
 _FORMS = "--database must be sqlite:///FILE or postgresql://USER@HOST/NAME."
 
 
 class Database:
     def __init__(self, url: URL) -> None:
-        self.is_shared, self.name = url.get_backend_name() == "postgresql", name_of(url)
+        self.is_shared, self.name = url.get_backend_name() == "postgresql", _name_of(url)
         pool = {"max_overflow": 0, "pool_timeout": WAIT_SECONDS_MAX}
         engine = postgres.engine if self.is_shared else sqlite.engine
         self.writer = engine(url, WAIT_SECONDS_MAX, writes=True, poolclass=NullPool)
@@ -52,7 +54,7 @@ class Database:
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
-        """For reading: every query sees the same batches."""
+        """A read transaction, in which every query sees the same batches."""
         if outage := self._known_outage():  # Requests would only queue up, each to time out.
             raise Unavailable(outage)
         try:
@@ -64,7 +66,7 @@ class Database:
             raise Unavailable(cause_of(error)) from None
 
     def watch(self) -> None:
-        """Keep `why_not_ready` up to date, until it is closed."""
+        """Keep `why_not_ready` up to date, until the database is closed."""
         self._probed = time.monotonic()
         threading.Thread(target=self._keep_probing, name="probe", daemon=True).start()
 
@@ -94,12 +96,13 @@ class Database:
 
 
 def cause_of(error: exc.DBAPIError | OSError) -> str:
-    """The driver's first line. The rest may quote a row."""
+    """The first line of the driver's message. Its other lines may quote a row."""
     cause = error.strerror if isinstance(error, OSError) else error.orig
     return printable(str(cause).partition("\n")[0])
 
 
 def parse_url(text: str) -> URL:
+    """Read --database. No error quotes the text, since it may hold a password."""
     text = text.strip()  # A secret that was made from a file ends in a line feed.
     try:
         if scheme := _POSTGRES.match(text):
@@ -114,8 +117,8 @@ def parse_url(text: str) -> URL:
     return url.set(drivername="sqlite+pysqlite")
 
 
-def name_of(url: URL) -> str:
-    """For messages."""
+def _name_of(url: URL) -> str:
+    """The URL as messages show it, without a password or other parameters."""
     hosts = ",".join(url.normalized_query.get("host", ()))
     return printable(url.set(host=url.host or hosts or None, query={}).render_as_string())
 
@@ -123,7 +126,7 @@ def name_of(url: URL) -> str:
 def _postgres_url(rest: str) -> URL:
     if _LIBPQ_HOSTS.fullmatch(rest):
         given = {key: str(value) for key, value in conninfo_to_dict(f"postgres://{rest}").items()}
-        if "," in given.get("host", ""):  # Else it may settle on a standby, and never write.
+        if "," in given.get("host", ""):  # libpq could otherwise choose a read-only standby.
             given.setdefault("target_session_attrs", "read-write")
         user, password, name = (given.pop(key, None) for key in ("user", "password", "dbname"))
         url = URL.create("postgresql+psycopg", user, password, database=name, query=given)

@@ -13,7 +13,6 @@ from functools import partial
 from threading import Thread
 from typing import NamedTuple, TypeVar
 
-import orjson
 from sqlalchemy import Connection
 
 from blackjack.api import queries
@@ -34,19 +33,19 @@ from blackjack.reports.explain.signed import LogResult
 from blackjack.reports.explain.story import Story, tell
 from blackjack_contracts.fields import Json
 
-WAITING_MAX = 256  # A request that waits holds little more than its connection.
-
-_Result = TypeVar("_Result")
 ROUND_EVENTS_MAX = 250_000  # About 100 MB to hold. Only a flood of stale commands makes so many.
 BUILD_THREADS = 2  # Each holds one round. With two, one large round does not delay the small ones.
 LOG_THREADS = 8  # Each mostly waits for the log's host, for about five files in turn.
-LOG_SECONDS_MAX = 8  # With the wait for a thread. Then a page says that the log was not read.
+LOG_SECONDS_MAX = 8  # The wait for a thread counts. After it, a page says the log was not read.
 ANSWER_SECONDS_MAX = 45  # For a whole page or receipt. A proxy usually gives up after 60.
 CHUNK_EVENTS = 256  # An extract is sent in parts of about 100 KB, so a slow reader holds no more.
+WAITING_MAX = 256  # In each queue. A request that waits holds little more than its connection.
 
 # These don't name the other round, since its table may be reserved for another player.
 _SEED_REUSED = "Another round had the same seed before this one ended."
 _NOT_SECRET = "The house's seed was not secret, so the cards could be known in advance."
+
+_Result = TypeVar("_Result")
 
 
 class Busy(Exception):
@@ -54,7 +53,10 @@ class Busy(Exception):
 
 
 class Workers:
-    """A ThreadPoolExecutor would not do: a process can't exit while one of its threads hangs."""
+    """A few threads and a bounded queue for one kind of slow work, so that it holds up no other.
+
+    A ThreadPoolExecutor would keep the process from exiting while one of its threads hangs.
+    """
 
     def __init__(self, threads: int) -> None:
         self._free = asyncio.Semaphore(threads)
@@ -92,12 +94,11 @@ class _StoredRound(NamedTuple):
     table: TableRow
     row: RoundRow
     config: Json
-    first: int
-    last: int  # The seq at which the command that ended it is complete.
+    last: int  # The seq of the last event of the command that ended the round.
 
     @property
-    def mark(self) -> bytes:
-        return gap_marker_line(self.table.table_id, self.first, self.config)
+    def gap_marker(self) -> bytes:
+        return gap_marker_line(self.row.table_id, self.row.first_seq, self.config)
 
 
 class Evidence:
@@ -108,14 +109,14 @@ class Evidence:
 
     async def page(self, round_id: str, player: str | None) -> str:
         """With a log, the page says how the round stands in it, and holds the player's receipt."""
-        async with _in_time():
+        async with _time_limit():
             check = await self._check(round_id, player, self._log) if self._log else None
             return await self._builders.run(partial(self._page, round_id, player, check))
 
     async def receipt(self, round_id: str, player: str) -> str:
         if self._log is None:
             raise Refused(404, "This service has no signed log. Start it with --log and --log-key.")
-        async with _in_time():
+        async with _time_limit():
             check = await self._check(round_id, player, self._log)
         if check is signed.NOT_SIGNED_YET:
             raise Refused(409, "The round is still open, or not signed yet. Try again.")
@@ -126,8 +127,8 @@ class Evidence:
         return check.receipt
 
     async def extract(self, round_id: str, player: str | None) -> AsyncIterator[bytes]:
-        """It is refused here or not at all. A later failure breaks off the answer."""
-        async with _in_time():
+        """Any refusal is raised before the first chunk. A later failure breaks off the answer."""
+        async with _time_limit():
             round_ = await self._extractor.run(partial(self._find, round_id, player))
         if player is not None:
             advice = "An extract holds every bettor's bets. A player can have /page and /receipt."
@@ -135,11 +136,11 @@ class Evidence:
         return self._chunks(round_)
 
     async def _chunks(self, round_: _StoredRound) -> AsyncIterator[bytes]:
-        yield round_.mark + b"\n"
-        for first in range(round_.first, round_.last + 1, CHUNK_EVENTS):
-            part = round_._replace(first=first, last=min(first + CHUNK_EVENTS - 1, round_.last))
-            async with _in_time():
-                lines = await self._extractor.run(partial(self._lines, part))
+        yield round_.gap_marker + b"\n"
+        for first in range(round_.row.first_seq, round_.last + 1, CHUNK_EVENTS):
+            last = min(first + CHUNK_EVENTS - 1, round_.last)
+            async with _time_limit():
+                lines = await self._extractor.run(partial(self._lines, round_.table, first, last))
             yield b"\n".join([*lines, b""])
 
     async def _check(self, round_id: str, player: str | None, log: LogAddress) -> LogResult:
@@ -156,17 +157,16 @@ class Evidence:
         return check
 
     def _claim(self, round_id: str, player: str | None) -> Claim | LogResult:
-        round_ = self._find(round_id, player)
-        return signed.claim_to_check([round_.mark, *self._lines(round_)], player)
+        return signed.claim_to_check(self._whole_extract(self._find(round_id, player)), player)
 
     def _page(self, round_id: str, player: str | None, check: LogResult | None) -> str:
         with self._database.snapshot() as connection:
             round_ = _stored(connection, round_id, player)
-            table, first = round_.table, round_.first
+            table, row = round_.table, round_.row
             late = list(queries.late_lines(connection, table, round_id, player)) if player else []
-            (opened,) = map(orjson.loads, queries.lines_of(connection, table, first, first))
-            is_seed_reused = queries.is_seed_reused(connection, round_.row, opened["commitment"])
-        lines = [round_.mark, *self._lines(round_), *late]
+            commitment = queries.event_at(connection, table, row.first_seq)["commitment"]
+            is_seed_reused = queries.is_seed_reused(connection, row, commitment)
+        lines = self._whole_extract(round_) + late
         found = search.find_round(enumerate(lines, 1), search.Wanted(round=round_id))
         story = tell(found, Reader(player), Period())
         if is_seed_reused:
@@ -179,19 +179,22 @@ class Evidence:
         with self._database.snapshot() as connection:
             return _stored(connection, round_id, player)
 
-    def _lines(self, round_: _StoredRound) -> list[bytes]:
-        snapshot = self._database.snapshot
-        return list(queries.lines_in_steps(snapshot, round_.table, round_.first, round_.last))
+    def _whole_extract(self, round_: _StoredRound) -> list[bytes]:
+        return [round_.gap_marker, *self._lines(round_.table, round_.row.first_seq, round_.last)]
+
+    def _lines(self, table: TableRow, first: int, last: int) -> list[bytes]:
+        return list(queries.lines_in_steps(self._database.snapshot, table, first, last))
 
 
 def _stored(connection: Connection, round_id: str, player: str | None) -> _StoredRound:
     table, row = find_round(connection, round_id, player)
-    last = row.last_seq + 1 if row.last_seq else table.seq  # The next opens, or the table closes.
+    # One more event follows round_ended in its command: the next round opens, or the table closes.
+    last = row.last_seq + 1 if row.last_seq else table.seq
     if last - row.first_seq >= ROUND_EVENTS_MAX:
         raise Refused(422, f"The round has over {ROUND_EVENTS_MAX} events. Use: blackjack audit")
     rules = queries.rules_at(connection, row.table_id, row.rules_seq)
     config = {"mode": table.mode, "currency": table.currency, "rules": rules}
-    return _StoredRound(table, row, config, row.first_seq, last)
+    return _StoredRound(table, row, config, last)
 
 
 def _with_reused_seed(story: Story) -> Story:
@@ -201,7 +204,7 @@ def _with_reused_seed(story: Story) -> Story:
 
 
 @asynccontextmanager
-async def _in_time() -> AsyncIterator[None]:
+async def _time_limit() -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(ANSWER_SECONDS_MAX):
             yield

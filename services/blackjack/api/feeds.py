@@ -1,4 +1,4 @@
-"""New events, from this process's projector or else from the database, to the open streams.
+"""Passing new events to the open streams, from this process's projector or from the database.
 
 Only what is committed is sent, so every replica sends the same.
 """
@@ -34,13 +34,15 @@ KEEP_ALIVE_SECONDS = 15  # Proxies end a connection that is silent for 30 or 60.
 
 @dataclass(eq=False, slots=True)
 class Reader:
-    """It reads from the database until it has caught up. Then it is live: its feed gives to it."""
+    """One stream's reader. It reads from the database until it has caught up. Then it is live,
+    and its feed puts each new event in its backlog.
+    """
 
     viewpoint: Viewpoint
     after: int  # It wants the events after this seq.
     is_live: bool = False
     is_stalled: bool = False
-    waiting_bytes: int = 0  # Of a write that waits for the reader to take the one before.
+    waiting_bytes: int = 0  # The size of a write that is blocked until the reader takes more.
     backlog: bytearray = field(default_factory=bytearray)
     has_news: asyncio.Event = field(default_factory=asyncio.Event)
     is_over: asyncio.Event = field(default_factory=asyncio.Event)
@@ -52,7 +54,9 @@ class Reader:
 
 @dataclass(slots=True)
 class Feed:
-    seq: int  # Its live readers have been given all up to here.
+    """The readers of one table."""
+
+    seq: int  # The live readers have been given every event up to this one.
     readers: set[Reader] = field(default_factory=set)
 
 
@@ -60,8 +64,8 @@ class Feeds:
     def __init__(self, database: Database, metrics: Metrics) -> None:
         self._database, self._metrics = database, metrics
         self._feeds: dict[str, Feed] = {}
-        self._tags: dict[int, set[str]] = {}
-        self._due: set[str] = set()
+        self._tags: dict[int, set[str]] = {}  # The feeds' tables, by their tags in notifications.
+        self._due: set[str] = set()  # The tables whose new events must be read from the database.
         self._is_due = asyncio.Event()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._count = 0
@@ -69,13 +73,13 @@ class Feeds:
 
     @contextmanager
     def joined(self, table: str, seq: int, reader: Reader) -> Iterator[Feed]:
-        """`seq` is one that is stored."""
+        """Keep the reader in its table's feed. A new feed begins at `seq`, which must be stored."""
         if self._count >= STREAMS_MAX:
             raise Refused(503, f"This process has its {STREAMS_MAX} streams open. Try another.")
         if table not in self._feeds:
             self._feeds[table] = Feed(seq)
             self._tags.setdefault(tag_of(table), set()).add(table)
-            self._mark([table])
+            self._read_soon([table])
         feed = self._feeds[table]
         feed.readers.add(reader)
         self._recount(1)
@@ -94,7 +98,7 @@ class Feeds:
                     del self._tags[tag]
 
     def publish(self, committed: Mapping[str, list[tuple[Json, bytes]]]) -> None:
-        """From any thread: events that have just been stored, by table."""
+        """Pass on the events that have just been stored, by table. Any thread may call this."""
         found = {
             table: Frames([event for event, _ in events])
             for table, events in committed.items()
@@ -104,23 +108,23 @@ class Feeds:
             self._loop.call_soon_threadsafe(self._hand_out, found)
 
     def stop(self) -> None:
-        """From any thread: end every stream in good order, since the process is stopping."""
+        """End every stream cleanly, since the process is stopping. Any thread may call this."""
         if self._loop:
             self._loop.call_soon_threadsafe(self._end_all)
 
     async def run(self) -> None:
         self._loop, is_over = asyncio.get_running_loop(), threading.Event()
         if self._database.is_shared:
-            listening = (self._database.writer, self._tell, is_over)
+            listening = (self._database.writer, self._on_notification, is_over)
             threading.Thread(target=listen, args=listening, daemon=True).start()
         try:
-            await asyncio.gather(self._pump(), self._poll(), self._keep_alive())
+            await asyncio.gather(self._read_due(), self._poll(), self._keep_alive())
         finally:
             self._loop = None
             is_over.set()
 
     def read(self, seqs: dict[str, int]) -> dict[str, Frames]:
-        """For each table that has events after its seq, the first of them. It blocks."""
+        """Read each table's next events after its seq, if it has any. This blocks."""
         found = {}
         with self._database.snapshot() as connection:
             for id_, table in queries.table_rows(connection, seqs).items():
@@ -129,12 +133,12 @@ class Feeds:
         return {id_: Frames(list(map(orjson.loads, lines))) for id_, lines in found.items()}
 
     async def read_missed(self, table: str, after: int, last: int = INTEGER_MAX) -> Frames:
-        """The first few events after that seq, for one reader."""
+        """Read the next few events after that seq, for one reader who is catching up."""
 
         def read() -> Frames:
             events, size = [], 0
             with self._database.snapshot() as connection:
-                row = queries.table_rows(connection, [table]).get(table)
+                row = queries.table_row(connection, table)
                 if row is None or row.seq <= after:
                     raise Unavailable("the database has lost events")
                 end = min(last, after + READ_EVENTS_MAX)
@@ -147,12 +151,12 @@ class Feeds:
         async with self._missed_reads:
             return await asyncio.to_thread(read)
 
-    async def _pump(self) -> None:
+    async def _read_due(self) -> None:
         while await self._is_due.wait():
             seqs = {table: self._feeds[table].seq for table in self._due if table in self._feeds}
             self._due.clear()
             self._is_due.clear()
-            with _outlived():
+            with _ignoring_errors():
                 self._hand_out(await asyncio.to_thread(self.read, seqs))
 
     def _hand_out(self, found: dict[str, Frames]) -> None:
@@ -162,7 +166,7 @@ class Feeds:
             if feed and frames.first_seq == feed.seq + 1:
                 self._give_all(feed, frames)
             if feed and (frames.last_seq > feed.seq or frames.count == READ_EVENTS_MAX):
-                self._mark([table])
+                self._read_soon([table])
 
     def _give_all(self, feed: Feed, frames: Frames) -> None:
         for reader in feed.readers:
@@ -175,7 +179,11 @@ class Feeds:
         feed.seq = frames.last_seq
 
     def _give(self, reader: Reader, data: bytes) -> bool:
-        """Whether there was room. If not, a reader that still reads will catch up by itself."""
+        """Add to the reader's backlog, and return whether it had room.
+
+        Without room, a reader that still reads catches up from the database. One that has stopped
+        reading is dropped.
+        """
         has_room = reader.waiting_bytes + len(reader.backlog) + len(data) <= BACKLOG_BYTES_MAX
         if has_room:
             reader.backlog += data
@@ -195,12 +203,14 @@ class Feeds:
         while True:
             await asyncio.sleep(POLL_SECONDS)
             if feeds := dict(self._feeds):
-                with _outlived():
+                with _ignoring_errors():
                     seqs = await asyncio.to_thread(stored_seqs, list(feeds))
-                    self._mark([table for table, seq in seqs.items() if seq > feeds[table].seq])
+                    self._read_soon(
+                        [table for table, seq in seqs.items() if seq > feeds[table].seq]
+                    )
 
     async def _keep_alive(self) -> None:
-        """A share of the streams each second, so that no event waits behind them all."""
+        """Send a comment to a share of the streams each second, so that no event waits long."""
         while True:
             for turn in range(KEEP_ALIVE_SECONDS):
                 await asyncio.sleep(1)
@@ -214,15 +224,15 @@ class Feeds:
             for reader in feed.readers:
                 reader.end()
 
-    def _tell(self, tags: Collection[int]) -> None:
-        """From the listening thread: the tables with these tags have new events."""
+    def _on_notification(self, tags: Collection[int]) -> None:
+        """The listening thread calls this with the tags of tables that have new events."""
         if self._loop and self._feeds:
-            self._loop.call_soon_threadsafe(self._mark_tags, tags)
+            self._loop.call_soon_threadsafe(self._read_tagged_soon, tags)
 
-    def _mark_tags(self, tags: Collection[int]) -> None:
-        self._mark([table for tag in tags for table in self._tags.get(tag, ())])
+    def _read_tagged_soon(self, tags: Collection[int]) -> None:
+        self._read_soon([table for tag in tags for table in self._tags.get(tag, ())])
 
-    def _mark(self, tables: list[str]) -> None:
+    def _read_soon(self, tables: list[str]) -> None:
         if tables:
             self._due.update(tables)
             self._is_due.set()
@@ -233,8 +243,8 @@ class Feeds:
 
 
 @contextmanager
-def _outlived() -> Iterator[None]:
-    """The next poll tries again. The projector logs an outage."""
+def _ignoring_errors() -> Iterator[None]:
+    """The next poll tries again. An outage is not logged here, since the projector logs it."""
     try:
         with suppress(Unavailable):
             yield

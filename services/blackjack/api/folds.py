@@ -23,14 +23,14 @@ from blackjack.record.follower.projection import Unavailable
 from blackjack_contracts.events import INERT_TYPES
 from blackjack_contracts.fields import Json
 
-SMALL_EVENTS_MAX = 150  # A round of so few events is read for each request, and is not kept.
+SMALL_EVENTS_MAX = 150  # A round with fewer events is read for each request, and is not kept.
 STEP_EVENTS = 2000  # Read in one turn, about 20 ms, so that other rounds get their turns too.
 KEPT_BYTES_MAX = 96_000_000  # A round of 10,000 bettors takes about a third of it.
 _EVENT_OVERHEAD_BYTES = 250  # What Python needs to keep an event, beside its line.
 
 
 class Fold:
-    """One round's events up to `seq`."""
+    """One round's events up to `seq`, by the player who owns them, or under None if public."""
 
     def __init__(self, opened: bytes) -> None:
         self.deal = Deal(orjson.loads(opened))
@@ -45,7 +45,7 @@ class Fold:
             if kind not in INERT_TYPES and (owner or kind in FOR_ALL):
                 self._lines[owner].append((event["seq"], line))
                 self.size += len(line) + _EVENT_OVERHEAD_BYTES
-                if kind == "bet_placed":  # The shuffle needs no more of it.
+                if kind == "bet_placed":  # The shuffle needs only these fields.
                     event = {name: event[name] for name in ("type", "seq", "player", "client_seed")}
                 self.deal.take(event)
             self.seq, self.last_line = event["seq"], line
@@ -57,7 +57,7 @@ class Fold:
 
     @cached_property
     def seed_hashes(self) -> list[str]:
-        """Ask for this, and for `mix`, only after the round has ended."""
+        """This and `mix` are cached, so ask for them only after the round has ended."""
         return [sha256(bet["client_seed"].encode()).hexdigest() for bet in self.deal.bets.values()]
 
     @cached_property
@@ -66,15 +66,17 @@ class Fold:
 
 
 class Folds:
+    """A cache of crowded rounds. The one that was least recently used is dropped first."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._kept: OrderedDict[tuple[str, int], Fold] = OrderedDict()  # The latest used is last.
+        self._kept: OrderedDict[tuple[str, int], Fold] = OrderedDict()  # By table and round.
         self._keeping = threading.Lock()
         # Threads that parsed side by side would starve every other request of the interpreter.
         self._reading = threading.Lock()
 
     def of(self, table: TableRow, row: RoundRow) -> Fold:
-        """The round, at least as far as these rows have it. Hold no snapshot while calling it."""
+        """The round, at least as far as these rows have it. The caller must hold no snapshot."""
         last = row.last_seq or table.seq
         if last - row.first_seq < SMALL_EVENTS_MAX:
             opened, *lines = self._read(table, row.first_seq, last)
@@ -93,11 +95,11 @@ class Folds:
 
     def _kept_or_new(self, table: TableRow, row: RoundRow) -> Fold:
         key = (row.table_id, row.round)
-        seen = self._kept.get(key)
-        is_good = seen is not None and self._is_stored(row.table_id, seen.last_line)
-        fold = seen if seen and is_good else Fold(*self._read(table, row.first_seq, row.first_seq))
+        fold = seen = self._kept.get(key)
+        if not (fold and self._is_stored(row.table_id, fold.last_line)):
+            fold = Fold(*self._read(table, row.first_seq, row.first_seq))
         with self._keeping:
-            if self._kept.get(key) is seen:  # Or else another request has just begun this round.
+            if self._kept.get(key) is seen:  # Otherwise another request has just added the round.
                 self._kept[key] = fold
             fold = self._kept.setdefault(key, fold)
             self._kept.move_to_end(key)
@@ -107,19 +109,21 @@ class Folds:
         """A database that was restored from a backup may have gone on with other events."""
         seq = orjson.loads(line)["seq"]
         with self._database.snapshot() as connection:
-            table = queries.table_rows(connection, [table_id]).get(table_id)
+            table = queries.table_row(connection, table_id)
             return table is not None and line in queries.lines_of(connection, table, seq, seq)
 
     def _read_on(self, fold: Fold, table: TableRow, last: int) -> None:
         if fold.seq < last:
             fold.take(self._read(table, fold.seq + 1, last))
-        if fold.seq < last:  # The rest was part of a flood, and was left out.
-            fold.take(self._read(table, last, last, floods=True))
+        if fold.seq < last:  # The remaining events were inert, and were skipped.
+            fold.take(self._read(table, last, last, skip_inert=False))
         with self._keeping:
             excess = sum(each.size for each in self._kept.values()) - KEPT_BYTES_MAX
             while excess > 0:
                 excess -= self._kept.popitem(last=False)[1].size
 
-    def _read(self, table: TableRow, first: int, last: int, *, floods: bool = False) -> list[bytes]:
+    def _read(
+        self, table: TableRow, first: int, last: int, *, skip_inert: bool = True
+    ) -> list[bytes]:
         snapshot = self._database.snapshot
-        return list(queries.lines_in_steps(snapshot, table, first, last, floods=floods))
+        return list(queries.lines_in_steps(snapshot, table, first, last, skip_inert=skip_inert))

@@ -18,13 +18,13 @@ from blackjack.common.logs import Kind, log
 from blackjack.common.text import read_small_file
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
-_TOKEN = re.compile(r"[!-~]+")  # What a header carries unchanged.
-_FEW = Kind(lines_max=3)
+_TOKEN = re.compile(r"[!-~]+")  # The characters that a header carries unchanged.
+_FEW_LINES = Kind(lines_max=3)
 _HOST = re.compile(r"(?:\[([^]]+)\]|([^:]+))(?::\d*)?")
 
 
 class Tokens:
-    """It keeps only hashes, so that a comparison's time shows not even a token's length."""
+    """The token file's tokens. Hashes are compared, so timing shows not even a token's length."""
 
     def __init__(self, path: Path) -> None:
         self._hashes = []
@@ -57,7 +57,7 @@ class Guard:
             return
         began = time.perf_counter()
 
-        async def send_noted(message: Message) -> None:
+        async def send_and_count(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 for name, value in HEADERS.items():
@@ -68,11 +68,11 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(scope)
-        await (refusal.response() if refusal else self._app)(scope, receive, send_noted)
+        await (refusal.response() if refusal else self._app)(scope, receive, send_and_count)
 
     def _refusal(self, scope: Scope) -> Refused | None:
         headers = Headers(scope=scope)
-        # Any web page could else read it, by pointing a name of its own at this machine.
+        # By DNS rebinding, any web page could otherwise read a service that has no tokens.
         if not (self._tokens or _names_loopback(headers.get("host", ""))):
             return Refused(
                 421, "Without --token-file, Host must be localhost or a loopback address."
@@ -82,9 +82,9 @@ class Guard:
         given = headers.get("authorization", "")
         if self._tokens and not self._tokens.allow(given.encode("latin-1")):
             client = scope.get("client") or [None]
-            log.warning("token_refused", client=client[0], rate_limit=_FEW)
+            log.warning("token_refused", client=client[0], rate_limit=_FEW_LINES)
             return Refused(401, "Send a token of this service, as: Authorization: Bearer TOKEN")
-        # Else a browser could add its own `player` to the one that a gateway sets.
+        # If repeats were allowed, a browser could add its own `player` to a gateway's.
         names = Counter(name for name, _ in QueryParams(scope["query_string"]).multi_items())
         twice = [name[:NAME_CHARS_MAX] for name, count in names.items() if count > 1]
         return bad_parameter(twice[0], "it is given twice") if twice else None

@@ -1,4 +1,4 @@
-"""What the routes and streams count. The projector's lag is counted as every follower's is."""
+"""The metrics of the routes and streams. The projector has those of every follower."""
 
 from prometheus_client import Counter, Gauge, Histogram
 

@@ -1,4 +1,4 @@
-"""Paging by cursor: the key of a page's last row, so that new rows move nothing."""
+"""Paging by cursor. A cursor holds the key of a page's last row, so new rows shift no page."""
 
 import re
 from base64 import urlsafe_b64decode, urlsafe_b64encode
@@ -20,7 +20,7 @@ TABLE_KEY: TypeAdapter[str] = TypeAdapter(Name)
 ROUND_KEY: TypeAdapter[tuple[int, str, int]] = TypeAdapter(tuple[Whole, Name, Whole])
 
 _Key = TypeVar("_Key")
-_PREFIX = re.compile(r"(/[\w~%-][\w~%.-]*)*", re.ASCII)  # It can't begin the name of another host.
+_PREFIX = re.compile(r"(/[\w~%-][\w~%.-]*)*", re.ASCII)  # A prefix of //host would leave this site.
 
 
 def key_in(cursor: str, shape: TypeAdapter[_Key]) -> _Key:
@@ -40,7 +40,7 @@ def next_page(request: Request, last_key: object) -> dict[str, str | None]:
 
 
 def prefix_of(request: Request) -> str:
-    """The start of the path that a proxy has taken off, if it says so."""
+    """The path prefix that a proxy says it has removed, or an empty string."""
     prefix = request.headers.get("x-forwarded-prefix", "").rstrip("/")
     if not _PREFIX.fullmatch(prefix):
         raise bad_parameter("X-Forwarded-Prefix", "it must be a path, such as /blackjack")

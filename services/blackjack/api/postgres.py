@@ -1,6 +1,6 @@
 """PostgreSQL: its time limits, and how replicas share the partitions and announce new events.
 
-Correctness rests on neither locks nor notices: a write checks each table's head, and streams poll.
+A lost lock or notification does no harm: a write checks each table's head, and streams also poll.
 """
 
 import threading
@@ -30,8 +30,8 @@ _READERS: dict[str, Any] = {
 
 _CHANNEL = "blackjack_api"
 _TAGS_MAX = 700  # In one notification, which holds 8,000 bytes.
-_MEMBER = 2**31 - 1  # The lock that every projector shares. Any other is a partition's.
-_OURS = f"'{schema.tables.name}'::regclass::oid::int"  # Apart from any other schema's locks.
+_MEMBER = 2**31 - 1  # Every projector shares this lock. Any other lock is a partition's number.
+_OURS = f"'{schema.tables.name}'::regclass::oid::int"  # Keeps each schema's locks apart.
 _HELD = text(
     f"""SELECT objid::int, pid = pg_backend_pid() FROM pg_locks
     WHERE locktype = 'advisory' AND classid = {_OURS} AND objsubid = 2
@@ -40,7 +40,10 @@ _HELD = text(
 
 
 class _LimitedConnection(psycopg.Connection[Any]):
-    """A frozen server enforces no time limit, and its kernel still answers TCP's keepalives."""
+    """A connection that gives up waiting for an answer by itself.
+
+    A frozen server enforces no time limit, and its kernel still answers TCP's keepalives.
+    """
 
     seconds_max: float
 
@@ -80,7 +83,7 @@ def engine(url: URL, wait_seconds: int, *, writes: bool, **pool: Any) -> Engine:
 
 
 def lock_schema(connection: Connection) -> None:
-    """Until the transaction ends, so that replicas that start together make the tables once."""
+    """Lock until the transaction ends, so that only one replica makes or upgrades the tables."""
     deadline = time.monotonic() + UPGRADE_SECONDS_MAX
     while not connection.scalar(select(func.pg_try_advisory_xact_lock(tag_of(_CHANNEL)))):
         if time.monotonic() > deadline:
@@ -93,7 +96,7 @@ def limit_silence(connection: Connection, setting: str) -> None:
 
 
 def claim_partitions(connection: Connection, partitions: int) -> set[int]:
-    """Take or give up partitions until this session has its share. They end with the session."""
+    """Lock or unlock partitions until this session has its share. Locks end with their session."""
 
     def call(function: str, number: int) -> object:
         return connection.scalar(text(f"SELECT {function}({_OURS}, {number:d})"))
@@ -114,21 +117,23 @@ def claim_partitions(connection: Connection, partitions: int) -> set[int]:
 
 
 def tag_of(table: str) -> int:
-    """Stands for a table in a notification. Two that share one only cost a needless look."""
+    """The number that names a table in a notification. A collision only costs a needless read."""
     return crc32(table.encode())
 
 
 def announce(connection: Connection, tables: Iterable[str]) -> None:
-    """Listeners hear of it when the transaction commits."""
+    """Tell every replica, when the transaction commits, that these tables have new events."""
     tags = [str(tag_of(table)) for table in tables]
     for at in range(0, len(tags), _TAGS_MAX):
         connection.execute(select(func.pg_notify(_CHANNEL, " ".join(tags[at : at + _TAGS_MAX]))))
 
 
-def listen(writer: Engine, tell: Callable[[Collection[int]], None], stop: threading.Event) -> None:
-    """Pass on the tags that any process announces, until `stop`."""
+def listen(
+    writer: Engine, notify: Callable[[Collection[int]], None], stop: threading.Event
+) -> None:
+    """Call `notify` with the tags that any replica announces, until `stop` is set."""
     while not stop.is_set():
-        # The projector logs an outage.
+        # An outage is not logged here, since the projector logs it.
         with suppress(exc.DBAPIError, psycopg.Error), writer.connect() as ours:
             ours.execution_options(isolation_level="AUTOCOMMIT")
             ours.exec_driver_sql(f"LISTEN {_CHANNEL}")
@@ -136,7 +141,7 @@ def listen(writer: Engine, tell: Callable[[Collection[int]], None], stop: thread
             try:
                 while not stop.is_set():
                     for notice in driver.notifies(timeout=0.5):
-                        tell([int(tag) for tag in notice.payload.split() if tag.isdecimal()])
+                        notify([int(tag) for tag in notice.payload.split() if tag.isdecimal()])
             finally:
                 ours.invalidate()  # It may be broken, and SQLAlchemy would try to roll it back.
         stop.wait(1)

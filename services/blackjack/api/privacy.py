@@ -36,7 +36,7 @@ FOR_ITS_PLAYER = {
 
 
 def may_see(viewer: str | None, reserved_for: str | None) -> bool:
-    """Whether a table, or a round, exists for this viewer. With no viewer, the operator asks."""
+    """Whether a table, or a round, exists for this viewer. With no viewer, every one does."""
     return viewer is None or reserved_for in (None, viewer)
 
 
@@ -47,14 +47,14 @@ def owner_of(event: Json) -> str | None:
 
 
 def shown(event: Json) -> Json:
-    """The allowed fields, for a viewer whom the event is for."""
+    """The fields that may be shown, to a viewer who may see the event."""
     kind = event["type"]
     names = FOR_ALL[kind] if kind in FOR_ALL else FOR_ITS_PLAYER[kind]
     fields = {name: event[name] for name in (*ENVELOPE, *names) if name in event}
     if "rules" in fields:
         fields["rules"] = shown_rules(fields["rules"])
     if kind in ("command_rejected", "command_stale"):
-        fields["ref"] = event["cause"]  # The player's own id, so that a screen knows which it was.
+        fields["ref"] = event["cause"]  # A screen needs to know which command was refused.
     return fields
 
 

@@ -1,4 +1,4 @@
-"""Every question that is put to the database. Each follows an index, so history doesn't slow it."""
+"""The queries that read the database. Each follows an index, so history doesn't slow it."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator
@@ -25,9 +25,9 @@ from blackjack.api.schema import (
 )
 from blackjack.record.follower.projection import Unavailable
 from blackjack.record.search import LATE_COMMANDS_MAX
-from blackjack_contracts.fields import Json, RoundEnd
+from blackjack_contracts.fields import Json, Mode, RoundEnd, TableStatus
 
-_IDS_MAX = 1000  # In one query: both databases limit its parameters.
+_IDS_MAX = 1000  # In one query, since both databases limit a query's parameters.
 _PIECES_MAX = 32  # In one query: about 1 MB of events.
 _SPAN_EVENTS = 256  # Late commands this close together are fetched by one query.
 
@@ -45,12 +45,20 @@ class RoundRow(NamedTuple):
     dealer_total: int | None
 
 
-class Place(NamedTuple):
-    """Where a round stands among those that have ended."""
+class RoundKey(NamedTuple):
+    """The key by which ended rounds are sorted, and which a cursor holds."""
 
     time: int
     table_id: str
     round: int
+
+
+class LobbyFilter(NamedTuple):
+    """A field that is None matches every table."""
+
+    reserved: bool | None
+    mode: Mode | None
+    status: TableStatus | None
 
 
 _TABLES = select(tables).where(tables.c.table_id.in_(bindparam("ids", expanding=True)))
@@ -65,7 +73,7 @@ _PIECES = (
     .order_by(pieces.c.first_seq)
     .limit(_PIECES_MAX)
 )
-_TELLING_PIECES = _PIECES.where(~pieces.c.is_inert)
+_PIECES_NOT_INERT = _PIECES.where(~pieces.c.is_inert)
 
 
 def _in_groups(connection: Connection, query: Any, ids: Collection[str]) -> Iterator[Any]:
@@ -78,32 +86,38 @@ def table_rows(connection: Connection, ids: Collection[str]) -> dict[str, TableR
     return {row[0]: TableRow(*row) for row in _in_groups(connection, _TABLES, ids)}
 
 
+def table_row(connection: Connection, id_: str) -> TableRow | None:
+    return table_rows(connection, [id_]).get(id_)
+
+
 def table_seqs(connection: Connection, ids: Collection[str]) -> dict[str, int]:
     return {row[0]: row[1] for row in _in_groups(connection, _SEQS, ids)}
 
 
 def lobby_rows(
-    connection: Connection, wanted: Json, viewer: str | None, after: str, limit: int
+    connection: Connection, wanted: LobbyFilter, viewer: str | None, after: str, limit: int
 ) -> list[TableRow]:
-    """The tables that the viewer may see. `wanted` has a `reserved`, a `mode` and a `status`."""
+    """The wanted tables that the viewer may see, in the order of their ids."""
+    filters = {"mode": wanted.mode, "status": wanted.status}
 
     def matching(owner: Json) -> list[TableRow]:
-        values = owner | {name: wanted[name] for name in ("mode", "status") if wanted[name]}
-        if values.get("mode") == "live":  # There are few of these, so their index is the best.
+        values = owner | {name: value for name, value in filters.items() if value}
+        if wanted.mode == "live":  # There are few live tables, so the mode's index is the best.
             values = {"mode": "live"} | values
         query = select(tables).where(tables.c.table_id > after)
-        for place, (name, value) in enumerate(values.items()):
-            # SQLite can't tell which index is best, and uses none for an expression.
-            query = query.where((tables.c[name].concat("") if place else tables.c[name]) == value)
-        if wanted["reserved"] and not owner:
+        for index, (name, value) in enumerate(values.items()):
+            # SQLite can't tell which index is best. It uses none for an expression, so every column
+            # but the first is made into one.
+            query = query.where((tables.c[name].concat("") if index else tables.c[name]) == value)
+        if wanted.reserved and not owner:
             query = query.where(tables.c.player.concat("").is_not(None))
         query = query.order_by(tables.c.table_id).limit(limit)
         return [TableRow(*row) for row in connection.execute(query)]
 
-    if wanted["reserved"] is False:
+    if wanted.reserved is False:
         return matching({"player": None})
     rows = matching({"player": viewer} if viewer else {})
-    if viewer and not wanted["reserved"]:
+    if viewer and not wanted.reserved:
         rows += matching({"player": None})
     return sorted(rows, key=attrgetter("table_id"))[:limit]
 
@@ -122,7 +136,7 @@ def rules_in_force(connection: Connection, ids: Collection[str]) -> dict[str, Js
 
 
 def rules_of_rounds(connection: Connection, of: list[RoundRow]) -> dict[tuple[str, int], Json]:
-    """By the `table_id` and the `rules_seq` of these rounds."""
+    """The rules that these rounds were played under, by `table_id` and `rules_seq`."""
     seqs: dict[str, set[int]] = {}
     for row in of:
         seqs.setdefault(row.table_id, set()).add(row.rules_seq)
@@ -148,7 +162,7 @@ def reservation_at(
 
 
 def latest_rounds(connection: Connection, of: list[TableRow], count: int) -> list[RoundRow]:
-    """So many of each table, the newest first. That one may be open."""
+    """Each table's last `count` rounds, the newest first. A table's newest may be open."""
     # For a join, PostgreSQL would read all of each table's rounds.
     ranges = [
         and_(rounds.c.table_id == t.table_id, rounds.c.round.between(t.round + 1 - count, t.round))
@@ -169,9 +183,13 @@ def round_by_number(connection: Connection, table: str, number: int) -> RoundRow
 
 
 def ended_rounds(
-    connection: Connection, player: str | None, table: str | None, before: Place | None, limit: int
+    connection: Connection,
+    player: str | None,
+    table: str | None,
+    before: RoundKey | None,
+    limit: int,
 ) -> list[Row[Any]]:
-    """The newest first, and for a player with their settlement."""
+    """Rounds that have ended, the newest first. A player's rounds come with their settlement."""
     query, listed = select(rounds).where(rounds.c.time.is_not(None)), rounds.c
     if player:
         listed = settlements.c
@@ -227,26 +245,32 @@ def lines_of(connection: Connection, table: TableRow, first: int, last: int) -> 
     return _lines(partial(_pieces, connection, _PIECES, table), table, first, last)
 
 
+def event_at(connection: Connection, table: TableRow, seq: int) -> Json:
+    (line,) = lines_of(connection, table, seq, seq)
+    event: Json = orjson.loads(line)
+    return event
+
+
 def lines_in_steps(
     snapshot: Callable[[], AbstractContextManager[Connection]],
     table: TableRow,
     first: int,
     last: int,
     *,
-    floods: bool = True,
+    skip_inert: bool = False,
 ) -> Iterator[bytes]:
-    """The same, but it holds a connection only while it fetches, and never while it unpacks.
+    """As `lines_of`, but a connection is held only for each fetch, and never while unpacking.
 
     Long reads would use up the connections, and keep SQLite from emptying its write-ahead log.
-    Pieces never change, so a later snapshot has all that `table` names. Without `floods`, inert
-    events may be left out.
+    Pieces never change, so a later snapshot has all that `table` names. With `skip_inert`, the
+    pieces that hold only inert events are left out.
     """
 
     def fetch(start: int | None, first: int, last: int) -> list[Any]:
         with snapshot() as connection:
             if table_seqs(connection, [table.table_id]).get(table.table_id, 0) < table.seq:
                 raise Unavailable("the database has lost events")
-            query = _PIECES if floods else _TELLING_PIECES
+            query = _PIECES_NOT_INERT if skip_inert else _PIECES
             return _pieces(connection, query, table, start, first, last)
 
     return _lines(fetch, table, first, last)

@@ -21,7 +21,7 @@ from blackjack_contracts.limits import NAME_CHARS_MAX
 
 
 class _AnyText(PathConvertor):
-    regex = r"[\s\S]+"  # Starlette's own stops at a line feed.
+    regex = r"[\s\S]+"  # Starlette's own pattern stops at a line feed.
 
 
 register_url_convertor("id", _AnyText())
@@ -46,7 +46,7 @@ async def _backing(request: Request) -> Any:
 
 
 async def _refuse_unknown_parameters(request: Request) -> None:
-    """A misspelt filter would else give everybody's rounds."""
+    """If a misspelt `player` were ignored, the answer would have everybody's rounds."""
     known = {field.alias for field in request.scope["route"].dependant.query_params}
     for name in request.query_params.keys() - known:
         raise bad_parameter(name[:NAME_CHARS_MAX], "this route has no such parameter")
@@ -54,7 +54,7 @@ async def _refuse_unknown_parameters(request: Request) -> None:
 
 _Backed = Annotated[Backing, Depends(_backing)]
 _RoundId = Annotated[Name, Path(description="The round's id.")]
-_Viewer = Annotated[Name | None, Query(description="Whose view it is. With none, anybody's.")]
+_Viewer = Annotated[Name | None, Query(description="Whose view it is. With none, the public's.")]
 _TableInPath = Annotated[Name, Path(description="The table's id, percent-encoded.")]
 _Table = Annotated[Name, Query(description="The table's id.")]
 _After = Annotated[Whole | None, Query(description="Begin after this `seq`.")]
@@ -94,7 +94,7 @@ def lobby(
     status: Annotated[TableStatus | None, Query(description="Only such tables.")] = None,
     mode: Annotated[Mode | None, Query(description="Only tables of this game.")] = None,
     player: Annotated[
-        Name | None, Query(description="Leave out those reserved for others.")
+        Name | None, Query(description="Leave out the tables that are reserved for others.")
     ] = None,
     reserved: Annotated[
         bool | None, Query(description="Only reserved ones, or only shared.")
@@ -104,7 +104,7 @@ def lobby(
 ) -> answers.Lobby:
     """Each table's status, limits, open round and latest results."""
     after = "" if cursor is None else paging.key_in(cursor, paging.TABLE_KEY)
-    wanted = {"reserved": reserved, "mode": mode, "status": status}
+    wanted = queries.LobbyFilter(reserved, mode, status)
     with backing.database.snapshot() as connection:
         rows = queries.lobby_rows(connection, wanted, player, after, limit + 1)
         tables = views.listings(connection, rows[:limit], player)
@@ -135,8 +135,8 @@ def table_stream(
 ) -> Response:
     """Server-sent events, with `seq` as the id and one event's JSON as the data.
 
-    Other bettors' events are left out, so ids may skip. With no place given it begins now. A
-    reader whose place is past the table's end gets an event named `restart`, and the stream ends.
+    Other bettors' events are left out, so ids may skip. With no `seq` given it begins now. A
+    reader whose `seq` is past the table's end gets an event named `restart`, and the stream ends.
     """
     start = next((seq for seq in (last_id_header, last_id, after) if seq is not None), None)
     with backing.database.snapshot() as connection:
@@ -180,7 +180,7 @@ def history(
     cursor: _Cursor = None,
 ) -> answers.History:
     """The newest first. A round is a player's if it settled a bet of theirs, as a void does too."""
-    before = None if cursor is None else queries.Place(*paging.key_in(cursor, paging.ROUND_KEY))
+    before = None if cursor is None else queries.RoundKey(*paging.key_in(cursor, paging.ROUND_KEY))
     with backing.database.snapshot() as connection:
         rows = queries.ended_rounds(connection, player, table, before, limit + 1)
     rounds, last = [views.result_of(row) for row in rows[:limit]], None
@@ -217,7 +217,7 @@ async def events(
     "/v1/rounds/{round_id}/receipt", summary="A player's receipt", response_class=PlainTextResponse
 )
 async def receipt(
-    backing: _Backed, round_id: _RoundId, player: Annotated[Name, Query(description="Whose.")]
+    backing: _Backed, round_id: _RoundId, player: Annotated[Name, Query(description="The player.")]
 ) -> Response:
     """For `blackjack audit verify-receipt`. The status is 409 until the round is signed."""
     return PlainTextResponse(await backing.evidence.receipt(round_id, player))

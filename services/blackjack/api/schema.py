@@ -29,7 +29,7 @@ VERSION = 2  # Raise it with any change to a table here, to what a column means,
 
 
 class Id(TypeDecorator[str]):
-    """Stored as UTF-8, since PostgreSQL's text can't hold NUL, and sorts by the server's locale."""
+    """An id, stored as UTF-8 bytes. PostgreSQL's text can't hold NUL, and sorts by a locale."""
 
     impl = LargeBinary
     cache_ok = True
@@ -152,7 +152,7 @@ commands = Table(
     sqlite_with_rowid=False,
 )
 
-late_commands = Table(
+late_commands = Table(  # They can stand anywhere later in the table's events.
     "api_late_commands",
     _metadata,
     _key("table_id", Id),
@@ -172,7 +172,7 @@ seeds = Table(  # Each seed that a round committed to or revealed. An honest rou
     sqlite_with_rowid=False,
 )
 
-# It has a row once every partition has caught up. Replicas that race may each add one.
+# This table has a row once every partition has caught up. Replicas that race may each add one.
 _caught_up = Table("api_caught_up", _metadata, Column("has_caught_up", Boolean))
 
 _HAS_CAUGHT_UP = select(exists().select_from(_caught_up))

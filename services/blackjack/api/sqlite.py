@@ -1,4 +1,4 @@
-"""SQLite's files: they are closed to other users, and the write-ahead log (WAL) is bounded."""
+"""SQLite: its files are closed to other users, and its write-ahead log (WAL) is bounded."""
 
 import sqlite3
 import stat
@@ -11,9 +11,9 @@ from sqlalchemy import URL, Engine, create_engine, event
 
 from blackjack.common.durable import create_private
 
-WAL_BYTES_MAX = 33_554_432  # Then it is emptied. Less would write the same pages more often.
-EMPTYING_SECONDS_MAX = 5  # The projector waits so long for the readers that still use the WAL.
-TRY_SECONDS = 0.05  # One try waits for a lock that newer readers may keep taking, so it is short.
+WAL_BYTES_MAX = 33_554_432  # A larger WAL is emptied. A lower limit would repeat more writes.
+EMPTYING_SECONDS_MAX = 5  # How long the projector waits for readers that still use the WAL.
+TRY_SECONDS = 0.05  # Each try is short, since newer readers may keep taking the lock it needs.
 
 _WRITER_SETTINGS = (
     "journal_mode = WAL",  # Readers and the writer don't wait for each other.
@@ -53,8 +53,10 @@ def _close_to_others(path: Path) -> None:
 
 
 class WalLimit:
-    """SQLite reuses its WAL only at a moment when no reader uses it, and under constant polling
-    there is none. So the projector stops writing until the older readers have finished.
+    """Empties the WAL when it has grown too large.
+
+    SQLite reuses its WAL only at a moment when no reader uses it, and under constant polling
+    there is no such moment. So the projector stops writing until the older readers have finished.
     """
 
     def __init__(self, database: Path) -> None:
@@ -62,7 +64,7 @@ class WalLimit:
         self._limit = WAL_BYTES_MAX
 
     def enforce(self) -> None:
-        """Between transactions. Readers never wait for this."""
+        """Call this between transactions. It never makes a reader wait."""
         if self._size() <= self._limit:
             return
         deadline = time.monotonic() + EMPTYING_SECONDS_MAX

@@ -15,11 +15,11 @@ from blackjack.record.follower.projection import Unavailable
 # How long a reader whose id is past the table's end waits for this replica to get there. A healthy
 # replica is under a second behind another.
 AHEAD_SECONDS_MAX = 5
-_LOOK_SECONDS = 0.1  # How often it looks meanwhile.
+_CHECK_SECONDS = 0.1  # How often the stream checks during that wait.
 
 _HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
-    (b"x-accel-buffering", b"no"),  # Or nginx would hold events back.
+    (b"x-accel-buffering", b"no"),  # Without this, nginx would hold events back.
 ]
 _RESTART = (
     b"event: restart\n"
@@ -28,18 +28,18 @@ _RESTART = (
 
 
 class EventStream(Response):
-    """Starlette's own streaming response can't be ended while it waits for a slow reader."""
+    """This replaces Starlette's StreamingResponse, which can't end while a slow reader blocks."""
 
     media_type = "text/event-stream"
 
     def __init__(
         self, feeds: Feeds, table: str, seq: int, viewpoint: Viewpoint, after: int | None
     ) -> None:
-        """`seq` is the table's latest, and the place to start without `after`."""
+        """`seq` is the table's latest. Without `after`, the stream begins there."""
         super().__init__()
         self._feeds, self._table, self._seq = feeds, table, seq
         self._reader = Reader(viewpoint, seq if after is None else after)
-        # An id alone is no event, but gives a browser its place to resume from.
+        # An id alone is no event, but it tells a browser where to resume.
         self._greeting = b"id: %d\n\n" % seq if after is None else b":\n\n"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -94,7 +94,7 @@ class EventStream(Response):
         try:
             async with asyncio.timeout(AHEAD_SECONDS_MAX):
                 while feed.seq < after:
-                    await asyncio.sleep(_LOOK_SECONDS)
+                    await asyncio.sleep(_CHECK_SECONDS)
         except TimeoutError:
             return False
         return (await self._feeds.read_missed(self._table, after - 1, after)).last_time <= asked

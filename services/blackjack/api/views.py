@@ -1,30 +1,30 @@
 """Tables, rounds and commands, as one viewer may see them."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, Literal, assert_never
 
-import orjson
 from sqlalchemy import Connection
 
 from blackjack.api import answers, queries
-from blackjack.api.answers import CommandState, ReadTo, Refused
+from blackjack.api.answers import Refused
 from blackjack.api.database import Database
 from blackjack.api.folds import Fold, Folds
 from blackjack.api.privacy import may_see, shown_rules
 from blackjack.api.queries import RoundRow
 from blackjack.api.rows import TableRow
 from blackjack.record.events import player_of
+from blackjack.record.gate import typed
 from blackjack_contracts.client.view import HandView, RoundView
+from blackjack_contracts.event_data import StoredBetPlaced, StoredEvent
 from blackjack_contracts.events import event_from
 from blackjack_contracts.fields import Json
 
 RESULTS_MAX = 5  # For each table of the lobby. /v1/rounds has the rest.
-_NOTHING_READ = ReadTo(seq=0, time=None, round_id=None)
 
 
 def find_table(connection: Connection, table: str, player: str | None = None) -> TableRow:
     """To a `player`, a table that is reserved for another is unknown."""
-    row = queries.table_rows(connection, [table]).get(table)
+    row = queries.table_row(connection, table)
     if row and may_see(player, row.player):
         return row
     raise Refused(404, "No table of that id has been read.", "table")
@@ -64,7 +64,7 @@ def listings(
 def _latest_rounds(
     connection: Connection, tables: list[TableRow], viewer: str | None
 ) -> list[RoundRow]:
-    """Of tables that the viewer may see now, but not from when they were another player's."""
+    """The tables' latest rounds, without those played while a table was another player's."""
     rows = queries.latest_rounds(connection, tables, RESULTS_MAX + 1)
     in_force = {(table.table_id, table.rules_seq) for table in tables}
     earlier = [row for row in rows if viewer and (row.table_id, row.rules_seq) not in in_force]
@@ -73,7 +73,7 @@ def _latest_rounds(
     return [row for row in rows if (row.table_id, row.rules_seq) not in hidden]
 
 
-def _listing(table: TableRow, rules: Any, latest: list[RoundRow]) -> answers.Listing:
+def _listing(table: TableRow, rules: Json, latest: list[RoundRow]) -> answers.Listing:
     return answers.Listing(
         table=table.table_id,
         status=table.status,
@@ -130,7 +130,7 @@ def _round(
         view.apply(event_from(event))
     bet = shuffle = None
     if viewer in view.wagers:
-        placed = [event for event in events if event["type"] == "bet_placed"][-1]
+        placed = [event for event in map(typed, events) if event["type"] == "bet_placed"][-1]
         bet = _bet(view, placed, table.currency)
     if view.ended and view.ended.seed:
         shuffle = answers.Shuffle(
@@ -161,7 +161,7 @@ def _hand(hand: HandView) -> answers.Hand:
     return answers.Hand(cards=hand.cards, total=hand.total, soft=hand.soft)
 
 
-def _bet(view: RoundView, placed: Json, currency: str) -> answers.Bet:
+def _bet(view: RoundView, placed: StoredBetPlaced, currency: str) -> answers.Bet:
     player = placed["player"]
     settled = view.settlements.get(player)
     return answers.Bet(
@@ -179,49 +179,58 @@ def _bet(view: RoundView, placed: Json, currency: str) -> answers.Bet:
 
 def command_state(
     database: Database, folds: Folds, table_id: str, id_: str, viewer: str | None
-) -> CommandState:
-    """A viewer finds all of their own commands, and nobody else's."""
-    answer = round_ = None
+) -> answers.CommandState:
+    """What became of a command. A viewer finds all of their own commands, and nobody else's."""
     with database.snapshot() as connection:
-        table = queries.table_rows(connection, [table_id]).get(table_id)
-        is_shown = table and may_see(viewer, table.player)
-        read_to = _read_to(connection, table) if table and is_shown else _NOTHING_READ
-        if table and (seq := queries.answer_seq(connection, table_id, id_)):
-            (answer,) = map(orjson.loads, queries.lines_of(connection, table, seq, seq))
-            if _brought_money(answer):
-                round_ = queries.round_by_number(connection, table_id, answer["round"])
-    if not (table and answer and viewer in (None, player_of(answer))):
-        return CommandState(table=table_id, id=id_, read_to=read_to, state="unknown")
-    found = _answered(answer)
-    if round_:
-        events = folds.of(table, round_).events_for(answer["player"], table.seq)
-        found |= _fate_of_money(id_, [event for event in events if event["seq"] > answer["seq"]])
-    return CommandState(table=table_id, id=id_, read_to=read_to, **found)
+        table = queries.table_row(connection, table_id)
+        asked: Json = {"table": table_id, "id": id_, "read_to": _read_to(connection, table, viewer)}
+        seq = table and queries.answer_seq(connection, table_id, id_)
+        answer = queries.event_at(connection, table, seq) if table and seq else None
+        if not (table and answer and viewer in (None, player_of(answer))):
+            return answers.CommandState(**asked, state="unknown")
+        command = answer["command"] or {}
+        found: Json = {name: command.get(name) for name in ("round_id", "player")}
+        found |= {"seq": seq, "answer": answer["type"], "state": _state_after(typed(answer))}
+        if found["state"] != "in_play":
+            reason = answer.get("reason") if found["state"] == "refused" else None
+            return answers.CommandState(**asked, **found, reason=reason)
+        row = queries.round_by_number(connection, table_id, answer["round"])
+    events = folds.of(table, row).events_for(answer["player"], table.seq)
+    later = [typed(event) for event in events if event["seq"] > seq]
+    return answers.CommandState(**asked, **found | _end_of_wager(id_, later))
 
 
-def _read_to(connection: Connection, table: TableRow) -> ReadTo:
+def _read_to(connection: Connection, table: TableRow | None, viewer: str | None) -> answers.ReadTo:
+    if table is None or not may_see(viewer, table.player):
+        return answers.ReadTo(seq=0, time=None, round_id=None)
     latest = queries.latest_rounds(connection, [table], 1)
     round_id = next((row.round_id for row in latest if not row.outcome), None)
-    return ReadTo(seq=table.seq, time=table.time, round_id=round_id)
+    return answers.ReadTo(seq=table.seq, time=table.time, round_id=round_id)
 
 
-def _brought_money(answer: Json) -> bool:
-    return answer["type"] == "bet_placed" or (
-        answer["type"] == "action_taken" and bool(answer.get("ref"))
-    )
+def _state_after(answer: StoredEvent) -> Literal["in_play", "refused", "done"]:
+    """The state that a command has as soon as it is answered."""
+    match answer["type"]:
+        case "bet_placed":
+            return "in_play"
+        case "action_taken":
+            return "in_play" if answer.get("ref") else "done"
+        case "command_rejected" | "command_stale":
+            return "refused"
+        case "bet_cancelled" | "bet_withdrawn" | "player_settled" | "command_repeated":
+            return "done"
+        case "round_opened" | "card_dealt" | "hand_moved" | "round_ended":
+            return "done"
+        case "window_opened" | "window_closed" | "rules_changed" | "table_shown":
+            return "done"
+        case "table_opened" | "table_closing" | "table_closed" | "table_halted" | "table_resumed":
+            return "done"
+        case _:
+            assert_never(answer)
 
 
-def _answered(answer: Json) -> Json:
-    kind, command = answer["type"], answer["command"] or {}
-    named = {name: command.get(name) for name in ("round_id", "player")}
-    found = {"seq": answer["seq"], "answer": kind, **named}
-    if kind in ("command_rejected", "command_stale"):
-        return found | {"state": "refused", "reason": answer.get("reason")}
-    return found | {"state": "done"}
-
-
-def _fate_of_money(id_: str, later: list[Json]) -> Json:
-    """`later` has the round's later events, as the command's player sees them."""
+def _end_of_wager(id_: str, later: list[StoredEvent]) -> Json:
+    """How the player's later events cancel or settle a command's money. Empty if none does."""
     for event in later:
         if event["type"] == "bet_cancelled" and event["bet"] == id_:
             return {"state": "cancelled"}
@@ -233,4 +242,4 @@ def _fate_of_money(id_: str, later: list[Json]) -> Json:
                 "staked": sum(line["stake"] for line in lines),
                 "payout": sum(line["payout"] for line in lines),
             }
-    return {"state": "in_play"}
+    return {}

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from blackjack.record.lines import NumberedLine
     from blackjack_contracts.connection import Connection
 
-FLUSH_SECONDS = 30  # What a lost cluster would cost. Smaller segments compress less.
+FLUSH_SECONDS = 30  # A lost cluster loses this much play. Smaller segments compress less.
 
 
 class _InOrder(click.Group):
@@ -83,8 +83,9 @@ def write(
 
 
 def _original(record: str | None, setup: FollowerSetup, url: str) -> "Archive | None":
-    """The archive that is being copied, if one is. A mistyped source fails here, before --to is
-    made, and so does an --archive that this run would not have needed.
+    """The archive that is being copied, if the events come from one.
+
+    A mistyped RECORD or --archive fails here, before anything is made at --to.
     """
     from blackjack.common.errors import CannotRun
     from blackjack.common.storage import failing_as, is_one_file, shown
@@ -132,7 +133,7 @@ def restore(connection: "Connection", sources: tuple[str, ...], nothing_lost: bo
 
     with _readable_twice(sources, connection) as read:
         outcome = restore_topics(connection, read, nothing_lost=nothing_lost)
-    for line in _sentences(outcome, connection.topics.events, nothing_lost):
+    for line in _summary(outcome, connection.topics.events, nothing_lost):
         click.echo(line)
 
 
@@ -148,7 +149,7 @@ def _readable_twice(sources: tuple[str, ...], connection: "Connection") -> Itera
     if not any(name == "-" or Path(name).is_fifo() for name in sources):
         yield partial(read, *sources)
         return
-    with tempfile.TemporaryFile() as saved:  # It has no name, so no way of ending leaves it behind.
+    with tempfile.TemporaryFile() as saved:  # It has no name, so even a crash removes it.
 
         def read_saved() -> Iterator["NumberedLine"]:
             saved.seek(0)
@@ -158,7 +159,7 @@ def _readable_twice(sources: tuple[str, ...], connection: "Connection") -> Itera
         yield read_saved
 
 
-def _sentences(outcome: "Outcome", topic: str, nothing_lost: bool) -> Iterator[str]:
+def _summary(outcome: "Outcome", topic: str, nothing_lost: bool) -> Iterator[str]:
     left_out = outcome.left_out
     yield (
         f"Restored {counted(outcome.events, 'event')} of {counted(outcome.tables, 'table')} "

@@ -10,13 +10,13 @@ from blackjack.record.period import Period
 
 class Original:
     def __init__(self, archive: Archive, copy: Archive) -> None:
-        """Make it before the events are read, so that the copy gets all that `archive` has."""
+        """Make this before the events are read, so that the copy gets all that `archive` has."""
         self._archive, self._copy = archive, copy
-        self._segments_held = 0  # So many of its segments are known to be in the copy.
+        self._segments_held = 0  # How many of the original's segments are known to be in the copy.
         self._events_at_first = copy.manifest.events if copy.bookmarks else 0
 
     def bookmarks(self, stored: Entries) -> dict[int, Bookmark]:
-        """Its latest bookmarks whose events are all in the copy, which has the entries `stored`."""
+        """The latest bookmarks whose events are all in the copy. `stored` has the copy's heads."""
         found: dict[int, Bookmark] = {}
         for is_refreshed in (False, True):
             if is_refreshed:
@@ -24,12 +24,13 @@ class Original:
             if not self._is_held(stored):
                 break
             self._segments_held = self._archive.manifest.segment_count
-            if self._archive.manifest.events >= self._events_at_first:  # Else ours are later.
+            # A copy that began with more events has later bookmarks of its own.
+            if self._archive.manifest.events >= self._events_at_first:
                 found = self._archive.bookmarks
         return found
 
     def _is_held(self, stored: Entries) -> bool:
-        """The copy may have stopped early, or at a fork, so each table's head is compared."""
+        """Whether the copy has all of the original. It may have stopped early, or at a fork."""
         if self._copy.manifest.events < self._archive.manifest.events:
             return False
         passed: dict[str, TableHead] = {}  # Of the tables that have later events in the copy.

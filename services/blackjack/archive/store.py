@@ -1,4 +1,4 @@
-"""Putting an archive's files, so that each appears whole and no writer undoes another's work."""
+"""Writing an archive's files, so that each appears whole and no writer undoes another's work."""
 
 import fcntl
 import os
@@ -27,7 +27,7 @@ log = structlog.get_logger()
 
 
 def open_store(url: str, *, waits_for_ever: bool = False) -> "Store":
-    """Ready to be written: a new archive gets its manifest, whose absence then means damage."""
+    """Open an archive to write. A new one gets a manifest now, so a missing one means damage."""
     if is_web(url) or url == "-" or re.match(r"(?i)s3:(?!//)|s3//", url):
         raise CannotRun(f"An archive is a folder or an s3:// URL, and {shown(url)} is neither.")
     location = Location(
@@ -55,17 +55,17 @@ class Store:
                 raise CannotRun(
                     f"{self._name} is neither empty nor an archive. Choose another --to."
                 )
-            self._prove_conditions()
+            self._test_conditional_writes()
         if is_empty:
             self.is_new = self.swap_manifest(None, Manifest().as_bytes())
 
     def put(self, name: str, data: bytes) -> None:
-        """Its name has its hash, so whatever it replaces is the same."""
+        """Write a file whose name has its hash, so that it can only replace the same bytes."""
         with failing_as(f"Can't write {name} in the archive {self._name}"):
             self._put(name, data)
 
     def swap_manifest(self, old: bytes | None, new: bytes) -> bool:
-        """False, with nothing changed, if another writer has replaced `old`."""
+        """Replace the manifest. If it is no longer `old`, change nothing and return False."""
         with failing_as(f"Can't write {MANIFEST} in the archive {self._name}"):
             return self._swap(old, new)
 
@@ -83,8 +83,8 @@ class Store:
         except FileNotFoundError:
             return None
 
-    def _prove_conditions(self) -> None:
-        """A folder needs none, since it is locked."""
+    def _test_conditional_writes(self) -> None:
+        """A folder needs no conditional writes, since it is locked."""
 
     def _put(self, name: str, data: bytes) -> None:
         write_whole(Path(self.location.root, name), data)
@@ -93,7 +93,7 @@ class Store:
         make_folder(folder := Path(self.location.root))
         lock = os.open(folder, os.O_RDONLY)
         try:
-            _take(lock)
+            _wait_for_lock(lock)
             if is_unchanged := self._manifest() == old:
                 write_whole(folder / MANIFEST, new)
             return is_unchanged
@@ -101,23 +101,23 @@ class Store:
             os.close(lock)
 
 
-def _take(lock: int) -> None:
+def _wait_for_lock(descriptor: int) -> None:
     """`flock` itself would wait for ever on a writer that was paused while it held the lock."""
     deadline = time.monotonic() + CALL_SECONDS_MAX
     while time.monotonic() < deadline:
         try:
-            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             time.sleep(LOCK_POLL_SECONDS)
     raise OSError(f"another process has kept the folder locked for {CALL_SECONDS_MAX} seconds")
 
 
 class Bucket(Store):
-    """An archive in S3, where conditional writes take the place of the lock."""
+    """An archive in S3, where conditional writes do the lock's job."""
 
     _quote = '"'  # Around the ETag in If-Match. Some stores match it only without quotes.
 
-    def _prove_conditions(self) -> None:
+    def _test_conditional_writes(self) -> None:
         """A store that ignores a condition would let two writers drop each other's segments."""
         self._put(PROBE, b"")
         if self._put_if(PROBE, b"", IfNoneMatch="*"):
@@ -140,8 +140,9 @@ class Bucket(Store):
         self.location.call("pipe_file", name, data)
 
     def _swap(self, old: bytes | None, new: bytes) -> bool:
-        """A write whose answer was lost is sent again and refused, so a refusal proves nothing.
-        The manifest is read to learn whose write landed.
+        """Read the manifest after each refusal, to learn whose write landed.
+
+        A write whose answer was lost is sent again and refused, so a refusal proves nothing.
         """
         for tries in range(TRIES_MAX + 1):
             # The ETag is asked for first, so it is never that of a later manifest than was read.

@@ -77,7 +77,7 @@ def run(
 
     key, state = load_signing_key(signing_key), state or Path(f"{signing_key}.state")
     secrets = [signing_key, state, *([Path(record)] if record and Path(record).exists() else [])]
-    with closing(Notary(key, _public(folder, secrets), state, checkpoint)) as notary:
+    with closing(Notary(key, _public_folder(folder, secrets), state, checkpoint)) as notary:
         before = notary.folder.tree.size
         log.info("notary_started", key=str(key.verifier), size=before)
         metrics = [NotaryMetrics(notary)]
@@ -86,7 +86,8 @@ def run(
     click.echo(f"Signed {size - before:,} new entries in {folder}, which now holds {size:,}.")
 
 
-def _public(folder: str, secrets: list[Path]) -> Path:
+def _public_folder(folder: str, secrets: list[Path]) -> Path:
+    """The log's folder, which must be local and must hold none of the secret files."""
     if "://" in folder:
         raise CannotRun("The notary writes a local folder. Copy that to a bucket to publish it.")
     for secret in secrets:

@@ -1,4 +1,4 @@
-"""The log's folder, with one writer at a time. Tiles come first, and the checkpoint last."""
+"""The log's folder, with one writer at a time. It writes tiles first, the checkpoint last."""
 
 import fcntl
 import os
@@ -28,7 +28,7 @@ class LogFolder:
     def __init__(self, path: Path, key: SigningKey) -> None:
         self.path, self._key = path, key
         self._edge = Edge()
-        self._bundle: list[bytes] = []  # The unfinished one.
+        self._bundle: list[bytes] = []  # The entries of the last bundle, if it is not full.
         self._unwritten: list[Tile] = []
         self.signed: Checkpoint | None = None
         self.signed_at = time.time()
@@ -45,30 +45,27 @@ class LogFolder:
 
     @property
     def tree(self) -> Checkpoint:
-        """With what has been added, and may not be signed yet."""
+        """The tree of every entry that has been added, whether it is signed yet or not."""
         return Checkpoint(self._key.verifier.origin, self._edge.size, self._edge.root)
 
     def resume(self) -> SignedLog | None:
         """Go on from the checkpoint in the folder, if there is one. Raises NotProven."""
         if not (self.path / CHECKPOINT).exists():
             return None
-        log = self.read()
+        log = SignedLog(str(self.path), self._key.verifier)
         self._bundle = list(log.entries(log.size - log.size % TILE_WIDTH))  # Proves the edge too.
         self._edge, self.signed = log.edge_at(log.size), log.checkpoint
         self.signed_at = (self.path / CHECKPOINT).stat().st_mtime
         return log
 
-    def read(self) -> SignedLog:
-        return SignedLog(str(self.path), self._key.verifier)
-
     def bundles_past(self, size: int) -> list[str]:
-        """Any that a tree of this size does not have, beginning at its end."""
+        """The names of the bundles in the folder that go on where a tree of this size ends."""
         number, width = divmod(size, TILE_WIDTH)
         names = (tile_name("entries", number, each + 1) for each in range(width, TILE_WIDTH))
         return [name for name in names if (self.path / name).exists()]
 
     def add(self, entries: list[bytes]) -> None:
-        """In memory, until `publish`."""
+        """Grow the tree in memory. Nothing is written until `publish`."""
         bundles = list(tiles_of("entries", self._edge.size, self._bundle + entries))
         self._bundle = unfinished(bundles)
         self._unwritten += bundles + self._edge.grow([leaf_hash(entry) for entry in entries])
@@ -88,7 +85,7 @@ class LogFolder:
                 shutil.rmtree(self.path / f"{tile.name}.p", ignore_errors=True)
 
     def _check_unchanged(self) -> None:
-        """A lock does not reach across every shared disk, nor stop a restore."""
+        """The lock is not enough: some shared disks ignore it, and it does not stop a restore."""
         path = self.path / CHECKPOINT
         if (Note.parse(path.read_bytes()).checkpoint if path.exists() else None) != self.signed:
             raise CannotRun(

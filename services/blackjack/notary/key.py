@@ -30,7 +30,7 @@ class SigningKey:
 
 
 def create_signing_key(path: Path, origin: str) -> VerifierKey:
-    """The file is readable by its owner alone."""
+    """Write a new key to a file that only its owner can read."""
     if not ORIGIN.fullmatch(origin):
         raise CannotRun(
             "An origin is like casino.example/log: up to 128 letters, digits and . _ ~ : / @ -, "

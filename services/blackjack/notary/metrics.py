@@ -1,4 +1,4 @@
-"""How the notary fares, for Prometheus."""
+"""The notary's own metrics, for Prometheus."""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Starting: the notary signs only if its folder holds all that its key is known to have signed."""
+"""At its start, the notary goes on only if its folder has all that its key ever signed."""
 
 from itertools import islice
 from pathlib import Path
@@ -14,7 +14,7 @@ from blackjack.notary.signed_log.reader import SignedLog, read_checkpoint
 from blackjack.notary.state import State
 from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
 
-ENTRIES_AT_ONCE = 50_000  # While the state catches up with the log. Some tens of MB.
+ENTRIES_AT_ONCE = 50_000  # In memory while the state catches up with the log: tens of MB.
 RECHECKED_ENTRIES = 65_536  # Linux writes a file out in 30 seconds, and a busy notary adds fewer.
 
 log = structlog.get_logger()
@@ -28,7 +28,7 @@ def recover(folder: LogFolder, state: State, key: VerifierKey, published: str | 
         raise _refusal(folder, f"has entries past its checkpoint of {size:,}, in {later[-1]}")
     if signed:
         repair_index(folder.path, signed)
-    is_unpublished = size == known.size - len(added) and bool(added)  # It crashed in mid-write.
+    is_unpublished = size == known.size - len(added) and bool(added)  # A crash stopped `publish`.
     if is_unpublished:
         folder.add(added)
     if folder.tree != known and (is_unpublished or not (signed and signed.extends(known))):
@@ -58,7 +58,7 @@ def repair_index(folder: Path, signed: SignedLog) -> None:
 
 
 def _catch_up(state: State, signed: SignedLog, start: int) -> None:
-    """Note how far the log covers each table, so that no event is entered twice."""
+    """Note how far the log covers each table, so that no event gets a second entry."""
     log.info("notary_catching_up", entries=signed.size - start)
     entries = map(read_entry, signed.entries(start))
     while latest := {entry["table"]: entry for entry in islice(entries, ENTRIES_AT_ONCE)}:
@@ -72,10 +72,10 @@ def _catch_up(state: State, signed: SignedLog, start: int) -> None:
     state.commit()
 
 
-def _lacking(folder: LogFolder, size: int, tree: Checkpoint, witness: str) -> CannotRun:
+def _lacking(folder: LogFolder, size: int, tree: Checkpoint, source: str) -> CannotRun:
     return _refusal(
         folder,
-        f"has {size:,} entries, and does not hold the tree of {tree.size:,} that {witness} shows "
+        f"has {size:,} entries, and does not hold the tree of {tree.size:,} that {source} shows "
         "this key to have signed",
     )
 

@@ -1,7 +1,7 @@
 """The notary's private state, in SQLite. It holds heads and stakes, so it is never published.
 
-All of it can be rebuilt from the record and the log, but for one thing: the memory of the latest
-tree that this key may have signed.
+All of it can be rebuilt from the record and the log, except the latest tree that this key may have
+signed.
 """
 
 import os
@@ -29,7 +29,7 @@ _SCHEMA = (
     "CREATE TABLE open_rounds (id TEXT, lines BLOB)",
     "CREATE INDEX by_table ON open_rounds (id)",
 )
-_FROM_VERSION_1 = (  # It kept only the decks, since no other rule changed an entry.
+_FROM_VERSION_1 = (  # Version 1 kept only the decks, since no other rule changed an entry.
     "ALTER TABLE tables RENAME COLUMN decks TO rules",
     "ALTER TABLE tables RENAME COLUMN next_decks TO next_rules",
     "UPDATE tables SET rules = json_object('decks', rules),"
@@ -44,10 +44,10 @@ class TableRow:
     hash: str = ""
     time: int = 0
     mode: str = ""
-    rules: str = "{}"  # Those that its entries need, in JSON.
+    rules: str = "{}"  # The rules that the table's entries need, in JSON.
     next_rules: str = "{}"  # The same, from the next round on.
     logged_seq: int = 0  # The log covers the table up to here.
-    logged_head: str | None = None  # Its head_hash, while the log is ahead of `seq`.
+    logged_head: str | None = None  # The head_hash there, while the log is ahead of `seq`.
     waiting_since: float | None = None  # When the first event after `logged_seq` was read.
 
 
@@ -55,7 +55,7 @@ _values_of = attrgetter(*(each.name for each in fields(TableRow)))
 
 
 class State:
-    """Locked while it is open. Nothing lasts until `commit`."""
+    """The state's file, which is locked while it is open. Changes are stored only by `commit`."""
 
     def __init__(self, path: Path, key: VerifierKey) -> None:
         self.path, self._key = path, key
@@ -95,6 +95,7 @@ class State:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
+        """Turn SQLite's errors into sentences for the operator."""
         try:
             yield
         except sqlite3.Error as error:
@@ -131,20 +132,20 @@ class State:
         return TableRow(*row) if row else TableRow(table)
 
     def known_seqs(self) -> Iterator[tuple[str, int]]:
-        """The log is ahead of a state that was lost, and what it has signed is known too."""
+        """Each table's latest known seq. After the state was lost, the log may know a later one."""
         return self._db.execute("SELECT id, max(seq, logged_seq) FROM tables")
 
     def save_tables(self, rows: Iterable[TableRow]) -> None:
-        marks = ", ".join("?" * len(fields(TableRow)))
-        self._db.executemany(f"REPLACE INTO tables VALUES ({marks})", map(_values_of, rows))
+        placeholders = ", ".join("?" * len(fields(TableRow)))
+        self._db.executemany(f"REPLACE INTO tables VALUES ({placeholders})", map(_values_of, rows))
 
     def waiting(self, until: float, limit: int) -> list[TableRow]:
-        """The tables that have waited for an entry since then or longer, the longest first."""
+        """The tables that have waited for an entry since `until` or before, the longest first."""
         query = "SELECT * FROM tables WHERE waiting_since <= ? ORDER BY waiting_since LIMIT ?"
         return [TableRow(*row) for row in self._db.execute(query, (until, limit))]
 
     def hold(self, lines: Mapping[str, list[bytes]]) -> None:
-        """Add to what is kept of each table's open round."""
+        """Keep these lines of each table's open round, until `release`."""
         rows = ((table, b"\n".join(own)) for table, own in lines.items())
         self._db.executemany("INSERT INTO open_rounds VALUES (?, ?)", rows)
 

@@ -1,4 +1,4 @@
-"""Where in the log a round is, so that a receipt needs no search.
+"""The index of rounds, which says where in the log a round is, so a receipt needs no search.
 
 The index is a trie of small files, keyed by a hash of the table and the round. A record goes into
 the first file on its key's way down that has room, so files only grow, and a full one never
@@ -13,12 +13,13 @@ from pathlib import Path
 from blackjack.notary.signed_log.entries import read_entry
 
 INDEX = "index/v1"
-TAG_BYTES = 6  # The start of the key. A false match costs one read.
-RECORD_BYTES = TAG_BYTES + 6  # Then the entry's index.
+TAG_BYTES = 6  # A record begins with the start of its key. A false match costs one read.
+RECORD_BYTES = TAG_BYTES + 6  # The entry's index in the log follows.
 BUCKET_BYTES = 2048 * RECORD_BYTES  # 24 KB: a billion rounds are then six files deep.
 
 
 def look_up(table: str, round_: int, read: Callable[[str], bytes | None]) -> Iterator[int]:
+    """The index in the log of each entry that may be this round's. `read` gets a file by name."""
     tag = _tag_of(table, round_)
     for depth in range(2 * TAG_BYTES):
         if (bucket := read(f"{INDEX}/{_bucket_name(tag.hex()[:depth])}")) is None:
@@ -43,6 +44,7 @@ def add_to_index(
 
 
 def _add(folder: Path, digits: str, records: list[bytes], *, may_be_there: bool) -> None:
+    """Fill the file for these digits, and pass the other records to the files below it."""
     path = folder / _bucket_name(digits)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab") as bucket:
@@ -66,5 +68,5 @@ def _tag_of(table: str, round_: int) -> bytes:
 
 
 def _bucket_name(digits: str) -> str:
-    """For the keys that begin with these hex digits."""
+    """The file for the keys that begin with these hex digits."""
     return "/".join([*digits, "rounds"])

@@ -1,4 +1,4 @@
-"""Reading a published log, from a folder or a URL. Its files are believed only under its root."""
+"""Reading a published log, from a folder or a URL. Every file is checked against the root."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -33,7 +33,7 @@ TILES_KEPT_MAX = 32  # A path needs two tiles of each level.
 
 
 def read_checkpoint(location: str, key: VerifierKey) -> Checkpoint:
-    """One that was kept or published, at a path or a URL."""
+    """Read and verify a checkpoint that was kept or published, at a path or a URL."""
     with failing_as(f"Can't use the checkpoint {shown(location)}"):
         return Note.parse(read_start(location, CHECKPOINT_BYTES_MAX + 1)).verified(key)
 
@@ -41,7 +41,7 @@ def read_checkpoint(location: str, key: VerifierKey) -> Checkpoint:
 class SignedLog:
     """The log at the checkpoint that it had when it was opened.
 
-    A proven fault in it raises NotProven. What could not be read raises CannotRun.
+    A proven fault in the log raises NotProven. A file that could not be read raises CannotRun.
     """
 
     def __init__(self, location: str, key: VerifierKey | None = None) -> None:
@@ -54,7 +54,7 @@ class SignedLog:
         self.size = self.checkpoint.size
 
     def entries_of(self, table: str, round_: int) -> Iterator[tuple[int, bytes]]:
-        """What the index gives for this round, with their places. Others may be among them."""
+        """The entries that may be this round's, each with its index in the log. None is proved."""
         for index in look_up(table, round_, self._read_bucket):
             if index < self.size:
                 yield index, self._tile("entries", index // TILE_WIDTH)[index % TILE_WIDTH]
@@ -66,7 +66,10 @@ class SignedLog:
         return path
 
     def extends(self, old: Checkpoint) -> bool:
-        """The left-hand hashes on the path of the old tree's last leaf make up that tree."""
+        """Whether the log begins with the old tree.
+
+        The left-hand hashes on the path of the old tree's last leaf must make up its root.
+        """
         if not 0 < old.size <= self.size:
             return old.size == 0 and old.root == EMPTY_ROOT
         last = old.size - 1
@@ -84,7 +87,7 @@ class SignedLog:
         return self._tile(level, number)[:width] if width else []
 
     def entries(self, start: int = 0) -> Iterator[bytes]:
-        """Each from `start` on. They are proved, with their tiles, only once all have been read."""
+        """The entries from `start` on. They and their tiles are proved only once all are read."""
         edge = self.edge_at(start - start % TILE_WIDTH)
         while edge.size < self.size:
             first, bundle = edge.size, self._read_tile("entries", edge.size // TILE_WIDTH)
@@ -139,7 +142,7 @@ class SignedLog:
         raise fault
 
     def _read_bucket(self, name: str) -> bytes | None:
-        """None where the index ends. A host may say so as it does for a missing tile."""
+        """A file of the index, or None if it is missing. A remote host may say so with a 403."""
         with self._reading(name):
             try:
                 return self._read(name, BUCKET_BYTES)

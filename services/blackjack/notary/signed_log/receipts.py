@@ -38,7 +38,7 @@ class Claim(NamedTuple):
 
 
 def make_receipt(lines: Iterable[bytes], player: str, log: SignedLog) -> bytes:
-    """Raises NoReceipt, or NotProven if the log is damaged or holds another history."""
+    """This raises NoReceipt, or NotProven if the log is damaged or holds another history."""
     claim = claim_of(lines, player)
     if claim.slip and (receipt := prove(claim, log)):
         return receipt
@@ -46,13 +46,13 @@ def make_receipt(lines: Iterable[bytes], player: str, log: SignedLog) -> bytes:
 
 
 def claim_of(lines: Iterable[bytes], player: str | None) -> Claim:
-    """`lines` are a round's extract: a mark that states its rules, and then its events."""
+    """`lines` are a round's extract: a gap marker that states its rules, and then its events."""
     sealed, table, number = _sealed(lines)
     if player is None or (slip := sealed.slips.get(player)) is None:
         return Claim(table, number, sealed.entry, None)
-    leaves, place = sealed.leaves, sealed.leaves.index(leaf_hash(slip))
-    path = [root_of(leaves[start:end]) for start, end in siblings(place, len(leaves))]
-    return Claim(table, number, sealed.entry, (slip, place, path))
+    leaves, index = sealed.leaves, sealed.leaves.index(leaf_hash(slip))
+    path = [root_of(leaves[start:end]) for start, end in siblings(index, len(leaves))]
+    return Claim(table, number, sealed.entry, (slip, index, path))
 
 
 def prove(claim: Claim, log: SignedLog) -> bytes | None:

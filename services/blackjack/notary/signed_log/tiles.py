@@ -73,7 +73,7 @@ class Edge:
         return root or EMPTY_ROOT
 
     def grow(self, leaves: list[bytes]) -> list[Tile]:
-        """The tiles that these leaves fill or widen."""
+        """Append the leaves, and return the tiles that they fill or widen."""
         tiles: list[Tile] = []
         level, added = 0, leaves
         while added:
@@ -89,7 +89,7 @@ class Edge:
 
 
 def tiles_of(level: Level, size: int, items: list[bytes]) -> Iterator[Tile]:
-    """`items` begin where the tile that is unfinished at `size` does."""
+    """Cut `items` into tiles. They begin at the start of the tile that is unfinished at `size`."""
     first = count_at(level, size) // TILE_WIDTH
     for number, start in enumerate(range(0, len(items), TILE_WIDTH), first):
         yield Tile(level, number, items[start : start + TILE_WIDTH])
