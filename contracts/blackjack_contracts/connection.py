@@ -15,7 +15,7 @@ _ADDRESS = re.compile(r"(?:[\w-]{1,63}(?:\.[\w-]{1,63})*\.?|\[[\w:.%]+\])(?::([0
 
 
 def is_bootstrap(text: str) -> bool:
-    """Whether it is HOST:PORT, or several. An event loop may wrap a high port round to another."""
+    """Whether it is HOST:PORT, or several. An event loop may wrap a port over 65535 to another."""
     addresses = [_ADDRESS.fullmatch(each.strip()) for each in text.split(",")]
     return all(found and 0 < int(found[1] or 9092) < 2**16 for found in addresses)
 

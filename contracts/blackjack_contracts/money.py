@@ -109,7 +109,7 @@ def ids_named_by(message: Event | DeadLetter) -> list[str]:
 
 
 def release(held: Funded, message: Event | DeadLetter) -> Release | None:
-    """What `message` does to the money held for a command. None: go on holding it."""
+    """Say what `message` does to the money held for a command. None means: go on holding it."""
     if message.table != held.table:
         return None
     check_version(message.v)
@@ -144,13 +144,13 @@ def release(held: Funded, message: Event | DeadLetter) -> Release | None:
 
 
 def _is_copy(command: Json | None, held: Funded) -> bool:
-    """An id is unique only in its round, and only if every sender keeps it so."""
+    """Compare the type and round too: an id is unique only in its round, if senders keep it so."""
     names = ("id", "type", "round_id")
     return command is not None and all(command.get(name) == getattr(held, name) for name in names)
 
 
 def _withdraws(command: Json | None, held: Funded) -> bool:
-    """One that named another round could give back a bet that is in play."""
+    """The round must match, or a withdrawal could give back a bet that is in play."""
     named = command and (_withdrawn_by(command), command.get("round_id"), command.get("player"))
     return named == (held.id, held.round_id, held.player)
 

@@ -11,53 +11,11 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
 from blackjack_contracts.commands import COMMAND_MODELS
-from blackjack_contracts.events import EVENT_MODELS, DeadLetter, UnknownEvent
+from blackjack_contracts.events import EVENT_MODELS, DeadLetter
 from blackjack_contracts.fields import Mode
-from blackjack_contracts.limits import COMMAND_BYTES_MAX
 from blackjack_contracts.rules import default_rules, rules_not_for
 
 Schema = dict[str, Any]
-
-DIALECT = "https://json-schema.org/draft/2020-12/schema"
-
-
-def command_schema() -> Schema:
-    """What the service accepts as a command."""
-    return {
-        "$schema": DIALECT,
-        "title": "Command",
-        "description": (
-            "A command of version 1. Unknown fields are refused. The service also refuses what "
-            f"JSON Schema can't describe: more than {COMMAND_BYTES_MAX} bytes, an integer written "
-            "as 5.0 or 5e2, a time that is not on the calendar, a withdrawal of its own id, "
-            "and rules that conflict."
-        ),
-        **_one_of(command_messages()),
-    }
-
-
-def event_schema() -> Schema:
-    """What a reader must accept as an event."""
-    later = _schema_of(UnknownEvent)
-    later["title"] = "LaterEvent"
-    later["properties"]["type"] = {
-        "description": "Any text but the types above.",
-        "not": {"anyOf": [{"enum": list(EVENT_MODELS)}, {"not": {"type": "string"}}]},
-    }
-    return {
-        "$schema": DIALECT,
-        "title": "Event",
-        "description": (
-            "An event of version 1. Readers ignore the fields and the types that they don't "
-            "know. A wallet may always ignore a type that is added later."
-        ),
-        **_one_of(event_messages(), later),
-    }
-
-
-def dead_letter_schema() -> Schema:
-    """What a reader must accept as a dead letter."""
-    return {"$schema": DIALECT, **dead_letter_message()}
 
 
 def command_messages() -> dict[str, Schema]:
@@ -71,15 +29,7 @@ def event_messages() -> dict[str, Schema]:
 
 
 def dead_letter_message() -> Schema:
-    return _schema_of(DeadLetter)
-
-
-def _one_of(messages: dict[str, Schema], *others: Schema) -> Schema:
-    """As code generators expect a union. They can't follow if and then."""
-    return {
-        "oneOf": [*({"$ref": f"#/$defs/{name}"} for name in messages), *others],
-        "$defs": messages,
-    }
+    return schema_of(DeadLetter)
 
 
 def _has(field: str, value: str) -> Schema:
@@ -88,8 +38,8 @@ def _has(field: str, value: str) -> Schema:
 
 
 def _typed(model: type[BaseModel], family: str) -> Schema:
-    """A message's schema, led by its type. Python fills that in, but the wire must carry it."""
-    schema = _schema_of(model)
+    """Make a message's schema, with `type` first and required, though Python fills it in."""
+    schema = schema_of(model)
     name = schema["properties"].pop("type")["const"]
     kind = {"description": f"The {family}'s type.", "type": "string", "const": name}
     schema["properties"] = {"type": kind, **schema["properties"]}
@@ -98,7 +48,7 @@ def _typed(model: type[BaseModel], family: str) -> Schema:
 
 
 def _add_rule_checks(open_table: Schema) -> None:
-    """As much of the models' own checks across fields as JSON Schema can say."""
+    """Add those of the models' checks across fields that JSON Schema can express."""
 
     def rules_of(mode: Mode) -> Schema:
         unset, defaults = (
@@ -133,7 +83,7 @@ class _Generator(GenerateJsonSchema):
         return value
 
     def dict_schema(self, schema: core_schema.DictSchema) -> Schema:
-        """pydantic's own lets through the keys that don't match the pattern."""
+        """Refuse keys that don't match the pattern. pydantic's own schema lets them through."""
         made = super().dict_schema(schema)
         for pattern, values in made.pop("patternProperties", {}).items():
             made["propertyNames"] = made.get("propertyNames", {}) | {"pattern": pattern}
@@ -141,7 +91,7 @@ class _Generator(GenerateJsonSchema):
         return made
 
 
-def _schema_of(model: type[BaseModel]) -> Schema:
+def schema_of(model: type[BaseModel]) -> Schema:
     schema = model.model_json_schema(schema_generator=_Generator)
     plain: Schema = _plain(schema, schema.pop("$defs", {}))
     return plain

@@ -99,13 +99,13 @@ def _writes_a_log(words: list[str]) -> bool:
 
 
 def _only_asks_for_help(words: list[str]) -> bool:
-    """That needs no settings. After another option, "--help" might be that option's value."""
+    """Help needs no settings. After another option, "--help" might be that option's value."""
     options = [word for word in words if word.startswith("-")]
     return not words or options in (["-h"], ["--help"], ["--version"])
 
 
 def _fill_closed_standard_streams() -> None:
-    """Else the next file opened, a journal perhaps, would get the descriptor of one of them."""
+    """Open /dev/null for each, or the next file, perhaps a journal, would get its descriptor."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         name = ("stdin", "stdout", "stderr")[descriptor]
         setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r"))

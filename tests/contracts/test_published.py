@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from blackjack_contracts import Topics, schemas
+from blackjack_contracts import Topics
 from blackjack_contracts.asyncapi import document
+from tests.generate import schemas
 from tests.support.tools import ROOT, program
 
 pytestmark = pytest.mark.long

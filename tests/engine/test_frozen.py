@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-from blackjack.engine import idempotency, quota
+from blackjack.engine import idempotency, state
 from blackjack.engine.config import config_of, full_rules
 from blackjack_contracts import RuleChoices
 
@@ -15,7 +15,7 @@ def test_the_default_rules_and_every_surrender_price():
 
 
 def test_the_quotas():
-    assert (quota.PLAYER_IDS_MAX, quota.SHARED_IDS_BASE, idempotency.CONTROL_IDS_MAX) == (
+    assert (state.PLAYER_IDS_MAX, state.SHARED_IDS_BASE, idempotency.CONTROL_IDS_MAX) == (
         16,
         256,
         64,

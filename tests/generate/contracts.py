@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from blackjack.serve.runtime.intake import Refusal, read_command
-from blackjack_contracts import Topics, asyncapi, schemas
+from blackjack_contracts import Topics, asyncapi
 from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS
 from blackjack_contracts.fields import Json
+from tests.generate import schemas
 from tests.generate.event_data import event_data_source
 
 _PUBLIC_HEAD = '''\

@@ -90,7 +90,7 @@ class Batches:
 
 
 def _whole_batches(data: bytes) -> Iterator[bytes]:
-    """A fetch may end inside a batch."""
+    """Yield the whole batches. A fetch may end inside one, which is left out."""
     start = 0
     while start + _PREFIX.size <= len(data):
         end = start + _PREFIX.size + _PREFIX.unpack_from(data, start)[1]
@@ -101,7 +101,7 @@ def _whole_batches(data: bytes) -> Iterator[bytes]:
 
 
 def _decoded_size(codec: int, data: bytes) -> int | None:
-    """At most; None if it is past the limit, or damaged."""
+    """Return an upper bound on a batch's size, or None if it is damaged or past the limit."""
     if codec not in _CODECS:
         return len(data) * (_SNAPPY_RATIO_MAX if codec == _SNAPPY else 1)
     with mmap.mmap(-1, BATCH_BYTES_MAX) as room:  # Only the pages that are written take memory.
@@ -112,7 +112,7 @@ def _decoded_size(codec: int, data: bytes) -> int | None:
 
 
 def _records_of(batch: Any, offset: int, size: int | None) -> Iterator[Record | Undecodable]:
-    """From `offset` on. After an unreadable record, the rest of its batch can't be found."""
+    """Yield the records from `offset` on. After an unreadable one, the rest can't be found."""
     cause = f"its batch is damaged, or over {BATCH_BYTES_MAX} bytes when decompressed"
     if size is not None:
         try:

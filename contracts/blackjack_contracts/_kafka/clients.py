@@ -18,7 +18,7 @@ RETRY_BACKOFF_MS = 20
 
 @asynccontextmanager
 async def producer_on(cluster: Cluster, **options: Any) -> AsyncIterator[AIOKafkaProducer]:
-    """What it has not sent by the end is dropped."""
+    """Start a producer. Whatever it has not sent when the block ends is dropped."""
     producer = AIOKafkaProducer(retry_backoff_ms=RETRY_BACKOFF_MS, **options)
     # It takes no client from outside.
     producer.client = producer._sender.client = connections = cluster.connections()
@@ -40,14 +40,14 @@ async def producer_on(cluster: Cluster, **options: Any) -> AsyncIterator[AIOKafk
 
 
 def add_to_transaction(producer: AIOKafkaProducer, partitions: Iterable[TopicPartition]) -> None:
-    """With no record, so that they get only the transaction's marker. There is no public way."""
+    """Add partitions that get only the transaction's marker. aiokafka has no public way."""
     for tp in partitions:
         producer._txn_manager.maybe_add_partition_to_txn(tp)
 
 
 @asynccontextmanager
 async def member_on(cluster: Cluster, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
-    """A group's member that never commits an offset."""
+    """Start a member of a consumer group. It never commits an offset."""
     member = AIOKafkaConsumer(enable_auto_commit=False, **options)
     member._client = connections = cluster.connections()  # It takes no client from outside.
     try:
@@ -70,14 +70,14 @@ async def is_current(member: AIOKafkaConsumer) -> bool:
 
 
 async def _abandon(producer: AIOKafkaProducer) -> None:
-    """Left to itself, `stop` retries unsent records until a broker takes them."""
+    """Stop the producer. `stop` alone would retry unsent records until a broker takes them."""
     if sender := producer._sender.sender_task:
         await cancel_until_done([sender], every=0.05)
     await producer.stop()
 
 
 async def _quietly(closing: Awaitable[None]) -> None:
-    """In a task of its own, since closing may hang, or raise a stray CancelledError."""
+    """Close in a separate task, since closing may hang, or raise a stray CancelledError."""
     task = asyncio.ensure_future(closing)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
     await asyncio.wait([task], timeout=CLOSE_SECONDS_MAX)

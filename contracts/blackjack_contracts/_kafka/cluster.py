@@ -68,7 +68,7 @@ class Cluster:
             await client.close()
 
     def connections(self) -> Connections:
-        """A set of its own, for requests that must not queue behind others'. Close it."""
+        """Make connections for requests that must not queue behind others. Close them after."""
         self._clients.add(client := Connections(self))
         return client
 
@@ -81,7 +81,7 @@ class Cluster:
             self.refresh()
 
     def refresh(self) -> "asyncio.Future[bool]":
-        """Ask for the metadata anew. Whoever waits learns whether a broker gave it."""
+        """Ask for the metadata anew. The future says whether a broker gave it."""
         self._wanted.set()
         return asyncio.shield(self._next_refresh)
 
@@ -89,14 +89,14 @@ class Cluster:
         return self.metadata._partitions.get(tp.topic, {}).get(tp.partition)
 
     async def partitions(self, *topics: str) -> dict[str, list[TopicPartition]]:
-        """As of now. A topic that is missing, or hidden from this user, has none."""
+        """List each topic's partitions now. One that is missing or hidden from us has none."""
         self.track(topics)
         await self._refresh_or_raise()
         numbers = self.metadata.partitions_for_topic
         return {t: [TopicPartition(t, n) for n in sorted(numbers(t) or ())] for t in topics}
 
     async def ask(self, request: Any) -> Any:
-        """The answer of any broker."""
+        """Send the request to any broker, and return its answer."""
         return await retried(lambda: self._own.send(self.last_answered, request))
 
     async def ask_controller(self, request: Any) -> Any:
@@ -121,21 +121,21 @@ class Cluster:
     async def ends(
         self, partitions: Collection[TopicPartition], *, committed: bool = True
     ) -> Offsets:
-        """The last stable offsets, or else the offsets after all that was written."""
+        """Return the last stable offsets, or without `committed` the high watermarks."""
         return await self._offsets(partitions, _LATEST, committed)
 
     async def span(self, tp: TopicPartition) -> tuple[int, int]:
         return (await self.starts([tp]))[tp], (await self.ends([tp]))[tp]
 
     async def offset_at(self, tp: TopicPartition, time_ms: int) -> int | None:
-        """That of the first record from that time or later."""
+        """Return the offset of the first record from that time or later."""
         offset = (await self._offsets([tp], time_ms))[tp]
         return offset if offset >= 0 else None
 
     async def group_offsets(
         self, group: str, partitions: Collection[TopicPartition]
     ) -> dict[TopicPartition, OffsetAndMetadata]:
-        """With an offset of -1 where there is none."""
+        """Return the group's committed offsets, with -1 where it has none."""
         request = OffsetFetchRequest(group, by_topic({p: p.partition for p in partitions}))
 
         async def once() -> dict[TopicPartition, OffsetAndMetadata]:
@@ -192,7 +192,7 @@ class Cluster:
     async def read(
         self, tp: TopicPartition, start: int, end: int, *, committed: bool = True
     ) -> AsyncIterator[Records]:
-        """The records from `start` to before `end`, some at a time."""
+        """Yield the records from `start` to before `end`, some at a time."""
         self.track([tp.topic])
         reader = Reader(self._own, {tp: start}, committed=committed, wait_ms=0)
         try:
@@ -246,7 +246,7 @@ class Cluster:
             await asyncio.sleep(min(2 * (time.process_time() - began), 1) + RETRY_SECONDS)
 
     async def _fetch_metadata(self) -> Any:
-        """From the first to answer: of the brokers, or if they all fail of the first addresses."""
+        """Take the first answer. The known brokers are asked before the bootstrap addresses."""
         brokers = [b.nodeId for b in self.metadata.brokers() if b.nodeId not in self._addresses]
         nodes = [node for some in (brokers, self._addresses) for node in _shuffled(some)]
         request = MetadataRequest(sorted(self._topics), allow_auto_topic_creation=False)
@@ -287,7 +287,7 @@ async def list_offsets(
     committed: bool,
     time_ms: int = _LATEST,
 ) -> Offsets:
-    """One try. Partitions whose leaders don't answer are left out."""
+    """Ask each leader once. Partitions whose leaders don't answer are left out."""
     by_leader: dict[int | None, list[TopicPartition]] = defaultdict(list)
     for tp in partitions:
         by_leader[client.cluster.leader_for_partition(tp)].append(tp)
@@ -309,7 +309,7 @@ async def offsets_from(
     committed: bool,
     time_ms: int = _LATEST,
 ) -> Offsets | None:
-    """Those that this broker can give, or None if it does not answer."""
+    """Return the offsets that this broker can give, or None if it does not answer."""
     wanted = by_topic({tp: (tp.partition, time_ms) for tp in partitions})
     try:
         response = await client.send(node, OffsetRequest(-1, int(committed), wanted))

@@ -1,8 +1,8 @@
 """One client's connections, which give up on a silent broker within seconds.
 
-aiokafka's own wait 40 s for any answer, and dial one broker at a time, so that a hung broker holds
-up the healthy ones. Each of its clients also keeps the whole cluster's metadata, where these share
-one copy.
+aiokafka's own connections wait 40 s for any answer, and dial one broker at a time, so a hung broker
+holds up the healthy ones. Each aiokafka client also keeps the whole cluster's metadata, whereas
+these share one copy.
 """
 
 import asyncio
@@ -46,7 +46,7 @@ class Connections(AIOKafkaClient):  # type: ignore[misc]
         self._dialling: dict[_Key, asyncio.Task[None]] = {}
         self._quiet: dict[_Key, tuple[object, int]] = {}  # The last sign of life, and ticks since.
         self._is_closed = False
-        self.has_stray_commit = False  # One went unanswered, and may still reach its broker.
+        self.has_stray_commit = False  # A commit went unanswered, and may still reach its broker.
 
     def watch(self) -> bool:
         """Drop the connections that are silent, and say whether any broker is slow.
@@ -129,7 +129,7 @@ class Connections(AIOKafkaClient):  # type: ignore[misc]
         last_sign, ticks = self._quiet.get(key, (..., 0))
         return sign, ticks + 1 if sign == last_sign else 0
 
-    # The metadata is the cluster's business.
+    # These override aiokafka's own handling of metadata, which the shared `Cluster` does instead.
 
     async def bootstrap(self) -> None:
         pass

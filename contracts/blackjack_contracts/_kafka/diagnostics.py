@@ -24,7 +24,7 @@ class Diagnosis(NamedTuple):
 
 
 async def diagnose(connection: Connection) -> Diagnosis | None:
-    """What keeps this connection out, or None if a broker now lets it in."""
+    """Say why this connection fails, or return None if a broker now accepts it."""
     if not is_bootstrap(connection.bootstrap):
         return Diagnosis("address", f"{connection.bootstrap} is not of the form HOST:PORT.")
     hosts = collect_hosts(connection.bootstrap, randomize=False)
@@ -38,7 +38,7 @@ async def diagnose(connection: Connection) -> Diagnosis | None:
 
 
 async def probe(connection: Connection, host: str, port: int) -> Diagnosis | None:
-    """What keeps this connection out of one broker."""
+    """Say why this connection fails at one broker, if it does."""
     options = connection.options()
     del options["bootstrap_servers"]
     conn = AIOKafkaConnection(host, port, **options)

@@ -41,7 +41,7 @@ class Reader:
         self._added = asyncio.get_running_loop().create_future()
 
     async def poll(self, seconds: float) -> Fetched:
-        """Wait so long for records. It may return sooner with none, having passed markers."""
+        """Wait up to `seconds` for records. If only markers came, it returns sooner with none."""
         loop = asyncio.get_running_loop()
         deadline = loop.time() + seconds
         await asyncio.sleep(0)  # A long backlog must not shut out the process's other work.
@@ -60,7 +60,7 @@ class Reader:
         return fetched
 
     def add(self, starts: Mapping[TopicPartition, int]) -> None:
-        """Read these too. A broker answers in order, so a long poll under way is dropped."""
+        """Read more partitions. A broker answers in order, so a long poll under way is dropped."""
         leaders = {self._client.cluster.leader_for_partition(tp) for tp in starts}
         for task, partitions in list(self._fetches.items()):
             if (
@@ -85,10 +85,10 @@ class Reader:
         self.fetch_ahead()
 
     def fetch_ahead(self) -> None:
-        """Ask now for what the next `poll` will give. What comes later waits for the one after.
+        """Fetch now what the next `poll` will give. Records that come later wait one more poll.
 
-        A broker answers in order, so a long poll of its quiet partitions would hold up the busy
-        one. It is asked again only when all that it gave has been taken.
+        A broker answers in order, so a long poll of its quiet partitions would hold up a busy one.
+        Each broker is therefore asked again only when all that it gave has been taken.
         """
         by_leader: dict[int | None, list[TopicPartition]] = defaultdict(list)
         for tp in self.positions:
@@ -123,7 +123,7 @@ class Reader:
             await asyncio.sleep(RETRY_SECONDS)
 
     def _keep(self, response: Any) -> bool:
-        """Whether the broker still leads all that it was asked for."""
+        """Buffer a response, and say whether the broker still leads all that it was asked for."""
         is_leader = bool(response.topics)
         for topic, rows in response.topics:
             for number, code, *details, data in rows:
@@ -140,7 +140,7 @@ class Reader:
 
 
 def by_topic(values: Mapping[TopicPartition, Any]) -> list[tuple[str, list[Any]]]:
-    """As Kafka's requests list partitions."""
+    """Group the values by topic, which is how Kafka's requests list partitions."""
     topics = defaultdict(list)
     for tp, value in values.items():
         topics[tp.topic].append(value)

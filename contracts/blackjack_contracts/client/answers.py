@@ -115,7 +115,7 @@ class NotAccepted(ClientError):
 
 
 def answer_from(command: Command, events: list[Event]) -> Answer:
-    """The table's answer is the first event, but for any of a type that this release lacks."""
+    """The table's answer is the first event whose type this release knows."""
     match first := next((each for each in events if not isinstance(each, UnknownEvent)), None):
         case None:
             raise ClientError("The answer is from a later release: upgrade blackjack to read it.")

@@ -101,7 +101,7 @@ class KafkaTransport:
         )
 
     async def _read_answers_of(self, table: str) -> None:
-        """From the partition's present end, which must be known before the command is sent."""
+        """Read the table's partition from its present end. Find that end before sending."""
         if self._reads_all:
             return
         number = partition_of(table, self._partition_count)

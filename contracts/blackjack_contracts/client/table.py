@@ -49,6 +49,8 @@ _Result = TypeVar("_Result")
 
 
 class Sender(NamedTuple):
+    """What a table and its seats need of their client."""
+
     send: Callable[[Command], Awaitable[Answer]]
     check: Callable[[], None]  # Raises if the client has stopped.
     spawn: Callable[[Coroutine[Any, Any, None]], None]
@@ -60,7 +62,7 @@ def new_id() -> str:
 
 
 async def called(result: _Result | Awaitable[_Result]) -> _Result:
-    """What a caller's hook gave, be it plain or async."""
+    """Return the result of a caller's hook, which may be plain or async."""
     return await result if inspect.isawaitable(result) else result
 
 
@@ -98,10 +100,10 @@ class Table:
     async def seat(
         self, player: str, *, take_money: TakeMoney | None = None, follow_chart: bool = False
     ) -> "Seat":
-        """A player's place here, with any stakes they already have. Raises `NotAccepted`.
+        """Seat a player here, with any stakes they already have. Raises `NotAccepted`.
 
-        `take_money` is asked before each command that brings money. With `follow_chart` the
-        client funds every live double and split that the hook allows, and declines the others.
+        `take_money` is asked before each command that brings money. With `follow_chart` the client
+        funds every live double and split that the hook allows, and declines the others.
         """
         if self.view.round and self.view.round.joined_late:
             require(await self.show(player))

@@ -70,7 +70,7 @@ class HandView:
 class RoundView:
     """One round. It stays as it ended, so a screen can keep showing it.
 
-    It takes any events, since a round must be shown even if it is forged or cut short.
+    It accepts any events, since a round must be shown even if it is forged or cut short.
     """
 
     number: int
@@ -87,7 +87,7 @@ class RoundView:
     currencies: dict[str, str] = field(default_factory=dict)  # By player, if not the table's own.
 
     def hand(self, name: str) -> HandView:
-        """The dealer's too. One that has had no card yet is empty."""
+        """Return a player's hand or the dealer's. One that has had no card yet is empty."""
         return self.dealer if name == "dealer" else self.hands.get(name) or HandView(name)
 
     def unanswered(self) -> list[tuple[str, str]]:

@@ -43,7 +43,7 @@ class Waiting:
             self._timed_out.pop(key, None)
 
     def keep_for_a_retry(self, pending: PendingCommand) -> None:
-        """Once its round is over a retry is only stale, so the first answer is worth keeping."""
+        """Keep a late answer for a retry, which would only be stale once its round is over."""
         key = (pending.command.table, pending.command.id)
         if self._pending.get(key) is pending:
             self._timed_out[key] = None
@@ -75,7 +75,7 @@ class Waiting:
 
 
 def _is_of(letter: DeadLetter, command: Command) -> bool:
-    """The fate of a stray or mangled copy is no answer to the command that we sent."""
+    """Whether the letter is about our command. One about a stray or mangled copy is no answer."""
     on_its_topic = letter.topic is None or letter.topic.endswith("." + lane_of(command))
     sent = command.to_json().decode()
     return on_its_topic and letter.first_bytes[:_QUOTED_CHARS] == sent[:_QUOTED_CHARS]

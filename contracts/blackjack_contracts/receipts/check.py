@@ -13,7 +13,7 @@ from blackjack_contracts.receipts.tree import leaf_hash, root_from
 @dataclass(frozen=True, slots=True)
 class CheckedReceipt:
     checkpoint: Checkpoint
-    index: int  # The entry's place in the log.
+    index: int  # The entry's index in the log.
     entry: RoundEntry
     slip: Slip
     hands: dict[str, list[str]]  # Each hand's cards at the end, and the dealer's.

@@ -57,7 +57,7 @@ class VerifierKey:
 
 
 def key_parts(text: str) -> tuple[str, bytes, bytes]:
-    """The name, the id and the 32 bytes. No error quotes the text, which may be a secret."""
+    """Split a key into its name, id and 32 bytes. No error quotes it, as it may be secret."""
     if not (found := _KEY.fullmatch(text)):
         raise Unreadable("it is not an Ed25519 key of the form ORIGIN+ID+BASE64")
     return found[1], bytes.fromhex(found[2]), from_base64(found[3], "the key")[1:]
@@ -72,7 +72,7 @@ class Checkpoint(NamedTuple):
 
     @property
     def text(self) -> bytes:
-        """What is signed."""
+        """The bytes that are signed."""
         return f"{self.origin}\n{self.size}\n{to_base64(self.root)}\n".encode()
 
 
@@ -92,7 +92,7 @@ class Note:
 
     @classmethod
     def ending(cls, words: list[str]) -> tuple[list[str], Self]:
-        """The words before the note, and the note."""
+        """Read the note at the end of `words`. Return the words before it, and the note."""
         dash = next(filter(_DASH.fullmatch, words), None)
         dashes = [index for index, word in enumerate(words) if word == dash]
         if not dashes or dashes[0] < 3:
@@ -131,7 +131,7 @@ class Note:
 
 
 def _signature(words: list[str]) -> tuple[str, str]:
-    """Its padding ends it, so a mail's last words may follow."""
+    """Read a signature up to its base64 padding, since a mail's last words may follow."""
     name, *parts = words
     padded = (count for count, part in enumerate(parts, 1) if part.endswith("="))
     return name, "".join(parts[: next(padded, None)])

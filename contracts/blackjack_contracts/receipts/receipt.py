@@ -36,7 +36,7 @@ _NAME = HEADER.partition("/")[2].partition("@")[0]  # Every version's first line
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """As it was written. It proves nothing until it is checked."""
+    """A receipt as it was written. It proves nothing until it is checked."""
 
     entry: bytes
     slip: bytes
@@ -89,7 +89,7 @@ def _after_the_header(words: list[str]) -> list[str]:
 
 
 def receipt_in(data: bytes | str, origin: str) -> Receipt:
-    """The one receipt in a text or a saved mail. `origin` is that of the log which signed it."""
+    """Find the one receipt in a text or a saved mail. `origin` names the log that signed it."""
     whole = text_of(data, "receipt", RECEIPT_BYTES_MAX)
     texts = [text for text in _parts_of(whole) if _NAME in text] or [whole]
     first, *others = [Receipt.parse(_unlinked(text, origin)) for text in texts]
@@ -99,7 +99,7 @@ def receipt_in(data: bytes | str, origin: str) -> Receipt:
 
 
 def _parts_of(text: str) -> list[str]:
-    """A mail's body and attachments. A text that is no mail has none."""
+    """Return a mail's body and attachments. A text that is no mail has none."""
     try:
         mail = message_from_bytes(text.encode(errors="replace"))
         parts = list(mail.walk()) if mail["Content-Type"] else []
@@ -116,6 +116,6 @@ def _parts_of(text: str) -> list[str]:
 
 
 def _unlinked(text: str, origin: str) -> str:
-    """The header and the origin look like addresses, so they are what gets linked."""
+    """Remove the links that mail programs make of the header and the origin."""
     address = f"({re.escape(HEADER)}|{re.escape(origin)})"
     return re.sub(rf"\[?(?:https?://)?{address}\]?", r"\1", _LINK_TARGET.sub("", text))

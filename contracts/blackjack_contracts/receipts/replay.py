@@ -45,7 +45,7 @@ def _check_shuffle(entry: RoundEntry) -> None:
 
 
 def _standing_bet(entry: RoundEntry, slip: Slip) -> SlipBet | None:
-    """None if all that the player sent was refused, or taken back."""
+    """Return the player's bet, or None if all that they sent was refused or taken back."""
     standing, settlement = [bet for bet in slip.bets if not bet.cancelled], slip.settlement
     if not (standing or slip.actions or settlement):
         return None
@@ -60,7 +60,7 @@ def _standing_bet(entry: RoundEntry, slip: Slip) -> SlipBet | None:
 
 
 def _stand_in(entry: RoundEntry) -> tuple[SlipBet | None, list[SlipAction]]:
-    """A single round that was another player's. The entry shows their hands and their moves."""
+    """Make up the bet and actions of a single round that was another player's, from its entry."""
     boxes = sorted({hand for hand, _ in entry.cards} & BOXES["single"])
     if entry.mode == "live" or not boxes:
         return None, []
@@ -92,7 +92,7 @@ class _Replay:
             self._round.begin_the_deal(sorted(BOXES["live"]))
 
     def run(self) -> Round:
-        """A void round may stop at any point."""
+        """Play the round as far as the entry goes. Only a void round may stop early."""
         is_played_out = self._round.dealt and self._play()
         if not is_played_out and self._entry.outcome != "void":
             raise NotProven("the round was settled before it was played out")

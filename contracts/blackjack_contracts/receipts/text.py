@@ -19,7 +19,7 @@ class NotProven(ValueError):
 
 
 class Unreadable(NotProven):
-    """It can't be read as a receipt, checkpoint or key, so it proves no fault either."""
+    """The text can't be read as a receipt, checkpoint or key, so it proves no fault either."""
 
 
 def text_of(data: bytes | str, what: str, bytes_max: int) -> str:
@@ -40,7 +40,7 @@ def to_base64(data: bytes) -> str:
 
 
 def from_base64(text: str, what: str) -> bytes:
-    """Only in its one canonical spelling, so that no changed character goes unnoticed."""
+    """Accept only the canonical spelling, so that no changed character goes unnoticed."""
     try:
         if to_base64(data := b64decode(text, validate=True)) == text:
             return data

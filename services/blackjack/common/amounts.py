@@ -1,4 +1,4 @@
-"""Money: minor units written as the currency's own. No float ever holds it."""
+"""Amounts in minor units, written in their currency's major unit. No float ever holds one."""
 
 from decimal import Decimal
 
@@ -22,30 +22,30 @@ _DECIMALS = {code: decimals for decimals, codes in _CODES.items() for code in co
 
 
 def known_decimals(currency: str) -> int | None:
-    """None for a code that ISO 4217 lacks, such as BTC, or gives no decimals, such as XAU."""
+    """Return None for a code that ISO 4217 lacks (BTC) or gives no decimals (XAU)."""
     return _DECIMALS.get(currency)
 
 
 def decimals_of(currency: str) -> int:
-    """A code that ISO 4217 gives no decimals is never guessed at: it stays in minor units."""
+    """A currency whose decimals are unknown stays in minor units, and is never guessed at."""
     return _DECIMALS.get(currency, 0)
 
 
 def unit_of(currency: str) -> str:
-    """What `format_amount` counts in."""
+    """Name the unit that `format_amount` counts in."""
     return currency if currency in _DECIMALS else f"{currency} minor units"
 
 
 def major_units(minor_units: int, currency: str) -> Decimal:
-    """For a spreadsheet: `-1234.50`, exact at any size."""
+    """Return an amount for a spreadsheet, such as `-1234.50`. It is exact at any size."""
     return Decimal(f"{minor_units}e-{decimals_of(currency)}")
 
 
 def format_amount(minor_units: int, currency: str, *, signed: bool = False) -> str:
-    """For people: `-1,234.50`. `signed` marks a gain with +."""
+    """Write an amount for people, such as `-1,234.50`. `signed` marks a gain with +."""
     return f"{major_units(minor_units, currency):{'+' if signed and minor_units else ''},f}"
 
 
 def format_money(minor_units: int, currency: str, *, signed: bool = False) -> str:
-    """As in `12.50 EUR`."""
+    """Write an amount with its unit, such as `12.50 EUR`."""
     return f"{format_amount(minor_units, currency, signed=signed)} {unit_of(currency)}"

@@ -1,4 +1,4 @@
-"""The wall clock, as the record writes it."""
+"""The wall clock in milliseconds since 1970, which is how events give their time."""
 
 import time
 

@@ -18,7 +18,7 @@ PUBLIC_FILE, PUBLIC_FOLDER = 0o666, 0o777
 
 
 def sync(descriptor: int) -> None:
-    """On macOS `fsync` stops at the drive's cache."""
+    """Flush a file to the disk. On macOS, `fsync` alone would stop at the drive's cache."""
     if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
         fcntl.fcntl(descriptor, full_sync)
     else:
@@ -65,7 +65,7 @@ def writing_whole(
 
 
 def write_whole(path: Path, data: bytes, *, public: bool = False) -> None:
-    """As `writing_whole`, in a folder that may not be there yet."""
+    """Write a file as `writing_whole` does, and make its folder first if need be."""
     make_folder(path.parent, public=public)
     with writing_whole(path, mode=PUBLIC_FILE if public else PRIVATE_FILE) as file:
         file.buffer.write(data)
@@ -79,5 +79,5 @@ def make_folder(folder: Path, *, public: bool = False) -> None:
 
 
 def create_private(path: Path) -> None:
-    """Make the file, if it is not there, before a library such as SQLite makes it open to all."""
+    """Make the file if it is missing, before a library such as SQLite makes it open to all."""
     os.close(os.open(path, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE))

@@ -20,7 +20,7 @@ _Result = TypeVar("_Result")
 
 
 def run_on_kafka(connection: Connection, work: Coroutine[Any, Any, _Result]) -> _Result:
-    """Run `work` for a person: a failure is one sentence, without the client library's chatter."""
+    """Run a command's `work`. A failure becomes one sentence, and the libraries log nothing."""
     for library in ("aiokafka", "asyncio"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     with explained(connection):
@@ -58,7 +58,7 @@ def run(work: Coroutine[Any, Any, _Result]) -> _Result:
 
 
 async def _end_leftovers() -> None:
-    """asyncio would cancel each task once and then wait, but aiokafka swallows cancellations."""
+    """End the remaining tasks. asyncio would cancel each once, which aiokafka may swallow."""
     with suppress(TimeoutError):
         async with asyncio.timeout(LEFTOVERS_SECONDS_MAX):
             while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
@@ -66,7 +66,7 @@ async def _end_leftovers() -> None:
 
 
 def _allow_open_files() -> None:
-    """A partition has up to eight connections, a stream one, and the usual soft limit is 1,024."""
+    """Lift the usual limit of 1,024. A partition has up to eight connections, a stream one."""
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):  # macOS refuses its own "unlimited".
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

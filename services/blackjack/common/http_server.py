@@ -28,7 +28,7 @@ _KERNEL_UNSENT_BYTES_MAX = 65_536  # Linux would queue 4 MB for each client that
 
 
 class _Connection(H11Protocol):
-    """uvicorn's own waits for ever for a client to take its answer, even after closing."""
+    """This drops a client that stops reading. uvicorn would wait for ever, even after closing."""
 
     _stall_timer: asyncio.TimerHandle | None = None
 
@@ -81,7 +81,7 @@ def is_loopback(host: str) -> bool:
 
 
 class HttpServer(uvicorn.Server):
-    """It listens from the moment that it is made, and stops when `should_exit` is set."""
+    """The server listens as soon as it is made, and stops when `should_exit` is set."""
 
     def __init__(self, app: ASGIApp, host: str, port: int) -> None:
         config = uvicorn.Config(
@@ -104,7 +104,7 @@ class HttpServer(uvicorn.Server):
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """uvicorn's own raises the signal again at the end, but a clean stop should exit with 0."""
+        """Leave signals alone. uvicorn would raise one again, but a clean stop exits with 0."""
         yield
 
 
@@ -114,7 +114,7 @@ def health_routes(
     exposition: Callable[[], bytes],
     remarks: Callable[[], list[str]] = list,
 ) -> list[Route]:
-    """`remarks` are lines that follow the word "ready"."""
+    """Make the health and metrics routes. `remarks` gives lines that follow the word "ready"."""
 
     async def live(_: Request) -> Response:
         return _verdict("live", why_not_live())

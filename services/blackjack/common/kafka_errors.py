@@ -33,7 +33,7 @@ _FORBIDDEN: dict[type[BaseException], str] = {
 
 
 def raise_if_forbidden(error: BaseException | None) -> None:
-    """No retry cures a missing permission."""
+    """Raise CannotRun for a missing permission, which no retry would cure."""
     if error is not None and (what := _FORBIDDEN.get(type(error))):
         which = f" ({error.args[0]})" if error.args else ""
         raise CannotRun(

@@ -59,7 +59,10 @@ def text_renderer(*, colours: bool) -> Renderer:
 
 
 class _Backlog:
-    """`dropped` renders the line that stands in for so many."""
+    """Lines that wait for a slow reader, up to a bound. Past it they are counted and dropped.
+
+    `dropped` renders the line that reports their count.
+    """
 
     def __init__(self, write: Callable[[bytes], None], dropped: Callable[[int], bytes]) -> None:
         self._write, self._render_dropped = write, dropped
@@ -108,7 +111,7 @@ class _Backlog:
 
 
 class Output:
-    """structlog's logger. Its own would raise on a full disk, and deadlock in a finalizer."""
+    """The logger under structlog, whose own raises on a full disk and deadlocks in a finalizer."""
 
     def __init__(self) -> None:
         self.least = logging.INFO

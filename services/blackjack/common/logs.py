@@ -33,7 +33,7 @@ log = structlog.get_logger()
 
 
 class Kind(NamedTuple):
-    """Lines of one event that are counted together."""
+    """Log lines of one event that are counted together, and how many a period may have."""
 
     lines_max: int
     reason: str | None = None  # Our own text.
@@ -48,9 +48,9 @@ class _Tally:
 
 
 class RateLimit:
-    """A structlog processor, for lines that have a `rate_limit=Kind(...)`.
+    """A structlog processor that limits the lines which have a `rate_limit=Kind(...)`.
 
-    A period begins with its first line, and ends with its summaries.
+    A period begins with its first line. At its end, a summary counts the lines that were left out.
     """
 
     def __init__(self, seconds: float = PERIOD_SECONDS) -> None:
@@ -129,7 +129,10 @@ def configure_structlog(level: str, form: str) -> None:
 
 
 def log_batch(lines: list[Line]) -> None:
-    """Lines with their `event` and `level`, in one write. The chain would slow play by a tenth."""
+    """Write lines that have their `event` and `level`, all at once.
+
+    They bypass structlog's processors, which would slow play by a tenth.
+    """
     if kept := [line for line in lines if NAME_TO_LEVEL[line["level"]] >= _output.least]:
         timestamp = _now()
         for line in kept:
@@ -144,7 +147,7 @@ def log_error(event: str, level: str, error: BaseException | None) -> None:
 
 
 def never_wait() -> None:
-    """From now on a thread writes the log, so that a reader who stops reading stops nothing."""
+    """Write the log on a thread from now on, so that a stalled reader can't stop the process."""
 
     def dropped(count: int) -> bytes:
         return _render(
@@ -171,7 +174,7 @@ def _mask(_: object, __: str, line: EventDict) -> EventDict:
 
 
 def _shortened(text: str) -> str:
-    """Without its middle, since a message may be a traceback, whose cause comes last."""
+    """Cut out a long text's middle. A message may be a traceback, whose cause comes last."""
     half = MESSAGE_CHARS_MAX // 2
     return text if len(text) <= MESSAGE_CHARS_MAX else f"{text[:half]} ... {text[-half:]}"
 

@@ -40,7 +40,7 @@ def load_dot_env(path: Path = Path(".env")) -> None:
 
 
 def read_password(path: Path) -> str:
-    """The file's one line, less the blanks round it."""
+    """Return the file's one line, without the blanks round it."""
     password = read_small_file(path, "password file").strip()
     if not password or "\n" in password:
         raise CannotRun(f"The password file {path} must hold one line: the password alone.")
@@ -48,7 +48,10 @@ def read_password(path: Path) -> str:
 
 
 def exposure_of(secret_file: Path) -> str | None:
-    """A sentence, if anybody may read or change it. Its group may read: Kubernetes needs that."""
+    """Return a warning if every user may read or change the file.
+
+    Its group may have access, since Kubernetes needs that.
+    """
     mode = secret_file.stat().st_mode
     if not stat.S_ISREG(mode) or not mode & (stat.S_IROTH | stat.S_IWOTH):
         return None

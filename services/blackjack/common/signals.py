@@ -47,7 +47,7 @@ def _log_forced_stop() -> None:
 
 
 def interrupt_on_any_stop() -> Callable[[], int]:
-    """Make every way to stop one Ctrl-C. Returns the way to ask which signal came."""
+    """Treat SIGTERM and SIGHUP as Ctrl-C. Return a function that says which signal came."""
     came: int = signal.SIGINT
 
     def interrupt(number: int, _: object) -> None:
@@ -58,7 +58,7 @@ def interrupt_on_any_stop() -> Callable[[], int]:
         signal.raise_signal(signal.SIGINT)  # To asyncio's handler, while its loop runs.
 
     def raise_again(ignored: "sys.UnraisableHookArgs") -> None:
-        """Python drops an exception in a finaliser or a fork hook, even this one."""
+        """Interrupt again soon. Python drops any exception in a finaliser or a fork hook."""
         if ignored.exc_type is KeyboardInterrupt:
             signal.setitimer(signal.ITIMER_REAL, SOON_SECONDS)
         else:
@@ -72,8 +72,10 @@ def interrupt_on_any_stop() -> Callable[[], int]:
 
 
 def end_at_any_stop() -> None:
-    """For a command that is safe to cut off. An orderly end would wait for a hung store or broker,
-    and a container's first process ignores a signal that has no handler.
+    """Exit at once on a signal, in a command that is safe to cut off.
+
+    An orderly end would wait for a hung store or broker, and a container's first process ignores a
+    signal that has no handler.
     """
 
     def end(*_: object) -> None:

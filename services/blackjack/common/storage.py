@@ -18,7 +18,7 @@ S3_ATTEMPTS = 2  # botocore and s3fs each try this often, so a hung store costs 
 
 
 def locate(name: str) -> tuple[Any, str]:
-    """The file system, and the path in it."""
+    """Return the file system that holds `name`, and the path in it."""
     import fsspec  # Slow to import, and most records are plain files.
 
     scheme, is_url, _ = name.partition("://")
@@ -48,7 +48,7 @@ def _options(scheme: str) -> dict[str, Any]:
 
 
 def read_start(name: str, size: int) -> bytes:
-    """Up to `size` bytes from a file's start, within a time limit.
+    """Read up to `size` bytes from a file's start, within a time limit.
 
     Raises FileNotFoundError, or PermissionError where a store may only be hiding a missing file.
     """
@@ -62,7 +62,7 @@ def read_start(name: str, size: int) -> bytes:
 
 
 async def _download(filesystem: Any, url: str, size: int) -> bytearray:
-    """fsspec's own read takes a whole body of any size, if the host ignores ranges."""
+    """Read at most `size` bytes. fsspec would take the whole body if the host ignores ranges."""
     session, body = await filesystem.set_session(), bytearray()
     async with session.get(filesystem.encode_url(url)) as response:
         if response.status == HTTPStatus.NOT_FOUND:
@@ -76,7 +76,7 @@ async def _download(filesystem: Any, url: str, size: int) -> bytearray:
 
 
 def compression_of(name: str) -> str | None:
-    """By the name's suffix."""
+    """Name the compression that the file's suffix stands for, if any."""
     if name.endswith((".jsonl", ".json")):
         return None
     from fsspec.utils import infer_compression  # Slow to import.
@@ -85,7 +85,7 @@ def compression_of(name: str) -> str | None:
 
 
 def is_one_file(name: str) -> bool:
-    """Then it is no folder and no archive, without asking a store."""
+    """Whether `name` is known to be no folder or archive, without asking a store."""
     return name == "-" or is_web(name) or ("://" not in name and Path(name).is_file())
 
 
@@ -94,7 +94,7 @@ def is_web(name: str) -> bool:
 
 
 def shown(name: str) -> str:
-    """Without a URL's password or signature."""
+    """Return the name as it may be shown, without a URL's password or signature."""
     if is_web(name):
         parts = urlsplit(name)
         name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
@@ -103,7 +103,7 @@ def shown(name: str) -> str:
 
 @contextmanager
 def failing_as(what: str) -> Iterator[None]:
-    """Each store and codec has errors of its own, with no common base."""
+    """Turn any error into CannotRun, since the stores' and codecs' errors have no common base."""
     try:
         yield
     except CannotRun:

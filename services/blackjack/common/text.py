@@ -8,16 +8,17 @@ from pathlib import Path
 from blackjack.common.errors import CannotRun
 
 SMALL_FILE_BYTES_MAX = 1_048_576  # Settings, keys and price lists are a few KB.
-START_BYTES = 4  # These show a text's encoding.
+START_BYTES = 4  # This many bytes show a text's encoding.
 
 
 def decoder_for(start: bytes, errors: str = "strict") -> io.IncrementalNewlineDecoder:
+    """Make a decoder for a text that begins with `start`. It drops a BOM and unifies line ends."""
     decoder = codecs.getincrementaldecoder(json.detect_encoding(start))(errors)
     return io.IncrementalNewlineDecoder(decoder, translate=True)
 
 
 def read_small_file(path: Path, what: str, errors: str = "strict") -> str:
-    """The file's text, with plain line ends. `what` names it in errors, which never quote it."""
+    """Return the file's text. `what` names the file in errors, which never quote it."""
     try:
         with path.open("rb") as file:
             data = file.read(SMALL_FILE_BYTES_MAX + 1)

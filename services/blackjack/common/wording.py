@@ -6,14 +6,14 @@ _SUITS = {"C": "♣", "D": "♦", "H": "♥", "S": "♠"}
 
 
 def printable(text: str) -> str:
-    """`text` with control characters, escapes and direction marks spelt out, as in `\\x1b`."""
+    """Spell out control characters, escapes and direction marks, as in `\\x1b`."""
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def card_name(card: str) -> str:
-    """`TH` as 10♥."""
+    """Write `TH` as 10♥."""
     return card[0].replace("T", "10") + _SUITS[card[1]]
 
 

@@ -27,12 +27,12 @@ class InProcess:
     """
 
     def __init__(
-        self, journal: str | PathLike[str] | None = None, *, vault: SeedSource | None = None
+        self, journal: str | PathLike[str] | None = None, *, seeds: SeedSource | None = None
     ) -> None:
         self.events: list[bytes] = []
         self.dead_letters: list[bytes] = []
         self._path = Path(journal) if journal else None
-        self._seeds = vault
+        self._seeds = seeds
         self._written = asyncio.Event()
         self._next_commit: asyncio.Handle | None = None
         self._is_commit_due = False

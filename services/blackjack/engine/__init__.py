@@ -1,1 +1,1 @@
-"""The game, as pure functions of a table and a command. Start reading at `play`."""
+"""One table, with no I/O, clock or randomness. Start reading at `play`."""

@@ -24,7 +24,7 @@ def seal(
     decided: list[EventData],
     during: TableRound | None,
 ) -> list[bytes]:
-    """Stamp one command's events in place, and return their bytes in RFC 8785 form.
+    """Number and link one command's events in place, and return their bytes in RFC 8785 form.
 
     `during` is the round that was open when the command came.
     """
@@ -68,7 +68,7 @@ def seal(
 
 
 def table_from(opened: Json) -> TableState:
-    """The table as it was before its first event."""
+    """Return the table as it was before its first event."""
     if opened["type"] != "table_opened":
         raise BrokenChain(f"table {opened['table']!r} begins at seq {opened['seq']}, unopened")
     return TableState(
@@ -85,7 +85,7 @@ def absorb(table: TableState, event: Json, line: bytes) -> None:
 
 
 def refold(table: TableState, record: list[bytes]) -> TableRound | None:
-    """A round of this table, made anew from its `record`. The table is left as it is."""
+    """Rebuild a round of this table from its `record`. The table is left as it is."""
     scratch = TableState(table.id, table.config)
     for line in record:
         _fold(scratch, loads(line), line)
@@ -102,6 +102,6 @@ def _fold(table: TableState, event: Json, line: bytes) -> None:
 
 
 def _is_remembered_refusal(event: Json, round_: TableRound | None) -> bool:
-    """A round's record needs these to stay idempotent. The quotas bound them."""
+    """A round keeps its refusals so that a retry gets the same answer. Quotas bound them."""
     is_refusal = event["type"] == "command_rejected"
     return is_refusal and round_ is not None and event["cause"] in round_.answered

@@ -29,7 +29,7 @@ class TableConfig:
         return self.rules.get("max_players", 1)
 
     def limits_in(self, currency: str) -> Limits | None:
-        """None if the table does not play in it."""
+        """Return None if the table does not play in that currency."""
         rules = self.rules
         own = rules if currency == self.currency else rules.get("currencies", {}).get(currency)
         return (own["min_stake"], own["max_stake"], own.get("max_round_stake")) if own else None
@@ -64,7 +64,7 @@ def changed_rules(mode: Mode, kept: Mapping[str, object], changes: RuleChanges |
 
 
 def default_prices(decks: int, margin: int) -> Prices:
-    """What standing returns, less the margin. A price of nothing is not offered."""
+    """A price is what standing returns, less the margin. One of zero or less is not offered."""
     return {
         total: {card: fair - margin for card, fair in row.items() if fair > margin}
         for total, row in STANDING_RETURNS[decks].items()

@@ -17,7 +17,7 @@ from blackjack_contracts.game.round import BrokenInvariant
 
 
 def advance(table: TableState, cause: str, seeds: SeedSource) -> list[EventData]:
-    """The table's next events, or none while it waits."""
+    """Return the table's next events, or none while it waits."""
     round_ = table.round
     if round_ is None:
         return _between_rounds(table, cause, seeds)
@@ -100,6 +100,7 @@ def _settled(round_: TableRound, player: str, lines: list[SettlementLineData]) -
 
 
 def stale(reason: StaleReason) -> CommandStaleData:
+    """Like every refusal, this is an event, and always its command's first."""
     return {"type": "command_stale", "reason": reason}
 
 

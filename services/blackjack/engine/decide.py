@@ -47,7 +47,7 @@ def decide(table: TableState, envelope: CommandEnvelope, seeds: SeedSource) -> l
 
 
 def decide_in_fault(table: TableState, envelope: CommandEnvelope) -> EventData:
-    """The answer to a command that could not be played. An accepted id is never rejected."""
+    """Answer a command that could not be played. An accepted id is never rejected."""
     round_id = envelope.body.get("round_id")
     if round_id and (table.round is None or table.round.id != round_id):
         return stale("round_over")

@@ -5,7 +5,7 @@ from blackjack.engine.state import TableRound, TableState
 from blackjack_contracts.event_data import EventData
 from blackjack_contracts.game.round import ROUND_CHANGES
 
-# The types that a snapshot keeps of an open round. It has the table's own fields as they are.
+# A snapshot keeps an open round's events of these types. It stores the table's fields directly.
 REBUILD_A_ROUND = frozenset({"round_opened", "bet_withdrawn", *ROUND_CHANGES})
 
 

@@ -1,4 +1,4 @@
-"""Idempotency: within its round an id is accepted at most once, and never once rejected."""
+"""Within its round, a command's id is accepted at most once, and never after it was rejected."""
 
 from blackjack.engine.state import Quota, TableRound, TableState
 from blackjack_contracts.commands import BETTING_TYPES, CONTROL_TYPES
@@ -12,7 +12,7 @@ _NO_ANSWER = frozenset({"command_stale", "command_repeated"})
 
 
 def recall(table: TableState, command: Json) -> CommandRepeatedData | None:
-    """The answer for an id that has been answered before."""
+    """Return the answer to a repeat, if the command's id was answered before."""
     id_ = command["id"]
     first = (table.round.answered.get(id_) if table.round else None) or table.controls.get(id_)
     if first is None:

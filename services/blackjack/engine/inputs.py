@@ -42,7 +42,7 @@ class SeedSource(Protocol):
         return True
 
     def shoe(self, round_: TableRound, decks: int) -> Shoe:
-        """The round's cards, once its bets have closed. Tests stack the shoe here."""
+        """Return the round's cards, once its bets have closed. Tests stack the shoe here."""
         seed = self.seed(round_)
         if seed is None:
             raise BrokenInvariant("the round's seed is lost")

@@ -16,7 +16,7 @@ from blackjack_contracts.event_data import EventData
 
 
 def new_table(command: OpenTable) -> TableState:
-    """A table with no history, closed until `command` is played on it."""
+    """Make a table with no history. It is closed until `command` is played on it."""
     rules = full_rules(command.mode, command.rules)
     return TableState(command.table, config_of(command.mode, command.currency, rules))
 
@@ -38,7 +38,7 @@ def play(table: TableState, envelope: CommandEnvelope, seeds: SeedSource) -> lis
 
 
 def halt(table: TableState, envelope: CommandEnvelope, reason: str) -> list[EventData]:
-    """In place of `play`: refuse the command, and stop the table until an operator acts."""
+    """Refuse the command instead of playing it, and stop the table until an operator acts."""
     table.time = max(table.time, envelope.time)
     events: list[EventData] = [
         decide_in_fault(table, envelope),

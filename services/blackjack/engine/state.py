@@ -14,7 +14,7 @@ Answered = dict[str, tuple[int, Json]]  # By id: the seq of its first answer, an
 
 
 PLAYER_IDS_MAX = 16  # An honest player is refused a few times in a round at most.
-SHARED_IDS_BASE = 256  # For those without a bet; the table's max_players is added to it.
+SHARED_IDS_BASE = 256  # Players without a bet share one quota: this, plus `max_players`.
 
 
 @dataclass(slots=True)
@@ -58,7 +58,7 @@ class TableRound(Round):
     shoe: Shoe | None = field(default=None, compare=False, repr=False)  # A cache, and secret.
 
     def bet_of(self, bettor: Bettor) -> Json:
-        """The place_bet command."""
+        """Return the bettor's place_bet command."""
         return self.answered[bettor.bet][1]
 
 

@@ -44,10 +44,10 @@ def decide_bet(table: TableState, round_: TableRound, bet: PlaceBet) -> EventDat
 
 
 def expiry_of(table: TableState, bet: PlaceBet, envelope: CommandEnvelope) -> EventData | None:
-    """The rejection of a bet that the table would otherwise accept.
+    """Return the rejection of a bet that has expired, and would otherwise be accepted.
 
-    One that waited through a restore always expires: an aborted batch may have shown its cards,
-    and its sender could then choose by a flood whether it is read in time.
+    A bet that waited through a restore always expires. An aborted batch may have shown its cards,
+    and its sender could then use a flood of commands to choose whether it is read in time.
     """
     if bet.valid_until is None or table.config.mode == "live":
         return None

@@ -1,9 +1,9 @@
-"""The process: its workers, and HTTP.
+"""The `serve` process, which has a worker for each of its partitions, and an HTTP server.
 
-The transactional loop runs on aiokafka. FastStream's subscriber would log a failed batch and go
-on, and lose a whole batch to one binary header.
+The transactional loop runs on aiokafka. FastStream's subscriber would log a failed batch and go on,
+and lose a whole batch to one binary header.
 
-HTTP and the workers live and die together: whichever ends, for whatever cause, ends the other.
+If the HTTP server or the workers end, for whatever cause, the whole process ends.
 """
 
 import asyncio

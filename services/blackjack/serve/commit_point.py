@@ -1,7 +1,7 @@
-"""How a partition's events and its input offsets vouch for each other.
+"""How a partition's events and its input offsets are checked against each other.
 
-Kafka can commit a transaction in one partition and lose it in another. So each input offset is
-stamped with the event that it was committed with, and a batch's last event carries the offsets.
+Kafka can commit a transaction in one partition and lose it in another. So each input offset's
+metadata names the event that it was committed with, and a batch's last event carries the offsets.
 """
 
 from collections.abc import Mapping
@@ -35,7 +35,7 @@ class CommitPoint(NamedTuple):
 
 
 class OffsetMetadata(NamedTuple):
-    """An input offset's metadata. It tells of the commit before too, which is the way back."""
+    """What is committed with an input offset. The `before` fields let a restore go back a batch."""
 
     events_offset: int
     head: str
@@ -54,7 +54,7 @@ def with_metadata(
 
 
 def metadata_of(committed: OffsetAndMetadata) -> OffsetMetadata | None:
-    """None if an operator or another release set the offset."""
+    """Return None if an operator or another release set the offset."""
     fields = _fields(committed.metadata)
     return OffsetMetadata(*map(fields.__getitem__, OffsetMetadata._fields)) if fields else None
 

@@ -63,7 +63,11 @@ class HangingWatch:
         self._marked: set[tuple[TopicPartition, int, int]] = set()
 
     def due(self) -> list[TopicPartition]:
-        """Each comes again when its age has doubled: the transaction is most often a sender's."""
+        """Return the frozen partitions that are due a marker.
+
+        The open transaction is most often a sender's, which no marker of ours ends. So a partition
+        is due again only when the transaction's age has doubled.
+        """
         forwards_go_to = self._monitor.config.topics.commands
         frozen = {
             (tp, offset, int(seconds).bit_length())

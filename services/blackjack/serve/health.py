@@ -1,4 +1,4 @@
-"""How this process is doing, read from its workers on demand, so that play pays nothing for it."""
+"""The process's health. It is read from the workers on demand, so it does not slow play."""
 
 import asyncio
 import time
@@ -46,7 +46,7 @@ class Health:
         self._logged_frozen: set[TopicPartition] = set()
 
     def why_not_live(self) -> str | None:
-        """An outage is not being stuck: a restart would not cure it."""
+        """An outage of Kafka does not count, since a restart would not cure it."""
         for number, worker in self._manager.workers.items():
             if worker.partition and (since := self._monitor.steady_since(number)) is not None:
                 silence = time.monotonic() - max(worker.last_turn, since)
@@ -79,7 +79,7 @@ class Health:
         return found
 
     def exposition(self) -> bytes:
-        """The metrics in Prometheus's text format."""
+        """Return the metrics in Prometheus's text format."""
         workers, metrics = self._manager.workers, self._context.telemetry.metrics
         tables = [table for _, table in self._tables()]
         statuses = Counter[Labels]({(each,): 0 for each in get_args(TableStatus)})
@@ -105,7 +105,7 @@ class Health:
         return generate_latest(metrics.registry)
 
     async def watch(self) -> None:
-        """Log what no commit tells: outages, and the tables that need somebody."""
+        """Log the troubles that no commit shows: outages, and tables that need an operator."""
         reminded_at = time.monotonic()
         while True:
             await asyncio.sleep(WATCH_SECONDS)
@@ -146,7 +146,7 @@ class Health:
         self._logged_troubles, self._logged_frozen = set(troubles), set(frozen)
 
     def _troubles(self, numbers: Iterable[int]) -> dict[str, list[int]]:
-        """The partitions that Kafka can't serve, by the cause."""
+        """Group the partitions that Kafka can't serve by the cause."""
         troubles = defaultdict(list)
         for number in sorted(numbers):
             if cause := self._monitor.trouble(number):
@@ -159,7 +159,7 @@ class Health:
         return "serving" if self._manager.workers[number].partition else "restoring"
 
     def _tables(self) -> Iterator[tuple[int, TableState]]:
-        """Less the packed ones, which are idle."""
+        """The packed tables are left out, since they are idle."""
         for number, worker in self._manager.workers.items():
             if worker.partition:
                 for table in worker.partition.tables.by_id.unpacked.values():

@@ -18,7 +18,7 @@ from blackjack_contracts.topics import Topics
 
 def http_app(health: Health, topics: Topics) -> Starlette:
     def frozen() -> list[str]:
-        """No restart or other process would cure these, so they don't make this one unready."""
+        """No restart or other process would cure a frozen partition, so this one stays ready."""
         return [
             f"but an open transaction holds partition {number} of {topic} at offset {each.offset}"
             for (topic, number), each in health.frozen().items()

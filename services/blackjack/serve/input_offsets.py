@@ -34,7 +34,7 @@ DAMAGED_ADVICE = "See 'Damaged events' in docs/runbook.md."
 async def committed_offsets(
     cluster: Cluster, number: int
 ) -> dict[TopicPartition, OffsetAndMetadata]:
-    """A partition's, as the group has them. Raises if the topics are half restored."""
+    """Return the group's offsets for one partition. Raises if the topics are half restored."""
     partitions = [TopicPartition(topic, number) for topic in cluster.connection.topics.commands]
     committed = await cluster.group_offsets(group_of(cluster.connection), partitions)
     if HALF_RESTORED in committed.values():
@@ -52,7 +52,7 @@ async def proved_offsets(
     end: EventsEnd,
     last: Record | None,
 ) -> tuple[Offsets, list[str]]:
-    """The offsets, and a sentence for each of the group's that had to move."""
+    """Return the offsets, and a sentence for each of the group's offsets that had to move."""
     events = TopicPartition(partition.config.topics.events, partition.number)
     firsts, ends = await cluster.starts(committed), await cluster.ends(committed, committed=False)
     offsets, faults = {}, []
@@ -107,7 +107,7 @@ async def _has_event(
 async def _events_were_aborted(
     cluster: Cluster, events: TopicPartition, metadata: OffsetMetadata, end: EventsEnd
 ) -> bool:
-    """Only one batch's can be: a writer waits for its events' marker before it goes on."""
+    """At most one batch can be aborted, since a writer waits for each batch's marker."""
     is_next = metadata.head_before == end.head and metadata.events_offset > end.offset
     return is_next and await _has_event(cluster, events, metadata, committed=False)
 
@@ -115,10 +115,10 @@ async def _events_were_aborted(
 async def _before_aborted_commands(
     cluster: Cluster, partition: Partition, tp: TopicPartition, offset: int, end: EventsEnd
 ) -> int:
-    """An offset with no stamp may have passed the commands of aborted events.
+    """Move an offset that has no metadata back to the commands of any aborted events.
 
-    They are found by the time at which they were queued. Another command of that same millisecond
-    may then be answered twice, which moves no money.
+    Those commands are found by the time at which they were queued. Another command of that same
+    millisecond may then be answered twice, which moves no money.
     """
     topics = partition.config.topics
     events = TopicPartition(topics.events, partition.number)
@@ -133,7 +133,7 @@ async def _before_aborted_commands(
 
 
 def _origin(partition: Partition, record: Record | Undecodable) -> tuple[Lane | None, int]:
-    """The lane and the time of the command that this event begins the answer to, if it does."""
+    """If the event is a command's first, return that command's lane and when it was queued."""
     try:
         event = orjson.loads(b"" if isinstance(record, Undecodable) else record.value or b"")
         command, queued = COMMAND.validate_python(event["command"]), int(event["queued"])

@@ -1,8 +1,8 @@
 """Which partitions this process serves.
 
-The consumer group only deals the partitions out; its consumer reads nothing. Each partition has a
-worker with connections of its own, so one that stays through a rebalance plays on, and one that
-fails disturbs no other. Safety never rests on the group: the writers' fencing gives it.
+The consumer group only assigns the partitions, and its consumer reads nothing. Each partition has a
+worker with its own connections, so it plays on through a rebalance, and its failure disturbs no
+other. Safety rests on the writers' fencing, and never on the group.
 """
 
 import asyncio
@@ -33,7 +33,10 @@ _REPETITIVE = Kind(CHATTER_LINES_MAX)
 
 
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Takes note and no more: no heartbeat runs in here, and errors are swallowed."""
+    """This only notes the assignment.
+
+    aiokafka sends no heartbeat meanwhile, and swallows errors.
+    """
 
     def __init__(self, consumer: AIOKafkaConsumer, changed: asyncio.Event) -> None:
         self.assigned: set[int] | None = None  # Unknown while the group rebalances.
@@ -80,7 +83,7 @@ class PartitionManager:
             await asyncio.gather(self._release(set(self.workers)), *tasks, return_exceptions=True)
 
     async def _stay_in_the_group(self) -> None:
-        """If the member fails, join anew: aiokafka's does not recover from all its own errors."""
+        """Join anew if the member fails, since aiokafka's does not recover from all its errors."""
         while True:
             try:
                 async with self._new_member() as member:
@@ -131,7 +134,7 @@ class PartitionManager:
             self.context.telemetry.failed(worker.number, error or RuntimeError())
 
     async def _start_workers(self, member: AIOKafkaConsumer, listener: _Listener) -> None:
-        """A new worker fences the last, so the group must first confirm that they are ours."""
+        """A new worker fences the last, so the group must first confirm our assignment."""
         context, assigned, now = self.context, listener.assigned, time.monotonic()
         idle = (assigned or set()) - self.workers.keys()
         if not (numbers := [n for n in sorted(idle) if self._not_before.get(n, 0) <= now]):

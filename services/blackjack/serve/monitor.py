@@ -1,4 +1,4 @@
-"""Whether players can reach each partition, and since when. Its timers run only while they can."""
+"""Whether players can reach each partition, and since when. Timers run only while they can."""
 
 import asyncio
 import time
@@ -48,7 +48,7 @@ class BrokerMonitor:
         return self._since.setdefault(number, time.monotonic())
 
     def trouble(self, number: int, topics: Collection[str] = ()) -> str | None:
-        """Why the partition can't be written, in these topics or else in any."""
+        """Say why the partition can't be written, in the given topics or by default in any."""
         for topic in topics or self.config.topics.all:
             state = self._cluster.replicas_of(TopicPartition(topic, number))
             if state is None:
@@ -67,12 +67,12 @@ class BrokerMonitor:
         await asyncio.gather(self._send_heartbeats(watched), self._keep_surveying(watched))
 
     def _is_silent(self, node: int) -> bool:
-        """A broker that the cluster has just named has the benefit of the doubt."""
+        """A broker that the cluster has only just named counts as having answered."""
         now = time.monotonic()
         return now - self._answered.setdefault(node, now) > OUTAGE_SECONDS
 
     async def _send_heartbeats(self, watched: Callable[[], Collection[int]]) -> None:
-        """Each broker is asked by itself, so that a hung one delays no other's answer."""
+        """Ask each broker separately, so that a hung one delays no other's answer."""
         client, metadata = self._cluster.connections(), self._cluster.metadata
         heartbeats: dict[int, asyncio.Task[None]] = {}
 
@@ -106,7 +106,10 @@ class BrokerMonitor:
                 task.cancel()
 
     async def _keep_surveying(self, watched: Callable[[], Collection[int]]) -> None:
-        """One survey serves all the workers. It has every command partition, for the forwards."""
+        """Look for open transactions, on behalf of all the workers.
+
+        Every command partition is surveyed, since a worker may forward a command to any of them.
+        """
         client = self._cluster.connections()
         topics, count = self.config.topics, self.config.partitions
         held_since: dict[tuple[TopicPartition, int], float] = {}

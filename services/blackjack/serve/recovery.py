@@ -1,7 +1,7 @@
-"""Restoring a partition. The committed events are the truth, and all else is held against them.
+"""Restoring a partition, in which all else is checked against the committed events.
 
-A snapshot counts only if the event that it ends with has committed. The input offsets are proved
-in `input_offsets`. Nothing here writes, so a crash in mid-repair leaves the same repair to do.
+A snapshot counts only if the event that it ends with has committed. The input offsets are proved in
+`input_offsets`. Nothing here writes, so a crash in mid-repair leaves the same repair to do.
 """
 
 import asyncio
@@ -52,7 +52,7 @@ class Restored(NamedTuple):
 
 
 class StraySnapshot(snapshot.UnusableSnapshot):
-    """It is whole, but does not follow from the committed events."""
+    """The snapshot is whole, but does not follow from the committed events."""
 
 
 class _BadEvents(Exception):
@@ -71,7 +71,7 @@ class _Folded(NamedTuple):
 
 
 async def restore(cluster: Cluster, config: PartitionConfig, number: int) -> Restored:
-    """Call it after fencing. Without, a running writer may seem to have left a fault."""
+    """Call this after fencing. Otherwise a running writer may seem to have left a fault."""
     committed = await committed_offsets(cluster, number)
     folded, fault = await _from_a_snapshot(cluster, config, number)
     from_snapshot = folded is not None
@@ -88,13 +88,13 @@ async def restore(cluster: Cluster, config: PartitionConfig, number: int) -> Res
 
 
 async def latest(cluster: Cluster, config: PartitionConfig, number: int) -> Partition:
-    """The tables as they stand, for one who only looks. It needs no access to the group."""
+    """Return the tables as they stand, for a reader. This needs no access to the group."""
     folded, _ = await _from_a_snapshot(cluster, config, number)
     return (folded or await _from_the_first_event(cluster, config, number)).partition
 
 
 async def snapshot_offset(cluster: Cluster, config: PartitionConfig, number: int) -> int | None:
-    """Where a restore would begin to fold events, if a snapshot is usable."""
+    """Return the offset where a restore would begin to fold events, if a snapshot is usable."""
     folded, _ = await _from_a_snapshot(cluster, config, number)
     return folded.start if folded else None
 
@@ -102,7 +102,7 @@ async def snapshot_offset(cluster: Cluster, config: PartitionConfig, number: int
 async def rebuild(
     cluster: Cluster, config: PartitionConfig, number: int, end: int | None = None
 ) -> Partition:
-    """What the events give by themselves: all of them, or those before `end`."""
+    """Rebuild the tables without a snapshot, from all the events or from those before `end`."""
     return (await _from_the_first_event(cluster, config, number, end)).partition
 
 
@@ -129,7 +129,7 @@ async def _from_the_first_event(
 
 
 async def _first_offset(cluster: Cluster, config: PartitionConfig, number: int) -> int:
-    """Above 0 if the events were trimmed."""
+    """The first offset is above 0 if the events were trimmed."""
     tp = TopicPartition(config.topics.events, number)
     return (await cluster.starts([tp]))[tp]
 
@@ -177,7 +177,7 @@ async def _last_parts(cluster: Cluster, tp: TopicPartition, first: int, end: int
 
 
 async def _adopt(partition: Partition, start: snapshot.Snapshot) -> set[str]:
-    """Returns the tables' heads."""
+    """Load the snapshot's tables into the partition, and return their heads."""
     heads = set()
     for count, table in enumerate(start.tables, 1):
         heads.add(table.head)
@@ -190,7 +190,10 @@ async def _adopt(partition: Partition, start: snapshot.Snapshot) -> set[str]:
 async def _last_event_of(
     cluster: Cluster, tp: TopicPartition, offset: int, heads: set[str]
 ) -> Record | None:
-    """The proof of a snapshot. The hash matters: where a log was cut, offsets are used again."""
+    """Return the committed event that the snapshot ends with, or raise StraySnapshot.
+
+    Its hash is checked too, since Kafka uses offsets again after it has truncated a log.
+    """
     if not (heads or offset):
         return None
     last = await event_before(cluster, tp, offset)

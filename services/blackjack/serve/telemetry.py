@@ -1,6 +1,6 @@
-"""What the service tells ops. Nothing about a batch is told before it has committed.
+"""The service's log lines and counts. A batch is reported only after it has committed.
 
-`committed` runs for every command, so it builds plain lines and writes a batch's in one go.
+`committed` sees every command, so it builds plain lines and writes a whole batch of them at once.
 """
 
 import time
@@ -95,7 +95,7 @@ class Telemetry:
         )
 
     def committed(self, partition: int, batch: Batch) -> None:
-        """Never raises: the batch has committed, and the game must go on."""
+        """This never raises: the batch has committed, and the game must go on."""
         try:
             self.metrics.count(batch, wall_time())
             if batch:

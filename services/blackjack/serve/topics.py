@@ -18,7 +18,7 @@ def required_settings(topics: Topics) -> dict[str, dict[str, str]]:
 
 
 async def check_topics(cluster: Cluster) -> int:
-    """The number of partitions, if the topics are fit to serve on."""
+    """Check that the topics are fit to serve on, and return their number of partitions."""
     partitions = await check_topic_settings(cluster)
     first_count = await _first_partition_count(cluster, partitions)
     if first_count not in (None, partitions):
@@ -31,7 +31,7 @@ async def check_topics(cluster: Cluster) -> int:
 
 
 async def check_topic_settings(cluster: Cluster) -> int:
-    """The part of `check_topics` that needs no partition's leader."""
+    """Make those checks of `check_topics` that need no partition's leader."""
     topics, counts = cluster.connection.topics, await partition_counts(cluster)
     if missing := [topic for topic in topics.all if topic not in counts]:
         raise CannotRun(
@@ -61,7 +61,7 @@ async def partition_counts(cluster: Cluster) -> dict[str, int]:
 
 
 async def _first_partition_count(cluster: Cluster, partitions: int) -> int | None:
-    """Any partition's first event tells it, so those with no leader are asked last."""
+    """Any partition's first event has the count, so partitions with no leader are read last."""
     events = [TopicPartition(cluster.connection.topics.events, n) for n in range(partitions)]
     led = [tp for tp in events if cluster.metadata.leader_for_partition(tp) != -1]
     for some in (led, sorted(set(events) - set(led))):

@@ -25,8 +25,9 @@ class EarlierEvents(NamedTuple):
 async def earlier_events(
     cluster: Cluster, config: PartitionConfig, tp: TopicPartition, first: int, end: int | None
 ) -> EarlierEvents:
-    """Raises Trimmed unless the archive is shown to reach the topic. One that stops short could
-    lack a whole table, which would then begin a second chain.
+    """Read the trimmed events. Raises Trimmed unless the archive is proved to reach the topic.
+
+    An archive that stops short could lack a whole table, which would then begin a second chain.
     """
     if config.archive is None:
         raise Trimmed(tp, first, has_archive=False)
@@ -49,7 +50,7 @@ async def earlier_events(
 
 
 async def _first_seqs(cluster: Cluster, tp: TopicPartition, offset: int) -> dict[str, int]:
-    """By table, from `offset` on. The archive may have some of these events too."""
+    """Return each table's first seq from `offset` on. The archive may have these events too."""
     seqs: dict[str, int] = {}
     async for records in cluster.read(tp, offset, (await cluster.ends([tp]))[tp]):
         for record in records:

@@ -1,6 +1,6 @@
-"""One partition's life in this process: fence, restore, then poll and commit until told to stop.
+"""A partition's worker: it fences, restores, and then polls and commits until it is stopped.
 
-Any error ends the worker, and its memory with it. The partition manager starts another.
+Any error ends the worker, and its tables are dropped. The partition manager starts another.
 """
 
 import asyncio
@@ -97,7 +97,7 @@ class Worker:
         return partition
 
     async def _catch_up_on_control(self, writer: Writer, partition: Partition) -> None:
-        """An aborted void showed its seed, so it must come again before any player's command."""
+        """An aborted void revealed its seed, so it must be replayed before any player's command."""
         cluster, tp = self._context.cluster, self._inputs["control"]
         end = (await cluster.ends([tp]))[tp]
         async for records in cluster.read(tp, self.offsets[tp], end):

@@ -54,7 +54,7 @@ def transactional_id(connection: Connection, partition: int) -> str:
 def transactional_producer(
     cluster: Cluster, name: str, **options: Any
 ) -> AbstractAsyncContextManager[AIOKafkaProducer]:
-    """Starting it fences any earlier producer of that name."""
+    """Starting this producer fences any earlier one of the same name."""
     return producer_on(cluster, transactional_id=name, max_batch_size=KAFKA_BATCH_BYTES, **options)
 
 
@@ -93,7 +93,7 @@ class Writer(TransactionalWriter):
     async def begin_at(
         self, partition: Partition, commit_point: CommitPoint, *, repair: bool
     ) -> None:
-        """A repair commits the proved offsets, and any snapshot that is owed, before all play."""
+        """Go on from `commit_point`. A repair first commits its offsets, and any snapshot owed."""
         self.commit_point, self._next_offset = commit_point, commit_point.events.offset
         if not repair:
             return
@@ -110,7 +110,7 @@ class Writer(TransactionalWriter):
     async def commit(
         self, partition: Partition, batch: Batch, offsets: Offsets, confirm: Callable[[], None]
     ) -> None:
-        """Return once readers can see the events. `confirm` may raise, when all is written."""
+        """Return once readers can see the events. `confirm` runs last, and raises to abort."""
         before, producer = self.commit_point, self._producer
         async with self._transaction():
             # 1. Send the records, and wait for each: aiokafka would commit without one that failed.
@@ -153,7 +153,7 @@ class Writer(TransactionalWriter):
         return EventsEnd(first + count, batch.answers[-1].table.head)
 
     async def _check_follows(self, first: int) -> None:
-        """The log may have been cut under us, or the restore have read a deposed leader's."""
+        """Kafka may have truncated the log, or the restore may have read from a former leader."""
         if first < self._next_offset:
             raise EventsMoved(f"the events were cut back to offset {first}")
         if first > self._next_offset:  # Markers and aborted events may lie between.
@@ -163,7 +163,7 @@ class Writer(TransactionalWriter):
     async def _send_events(
         self, partition: Partition, batch: Batch, offsets: Offsets
     ) -> list[_Sent]:
-        """Whole Kafka batches are filled here, at a tenth of the cost of a `send` for each."""
+        """Fill whole Kafka batches, which costs a tenth as much as a `send` for each event."""
         if not batch.answers:
             return []
         producer, sent, last = self._producer, [], batch.answers[-1].lines[-1]

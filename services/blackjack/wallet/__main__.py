@@ -35,7 +35,7 @@ class Stopped(click.ClickException):
 
 
 class _Command(click.Command):
-    """It refuses a flag that would have no effect."""
+    """A command that refuses a flag which would have no effect."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         given = self.make_parser(ctx).parse_args(list(args))[2]

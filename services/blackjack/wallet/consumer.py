@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 
 
 class _ErrorCatcher:
-    """FastStream's logger, which is the one place where all its swallowed errors show."""
+    """FastStream's logger. Every error that FastStream swallows passes through here."""
 
     def __init__(self) -> None:
         self.error: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
@@ -55,13 +55,13 @@ class _ErrorCatcher:
 
 
 class _CatchUpTarget:
-    """The end of the events topic when the wallet started. Once there, it has caught up."""
+    """The end of the events topic when the wallet started. There, the wallet has caught up."""
 
     def __init__(self, wallet: Wallet, rewind: int, ends: _Offsets) -> None:
         self._wallet, self._rewind, self._ends = wallet, rewind, ends
 
     async def check(self, consumer: AIOKafkaConsumer) -> None:
-        """The ledger's position can't tell, since a topic ends with a transaction's marker."""
+        """Ask the consumer, since the ledger's position stops before a transaction's marker."""
         for tp, end in self._ends.items():
             if await consumer.position(structs.TopicPartition(*tp)) < end:
                 return
@@ -113,7 +113,7 @@ async def catch_up(wallet: Wallet, connection: Connection, export: Iterable[byte
 
 
 def whole_export(lines: Iterable[bytes]) -> Iterator[bytes]:
-    """The lines before the end mark. Without one, a failed export would look like a whole one."""
+    """Yield the lines before END. Without that line, a failed export would look whole."""
     line = b""
     for line in _stripped(lines):
         if line != END_MARK:
@@ -212,7 +212,7 @@ async def _follow_until_cut_off(
 
 
 def _before_each_poll(consumer: AIOKafkaConsumer, hook: Callable[[], Awaitable[None]]) -> None:
-    """Only then is all before the consumer's position applied. FastStream has no such hook."""
+    """Run `hook` when all before the consumer's position is applied. FastStream has no way."""
     poll = consumer.getmany
 
     async def hook_and_poll(**options: Any) -> Any:
@@ -223,7 +223,7 @@ def _before_each_poll(consumer: AIOKafkaConsumer, hook: Callable[[], Awaitable[N
 
 
 async def _is_reading(consumer: AIOKafkaConsumer) -> bool:
-    """aiokafka forgets the bootstrap addresses, and its fetcher can die without a word."""
+    """Check the consumer: aiokafka forgets the bootstrap addresses, and its fetcher can die."""
     try:
         async with asyncio.timeout(CALL_SECONDS_MAX):
             await consumer.topics()
@@ -233,7 +233,7 @@ async def _is_reading(consumer: AIOKafkaConsumer) -> bool:
 
 
 async def _close(closing: Awaitable[None]) -> None:
-    """In a task of its own, since closing may hang, or raise the error of a dead fetcher."""
+    """Close in a separate task, since closing may hang, or raise a dead fetcher's error."""
     task = asyncio.ensure_future(closing)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
     await asyncio.wait([task], timeout=CLOSE_SECONDS_MAX)

@@ -57,7 +57,7 @@ COMMIT;
 
 
 class Delivery(NamedTuple):
-    """A message, and where on its topic it stands."""
+    """A message, with its partition and offset."""
 
     message: Event | DeadLetter
     partition: int
@@ -119,7 +119,7 @@ class Wallet:
         return self._number("SELECT balance FROM accounts WHERE player = ?", player)
 
     def take(self, command: Funded) -> bool:
-        """Hold the command's money. True means: send it. To ask again takes nothing more."""
+        """Hold the command's money, and return True if it may be sent. A repeat takes no more."""
         player, amount = command.player, money.amount_of(command)
         with self._transaction():
             known = "SELECT command, released FROM holds WHERE id = ?"
@@ -151,7 +151,7 @@ class Wallet:
             )
 
     def apply(self, deliveries: Iterable[Delivery]) -> None:
-        """Apply all of them or none. Any that was applied before is passed over."""
+        """Apply all the messages or none. Any that was applied before is skipped."""
         stored = "SELECT next FROM offsets WHERE is_event = ? AND part = ?"
         with self._transaction():
             for message, partition, offset, digest in deliveries:
@@ -192,7 +192,7 @@ class Wallet:
         return self._db.execute(mark, (rewind,)).rowcount > 0
 
     def differences(self) -> list[Difference]:
-        """What is still to book. Each is stored first, and returned until `mark_booked` has it."""
+        """List what is still to book. Each is stored first, and listed until `mark_booked`."""
         with self._transaction():
             if not (rewind := self.last_rewind):
                 raise NotCompared("It was never rewound. After a restore, start it with --rewind.")
@@ -246,7 +246,7 @@ class Wallet:
                         self._add(held.player, release.amount)
 
     def _advance(self, event: Event, digest: str | None) -> bool:
-        """True for its table's next event, and False for a repeat. Anything else raises Gap."""
+        """Return True for the table's next event, and False for a repeat. Else raise Gap."""
         last = self._number("SELECT seq FROM seqs WHERE table_id = ?", event.table)
         known = "SELECT hash, time FROM heads WHERE table_id = ? AND seq = ?"
         for head, time in self._db.execute(known, (event.table, last)).fetchall():

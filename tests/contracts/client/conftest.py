@@ -34,7 +34,7 @@ async def transport(casino_or_none):
     if casino_or_none:
         yield lambda: KafkaTransport(casino_or_none.connection)
     else:
-        async with InProcess(vault=Scripted()) as tables:
+        async with InProcess(seeds=Scripted()) as tables:
             yield tables.transport
 
 

@@ -13,7 +13,7 @@ from blackjack.common.errors import CannotRun
 
 
 def refuse_given(names: Collection[str], when: str) -> None:
-    """If one of the named parameters is on the command line: "--last has no effect WHEN."."""
+    """Refuse the named parameters on the command line, with "--last has no effect WHEN"."""
     context = click.get_current_context()
     for option in context.command.params:
         name = option.name or ""
@@ -22,7 +22,7 @@ def refuse_given(names: Collection[str], when: str) -> None:
 
 
 def refuse_repeats(command: click.Command, words: list[str], parent: click.Context) -> None:
-    """click would keep the last value of a flag that takes one, and drop the others."""
+    """Refuse a flag that takes one value and has several. click would keep only the last."""
     while isinstance(command, click.Group):
         if not words or not (inner := command.get_command(parent, words[0])):
             return

@@ -12,7 +12,7 @@ Decorator = Callable[[Callback], Callback]
 
 
 def together(*options: Decorator) -> Decorator:
-    """Several options as one, in the order of the help."""
+    """Combine several options into one decorator. The help lists them in this order."""
 
     def add_all(command: Callback) -> Callback:
         for add in reversed(options):

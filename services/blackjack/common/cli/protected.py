@@ -56,12 +56,15 @@ def _start_of(path: Path) -> bytes:
 
 
 def _folders_of(path: Path) -> set[Path]:
-    """Every folder above the name, and above the file that it links to."""
+    """Return every folder above the path, and above the file that it links to."""
     return {*(path.parent.resolve() / path.name).parents, *path.resolve().parents}
 
 
 def _store_in(folder: Path) -> str | None:
-    """A file's name proves nothing: a web site has a manifest, and an auditor keeps checkpoints."""
+    """Say whether the folder is an archive or a signed log.
+
+    A file's name alone proves nothing: a web site has a manifest, and an auditor keeps checkpoints.
+    """
     manifest, checkpoint = folder / "manifest.json", folder / "checkpoint"
     if (folder / "segments").is_dir() and (folder / "indexes").is_dir():
         return "archive"
@@ -98,7 +101,7 @@ def _names_an_input(parameter: click.Parameter) -> bool:
 
 
 def _is_part_of(path: Path, source: Path) -> bool:
-    """Whether it is that file, or lies in that folder, or a link in that folder leads to it."""
+    """Whether `path` is the file `source`, lies in that folder, or is linked to from it."""
     if any(each.exists() and each.samefile(source) for each in {path, *_folders_of(path)}):
         return True
     links = (each for each in source.rglob("*") if each.is_symlink()) if path.exists() else ()

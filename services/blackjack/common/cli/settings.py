@@ -1,4 +1,4 @@
-"""Settings that commands share. A flag outranks a BLACKJACK_* variable, and that the .env file."""
+"""Settings that commands share. A flag outranks a BLACKJACK_* variable, which outranks .env."""
 
 import functools
 import re
@@ -104,7 +104,7 @@ def kafka_options(command: Callback) -> Callback:
 
 
 def take_connection(given: dict[str, Any]) -> "Connection":
-    """The connection that the Kafka flags describe. They are taken out of `given`."""
+    """Remove the Kafka flags from `given`, and return the connection that they describe."""
     from blackjack_contracts.connection import Connection, is_bootstrap  # Slow to import.
 
     flags = {name: given.pop(name) for name in _KAFKA_SETTINGS}

@@ -11,7 +11,7 @@ from blackjack.common.cli.flags import refuse_repeats
 
 
 class LazyGroup(click.Group):
-    """`members` gives each name a command, or the name of the module whose `command` it is."""
+    """`members` maps each name to a command, or to the module that defines it as `command`."""
 
     def __init__(
         self, *arguments: Any, members: Mapping[str, str | click.Command], **more: Any
@@ -51,7 +51,7 @@ def commands_under(group: click.Group, path: str = "") -> Iterator[tuple[str, cl
 
 
 def settings_under(group: click.Group) -> dict[str, click.Parameter]:
-    """By variable, as the first command that has it says it, with `serve` first."""
+    """Map each variable to its option in `serve`, or else in the first command that has it."""
     settings: dict[str, click.Parameter] = {}
     for _, command in sorted(commands_under(group), key=lambda each: each[0] != "serve"):
         for parameter in command.params:

@@ -51,7 +51,7 @@ class PlayOptions:
 
 
 async def play_alone(mode: Mode, currency: str, record: Path, options: PlayOptions) -> Game:
-    async with InProcess(record, vault=Keyring(new_key())) as tables:
+    async with InProcess(record, seeds=Keyring(new_key())) as tables:
         return await _Session(OWN_TABLE, options).run(
             tables.transport(),
             lambda client: client.open_table(OWN_TABLE, mode, currency, OWN_RULES[mode]),

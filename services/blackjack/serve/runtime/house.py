@@ -14,7 +14,7 @@ from blackjack_contracts.events import DeadLetter
 
 
 class House:
-    """`take` commands, then `commit` to get their events. Nothing counts before that.
+    """`take` commands, and then `commit` to get their events. No command counts before that.
 
     With `commands_clock` the commands' own `time` is the only clock, and no window has a timer.
     """
@@ -57,7 +57,7 @@ class House:
         return None if due is None else max(0.0, due - time.monotonic())
 
     def commit(self) -> bytes:
-        """The events since the last commit as JSON Lines, once they are durable."""
+        """Make the events since the last commit durable, and return them as JSON Lines."""
         events = b"\n".join([*self._lines, b""])
         if events and self._journal:
             self._journal.append(events)

@@ -89,7 +89,10 @@ def read_command(raw: bytes | None) -> CommandEnvelope | Refusal:
 
 
 def _tidy(body: Json, command: Command) -> None:
-    """Where a command means nothing new, it is stored so that release 0.1.0 can audit it."""
+    """Drop the nulls that mean "unset", and write the time in full.
+
+    A command that uses nothing new can then be audited by release 0.1.0, after a rollback.
+    """
     if command.time:
         body["time"] = command.time
     rules = body.get("rules") or {}
@@ -140,7 +143,7 @@ def _describe(fault: ErrorDetails) -> str:
 
 
 def unwrapped(raw: bytes) -> tuple[str | None, Json]:
-    """The outermost thing that the command is wrapped in, if any; and its fields, if any."""
+    """Name the command's outermost wrapper, if it has one, and return the command's fields."""
     raw, wrapper = raw[:SALVAGE_BYTES_MAX].removeprefix(codecs.BOM_UTF8), None
     if raw[:1] == b"\0" and len(raw) > _REGISTRY_PREFIX_BYTES:
         raw, wrapper = raw[_REGISTRY_PREFIX_BYTES:], "a Schema Registry serializer's prefix"
@@ -157,7 +160,7 @@ def id_and_table(raw: bytes) -> tuple[str | None, str | None]:
 
 
 def _fields(value: object) -> Json:
-    """Python's own parser reads past half a character, which orjson refuses."""
+    """Python's own parser is used, since orjson refuses a lone surrogate."""
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)

@@ -97,7 +97,7 @@ class Journal:
     def _fold_whole_commands(
         self, lines: Iterator[NumberedLine], fold: Callable[[Json, bytes], None]
     ) -> Sequence[RecordedCommand]:
-        """Returns the unfinished command at the end, if there is one."""
+        """Fold the commands, and return the unfinished one at the end, if there is one."""
         commands = CommandGatherer()
         for number, line in lines:
             try:
@@ -123,7 +123,7 @@ class Journal:
 
 
 def _end_of_text(data: mmap.mmap) -> int:
-    """Where the zeros begin that a power cut can leave."""
+    """Return where the text ends. A power cut can leave zeros after it."""
     end = len(data)
     while end and not data[end - 1]:
         end -= 1
@@ -131,7 +131,7 @@ def _end_of_text(data: mmap.mmap) -> int:
 
 
 def _is_torn(last_line: bytes) -> bool:
-    """Whether this is the start of an event, and no more."""
+    """Whether the line is only the start of an event."""
     try:
         orjson.loads(last_line)
     except orjson.JSONDecodeError:
@@ -144,7 +144,7 @@ def _lines_before(data: mmap.mmap, end: int) -> Iterator[NumberedLine]:
 
 
 def own_keyring(journal: Journal | None) -> Keyring:
-    """Kept beside the journal, in JOURNAL.key; with no journal, made for this run alone."""
+    """Load or make the key in JOURNAL.key. With no journal, make one for this run alone."""
     if journal is None:
         return Keyring(new_key())
     beside = journal.path.with_name(journal.path.name + ".key")

@@ -25,7 +25,7 @@ NO_KEY = (
 
 
 class _KeyFile(BaseModel):
-    """It may have fields that aren't ours, which are kept."""
+    """Fields that this release does not know are kept."""
 
     model_config = ConfigDict(strict=True, extra="allow", hide_input_in_errors=True)
 
@@ -51,7 +51,7 @@ def load_keyring(path: Path) -> Keyring:
 
 
 def create_key_file(path: Path) -> str:
-    """Returns the new key's id."""
+    """Write a file with one new key, and return that key's id."""
     key = new_key()
     key_id = key_id_of(key)
     _write(path, _KeyFile(v=1, active=key_id, keys={key_id: key.hex()}), replace=False)
@@ -77,7 +77,7 @@ def activate_key(path: Path, key_id: str | None = None) -> str:
 
 @contextmanager
 def _changing(path: Path) -> Iterator[_KeyFile]:
-    """One process at a time. The lock is on the folder, since the file itself is replaced."""
+    """Let one process at a time change the file. Lock its folder, as the file is replaced."""
     _read(path)  # For its errors, which say more than the folder's would.
     folder = os.open(path.resolve().parent, os.O_RDONLY)
     try:

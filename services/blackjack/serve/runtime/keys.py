@@ -50,7 +50,7 @@ class Keyring(SeedSource):
         return key_id in self._keys
 
     def expiry_token(self, command: bytes) -> bytes:
-        """The mark by which the service knows its own `expire`."""
+        """Return the token by which the service recognises its own `expire`."""
         return _token(self._keys[self.active_id], command)
 
     def made_token(self, token: bytes, command: bytes) -> bool:

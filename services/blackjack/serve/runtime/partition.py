@@ -1,7 +1,7 @@
-"""One partition's tables: records in, and out a batch that must be committed whole or not at all.
+"""One partition's tables. They turn records into a batch, which commits whole or not at all.
 
-Once a batch is made, memory is ahead of the record. If its commit fails, or may have failed,
-this object is thrown away and a new one is restored.
+Once a batch is made, memory is ahead of the record. If its commit fails, or may have failed, the
+`Partition` is thrown away and a new one is restored.
 """
 
 import re
@@ -57,13 +57,11 @@ class Outgoing(NamedTuple):
 
 @dataclass(slots=True)
 class Batch:
-    answers: list[CommandResult] = field(
-        default_factory=list
-    )  # Their `events` lack _KEPT_AS_BYTES.
+    answers: list[CommandResult] = field(default_factory=list)  # See _KEPT_AS_BYTES.
     dead_letters: list[DeadLetter] = field(default_factory=list)
     forwards: list[Outgoing] = field(default_factory=list)
     expiries: list[Outgoing] = field(default_factory=list)
-    letter_traces: dict[int, str] = field(default_factory=dict)  # By place in `dead_letters`.
+    letter_traces: dict[int, str] = field(default_factory=dict)  # By index in `dead_letters`.
 
     def __bool__(self) -> bool:
         return bool(self.answers or self.dead_letters or self.forwards or self.expiries)
@@ -81,7 +79,7 @@ class PartitionConfig:
 
     @classmethod
     def for_reading(cls, topics: Topics, partitions: int, archive: str | None = None) -> Self:
-        """Folding events takes no key, so any will do."""
+        """Folding events needs no key, so this config has a random one."""
         return cls(topics, partitions, Keyring(new_key()), archive=archive)
 
 
@@ -95,12 +93,12 @@ class Partition:
         self._bets_end_at_restore = 0
 
     def adopt(self, table: TableState) -> None:
-        """While restoring: take a table from the snapshot."""
+        """Take a table from the snapshot, during a restore."""
         self._snapshot_weight += _weight_of(table)
         self.tables.by_id.put_back(table, for_long=True)
 
     def absorb(self, line: bytes) -> None:
-        """While restoring: fold in an event from after the snapshot."""
+        """Fold in an event from after the snapshot, during a restore."""
         self.tables.absorb(line)
         self._events_since_snapshot += 1
 
@@ -136,7 +134,7 @@ class Partition:
             batch.expiries.append(Outgoing(topic, self.number, table, command, token))
 
     def snapshot_if_due(self, events_offset: int) -> list[bytes]:
-        """A snapshot's parts, to commit with the batch whose events end at `events_offset`."""
+        """Return a snapshot's parts, to commit with the events that end at `events_offset`."""
         if self._events_since_snapshot < max(self.config.snapshot_every, self._snapshot_weight):
             return []
         store = self.tables.by_id
@@ -146,11 +144,11 @@ class Partition:
         return snapshot.encode(store.texts(), events_offset)
 
     def owe_a_snapshot(self) -> None:
-        """The last one is unusable, so the next commit replaces it."""
+        """Make the next commit write a snapshot, because the last one is unusable."""
         self._events_since_snapshot = max(self.config.snapshot_every, self._snapshot_weight)
 
     def committed(self, batch: Batch, now: float) -> None:
-        """Players can see the batch's windows only now, so their time starts here."""
+        """Start the timers of the batch's windows, which players can see only now."""
         for answer in batch.answers:
             self.timers.watch(answer.table, now)
 
@@ -177,7 +175,7 @@ class Partition:
             return refusal
         table = envelope.command.table
         trace = _traceparent_in(record.headers) if record.headers else None
-        if table not in self.tables.by_id:  # Ours need no hashing, which is slow.
+        if table not in self.tables.by_id:  # A table that is here needs no slow hashing.
             home = partition_of(table, self.config.partitions)
             if home != self.number:
                 topic = self.config.topics.of(lane)
@@ -215,11 +213,11 @@ class Partition:
 
 
 def _weight_of(table: TableState) -> int:
-    """How many events must pass between snapshots, for its cost in them to stay a small share."""
+    """How many events must pass between snapshots, for this table's part to cost little."""
     return EVENTS_PER_SNAPSHOT_LINE * (1 + len(table.round.record if table.round else ()))
 
 
 def _traceparent_in(headers: Headers) -> str | None:
-    """Only a well-formed one is passed on, since it goes into logs."""
+    """Only a well-formed header is passed on, since it goes into logs."""
     value = dict(headers).get(TRACE_HEADER) or b""
     return value.decode() if _TRACEPARENT.fullmatch(value) else None

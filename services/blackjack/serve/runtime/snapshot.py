@@ -30,7 +30,7 @@ _plain_fields_of = attrgetter(*_PLAIN_FIELDS)
 
 
 class UnusableSnapshot(Exception):
-    """Damaged, incomplete or of another version. The events will do instead."""
+    """The snapshot is damaged, incomplete or of another version. The events are used instead."""
 
 
 class Label(NamedTuple):
@@ -56,7 +56,7 @@ def encode(texts: Iterable[bytes], events_offset: int) -> list[bytes]:
 
 
 def key_of(part: int) -> bytes:
-    """In Kafka, where compaction then keeps only the last snapshot."""
+    """Return a part's key in Kafka. Compaction then keeps only the last snapshot."""
     return b"part-%d" % part
 
 
@@ -111,7 +111,7 @@ def text_of(table: TableState) -> bytes:
 
 
 def tables_in(lines: Iterator[bytes], *, is_our_own: bool = False) -> Iterator[TableState]:
-    """Raises TooNew, unless this very process wrote the text."""
+    """Read the tables of a text. It passes the version gate, unless this process wrote it."""
     for line in lines:
         header = orjson.loads(line)
         record = list(islice(lines, header["events"]))
@@ -128,7 +128,7 @@ def tables_in(lines: Iterator[bytes], *, is_our_own: bool = False) -> Iterator[T
 
 
 def _check_version(header: Json, record: list[bytes]) -> None:
-    """The events that would have stopped this release may all lie before the snapshot."""
+    """Raise TooNew here, since the events of a later release may all lie before the snapshot."""
     mode, currency, rules = header["terms"]
     for each in filter(None, (rules, header.get("next_rules"))):
         check_config(header["id"], mode, currency, each)

@@ -37,12 +37,12 @@ class PackedKind(NamedTuple):
 
 
 class TableStore(Mapping[str, TableState]):
-    """A packed table is read as a copy. To change one, `wake` it, and then let it `rest`."""
+    """A packed table is read as a copy. To change one, `unpack` it, and then `put_back`."""
 
     def __init__(self) -> None:
         self.unpacked: dict[str, TableState] = {}
         self.packed_counts: Counter[PackedKind] = Counter()
-        self._idle: OrderedDict[str, TableState] = OrderedDict()  # Awake; the longest idle first.
+        self._idle: OrderedDict[str, TableState] = OrderedDict()  # Unpacked, longest idle first.
         self._packed: dict[str, bytes] = {}  # Each begins with the number of its kind.
         self._kinds: list[PackedKind] = []
         self._numbers: dict[PackedKind, bytes] = {}
@@ -68,7 +68,7 @@ class TableStore(Mapping[str, TableState]):
         return table
 
     def put_back(self, table: TableState, *, for_long: bool = False) -> None:
-        """Keep the table, which is between commands."""
+        """Keep a table between commands. An idle one is packed later, or at once if `for_long`."""
         self.unpacked[table.id], round_ = table, table.round
         if table.halted or (round_ and (round_.bettors or round_.windows_opened)):
             return

@@ -31,7 +31,7 @@ _values_of = attrgetter(*_FIELDS)
 
 
 class RepeatedEvent(BrokenChain):
-    """Its table has had that seq, as in a mirror of the topic."""
+    """The event's table already has that seq, as happens in a mirror of the topic."""
 
 
 @dataclass(slots=True)
@@ -53,7 +53,7 @@ class Tables:
     def handle(self, envelope: CommandEnvelope) -> CommandResult | Refusal:
         table = self.by_id.unpack(envelope.command.table)
         result = self._play(table, envelope) if table else self._open(envelope)
-        is_in_play = table and table.round and table.round.windows_opened  # Then it stays awake.
+        is_in_play = table and table.round and table.round.windows_opened  # Then it stays unpacked.
         if not is_in_play and isinstance(result, CommandResult):
             self._put_back(result.table, result.events[-1])
         return result
@@ -99,7 +99,7 @@ class Tables:
             self.unfinished.add(table.id)
 
     def halt_those_without_key(self, time: int) -> list[CommandResult]:
-        """After a restore: stop each table whose open commitment our keys don't give."""
+        """After a restore, halt each table whose open round needs a key that we lack."""
         answers = []
         keys = {kind.key_id for kind in self.by_id.packed_counts if kind.key_id}
         for id_ in self.by_id.packed_with_key({key for key in keys if not self._seeds.has(key)}):

@@ -53,7 +53,7 @@ class Timers:
         return queue[0].due if queue else None
 
     def take_due(self, now: float, steady_since: float = float("-inf")) -> list[Expiry]:
-        """The expiries to send now. Each comes again until its window closes."""
+        """Return the expiries to send now. Each is due again until its window closes."""
         expiries = []
         while (due := self.next_due()) is not None and due <= now:
             timer = heapq.heappop(self._queue)
