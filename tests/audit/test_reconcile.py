@@ -1,5 +1,7 @@
 import json
+import os
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -196,6 +198,14 @@ def test_a_ledger_reads_however_it_was_saved(ledger, save):
 )
 def test_a_ledger_reads_as_spreadsheets_lay_it_out(ledger, text):
     assert booking(ledger(text)) == (Decimal("1234.50"), 0)
+
+
+def test_a_ledger_reads_from_a_pipe():
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb"):
+        with os.fdopen(writing, "w", encoding="utf-16") as pipe:
+            pipe.write(HEADER + "b,1234.50,\n")
+        assert booking(Ledger(Path(f"/dev/fd/{reading}"))) == (Decimal("1234.50"), 0)
 
 
 def test_an_amount_that_reads_two_ways_needs_another_or_the_flag_to_show_which(ledger):

@@ -1,4 +1,4 @@
-"""Where a recorded event differs from the replayed one. Every field counts, but those below."""
+"""How a recorded event differs from the replayed one, or a settlement from its own arithmetic."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -7,18 +7,18 @@ from blackjack_contracts.event_data import PlayerSettledData
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.payouts import WHOLE_STAKE, returns_on
 
-# Each with what vouches for it instead.
+# Every field is compared except these. Each comment says what checks the field instead.
 _EXEMPT = {
-    "seq",  # The chain.
+    "seq",  # The chain checks these two.
     "prev",
-    "command",  # These two are what the replay starts from.
+    "command",  # The replay starts from these two.
     "queued",
-    "seed",  # Its commitment, and the shuffle.
-    "detail",  # Nothing: it is wording.
+    "seed",  # The fairness proof checks it.
+    "detail",  # Nothing checks it, since it is only wording.
 }
-# The service's own words, unless an operator gave them.
+# In these events `reason` is the service's own wording, unless an operator gave it.
 _REASON_IS_WORDING = {"round_ended", "table_closing", "table_closed", "table_halted"}
-# Earlier releases did not write these, so each is compared only where it stands.
+# Earlier releases did not write these fields, so each is compared only if it is present.
 _ADDED_LATER = {
     ("table_shown", "closing"),
     ("command_stale", "reason"),
@@ -33,7 +33,7 @@ class Difference(NamedTuple):
 
 
 def differences(expected: Json, found: Json, ordered_reason: object) -> Iterator[Difference]:
-    """Between two events of one type."""
+    """Compare two events of one type. `ordered_reason` is the reason that their command gave."""
     kind, names = expected["type"], (expected.keys() | found.keys()) - _EXEMPT
     was_ordered = ordered_reason and expected.get("reason") == ordered_reason
     if kind in _REASON_IS_WORDING and not was_ordered:
@@ -55,7 +55,7 @@ def _within(path: str, expected: Any, found: Any) -> Iterator[Difference]:
 
 
 def gist(event: Json) -> str:
-    """The event's type, and enough to tell it from its neighbours."""
+    """Return the event's type, and enough to tell it from its neighbours."""
     about = [f"{name} {event[name]}" for name in ("player", "hand", "kind") if name in event]
     if event["type"] == "command_rejected":
         about = [event["reason"]]

@@ -16,12 +16,12 @@ from blackjack_contracts.game.cards import DECK
 from blackjack_contracts.game.shoe import ShuffledShoe, mix_of
 from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN, PLAYERS_MAX
 
-CARDS_MAX = len(DECK) * DECKS_MIN  # The smallest shoe. No round can take so many.
+CARDS_MAX = len(DECK) * DECKS_MIN  # This is the smallest shoe. No round can take so many.
 
 
 @dataclass(slots=True)
 class Deal:
-    """What the proof needs from a round's events."""
+    """The events of a round that the proof needs: its opening, its standing bets and its cards."""
 
     opened: StoredRoundOpened
     bets: dict[str, StoredBetPlaced] = field(default_factory=dict)  # By player, as placed.
@@ -53,12 +53,12 @@ class Deal:
         return mix_of([bet["client_seed"] for bet in self.bets.values()])
 
     def shuffled(self, seed: bytes, decks: int) -> list[str]:
-        """As many cards as were dealt, as the seeds give them."""
+        """Return the cards that the seeds give, as many as were dealt."""
         shoe = ShuffledShoe(seed, self.mix, decks)
         return [shoe[position] for position in range(len(self.dealt))]
 
     def likeliest_decks(self, seed: bytes) -> int:
-        """For a round whose rules are not in the record: the shoe that fits its cards best."""
+        """Return the number of decks that fits the cards best, for a round without stated rules."""
 
         def fit(decks: int) -> int:
             return sum(map(str.__eq__, self.shuffled(seed, decks), self.cards))
@@ -67,12 +67,12 @@ class Deal:
 
 
 def decks_in(rules: Json) -> int | None:
-    """None unless a table can have so many."""
+    """Return the number of decks in the rules, or None if no table can have that number."""
     decks = rules.get("decks")
     return decks if type(decks) is int and DECKS_MIN <= decks <= DECKS_MAX else None
 
 
 def is_client_seeded(round_: RecordedRound) -> bool:
-    """Whether a bet that stood at the deal had a client seed."""
+    """Return whether any bet that stood at the deal had a client seed."""
     cancelled = {event["bet"] for event in round_.of("bet_cancelled")}
     return any(bet["client_seed"] for bet in round_.of("bet_placed") if bet["bet"] not in cancelled)

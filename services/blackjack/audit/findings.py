@@ -1,6 +1,6 @@
-"""One table's findings and notes, each placed by the event that it is about."""
+"""One table's findings and notes, each located by the event that it is about."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from blackjack.audit.compare import Difference
@@ -15,24 +15,23 @@ class Findings:
     def __init__(self, table: str, out: list[Remark], counts: Counts) -> None:
         self._table, self._out, self.counts = table, out, counts
         self.round_is_faulty = False
-        self._opening_is_faulty = False  # A round's first event is in the last round's command.
+        # A round is opened by the command that ends the round before.
+        self._opening_is_faulty = False
         self._before_gap: int | None = None  # The time of the last event before the latest gap.
 
     def begin_round(self) -> None:
         self.round_is_faulty, self._opening_is_faulty = self._opening_is_faulty, False
 
-    def fault(
-        self, kind: str, event: Located, detail: str, expected: object = None, found: object = None
-    ) -> None:
-        self._add(Finding, kind, event, detail, expected, found)
+    def fault(self, kind: str, event: Located, detail: str, *compared: object) -> None:
+        """Report a fault. `compared` is what was expected and what was found, if that applies."""
+        self._add(Finding, kind, event, detail, compared)
 
-    def absence(
-        self, kind: str, event: Located, detail: str, expected: object = None, found: object = None
-    ) -> None:
-        self._add(Absence, kind, event, detail, expected, found)
+    def absence(self, kind: str, event: Located, detail: str, *compared: object) -> None:
+        """Report a fault that an unreadable line could explain."""
+        self._add(Absence, kind, event, detail, compared)
 
     def _add(
-        self, form: type[Finding], kind: str, event: Located, detail: str, *compared: object
+        self, form: type[Finding], kind: str, event: Located, detail: str, compared: Iterable[Any]
     ) -> None:
         self.counts.findings += 1
         if event.get("type") == "round_opened":
@@ -60,7 +59,7 @@ class Findings:
         self._out.append(LeftOut("extract", detail, self._table, seq=last + 1, **times))
 
     def cut_round(self, last: Located, detail: str) -> None:
-        """A round that began in a gap. Its money is incomplete until its `last` event."""
+        """Note a round that began in a gap. Its money is incomplete until its `last` event."""
         location = (self._table, *_location_of(last))
         times = {"last_time": self._before_gap, "next_time": last["time"]}
         self._out.append(LeftOut("unreplayed_round", detail, *location, **times))

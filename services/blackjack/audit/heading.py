@@ -1,4 +1,4 @@
-"""What a report and a statement both begin with: the period, and whether the record verifies."""
+"""The heading of a report, statement or reconciliation: its period, and the record's verdict."""
 
 from blackjack.audit.verdict import Verdict
 from blackjack.common.errors import CannotRun
@@ -31,18 +31,18 @@ def heading(period: Period, verdict: Verdict) -> Json:
 
 
 def lacking(what: str, verdict: Verdict) -> CannotRun:
-    """The error for a table or a player that was asked for, and is not in the record."""
+    """Return the error for a table or a player that was asked for, and is not in the record."""
     also = " It also fails the audit, so part of it may be missing." * (verdict.result == "fail")
     return CannotRun(f"The record has no {printable(what)}.{also}")
 
 
 def clock(iso_time: str, period: Period) -> str:
-    """A time of the JSON, for people."""
+    """Return an ISO time from the JSON as people read it, in the period's time zone."""
     return period.show(time_of(iso_time))
 
 
 def verification_words(verification: Json) -> tuple[str, str]:
-    """A label, and what it means for the figures."""
+    """Return a label for the verdict, and a sentence on what it means for the figures."""
     label, sentence = _result_words(verification)
     if repeated := verification["repeated_lines"]:
         sentence += f" Skipped: {counted(repeated, 'repeated line')}."

@@ -16,14 +16,15 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.text import decoder_for
 from blackjack.common.wording import printable
 
-HEADS_FILE_BYTES_MAX = 64 * 2**20  # Half a million tables.
+HEADS_FILE_BYTES_MAX = 64 * 2**20  # This is enough for half a million tables.
 
 _HEAD = re.compile(r"(.{1,1280}):([1-9]\d{0,15}):([0-9a-fA-F]{64})", re.DOTALL)
 # The :SEQ:HASH that ends a head. A mail program or an editor may break its line anywhere.
 _ENDING = re.compile(r":\n?[1-9](?:\n?\d){0,15}\n?:(?:\n?[0-9a-fA-F]){64}(?!\S)")
 _PREFIX = re.compile(r"head\s")
 _NOT_A_NAME = re.compile(r"(?i:head)\s|^(?:[-*>#•]|FAULT|note)\s")
-_DAMAGED_NAME = re.compile(r"\ufffd|:\d+:[0-9a-fA-F]{40}")  # Not UTF-8, or joined to another head.
+# This matches a name that was not UTF-8, or that is joined to another head.
+_DAMAGED_NAME = re.compile(r"\ufffd|:\d+:[0-9a-fA-F]{40}")
 _PIECE = re.compile(r'^head\b|:\d+:[0-9a-f]{4}|[0-9a-f]{40}|"hash"', re.IGNORECASE)
 _REMARKS = ("FAULT ", "note  ")  # These lines of verify's output may quote other hashes.
 _SUMMARY = re.compile(r"^(?:head\s|Events: \d)", re.MULTILINE)
@@ -63,13 +64,13 @@ class HeadSearch:
 
 
 def parse_head(text: str) -> Head | None:
-    """From TABLE:SEQ:HASH."""
+    """Parse TABLE:SEQ:HASH. Return None if the text has another form."""
     found = _HEAD.fullmatch(text)
     return Head(found[1], int(found[2]), found[3].lower()) if found else None
 
 
 def read_heads(path: Path) -> list[Head]:
-    """From saved outputs of `verify` or `report --json`, or from lines of TABLE:SEQ:HASH."""
+    """Read saved outputs of `verify` or `report --json`, or lines of TABLE:SEQ:HASH."""
     text = _text_of(path)
     try:
         heads, end = _from_json(text)
@@ -92,7 +93,7 @@ def _text_of(path: Path) -> str:
 
 
 def _from_json(text: str) -> tuple[list[Head], int]:
-    """The heads of all the JSON documents that the text begins with, and where those end."""
+    """Return the heads in the JSON documents that begin the text, and where those end."""
     heads: list[Head] = []
     end = 0
     while space := _JSON_START.match(text, end):

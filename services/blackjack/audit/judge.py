@@ -1,8 +1,8 @@
-"""Judges one table's commands, each with all its events.
+"""The judge of one table's commands, each with all its events.
 
-A true command costs one replay: the engine gives the very bytes of the record, chain included.
-Only when it doesn't are the events looked at one by one. If the two differ in more than values,
-no state can be trusted, and the replay waits for the next round to open.
+An honest command costs one replay: the engine gives the very bytes of the record, chain included.
+Only if it doesn't are the events examined one by one. If the two differ in more than values, no
+state can be trusted, and the replay is suspended until the next round opens.
 
 From a table's first command that needs a later release, only its chain is checked.
 """
@@ -35,10 +35,11 @@ class Judge:
         self._rounds, self._timing = Rounds(findings), Timing(findings)
         self._replay: Replay | None = None
         self._config: TableConfig | None = None
-        self._next_rules: Mapping[str, object] | None = None  # Until the open round ends.
+        # These rules apply once the open round ends.
+        self._next_rules: Mapping[str, object] | None = None
         self.time = 0
         self.is_too_new = False
-        self.head: str | None = NO_EVENT  # None where the last event is not in the record.
+        self.head: str | None = NO_EVENT  # It is None if the record lacks the last event.
 
     def suspend_replay(self) -> None:
         self._replay = None
@@ -48,7 +49,7 @@ class Judge:
         self._rounds.lose_events()
 
     def go_back(self) -> None:
-        """What was judged last may have been aborted, so nothing is held against it."""
+        """Start afresh where `seq` goes back, since the events before may have been aborted."""
         self._replay, self.head, self.time = None, None, 0
         self._rounds, self._timing = Rounds(self._findings), Timing(self._findings)
 
@@ -57,13 +58,13 @@ class Judge:
         self._rounds.break_off(is_gap=False)
 
     def skip_ahead(self, config: TableConfig | None = None) -> None:
-        """The record goes on after a gap, under `config` if it states one."""
+        """Go on after a gap, under `config` if the gap marker states one."""
         self._timing.break_off()
         self._rounds.break_off(is_gap=True)
         self._replay, self._config, self._next_rules, self.head = None, config, None, None
 
     def give_up(self, event: Json, error: TooNew) -> None:
-        """Nothing is said of the open round, since the rest of it can't be judged."""
+        """Stop replaying at an event from a later release. The open round gets no verdict."""
         if not self.is_too_new:
             self._findings.too_new(event, error)
         self.is_too_new, self._replay, self._rounds = True, None, Rounds(self._findings)
@@ -141,7 +142,7 @@ class Judge:
             self._findings.fault("chain", event, detail, head, event.get("prev"))
 
     def _check_form(self, event: Json, line: bytes, flaw: str | None) -> None:
-        """Checks what needs no replay."""
+        """Check the chain, the form and the time, which need no replay."""
         self._check_link(event, line)
         fault = self._findings.fault
         if flaw:
@@ -152,7 +153,7 @@ class Judge:
         self.time = event["time"]
 
     def _compare(self, found: list[Json], expected: list[Json] | None, time: int) -> bool:
-        """Reports each difference. False if the replay can't go on."""
+        """Report each difference, and return whether the replay can go on."""
         fault, command = self._findings.fault, found[0].get("command")
         if expected is None or command is None:
             fault("command", found[0], _why_unplayable(command))
@@ -160,7 +161,8 @@ class Judge:
         if command["table"] != found[0]["table"]:
             detail = "the command is another table's"
             fault("command", found[0], detail, found[0]["table"], command["table"])
-        times = {found[0]["time"]} if found[0]["time"] < time else set()  # Those already named.
+        # A wrong time is reported once, so this has those that already were.
+        times = {found[0]["time"]} if found[0]["time"] < time else set()
         for due, event in zip_longest(expected, found):
             if due is None or event is None or due["type"] != event["type"]:
                 detail = f"the rules give another event after the command {command['id']}"
@@ -178,7 +180,7 @@ class Judge:
         return True
 
     def _take_replayed(self, events: list[Json], table: TableState) -> None:
-        """A round that ends here is proved under its own rules, and not under the next one's."""
+        """Take a replayed command. A round that ends in it is proved under that round's rules."""
         sound = cast("list[StoredEvent]", events)  # The engine or the gate has vouched for them.
         self._counts.replayed += len(sound)
         self._timing.take(sound)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import partial
+from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -18,7 +19,6 @@ from blackjack.audit.ledger_currencies import (
     is_a_currency,
 )
 from blackjack.common.errors import CannotRun
-from blackjack.common.text import START_BYTES
 from blackjack.common.wording import printable
 from blackjack.record.scratch import Scratch
 
@@ -27,8 +27,8 @@ LINE_CHARS_MAX = 65_536  # An id has 128 characters, and the rest is for the wal
 
 _SEPARATORS = ",;\t|"
 _MAJOR, _MINOR = ("id", "debit", "credit"), ("id", "debit_minor", "credit_minor")
-_NULLS = ("NULL", "(NULL)", "\\N")  # As databases export an empty cell.
-_NUMBERS = {  # By the decimal mark. Groups of two are for lakhs.
+_NULLS = ("NULL", "(NULL)", "\\N")  # Databases export an empty cell as one of these.
+_NUMBERS = {  # The pattern for each decimal mark. Groups of two are for lakhs.
     mark: re.compile(
         rf"(\d{{1,18}}|[1-9]\d{{0,2}}(?:[{other}\s'’]\d{{2,3}}){{0,4}}[{other}\s'’]\d{{3}})"
         rf"(?:[{mark}](\d{{1,18}}))?",
@@ -40,22 +40,22 @@ _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
 
 
 class Booking(NamedTuple):
-    """A row. Its amounts are in the ledger's unit, and 0 where the cell is empty."""
+    """One row of the ledger. Its amounts are in the ledger's unit, and 0 for an empty cell."""
 
     line: int
     debit: Decimal
     credit: Decimal
     currencies: frozenset[str]  # Every code or sign that the row names.
-    hints: frozenset[str]  # If it names none: those that the title or another cell seems to name.
+    hints: frozenset[str]  # If it names none, those that the title or another cell hints at.
 
 
 def ledger_key(id_: str) -> str:
-    """An id as it comes back from a spreadsheet, or from our own CSV."""
+    """Normalise an id, so that it matches after a trip through a spreadsheet or our own CSV."""
     return printable(id_.strip()).lstrip("'")
 
 
 class Ledger:
-    """Its rows wait on the disk. With no `decimal_mark`, the amounts themselves must show it."""
+    """A ledger's rows, kept on the disk. Without `decimal_mark`, the amounts must show it."""
 
     def __init__(self, path: Path, decimal_mark: str | None = None) -> None:
         self._path, self._marks = path, {decimal_mark} if decimal_mark else set(_NUMBERS)
@@ -63,9 +63,8 @@ class Ledger:
         self._disk = Scratch("rows (id, line, debit, credit, names, PRIMARY KEY (id, line))")
         self.is_in_minor_units = False
         self._titled: set[str] = set()  # The currencies that the lines above the header hint at.
-        with path.open("rb") as start:
-            encoding = json.detect_encoding(start.read(START_BYTES))
-        with path.open(encoding=encoding, errors="replace", newline="") as file:
+        with path.open("rb") as raw:  # It is opened only once, since it may be a pipe.
+            file = TextIOWrapper(raw, json.detect_encoding(raw.peek()), "replace", newline="")
             for line, cells, hints in self._rows(file):
                 self._keep(line, hints, *cells)
         if self._doubt and len(self._marks) > 1:
@@ -89,7 +88,7 @@ class Ledger:
         return _readings(text)[self._mark]
 
     def _rows(self, file: TextIO) -> Iterator[tuple[int, list[str], set[str]]]:
-        """Each row's line, its cells for the id, debit, credit and currencies, and its hints."""
+        """Yield each row's line number, its id, amounts and currencies, and its hints."""
         lines = self._lines(file)
         above, separator, header = self._header(lines)
         self.is_in_minor_units = set(_MINOR) <= set(header)
@@ -105,7 +104,7 @@ class Ledger:
                 line = above + reader.line_num
                 if any(cell.strip() for cell in cells[len(header) :]):
                     raise self._error(line, "it has more cells than the header. Quote its amounts")
-                if _names(cells) != header:  # Joined files have several.
+                if _names(cells) != header:  # Files that were joined repeat the header.
                     row = dict(zip(header, cells, strict=False))
                     texts = [row.get(name, "").strip() for name in wanted]
                     others = [cell.strip() for name, cell in row.items() if name not in wanted]
@@ -176,9 +175,9 @@ def _names(cells: list[str]) -> list[str]:
 
 
 def _readings(text: str) -> dict[str, Decimal]:
-    """What the text means under each decimal mark that it fits."""
-    bare = " ".join(UNITS.sub("", text).split())  # Which takes no-break spaces too.
-    if bare == "-" or not text:  # As the accounting format shows nothing.
+    """Return what the text means under each decimal mark that it fits."""
+    bare = " ".join(UNITS.sub("", text).split())  # This also handles no-break spaces.
+    if bare == "-" or not text:  # The accounting format shows 0 as a dash.
         bare = "0"
     return {
         mark: Decimal(f"{re.sub(r'[^0-9]', '', found[1])}.{found[2] or ''}")

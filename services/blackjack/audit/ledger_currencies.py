@@ -14,17 +14,19 @@ _SIGNS = {
     """,
 }
 _UNIT = rf"[{''.join(_SIGNS)}]|[A-Za-z]{{3,8}}"
-UNITS = re.compile(rf"^(?:{_UNIT})|(?:{_UNIT})$")  # Before or after an amount.
+UNITS = re.compile(rf"^(?:{_UNIT})|(?:{_UNIT})$")  # A unit stands before or after an amount.
 
 _WORD = "(?:currency|ccy|curr|cur)"
 COLUMN = re.compile(
     rf"(?:(?:debit|credit|amount|bet|transaction|txn|tx|iso)[_.-]?)?{_WORD}"
     r"(?:[_.-]?(?:code|iso|iso_code|symbol))?"
 )
-DOUBTFUL_COLUMN = re.compile("currency|ccy")  # As in account_currency, which need not be the bet's.
+# A column such as account_currency need not give the bet's currency.
+DOUBTFUL_COLUMN = re.compile("currency|ccy")
 
 _COINS = "BTC XBT BCH ETH LTC XRP SOL TRX BNB DOGE USDT USDC"
-_ALSO_WORDS = "ALL BAM BOB COP CUP GEL MAD MOP PEN RON RUB SOS TOP TRY"  # Codes only in capitals.
+# These are also words, so they count as codes only in capitals.
+_ALSO_WORDS = "ALL BAM BOB COP CUP GEL MAD MOP PEN RON RUB SOS TOP TRY"
 _NOT_CURRENCIES = "CSV UTC GMT CET CEST"
 _NAMES = {  # A name that maps to itself fits no bet, since it is no code.
     "us dollar": "USD",
@@ -45,7 +47,7 @@ _ANNOUNCED = re.compile(r"(?i:currency\s*[:=,;|\t]\W*(\w+))|\b(?i:in)\s+([A-Z]{3
 
 
 def hints_in(text: str) -> set[str]:
-    """The currencies that a title seems to name, as in "USD ledger" or "Amounts in dollars"."""
+    """Return the currencies that a title seems to name, as "Amounts in dollars" does."""
     announced = {"".join(groups) for groups in _ANNOUNCED.findall(text)}
     return (
         {_NAMES[name] for name in _NAME.findall(text.lower())}
@@ -61,10 +63,10 @@ def is_a_currency(word: str) -> bool:
 
 
 def codes_of(name: str) -> set[str]:
-    """The currencies that a code or a sign may stand for."""
+    """Return the currencies that a code or a sign may stand for."""
     return set(_SIGNS[name].split()) if name in _SIGNS else {name}
 
 
 def is_understood(name: str) -> bool:
-    """A word such as EURO, or a number such as 978, does not prove that a currency is wrong."""
+    """Return whether a name can prove a currency wrong. EURO and 978 can't."""
     return name in _SIGNS or bool(re.fullmatch("[A-Z]{3}", name))

@@ -25,9 +25,10 @@ if TYPE_CHECKING:
     from blackjack.record.archive.manifest import Part
     from blackjack.record.archive.reader import Archive
 
-SMALL_RECORD_BYTES = 8_000_000  # Verified sooner than other processes would start.
-SMALL_ARCHIVE_EVENTS = 20_000  # The same.
-BATCHES_AHEAD_MAX = 8  # For each process: enough to even out their loads.
+# A smaller record is verified sooner than other processes would start.
+SMALL_RECORD_BYTES = 8_000_000
+SMALL_ARCHIVE_EVENTS = 20_000  # So is a smaller archive.
+BATCHES_AHEAD_MAX = 8  # So many batches may wait for each process, which evens out their loads.
 
 Batch = list[NumberedLine]
 _Turn = dict[int, Callable[[], list[Remark]]]  # Work for some of the processes, by their number.
@@ -41,7 +42,10 @@ def verify_batches(
     *,
     is_whole: bool,
 ) -> None:
-    """An empty batch means that the source is waiting, so all that was found is reported then."""
+    """Verify the batches, in several processes if there are many.
+
+    An empty batch means that the source is waiting, so all that was found is reported then.
+    """
     rest = iter(batches)
     start, is_large = _start_of(rest) if jobs > 1 else (deque(), False)
     batches = chain((start.popleft() for _ in range(len(start))), rest)
@@ -55,7 +59,7 @@ def verify_batches(
 
 
 def verify_archive(archive: "Archive", builder: VerdictBuilder, checks: Checks, jobs: int) -> None:
-    """Each process reads the segments itself, and rebuilds only its own tables' lines."""
+    """Verify an archive. Each process reads the segments, and rebuilds its own tables' lines."""
     if jobs > 1 and archive.manifest.events > SMALL_ARCHIVE_EVENTS:
         _share_out(_shared_segments(archive, jobs), builder, checks, jobs, True)
     else:
@@ -106,7 +110,8 @@ def _shared_batches(batches: Iterable[Batch], jobs: int) -> Iterator[_Turn]:
         for numbered in batch:
             table = _table_of(numbered[1])
             owner = owners.get(table) if type(table) is str else 0
-            if owner is None:  # In turns that shift, since busy tables may come at regular steps.
+            # The rotation shifts on each pass, since busy tables may come at regular intervals.
+            if owner is None:
                 owner = owners[table] = (len(owners) + (len(owners) // jobs).bit_count()) % jobs
             shares.setdefault(owner, []).append(numbered)
         yield {owner: partial(_take, share) for owner, share in sorted(shares.items())}
@@ -121,7 +126,7 @@ def _table_of(line: bytes) -> Any:
 
 
 def _shared_segments(archive: "Archive", jobs: int) -> Iterator[_Turn]:
-    """The index says how busy each table is, so the loads come out even."""
+    """Share out the tables evenly, by the number of events that the index gives for each."""
     loads, owners = [0] * jobs, dict[str, int]()
     for table, entry in sorted(archive.entries().items(), key=lambda each: -each[1].seq):
         owners[table] = owner = loads.index(min(loads))
@@ -132,7 +137,7 @@ def _shared_segments(archive: "Archive", jobs: int) -> Iterator[_Turn]:
         yield dict.fromkeys(busy, partial(_take_segment, part))
 
 
-# In each of the other processes, its own.
+# Each worker process has its own copy of these.
 _auditor = Auditor()
 _runs_of: Callable[["Part"], Iterator[tuple[str, Batch]]]
 
@@ -149,7 +154,7 @@ def _take(batch: Batch) -> list[Remark]:
 
 
 def _own(archive: "Archive", owners: dict[str, int], number: int) -> list[Remark]:
-    """A table that a forged index leaves out is still verified, by the first process."""
+    """Choose this process's tables. The first process takes any that a forged index omits."""
     global _runs_of
     _runs_of = partial(archive.runs_of, is_wanted=lambda table: owners.get(table, 0) == number)
     return []

@@ -1,4 +1,4 @@
-"""What the wallet's rule makes of a record: for each id, the money to take and to release."""
+"""The postings that the wallet's rule expects: for each id, the money to take and to release."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _ROW = "key = ? AND id = ? AND name = ? AND round_id = ?"
 
 
 class Posting(NamedTuple):
-    """One command's money, in minor units. What falls outside the period is 0."""
+    """One command's debit and credit, in minor units. Either is 0 if it is outside the period."""
 
     table: str
     round_id: str
@@ -29,17 +29,18 @@ class Posting(NamedTuple):
     currency: str
     debit: int
     credit: int
-    why: str | None  # That of its release, or None if the money is still in play.
+    why: str | None  # Why the money was released, or None if it is still in play.
 
 
 class ExpectedPostings:
-    """It holds the open rounds' commands, and the rest is on the disk."""
+    """The postings of a record. Only the open rounds' commands are kept in memory."""
 
     def __init__(self, period: Period) -> None:
         self._period = period
         self._held: defaultdict[str, dict[tuple[str, str], money.Funded]] = defaultdict(dict)
         self._currencies: dict[str, str] = {}  # By table.
-        self._further: dict[tuple[str, str], str] = {}  # By table and player, where it is another.
+        # The currency of each table and player whose bet is not in the table's own.
+        self._further: dict[tuple[str, str], str] = {}
         self._disk = Scratch(
             "postings (key, id, name, round_id, player, currency, debit, credit, why, "
             "PRIMARY KEY (key, id, name, round_id))"
@@ -61,14 +62,14 @@ class ExpectedPostings:
             self._release(event)
 
     def ids(self) -> Iterator[str]:
-        """Those that move money in the period, or have it in play."""
+        """Yield the ids that move money in the period, or have money in play."""
         query = (
             "SELECT DISTINCT key FROM postings WHERE debit OR credit OR why IS NULL ORDER BY key"
         )
         return (row[0] for row in self._disk.rows(query))
 
     def of(self, key: str) -> list[Posting]:
-        """More than one only if a sender has used an id again."""
+        """Return an id's postings. There are several only if a sender has used the id again."""
         return [
             Posting(*row[2:])
             for row in self._disk.rows("SELECT * FROM postings WHERE key = ?", key)
@@ -87,7 +88,7 @@ class ExpectedPostings:
         row, table = _row_of(command), command.table
         known = self._disk.run(f"SELECT why, debit FROM postings WHERE {_ROW}", *row)
         if known and known[0]:
-            return  # A copy, after its release.
+            return  # This is a copy of a command whose money was released.
         currency = getattr(command, "currency", None) or self._further.get((table, command.player))
         is_taken_now = known[1] if known else time in self._period
         self._held[table][command.round_id, command.id] = command

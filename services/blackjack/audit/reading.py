@@ -31,7 +31,7 @@ def verify_record(
     jobs: int | None = None,
     is_whole: bool = True,
 ) -> Verdict:
-    """Unless the record `is_whole`, a command's last events may be still to come."""
+    """Verify a record. Unless it `is_whole`, a command's last events may be still to come."""
     builder = VerdictBuilder(report, checks, period)
     if isinstance(record, Iterable):
         verify_batches(recognised(record), builder, checks, jobs or cores(), is_whole=is_whole)
@@ -54,7 +54,7 @@ def read_verified(
     checks: Checks,
     period: Period | None = None,
 ) -> Verdict:
-    """`take` gets each event once. Gaps outside the `period` are no fault."""
+    """Verify a record, and give `take` each event once. A gap outside `period` is no fault."""
 
     def batches() -> Iterator[Batch]:
         repeats = Repeats()
@@ -70,9 +70,10 @@ def read_verified(
 def find_verified(
     record: EventSource, wanted: Wanted, checks: Checks
 ) -> tuple[FoundRound, Verdict]:
-    """The round, and what the rest of the record shows.
+    """Return the wanted round, and the verdict on the rest of the record.
 
-    With `checks` all of it is verified. Otherwise it is only searched for the round's seed.
+    If any `checks` are asked for, the whole record is verified. Otherwise it is only searched for
+    another use of the round's seed.
     """
     seeds, search = SeedSightings(), RoundSearch(wanted)
 

@@ -1,4 +1,4 @@
-"""A wallet's ledger, held against what the record says is due."""
+"""Comparing a wallet's ledger with the postings that the record calls for."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,19 +30,19 @@ _WHY = {
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """What became of one id."""
+    """The result for one id."""
 
     kind: Kind
     id: str
     detail: str
-    lines: list[int]  # Of the ledger.
-    due: Posting | None = None  # None if the record lacks the id.
+    lines: list[int]  # Its line numbers in the ledger.
+    expected: Posting | None = None  # None if the record lacks the id.
 
 
 def reconcile(
     ledger: Ledger, postings: ExpectedPostings, *, has_gaps: bool = False
 ) -> Iterator[Item]:
-    """Every id of either, in their order. `has_gaps` says that the record may lack rounds."""
+    """Judge every id of either side, in order. `has_gaps` says that rounds may be missing."""
     for key, _ in groupby(merge(ledger.ids(), postings.ids())):
         bookings, commands = ledger.bookings(key), postings.of(key)
         lines = [each.line for each in bookings]
@@ -63,7 +63,7 @@ def reconcile(
 
 
 def _unknown(bookings: list[Booking], has_gaps: bool) -> tuple[Kind, str]:
-    """A command that never reached its table is right only if it was given back in full."""
+    """Judge an id that never reached its table. It is right only if it was refunded in full."""
     debit, credit = sum(each.debit for each in bookings), sum(each.credit for each in bookings)
     names = _named_in(bookings)
     if len(names) > 1 and not set.intersection(*map(codes_of, names)):
@@ -84,7 +84,7 @@ def _named_in(bookings: list[Booking]) -> list[str]:
 def _not_comparable(
     currency: str, bookings: list[Booking], scale: int | None
 ) -> tuple[Kind, str] | None:
-    """Why the amounts can't be compared, if they are in another currency or an unknown unit."""
+    """Return why the amounts can't be compared, if their currency differs or is unknown."""
     others = [name for name in _named_in(bookings) if currency not in codes_of(name)]
     hints = [name for each in bookings for name in each.hints if currency not in codes_of(name)]
     needs_scale = scale is None and any(each.debit or each.credit for each in bookings)
@@ -140,7 +140,7 @@ def _owed(due: Posting) -> str:
 
 
 def _money(minor_units: Decimal, currency: str) -> str:
-    """A ledger may have fractions of a cent, which must show."""
+    """Format an amount of the ledger, with any fraction of a minor unit."""
     if minor_units == int(minor_units):
         return format_money(int(minor_units), currency)
     return f"{(minor_units * major_units(1, currency)).normalize():,f} {unit_of(currency)}"

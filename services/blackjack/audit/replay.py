@@ -37,7 +37,7 @@ class _RecordedCards(dict[int, str]):
 
 class Replay(SeedSource):
     def __init__(self, table: TableState, first_seq: int) -> None:
-        """`first_seq` is where its memory of ids begins."""
+        """`first_seq` is where the replay begins. It knows no command ids from before that."""
         self.table = table
         self._first_seq = first_seq
         self._cards = _RecordedCards()
@@ -45,7 +45,7 @@ class Replay(SeedSource):
 
     @classmethod
     def after(cls, opened: StoredRoundOpened, config: TableConfig) -> "Replay":
-        """Begin where a round has just opened, which is all that there is to know but old ids."""
+        """Begin where a round has just opened. Only old command ids are unknown at that point."""
         table = TableState(opened["table"], config, "open", time=opened["time"])
         evolve(table, opened)
         return cls(table, opened["seq"] + 1)
@@ -60,11 +60,15 @@ class Replay(SeedSource):
         return self._cards
 
     def learn_the_currency(self, first: Json) -> bool:
-        """For an extract that has not stated it. False if this answer can't be replayed without."""
+        """Learn the table's currency from a command's first event, if an extract lacks it.
+
+        Return False if the command can't be replayed without knowing the currency.
+        """
         table, command = self.table, first.get("command")
         if type(command) is not dict:
             return True
-        if first["type"] == "bet_placed":  # It names any currency but the table's own.
+        # The event names the currency unless it is the table's own.
+        if first["type"] == "bet_placed":
             currency = None if "currency" in first else command.get("currency")
         else:
             currency = first.get("currency") if first["type"] in _STATE_THE_CURRENCY else None
@@ -77,7 +81,7 @@ class Replay(SeedSource):
         return not (is_checked and first["type"] in ("command_rejected", "table_resumed"))
 
     def answer(self, events: list[Json]) -> tuple[list[Json], list[bytes]]:
-        """What the table should have written for the command in `events`, and its bytes.
+        """Return the events that the table should have written for this command, and their bytes.
 
         Events of the wrong form may raise anything, and leave the table unfit to go on.
         """

@@ -1,4 +1,4 @@
-"""One table's rounds: each is proved against its seed when it ends, and counted as what it is."""
+"""One table's rounds. Each is proved against its seed when it ends, and counted by its result."""
 
 from collections.abc import Iterable
 from typing import assert_never
@@ -13,12 +13,12 @@ from blackjack_contracts.game.shoe import commitment_to
 
 
 class Rounds:
-    """Takes events of known types and sound form, after their command's replay."""
+    """Follows a table's rounds. It takes well-formed events, after their command's replay."""
 
     def __init__(self, findings: Findings) -> None:
         self._findings, self._counts = findings, findings.counts
-        self._deal: Deal | None = None  # Only for a round whose opening is in the record.
-        self._number: int | None = None  # The open round.
+        self._deal: Deal | None = None  # A round has one only if its opening is in the record.
+        self._number: int | None = None  # The open round's number.
         self._last: Located | None = None  # The event that last showed which round it is.
         self._is_replayed = self._is_halted = self._is_broken = False
 
@@ -42,9 +42,10 @@ class Rounds:
                     assert_never(event)
 
     def take_unreplayed(self, event: StoredEvent, config: TableConfig | None) -> None:
-        """Check what can be checked with no table to play on."""
+        """Check what can be checked of an event without a replay."""
         self._is_replayed = False
-        if not self._findings.round_is_faulty:  # Or these would only say the same again.
+        # In a faulty round, these checks would only repeat the finding.
+        if not self._findings.round_is_faulty:
             self._check_round_number(event)
             if event["type"] == "player_settled":
                 for difference in wrong_amounts_in(event):
@@ -54,7 +55,7 @@ class Rounds:
         self.take([event], config)
 
     def lose_events(self) -> None:
-        """With some of the round's events missing, its cards prove nothing about the shuffle."""
+        """Note that some of the round's events are missing, so that its cards prove nothing."""
         self._is_broken = True
 
     def _check_round_number(self, event: StoredEvent) -> None:
@@ -123,7 +124,10 @@ class Rounds:
             fault("card", deal.dealt[index], detail, due[index], cards[index])
 
     def break_off(self, *, is_gap: bool) -> None:
-        """The record skips ahead, or stops. A round that opens just before a gap is part of it."""
+        """Count the open round at a gap or at the record's end.
+
+        An empty round that opens just before a gap belongs to the gap, and is not counted.
+        """
         deal = self._deal
         if self._number is not None and self._last:
             if self._findings.round_is_faulty:

@@ -24,21 +24,21 @@ class _Use(NamedTuple):
 
 
 class Seeds:
-    """About 100 bytes on the disk for each round."""
+    """Finds seeds that are used twice. It keeps about 100 bytes on the disk for each round."""
 
     def __init__(self, counts: Counts) -> None:
         self._counts = counts
         self._disk = Scratch("seeds (commitment PRIMARY KEY, time, name, round, seq, standing)")
 
     def take(self, seed: SeedUse) -> Finding | None:
-        """The later of two rounds is at fault, in whatever order they are heard."""
+        """Return a finding if the seed is known. The round played later is the one at fault."""
         key, run = bytes.fromhex(seed.commitment), self._disk.run
         use = _Use(seed.time, seed.table or "", seed.round or 0, seed.seq or 0, seed.standing)
         known = run("SELECT * FROM seeds WHERE commitment = ?", key)
         first, later = sorted((use, _Use(*known[1:]))) if known else (use, use)
         run("REPLACE INTO seeds VALUES (?, ?, ?, ?, ?, ?)", key, *first)
         if (first.table, first.round) == (later.table, later.round):
-            return None  # A round that stands twice is a fault of the sequence.
+            return None  # A round that appears twice is reported as a fault of the sequence.
         if later.standing:
             self._counts.count(later.standing, -1)
             self._counts.faulty += 1
@@ -56,7 +56,7 @@ class SeedSightings:
 
     def watching(self, lines: Iterable[NumberedLine]) -> Iterator[NumberedLine]:
         for number, line in lines:
-            # Few lines need parsing. An escape could spell either word.
+            # Only these lines need parsing. A JSON escape could spell either type.
             if b"round_opened" in line or b"round_ended" in line or b"\\u" in line:
                 with suppress(ValueError):  # The reader of the lines reports it.
                     self.take(as_stored(line)[0])
@@ -74,7 +74,7 @@ class SeedSightings:
                 self._disk.run("REPLACE INTO seen VALUES (?, ?, ?, ?, ?)", commitment, *location)
 
     def reuse_by(self, round_: RecordedRound) -> Finding | None:
-        """A finding if another round, at any table, had its seed before this round ended."""
+        """Return a finding if another round, at any table, had the seed before this one ended."""
         first, last = round_.events[0], round_.events[-1]
         for time, table, seq, number in self._disk.rows(
             "SELECT time, name, seq, round FROM seen WHERE commitment = ? ORDER BY time, seq",

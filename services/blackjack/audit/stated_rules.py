@@ -17,7 +17,7 @@ _ANY_CURRENCY = "UNSTATED"
 
 
 def stated_config(event: Mapping[str, object]) -> TableConfig | None:
-    """The config that an event or a mark states, if a table could have it."""
+    """Return the config that an event or a gap marker states, if a table could have it."""
     asked = {name: event.get(name) for name in ("mode", "currency", "rules")}
     try:
         command = OpenTable.model_validate({"id": "-", "table": "-"} | asked)
@@ -28,12 +28,12 @@ def stated_config(event: Mapping[str, object]) -> TableConfig | None:
 
 
 def config_before(opened: Json) -> TableConfig | None:
-    """The config that a table had before it reopened, by that event's own word."""
+    """Return the config that a table had before it reopened, as its `table_opened` states it."""
     return stated_config(opened | {"rules": opened.get("previous_rules") or opened.get("rules")})
 
 
 def config_with(rules: Mapping[str, object], kept: TableConfig | None) -> TableConfig | None:
-    """The config after a change of rules. The rules in full fit only one of the games."""
+    """Return the config after a change of rules. A full set of rules fits only one mode."""
     currency = kept.currency if kept else ""
     for mode in [kept.mode] if kept else MODES:
         asked = {"mode": mode, "currency": currency or _ANY_CURRENCY, "rules": rules}
@@ -44,7 +44,7 @@ def config_with(rules: Mapping[str, object], kept: TableConfig | None) -> TableC
 
 @cache
 def default_configs() -> dict[str, TableConfig]:
-    """By their rules_id."""
+    """Return the default config for each mode and number of decks, by its rules_id."""
     each = [
         config_of(mode, "", full_rules(mode, RuleChoices(decks=decks)))
         for mode in MODES

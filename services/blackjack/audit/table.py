@@ -22,13 +22,13 @@ class TableAudit:
         self._table, self._findings, self._kept = table, findings, kept
         self._judge = Judge(findings)
         self._seq = self._judged_seq = 0
-        self._vouched_seq = 0  # Of the latest head that was confirmed.
-        self._gap_from = 0  # While the event after a gap is still to come.
+        self._vouched_seq = 0  # The seq of the latest head that was confirmed.
+        self._gap_from = 0  # A gap's first seq, until the event after the gap has come.
         self._commands = CommandGatherer()
         self._is_unreadable = self._is_spliced = False
 
     def take(self, event: Json, line: bytes) -> None:
-        """The event is no repeat, and has a whole-number `seq` and text for its `type`."""
+        """Take an event that is no repeat, and has an integer `seq` and a string `type`."""
         if self._is_unreadable:
             self._findings.counts.unknown += 1
             return
@@ -39,13 +39,12 @@ class TableAudit:
         self._seq = event["seq"]
         for command in self._commands.take(event, line):
             if not command.is_whole:
-                self._findings.absence(
-                    "cut", command.events[-1], f"the command never ends{_NO_END}"
-                )
+                detail = f"the command never ends{_NO_END}"
+                self._findings.absence("cut", command.events[-1], detail)
             self._judge_command(command)
 
     def give_up(self, event: Json, error: TooNew) -> None:
-        """At a later format, or an extract of later rules. Not even the chain is followed on."""
+        """Stop at a later format, or an extract of later rules. Even the chain goes unchecked."""
         self._judge.give_up(event, error)
         self._is_unreadable, self._kept, self._commands = True, {}, CommandGatherer()
 
@@ -60,7 +59,7 @@ class TableAudit:
         self._skip_to(start, config)
 
     def finish(self, *, is_whole: bool) -> Head | None:
-        """Unless the record `is_whole`, a command's last events may be still to come."""
+        """Return the table's head. Unless the record `is_whole`, a command may be unfinished."""
         if is_whole:
             self._cut_off()
         if self._gap_from:
@@ -72,14 +71,13 @@ class TableAudit:
                 detail = "the record is cut: it ends before a head that was kept"
                 self._findings.absence("head", {"seq": seq}, detail, f"seq {seq}", self._judged_seq)
             else:
-                self._findings.absence(
-                    "head", {"seq": seq}, "the record lacks a head that was kept"
-                )
+                detail = "the record lacks a head that was kept"
+                self._findings.absence("head", {"seq": seq}, detail)
         is_vouched_for = self._judged_seq and not self._judge.is_too_new
         return Head(self._table, self._judged_seq, head) if head and is_vouched_for else None
 
     def _jump(self, event: Json) -> None:
-        """To the first event, or to one out of sequence."""
+        """Handle the table's first event, or an event that is out of sequence."""
         seq, due, fault = event["seq"], self._seq + 1, self._findings.fault
         if not self._seq and seq > 1:
             self._skip_to(seq, None)

@@ -1,4 +1,4 @@
-"""One table's expiries and late commands, held against when the broker took them.
+"""One table's expiries and late commands, checked against when the broker took them.
 
 The engine lifts an expiry's `time` to the deadline, so only `queued` shows one that came early.
 An expiry travels behind the commands that it cuts off, so none that was ahead of it can be late.
@@ -10,23 +10,23 @@ expiry that is not the service's own is judged by the next command, which shows 
 from blackjack.audit.findings import Findings
 from blackjack_contracts.event_data import StoredEvent, StoredWindowClosed, StoredWindowOpened
 
-CLOCK_ALLOWANCE_MS = 1000  # Between a server and a broker. NTP keeps them far closer.
+# A server's clock may differ so much from a broker's. NTP keeps them far closer.
+CLOCK_ALLOWANCE_MS = 1000
 
 _TOO_LATE = frozenset({"window_closed", "bets_closed", "in_play"})
 
 
 class Timing:
-    """Takes each command's events, which are of sound form."""
+    """Checks a table's timing. It takes each command's events, which must be well formed."""
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
-        self._window: tuple[object, ...] = ()  # The latest: its round and its number.
+        self._window: tuple[object, ...] = ()  # The latest window's round id and number.
         self._is_for_bets, self._deadline = False, 0
-        self._is_waiting = False  # Whether the last command opened it.
-        self._bets_until = self._actions_until = 0  # By the latest expiry on each topic.
-        self._early: tuple[StoredWindowClosed, int] | None = (
-            None  # A script's expiry, and its deadline.
-        )
+        self._is_waiting = False  # Whether the last command opened that window.
+        self._bets_until = self._actions_until = 0  # When the latest window on each topic expired.
+        # A script's early expiry and its deadline, until the next command comes.
+        self._early: tuple[StoredWindowClosed, int] | None = None
 
     def take(self, events: list[StoredEvent]) -> None:
         first, last = events[0], events[-1]
@@ -45,12 +45,17 @@ class Timing:
             self._open(last, first.get("queued"))
 
     def break_off(self) -> None:
-        """No command follows. An export is cut where a round ends, so that is no sign of haste."""
+        """Judge a script's early expiry when no command follows it.
+
+        An export is cut where a round ends, so a cut there does not show that the table hurried on.
+        """
         self._judge_early(has_waited=not self._is_waiting)
 
     def _open(self, window: StoredWindowOpened, queued: int | None) -> None:
-        """A table's time may be ahead of the broker's, as after its server's clock was set back.
-        Then the window's length counts from when the broker took the command that opened it.
+        """Note a window's deadline by the broker's clock.
+
+        A table's time may be ahead of the broker's, as after its server's clock was set back. Then
+        the window's length counts from when the broker took the command that opened it.
         """
         self._window, self._is_for_bets = _window_of(window), window["kind"] == "bets"
         ahead = 0 if queued is None else max(0, window["time"] - queued)

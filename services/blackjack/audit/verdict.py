@@ -7,7 +7,7 @@ import orjson
 
 from blackjack.common.wording import printable
 
-FORMAT_VERSION = 1  # Of a verdict in JSON.
+FORMAT_VERSION = 1  # The version of a verdict's JSON.
 QUOTE_CHARS_MAX = 200  # A forged value may be any length.
 
 Result = Literal["pass", "partial", "upgrade", "unreadable", "fail"]
@@ -34,7 +34,7 @@ class Remark:
 
 @dataclass(frozen=True, slots=True)
 class Note(Remark):
-    """No fault, but something that the record leaves unproved."""
+    """A remark that is no fault, such as something that the record leaves unproved."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,23 +58,23 @@ class Absence(Finding):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LeftOut(Remark):
-    """History that an extract leaves out. Whether that is a fault is for the summing up."""
+    """History that an extract leaves out. `VerdictBuilder` decides whether that is a fault."""
 
-    last_time: int | None  # Of the event before it, if there is one.
+    last_time: int | None  # The time of the event before it, if there is one.
     next_time: int | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SeedUse(Remark):
-    """A round's seed. Only the summing up, which hears of every table, can tell if it is new."""
+    """A round's seed. Only `VerdictBuilder`, which sees every table, can tell if it is new."""
 
     commitment: str
     time: int
-    standing: str  # The field of `Counts` that has the round, if one does.
+    standing: str  # The field of `Counts` in which the round was counted, if any.
 
 
 def brief(value: object) -> object:
-    """The value as a finding holds it: a number, or short text."""
+    """Return the value as a finding holds it: a number, or short text."""
     if value is None or isinstance(value, int | float):
         return value
     text = value if isinstance(value, str) else orjson.dumps(value).decode()
@@ -103,7 +103,7 @@ class Counts:
     tables: int = 0
     events: int = 0
     replayed: int = 0  # Events that the engine gave again.
-    seeds: int = 0  # Seeds that were held against their commitment and their cards.
+    seeds: int = 0  # Seeds that were checked against their commitment and their cards.
     unknown: int = 0  # Events that only a later release can verify.
     extracts: int = 0  # Places where a table's history is left out.
     repeated: int = 0  # Lines that were skipped, and are not among the events.
@@ -117,7 +117,7 @@ class Counts:
     settled: int = 0
     void: int = 0
     seedless: int = 0
-    presumed: int = 0  # Always 0, but `verify --json` has promised it.
+    presumed: int = 0  # This is always 0, but it is a documented key of `verify --json`.
     unreplayed: int = 0
     faulty: int = 0
     open: int = 0
@@ -134,15 +134,15 @@ class Counts:
 class Verdict:
     counts: Counts = field(default_factory=Counts)
     heads: list[Head] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)  # The first few; `counts` has them all.
-    unreadable: Remark | None = None  # On the first line that is no JSON object in UTF-8.
+    findings: list[Finding] = field(default_factory=list)  # Only the first few are kept.
+    unreadable: Remark | None = None  # The note on the first line that is no JSON object in UTF-8.
     gaps_in_period: int = 0  # Places where rounds of the period may be missing.
-    signed_log: str | None = None  # Which log it was held against, and how far that goes.
-    is_part_of_the_log: bool = False  # It leaves out signed rounds, and says so.
+    signed_log: str | None = None  # Which log the record was checked against, and how far.
+    is_part_of_the_log: bool = False  # The record leaves out signed rounds, and says so.
 
     @property
     def result(self) -> Result:
-        """`partial` is an extract in which no fault was found."""
+        """The overall result. `partial` is an extract in which no fault was found."""
         if self.counts.findings:
             return "fail"
         if self.unreadable:

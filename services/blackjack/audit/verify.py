@@ -35,7 +35,7 @@ from blackjack_contracts.limits import NAME_CHARS_MAX
 if TYPE_CHECKING:
     from blackjack.audit.log_check.check import LogCheck
 
-FINDINGS_KEPT_MAX = 100  # In a Verdict. Whoever wants them all takes them as they come.
+FINDINGS_KEPT_MAX = 100  # A `Verdict` keeps this many. To get them all, pass a `report` callback.
 
 _UNTIMED = (
     "no expiry has `queued`, the broker's time, as in a pipe's record. So nothing shows that "
@@ -46,7 +46,7 @@ Report = Callable[[Remark], None]
 
 
 def verify(lines: Iterable[bytes], heads: Sequence[Head] = ()) -> Verdict:
-    """The verdict on these events, in this process. `heads` are ones that were kept earlier."""
+    """Verify these events in this process. `heads` were kept from earlier audits."""
     auditor, builder = Auditor(heads), VerdictBuilder(checks=Checks(tuple(heads)))
     builder.take(auditor.take(enumerate(lines, 1)))
     builder.take_totals(*auditor.finish(is_whole=True))
@@ -66,7 +66,7 @@ class Auditor:
             self._kept.setdefault(printable(head.table), []).append(head)
 
     def take(self, batch: Iterable[NumberedLine]) -> list[Remark]:
-        """What these lines bring to light."""
+        """Verify the lines, and return the remarks that they give rise to."""
         tables, is_repeat, events = self._tables, self._repeats.has, 0
         for number, found in batch:
             try:
@@ -101,7 +101,11 @@ class Auditor:
         return self._drained(), self._counts, [head for head in heads if head]
 
     def _take_unparsed(self, number: int, line: bytes, cause: str) -> None:
-        """A tool's own output, or another encoding, proves no fault. A doubled key does."""
+        """Report a line that can't be decoded.
+
+        A tool's own output, or another encoding, proves no fault. A JSON object with a repeated key
+        does.
+        """
         try:
             parse_line(line)
         except ValueError:
@@ -201,7 +205,11 @@ class VerdictBuilder:
         return not (is_after or is_before)
 
     def _is_before_a_head(self, gap: LeftOut) -> bool:
-        """An earlier audit saw all up to the head, and a record that lacks it fails anyway."""
+        """Return whether the gap begins a table that has a kept head.
+
+        An earlier audit saw everything up to the head, and a record that lacks the head fails
+        anyway.
+        """
         is_leading = self._period.start is None and gap.last_time is None
         return is_leading and printable(gap.table or "") in self._anchored
 
@@ -209,7 +217,7 @@ class VerdictBuilder:
         verdict, findings = self._verdict, self._verdict.findings
         if remark.kind == "unreadable":
             verdict.unreadable = verdict.unreadable or remark
-        # Once a table lacks an event that may only be unreadable, it proves nothing more.
+        # Once a table lacks an event that may only be unreadable, its later findings prove nothing.
         is_doubtful = isinstance(remark, Absence) or remark.table in self._damaged
         if verdict.unreadable and isinstance(remark, Finding) and is_doubtful:
             self._damaged.update(filter(None, [remark.table]))
@@ -255,7 +263,7 @@ class VerdictBuilder:
         return verdict
 
     def _add(self, remarks: Iterable[Remark]) -> None:
-        """Hear what no auditor has counted."""
+        """Count and report the remarks that arise here, and not in an `Auditor`."""
         for remark in remarks:
             self._verdict.counts.findings += isinstance(remark, Finding)
             self._emit(remark)

@@ -12,11 +12,12 @@ from blackjack.record.rounds import RecordedRound
 from blackjack_contracts.event_data import StoredEvent
 from blackjack_contracts.fields import Json
 
-NO_CURRENCY = "XXX"  # ISO 4217's code for none: the record has too little of the round to say.
+# This is ISO 4217's code for no currency. It is used if the record has too little of a round.
+NO_CURRENCY = "XXX"
 
 
 def at_end_of(period: Period, round_: RecordedRound) -> RecordedRound | None:
-    """The round as it then was. None if it ended before the period, or began after it."""
+    """Return the round as it was at the period's end, or None if it is outside the period."""
     if round_.ended and round_.time in period:
         return round_
     if round_.ended and period.start is not None and round_.time < period.start:
@@ -25,7 +26,7 @@ def at_end_of(period: Period, round_: RecordedRound) -> RecordedRound | None:
 
 
 def at_start_of(period: Period, round_: RecordedRound) -> RecordedRound | None:
-    """The round as it then was, if it was open."""
+    """Return the round as it was at the period's start, or None if it was not open then."""
     if period.start is None or (round_.ended and round_.time < period.start):
         return None
     return _before(period.start, round_) if round_.events[0]["time"] < period.start else None
@@ -37,7 +38,7 @@ def _before(time: int | None, round_: RecordedRound) -> RecordedRound | None:
 
 
 def open_money(round_: RecordedRound) -> dict[str, int]:
-    """By player, in a round that has not ended."""
+    """Return each player's stake in a round that has not ended."""
     money: Counter[str] = Counter()
     for event in round_.events:
         if brought := money_brought(typed(event)):
@@ -67,7 +68,7 @@ def money_staked(events: Iterable[Json]) -> int:
 
 
 def money_sent(command: Json) -> int | None:
-    """What a command brought, whatever became of it. A forged one may hold anything."""
+    """Return the money that a command brought, accepted or not. A forged one may give None."""
     stakes = command.get("stakes")
     sent = stakes.values() if isinstance(stakes, dict) else [command.get("amount")]
     amounts = [each for each in sent if type(each) is int]
@@ -75,7 +76,7 @@ def money_sent(command: Json) -> int | None:
 
 
 def by_currency(round_: RecordedRound) -> list[RecordedRound]:
-    """The round once for each currency that has money in it, since they are never added up."""
+    """Split the round by currency, since amounts in different currencies are never added up."""
     if not any("currency" in bet for bet in round_.of("bet_placed")):
         return [round_]
     parts = round_.parted(lambda bet: bet.get("currency", "")).values()
@@ -83,7 +84,7 @@ def by_currency(round_: RecordedRound) -> list[RecordedRound]:
 
 
 def currency_of(round_: RecordedRound, player: str | None = None) -> str:
-    """The player's, or else the last bettor's, or else the table's."""
+    """Return the player's currency, or else the last bettor's, or else the table's."""
     for event in reversed(round_.events):
         if event["type"] in ("player_settled", "bet_placed") and player in (None, event["player"]):
             code = event.get("currency") or (event.get("command") or {}).get("currency")
@@ -93,11 +94,11 @@ def currency_of(round_: RecordedRound, player: str | None = None) -> str:
 
 
 def meta_of(bet: Json, key: str) -> str:
-    """The value in a `bet_placed` or `player_settled` event's meta, or "" if it has none."""
+    """Return a value from the meta of a `bet_placed` or `player_settled`, or "" if it has none."""
     meta = bet.get("meta") or (bet.get("command") or {}).get("meta")
     return str(meta.get(key, "")) if isinstance(meta, dict) else ""
 
 
 def as_currency(code: object) -> str | None:
-    """A forged command may name anything."""
+    """Return the code if it is safe to show, since a forged command may name anything."""
     return code[:8] if isinstance(code, str) and code.isascii() and code.isalnum() else None

@@ -33,7 +33,7 @@ class _Sums(NamedTuple):
     open_at_end: int = 0
 
 
-_KEY = "day, name, player, currency, meta"  # The last is a JSON list, with a value for each key.
+_KEY = "day, name, player, currency, meta"  # `meta` is a JSON list, with a value for each key.
 _ADD = (
     f"INSERT INTO sums VALUES ({', '.join('?' * (len(_KEYS) + 1 + len(_Sums._fields)))}) "
     f"ON CONFLICT DO UPDATE SET {', '.join(f'{n} = {n} + excluded.{n}' for n in _Sums._fields)}"
@@ -57,7 +57,10 @@ class Revenue:
     def add_open(
         self, round_: RecordedRound, currency: str, money: dict[str, int], *, at_start: bool
     ) -> None:
-        """It stands on the period's first or last day. With no end, on that of its last event."""
+        """Add the money of an open round, on the period's first or last day.
+
+        If the period has no end, the day is that of the round's last event.
+        """
         start, end = self._period.start or 0, self._period.end
         day = self._day(start if at_start else end - 1 if end else max(start, round_.time))
         bets = {bet["player"]: bet for bet in round_.of("bet_placed")}
@@ -67,7 +70,7 @@ class Revenue:
             self._disk.run(_ADD, day, round_.table, player, currency, meta, *sums)
 
     def summary(self, currency: str, players_max: int) -> Json:
-        """The players are those with the largest revenue, won or lost."""
+        """Sum up one currency. It lists the players with the largest revenue, won or lost."""
         total: Counter[str] = Counter()
         days: dict[str, Counter[str]] = defaultdict(Counter)
         tables: dict[str, Counter[str]] = defaultdict(Counter)
@@ -91,7 +94,7 @@ class Revenue:
         }
 
     def write_csv(self, out: TextIO, verification: str) -> None:
-        """Each row says if the record verifies, since a sheet is passed on alone."""
+        """Write the CSV. Each row says if the record verifies, since a sheet is passed on alone."""
         columns = (*COLUMNS, *(f"meta_{key}" for key in self._meta_keys))
         write_csv(out, columns, self._csv_rows(verification))
 

@@ -10,7 +10,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def safe_cell(value: object) -> object:
-    """Text that a spreadsheet would run gets an apostrophe first. Numbers stay numbers."""
+    """Put an apostrophe before text that a spreadsheet would run. Numbers stay numbers."""
     if not isinstance(value, str):
         return value
     text = printable(value)
@@ -18,7 +18,7 @@ def safe_cell(value: object) -> object:
 
 
 def write_csv(out: TextIO, header: Iterable[str], rows: Iterable[Iterable[object]]) -> int:
-    """Returns the number of rows."""
+    """Write the header and the rows, and return the number of rows."""
     # Text is always quoted, for the spreadsheets that would split it at a semicolon.
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
     csv.writer(out).writerow(header)

@@ -56,7 +56,8 @@ class Statement:
         self._is_known = False
         self._arrivals = count()
         self._listed = Scratch("listed (time, arrival, entry, PRIMARY KEY (time, arrival))")
-        # Of every round, since a late command may name any. It is null for one that is listed.
+        # Every round has a row, since a late command may name any. A listed round's heading is
+        # null.
         self._headings = Scratch("headings (name, id, heading, PRIMARY KEY (name, id))")
 
     def take(self, event: Json, line: bytes) -> None:
@@ -68,7 +69,7 @@ class Statement:
             self._add(round_)
 
     def finish(self) -> Json:
-        """All but the lists."""
+        """Return the statement, except for its lists of rounds."""
         while self._gatherer.open:
             self._add(self._gatherer.open.popitem()[1])
         for named in self._stale.rounds_named():
@@ -92,7 +93,7 @@ class Statement:
             yield entry | {"refused": _in_currency(refused, entry["currency"])}
 
     def unknown_rounds(self) -> Iterator[Json]:
-        """Those that refused commands named, and that the record does not hold."""
+        """Yield the rounds that refused commands named, and that the record does not hold."""
         for table, round_id in self._stale.rounds_named():
             if not self._heading_of(table, round_id):
                 config = self._gatherer.config.get(table)
@@ -156,7 +157,7 @@ def _heading(round_: RecordedRound, player: str, period: Period) -> Json:
 
 
 def _void_reason(round_: RecordedRound) -> str | None:
-    """Never an operator's own words, which may name other bettors and their stakes."""
+    """Say why a round is void, but not in an operator's words, which may name other bettors."""
     if not round_.ended or round_.ended["outcome"] != "void":
         return None
     cause: Json = next(
@@ -166,7 +167,8 @@ def _void_reason(round_: RecordedRound) -> str | None:
         return "voided by an operator"
     if round_.of("table_closing"):
         return "the table closed"
-    return round_.ended.get("reason") if round_.opened else None  # A closing may be cut off.
+    # Without the round's start, a `table_closing` with an operator's words may be cut off.
+    return round_.ended.get("reason") if round_.opened else None
 
 
 def _play(round_: RecordedRound, player: str, period: Period) -> Json:
@@ -204,7 +206,7 @@ def _other_currency(bet: Json, currency: str) -> Json:
 
 
 def _hands(view: RoundView, player: str) -> Json:
-    """Those that the player has money on, and the dealer's."""
+    """Return the hands that the player has money on, and the dealer's."""
     held = sorted(name for name in view.hands if view.stake_on(player, name))
     hands = [view.hand(name) for name in (*held, DEALER) if player in view.wagers]
     return {hand.name: {"cards": hand.cards, "total": hand.total} for hand in hands if hand.cards}
@@ -213,7 +215,7 @@ def _hands(view: RoundView, player: str) -> Json:
 def _decisions(
     event: StoredEvent, view: RoundView, player: str
 ) -> list[tuple[str, str | None, str, str]]:
-    """What the event decides for the player: each hand, kind of window, choice, and who made it."""
+    """Return what the event decides for the player: the hand, window, choice and who made it."""
     window = view.window.kind if view.window else None
     match event["type"]:
         case "action_taken":
@@ -236,13 +238,14 @@ def _decisions(
 
 
 def refusal(event: Json, period: Period) -> Json:
-    """Only a bet names its currency. For the rest, `currency` is that of the player's round."""
+    """Describe a refused command. Only a bet names its currency, so the caller fills in others."""
     command = event.get("command") or {}
     is_late = command.get("round_id") != event.get("round_id")
     return {
         "ref": event["cause"],
         "command": str(command.get("type")),
-        "reason": event.get("reason") or ("round_over" if is_late else "quota"),  # As in 0.1.0.
+        # A stale command of 0.1.0 has no reason.
+        "reason": event.get("reason") or ("round_over" if is_late else "quota"),
         "time": period.iso(event["time"]),
         "amount": money_sent(command),
         "currency": as_currency(command.get("currency")),
@@ -250,7 +253,10 @@ def refusal(event: Json, period: Period) -> Json:
 
 
 class StaleCommands:
-    """Each once, however often it was sent. They wait on the disk, since they have no quota."""
+    """A player's stale commands, which the record has after the round that they named.
+
+    Each is kept once, however often it was sent. They are on the disk, since they have no quota.
+    """
 
     def __init__(self, period: Period) -> None:
         self._period = period
@@ -258,12 +264,13 @@ class StaleCommands:
         self._answered = Scratch(f"answered ({_KEY}, PRIMARY KEY ({_KEY}))")
 
     def take(self, event: Json) -> None:
-        """An event that is about the player."""
+        """Take an event that is about the player."""
         if not (command := event.get("command")):
             return
         named = (event["table"], str(command.get("round_id")))
         key = (*named, event["cause"], str(command.get("type")))
-        if event["type"] != "command_stale":  # Then a stale copy is no refusal.
+        # A stale copy of a command that had an answer is no refusal.
+        if event["type"] != "command_stale":
             self._answered.run("REPLACE INTO answered VALUES (?, ?, ?, ?)", *key)
             self._disk.run(f"DELETE FROM stale WHERE {_IS_KEY}", *key)
         elif event["time"] in self._period and not self._answered.run(
@@ -274,7 +281,7 @@ class StaleCommands:
             self._disk.run(insert, *key, event["seq"], entry)
 
     def rounds_named(self) -> Iterator[tuple[str, str]]:
-        """Each table and round id."""
+        """Yield the table and round id that each stale command named, without repeats."""
         return self._disk.rows("SELECT DISTINCT name, round_id FROM stale")
 
     def naming(self, table: str, round_id: str) -> list[Json]:

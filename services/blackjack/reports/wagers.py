@@ -32,7 +32,11 @@ COLUMNS = (
 def verified_rounds(
     lines: Iterable[NumberedLine], selection: Selection, checks: Checks, repeats: Repeats
 ) -> Iterator[tuple[Verdict, set[str], Iterator[NumberedLine]]]:
-    """The verdict on all the `lines`, the tables that have such rounds, and those rounds' lines."""
+    """Verify the lines, and keep the selection's settled rounds in a temporary file meanwhile.
+
+    The verdict comes only at the record's end, and a row that is already in a pipe can't be taken
+    back. This gives the verdict, the tables that have such rounds, and those rounds' lines.
+    """
     gatherer, tables, rest = RoundGatherer(), set[str](), iter(lines)
 
     def keep(rounds: Iterable[RecordedRound]) -> None:
@@ -63,10 +67,9 @@ def wager_rows(
     lines: Iterable[NumberedLine],
     selection: Selection,
     meta_keys: Sequence[str] = (),
-    repeats: Repeats | None = None,
 ) -> Iterator[list[object]]:
-    """Under COLUMNS, and then one for each of `meta_keys`."""
-    for round_ in read_rounds(lines, selection.has_table, repeats):
+    """Yield a row for each wager, with the COLUMNS and then a cell for each of `meta_keys`."""
+    for round_ in read_rounds(lines, selection.has_table):
         settlements = [
             each
             for each in round_.of("player_settled")

@@ -45,7 +45,7 @@ def record_argument(command: _Command) -> _Command:
     ) -> None:
         source = click.get_current_context().get_parameter_source("archive")
         if file and source is not ParameterSource.COMMANDLINE:
-            archive = None  # The setting is about the topic.
+            archive = None  # The setting applies only when the topic is read.
         with EventSource(file, connection, ProgressBar(), archive) as record:
             if archive and not file:
                 from blackjack.record.coverage import check_topic_reaches  # Slow to import.
@@ -92,7 +92,7 @@ def heads_options(command: _Command) -> _Command:
 
 
 def check_options(command: _Command) -> _Command:
-    """Add the flags that say what the record is held against, and pass them on as `checks`."""
+    """Add the flags that say what the record is checked against, and pass them on as `checks`."""
 
     @heads_options
     @click.option(
@@ -135,7 +135,10 @@ zone_option = click.option(
 
 
 def _page(_: click.Context, __: click.Parameter, target: str | None) -> str | None:
-    """`--html events.jsonl` takes the record's name for the page's, which must not destroy it."""
+    """Refuse to replace a file that is not a page.
+
+    In `--html events.jsonl`, the record's name would be taken for the page's.
+    """
     if target == "":
         raise click.BadParameter("the page's name is empty.")
     if target and target != "-" and Path(target).is_file():

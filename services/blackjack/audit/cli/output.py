@@ -16,7 +16,7 @@ from blackjack.record.source import EventSource
 
 @contextmanager
 def output_to(target: str, record: EventSource, *, is_csv: bool = False) -> Iterator[TextIO]:
-    """UTF-8 text to the file `target`, or for '-' to standard output.
+    """Open the file `target` for UTF-8 text, or standard output if it is '-'.
 
     The file is compressed if its suffix says so. If the block raises, or calls `sys.exit`, an old
     file stays as it was.
@@ -40,7 +40,7 @@ def output_to(target: str, record: EventSource, *, is_csv: bool = False) -> Iter
 def _opened(target: str, stack: ExitStack) -> TextIO:
     path = Path(target)
     try:
-        if path.exists() and not path.is_file():  # A device or a pipe, which must not be replaced.
+        if path.exists() and not path.is_file():  # A device or a pipe must not be replaced.
             return stack.enter_context(path.open("w", encoding="utf-8", newline=""))
         check_may_write(path)
         return stack.enter_context(writing_whole(path))
@@ -53,7 +53,7 @@ def _compressing(file: BinaryIO, compression: str, name: str, stack: ExitStack) 
 
     from fsspec.compression import compr
 
-    if compression == "zip":  # fsspec's own would store it unpacked, and stop at 2 GB.
+    if compression == "zip":  # fsspec's zip would not compress, and would stop at 2 GB.
         zipped = stack.enter_context(ZipFile(file, "w", ZIP_DEFLATED))
         return zipped.open(name, "w", force_zip64=True)
     return cast("IO[bytes]", compr[compression](file, mode="wb"))

@@ -11,16 +11,17 @@ import orjson
 
 from blackjack.audit.checks import Checks
 from blackjack.audit.cli.options import check_options, gaps_option, period_options, record_argument
-from blackjack.audit.heading import verification_words
-from blackjack.audit.postings import Posting
-from blackjack.audit.reconcile import FAULTS, FORMAT_VERSION, Item, Kind
+from blackjack.audit.heading import heading, verification_words
+from blackjack.audit.ledger import Ledger
+from blackjack.audit.postings import ExpectedPostings, Posting
+from blackjack.audit.reconcile import FAULTS, FORMAT_VERSION, Item, Kind, reconcile
 from blackjack.common.cli.options import json_option
 from blackjack.common.wording import counted, printable
 from blackjack.record.period import Period
 from blackjack.record.source import EventSource
 from blackjack_contracts.fields import Json
 
-LINES_SHOWN_MAX = 5  # Of the ledger, for one id.
+LINES_SHOWN_MAX = 5  # The most line numbers of the ledger that are shown for one id.
 
 
 @click.command("reconcile", short_help="Hold a wallet's ledger against the wallet's rule.")
@@ -54,11 +55,7 @@ def command(
     Example:
       blackjack audit reconcile march.csv events.jsonl --period 2026-03 --time-zone Europe/Rome
     """
-    from blackjack.audit.heading import heading
-    from blackjack.audit.ledger import Ledger
-    from blackjack.audit.postings import ExpectedPostings
     from blackjack.audit.reading import read_verified  # Slow to import.
-    from blackjack.audit.reconcile import reconcile
 
     booked, postings = Ledger(ledger, decimal_mark), ExpectedPostings(period)
     verdict = read_verified(record, postings.take, checks, period)
@@ -67,7 +64,7 @@ def command(
     sys.exit(1 if faults_in(counts) else verdict.exit_status or (2 if counts["unchecked"] else 0))
 
 
-def print_text(items: Iterable[Item], heading: Json) -> Counter[Kind]:
+def print_text(items: Iterable[Item], start: Json) -> Counter[Kind]:
     counts = Counter[Kind]()
     for item in _listed(items, counts):
         word = item.kind.replace("_", " ")
@@ -78,10 +75,10 @@ def print_text(items: Iterable[Item], heading: Json) -> Counter[Kind]:
         click.echo()
     said = [f"{counts[kind]:,} {kind.replace('_', ' ')}" for kind in get_args(Kind) if counts[kind]]
     click.echo(f"Ids: {', '.join(said) or 'none'}")
-    click.echo("Record: {}. {}".format(*verification_words(heading["verification"])))
+    click.echo("Record: {}. {}".format(*verification_words(start["verification"])))
     if faults := faults_in(counts):
         word, sentence = "FAIL", f"the ledger breaks the wallet's rule for {counted(faults, 'id')}."
-    elif heading["verification"]["result"] == "fail":
+    elif start["verification"]["result"] == "fail":
         word, sentence = "FAIL", "the record fails the audit, so it can't vouch for the ledger."
     elif unchecked := counts["unchecked"]:
         word, sentence = "NOT CHECKED", f"{counted(unchecked, 'id')} could not be compared."
@@ -92,14 +89,14 @@ def print_text(items: Iterable[Item], heading: Json) -> Counter[Kind]:
     return counts
 
 
-def print_json(items: Iterable[Item], heading: Json) -> Counter[Kind]:
+def print_json(items: Iterable[Item], start: Json) -> Counter[Kind]:
     counts = Counter[Kind]()
-    start = orjson.dumps(heading | {"v": FORMAT_VERSION}).removesuffix(b"}")
-    click.echo(start + b',"ids":[', nl=False)
+    opening = orjson.dumps(start | {"v": FORMAT_VERSION}).removesuffix(b"}")
+    click.echo(opening + b',"ids":[', nl=False)
     for index, item in enumerate(_listed(items, counts)):
-        due = item.due._asdict() if item.due else dict.fromkeys(Posting._fields)
+        expected = item.expected._asdict() if item.expected else dict.fromkeys(Posting._fields)
         entry = {"kind": item.kind, "id": item.id, "detail": item.detail, "lines": item.lines}
-        click.echo((b",\n" if index else b"\n") + orjson.dumps(entry | due), nl=False)
+        click.echo((b",\n" if index else b"\n") + orjson.dumps(entry | expected), nl=False)
     click.echo(b'],\n"counts":%b}' % orjson.dumps({kind: counts[kind] for kind in get_args(Kind)}))
     return counts
 
@@ -116,7 +113,9 @@ def faults_in(counts: Counter[Kind]) -> int:
 
 
 def _location(item: Item) -> str:
-    parts = [f"player {item.due.player}", f"table {item.due.table}"] if item.due else []
+    parts = (
+        [f"player {item.expected.player}", f"table {item.expected.table}"] if item.expected else []
+    )
     if lines := item.lines:
         shown = " ".join(map(str, lines[:LINES_SHOWN_MAX])) + " …" * (len(lines) > LINES_SHOWN_MAX)
         parts.append(f"line{'s' * (len(lines) > 1)} {shown}")

@@ -1,4 +1,7 @@
-"""blackjack audit sample"""
+"""blackjack audit sample: whole shoes for a test lab, or the random words that they come from.
+
+Each shoe has a seed of its own, as each round has, and no client seed is mixed in.
+"""
 
 import secrets
 import struct
@@ -42,12 +45,11 @@ def command(words: bool, shoes: int | None, decks: int, seed: str | None) -> Non
       blackjack audit sample --shoes 100000 > shoes.txt
       blackjack audit sample --words | dieharder -g 200 -a
     """
-
     if words and sys.stdout.isatty():
         raise click.UsageError("--words writes binary data. Send it to a pipe or a file.")
     seeds = sample_seeds(secrets.token_hex() if seed is None else seed)
     write = shoe_words if words else shoe_line
-    # A reader that has had enough is no failure.
+    # A reader may close the pipe once it has enough, which is no failure.
     with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as out:
         for each in islice(seeds, shoes or (None if words else SHOES_DEFAULT)):
             out.write(write(each, decks))
@@ -59,13 +61,13 @@ def sample_seeds(text: str) -> Iterator[bytes]:
 
 
 def shoe_line(seed: bytes, decks: int) -> bytes:
-    """The seed in hex, and then every card in the order of the deal."""
+    """Return the seed in hex, and then every card in the order of the deal."""
     shoe = ShuffledShoe(seed, _EMPTY_MIX, decks)
     cards = [shoe[position] for position in range(len(DECK) * decks)]
     return f"{seed.hex()} {' '.join(cards)}\n".encode()
 
 
 def shoe_words(seed: bytes, decks: int) -> bytes:
-    """One word of 32 bits for each card, little-endian, before any is scaled or discarded."""
+    """Return a little-endian 32-bit word for each card, before any is scaled or discarded."""
     cards = len(DECK) * decks
     return struct.pack(f"<{cards}I", *islice(random_words(seed, _EMPTY_MIX), cards))

@@ -25,7 +25,7 @@ def _key(_: click.Context, __: click.Parameter, text: str | None) -> "VerifierKe
         return None
     from blackjack_contracts.receipts.notes import VerifierKey  # Slow to import.
 
-    is_file = os.path.isfile(text)  # noqa: PTH113  (Path's raises on a long name.)
+    is_file = os.path.isfile(text)  # noqa: PTH113  (Path.is_file raises on a long name.)
     try:
         return VerifierKey.parse(read_small_file(Path(text), "key") if is_file else text)
     except ValueError as error:
@@ -50,7 +50,7 @@ key_option = functools.partial(
 
 
 def log_check_options(command: _Command) -> _Command:
-    """Add the flags that hold a record against the log, and pass them on as `log_check`."""
+    """Add the flags that check a record against the signed log, and pass on `log_check`."""
 
     @log_option()
     @key_option()

@@ -19,7 +19,7 @@ from blackjack.record.source import EventSource
 
 JOBS_MAX = 256
 
-SPOOL_BYTES = 1_000_000  # Beyond this, findings wait on the disk.
+SPOOL_BYTES = 1_000_000  # Findings beyond this size are kept in a temporary file.
 
 _ROUNDS = {
     "settled": "settled and verified",
@@ -71,7 +71,7 @@ def command(
 
 
 def _until_stopped(record: EventSource) -> Iterator[list[NumberedLine]]:
-    """A signal ends the record between batches, so that the verdict is on whole ones."""
+    """Follow the record until a signal comes. It stops between batches, so that none is cut."""
     stops: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: stops.append(received))
@@ -117,7 +117,7 @@ def _summary(counts: Counts) -> list[str]:
     ]
     if counts.unknown:
         lines[0] += f" ({counts.unknown:,} not verified, since they need a later release)"
-    if counts.untimed and counts.timed:  # With none timed, a note has said so.
+    if counts.untimed and counts.timed:  # If none is timed, a note has said so.
         lines.append(f"Expiries without `queued`, so of unchecked time: {counts.untimed:,}")
     if counts.scripted:
         lines.append(f"Early expiries by a script, with nobody seen cut off: {counts.scripted:,}")
@@ -141,7 +141,7 @@ def _conclusion(verdict: Verdict) -> tuple[str, str, str]:
 
 
 class JsonVerdict:
-    """One JSON object. With `at_once`, each remark comes first on a line of its own instead."""
+    """Prints one JSON object. With `at_once`, each remark is printed on a line as it comes."""
 
     def __init__(self, record: EventSource, *, at_once: bool) -> None:
         self._record, self._at_once = record, at_once

@@ -44,7 +44,7 @@ def command(file: BinaryIO, log_key: "VerifierKey") -> None:
     Example:
       blackjack audit verify-receipt round-7.tlog-proof --log-key notary.pub
     """
-    from blackjack_contracts.receipts import NotProven, Unreadable, check_receipt
+    from blackjack_contracts.receipts import NotProven, Unreadable, check_receipt  # Slow to import.
     from blackjack_contracts.receipts.receipt import RECEIPT_BYTES_MAX
     from blackjack_contracts.versions import UpgradeNeeded
 
@@ -119,7 +119,10 @@ def _proof(receipt: "CheckedReceipt") -> Iterator[str]:
 
 
 def _client_seed_line(seed: str, mode: Mode) -> str:
-    """A live table's mix is made of other bettors' seeds too, which a receipt lacks."""
+    """Say what the receipt proves about the client seed.
+
+    A live table mixes in other bettors' seeds too, and a receipt lacks those.
+    """
     if seed and mode == "live":
         return f'Only an auditor can check that the player\'s seed, "{seed}", stirred the shuffle.'
     if seed:

@@ -1,1 +1,1 @@
-"""Holding a record against the signed log."""
+"""Checking a record against the signed log."""

@@ -26,14 +26,14 @@ from blackjack_contracts.versions import UpgradeNeeded
 class LogCheck:
     location: str
     key: VerifierKey
-    listing: Path  # A temporary file.
+    listing: Path  # A temporary file, for the log's entries.
     scope: Scope = "all"
     as_of: int | None = None
-    _checkpoint: Checkpoint | None = None  # Once the whole log has been proved.
+    _checkpoint: Checkpoint | None = None  # It is set once the whole log has been proved.
     _faults: tuple[str, ...] = ()
 
     def read(self, older: str | None = None) -> None:
-        """The log must extend the `older` checkpoint, at a path or a URL."""
+        """Read and prove the whole log. It must extend the checkpoint at `older`, a path or URL."""
         old = None if older is None else read_checkpoint(older, self.key)
         with closing(Listing(self.listing)) as listing:
             try:
@@ -54,7 +54,7 @@ class LogCheck:
         return LogExaminer(self.listing, find) if self._checkpoint else None
 
     def conclude(self, period: Period, *, is_whole: bool) -> Iterator[Remark]:
-        """Once every examiner has finished."""
+        """Yield the findings and notes on the whole record, once every examiner has finished."""
         yield from (Finding("log", detail) for detail in self._faults)
         if (checkpoint := self._checkpoint) is None:
             return
@@ -65,7 +65,7 @@ class LogCheck:
         yield from coverage.notes(f"the signed log {origin} (size {size}, root {to_base64(root)})")
 
     def receipt(self, lines: Iterable[bytes], player: str) -> bytes | None:
-        """None if there is none, or none yet. A fault in the log is the verdict's to tell."""
+        """Return the player's receipt, if the log has one. The verdict reports a faulty log."""
         with suppress(NoReceipt, NotProven):
             return make_receipt(lines, player, SignedLog(self.location, self.key))
         return None

@@ -12,7 +12,8 @@ from blackjack_contracts.limits import INTEGER_MAX
 
 LAG_MS_MAX = 600_000  # How far a table may trail the log's newest entry. Alerts fire far sooner.
 
-Scope = Literal["all", "tables", "rounds"]  # The record claims all, or only those that it has.
+# This says whether the record claims to have the whole log, or only its own tables or rounds.
+Scope = Literal["all", "tables", "rounds"]
 
 _UTC = Period()
 
@@ -28,13 +29,17 @@ class Coverage:
         if self._is_extract and not is_stated:
             start, end = self._own_period()
         self._times = range(start, min(end, INTEGER_MAX if as_of is None else as_of))
-        self._needs_heads = not (is_stated or self._is_extract)  # A period is of ended rounds.
+        # A period selects rounds that ended, so an export of one need not reach the head entries.
+        self._needs_heads = not (is_stated or self._is_extract)
         self._needs_gaps = self._is_extract and not is_stated
         self._excused = 0  # Signed rounds that the record lacks, and does not claim to have.
         self._faults = 0
 
     def _own_period(self) -> tuple[int, int]:
-        """The least that it was exported for. A table's last round may have ended after that."""
+        """Return the shortest period that an extract can have been exported for.
+
+        A table's last round does not count, since it may have ended after the period.
+        """
         firsts = [each.first_end for each in self._stretches if each.first_end is not None]
         lasts = [each.last_end_but_one or 0 for each in self._stretches]
         return min(firsts, default=0) + 1, max(lasts)
@@ -59,7 +64,7 @@ class Coverage:
                 yield Finding("unsigned", detail, each.table)
 
     def notes(self, log: str) -> Iterator[Note]:
-        """How far the log vouches for the record. They follow `findings`."""
+        """Say how far the log vouches for the record. Call it after `findings`."""
         said = f"{counted(sum(each.confirmed for each in self._stretches), 'round')} confirmed"
         if newer := [each for each in self._stretches if each.unsigned]:
             since = _UTC.show(min(each.unsigned_since or 0 for each in newer))
@@ -103,7 +108,7 @@ class Coverage:
 
 
 def _gaps_in(stretches: list[Stretch]) -> Iterator[range]:
-    """They are in order, but may overlap."""
+    """Yield the ranges of `seq` that no stretch covers. Stretches are sorted, but may overlap."""
     start = 0
     for stretch in stretches:
         if stretch.first > start:

@@ -13,12 +13,12 @@ from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import INTEGER_MAX
 from blackjack_contracts.receipts.tree import leaf_hash
 
-# What an event of the wrong form raises. The audit reports it, and its entry can't match.
+# A malformed event raises one of these. The audit reports it, and its entry can't match.
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 
 class _Run:
-    """A stretch of one table, while it is read."""
+    """The state of one table's stretch of consecutive events, while it is read."""
 
     def __init__(self, table: str, first: int, config: Json | None, listing: Listing) -> None:
         self.table, self.first, self.seq = table, first, first - 1
@@ -50,7 +50,7 @@ class LogExaminer:
             self._marked[marker["table"]] = config_after(None, marker)
 
     def take(self, event: Json, line: bytes) -> None:
-        """Each event once. Only its table, seq and type have been checked."""
+        """Take an event that is no repeat. Only its table, seq and type have been checked."""
         run, seq, kind = self._runs.get(event["table"]), event["seq"], event["type"]
         if run is None or seq != run.seq + 1:
             if not 0 < seq < INTEGER_MAX:
@@ -119,7 +119,10 @@ class LogExaminer:
     def _compare(
         self, run: _Run, logged: Logged, event: Json, line: bytes, entry: bytes | None
     ) -> bool:
-        """With no `entry`, as where an extract begins inside a round, only the head is held."""
+        """Return whether the log's entry matches.
+
+        There is no `entry` where an extract begins inside a round. Then only the head is compared.
+        """
         if entry and leaf_hash(entry) == logged.leaf:
             return True
         if head_hash(sha256(line).digest()) != logged.head_hash:

@@ -11,7 +11,8 @@ from blackjack.record.scratch import no_room
 from blackjack_contracts.limits import INTEGER_MAX
 from blackjack_contracts.receipts.tree import leaf_hash
 
-ENTRIES_AHEAD = 32  # Of one table, in memory. More would not make fewer reads worth the room.
+# How many of one table's entries are read at once. More would cost memory and save little.
+ENTRIES_AHEAD = 32
 
 _SCHEMA = """
 CREATE TABLE entries (name, seq, log_index, round, time, leaf, head_hash,
@@ -24,7 +25,7 @@ CREATE TABLE stretches (name, first, last, first_end, last_end_but_one, confirme
 class Logged(NamedTuple):
     seq: int
     log_index: int
-    round: int | None  # None in a head entry.
+    round: int | None  # A head entry has none.
     leaf: bytes
     head_hash: str
 
@@ -35,12 +36,12 @@ class Stretch(NamedTuple):
     table: str
     first: int
     last: int
-    first_end: int | None  # The times at which its rounds ended.
+    first_end: int | None  # When its first round ended.
     last_end_but_one: int | None
     confirmed: int  # Rounds that are as the log has them.
-    unsigned: int  # Rounds after the table's last entry,
-    unsigned_since: int | None  # and when the first of them ended.
-    is_timed: bool  # They came through Kafka. In a pipe, each table's clock may go its own way.
+    unsigned: int  # Rounds after the table's last entry.
+    unsigned_since: int | None  # When the first of those ended.
+    is_timed: bool  # Whether they came through Kafka. In a pipe, each table has its own clock.
 
 
 class Lacking(NamedTuple):
@@ -73,7 +74,7 @@ class Listing:
             self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", rows())
 
     def after(self, table: str, seq: int, log_index: int) -> list[Logged]:
-        """The table's next few entries, the nearest last."""
+        """Return the table's next few entries in reverse order, so that `pop` gives the nearest."""
         query = (
             "SELECT seq, log_index, round, leaf, head_hash FROM entries"
             " WHERE name = ? AND (seq, log_index) > (?, ?) ORDER BY seq, log_index LIMIT ?"
@@ -91,7 +92,7 @@ class Listing:
         return list(map(Stretch._make, rows))
 
     def tables(self) -> dict[str, int]:
-        """With the time of each one's latest entry."""
+        """Return the time of each table's latest entry."""
         return dict(self._db.execute("SELECT name, max(time) FROM entries GROUP BY name"))
 
     def between(

@@ -141,7 +141,7 @@ def _is_named_csv(output: str) -> bool:
 def _with_tables(
     record: EventSource, selection: "Selection | None", unseen: set[str]
 ) -> Iterator[NumberedLine]:
-    """The record's lines. Raises CannotRun at their end if it lacks one of the tables."""
+    """Yield the record's lines. At their end, raise CannotRun if a table is still `unseen`."""
     if unseen and record.whole_archive:
         unseen -= record.whole_archive.entries().keys()
     for number, line in record.lines(selection):
@@ -160,7 +160,7 @@ def _write_lines(
     heads: tuple[Head, ...],
     repeats: "Repeats",
 ) -> set[str]:
-    """Returns the named tables that it wrote, or with none named the first."""
+    """Return the named tables that were written, or the first table if none was named."""
     from blackjack.record.extract import extract
 
     written: set[str] = set()
@@ -193,7 +193,7 @@ def _write_csv(
     repeats: "Repeats",
     checks: Checks,
 ) -> set[str]:
-    """Returns the tables that have rows. Unless the record verifies, it exits and writes none."""
+    """Return the tables that have rows. If the record fails, write nothing and exit."""
     from blackjack.reports.spreadsheet import write_csv
     from blackjack.reports.wagers import COLUMNS, verified_rounds, wager_rows
 

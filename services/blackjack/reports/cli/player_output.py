@@ -12,7 +12,7 @@ from blackjack.common.terminal.cards import gain_text, hand_line
 from blackjack.common.terminal.grid import grid
 from blackjack.common.wording import counted, printable
 from blackjack.record.period import Period, time_of
-from blackjack.reports.cli.verification import plain_console, verification_text
+from blackjack.reports.cli.verification import report_console, verification_text
 from blackjack_contracts.client.view import HandView
 from blackjack_contracts.fields import Json
 
@@ -34,7 +34,7 @@ def print_json(summary: Json, rounds: Iterable[Json], unknown_rounds: Iterable[J
 def print_statement(
     summary: Json, rounds: Iterable[Json], unknown_rounds: Iterable[Json], period: Period
 ) -> None:
-    console, verification = plain_console(), summary["verification"]
+    console, verification = report_console(), summary["verification"]
     console.print(f"Statement for {printable(summary['player'])}: {period}", style="bold")
     console.print(verification_text(verification))
     for entries, lines_of in ((rounds, _round_lines), (unknown_rounds, _unknown_round_lines)):

@@ -34,10 +34,10 @@ LIMIT_DEFAULT = 1000
 LIMIT_MAX = 1_000_000  # Each entry waits in memory, at about 1 KB.
 FINDINGS_SHOWN_MAX = 5
 
-# As the report writes it. A comma is taken only between groups of three, so 12,50 is refused.
+# This is an amount as the report writes it. A comma may only group thousands, so 12,50 is refused.
 _AMOUNT = r"(?:[0-9]{1,16}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,4})(?:\.[0-9]{1,4})?"
 
-Thresholds = dict[str | None, Decimal]  # By currency, and under None for all the others.
+Thresholds = dict[str | None, Decimal]  # The key None is for every other currency.
 
 
 class _KeepOldFile(Exception):

@@ -7,22 +7,22 @@ from blackjack.common.amounts import unit_of
 from blackjack.common.terminal.grid import grid
 from blackjack.common.wording import counted
 from blackjack.record.period import Period
-from blackjack.reports.cli.verification import plain_console, verification_text
+from blackjack.reports.cli.verification import report_console, verification_text
 from blackjack.reports.returns import conclusions
 from blackjack.reports.returns.sections import Section, account_sections, incident_sections
 from blackjack_contracts.fields import Json
 
-_TEXT_COLUMNS_MIN = 10  # A date.
+_TEXT_COLUMNS_MIN = 10  # This is the width of a date.
 _RESULT_STYLES = {"too few": "dim", "outside": "yellow", "ALARM": "bold white on red"}
 
 
 def print_standing_aside(report: Json) -> None:
-    """On standard error, for a report that went to a file."""
+    """Print the verdict and any alarms on standard error, for a report that goes to a file."""
     _print_standing(Console(stderr=True, highlight=False, soft_wrap=True), report)
 
 
 def print_report(report: Json, period: Period) -> None:
-    console = plain_console()
+    console = report_console()
     console.print(f"Return to player: {period}", style="bold")
     console.print(conclusions.source(report, period))
     _print_standing(console, report)
@@ -43,7 +43,7 @@ def print_report(report: Json, period: Period) -> None:
     console.print(f"\n{conclusions.METHOD}", style="dim")
     if report["verification"]["result"] != "pass" or report["alarms"]:
         console.print()
-        _print_standing(console, report)  # Again, since the top has scrolled away.
+        _print_standing(console, report)  # This is printed again, since the top has scrolled away.
 
 
 def _print_standing(console: Console, report: Json) -> None:
@@ -74,7 +74,7 @@ def _print_section(console: Console, section: Section) -> None:
 
 
 def _least_width(section: Section, gap: int) -> int:
-    """At which no figure breaks."""
+    """Return the least width at which the table breaks no figure."""
     columns = zip(section.headings, *section.rows, strict=True)
     widths = [(column[0].startswith(">"), max(map(len, column))) for column in columns]
     return sum(gap + (n if is_figure else min(n, _TEXT_COLUMNS_MIN)) for is_figure, n in widths)

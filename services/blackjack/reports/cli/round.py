@@ -82,7 +82,7 @@ def command(
 
 
 def _receipt(found: "FoundRound", player: str | None, checks: Checks) -> tuple[str, ...]:
-    """The receipt and its key, if there is a log that has the player's round."""
+    """Return the receipt and the log's key, if a log was given and has the player's round."""
     if player is None or (log_check := checks.log_check) is None:
         return ()
     if (receipt := log_check.receipt(found.extract(), player)) is None:

@@ -1,6 +1,6 @@
 """A round's events in words: what happened, who decided it, and when.
 
-But for an auditor, it has nothing of another bettor's, and none of an operator's free text.
+Only an auditor is told about other bettors, or shown an operator's free text.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from blackjack_contracts.fields import Json, Option, WindowKind
 from blackjack_contracts.game.cards import DEALER
 from blackjack_contracts.game.moves import cost_of
 
-SILENT_NAMED_MAX = 5  # In one sentence. The rest are counted.
+SILENT_NAMED_MAX = 5  # One sentence names at most so many, and counts the rest.
 
 _MOVES = {"hit": "hits", "stand": "stands", "double": "doubles", "split": "splits"}
 _MOVERS = {
@@ -31,7 +31,7 @@ _MOVERS = {
     "expiry": "since no answer came in time",
     "rule": "as every 21 does",
 }
-# The only fields of an event that a page gets.
+# A page gets only these fields of an event.
 _FACTS = {
     "bet_placed": ("player", "bet", "stakes", "client_seed"),
     "bet_cancelled": ("player", "bet", "stakes"),
@@ -49,7 +49,7 @@ _Said = tuple[str, str]  # A step's `by` and `text`.
 
 @dataclass(frozen=True, slots=True)
 class Reader:
-    """One player, or with none the public. Only an auditor sees other bettors and free text."""
+    """The one to whom a round is told: a player, an auditor, or with neither the public."""
 
     player: str | None = None
     is_auditor: bool = False
@@ -76,12 +76,13 @@ class Narrator:
     def __init__(self, events: list[Json], currency: str, reader: Reader, clock: Period) -> None:
         self._currency, self._reader, self._clock = currency, reader, clock
         self._view = RoundView(events[0]["round"], events[0]["round_id"], "")
-        self._window_kind: WindowKind | None = None  # Of the latest window.
-        self._silent: list[tuple[str, str]] = []  # Who had not answered it when it closed.
-        self._currencies: dict[str, str] = {}  # By player. It outlasts a cancelled bet.
+        self._window_kind: WindowKind | None = None  # The kind of the latest window.
+        # Each player and hand that had not answered that window when it closed.
+        self._silent: list[tuple[str, str]] = []
+        self._currencies: dict[str, str] = {}  # By player. An entry outlasts a cancelled bet.
         self._prices: dict[str, int] = {}
         self._command: Json = {}
-        self._answered: set[str] = set()  # Command ids.
+        self._answered: set[str] = set()  # The ids of the commands that have had an answer.
         self.steps: list[Step] = []
         self.payouts: list[Payout] = []
         for event in events:

@@ -9,7 +9,7 @@ const STANDINGS = {
 const OWED = "Money taken for a refused or late command is due back: see “Refused, or too late”.";
 
 function showStanding(standing, says, faults = []) {
-  // The maker's audit words a fault as the browser does, but for the space in a figure.
+  // The audit that made the page words a fault as the browser does, except for no-break spaces.
   const distinct = new Set(faults.map((fault) => fault.replaceAll("\u00a0", " ")));
   const shown = [...distinct].slice(0, FAULTS_SHOWN_MAX);
   const list =
@@ -133,7 +133,8 @@ function drawPayout({ player, currency, staked, payout, lines }, table) {
   return element("article", "panel payout", total, element("ul", "lines", rows));
 }
 
-// The maker's audit saw the whole round, so it can lower the browser's result, but never raise it.
+// The banner says "Verified" only if the browser's own check passes, and the audit that made the
+// page passed too.
 async function judge(facts, table) {
   const { audit, shuffle } = data;
   const typed = byId("seed").value;

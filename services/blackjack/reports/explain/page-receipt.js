@@ -27,7 +27,7 @@ function readReceipt(text) {
   };
 }
 
-// Null if this browser has no Ed25519.
+// Returns null if this browser has no Ed25519.
 async function isSignedBy(key, { signed, origin, signatures }) {
   const [, name, id, encoded] = /^([^+]+)\+([0-9a-f]{8})\+(\S+)$/.exec(key);
   const bytes = fromBase64(encoded);
@@ -63,7 +63,7 @@ async function leadsTo(root, leaf, index, size, path) {
   return !left.length && toBase64(hash) === root;
 }
 
-// What differs between the page and the receipt, in words. The shuffle and the rules are checked
+// Lists what differs between the page and the receipt. The shuffle and the rules are checked
 // on the page's facts, so where nothing differs they hold for the receipt's too.
 function differences(entry, slip, facts, table, mix) {
   const of = (type) => facts.filter((fact) => fact.type === type);

@@ -57,7 +57,7 @@ class Hand {
   }
 }
 
-// It takes any facts, since a round must be drawn even if it is forged.
+// The table takes any facts, since a round must be drawn even if it is forged.
 class Table {
   hands = new Map();
   bets = new Map(); // By player, in the order of the mix.

@@ -2,7 +2,7 @@
 
 const STEP_MS = 900;
 const RETURNED_AS = { surrender: "surrendered", push: "push", void: "void" }; // Neither won nor lost.
-const suitOf = (card) => SUIT_SIGNS[card[1]] + "\ufe0e"; // The mark keeps phones from an emoji.
+const suitOf = (card) => SUIT_SIGNS[card[1]] + "\ufe0e"; // Else phones would draw an emoji.
 
 function drawCard(card) {
   const [rank, suit] = isCard(card) ? [rankOf(card), suitOf(card)] : ["?", ""];

@@ -20,7 +20,7 @@ function element(tag, className, ...children) {
   return filled(made, children);
 }
 
-// One at a time: a flooded round has more steps than a call can have arguments.
+// Appends one child at a time, since a flooded round has more steps than a call can have arguments.
 function filled(parent, children) {
   parent.replaceChildren();
   for (const child of children.flat()) if (child) parent.append(child);
@@ -72,7 +72,7 @@ function stakesText({ player, stakes }, table) {
   return listed(Object.entries(stakes).map(([hand, n]) => `${money(n, currency)} on hand ${hand}`));
 }
 
-// Each takes a fact, and the table just after it.
+// Each function takes a fact, and the table as it was just after that fact.
 const SENTENCES = {
   bet_placed: (fact, table) => `${does(fact.player, "bet", "bets")} ${stakesText(fact, table)}.`,
   bet_cancelled: (fact, table) =>

@@ -31,7 +31,8 @@ from blackjack_contracts.game.chart import chart_move
 from blackjack_contracts.game.moves import may_split
 
 _SCRIPTS = ("words", "rules", "shuffle", "receipt", "table", "main")
-_UNCHECKED_WORDS = {"window_opened", "window_closed", "round_ended"}  # The script words the rest.
+# These steps keep the narrator's words. The script words the others from the facts that it checks.
+_UNCHECKED_WORDS = {"window_opened", "window_closed", "round_ended"}
 _VALUES = "A23456789T"
 
 
@@ -42,7 +43,7 @@ def page_of(
     check: LogResult | None = None,
     log_key: str | None = None,
 ) -> str:
-    """The page that is fit to hand to `player`, or with none to anyone.
+    """Return a page that is fit to hand to `player`, or to anyone if there is no player.
 
     `lines` go from the round's opening to the end of the command that ended it. Commands that
     named it later may follow.
@@ -62,7 +63,9 @@ def round_page(story: Story, receipt: str | None = None, log_key: str | None = N
     return template(__package__, "page.html", printable=printable).render(
         story=story,
         no_client_seed=NO_CLIENT_SEED,
-        style=Markup(page_part(__package__, "page.css")),
+        style=Markup(
+            page_part("blackjack.reports", "base.css") + page_part(__package__, "page.css")
+        ),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         data=_data(story) | signed,
@@ -94,7 +97,7 @@ def _step(step: Step, clock: Period) -> Json:
 
 
 def _shuffle(proof: Proof) -> Json:
-    """The mix is given only to one who has no seed to make it from."""
+    """Return the shuffle's data. Only a reader without a bet is given the mix ready-made."""
     seeds: Json = {"before": proof.before, "after": proof.after}
     if not proof.client_seeds:
         seeds = {"mix": proof.mix, "lacks_client_seed": proof.lacks_client_seed}
@@ -102,7 +105,10 @@ def _shuffle(proof: Proof) -> Json:
 
 
 def _script(story: Story) -> str:
-    """With what the checks take for granted. A browser does not run it once it is edited."""
+    """Return the script, with the constants that its checks rely on.
+
+    They go here and not in the data, since a browser refuses to run a script that was edited.
+    """
     facts = [step.fact for step in story.steps if step.fact]
     currencies = {fact["currency"] for fact in facts if "currency" in fact}
     constants = {
@@ -117,7 +123,7 @@ def _script(story: Story) -> str:
 
 @cache
 def _chart() -> dict[str, list[Move]]:
-    """The engine's chart, by kind of hand as page-rules.js names it, and then by dealer's card."""
+    """Return the game's chart, by kind of hand as page-rules.js names it, and by dealer's card."""
     chart = {}
     for name, *values in product(("1", "1a"), _VALUES, _VALUES):
         hand = Hand.of(name, [value + "S" for value in values])

@@ -31,11 +31,11 @@ class Payout:
     staked: int
     payout: int
     lines: list[PaidLine]
-    faults: list[str]  # Each amount that the cards in the record don't give.
+    faults: list[str]  # A sentence for each amount that the record's cards don't give.
 
 
 def explain(settled: PlayerSettledData, view: RoundView, prices: dict[str, int]) -> Payout:
-    """`prices` are the surrender offers, by hand."""
+    """Explain a settlement. `prices` are the surrender offers, by hand."""
     currency = settled["currency"]
     lines = [
         PaidLine(
@@ -113,7 +113,7 @@ def _why(line: SettlementLineData, view: RoundView) -> str:
 
 
 def _odds(kind: WagerKind, outcome: Outcome) -> str:
-    """Return the winnings to the stake, as in 3:2."""
+    """Return the ratio of the winnings to the stake, as in 3:2."""
     odds = Fraction(returns_on(kind)[outcome], WHOLE_STAKE) - 1
     return f"{odds.numerator}:{odds.denominator}"
 

@@ -23,14 +23,15 @@ NO_CLIENT_SEED = (
 @dataclass(frozen=True, slots=True)
 class Proof:
     commitment: str
-    client_seeds: dict[str, str]  # Those that the reader may see, by player, in the mix's order.
-    # The SHA-256 of each other one, which a bettor needs to find their own in the mix.
+    # The seeds that the reader may see, by player, in the mix's order.
+    client_seeds: dict[str, str]
+    # These have the SHA-256 of the other seeds, which a bettor needs to find their own in the mix.
     before: list[str]
     after: list[str]
     mix: str
     lacks_client_seed: bool
     dealt: list[tuple[str, str]]  # Each hand and card, in order.
-    rules: Json | None  # Those that change play, as an entry signs them. None if they are unknown.
+    rules: Json | None  # The rules that change play, as an entry signs them, if they are known.
     seed: str | None = None
     decks: int | None = None
     shuffled: list[str] | None = None
@@ -41,7 +42,7 @@ class Proof:
 
 
 def proof_of(round_: RecordedRound, reader: Reader) -> Proof | None:
-    """None if the round's opening is not in the record."""
+    """Return the round's proof, or None if its opening is not in the record."""
     if round_.opened is None:
         return None
     deal = Deal(cast("StoredRoundOpened", round_.opened))

@@ -28,7 +28,10 @@ _REASONS = {
 
 
 def refusal_of(event: Json, currency: str, *, is_late: bool, is_copy: bool) -> Json:
-    """`currency` is that of the player's bet. A copy's id has had its answer before."""
+    """Return the fact that a page shows for a refused command.
+
+    `currency` is that of the player's bet. `is_copy` says that the id has had an answer before.
+    """
     command = event["command"]
     amount, kind = money_sent(command) or 0, str(command.get("type"))
     if is_copy or event["type"] == "command_repeated":
@@ -49,7 +52,7 @@ def refusal_of(event: Json, currency: str, *, is_late: bool, is_copy: bool) -> J
         "amount": amount,
         "currency": str(command.get("currency", currency)),
         "why": why,
-        "is_rejected": event["type"] == "command_rejected",  # Only these are on a receipt.
+        "is_rejected": event["type"] == "command_rejected",  # A receipt lists only these.
         "is_owed": is_owed and amount > 0,
     }
 

@@ -17,13 +17,14 @@ from blackjack_contracts.versions import UpgradeNeeded
 
 @dataclass(frozen=True, slots=True)
 class LogResult:
-    standing: str  # verified, unproved or faulty, as a story's.
+    standing: str  # As in a story, it is verified, unproved or faulty.
     says: str = ""
-    receipt: str | None = None  # If the log holds the round, and the player has a part in it.
-    error: Exception | None = None  # For the operator's eyes.
+    # It is set if the log holds the round, and the player has a part in it.
+    receipt: str | None = None
+    error: Exception | None = None  # This is for the operator, and is never shown to a player.
 
     def applied_to(self, story: Story) -> Story:
-        """The check can lower a story's standing, and never raises it."""
+        """Return the story with this result, which can lower its standing but never raise it."""
         if self.standing == "faulty":
             judgement = story.judgement if story.standing == "faulty" else _CONTRADICTED
             findings = [self.says, *story.findings]
@@ -52,7 +53,7 @@ _DIFFERS = LogResult("faulty", "The log has another history of this round, or is
 
 
 def claim_to_check(extract: Iterable[bytes], player: str | None) -> Claim | LogResult:
-    """The step that reads the round. It gives the result itself if there is nothing to look up."""
+    """Return what to look up in the log, or the result itself if there is nothing to look up."""
     try:
         return claim_of(extract, player)
     except NotSignedYet:
@@ -62,7 +63,7 @@ def claim_to_check(extract: Iterable[bytes], player: str | None) -> Claim | LogR
 
 
 def check_claim(claim: Claim, location: str, key: str) -> LogResult:
-    """The step that reads the log."""
+    """Read the log, and check that it holds the claim."""
     is_signed = False  # Until the signature holds, the log proves nothing against the round.
     try:
         log = SignedLog(location, VerifierKey.parse(key))

@@ -36,13 +36,13 @@ class Story:
     steps: list[Step]
     payouts: list[Payout]
     proof: Proof | None  # None if the round's opening is not in the record.
-    standing: str  # verified, unproved or faulty.
+    standing: str  # It is verified, unproved or faulty.
     judgement: str
     findings: list[str]
 
 
 def tell(found: FoundRound, reader: Reader, clock: Period, whole: Verdict | None = None) -> Story:
-    """`whole` is the verdict on the whole record, if it was held against heads or a log."""
+    """Verify and tell a round. `whole` is the verdict on the whole record, if there is one."""
     round_, verdict = found.round, verify(found.extract())
     config = round_.config or {}
     currency = config.get("currency") or _currency_in(round_)
@@ -100,6 +100,11 @@ def _currency_in(round_: RecordedRound) -> str:
 
 
 def plain_faults(findings: list[Finding], proof: Proof | None, payouts: list[Payout]) -> list[str]:
+    """Word a round's findings for a player, naming the card or the amount.
+
+    The audit's own findings quote the record, and so other bettors. These are worked out again
+    from what the reader may see.
+    """
     cards = list(_wrong_cards(proof)) if proof else []
     amounts = [fault for paid in payouts for fault in paid.faults]
     kinds = [each.kind for each in findings if not (each.kind == "card" and cards)]
@@ -108,7 +113,7 @@ def plain_faults(findings: list[Finding], proof: Proof | None, payouts: list[Pay
 
 
 def record_faults(findings: list[Finding]) -> list[str]:
-    """For findings anywhere in the record that the round comes from."""
+    """Word, for a player, the findings in the rest of the record that the round comes from."""
     kinds = sorted({finding.kind for finding in findings})
     return [_IN_THE_RECORD.get(k, f"The audit has a finding of the kind “{k}”.") for k in kinds]
 
@@ -116,7 +121,7 @@ def record_faults(findings: list[Finding]) -> list[str]:
 def _wrong_cards(proof: Proof) -> Iterator[str]:
     pairs = list(zip(proof.dealt, proof.shuffled or (), strict=False))
     wrong = [(hand, card, due) for (hand, card), due in pairs if card != due]
-    if len(wrong) <= len(pairs) // 2:  # Or else a seed is at fault, and no one card.
+    if len(wrong) <= len(pairs) // 2:  # If most cards differ, a seed is at fault, and no one card.
         for hand, card, due in wrong:
             who = "The dealer" if hand == DEALER else f"Hand {hand}"
             yield f"{who} got {card_name(card)}, but the shuffle gives {card_name(due)}."

@@ -16,14 +16,14 @@ from blackjack.reports.returns.statistics import (
 from blackjack.reports.returns.theory import VoidWorth
 from blackjack_contracts.fields import Json
 
-LARGEST_WINS = 10  # Listed when no threshold is given.
+LARGEST_WINS = 10  # So many are listed when no threshold is given.
 
 DEALT_VOIDS_MIN = 25  # Fewer can hardly raise the alarm, whatever their cards.
 
 
 @dataclass(slots=True)
 class Apart:
-    """Rounds that are in no return."""
+    """The sums of rounds that are left out of the return to player."""
 
     rounds: int = 0
     staked: int = 0
@@ -53,14 +53,17 @@ class Account:
         self._history.note(self._total)
 
     def add_by_meta(self, sample: Sample, key: str, value: str) -> None:
-        """Past the limit the rest are summed under None: each bet may have a value of its own."""
+        """Add a sample under its meta value.
+
+        Each bet may have a value of its own, so values past the limit are summed under None.
+        """
         by_value = self._by_meta.setdefault(key, defaultdict(Returns))
         has_room = value in by_value or len(by_value) < self._limit
         by_value[value if has_room else None].add(sample)
 
     @property
     def tests(self) -> int:
-        """How many sums it holds up against luck."""
+        """The number of statistical tests here. The alarm's threshold allows for it."""
         parts = len(self._by_rules) + len(self._by_table) + sum(map(len, self._by_meta.values()))
         return 1 + parts + bool(self.void_luck.dealt)
 
@@ -105,10 +108,16 @@ class _Luck:
 
 
 class VoidLuck:
+    """What the voids took from the players, and whether they fell on the cards by chance.
+
+    A void that is blind to the cards finds them as often good as bad, so its luck has mean zero.
+    """
+
     def __init__(self) -> None:
         self.dealt = self._unvalued = 0
         self._worth = 0.0
-        # One large void could hide many small ones in the first, and many small ones the large.
+        # Luck is summed twice. In money, one large void could hide many small ones. In stakes, many
+        # small ones could hide a large one.
         self._in_money, self._in_stakes = _Luck(), _Luck()
 
     def add(self, value: VoidWorth | None, staked: int) -> None:
@@ -129,5 +138,5 @@ class VoidLuck:
             "dealt": self.dealt,
             "unvalued": self._unvalued,
             "standard_errors_apart": round(errors, 2),
-            "judgement": judge(2 * normal_tail(errors), tests),  # It is the further of two.
+            "judgement": judge(2 * normal_tail(errors), tests),  # The larger of two was taken.
         }

@@ -1,8 +1,9 @@
 """An exact bound on luck, for a sample that is too small for the normal curve.
 
-Two imagined gamblers bet at fair odds, one against the players' hands and one on them. With honest
-cards their wealth has a mean of 1 however the hands are played, so by Markov's inequality the
-chance that it grows k times is at most 1/k.
+The bound comes from a test martingale: the wealth of an imagined gambler who bets at fair odds. One
+bets against the players' hands, and one on them. With honest cards their wealth has a mean of 1
+however the hands are played, so by Markov's inequality the chance that it grows k times is at most
+1/k.
 """
 
 from collections.abc import Mapping
@@ -14,14 +15,16 @@ from blackjack_contracts.fields import Move
 from blackjack_contracts.game.cards import Hand
 from blackjack_contracts.game.payouts import RETURNS, WHOLE_STAKE, outcome_of
 
-SHARES = (0.1, 0.5, 0.97)  # Of their wealth, each round. Low finds a slight bias, high a gross one.
+# Each gambler bets these shares of their wealth on each round. A low share finds a slight bias, and
+# a high one a gross bias.
+SHARES = (0.1, 0.5, 0.97)
 _SIDES = (-1, 1)
 _BLACKJACK_GAIN = RETURNS["blackjack"] / WHOLE_STAKE - 1  # No deal is worth more.
 _LOG_WEALTH_MAX = 700  # A float holds no more than e to the 709th.
 
 
 class _Bet(NamedTuple):
-    """It pays `units * (reach + side * gain)`, which is never negative."""
+    """A bet on one hand. It pays `units * (reach + side * gain)`, which is never negative."""
 
     units: tuple[float, ...]  # For each side.
     reach: float  # The most, in first stakes, that the hand's next worth can be either way.
@@ -29,7 +32,7 @@ class _Bet(NamedTuple):
 
 
 class TestMartingale:
-    """One round's. Each move of a hand is a new bet, at the odds that the move leaves."""
+    """The gamblers' bets in one round. Each move of a hand is a new bet, at the new odds."""
 
     __test__ = False  # pytest would take the class for a test, by its name.
 
@@ -53,7 +56,7 @@ class TestMartingale:
             self._bets[hand.name] = _Bet(units, reach, 2 if move == "double" else 1)
 
     def multiples(self, ended: RoundView) -> list[float]:
-        """What a bet of 1 returned, on each side."""
+        """Return what a bet of 1 paid, on each side."""
         dealer, returned = Hand.of("", ended.dealer.cards), [0.0, 0.0]
         for name, bet in self._bets.items():
             pays = RETURNS[outcome_of(Hand.of(name, ended.hands[name].cards), dealer)]
@@ -64,11 +67,11 @@ class TestMartingale:
 
 
 def growth_of(multiples: list[float]) -> list[float]:
-    """The logarithm of each wealth's growth in a round, which adds up over rounds."""
+    """Return the logarithm of each wealth's growth in a round, which adds up over rounds."""
     return [log(1 - share + share * multiple) for multiple in multiples for share in SHARES]
 
 
 def chance_at_most(growth: list[float]) -> float:
-    """That honest cards are as one-sided as these, in either direction."""
+    """Bound the chance that honest cards are as one-sided as these, in either direction."""
     wealth = sum(exp(min(each, _LOG_WEALTH_MAX)) for each in growth)
     return len(growth) / wealth if wealth > len(growth) else 1.0

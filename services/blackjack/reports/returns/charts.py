@@ -5,14 +5,14 @@ from math import ceil, floor, log10, sqrt
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.cards import RANKS, SUITS
 
-TABLES_CHARTED_MAX = 20  # Those furthest from theory. The table below the chart has them all.
-ERRORS_SHOWN = 4.5  # Each side of theory, in standard errors.
+TABLES_CHARTED_MAX = 20  # The chart has those furthest from theory, and the table below it has all.
+ERRORS_SHOWN = 4.5  # The chart spans so many standard errors on each side of theory.
 
 _SUIT_SIGNS = dict(zip(SUITS, "♣♦♥♠", strict=True))
 
 
 def history_chart(history: list[Json]) -> Json | None:
-    """The return so far, round by round, in its narrowing band."""
+    """Chart the return so far, round by round, in its narrowing band."""
     banded = [point for point in history if point["band_percent"] is not None]
     if len(banded) < 2:
         return None
@@ -49,7 +49,7 @@ def _band(point: Json) -> tuple[float, float]:
 
 
 def _round_step(span: float) -> float:
-    """1, 2 or 5 times a power of ten, which cuts the span in about five."""
+    """Return 1, 2 or 5 times a power of ten, which cuts the span into about five steps."""
     least = max(span, 0.01) / 6
     power = 10.0 ** floor(log10(least))
     return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least)
@@ -62,7 +62,7 @@ def _short(count: int) -> str:
 
 
 def tables_chart(by_table: list[Json]) -> list[Json]:
-    """Each table's distance from its theory, in standard errors, so that one band serves all."""
+    """Chart each table's distance from theory in standard errors, so that one band serves all."""
     judged = [row for row in by_table if row["standard_errors_apart"] is not None]
     judged.sort(key=lambda row: -abs(row["standard_errors_apart"]))
     return [
@@ -72,7 +72,7 @@ def tables_chart(by_table: list[Json]) -> list[Json]:
 
 
 def cards_chart(by_card: Json) -> list[tuple[str, list[Json]]]:
-    """A row for each suit. A card's `depth` is how far it is from its due, from -1 to 1."""
+    """Return a row for each suit. A card's `depth`, from -1 to 1, shows its excess or lack."""
     return [
         (sign, [_cell(rank + sign, **by_card[rank + suit]) for rank in RANKS])
         for suit, sign in _SUIT_SIGNS.items()

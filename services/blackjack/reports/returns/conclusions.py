@@ -20,7 +20,7 @@ METHOD = (
 
 
 def source(report: Json, period: Period) -> str:
-    """Which events the report is made from. A record that stops short of the period shows here."""
+    """Say which events the report is made from, which shows if the record stops short."""
     only = f", for {', '.join(report['tables'])} only" if report["tables"] else ""
     span = "no events in this period"
     if report["first_event"]:
@@ -30,7 +30,7 @@ def source(report: Json, period: Period) -> str:
 
 
 def of_account(account: Json) -> list[tuple[str, str]]:
-    """A currency's paragraphs, each with its judgement, or "" if it is no test."""
+    """Return a currency's paragraphs, each with its judgement, or with "" if it is no test."""
     total, code = account["total"], account["currency"]
     said = [(of_return(total), total["judgement"] if total else "")]
     if total and (cost := -total["theoretical_gain_by_cause"]["expiries"]):

@@ -90,8 +90,7 @@ class Report:
             self._cards.add([event["card"] for event in round_.of("card_dealt")], decks)
         is_void, is_seeded = round_.ended["outcome"] == "void", is_client_seeded(round_)
         for part in by_currency(round_):
-            settled = part.of("player_settled")
-            staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
+            staked, paid = _totals(part.of("player_settled"))
             if not staked:
                 self._incidents.empty_rounds += 1
                 continue
@@ -153,12 +152,15 @@ def _sample_of(round_: RecordedRound, is_seeded: bool) -> Sample | None:
     settled = round_.of("player_settled")
     lines = [line for each in settled for line in each["lines"]]
     first_stakes = sum([line["stake"] for line in lines if line["kind"] == "bet"])
-    staked, paid = (sum([each[name] for each in settled]) for name in ("staked", "payout"))
-    return Sample(len(settled), first_stakes, staked, paid, theory, is_seeded)
+    return Sample(len(settled), first_stakes, *_totals(settled), theory, is_seeded)
+
+
+def _totals(settled: list[Json]) -> tuple[int, int]:
+    return sum([each["staked"] for each in settled]), sum([each["payout"] for each in settled])
 
 
 def alarms_in(report: Json) -> int:
-    """How many of its tests went further than luck explains."""
+    """Return how many of the report's tests went further than luck explains."""
     tests = [report["cards"]]
     for account in report["currencies"]:
         tests.append(account["void"])

@@ -17,11 +17,11 @@ from blackjack_contracts.event_data import (
 )
 from blackjack_contracts.fields import Json
 
-_ORDERS = tuple(CONTROL_TYPES)  # A forged type may be unhashable.
+_ORDERS = tuple(CONTROL_TYPES)  # This is a tuple, since a forged type may be unhashable.
 
 
 class Listing:
-    """It keeps those of the highest rank, and among equals the earliest."""
+    """A list that counts all its entries, and keeps the highest ranked, and then the earliest."""
 
     def __init__(self, limit: int) -> None:
         self._limit, self._count = limit, 0
@@ -41,12 +41,13 @@ class Incidents:
         self._period = period
         self._voids, self._open, self._changes, self._halts = (Listing(limit) for _ in range(4))
         self._open_at_start = Listing(limit)
-        self.empty_rounds = 0  # Replaced or closed with no money in them, so no voids.
-        self._commands: dict[str, Json] = {}  # Each table's latest: the cause of its events.
+        self.empty_rounds = 0  # Rounds that were called off with no money in them are not voids.
+        # Each table's latest command, which caused its events.
+        self._commands: dict[str, Json] = {}
         self._halted: dict[str, StoredTableHalted] = {}
 
     def take(self, event: StoredEvent, config: Json | None) -> None:
-        """`config` is the one in force before the event."""
+        """Take an event. `config` is the table's config just before it."""
         table = event["table"]
         if command := event.get("command"):
             self._commands[table] = command
@@ -107,7 +108,7 @@ class Incidents:
         }
 
     def _order_behind(self, event: StoredEvent) -> Json:
-        """The operator's command that led to the event. With none, the service itself acted."""
+        """Name the operator's command that led to the event. With none, the service acted."""
         command = self._commands.get(event["table"], {})
         if command.get("type") not in _ORDERS:
             return {"command": None, "ordered_by": None}
@@ -135,7 +136,7 @@ class Incidents:
             self._list_halt(halt, event)
 
     def _list_halt(self, halt: StoredTableHalted, end: StoredEvent | None) -> None:
-        """If any of it falls in the period."""
+        """List the halt if any of it falls in the period."""
         period = self._period
         if period.end is not None and halt["time"] >= period.end:
             return

@@ -30,7 +30,7 @@ def report_page(report: Json, period: Period) -> str:
         period=period,
         verification=verification_words(report["verification"]),
         band_width=round(100 * BAND_ERRORS / charts.ERRORS_SHOWN, 2),
-        style=page_part(__package__, "page.css"),
+        style=page_part("blackjack.reports", "base.css") + page_part(__package__, "page.css"),
         charts=charts,
         words=conclusions,
         account_sections=account_sections,
@@ -39,7 +39,7 @@ def report_page(report: Json, period: Period) -> str:
 
 
 def _whole_dates(text: str) -> Markup:
-    """A browser would break a date at its hyphens."""
+    """Mark up each date, which a browser would otherwise break at its hyphens."""
     parts = re.split(r"([0-9]{4}-[0-9]{2}-[0-9]{2})", text)
     return Markup().join(
         Markup("<time>%s</time>") % part if index % 2 else part for index, part in enumerate(parts)

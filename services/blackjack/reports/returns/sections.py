@@ -17,7 +17,7 @@ from blackjack_contracts.fields import Json
 
 RULES_ID_CHARS = 6
 
-PLAYERS_SHOWN_MAX = 20  # A page of them. The CSV has all.
+PLAYERS_SHOWN_MAX = 20  # So many fill a page. The CSV has all.
 
 _CAUSES = {
     "model_play": "House edge under model play",

@@ -33,7 +33,7 @@ class Sample(NamedTuple):
 
 
 def judgement(chance: float | None, tests: int) -> Judgement:
-    """`chance` is that of so large a deviation by luck, in one of a report's `tests`."""
+    """Judge one of a report's `tests` by the chance that luck gives so large a deviation."""
     if chance is None:
         return "too_few"
     if chance < FALSE_ALARMS / tests:
@@ -42,13 +42,13 @@ def judgement(chance: float | None, tests: int) -> Judgement:
 
 
 def judgement_of_few(chance: float, tests: int) -> Judgement:
-    """A small sample can show a gross bias, but never that there is none."""
+    """Judge a small sample, which can show a gross bias but never that there is none."""
     found = judgement(chance, tests)
     return "too_few" if found == "inside" else found
 
 
 def normal_tail(errors: float) -> float:
-    """The chance of so many standard errors, on either side."""
+    """Return the chance of at least so many standard errors, on either side."""
     return erfc(abs(errors) / sqrt(2))
 
 
@@ -96,7 +96,7 @@ class Returns:
 
     @property
     def standard_error(self) -> float | None:
-        """Of `paid`, or None if the sample is too small to have one."""
+        """The standard error of `paid`, or None if the sample is too small to have one."""
         if self.effective_rounds < EFFECTIVE_ROUNDS_MIN or not self._luck_squares:
             return None
         return sqrt(self._luck_squares)

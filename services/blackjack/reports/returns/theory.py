@@ -23,6 +23,7 @@ from blackjack_contracts.game.cards import DEALER, DECK, VALUE, Hand
 from blackjack_contracts.game.moves import legal_moves
 from blackjack_contracts.game.payouts import RETURNS, WHOLE_STAKE, returns_on
 
+# `odds.figures.house_edge` gives these, by game and decks, but takes seconds for each.
 HOUSE_EDGES: dict[Mode, dict[int, float]] = {
     "live": {
         4: 0.005647372410254,
@@ -50,32 +51,33 @@ CAUSES = (
     "surrender",
     "rounding",
 )
-_FORGED = (LookupError, ValueError, ZeroDivisionError)  # `verify` says what is wrong with it.
+# A forged round raises one of these, and `verify` says what is wrong with it.
+_FORGED = (LookupError, ValueError, ZeroDivisionError)
 
 Gains = dict[str, float]  # The bettors' mean gain in minor units, by cause.
 
 
 class Theory(NamedTuple):
     gains: Gains
-    decisions: int  # Each bettor's, on each hand that a window asked about.
+    decisions: int  # There is one for each bettor and hand that a window asked about.
     expired: int
-    growth: list[float]  # For the exact bound.
+    growth: list[float]  # This is the test martingale's growth, for the exact bound.
 
 
 class VoidWorth(NamedTuple):
-    """In minor units."""
+    """What a void round was worth to its bettors, in minor units."""
 
     worth: float  # What the bettors stood to gain, on average, if the round had gone on.
     luck: float  # The part of that which the cards had brought.
 
 
 def decks_of(round_: RecordedRound) -> int | None:
-    """None if the record lacks the round's start, or rules that a table can have."""
+    """Return the round's decks, or None if the record lacks its start or any possible rules."""
     return decks_in(round_.config["rules"]) if round_.config and round_.opened else None
 
 
 def theory_of(round_: RecordedRound) -> Theory | None:
-    """None for a round that is not all there, or that no table could have played."""
+    """Value a settled round. Return None if it is incomplete, or no table could have played it."""
     if round_.config is None or (decks := decks_of(round_)) is None:
         return None
     try:
@@ -85,7 +87,7 @@ def theory_of(round_: RecordedRound) -> Theory | None:
 
 
 def worth_of_void(round_: RecordedRound) -> VoidWorth | None:
-    """By the cards that were face up. None as for `theory_of`."""
+    """Value a void round by the cards that were face up. Return None as `theory_of` does."""
     if round_.config is None or (decks := decks_of(round_)) is None:
         return None
     mode = round_.config["mode"]
@@ -116,9 +118,10 @@ class _Valuation:
         self._martingale = TestMartingale(first_stakes, self._edge)
         self._gains = dict.fromkeys(CAUSES, 0.0)
         self._answered = self._expired = 0
-        self._silent_stakes = 0  # In the window that closed last.
-        self._answers: dict[tuple[str, str], str] = {}  # In the open window, by player and hand.
-        self._offers: dict[str, OfferData] = {}  # The latest window's, by hand.
+        self._silent_stakes = 0  # The stakes that had no answer in the last window.
+        # The open window's answers, by player and hand.
+        self._answers: dict[tuple[str, str], str] = {}
+        self._offers: dict[str, OfferData] = {}  # The latest window's offers, by hand.
         self._done: set[str] = set()  # The hands that have stood or doubled.
 
     def theory(self) -> Theory:
@@ -201,7 +204,7 @@ class _Valuation:
             gains["surrender"] += line["payout"] - stake * (1 + standing)
 
     def _worth_now(self, player: str, line: SettlementLineData, view: RoundView) -> float:
-        """Of a wager on a hand that may still have moves to make."""
+        """Return the mean gain of a wager on a hand that may still have moves to make."""
         name, stake = line["hand"], line["stake"]
         match line["kind"]:
             case "insurance":
@@ -219,7 +222,8 @@ class _Valuation:
         if name in self._done:
             return stake * self._standing(seen)
         if line["kind"] == "double" or not seen.cards:
-            return 0  # Funded, but not yet played: the first stake's worth includes it.
+            # The double is funded but not yet played, and the first stake's worth includes it.
+            return 0
         holding = Holding.of(_able_to("stand", seen))
         asked = self._offers[name]["options"] if name in self._offers else []
         is_unfunded = answer == "decline" and self._play.move(holding) in asked
@@ -237,7 +241,7 @@ def _able_to(move: Move, seen: HandView) -> Hand:
 
 
 def _chance_of_paid_blackjack(decks: int) -> float:
-    """That a hand is a blackjack, and the dealer's is not."""
+    """Return the chance that a hand is a blackjack, and the dealer's is not."""
     size, aces, tens = len(DECK) * decks, IN_A_DECK[1] * decks, IN_A_DECK[10] * decks
     players = 2 * aces * tens / (size * (size - 1))
     dealers_too = 2 * (aces - 1) * (tens - 1) / ((size - 2) * (size - 3))

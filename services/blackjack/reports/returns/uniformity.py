@@ -18,8 +18,9 @@ _FREEDOM = len(DECK) - 1
 class Uniformity:
     def __init__(self) -> None:
         self._seen: Counter[str] = Counter()
-        self._from_full_shoes = 0.0  # Of each card, if none of its copies ever left.
-        self._lost = dict.fromkeys(DECK, 0.0)  # To the copies that did.
+        # How often each card would be expected, if no copy left the shoe.
+        self._from_full_shoes = 0.0
+        self._lost = dict.fromkeys(DECK, 0.0)  # How much less each is expected, since some did.
 
     def add(self, cards: list[str], decks: int) -> None:
         size = len(DECK) * decks
@@ -50,7 +51,7 @@ class Uniformity:
 
 
 def chi_squared_tail(statistic: float, freedom: int) -> float:
-    """The chance of at least this statistic. With odd `freedom` it is a short sum."""
+    """Return the chance of at least this statistic. `freedom` must be odd, for a short sum."""
     if (half := statistic / 2) <= 0:
         return 1.0
     powers = [step + 0.5 for step in range(freedom // 2)]
