@@ -1,4 +1,4 @@
-"""Nothing of one bettor reaches another's view: marks are planted, and every route is searched."""
+"""No bettor sees anything of another: canaries are planted, and every route is searched."""
 
 import json
 import re
@@ -19,43 +19,47 @@ from tests.support.records import play_record
 OPERATOR = "an operator"
 
 
-class MarkedCrowd(ModernCrowd):
+class CanaryCrowd(ModernCrowd):
     def _command(self, table, kind, **fields):
         if kind in ("void_round", "close_table"):
             fields |= {"reason": f"suspect {table}-p0 and {table}-p1", "by": "marked-operator"}
-        return super()._command(table, kind, **fields) | {"meta": {"tag": self._mark()}}
+        return super()._command(table, kind, **fields) | {"meta": {"tag": self._canary()}}
 
     def _bet(self, event, player):
         bet = super()._bet(event, player)
         stakes = {box: self.random.randrange(100_001, 499_999, 2) for box in bet["stakes"]}
-        return bet | {"stakes": stakes, "client_seed": self._mark(), "meta": {"tag": self._mark()}}
+        return bet | {
+            "stakes": stakes,
+            "client_seed": self._canary(),
+            "meta": {"tag": self._canary()},
+        }
 
     def _on_bet_placed(self, event):
         if event["round"] == 2:
             return [self._in_round(event, "void_round")]
         return super()._on_bet_placed(event)
 
-    def _mark(self):
+    def _canary(self):
         return f"mark{self.random.getrandbits(48):012x}"
 
 
-def marks_by_owner(events):
+def canaries_by_owner(events):
     """What a player has sent is theirs, even if it is another's too."""
-    marks = defaultdict(set)
+    canaries = defaultdict(set)
     for event in events:
-        marks[OPERATOR] |= {event["prev"], "marked-operator", "suspect"}
+        canaries[OPERATOR] |= {event["prev"], "marked-operator", "suspect"}
         if command := event.get("command"):
-            own = marks[command.get("player", OPERATOR)]
+            own = canaries[command.get("player", OPERATOR)]
             own |= {command.get(name) for name in ("id", "player", "client_seed", "ref")} - {None}
             own |= set(command.get("meta", {}).values())
             money = [*command.get("stakes", {}).values(), command.get("amount", 0)]
         else:
             own, money = (
-                marks[event.get("player")],
+                canaries[event.get("player")],
                 [event.get("staked", 0), event.get("payout", 0)],
             )
         own |= {form for n in money if n > 50_000 for form in (str(n), f"{n:,}", f"{n / 100:,.2f}")}
-    return marks
+    return canaries
 
 
 def all_shown_to(api, viewer, events):
@@ -93,31 +97,31 @@ def all_shown_to(api, viewer, events):
     return shown
 
 
-def found_in(text, marks):
+def found_in(text, canaries):
     words = set(re.findall(r"[\w-]+", text)) | set(
         re.findall(r"\b\d{1,3}(?:,\d{3})*(?:\.\d\d)?", text)
     )
-    return marks & words
+    return canaries & words
 
 
 @pytest.mark.parametrize("seed", [3, pytest.param(2, marks=pytest.mark.long)])
-def test_no_route_shows_a_viewer_anothers_mark(serve, tmp_path, seed):
-    played = play_record(seed, rounds=4, kind=MarkedCrowd, mischief=0.25, silence=0.1)
+def test_no_route_shows_a_viewer_anothers_canary(serve, tmp_path, seed):
+    played = play_record(seed, rounds=4, kind=CanaryCrowd, mischief=0.25, silence=0.1)
     bets = [e for e in played.events if e["type"] == "bet_placed" and e["player"] == "roma-p1"]
     cut = played.events.index(bets[-1]) + (1 if bets[-1].get("end") else 2)  # Its round is open.
     lines, events = played.lines[:cut], played.events[:cut]
     assert any("suspect" in e.get("reason", "") for e in events if e["type"] == "round_ended")
     assert {e["table"] for e in events if e["type"] == "player_settled"} == {"roma", "solo"}
     log = signed(tmp_path, lines)
-    api, marks = serve(lines, log=LogAddress(str(log.log), log.key)), marks_by_owner(events)
+    api, canaries = serve(lines, log=LogAddress(str(log.log), log.key)), canaries_by_owner(events)
     for viewer in (None, "roma-p1", "solo-p0", "stranger"):
-        own = marks.get(viewer, set())
-        others = set().union(*marks.values()) - own
+        own = canaries.get(viewer, set())
+        others = set().union(*canaries.values()) - own
         for route, text in all_shown_to(api, viewer, events).items():
             assert found_in(text, others) == set(), (viewer, route)
             assert not re.search(r'"(prev|cause|command)":', text) or "receipt" in route, route
             if viewer == "roma-p1" and route not in ("/v1/tables", "/v1/rounds/{round_id}/events"):
-                assert found_in(text, own), route  # So the search can find a mark.
+                assert found_in(text, own), route  # So the search can find a canary.
 
 
 def test_every_allowed_field_exists_and_only_two_types_are_shown_to_nobody():

@@ -80,7 +80,7 @@ def test_a_live_player_can_deal_the_round_again_from_its_answer_alone(serve, pla
             c for h in (round_["dealer"], *round_["hands"].values()) for c in h["cards"]
         ]
         assert sha256(seed).hexdigest() == round_["commitment"] and own in hashes
-        assert [shoe[place] for place in range(len(on_the_table))] == proof["cards"]
+        assert [shoe[index] for index in range(len(on_the_table))] == proof["cards"]
         assert sorted(on_the_table) == sorted(proof["cards"])
         public = api.get(f"/v1/rounds/{listed['round_id']}")
         assert public["shuffle"] == proof | {"client_seed_hashes": None}

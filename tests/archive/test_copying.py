@@ -1,4 +1,4 @@
-"""A copy of an archive gets its bookmarks, but never before it has the events that they mark."""
+"""A copy of an archive gets its bookmarks, but only once it has the events that they point to."""
 
 import pytest
 

@@ -71,14 +71,14 @@ def signed(folder, lines):
 
 def log_of(folder, *batches):
     """A log of any entries, with a checkpoint after each batch. Returns those checkpoints too."""
-    place, notes = Signed(folder), []
-    with closing(LogFolder(place.log, load_signing_key(place.key_file))) as writer:
+    site, notes = Signed(folder), []
+    with closing(LogFolder(site.log, load_signing_key(site.key_file))) as writer:
         writer.resume()
         for entries in batches:
             writer.add(entries)
             writer.publish(entries)
-            notes.append(place.checkpoint.read_bytes())
-    return place, notes
+            notes.append(site.checkpoint.read_bytes())
+    return site, notes
 
 
 def made_up(start, stop, table="t"):
@@ -104,4 +104,4 @@ def modern_lines():
 
 
 def command_ends(lines):
-    return [place for place, line in enumerate(lines, 1) if json.loads(line).get("end")]
+    return [index for index, line in enumerate(lines, 1) if json.loads(line).get("end")]

@@ -39,15 +39,15 @@ MIDDLE = Period(TIMES[5], TIMES[18])
 
 
 @pytest.fixture(scope="module")
-def place(tmp_path_factory):
+def site(tmp_path_factory):
     return signed(tmp_path_factory.mktemp("signed"), LINES)
 
 
 @pytest.fixture
-def audit(tmp_path, place):
+def audit(tmp_path, site):
     numbers = count()
 
-    def run(lines, log=place.log, *, older=None, key=KEY, period=None, jobs=1, **more):
+    def run(lines, log=site.log, *, older=None, key=KEY, period=None, jobs=1, **more):
         listing = tmp_path / f"listing-{next(numbers)}"
         log_check = LogCheck(str(log), VerifierKey.parse(key), listing, **more)
         log_check.read(older and str(older))
@@ -112,8 +112,8 @@ def test_a_record_that_is_newer_than_the_log_passes(audit, modern, tmp_path):
     assert "not signed, since 2026-03-01" in verdict.signed_log
 
 
-def test_a_round_that_the_log_passes_over_is_a_finding(audit, place, tmp_path):
-    entries = place.entries()
+def test_a_round_that_the_log_passes_over_is_a_finding(audit, site, tmp_path):
+    entries = site.entries()
     table = json.loads(entries.pop(3))["table"]
     assert faults(audit(LINES, log_of(tmp_path, entries)[0].log)) == [("unsigned", table)]
 
@@ -131,10 +131,10 @@ def test_a_table_that_trails_the_log_by_ten_minutes_is_a_finding(audit, tmp_path
 
 @pytest.mark.parametrize("change", [{"decks": 5}, {"slips_root": "A" * 43 + "="}, {"cards": []}])
 def test_an_entry_that_the_events_do_not_give_is_a_finding_even_beside_the_true_one(
-    audit, place, tmp_path, change
+    audit, site, tmp_path, change
 ):
-    false = json.loads(place.entries()[3]) | change
-    log = log_of(tmp_path, [*place.entries(), canonical(false)])[0].log
+    false = json.loads(site.entries()[3]) | change
+    log = log_of(tmp_path, [*site.entries(), canonical(false)])[0].log
     assert faults(audit(LINES, log)) == [("entry", false["table"])]
 
 
@@ -148,8 +148,8 @@ def test_every_honest_export_of_a_period_passes(audit, modern):
             assert (verdict.result, verdict.findings) == ("partial", [])
 
 
-def test_an_extract_gives_the_whole_entry_and_not_only_its_head(audit, place, tmp_path):
-    entries = [canonical(json.loads(entry) | {"decks": 5}) for entry in place.entries()]
+def test_an_extract_gives_the_whole_entry_and_not_only_its_head(audit, site, tmp_path):
+    entries = [canonical(json.loads(entry) | {"decks": 5}) for entry in site.entries()]
     lines = exported(period=MIDDLE)
     verdict = audit(lines, log_of(tmp_path, entries)[0].log)
     assert verdict.counts.findings >= b"".join(lines).count(b"round_ended") > 10
@@ -177,17 +177,17 @@ def test_a_players_export_passes_for_its_own_rounds(audit, modern):
     assert audit(lines, modern.log, scope="rounds").result == "partial"
 
 
-def test_the_log_must_extend_a_kept_checkpoint(audit, place, tmp_path):
+def test_the_log_must_extend_a_kept_checkpoint(audit, site, tmp_path):
     grown = signed(tmp_path, EARLIER)
     old, old_log = shutil.copy(grown.checkpoint, tmp_path / "old"), tmp_path / "old-log"
     shutil.copytree(grown.log, old_log)
     assert audit(LINES, grown.sign(LINES).log, older=old).result == "pass"
-    assert faults(audit(LINES, place.log, older=old)) == [("log", None)]
+    assert faults(audit(LINES, site.log, older=old)) == [("log", None)]
     assert faults(audit(LINES, old_log, older=grown.checkpoint)) == [("log", None)]
 
 
-def test_a_changed_or_missing_file_of_the_log_or_another_key_is_a_finding(audit, place, tmp_path):
-    log = shutil.copytree(place.log, tmp_path / "log")
+def test_a_changed_or_missing_file_of_the_log_or_another_key_is_a_finding(audit, site, tmp_path):
+    log = shutil.copytree(site.log, tmp_path / "log")
     for path in (log / "checkpoint", *log.glob("tile/*/*/*")):
         true = path.read_bytes()
         for false in (true[:25] + bytes([true[25] ^ 1]) + true[26:], true[:-9], b""):
@@ -216,10 +216,10 @@ def test_no_log_or_one_of_a_later_release_can_not_be_audited(audit, tmp_path):
 
 @pytest.mark.long
 def test_malformed_events_are_findings_and_no_crash(audit):
-    for place, event in enumerate(EVENTS[:45]):
+    for index, event in enumerate(EVENTS[:45]):
         for odd in (None, []):
             broken = {k: v if k in ("table", "seq", "type", "v") else odd for k, v in event.items()}
-            lines = [*LINES[:place], canonical(broken), *LINES[place + 1 : 60]]
+            lines = [*LINES[:index], canonical(broken), *LINES[index + 1 : 60]]
             assert audit(lines, scope="rounds").result == "fail"
 
 
@@ -233,8 +233,8 @@ def test_tables_that_are_shared_out_give_the_same_verdict(audit, modern, monkeyp
         assert two.passed == (lines is not cut)
 
 
-def test_the_log_is_read_from_a_web_server(audit, place):
-    handler = partial(SimpleHTTPRequestHandler, directory=place.folder)
+def test_the_log_is_read_from_a_web_server(audit, site):
+    handler = partial(SimpleHTTPRequestHandler, directory=site.folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
@@ -245,10 +245,10 @@ def test_the_log_is_read_from_a_web_server(audit, place):
 
 
 @pytest.mark.long
-def test_the_log_is_read_from_a_bucket(place, tmp_path):
+def test_the_log_is_read_from_a_bucket(site, tmp_path):
     with s3_server(tmp_path) as variables:
         url, record = f"s3://{BUCKET}/log", saved(tmp_path / "record", LINES)
-        upload = f"import s3fs; s3fs.S3FileSystem().put({str(place.log)!r}, {url!r}, True)"
+        upload = f"import s3fs; s3fs.S3FileSystem().put({str(site.log)!r}, {url!r}, True)"
         subprocess.run([sys.executable, "-c", upload], env=os.environ | variables, check=True)
         done = blackjack("audit", "verify", record, "--log", url, "--log-key", KEY, **variables)
     assert (done.returncode, b": 24 rounds confirmed" in done.stdout) == (0, True)
@@ -258,10 +258,10 @@ def test_the_log_is_read_from_a_bucket(place, tmp_path):
 @pytest.mark.parametrize(
     "command", ["verify", "round --table roma --round 1", "player --player roma-p0", "report"]
 )
-def test_each_command_holds_the_record_against_the_log(place, tmp_path, command):
+def test_each_command_holds_the_record_against_the_log(site, tmp_path, command):
     def status(lines, *more):
         record = saved(tmp_path / "record", lines)
-        return blackjack("audit", *command.split(), record, *place.flags, *more).returncode
+        return blackjack("audit", *command.split(), record, *site.flags, *more).returncode
 
     assert (status(LINES), status(EARLIER)) == (0, 1)
     assert status(EARLIER, "--as-of", "2026-03-01T12:00:30") == 0

@@ -99,8 +99,8 @@ def test_tiles_have_the_names_of_the_specification():
 
 def test_every_checkpoint_has_the_root_of_the_rfc_and_extends_those_before(tmp_path):
     sizes, entries = (1, 2, 7, 255, 256, 257, 512, 700), made_up(0, 700)
-    place, notes = log_of(tmp_path, *map(made_up, (0, *sizes), sizes))
-    log = SignedLog(str(place.log), VERIFIER)
+    site, notes = log_of(tmp_path, *map(made_up, (0, *sizes), sizes))
+    log = SignedLog(str(site.log), VERIFIER)
     assert list(log.entries()) == entries
     for size, note in zip(sizes, notes, strict=True):
         old = Note.parse(note).verified(VERIFIER)
@@ -111,24 +111,24 @@ def test_every_checkpoint_has_the_root_of_the_rfc_and_extends_those_before(tmp_p
 
 
 def test_a_reader_goes_on_when_its_partial_tiles_have_been_filled_and_removed(tmp_path):
-    place, _ = log_of(tmp_path, made_up(0, 100))
-    log = SignedLog(str(place.log))
+    site, _ = log_of(tmp_path, made_up(0, 100))
+    log = SignedLog(str(site.log))
     log_of(tmp_path, made_up(100, 300))
-    assert not (place.log / "tile/0/000.p").exists()
+    assert not (site.log / "tile/0/000.p").exists()
     assert list(log.entries()) == made_up(0, 100)
 
 
 @pytest.mark.long
 def test_a_log_of_three_levels_finds_each_round_in_a_few_reads(tmp_path, monkeypatch):
-    place, _ = log_of(tmp_path, made_up(0, 65_000), made_up(65_000, 70_000))
+    site, _ = log_of(tmp_path, made_up(0, 65_000), made_up(65_000, 70_000))
     assert {"tile/0/273.p/112", "tile/1/000", "tile/1/001.p/17", "tile/2/000.p/1"} <= {
-        str(each.relative_to(place.log)) for each in place.log.rglob("*")
+        str(each.relative_to(site.log)) for each in site.log.rglob("*")
     }
     reads, read = [], SignedLog._read
     monkeypatch.setattr(SignedLog, "_read", lambda *given: reads.append(given[1]) or read(*given))
     for number in (0, 2047, 2048, 40_000, 65_535, 65_536, 69_999):
         reads.clear()
-        log = SignedLog(str(place.log))
+        log = SignedLog(str(site.log))
         index, entry = next(log.entries_of("t", number))
         assert (index, [entry]) == (number, made_up(number, number + 1))
         assert log.path_to(leaf_hash(entry), index)
@@ -137,13 +137,13 @@ def test_a_log_of_three_levels_finds_each_round_in_a_few_reads(tmp_path, monkeyp
 
 @pytest.mark.parametrize("harm", ["removed", "torn"])
 def test_the_index_is_repaired_from_the_log(tmp_path, harm):
-    place, _ = log_of(tmp_path, made_up(0, 2500))
+    site, _ = log_of(tmp_path, made_up(0, 2500))
     if harm == "removed":
-        shutil.rmtree(place.log / "index")
-    for bucket in place.log.rglob("rounds"):
+        shutil.rmtree(site.log / "index")
+    for bucket in site.log.rglob("rounds"):
         bucket.write_bytes(bucket.read_bytes()[:-17])
-    repair_index(place.log, log := SignedLog(str(place.log)))
-    assert sum(each.stat().st_size for each in place.log.rglob("rounds")) == 2500 * 12
+    repair_index(site.log, log := SignedLog(str(site.log)))
+    assert sum(each.stat().st_size for each in site.log.rglob("rounds")) == 2500 * 12
     for number in (0, 2046, 2047, *range(2450, 2500)):
         assert [index for index, _ in log.entries_of("t", number)] == [number]
 

@@ -31,11 +31,11 @@ def accepts(tmp_path_factory):
 @pytest.fixture(scope="module")
 def grown(tmp_path_factory):
     """Past one tile, with the checkpoint of an earlier run in `old`."""
-    place, lines = Signed(tmp_path_factory.mktemp("grown")), modern_lines()
-    shutil.copy(place.sign(lines[: command_ends(lines)[300]]).checkpoint, place.folder / "old")
-    place.sign([*lines, *play_record(modes={"t": "single"}, rounds=100).lines])
-    assert len(place.entries()) > 256
-    return place
+    site, lines = Signed(tmp_path_factory.mktemp("grown")), modern_lines()
+    shutil.copy(site.sign(lines[: command_ends(lines)[300]]).checkpoint, site.folder / "old")
+    site.sign([*lines, *play_record(modes={"t": "single"}, rounds=100).lines])
+    assert len(site.entries()) > 256
+    return site
 
 
 def test_go_accepts_the_checkpoint_the_tiles_and_every_entry(accepts, grown):
@@ -57,9 +57,9 @@ def test_go_accepts_a_consistency_proof_and_refuses_one_from_a_fork(accepts, gro
 
 
 def test_go_proves_consistency_across_three_levels_of_tiles(accepts, tmp_path):
-    place, notes = log_of(tmp_path, made_up(0, 300), made_up(300, 66_000))
+    site, notes = log_of(tmp_path, made_up(0, 300), made_up(300, 66_000))
     (tmp_path / "old").write_bytes(notes[0])
-    assert accepts("extends", place.log, tmp_path / "old")
+    assert accepts("extends", site.log, tmp_path / "old")
 
 
 def test_go_accepts_a_receipt_and_refuses_a_changed_slip_entry_or_index(accepts, grown, tmp_path):

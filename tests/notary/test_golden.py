@@ -19,21 +19,21 @@ def test_the_receipt_still_holds():
 
 
 def test_the_index_still_gives_the_same_receipt(tmp_path):
-    place = Signed(tmp_path, golden_lines())
-    place.log = FOLDER / "log"
-    assert place.receipt("roma", 1, "anna") == RECEIPT
+    site = Signed(tmp_path, golden_lines())
+    site.log = FOLDER / "log"
+    assert site.receipt("roma", 1, "anna") == RECEIPT
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("has_state", [True, False])
 def test_the_notary_goes_on_from_it_and_the_audit_derives_every_entry(tmp_path, has_state):
-    place = Signed(tmp_path)
-    shutil.copytree(FOLDER / "log", place.log)
+    site = Signed(tmp_path)
+    shutil.copytree(FOLDER / "log", site.log)
     if has_state:
-        shutil.copy(FOLDER / "notary.state", place.state)
-    place.sign(golden_lines())
+        shutil.copy(FOLDER / "notary.state", site.state)
+    site.sign(golden_lines())
     record = GOLDEN.read_bytes() + b"\n".join(MODERN)
     old = ("--checkpoint", FOLDER / "log/checkpoint")
-    done = blackjack("audit", "verify", "-", *place.flags, *old, stdin=record)
+    done = blackjack("audit", "verify", "-", *site.flags, *old, stdin=record)
     ended = record.count(b'"type":"round_ended"')
     assert (done.returncode, f": {ended} rounds confirmed\n" in done.stdout.decode()) == (0, True)

@@ -56,10 +56,10 @@ def hosted(folder, for_a_missing_file):
 @pytest.fixture
 def log(tmp_path):
     """Its checkpoint is older than its tiles, as it is while a copy is being published."""
-    place, (older, _) = log_of(tmp_path, made_up(0, 10), made_up(10, 300))
-    place.checkpoint.write_bytes(older)
-    assert not (place.log / "tile/0/000.p/10").exists()
-    return place.log
+    site, (older, _) = log_of(tmp_path, made_up(0, 10), made_up(10, 300))
+    site.checkpoint.write_bytes(older)
+    assert not (site.log / "tile/0/000.p/10").exists()
+    return site.log
 
 
 @pytest.mark.parametrize("answer", [not_found, forbidden, index_page, endless])

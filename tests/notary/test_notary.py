@@ -32,16 +32,16 @@ THIRD, TWO_THIRDS = (LINES[: ENDS[len(ENDS) * n // 3]] for n in (1, 2))
 VERIFIER = VerifierKey.parse(KEY)
 
 
-def rounds_in(place):
-    return sorted(entry for entry in place.entries() if b'"round":' in entry)
+def rounds_in(site):
+    return sorted(entry for entry in site.entries() if b'"round":' in entry)
 
 
 def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def extends(place, note):
-    return SignedLog(str(place.log), VERIFIER).extends(Note.parse(note).verified(VERIFIER))
+def extends(site, note):
+    return SignedLog(str(site.log), VERIFIER).extends(Note.parse(note).verified(VERIFIER))
 
 
 @pytest.fixture(scope="module")
@@ -53,10 +53,10 @@ def every_round(tmp_path_factory):
 
 @pytest.mark.long
 def test_a_restart_after_any_command_gives_the_same_rounds(tmp_path, every_round):
-    place = Signed(tmp_path)
+    site = Signed(tmp_path)
     for end in ENDS:
-        place.sign(LINES[:end])
-    assert rounds_in(place) == every_round
+        site.sign(LINES[:end])
+    assert rounds_in(site) == every_round
 
 
 @pytest.mark.parametrize("kept", [0, 1, 2])
@@ -64,26 +64,26 @@ def test_tables_that_leave_memory_in_mid_round_give_the_same_rounds(
     tmp_path, monkeypatch, every_round, kept
 ):
     monkeypatch.setattr(notary_module, "TABLES_KEPT_MAX", kept)
-    with (place := Signed(tmp_path)).notary() as notary:
+    with (site := Signed(tmp_path)).notary() as notary:
         for start, end in pairwise([0, *ENDS[::5], len(LINES)]):
             feed(notary, LINES[start:end])
             notary.finish()
-    assert rounds_in(place) == every_round
-    assert len(set(place.entries())) == len(place.entries())
-    with closing(State(place.state, VERIFIER)) as state:
+    assert rounds_in(site) == every_round
+    assert len(set(site.entries())) == len(site.entries())
+    with closing(State(site.state, VERIFIER)) as state:
         assert [len(state.held(table)) for table in ("roma", "solo")] == [1, 1]
 
 
 def test_changed_decks_survive_a_restart_in_mid_round(tmp_path):
-    table, place = single_table().bet({"1": 100, "2": 100}).set_rules(decks=4), Signed(tmp_path)
-    place.sign(table.lines).sign(table.void().lines).sign(table.void().lines)
-    by_round = {each["round"]: each["decks"] for each in map(json.loads, rounds_in(place))}
+    table, site = single_table().bet({"1": 100, "2": 100}).set_rules(decks=4), Signed(tmp_path)
+    site.sign(table.lines).sign(table.void().lines).sign(table.void().lines)
+    by_round = {each["round"]: each["decks"] for each in map(json.loads, rounds_in(site))}
     assert by_round == {1: 6, 2: 4}
 
 
 def test_with_nothing_new_nothing_is_written(tmp_path):
-    before = files_in((place := signed(tmp_path, LINES)).log)
-    assert files_in(place.sign(LINES).log) == before
+    before = files_in((site := signed(tmp_path, LINES)).log)
+    assert files_in(site.sign(LINES).log) == before
 
 
 def test_an_open_round_is_covered_within_a_minute_and_an_idle_casino_waits_for_nothing(
@@ -99,7 +99,7 @@ def test_an_open_round_is_covered_within_a_minute_and_an_idle_casino_waits_for_n
         return [family.samples[0].value for family in NotaryMetrics(notary).collect()]
 
     table = single_table()
-    with (place := Signed(tmp_path)).notary() as notary:
+    with (site := Signed(tmp_path)).notary() as notary:
         feed(notary, table.lines)
         assert after(30) == [0, 30, 30]
         feed(notary, table.show().lines)
@@ -107,7 +107,7 @@ def test_an_open_round_is_covered_within_a_minute_and_an_idle_casino_waits_for_n
         assert after(86_400) == [1, 86_400, 0]
         feed(notary, table.void().lines)
         assert after(1) == [2, 0, 1]
-    assert [json.loads(entry)["seq"] for entry in place.entries()] == [3, 4]
+    assert [json.loads(entry)["seq"] for entry in site.entries()] == [3, 4]
 
 
 def test_a_full_disk_at_any_write_loses_nothing_and_forks_nothing(
@@ -136,18 +136,18 @@ def test_a_full_disk_at_any_write_loses_nothing_and_forks_nothing(
     other_order = sorted(LINES, key=lambda line: json.loads(line)["table"], reverse=True)
     for step in count(1):
         signatures.clear()
-        place = signed(tmp_path / str(step), THIRD)
+        site = signed(tmp_path / str(step), THIRD)
         left[0] = step
-        with suppress(CannotRun), place.notary() as notary:
+        with suppress(CannotRun), site.notary() as notary:
             try:
                 feed(notary, TWO_THIRDS)
                 notary.tick()
             finally:
                 notary.finish()
         has_failed, left[0] = left[0] <= 0, -1
-        assert place.entries()  # What is published is whole, even now.
-        assert rounds_in(place.sign(other_order)) == every_round
-        assert all(extends(place, note) for note in signatures)
+        assert site.entries()  # What is published is whole, even now.
+        assert rounds_in(site.sign(other_order)) == every_round
+        assert all(extends(site, note) for note in signatures)
         if not has_failed:
             break
     assert step > 12
@@ -182,24 +182,24 @@ def test_a_notary_that_no_lock_kept_out_is_noticed_before_anything_is_written(
 
 @pytest.mark.parametrize("state", ["older", "lost"])
 def test_its_state_is_rebuilt_from_the_record_and_the_log(tmp_path, every_round, state):
-    older = (place := signed(tmp_path, THIRD)).state.read_bytes()
-    note = place.sign(TWO_THIRDS).checkpoint.read_bytes()
-    place.state.write_bytes(older if state == "older" else b"")
-    assert place.sign(THIRD).sign(TWO_THIRDS).checkpoint.read_bytes() == note
-    assert rounds_in(place.sign(LINES)) == every_round
-    assert extends(place, note)
+    older = (site := signed(tmp_path, THIRD)).state.read_bytes()
+    note = site.sign(TWO_THIRDS).checkpoint.read_bytes()
+    site.state.write_bytes(older if state == "older" else b"")
+    assert site.sign(THIRD).sign(TWO_THIRDS).checkpoint.read_bytes() == note
+    assert rounds_in(site.sign(LINES)) == every_round
+    assert extends(site, note)
 
 
 @pytest.mark.parametrize("keeps_its_state", [True, False])
 def test_another_history_of_a_signed_table_is_refused(tmp_path, keeps_its_state):
-    place = signed(tmp_path, golden_lines("roma")[:99])
-    before, events = files_in(place.log), golden_events("roma")
+    site = signed(tmp_path, golden_lines("roma")[:99])
+    before, events = files_in(site.log), golden_events("roma")
     events[2]["time"] += 1
     if not keeps_its_state:
-        place.state.unlink()
+        site.state.unlink()
     with pytest.raises(CannotRun, match="fork in the table 'roma'"):
-        place.sign(rechained(events))
-    assert files_in(place.log) == before
+        site.sign(rechained(events))
+    assert files_in(site.log) == before
 
 
 @pytest.mark.parametrize("shown_by", ["its state", "later tiles", "the published checkpoint"])
@@ -222,35 +222,35 @@ def test_an_older_copy_is_refused_wherever_the_later_checkpoint_shows(tmp_path, 
 
 
 def test_a_key_that_has_signed_does_not_begin_another_log(tmp_path):
-    place = signed(tmp_path, THIRD).sign(LINES)
-    place.log = tmp_path / "mistyped"
+    site = signed(tmp_path, THIRD).sign(LINES)
+    site.log = tmp_path / "mistyped"
     with pytest.raises(CannotRun, match="could fork it"):
-        place.sign(LINES)
-    assert files_in(place.log) == {}
+        site.sign(LINES)
+    assert files_in(site.log) == {}
 
 
 @pytest.mark.parametrize("name", ["checkpoint", "tile/0/000.p/*", "tile/entries/000.p/*"])
 def test_a_damaged_log_is_not_signed_further(tmp_path, name):
-    (path,) = (place := signed(tmp_path, THIRD)).log.glob(name)
+    (path,) = (site := signed(tmp_path, THIRD)).log.glob(name)
     data = bytearray(path.read_bytes())
     data[30] ^= 2
     path.write_bytes(data)
     with pytest.raises(CannotRun, match="is damaged"):
-        place.sign(LINES)
+        site.sign(LINES)
 
 
 def test_a_state_of_another_key_a_later_release_or_no_database_is_refused(tmp_path):
-    place = signed(tmp_path, THIRD)
+    site = signed(tmp_path, THIRD)
     with pytest.raises(CannotRun, match="another key's"):
-        State(place.state, SigningKey("b.example", bytes(32)).verifier)
-    with closing(sqlite3.connect(place.state)) as database:
+        State(site.state, SigningKey("b.example", bytes(32)).verifier)
+    with closing(sqlite3.connect(site.state)) as database:
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(CannotRun, match="upgrade blackjack"):
-        place.sign(LINES)
-    place.state = place.key_file
+        site.sign(LINES)
+    site.state = site.key_file
     with pytest.raises(CannotRun, match="not a database"):
-        place.sign(LINES)
-    assert place.key_file.read_text() == SECRET + "\n"
+        site.sign(LINES)
+    assert site.key_file.read_text() == SECRET + "\n"
 
 
 @every_way

@@ -23,10 +23,10 @@ from tests.support.story import live_table, single_table
 from tests.support.tools import DATA, blackjack
 
 
-def every_receipt(place):
+def every_receipt(site):
     """With the settlement that the record has for it, or None."""
-    log = SignedLog(str(place.log))
-    for round_ in read_rounds(enumerate(place.lines, 1)):
+    log = SignedLog(str(site.log))
+    for round_ in read_rounds(enumerate(site.lines, 1)):
         lines = [gap_marker_line(round_.table, 0, round_.config), *round_.lines]
         paid = {each["player"]: each for each in round_.of("player_settled")}
         senders = {each.get("command", {}).get("player") for each in round_.events}
@@ -59,18 +59,18 @@ def test_every_receipt_holds_and_has_its_players_own_settlement(receipts):
 
 @pytest.mark.parametrize("name", ["golden-v1.jsonl", "golden-0.2.0.jsonl"])
 def test_released_history_has_receipts_too(tmp_path, name):
-    place = signed(tmp_path, (DATA / name).read_bytes().splitlines())
+    site = signed(tmp_path, (DATA / name).read_bytes().splitlines())
     payouts = [
-        check_receipt(each, KEY).slip.settlement for each, paid in every_receipt(place) if paid
+        check_receipt(each, KEY).slip.settlement for each, paid in every_receipt(site) if paid
     ]
-    settled = [each for each in map(json.loads, place.lines) if each["type"] == "player_settled"]
+    settled = [each for each in map(json.loads, site.lines) if each["type"] == "player_settled"]
     assert sorted(each.payout for each in payouts) == sorted(each["payout"] for each in settled)
 
 
 def test_no_changed_bit_of_a_receipt_passes(annas):
-    for place in range(len(annas)):
+    for index in range(len(annas)):
         changed = bytearray(annas)
-        changed[place] ^= 1
+        changed[index] ^= 1
         with pytest.raises(
             NotProven if changed[:22] != b"c2sp.org/tlog-proof@v2" else UpgradeNeeded
         ):
@@ -266,17 +266,17 @@ def test_a_flood_of_the_longest_refusals_still_gives_a_receipt(tmp_path):
 
 def test_there_is_no_receipt_for_a_stranger_an_open_round_or_another_history(tmp_path):
     table = live_table().bet({"1": 100})
-    place = signed(tmp_path, table.lines)
+    site = signed(tmp_path, table.lines)
     with pytest.raises(NotSignedYet, match="has not ended"):
-        place.receipt("t", 1, "p")
+        site.receipt("t", 1, "p")
     table.show(player="onlooker").void()
     with pytest.raises(NotSignedYet, match="does not have round 1"):
-        place.receipt("t", 1, "p")
+        site.receipt("t", 1, "p")
     with pytest.raises(NoReceipt, match="no part"):
-        place.sign(table.lines).receipt("t", 1, "onlooker")
-    place.lines = live_table().bet({"1": 200}).void().lines
+        site.sign(table.lines).receipt("t", 1, "onlooker")
+    site.lines = live_table().bet({"1": 200}).void().lines
     with pytest.raises(NotProven, match="another history"):
-        place.receipt("t", 1, "p")
+        site.receipt("t", 1, "p")
 
 
 @pytest.mark.long

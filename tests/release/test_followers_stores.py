@@ -44,13 +44,13 @@ async def test_its_database_answers_as_a_rebuild_does(released, casino, new_data
 
 async def test_its_notarys_state_and_log_are_extended(released, casino, tmp_path):
     await publish(casino, LINES[:HALF])
-    place = Signed(tmp_path)
-    old = casino.start(command=run_flags(place), launcher=released)
+    site = Signed(tmp_path)
+    old = casino.start(command=run_flags(site), launcher=released)
     assert await old.exit_status() == 0
-    signed = Note.parse(place.checkpoint.read_bytes()).checkpoint
+    signed = Note.parse(site.checkpoint.read_bytes()).checkpoint
     await publish(casino, LINES[HALF:])
-    done = await casino.blackjack(*run_flags(place))
+    done = await casino.blackjack(*run_flags(site))
     assert json_lines(done.stderr)[-1]["events"] == len(LINES) - HALF
-    assert SignedLog(str(place.log)).extends(signed)
+    assert SignedLog(str(site.log)).extends(signed)
     whole = await asyncio.to_thread(Signed(tmp_path / "whole").sign, LINES)
-    assert rounds_in(place) == rounds_in(whole)
+    assert rounds_in(site) == rounds_in(whole)

@@ -1,9 +1,9 @@
-"""The restore's steps. Until the last one no service will serve the topics, so a crash at any
-moment leaves the same command to run again.
+"""The restore's steps. No service will serve the topics until the last step, so after a crash at
+any moment the same command can be run again.
 
 Lost events may have shown the seed of any open round, so each is voided. The voids wait in the
-control topic, which the service reads to its end before any play. Each has a random id, which goes
-into the next round's seed: so that is none that was shown, even after two restores of one copy.
+control topic, which the service reads to its end before any play. Each void has a random id, which
+goes into the next round's seed. So that seed is new, even after two restores of one copy.
 """
 
 import asyncio
@@ -43,31 +43,33 @@ VOID_REASON = "restored after events may have been lost"
 
 
 class Target:
+    """The topics that a restore fills, and what an earlier run has left in them."""
+
     def __init__(self, topics: Topics, partitions: int) -> None:
         numbers = range(partitions)
         self.events = [TopicPartition(topics.events, number) for number in numbers]
         self.inputs = [TopicPartition(t, number) for t in topics.commands for number in numbers]
-        self.known = Continuity()  # Its heads are the topic's.
+        self.known = Continuity()  # It has each table's head in the events topic.
         self.ends = dict.fromkeys(self.events, EventsEnd())
 
     async def read_on(self, cluster: Cluster) -> None:
-        """Take in the events that are there. Raises unless they are all a restore's own."""
+        """Read the events that have not been read yet, and raise unless a restore wrote them."""
         committed = await cluster.group_offsets(group_of(cluster.connection), self.inputs)
         is_ours = all(map(is_unserved, committed.values()))
         in_use = f"The topics are in use: {self.events[0].topic} has events. {FRESH_ADVICE}"
         if any((await cluster.starts(self.events)).values()):
             raise CannotRun(in_use)
-        for place, end in (await cluster.ends(self.events)).items():
-            async for records in cluster.read(place, self.ends[place].offset, end):
+        for tp, end in (await cluster.ends(self.events)).items():
+            async for records in cluster.read(tp, self.ends[tp].offset, end):
                 for record in records:
                     if not is_ours or isinstance(record, Undecodable):
                         raise CannotRun(in_use)
                     line = record.value or b""
                     self.known.is_new(parse_line(line), line)
-                self.ends[place] = EventsEnd(records[-1].offset + 1, sha256(line).hexdigest())
+                self.ends[tp] = EventsEnd(records[-1].offset + 1, sha256(line).hexdigest())
 
     async def claim(self, cluster: Cluster) -> None:
-        """From here until the offsets are set, no service will serve these topics."""
+        """Keep every service from serving these topics, until the restore sets their offsets."""
         await self.read_on(cluster)
         group = group_of(cluster.connection)
         claimed = dict.fromkeys(self.inputs, HALF_RESTORED)
@@ -92,24 +94,24 @@ class Outcome(NamedTuple):
 
 
 def restore_topics(connection: Connection, read: Reading, *, nothing_lost: bool) -> Outcome:
-    target = run_on_kafka(connection, _look(connection))
+    target = run_on_kafka(connection, _read_target(connection))
     config = PartitionConfig.for_reading(connection.topics, len(target.events))
     survey = Survey(read, config, target.known.heads)
-    _check(survey, nothing_lost)
+    _refuse_if_unsafe(survey, nothing_lost)
     were_there = sum(head.seq for head in target.known.heads.values())
     voids = run_on_kafka(connection, _fill(connection, target, survey, read, nothing_lost))
     events = sum(head.seq for head in survey.heads.values())
     return Outcome(events, len(survey.heads), config.partitions, were_there, survey.left_out, voids)
 
 
-async def _look(connection: Connection) -> Target:
+async def _read_target(connection: Connection) -> Target:
     async with Cluster(connection) as cluster:
         target = Target(connection.topics, await check_topics(cluster))
         await target.read_on(cluster)
     return target
 
 
-def _check(survey: Survey, nothing_lost: bool) -> None:
+def _refuse_if_unsafe(survey: Survey, nothing_lost: bool) -> None:
     if not survey.heads:
         raise CannotRun("The record holds no whole command, so there is nothing to restore.")
     if survey.unmatched:
@@ -127,18 +129,18 @@ def _check(survey: Survey, nothing_lost: bool) -> None:
 async def _fill(
     connection: Connection, target: Target, survey: Survey, read: Reading, nothing_lost: bool
 ) -> int:
-    """Returns the number of voids."""
+    """Write the topics, and return the number of voids."""
     try:
         async with Cluster(connection) as cluster:
             # 1. Shut out the service, and then any earlier run.
             await target.claim(cluster)
             async with restore_writer(cluster) as writer:
                 await writer.end_hanging(target.events, commit=False)
-                await target.claim(cluster)  # That run may have written on, or even finished.
+                await target.claim(cluster)  # That run may have written more, or even finished.
                 # 2. The events, and a snapshot of each partition.
                 await _write_events(writer, target, survey, read)
-                for place, partition in zip(target.events, survey.partitions, strict=True):
-                    await writer.commit(_snapshot(partition, target.ends[place]))
+                for tp, partition in zip(target.events, survey.partitions, strict=True):
+                    await writer.commit(_snapshot(partition, target.ends[tp]))
                 # 3. The voids. Commands that wait are skipped: they may have had their answers.
                 offsets = await cluster.ends(target.inputs, committed=False)
                 voids = [] if nothing_lost else [v for p in survey.partitions for v in _voids(p)]
@@ -146,7 +148,7 @@ async def _fill(
                     await writer.commit(voids[start : start + BATCH_RECORDS_MAX])
                 await writer.end_hanging({*target.events, *(v.tp for v in voids)}, commit=True)
                 # 4. The offsets, which let the service in.
-                await writer.set_offsets(_stamps(target, offsets))
+                await writer.set_offsets(_final_offsets(target, offsets))
     except ProducerFenced:
         raise CannotRun("Another 'blackjack archive restore' has taken over.") from None
     return len(voids)
@@ -163,37 +165,37 @@ async def _write_events(
             batch += command
         return batch
 
-    while batch := await asyncio.to_thread(next_batch):  # The loop must keep its connections.
+    while batch := await asyncio.to_thread(next_batch):  # The loop stays free for its connections.
         last = {record.tp: record.value for record in batch}
-        for place, end in (await writer.commit(batch)).items():
-            target.ends[place] = EventsEnd(end, sha256(last[place]).hexdigest())
+        for tp, end in (await writer.commit(batch)).items():
+            target.ends[tp] = EventsEnd(end, sha256(last[tp]).hexdigest())
     if target.known.heads != survey.heads:
         raise CannotRun("The record or the topics changed during the restore. Run it again.")
 
 
 def _missing_commands(target: Target, survey: Survey, read: Reading) -> Iterator[list[NewRecord]]:
-    """Of those that were surveyed. An archive may have grown since."""
-    counted = [(COUNT_HEADER, b"%d" % len(target.events))]
+    """The commands that the topic lacks. Any that an archive gained after the survey are left."""
+    count_header = [(COUNT_HEADER, b"%d" % len(target.events))]
     for events, stored in whole_commands(read, LeftOut()):
         table, seq = events[0]["table"], events[0]["seq"]
         there, wanted = target.known.heads.get(table), survey.heads.get(table)
         if wanted and (there.seq if there else 0) < seq <= wanted.seq:
-            place, key = target.events[survey.home_of(table)], table.encode()
+            tp, key = target.events[survey.home_of(table)], table.encode()
             yield [
-                NewRecord(place, key, line, counted if "command" in event else ())
+                NewRecord(tp, key, line, count_header if "command" in event else ())
                 for event, line in zip(events, stored, strict=True)
                 if target.known.is_new(event, line)
             ]
 
 
 def _snapshot(partition: Partition, end: EventsEnd) -> list[NewRecord]:
-    place = TopicPartition(partition.config.topics.snapshots, partition.number)
+    tp = TopicPartition(partition.config.topics.snapshots, partition.number)
     parts = snapshot.encode(partition.tables.by_id.texts(), end.offset)
-    return [NewRecord(place, snapshot.key_of(index), part) for index, part in enumerate(parts)]
+    return [NewRecord(tp, snapshot.key_of(index), part) for index, part in enumerate(parts)]
 
 
 def _voids(partition: Partition) -> Iterator[NewRecord]:
-    place = TopicPartition(partition.config.topics.control, partition.number)
+    tp = TopicPartition(partition.config.topics.control, partition.number)
     for name, table in partition.tables.by_id.items():
         if table.round:
             void = VoidRound(
@@ -203,12 +205,12 @@ def _voids(partition: Partition) -> Iterator[NewRecord]:
                 reason=VOID_REASON,
                 by="archive restore",
             )
-            yield NewRecord(place, name.encode(), void.to_json())
+            yield NewRecord(tp, name.encode(), void.to_json())
 
 
-def _stamps(target: Target, offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
-    stamps: dict[TopicPartition, OffsetAndMetadata] = {}
-    for place, offset in offsets.items():
-        commit_point = CommitPoint(target.ends[target.events[place.partition]], {place: offset})
-        stamps |= with_metadata(commit_point, commit_point, restored=True)
-    return stamps
+def _final_offsets(target: Target, offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
+    final: dict[TopicPartition, OffsetAndMetadata] = {}
+    for tp, offset in offsets.items():
+        commit_point = CommitPoint(target.ends[target.events[tp.partition]], {tp: offset})
+        final |= with_metadata(commit_point, commit_point, restored=True)
+    return final
