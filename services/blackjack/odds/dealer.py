@@ -19,8 +19,15 @@ from blackjack_contracts.game.moves import DEALER_STANDS_FROM
 Cards = tuple[int, ...]  # Values in rising order, the ace as 1.
 
 VALUES = range(1, 11)
-ENDS = ("17", "18", "19", "20", "21", "blackjack", "bust")
 IN_A_DECK = Counter(VALUE.values())
+
+# Each way in which the dealer's hand can end, with one hand that ends that way.
+ENDS: dict[str, Cards] = {
+    **{str(total): (total - 10, 10) for total in range(DEALER_STANDS_FROM, 21)},
+    "21": (5, 6, 10),
+    "blackjack": (1, 10),
+    "bust": (6, 10, 10),
+}
 
 _BySet = list[Sequence[float]]  # For each of ENDS, a number for each set of cards that leads there.
 _LOW_CARDS_TO = 2  # Thousands of hands share a few hundred low parts and high parts.
@@ -31,10 +38,7 @@ def card_of(value: int) -> str:
 
 
 def hand_of(cards: Iterable[int], *, from_split: bool = False) -> Hand:
-    hand = Hand("", from_split=from_split)
-    for value in cards:
-        hand.take(card_of(value))
-    return hand
+    return Hand.of("1a" if from_split else "1", map(card_of, cards))
 
 
 def plus(cards: Cards, value: int) -> Cards:
@@ -51,16 +55,16 @@ class Dealer:
         self._ends: dict[Cards, Sequence[float]] = {}
 
     def chance_of(self, value: int, gone: Cards) -> float:
-        """That the next card is of this value."""
+        """Return the chance that the next card has this value."""
         return (self.copies[value] - gone.count(value)) / (self.size - len(gone))
 
     def chance_in_order(self, cards: Cards) -> float:
-        """That a full shoe deals these cards in any one given order."""
+        """Return the chance that a full shoe deals these cards in any one given order."""
         ways = prod(perm(self.copies[value], cards.count(value)) for value in set(cards))
         return ways / perm(self.size, len(cards))
 
     def ends(self, gone: Cards = ()) -> Sequence[float]:
-        """The chance of each of ENDS."""
+        """Return the chance of each of ENDS."""
         if (known := self._ends.get(gone)) is None:
             cut = bisect_right(gone, _LOW_CARDS_TO)
             chances = _without_high(self, gone[cut:])
@@ -80,7 +84,7 @@ def up_card_chance(up: int) -> float:
 
 
 def dealer_ends(decks: int) -> dict[str, float]:
-    """How the dealer ends from a full shoe."""
+    """Return the chance of each of ENDS, from a full shoe."""
     return {
         end: sum(up_card_chance(up) * dealer_showing(decks, up).ends()[index] for up in VALUES)
         for index, end in enumerate(ENDS)
@@ -89,7 +93,7 @@ def dealer_ends(decks: int) -> dict[str, float]:
 
 @cache
 def _draws(up: int) -> list[Counter[Cards]]:
-    """For each of ENDS, the sets of cards that lead there, and in how many orders each does."""
+    """For each of ENDS, list the sets of cards that lead there, and in how many orders."""
     by_end: dict[str, Counter[Cards]] = {end: Counter() for end in ENDS}
     drawing: Counter[Cards] = Counter({(): 1})
     while drawing:
@@ -113,7 +117,7 @@ def _end_of(hand: Hand) -> str:
 
 @lru_cache(maxsize=1024)
 def _without_high(dealer: Dealer, gone: Cards) -> _BySet:
-    """The chance of each set, once these cards have left a full shoe."""
+    """Return the chance of each set, once these cards have left a full shoe."""
     if not gone:
         return [
             array("d", [orders * dealer.chance_in_order(cards) for cards, orders in sets.items()])
@@ -124,7 +128,7 @@ def _without_high(dealer: Dealer, gone: Cards) -> _BySet:
 
 @lru_cache(maxsize=1024)
 def _without_low(dealer: Dealer, gone: Cards, high_cards: int) -> _BySet:
-    """What each chance is multiplied by, when these cards leave after the high ones."""
+    """Return the factor for each chance, when these cards leave after the high ones."""
     if not gone:
         return [array("d", [1]) * len(sets) for sets in _draws(dealer.up)]
     last = _ratios(dealer, gone, high_cards + len(gone) - 1)
@@ -132,7 +136,7 @@ def _without_low(dealer: Dealer, gone: Cards, high_cards: int) -> _BySet:
 
 
 def _ratios(dealer: Dealer, gone: Cards, earlier: int) -> _BySet:
-    """What each chance is multiplied by, when the last of `gone` leaves after `earlier` cards."""
+    """Return the factor for each chance, when the last of `gone` leaves after `earlier` cards."""
     value = gone[-1]
     copies = dealer.copies[value] - gone[:-1].count(value)
     return _ratios_for(dealer.up, value, copies, dealer.size - earlier)

@@ -2,31 +2,28 @@
 
 The other hands at the table change nothing: averaged over what they may hold, their cards are as
 good as still in the shoe. For the same reason a split is worth twice one half. The rules come
-from the engine: its chart, its legal moves and its settlement.
+from `blackjack_contracts.game`: its chart, its legal moves and its payouts.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from operator import mul
 from typing import NamedTuple, cast
 
-from blackjack.odds.dealer import VALUES, Cards, card_of, dealer_showing, hand_of, plus
+from blackjack.odds.dealer import ENDS, VALUES, Cards, card_of, dealer_showing, hand_of, plus
 from blackjack_contracts.fields import Mode, Move
 from blackjack_contracts.game.cards import VALUE, Hand
 from blackjack_contracts.game.chart import chart_move
 from blackjack_contracts.game.moves import legal_moves
 from blackjack_contracts.game.payouts import RETURNS, WHOLE_STAKE, outcome_of
 
-# One hand for each of the dealer's ENDS.
-_DEALER_HANDS = [
-    hand_of(cards)
-    for cards in ((7, 10), (8, 10), (9, 10), (10, 10), (5, 6, 10), (1, 10), (6, 10, 10))
-]
+_DEALER_HANDS = [hand_of(cards) for cards in ENDS.values()]
 _RETURNS: dict[tuple[int, bool], list[float]] = {}
 
 
 class Holding(NamedTuple):
-    """All that matters about a hand."""
+    """A hand without its suits or its order, which change none of its odds."""
 
     cards: Cards
     twin: int = 0  # After a split, the value of the other half's first card.
@@ -53,7 +50,7 @@ class _Facts(NamedTuple):
     draws: list[tuple[int, Holding]]  # The cards that don't bust it, and what they make.
 
 
-@cache  # Shared by every shoe and dealer's card. There are about 12,000 holdings.
+@cache  # There are about 12,000 holdings, which every shoe and dealer's card share.
 def facts_of(holding: Holding) -> _Facts:
     cards, twin = holding
     hand = hand_of(cards, from_split=bool(twin))
@@ -62,7 +59,7 @@ def facts_of(holding: Holding) -> _Facts:
 
 
 def returns_of(hand: Hand) -> Sequence[float]:
-    """What a stake of 1 on the hand returns, against each of the dealer's ENDS."""
+    """Return what a stake of 1 on the hand is paid, against each of the dealer's ENDS."""
     key = hand.total, hand.is_blackjack
     if key not in _RETURNS:
         _RETURNS[key] = [
@@ -89,7 +86,7 @@ class Play:
         return self._choose(holding)[0]
 
     def worth_of(self, holding: Holding, move: Move) -> float:
-        """Of making this move, and playing on as the model does."""
+        """Return the worth of making this move, and then playing on as the model does."""
         if move == "stand":
             facts = facts_of(holding)
             return cast("float", sum(map(mul, facts.returns, self.dealer.ends(facts.gone)))) - 1
@@ -102,7 +99,7 @@ class Play:
         return (returned - 1) * (2 if move == "double" else 1)
 
     def draws(self, holding: Holding) -> list[tuple[float, Holding]]:
-        """What one more card may make of the hand, busts left out."""
+        """Return each holding that one more card may make, with its chance. Busts are left out."""
         facts, chance_of = facts_of(holding), self.dealer.chance_of
         return [
             (chance, drawn)
@@ -111,7 +108,7 @@ class Play:
         ]
 
     def deals(self) -> Iterator[tuple[float, Holding]]:
-        """Every first two cards, with their chance."""
+        """Yield every possible first two cards, with their chance."""
         chance_of = self.dealer.chance_of
         for low in VALUES:
             for high in VALUES[low - 1 :]:
@@ -136,3 +133,47 @@ class Play:
 @cache
 def play_against(mode: Mode, decks: int, up: int) -> Play:
     return Play(mode, decks, up)
+
+
+Chances = dict[Holding, float]
+
+
+class Branch(NamedTuple):
+    """Deals that put the same stakes on the table."""
+
+    deals: Chances
+    endings: Chances  # The final hands, without the busts. After a split they are one half's.
+    hands: int = 1
+    stake: int = 1
+
+
+def branches(play: Play) -> Iterator[Branch]:
+    """Follow model play from every deal to the hands on which it ends."""
+    plain: Chances = {}
+    for chance, deal in play.deals():
+        move = play.move(deal)
+        if move == "split":
+            yield Branch({deal: chance}, _played_out(play, _drawn(play, {deal.half: chance})), 2)
+        elif move == "double":
+            yield Branch({deal: chance}, _drawn(play, {deal: chance}), stake=2)
+        else:
+            plain[deal] = chance
+    yield Branch(plain, _played_out(play, plain))
+
+
+def _played_out(play: Play, in_play: Chances) -> Chances:
+    standing: Chances = {}
+    while in_play:
+        hitting: Chances = {}
+        for holding, chance in in_play.items():
+            (hitting if play.move(holding) == "hit" else standing)[holding] = chance
+        in_play = _drawn(play, hitting)
+    return standing
+
+
+def _drawn(play: Play, holdings: Chances) -> Chances:
+    drawn: Chances = defaultdict(float)
+    for holding, chance in holdings.items():
+        for draw_chance, made in play.draws(holding):
+            drawn[made] += chance * draw_chance
+    return drawn

@@ -16,20 +16,20 @@ from blackjack_contracts.fields import SurrenderPrices
 
 _Value = TypeVar("_Value")
 _PRICES: TypeAdapter[dict[str, dict[str, int]]] = TypeAdapter(SurrenderPrices)
-# Spreadsheets part cells in different ways, and people put titles above the grid.
+# Spreadsheets separate cells in different ways, and people put titles above the grid.
 _HEADING = re.compile(r'^[,;\t" ]*total[" ]*(?P<delimiter>[,;\t])', re.IGNORECASE | re.MULTILINE)
 
 
 def read_price_list(path: Path) -> dict[str, dict[str, int]]:
-    """From JSON, as in `rules.surrender_prices`, or from a CSV grid headed `total,2,3,…,T,A`."""
+    """Read JSON, as in `rules.surrender_prices`, or a CSV grid headed `total,2,3,…,T,A`."""
     text = read_small_file(path, "price list")
     try:
         prices = _from_json(text) if text.lstrip().startswith(("{", "[")) else _from_csv(text)
         return _PRICES.validate_python(prices, strict=True)
     except ValidationError as error:
         first = error.errors()[0]
-        place = " against ".join(str(part)[:20] for part in first["loc"] if part != "[key]")
-        problem = f"at {place or 'its top'}: {first['msg']}"
+        cell = " against ".join(str(part)[:20] for part in first["loc"] if part != "[key]")
+        problem = f"at {cell or 'its top'}: {first['msg']}"
         if first["type"] == "int_type":
             problem += f" in plain digits, such as 16838, and not {str(first['input'])[:20]!r}"
     except (ValueError, csv.Error, RecursionError) as error:
@@ -58,7 +58,7 @@ def _csv_row(names: list[str], cells: list[str]) -> dict[str, int | str]:
     if any(cells[len(names) :]):
         raise ValueError(f"row {cells[0][:20]} has more cells than the heading")
     return _each_once(
-        # Not 16.000: in some countries that is sixteen thousand.
+        # 16.000 is refused, since in some countries it is sixteen thousand.
         (name, int(whole[1]) if (whole := re.fullmatch(r"(\d+)(\.00?)?", cell)) else cell)
         for name, cell in zip(names, cells, strict=False)
         if cell

@@ -20,13 +20,14 @@ from blackjack_contracts.commands import COMMAND, OpenTable
 from blackjack_contracts.event_data import EventData
 from blackjack_contracts.fields import Json, Mode
 from blackjack_contracts.game.cards import VALUE
+from blackjack_contracts.game.moves import cost_of
 from blackjack_contracts.game.round import BrokenInvariant
 from blackjack_contracts.game.shoe import commitment_to
 from blackjack_contracts.rules import RuleChoices
 
 HANDS = 3
 STAKE = 100  # Even, so that 3:2 is paid in full.
-BATCH_ROUNDS = 1000  # A fraction of a second: progress moves, and Ctrl-C is prompt.
+BATCH_ROUNDS = 1000  # A batch takes under a second, so progress moves and Ctrl-C is prompt.
 
 _STAKES = {str(box): STAKE for box in range(1, HANDS + 1)}
 
@@ -97,7 +98,7 @@ class _ModelBettor:
         play(self._table, CommandEnvelope(opening, opening.model_dump(exclude_none=True)), seeds)
 
     def play_round(self) -> int:
-        """What the round gains."""
+        """Play one round, and return the bettor's gain."""
         round_ = self._table.open_round()
         bet = {"type": "place_bet", "player": "p", "currency": "XXX", "stakes": _STAKES}
         events = self._send(round_, bet)
@@ -108,15 +109,16 @@ class _ModelBettor:
     def _answer(self, round_: TableRound) -> Json:
         if (window := round_.window) is None:
             raise BrokenInvariant("the round waits for nothing")
-        if window.kind in ("bets", "insurance", "surrender"):
-            return {"type": "expire", "window": window.number}  # Silence declines.
+        if window.kind not in ("turn", "double", "split"):
+            return {"type": "expire", "window": window.number}  # An expiry declines any offer.
         (hand,) = window.hands
-        move: str = window.kind
         if window.kind == "turn":
             model = play_against("single", round_.rules["decks"], VALUE[round_.dealer.cards[0]])
             move = model.move(Holding.of(round_.hands[hand]))
+        else:
+            move = window.kind
         answer: Json = {"type": move, "player": "p", "window": window.number, "hand": hand}
-        return answer | {"amount": STAKE} if move in ("double", "split") else answer
+        return answer | {"amount": cost} if (cost := cost_of(move, STAKE)) else answer
 
     def _send(self, round_: TableRound, fields: Json) -> list[EventData]:
         body = fields | {"id": str(next(self._ids)), "table": "t", "round_id": round_.id}

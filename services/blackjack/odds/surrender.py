@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from blackjack.engine.config import Prices
 from blackjack.odds.dealer import VALUES, card_of, dealer_showing
-from blackjack.odds.endings import branches
-from blackjack.odds.hands import Play, facts_of, returns_of
+from blackjack.odds.hands import Play, branches, facts_of, returns_of
 from blackjack_contracts.game.cards import Hand, value_name
 from blackjack_contracts.game.chart import chart_move
 from blackjack_contracts.game.moves import may_surrender
@@ -27,7 +26,10 @@ class Overpriced(NamedTuple):
 
 
 def standing_returns(decks: int) -> Prices:
-    """From a full shoe less the dealer's card, in whole basis points, wherever the chart stands."""
+    """Return what standing is worth wherever the chart stands, in whole basis points.
+
+    The shoe is full but for the dealer's card.
+    """
     return {str(total): dict(_row(decks, Hand("", total=total))) for total in _TOTALS}
 
 
@@ -39,7 +41,7 @@ def _row(decks: int, hand: Hand) -> Iterator[tuple[str, int]]:
 
 
 def offered(decks: int, prices: Prices) -> Prices:
-    """The list in order, less the prices for scores on which the chart never stands."""
+    """Return the list in order, without the prices for totals on which the chart never stands."""
     return {
         total: {card: prices[total][card] for card in row if card in prices.get(total, {})}
         for total, row in standing_returns(decks).items()
@@ -56,7 +58,7 @@ def overpriced(decks: int, prices: Prices) -> list[Overpriced]:
 
 
 def gain_from_surrender(play: Play, prices: Prices) -> float:
-    """For a bettor who sells whenever the price beats standing on the hand's own cards."""
+    """Return the gain from surrendering whenever the price beats standing on those very cards."""
     column, gain = value_name(card_of(play.dealer.up)), 0.0
     for branch in branches(play):
         if branch.stake > 1:

@@ -1,18 +1,22 @@
 """blackjack simulate"""
 
+import json
 import secrets
-from typing import TYPE_CHECKING
+import sys
+import time
 
 import click
+from rich.console import Console
 
 from blackjack.common.cli.options import GAMES, decks_option, json_option
-
-if TYPE_CHECKING:
-    from blackjack_contracts.fields import Mode
+from blackjack.odds.figures import house_edge
+from blackjack.odds.simulation import Measure, batches
+from blackjack_contracts.fields import Json, Mode
 
 ROUNDS_MIN = 100  # With fewer, the standard error itself is a guess.
-ROUNDS_MAX = 100_000_000  # Hours on one core, for an error of 0.008%.
+ROUNDS_MAX = 100_000_000  # These take hours on one core, and give an error of 0.008%.
 PROCESSES_MAX = 256
+ERRORS_AGREEING = 3  # The two figures agree if they are within this many standard errors.
 
 
 @click.command("simulate")
@@ -33,7 +37,7 @@ PROCESSES_MAX = 256
 )
 @json_option
 def command(
-    mode: "Mode", decks: int, rounds: int, seed: int | None, processes: int | None, as_json: bool
+    mode: Mode, decks: int, rounds: int, seed: int | None, processes: int | None, as_json: bool
 ) -> None:
     """Measure the house edge on the real engine.
 
@@ -44,7 +48,60 @@ def command(
     Example:
       blackjack simulate --mode single --rounds 1000000 --seed 1
     """
-    from blackjack.odds.cli.simulate_output import simulate  # Slow to import.
+    from blackjack.odds.sheet import FORMAT_VERSION, percent  # Slow to import.
 
     seed = secrets.randbelow(10**9) if seed is None else seed
-    raise SystemExit(0 if simulate(mode, decks, rounds, seed, processes, as_json=as_json) else 1)
+    started = time.monotonic()
+    measure, exact = _run(mode, decks, rounds, seed, processes)
+    errors = (measure.house_edge - exact) / measure.standard_error
+    agrees = abs(errors) <= ERRORS_AGREEING
+    result = {
+        "v": FORMAT_VERSION,
+        "mode": mode,
+        "decks": decks,
+        "rounds": measure.rounds,
+        "seed": seed,
+        "house_edge_percent": percent(measure.house_edge),
+        "standard_error_percent": percent(measure.standard_error),
+        "exact_house_edge_percent": percent(exact),
+        "standard_errors_apart": round(errors, 2),
+        "agrees": agrees,
+        "round_standard_deviation": round(measure.round_deviation, 3),
+    }
+    click.echo(json.dumps(result, indent=2) if as_json else _text(result))
+    if not as_json:
+        click.echo(f"\nIt took {time.monotonic() - started:.1f} s.", err=True)
+    sys.exit(0 if agrees else 1)
+
+
+def _run(
+    mode: Mode, decks: int, rounds: int, seed: int, processes: int | None
+) -> tuple[Measure, float]:
+    """Return the measure, and the exact house edge."""
+    # These are slow to import.
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from blackjack.common.processes import cores, process_pool
+
+    console, total = Console(stderr=True), Measure()
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    with bar, process_pool(processes or cores()) as pool:
+        task = bar.add_task("Playing", total=rounds)
+        exact = pool.submit(house_edge, mode, decks)
+        for measure in batches(mode, decks, rounds, seed, pool):
+            total += measure
+            bar.update(task, completed=total.rounds)
+        return total, exact.result()
+
+
+def _text(result: Json) -> str:
+    verdict = "They agree." if result["agrees"] else "They disagree: chance does that once in 370."
+    return (
+        "{rounds:,} rounds of the {mode} game, with {decks} decks and seed {seed}\n\n"
+        "Measured house edge {house_edge_percent:8.4f}% ± {standard_error_percent:.4f}% "
+        "(one standard error)\n"
+        "Exact house edge    {exact_house_edge_percent:8.4f}%\n"
+        "Difference          {standard_errors_apart:+6.2f} standard errors. {verdict}\n"
+        "Standard deviation  {round_standard_deviation:7.3f} stakes for a round of three hands"
+    ).format(**result, verdict=verdict)
