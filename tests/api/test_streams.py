@@ -3,7 +3,7 @@
 import errno
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -14,6 +14,7 @@ from blackjack.playground.local_kafka.broker import LOOPBACK
 from tests.api.serving import serving, until
 from tests.support.records import play_record
 from tests.support.story import live_table
+from tests.support.tools import json_lines
 
 
 def seqs_for(player, events):
@@ -55,7 +56,7 @@ def test_a_stream_with_no_place_begins_now_and_says_where(serve):
 
 def test_a_reader_who_keeps_reconnecting_loses_and_repeats_nothing(serve, monkeypatch):
     monkeypatch.setattr(feeds, "READ_EVENTS_MAX", 7)
-    monkeypatch.setattr(feeds, "MISSED_BYTES_MAX", 2000)
+    monkeypatch.setattr(feeds, "BLOCK_EVENTS", 5)
     played = play_record(modes={"t": "live"}, rounds=6, without_stale=True)
     wanted = seqs_for("t-p1", played.events)
     api, got = serve(played.lines[:60]), []
@@ -67,6 +68,21 @@ def test_a_reader_who_keeps_reconnecting_loses_and_repeats_nothing(serve, monkey
                     got += seqs(stream.up_to(seq))
         assert got == seqs(steady.up_to(wanted[-1])) == wanted
     until(lambda: api.metric("streams") == 0)
+
+
+def test_readers_who_catch_up_share_their_reads(serve, monkeypatch):
+    table, players = live_table(), [f"p{number}" for number in range(200)]
+    for player in players:
+        table.bet({"1": 100}, player)
+    api, reads, read_range = serve(table.void().lines), [], feeds.Feeds._read_range
+    monkeypatch.setattr(feeds.Feeds, "_read_range", lambda *a: reads.append(a) or read_range(*a))
+    with ExitStack() as stack:
+        opened = {p: stack.enter_context(api.stream(after=0, player=p)) for p in players[::10]}
+        for player, stream in opened.items():
+            got = seqs(stream.up_to(len(table.lines)))
+            assert got == seqs_for(player, json_lines(b"\n".join(table.lines)))
+    blocks = len(table.lines) // feeds.BLOCK_EVENTS + 1
+    assert 1 < blocks <= len(reads) <= blocks * feeds.MISSED_READS_MAX
 
 
 def test_a_reader_from_a_replica_that_was_ahead_gets_no_repeat(serve):

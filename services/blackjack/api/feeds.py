@@ -5,6 +5,7 @@ Only what is committed is sent, so every replica sends the same.
 
 import asyncio
 import threading
+from collections import OrderedDict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -20,12 +21,12 @@ from blackjack.api.postgres import listen, tag_of
 from blackjack.common.logs import log, log_error
 from blackjack.record.follower.projection import Unavailable
 from blackjack_contracts.fields import Json
-from blackjack_contracts.limits import INTEGER_MAX
 
 STREAMS_MAX = 10_000  # For one process: the bettors of the largest table.
 # Unsent to one reader: some twenty rounds. The server may hold as much again from the last write.
 BACKLOG_BYTES_MAX = 131_072
-MISSED_BYTES_MAX = 65_536  # Of events read at once for one reader who is catching up.
+BLOCK_EVENTS = 128  # Read at once for readers who are catching up: about 64 KB.
+BLOCKS_MAX = 256  # Kept for other readers: a round of the largest table.
 MISSED_READS_MAX = 2  # At once, so that live streams and requests still find threads.
 READ_EVENTS_MAX = 5000  # Of one table at once: about 2 MB.
 POLL_SECONDS = 1  # In case a notification is lost.
@@ -70,6 +71,7 @@ class Feeds:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._count = 0
         self._missed_reads = asyncio.Semaphore(MISSED_READS_MAX)
+        self._blocks: OrderedDict[tuple[str, int], Frames] = OrderedDict()  # By table and seq.
 
     @contextmanager
     def joined(self, table: str, seq: int, reader: Reader) -> Iterator[Feed]:
@@ -132,24 +134,40 @@ class Feeds:
                     found[id_] = list(queries.lines_of(connection, table, seqs[id_] + 1, end))
         return {id_: Frames(list(map(orjson.loads, lines))) for id_, lines in found.items()}
 
-    async def read_missed(self, table: str, after: int, last: int = INTEGER_MAX) -> Frames:
-        """Read the next few events after that seq, for one reader who is catching up."""
+    async def read_missed(self, table: str, after: int) -> Frames:
+        """Get the block of events that holds the next one after that seq.
 
-        def read() -> Frames:
-            events, size = [], 0
-            with self._database.snapshot() as connection:
-                row = queries.table_row(connection, table)
-                if row is None or row.seq <= after:
-                    raise Unavailable("the database has lost events")
-                end = min(last, after + READ_EVENTS_MAX)
-                for line in queries.lines_of(connection, row, after + 1, end):
-                    events.append(orjson.loads(line))
-                    if (size := size + len(line)) >= MISSED_BYTES_MAX:
-                        break
-            return Frames(events)
+        Blocks are shared, since a restart makes all of a table's readers catch up at once.
+        """
+        key = table, after - after % BLOCK_EVENTS + 1
+        if not (frames := self._block_past(key, after)):
+            async with self._missed_reads:
+                if not (frames := self._block_past(key, after)):  # Another reader may have read it.
+                    last = key[1] + BLOCK_EVENTS - 1
+                    frames = await asyncio.to_thread(self._read_range, *key, after + 1, last)
+                    self._blocks[key] = frames
+                    if len(self._blocks) > BLOCKS_MAX:
+                        self._blocks.popitem(last=False)
+        return frames
 
+    async def time_of(self, table: str, seq: int) -> int:
         async with self._missed_reads:
-            return await asyncio.to_thread(read)
+            return (await asyncio.to_thread(self._read_range, table, seq, seq, seq)).last_time
+
+    def _block_past(self, key: tuple[str, int], after: int) -> Frames | None:
+        """A table's last block is short, so the copy that is kept may end too early."""
+        if (frames := self._blocks.get(key)) and frames.last_seq > after:
+            self._blocks.move_to_end(key)
+            return frames
+        return None
+
+    def _read_range(self, table: str, first: int, needed: int, last: int) -> Frames:
+        with self._database.snapshot() as connection:
+            row = queries.table_row(connection, table)
+            if row is None or row.seq < needed:
+                raise Unavailable("the database has lost events")
+            lines = list(queries.lines_of(connection, row, first, min(last, row.seq)))
+        return Frames(list(map(orjson.loads, lines)))
 
     async def _read_due(self) -> None:
         while await self._is_due.wait():

@@ -79,8 +79,11 @@ class EventStream(Response):
         reader = self._reader
         while not reader.backlog:
             if reader.viewpoint.seq < feed.seq and not reader.is_live:
-                frames = await self._feeds.read_missed(self._table, reader.viewpoint.seq)
-                return frames.data_for(reader.viewpoint, reader.after)
+                reached = reader.viewpoint.seq
+                frames = await self._feeds.read_missed(self._table, reached)
+                if data := frames.data_for(reader.viewpoint, max(reader.after, reached)):
+                    return data
+                continue
             reader.is_live = True
             reader.has_news.clear()
             await reader.has_news.wait()
@@ -97,7 +100,7 @@ class EventStream(Response):
                     await asyncio.sleep(_CHECK_SECONDS)
         except TimeoutError:
             return False
-        return (await self._feeds.read_missed(self._table, after - 1, after)).last_time <= asked
+        return await self._feeds.time_of(self._table, after) <= asked
 
     async def _await_hang_up(self, receive: Receive) -> None:
         while (await receive())["type"] != "http.disconnect":
