@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -173,6 +174,45 @@ async def test_only_a_whole_export_moves_it_to_the_topics_start(casino, ledger, 
         assert await process.stderr.readline() == b"The wallet has caught up.\n"
     with Wallet(ledger) as wallet:
         assert wallet.balance("p") == 5000
+
+
+@pytest.fixture
+async def one_partition(bootstrap, tmp_path):
+    async with Casino(bootstrap, tmp_path, partitions=1) as casino:
+        yield casino
+
+
+async def test_an_export_of_only_some_tables_is_noticed(one_partition, ledger, won):
+    casino, other = one_partition, json.dumps(json.loads(won.lines[0]) | {"table": "x"}).encode()
+    await publish(casino, casino.topics.events, [*won.lines, other])
+    await delete_before(casino, casino.topics.events, len(won.lines))
+    export = other + b"\nEND"
+    unread = ledger.with_name("unread.db")
+    shutil.copy(ledger, unread)
+
+    with Wallet(ledger) as wallet:
+        wallet.read(parse_event(won.lines[0]))
+    async with running(casino.environment, ledger, "--catch-up", "-") as process:
+        assert b"The export lacks the table" in (await process.communicate(export))[1]
+        assert process.returncode == 2
+    with Wallet(ledger) as wallet:
+        assert wallet.position.events == {}
+
+    async with running(casino.environment, unread, "--catch-up", "-") as process:
+        process.stdin.write(export)
+        process.stdin.close()
+        assert b"Money is held at the table" in await process.stderr.readline()
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"), [([], b"has no events"), (["--topic-prefix", "mistyped"], b"mistyped")]
+)
+async def test_it_is_not_rewound_for_topics_that_are_empty_or_missing(casino, ledger, flags, cause):
+    async with running(casino.environment, ledger, "--rewind", *flags) as process:
+        assert cause in (await process.communicate())[1]
+        assert process.returncode == 2
+    with Wallet(ledger) as wallet:
+        assert wallet.last_rewind == 0
 
 
 async def test_sigterm_ends_it_while_another_process_holds_the_ledger(casino, ledger, won):

@@ -19,7 +19,7 @@ from blackjack_contracts import Connection
 from blackjack_contracts.client import ClientError
 from blackjack_contracts.money import Gap
 
-from .consumer import catch_up, follow, log, whole_export
+from .consumer import catch_up, follow, log, rewind_for, whole_export
 from .ledger import NotCompared, Wallet
 
 STOP_SECONDS_MAX = 8  # After a signal. Docker kills a process after 10 s, and Kubernetes after 30.
@@ -102,7 +102,7 @@ def _pay(file: str, connection: Connection, rewind: bool, export: BinaryIO | Non
     try:
         with suppress(KeyboardInterrupt), Wallet(file, create=not rewind) as wallet:
             if rewind:
-                wallet.rewind()
+                asyncio.run(rewind_for(wallet, connection))
             if export:
                 asyncio.run(catch_up(wallet, connection, whole_export(export)))
             asyncio.run(follow(wallet, connection))

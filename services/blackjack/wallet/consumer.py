@@ -23,6 +23,7 @@ from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLS
 from blackjack_contracts import Connection, DeadLetter, parse_event
 from blackjack_contracts.client import Client, ClientError
 from blackjack_contracts.money import Gap
+from blackjack_contracts.topics import partition_of
 
 from .ledger import Delivery, Wallet
 
@@ -91,25 +92,57 @@ async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
                 starts = await _starting_offsets(wallet, connection)
 
 
+async def rewind_for(wallet: Wallet, connection: Connection) -> None:
+    """Rewind only for topics that hold a record. Against none, every payout would look lost."""
+    async with Client(connection) as client:  # It starts at the present end.
+        if not any(client.position.events.values()):
+            raise ValueError(
+                f"The topic {connection.topics.events} has no events. "
+                "Finish the restore and start the service before you rewind."
+            )
+    wallet.rewind()
+
+
 async def catch_up(wallet: Wallet, connection: Connection, export: Iterable[bytes]) -> None:
     """Apply the trimmed events from an archive's export, and go on where the topic now begins.
 
     The position moves only if the export reaches the first event that each trimmed partition
-    still has. An export that is cut short must raise an error: see `whole_export`.
+    still has, and has each table of those partitions that the wallet has read before. An export
+    that is cut short must raise an error: see `whole_export`.
     """
     firsts = await _first_events_after_a_trim(wallet, connection)
     unmet = {sha256(record.value).hexdigest() for record in firsts}
+    missing = await _tables_in({record.partition for record in firsts}, wallet, connection)
     lines = _stripped(export)
     while some := list(islice(lines, BATCH_RECORDS_MAX)):
         events = [(parse_event(line), sha256(line).hexdigest()) for line in some]
         wallet.catch_up(events, {})
         unmet.difference_update(digest for _, digest in events)
+        missing.difference_update(event.table for event, _ in events)
     if unmet:
         raise ValueError(
             f"The export ends before the topic {connection.topics.events} begins. "
             "Export the whole archive again, and check that it is this topic's archive."
         )
+    if lacking := missing.intersection(wallet.position.seqs):
+        raise ValueError(
+            f"The export lacks the table {min(lacking)!r}. Export the archive with no filter."
+        )
+    if missing:  # These may be newer than the archive, or may never have existed.
+        log.warning(
+            "Money is held at the table %r, which the export lacks. "
+            "If the export was filtered, catch up again with a whole one.",
+            min(missing),
+        )
     wallet.catch_up([], {record.partition: record.offset for record in firsts})
+
+
+async def _tables_in(partitions: set[int], wallet: Wallet, connection: Connection) -> set[str]:
+    """The tables of these partitions that the wallet has read, or holds money at."""
+    starts = await _starting_offsets(wallet, connection)
+    count = sum(topic == connection.topics.events for topic, _ in starts)
+    known = {*wallet.position.seqs, *(command.table for command in wallet.held())}
+    return {table for table in known if partition_of(table, count) in partitions}
 
 
 def whole_export(lines: Iterable[bytes]) -> Iterator[bytes]:
