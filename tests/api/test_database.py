@@ -16,6 +16,7 @@ from blackjack.api.database import Database, parse_url
 from blackjack.common.errors import CannotRun
 from blackjack.record.follower.intake import Intake
 from blackjack.record.follower.projection import Unavailable
+from blackjack.wallet.ledger import Wallet
 from tests.api.serving import serving
 from tests.support.nobody import nobody  # noqa: F401  (A fixture.)
 from tests.support.records import play_record
@@ -83,6 +84,15 @@ def test_no_message_shows_the_password(url):
 
 
 @pytest.mark.long
+def test_another_programs_sqlite_file_gets_no_tables(tmp_path):
+    with Wallet(path := tmp_path / "wallet.db") as wallet:
+        wallet.deposit("ann", 100, "EUR")
+    before = path.read_bytes()
+    with pytest.raises(CannotRun, match="another program's tables"):
+        Database(parse_url(f"sqlite:///{path}")).prepare()
+    assert path.read_bytes() == before
+
+
 def test_a_frozen_server_fails_readers_and_the_writer_and_both_recover(postgres, monkeypatch):
     monkeypatch.setattr("blackjack.api.database.WAIT_SECONDS_MAX", 2)
     with serving(postgres.new_database()) as api:

@@ -20,6 +20,11 @@ def lag_of(api):
     return total(api.ask("/metrics").content, "follower_lag_records")
 
 
+def topics_caught_up_with(url):
+    with psycopg.connect(url) as connection:
+        return [topic for (topic,) in connection.execute("SELECT topic FROM api_caught_up")]
+
+
 async def test_no_replica_is_ready_until_the_whole_database_has_caught_up(
     casino, postgres, tmp_path
 ):
@@ -48,6 +53,32 @@ async def test_replicas_that_share_the_work_are_all_ready_even_one_with_no_parti
             for api in (one, two):
                 assert len(api.ready().every("rounds")) == 15
                 until(lambda api=api: lag_of(api) == 0)
+
+
+async def test_a_replica_that_reads_the_wrong_topic_leaves_the_others_ready(
+    bootstrap, casino, postgres, tmp_path
+):
+    await publish(casino, LINES)
+    flags = ("--database", url := postgres.new_database())
+    with Process(tmp_path, *flags, **casino.environment) as api:
+        api.ready()
+        with psycopg.connect(url) as other:  # As one does that has our prefix on another cluster.
+            assert other.execute("DELETE FROM api_caught_up").rowcount == 1
+        until(lambda: topics_caught_up_with(url) == [casino.topics.events])
+        async with Casino(bootstrap, tmp_path) as empty:
+            with Process(tmp_path, *flags, **empty.environment) as stray:
+                assert stray.process.wait(90) == 2
+        assert "There is a fork" in stray.logs("cannot_run")[0]["detail"]
+        assert topics_caught_up_with(url) == [casino.topics.events]
+        api.ready()
+
+
+async def test_under_a_new_prefix_it_does_not_serve_before_kafka_answers(casino, nobody, tmp_path):
+    await publish(casino, LINES)
+    with Process(tmp_path, **casino.environment) as api:
+        api.ready()
+    with Process(tmp_path, "--kafka-bootstrap", nobody, "--topic-prefix", "restored") as api:
+        assert api.process.wait(90) == 2
 
 
 async def test_a_locked_or_frozen_database_shows_in_readiness_and_in_the_lag(

@@ -38,7 +38,8 @@ def run_api(
     tokens: Tokens | None,
     log_address: LogAddress | None,
 ) -> None:
-    with closing(Database(parse_url(database_url))) as database:
+    topic = "" if record else setup.connection.topics.events
+    with closing(Database(parse_url(database_url), topic)) as database:
         database.prepare()
         database.watch()
         metrics = Metrics()

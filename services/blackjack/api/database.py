@@ -29,7 +29,9 @@ _FORMS = "--database must be sqlite:///FILE or postgresql://USER@HOST/NAME."
 
 
 class Database:
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: URL, topic: str = "") -> None:
+        """`topic` is the one that fills it, and is empty for a file or an archive."""
+        self.topic = topic
         self.is_shared, self.name = url.get_backend_name() == "postgresql", _name_of(url)
         pool = {"max_overflow": 0, "pool_timeout": WAIT_SECONDS_MAX}
         engine = postgres.engine if self.is_shared else sqlite.engine
@@ -47,6 +49,8 @@ class Database:
             with self.writer.begin() as connection:
                 if self.is_shared:
                     postgres.lock_schema(connection)
+                elif schema.belongs_to_another_program(connection):
+                    raise CannotRun(f"{self.name} holds another program's tables. Name a new file.")
                 if schema.prepare(connection) == 1:
                     migration.index_stored_events(connection)
         except (exc.DBAPIError, OSError) as error:
@@ -87,7 +91,7 @@ class Database:
         while not self._closed.is_set():
             try:
                 with self._prober.begin() as connection:
-                    self._has_caught_up = schema.probe(connection)
+                    self._has_caught_up = schema.probe(connection, self.topic)
                 self._probed, self._outage = time.monotonic(), None
             except (exc.DBAPIError, OSError) as error:
                 self._outage = cause_of(error)

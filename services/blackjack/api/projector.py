@@ -62,11 +62,11 @@ class Projector(Projection):
 
     def set_caught_up(self, has_caught_up: bool) -> None:
         with self._transaction() as connection:
-            schema.set_caught_up(connection, has_caught_up)
+            schema.set_caught_up(connection, self._database.topic, has_caught_up)
 
     def can_serve(self) -> bool:
         with self._transaction() as connection:
-            return schema.probe(connection)
+            return schema.probe(connection, self._database.topic)
 
     def hashes_at(self, seqs: Mapping[str, int]) -> Mapping[str, str]:
         with self._transaction() as connection:

@@ -18,8 +18,10 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    bindparam,
     exists,
     false,
+    inspect,
     select,
 )
 
@@ -172,10 +174,11 @@ seeds = Table(  # Each seed that a round committed to or revealed. An honest rou
     sqlite_with_rowid=False,
 )
 
-# This table has a row once every partition has caught up. Replicas that race may each add one.
-_caught_up = Table("api_caught_up", _metadata, Column("has_caught_up", Boolean))
+# A topic's name is here once the database has caught up with all of its partitions. A file's is
+# empty. Replicas that race may each add a row.
+_caught_up = Table("api_caught_up", _metadata, Column("topic", Text))
 
-_HAS_CAUGHT_UP = select(exists().select_from(_caught_up))
+_HAS_CAUGHT_UP = select(exists().where(_caught_up.c.topic == bindparam("topic")))
 # No row of these tables is read, but a lock on any of them stops the query as it would a request.
 _PROBE = _HAS_CAUGHT_UP.add_columns(
     *(exists().select_from(each).where(false()) for each in _metadata.sorted_tables)
@@ -200,13 +203,18 @@ def prepare(connection: Connection) -> int | None:
     return version
 
 
-def probe(connection: Connection) -> bool:
+def probe(connection: Connection, topic: str) -> bool:
     """Return whether the database has caught up once. It fails if any table can't be read."""
-    return bool(connection.scalar(_PROBE))
+    return bool(connection.scalar(_PROBE, {"topic": topic}))
 
 
-def set_caught_up(connection: Connection, has_caught_up: bool) -> None:
+def set_caught_up(connection: Connection, topic: str, has_caught_up: bool) -> None:
     if not has_caught_up:
-        connection.execute(_caught_up.delete())
-    elif not connection.scalar(_HAS_CAUGHT_UP):
-        connection.execute(_caught_up.insert().values(has_caught_up=True))
+        connection.execute(_caught_up.delete().where(_caught_up.c.topic == topic))
+    elif not connection.scalar(_HAS_CAUGHT_UP, {"topic": topic}):
+        connection.execute(_caught_up.insert().values(topic=topic))
+
+
+def belongs_to_another_program(connection: Connection) -> bool:
+    names = inspect(connection).get_table_names()
+    return bool(names) and _format.name not in names

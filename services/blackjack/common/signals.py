@@ -13,6 +13,8 @@ INSIST_SECONDS = 10.0  # Time enough to clear away. aiokafka swallows a cancella
 STOP_SECONDS_MAX = 12.0  # For a clean stop. The manual promises an exit within 15 seconds.
 LAST_LINE_SECONDS = 0.5  # For the log's last line, since standard error may be stuck too.
 
+STOPPED_EARLY = "It was stopped before it had finished. Run it again to go on."
+
 _drafts: set[Path] = set()
 
 
@@ -80,7 +82,7 @@ def end_at_any_stop() -> None:
 
     def end(*_: object) -> None:
         try:
-            os.write(2, b"Error: It was stopped before it had finished. Run it again to go on.\n")
+            os.write(2, f"Error: {STOPPED_EARLY}\n".encode())
         finally:
             os._exit(2)
 

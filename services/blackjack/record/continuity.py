@@ -43,7 +43,8 @@ class Fork(CannotRun):
     def __init__(self, event: Json, why: str) -> None:
         super().__init__(
             f"There is a fork in the table {event['table']!r}: seq {event['seq']} {why}. "
-            "These are two histories: see 'After a fork' in docs/runbook.md."
+            "Check that this is the right record, and that 'archive restore' has finished with it. "
+            "If so, these are two histories: see 'After a fork' in docs/runbook.md."
         )
 
 

@@ -2,11 +2,13 @@
 
 import asyncio
 import signal
+import socket
 import subprocess
 import sys
 
 import pytest
 
+from blackjack.notary.key import create_signing_key
 from tests.api.serving import until
 from tests.notary.signing import Signed
 from tests.notary.test_process import run_flags
@@ -71,6 +73,19 @@ def test_a_follower_that_waits_on_a_pipe_stores_what_it_holds_and_ends(start, tm
     assert process.wait(60) == 2
     assert "stopped before it had finished" in json_lines(process.stderr.read())[-1]["detail"]
     assert sorted(lines_in(tmp_path / "archive")) == sorted(LINES[:HALF])
+
+
+def test_a_single_run_that_is_stopped_as_it_starts_says_so(start, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as hung:
+        hung.settimeout(60)
+        checkpoint = f"http://127.0.0.1:{hung.getsockname()[1]}/checkpoint"
+        create_signing_key(tmp_path / "key", "casino.example/log")
+        flags = ("--signing-key", "key", "--log", "log", "--checkpoint", checkpoint)
+        process = start([*BLACKJACK, "notary", "run", "-", *flags], [])
+        with hung.accept()[0]:
+            process.send_signal(signal.SIGTERM)
+            assert process.wait(60) == 2
+    assert "stopped before it had finished" in json_lines(process.stderr.read())[-1]["detail"]
 
 
 def test_an_error_ends_a_follower_whose_pipe_stays_open(start):

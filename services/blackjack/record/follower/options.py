@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from blackjack.common.cli.flags import refuse_given
+from blackjack.common.cli.logged import give_up
 from blackjack.common.cli.options import Callback, Decorator, together
 from blackjack.common.cli.settings import archive_option, http_options, kafka_options, log_options
-from blackjack.common.signals import exit_within, on_stop
+from blackjack.common.signals import STOPPED_EARLY, exit_within, on_stop
 
 if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection
@@ -41,7 +42,7 @@ def _as_setup(command: Callback) -> Callback:
         if http_port is None:
             refuse_given(["http_host"], "without --http-port")
         # Until the loop takes the signal over. A container's first process would ignore it.
-        on_stop(lambda: sys.exit(0 if rest.get("follow", True) else 2))
+        on_stop(lambda: sys.exit(0) if rest.get("follow", True) else give_up(STOPPED_EARLY))
         try:
             command(setup=FollowerSetup(connection, archive, http_host, http_port), **rest)
         except Exception:

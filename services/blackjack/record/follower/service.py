@@ -19,6 +19,7 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import host
 from blackjack.common.http_server import HttpServer, health_routes
 from blackjack.common.kafka_errors import explained, raise_if_forbidden, why_unreachable
+from blackjack.common.signals import STOPPED_EARLY
 from blackjack.record.continuity import Fork
 from blackjack.record.follower.comparison import compare_file
 from blackjack.record.follower.feeder import Feeder
@@ -92,7 +93,7 @@ class _Process:
         if not feeding.cancelled():
             feeding.result()
         elif not (self._follow and stopping.done()):
-            raise CannotRun("It was stopped before it had finished. Run it again to go on.")
+            raise CannotRun(STOPPED_EARLY)
 
     def _source(self) -> EventSource:
         return EventSource(self._record, self._setup.connection, archive=self._setup.archive)

@@ -57,9 +57,16 @@ class TopicFeed:
                     if await self._share() != share:
                         return False
                     await self._measure_lag(subscription)
+                    if not goals and await self._is_in_doubt():
+                        goals = await cluster.ends(every)
                     surveyed = time.monotonic()
                 await feeder.call(feeder.projection.tick)
                 await subscription.watch(IDLE_SECONDS)
+
+    async def _is_in_doubt(self) -> bool:
+        """Another replica may have found a fork, perhaps only because it reads the wrong topic."""
+        projection = self._feeder.projection
+        return projection.answers_queries and not await self._feeder.call(projection.can_serve)
 
     async def _share(self) -> tuple[list[TopicPartition], list[TopicPartition]]:
         """Every partition, and this process's."""
