@@ -31,7 +31,7 @@ from tests.support.forger import golden_lines
 from tests.support.records import play_record
 from tests.support.story import live_table
 from tests.support.takings import audited_gains
-from tests.support.tools import BLACKJACK, blackjack, clean_environment, program
+from tests.support.tools import BLACKJACK, ROOT, blackjack, clean_environment, program
 
 pytestmark = pytest.mark.long
 
@@ -62,6 +62,15 @@ def test_without_kafka_it_says_so_and_plays_embedded(tmp_path):
     assert f"blackjack audit verify '{tmp_path}/my record.jsonl'" in output
     assert "\x1b" not in output and " \n" not in output
     assert_played(output, tmp_path / "my record.jsonl", rounds=3)
+
+
+def test_the_readme_ends_as_the_demo_does(tmp_path):
+    def without_numbers(text):
+        return set(re.sub(r"[+-]?\d[\d,.]*", "N", text).splitlines())
+
+    (shown,) = re.findall(r"^…\n(.*?)```", (ROOT / "README.md").read_text(), re.S | re.M)
+    output = blackjack("demo", "--embedded", "--rounds", 1, cwd=tmp_path).stdout.decode()
+    assert without_numbers(shown) <= without_numbers(output)
 
 
 def test_the_commands_that_it_ends_with_work_when_pasted(tmp_path):

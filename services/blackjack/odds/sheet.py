@@ -10,7 +10,7 @@ from blackjack_contracts.fields import Json, Mode
 
 FORMAT_VERSION = 1
 GIVEAWAY_PERCENT_MAX = 0.01  # A sixtieth of the edge. The default list gives away far less.
-_PRICES_NAMED_MAX = 5  # In the warning's sentence. The list marks them all.
+_PRICES_NAMED_MAX = 5  # The warning names this many. The printed list stars them all.
 
 
 def percent(share: float) -> float:

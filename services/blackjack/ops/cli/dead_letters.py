@@ -7,22 +7,35 @@ import sys
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import click
+from aiokafka import TopicPartition
 
 from blackjack.common.cli.flags import refuse_given
 from blackjack.common.cli.settings import kafka_options
 from blackjack.common.clock import wall_time
 from blackjack.common.event_loop import run_on_kafka
 from blackjack.common.wording import counted, printable
-from blackjack.ops.dead_letters import TimedLetter, read_dead_letters
+from blackjack.ops.access import RUN_THE_DOCTOR
+from blackjack.record.topic import partitions_of
+from blackjack.serve.runtime.intake import Refusal
+from blackjack_contracts._kafka.batches import Record, Undecodable
+from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts.connection import Connection
+from blackjack_contracts.events import DeadLetter
 
 LAST_MAX = 100_000  # The letters are held in memory to be sorted. --all holds none.
 SHOWN_CHARS_MAX = 300  # The text shows this much of a record. --json gives all that was kept.
 
 _TIME_MS_MAX = 253_402_300_799_000  # The end of the year 9999. A foreign record may claim later.
 _UNIT_MS = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
+_FOREIGN = Refusal("not_a_dead_letter", "Something other than the service wrote this record.")
+
+
+class TimedLetter(NamedTuple):
+    time: int  # When it was written, in milliseconds since 1970, or 0 if that is unknown.
+    letter: DeadLetter
 
 
 def _time_ago(_: click.Context, __: click.Parameter, text: str | None) -> int:
@@ -70,7 +83,7 @@ def command(
     reasons: Counter[str] = Counter()
 
     async def matching() -> AsyncIterator[TimedLetter]:
-        async for timed in read_dead_letters(connection, since):
+        async for timed in _read_letters(connection, since):
             if all(getattr(timed.letter, name) == value for name, value in wanted.items()):
                 reasons[timed.letter.reason] += 1
                 yield timed
@@ -79,6 +92,29 @@ def command(
     run_on_kafka(connection, _show_newest(matching(), None if show_all else last, show))
     click.echo(_summary(reasons, reasons.total() if show_all else last), err=True)
     sys.exit(1 if reasons else 0)
+
+
+async def _read_letters(connection: Connection, since: int) -> AsyncIterator[TimedLetter]:
+    """Yield the dead letters that have committed so far, partition by partition."""
+    topic = connection.topics.dead_letters
+    async with Cluster(connection) as cluster:
+        for partition in await partitions_of(cluster, topic, RUN_THE_DOCTOR):
+            first, end = await cluster.span(partition)
+            start = await cluster.offset_at(partition, since) if since else first
+            async for records in cluster.read(partition, end if start is None else start, end):
+                for record in records:
+                    if (timed := _letter_in(record, partition)).time >= since:
+                        yield timed
+
+
+def _letter_in(record: Record | Undecodable, partition: TopicPartition) -> TimedLetter:
+    time, value = (0, b"") if isinstance(record, Undecodable) else (record.timestamp, record.value)
+    try:
+        return TimedLetter(time, DeadLetter.model_validate_json(value or b""))
+    except ValueError:
+        return TimedLetter(
+            time, _FOREIGN.dead_letter(value, partition.topic, partition.partition, record.offset)
+        )
 
 
 async def _show_newest(

@@ -76,7 +76,7 @@ def show_audit(screen: Screen, lines: list[bytes], *, through_kafka: bool) -> bo
 def show_evidence(screen: Screen, record: Path, kept: Path, scratch: Path) -> bool:
     """Sign the record, fetch a receipt, and return whether it holds.
 
-    The signed log and the receipt stay in `kept`. The signing key goes with `scratch`.
+    The signed log and the receipt stay in `kept`. The signing key is deleted with `scratch`.
     """
     log, receipt = kept / "log", kept / "receipt.txt"
     key = _sign(screen, record, log, scratch)
@@ -115,9 +115,8 @@ def _look_up(screen: Screen, api: tuple[str, ...], receipt: Path, scratch: Path)
     """Run `api`, save the receipt of the player's last round, and return that round's URL path."""
     screen.heading("A look-up", f"The query service reads the record, and gives {PLAYER}'s rounds.")
     port = free_port()
-    with running(
-        scratch, *api, "--database", "sqlite:///api.db", "--http-port", str(port)
-    ) as served:
+    flags = ("--database", "sqlite:///api.db", "--http-port", str(port))
+    with running(scratch, *api, *flags) as served:
         with screen.waiting("Starting the query service"):
             _await_ready(served, port)
         history = f"/v1/rounds?player={PLAYER}&limit={ROUNDS_SHOWN}"

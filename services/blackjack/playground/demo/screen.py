@@ -40,13 +40,13 @@ class Screen:
         self.console.print(line, soft_wrap=True)
 
     def done(self, sentence: str) -> None:
-        self._marked(Text("✓", "bold green"), sentence)
+        self._after_sign(Text("✓", "bold green"), sentence)
 
     def note(self, sentence: str) -> None:
-        self._marked(Text("!", "bold yellow"), sentence)
+        self._after_sign(Text("!", "bold yellow"), sentence)
 
     def failed(self, sentence: str) -> None:
-        self._marked(Text("✗", "bold red"), sentence)
+        self._after_sign(Text("✗", "bold red"), sentence)
 
     @contextmanager
     def waiting(self, step: str) -> Iterator[Callable[[str], None]]:
@@ -67,9 +67,9 @@ class Screen:
         say(step)
         yield say
 
-    def _marked(self, mark: Text, sentence: str) -> None:
+    def _after_sign(self, sign: Text, sentence: str) -> None:
         line = Table.grid(padding=(0, 1))
         line.add_column()
         line.add_column(overflow="fold")
-        line.add_row(mark, Text(printable(sentence)))
+        line.add_row(sign, Text(printable(sentence)))
         self.show(line)
