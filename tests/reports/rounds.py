@@ -1,13 +1,16 @@
 """Rounds, told in this process."""
 
+import json
 from datetime import UTC
 
 import click
 
+from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.period import Period
 from blackjack.record.search import Wanted, find_round
 from blackjack.reports.cli.round_output import story_lines
 from blackjack.reports.explain.narrator import AUDITOR, Reader
+from blackjack.reports.explain.page import round_page
 from blackjack.reports.explain.story import tell
 from tests.support.story import live_table
 
@@ -31,3 +34,14 @@ def hostile_events():
     for event in events:
         event.get("command", {})["table"] = HOSTILE
     return events
+
+
+def page_of(lines, config, player=None, check=None, log_key=None):
+    """The page of the round that `lines` begin with, under the rules that `config` states."""
+    first = json.loads(lines[0])
+    record = [gap_marker_line(first["table"], first["seq"], config), *lines]
+    found = find_round(enumerate(record, 1), Wanted(round=first["round_id"]))
+    story = tell(found, Reader(player), Period())
+    if check is None:
+        return round_page(story)
+    return round_page(check.applied_to(story), check.receipt, log_key)

@@ -9,11 +9,11 @@ from blackjack.audit.cli import verify_receipt
 from blackjack.common.errors import CannotRun
 from blackjack.reports.cli import player_output
 from blackjack.reports.explain import narrator
-from blackjack.reports.explain.page import page_of, round_page
+from blackjack.reports.explain.page import round_page
 from blackjack.reports.explain.proof import NO_CLIENT_SEED
 from blackjack_contracts.fields import Move, Mover, Outcome
 from tests.reports.reporting import at, audit, audit_json, play_out
-from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, story_of, text_of
+from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, page_of, story_of, text_of
 from tests.support.forger import GOLDEN, first, golden_events, golden_lines, rechained, saved
 from tests.support.story import live_table, single_table
 from tests.support.tools import blackjack

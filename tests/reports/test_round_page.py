@@ -14,14 +14,14 @@ from blackjack.record.period import Period
 from blackjack.record.rounds import read_rounds
 from blackjack.record.search import Wanted, find_round
 from blackjack.reports.explain.narrator import AUDITOR, Reader
-from blackjack.reports.explain.page import page_of, round_page
+from blackjack.reports.explain.page import round_page
 from blackjack.reports.explain.signed import check_claim, claim_to_check
 from blackjack.reports.explain.story import tell
 from blackjack_contracts.receipts.notes import VerifierKey
 from blackjack_contracts.receipts.receipt import Receipt
 from tests.notary.signing import signed
 from tests.reports.reporting import audit, play_out
-from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, story_of
+from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, page_of, story_of
 from tests.support.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
 from tests.support.forger import first, golden_events, golden_lines, rechained
 from tests.support.modern_crowd import ModernCrowd

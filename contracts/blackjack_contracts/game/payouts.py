@@ -52,6 +52,11 @@ def returns_on(kind: WagerKind) -> dict[Outcome, int]:
             assert_never(kind)
 
 
+def payout_at(stake: int, rate: int) -> int:
+    """What a stake pays at a rate in basis points."""
+    return stake * rate // WHOLE_STAKE
+
+
 def settlements(round_: Round) -> dict[str, list[SettlementLineData]]:
     """Each player's lines, for a round that is played out."""
     return {
@@ -85,5 +90,5 @@ def _line(wager: WagerState, outcome: Outcome, rate: int) -> SettlementLineData:
         "hand": hand,
         "stake": stake,
         "outcome": outcome,
-        "payout": stake * rate // WHOLE_STAKE,
+        "payout": payout_at(stake, rate),
     }

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from blackjack_contracts.event_data import PlayerSettledData
 from blackjack_contracts.fields import Json
-from blackjack_contracts.game.payouts import WHOLE_STAKE, returns_on
+from blackjack_contracts.game.payouts import payout_at, returns_on
 
 # Every field is compared except these. Each comment says what checks the field instead.
 _EXEMPT = {
@@ -60,11 +60,6 @@ def gist(event: Json) -> str:
     if event["type"] == "command_rejected":
         about = [event["reason"]]
     return f"{event['type']} ({', '.join(about)})" if about else str(event["type"])
-
-
-def payout_at(stake: int, rate: int) -> int:
-    """Return what a stake pays at a rate in basis points, rounded down as the game rounds it."""
-    return stake * rate // WHOLE_STAKE
 
 
 def wrong_amounts_in(settled: PlayerSettledData) -> Iterator[Difference]:

@@ -6,7 +6,6 @@ Only an auditor is told about other bettors, or shown an operator's free text.
 from dataclasses import dataclass
 from typing import assert_never
 
-from blackjack.audit.compare import payout_at
 from blackjack.common.amounts import format_money
 from blackjack.common.wording import card_name, counted, listed, printable
 from blackjack.record.events import player_of
@@ -21,6 +20,7 @@ from blackjack_contracts.events import INERT_TYPES, event_from
 from blackjack_contracts.fields import Json, Option, WindowKind
 from blackjack_contracts.game.cards import DEALER
 from blackjack_contracts.game.moves import cost_of
+from blackjack_contracts.game.payouts import payout_at
 
 SILENT_NAMED_MAX = 5  # One sentence names at most so many, and counts the rest.
 

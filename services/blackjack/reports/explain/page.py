@@ -5,7 +5,6 @@ nothing that the check vouches for can be shown as something else.
 """
 
 from base64 import b64encode
-from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
 from itertools import product
@@ -17,14 +16,10 @@ from blackjack.common.amounts import decimals_of, unit_of
 from blackjack.common.templates import page_part, template
 from blackjack.common.wording import printable
 from blackjack.notary.signed_log.entries import SLIP_LIST_MAX
-from blackjack.record.gap_marker import gap_marker_line
 from blackjack.record.period import Period
-from blackjack.record.search import Wanted, find_round
-from blackjack.record.stored import parse_line
-from blackjack.reports.explain.narrator import Reader, Step
+from blackjack.reports.explain.narrator import Step
 from blackjack.reports.explain.proof import NO_CLIENT_SEED, Proof
-from blackjack.reports.explain.signed import LogResult
-from blackjack.reports.explain.story import Story, tell
+from blackjack.reports.explain.story import Story
 from blackjack_contracts.fields import Json, Move
 from blackjack_contracts.game.cards import Hand
 from blackjack_contracts.game.chart import chart_move
@@ -34,27 +29,6 @@ _SCRIPTS = ("words", "rules", "shuffle", "receipt", "table", "main")
 # These steps keep the narrator's words. The script words the others from the facts that it checks.
 _UNCHECKED_WORDS = {"window_opened", "window_closed", "round_ended"}
 _VALUES = "A23456789T"
-
-
-def page_of(
-    lines: Sequence[bytes],
-    config: Json | None,
-    player: str | None = None,
-    check: LogResult | None = None,
-    log_key: str | None = None,
-) -> str:
-    """Return a page that is fit to hand to `player`, or to anyone if there is no player.
-
-    `lines` go from the round's opening to the end of the command that ended it. Commands that
-    named it later may follow.
-    """
-    first = parse_line(lines[0])
-    record = [gap_marker_line(first["table"], first["seq"], config), *lines]
-    found = find_round(enumerate(record, 1), Wanted(round=first["round_id"]))
-    story = tell(found, Reader(player), Period())
-    if check is None:
-        return round_page(story)
-    return round_page(check.applied_to(story), check.receipt, log_key)
 
 
 def round_page(story: Story, receipt: str | None = None, log_key: str | None = None) -> str:

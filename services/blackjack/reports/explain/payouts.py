@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import assert_never
 
-from blackjack.audit.compare import payout_at, wrong_totals_in
+from blackjack.audit.compare import wrong_totals_in
 from blackjack.common.amounts import format_amount, format_money
 from blackjack_contracts.client.view import HandView, RoundView
 from blackjack_contracts.event_data import PlayerSettledData, SettlementLineData
 from blackjack_contracts.fields import Outcome, WagerKind
 from blackjack_contracts.game.cards import DEALER, Hand
-from blackjack_contracts.game.payouts import WHOLE_STAKE, outcome_of_wager, returns_on
+from blackjack_contracts.game.payouts import WHOLE_STAKE, outcome_of_wager, payout_at, returns_on
 
 
 @dataclass(frozen=True, slots=True)

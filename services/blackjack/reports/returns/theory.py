@@ -8,7 +8,6 @@ figure and the real result is the luck of the cards alone, whose mean is zero ho
 from collections import Counter
 from typing import NamedTuple, assert_never
 
-from blackjack.audit.compare import payout_at
 from blackjack.audit.event_types import OUTSIDE_PLAY
 from blackjack.audit.fairness import decks_in
 from blackjack.odds.dealer import IN_A_DECK
@@ -21,7 +20,7 @@ from blackjack_contracts.event_data import OfferData, SettlementLineData, Stored
 from blackjack_contracts.fields import Mode, Move
 from blackjack_contracts.game.cards import DEALER, DECK, VALUE, Hand
 from blackjack_contracts.game.moves import legal_moves
-from blackjack_contracts.game.payouts import RETURNS, WHOLE_STAKE, returns_on
+from blackjack_contracts.game.payouts import RETURNS, WHOLE_STAKE, payout_at, returns_on
 
 # `odds.figures.house_edge` gives these, by game and decks, but takes seconds for each.
 HOUSE_EDGES: dict[Mode, dict[int, float]] = {
