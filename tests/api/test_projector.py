@@ -32,7 +32,8 @@ def all_rows(url):
 def batch_of(lines, offset=0):
     last, digest = json.loads(lines[-1]), sha256(lines[-1]).hexdigest()
     heads = {"t": TableHead(last["seq"], digest, last["time"])}
-    return EventBatch([(json.loads(x), x) for x in lines], heads, {0: Bookmark(offset, digest, 1)})
+    events = [(json.loads(line), line) for line in lines]
+    return EventBatch([events], heads, {0: Bookmark(offset, digest, 1)})
 
 
 def test_the_rows_are_the_same_however_the_batches_are_cut_or_repeated(serve, new_database):

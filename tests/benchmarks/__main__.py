@@ -13,6 +13,7 @@ import uvloop
 
 from blackjack.playground.local_kafka.broker import LocalKafka
 from tests.benchmarks.archives import archive_memory, archives
+from tests.benchmarks.beside_release import commands_cpu, followers_cpu
 from tests.benchmarks.cluster import brokers, starts
 from tests.benchmarks.crowds import crowds, stalled
 from tests.benchmarks.evidence import evidence
@@ -27,7 +28,7 @@ from tests.benchmarks.signed_log import receipts, signed_audit
 
 ALL = (throughput, latency, tables, events, bettors, audits, idle, history, flood, failover)
 ALL += (million, starts, brokers, followers, system)
-ALL += (crowds, stalled, evidence)
+ALL += (crowds, stalled, evidence, followers_cpu, commands_cpu)
 ALL += (queries, streams, signed_audit, receipts, archives, archive_memory, restores)
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
 

@@ -25,20 +25,22 @@ from tests.support.tools import ROOT, clean_environment, memory_of
 PHASE_SECONDS_MAX = 300
 TICK_SECONDS = 0.005
 
+_COMMITS = {"release": RELEASES[-1], "0.2.0": "db0925b"}
+
 
 def launcher(side):
     if side == "service":
         return REPEATABLE
-    if side == "release":
-        source = _released_source().name
+    if side in _COMMITS:
+        source = _released_source(_COMMITS[side]).name
         return ["env", f"PYTHONPATH={source}:{source}/services:{source}/contracts", *REPEATABLE]
     return [sys.executable, "-m", "tests.benchmarks.peers", side]
 
 
 @cache
-def _released_source():
+def _released_source(commit):
     folder = tempfile.TemporaryDirectory()
-    unpack(RELEASES[-1], folder.name)
+    unpack(commit, folder.name)
     return folder
 
 

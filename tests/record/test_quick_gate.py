@@ -7,8 +7,8 @@ import orjson
 import pytest
 from pydantic import ValidationError
 
-from blackjack.record.gate import TooNew, flaw_by_the_models
-from blackjack.record.quick_gate import quick_gate
+from blackjack.record.gate import TooNew, flaw_in
+from blackjack.record.quick_gate import quick_event
 from blackjack_contracts.commands import COMMAND
 from blackjack_contracts.events import EVENT_MODELS
 from tests.support.tools import ROOT
@@ -73,16 +73,13 @@ def the_models_pass(event):
     try:
         if "command" in event:
             COMMAND.validate_python(event["command"])
-        return flaw_by_the_models(event) is None
+        return flaw_in(event) is None
     except (TooNew, ValidationError):
         return False
 
 
-def decoded(line):
-    try:
-        return quick_gate().validate_json(line)
-    except ValidationError:
-        return None
+def line_of(event):
+    return json.dumps(event, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
 
 
 @pytest.mark.parametrize("kind", EVENT_MODELS)
@@ -90,16 +87,26 @@ def test_a_mutated_event_passes_only_if_the_models_pass_it(kind):
     chance, passed = Random(kind), 0
     originals = [event for event in EVENTS if event["type"] == kind]
     for _ in range(1000):
-        event = mutated(chance.choice(originals), chance)
-        quick = decoded(json.dumps(event))
-        assert quick_gate().isinstance_python(event) == (quick is not None), event
-        if quick is not None:
+        line = line_of(event := mutated(chance.choice(originals), chance))
+        if (quick := quick_event(line)) is not None:
             passed += 1
             assert the_models_pass(event), event
-            assert json.dumps(quick, sort_keys=True) == json.dumps(event, sort_keys=True)
+            assert line_of(quick) == line
     assert 0 < passed < 500
 
 
-def test_the_events_of_play_take_the_quick_path():
-    slow = [event for event in EVENTS if decoded(json.dumps(event)) != event]
-    assert {event["command"]["type"] for event in slow} <= {"open_table", "withdraw"}
+def test_every_honest_event_takes_the_quick_path():
+    assert [event for event in EVENTS if quick_event(line_of(event)) != event] == []
+
+
+@pytest.mark.parametrize("extra", [b'"seq":7', b'"v":1', b'"time":NaN', b'"time":1e999'])
+def test_a_key_that_stands_twice_is_left_to_the_slow_path(extra):
+    for line in map(line_of, EVENTS[:50]):
+        assert quick_event(b"{%b,%b" % (extra, line[1:])) is None
+        assert quick_event(b"%b,%b}" % (line[:-1], extra)) is None
+
+
+def test_a_command_that_breaks_a_rule_between_its_fields_is_left_to_the_slow_path():
+    opened = EVENTS[0]
+    command = opened["command"] | {"rules": {"min_stake": 200, "max_stake": 100}}
+    assert quick_event(line_of(opened | {"command": command})) is None

@@ -1,6 +1,7 @@
 """A table as a screen shows it, folded from its events. Pure: feed it from any source."""
 
 from dataclasses import dataclass, field
+from typing import Literal, assert_never
 
 from blackjack_contracts import events
 from blackjack_contracts.events import Event, PlayerSettled, RoundEnded, Wager, Window
@@ -8,6 +9,30 @@ from blackjack_contracts.fields import Mode, Option, TableStatus, WagerKind, Win
 from blackjack_contracts.rules import Rules
 
 _WAGER_KINDS: dict[str, WagerKind] = {"double": "double", "split": "split", "insure": "insurance"}
+
+StatusEvent = Literal[
+    "table_opened", "table_closing", "table_closed", "table_halted", "table_resumed", "round_ended"
+]
+
+
+def status_after(
+    kind: StatusEvent, status: TableStatus, after_halt: TableStatus
+) -> tuple[TableStatus, TableStatus]:
+    """A table's status after an event of this kind, and the status that a halt would end in."""
+    is_halted = status == "halted"
+    match kind:
+        case "table_opened":
+            return "open", "open"
+        case "table_closing":
+            return "halted" if is_halted else "closing", "closing"
+        case "table_closed":
+            return "closed", "closed"
+        case "table_halted":
+            return "halted", after_halt if is_halted else status
+        case "table_resumed" | "round_ended":
+            return after_halt if is_halted else status, after_halt
+        case _:
+            assert_never(kind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,7 +190,7 @@ class TableView:
     round: RoundView | None = None  # The open round.
     last_round: RoundView | None = None  # The latest that this view saw end.
     next_rules: Rules | None = field(default=None, kw_only=True)  # Until the open round ends.
-    _before_halt: TableStatus = field(default="open", repr=False, compare=False)
+    _after_halt: TableStatus = field(default="open", repr=False, compare=False)
 
     @classmethod
     def starting_at(cls, event: events.TableOpened | events.TableShown) -> "TableView":
@@ -182,11 +207,12 @@ class TableView:
             self.round.apply(event)
         match event:
             case events.TableOpened():
-                self.status, self.rules = "open", event.rules
+                self.rules = event.rules
+                self._change_status(event.type)
             case events.TableShown():
                 self.status, self.next_rules = event.status, event.next_rules
                 if event.closing:
-                    self._before_halt = "closing"
+                    self._after_halt = "closing"
                 self._learn_wagers(event)
             case events.RulesChanged():
                 self.next_rules = event.rules
@@ -195,20 +221,17 @@ class TableView:
             case RoundEnded():
                 self.round, self.last_round = None, self.round
                 self.rules, self.next_rules = self.next_rules or self.rules, None
-                self._end_halt()
-            case events.TableClosing():
-                self._before_halt = "closing"
-                self.status = "halted" if self.status == "halted" else "closing"
-            case events.TableClosed():
-                self.status, self._before_halt = "closed", "open"
-            case events.TableHalted() if self.status != "halted":
-                self.status, self._before_halt = "halted", self.status
-            case events.TableResumed():
-                self._end_halt()
+                self._change_status(event.type)
+            case (
+                events.TableClosing()
+                | events.TableClosed()
+                | events.TableHalted()
+                | events.TableResumed()
+            ):
+                self._change_status(event.type)
 
-    def _end_halt(self) -> None:
-        if self.status == "halted":
-            self.status = self._before_halt
+    def _change_status(self, kind: StatusEvent) -> None:
+        self.status, self._after_halt = status_after(kind, self.status, self._after_halt)
 
     def _learn_wagers(self, shown: events.TableShown) -> None:
         player = (shown.command or {}).get("player")

@@ -9,6 +9,7 @@ from collections import OrderedDict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import orjson
 
@@ -20,7 +21,6 @@ from blackjack.api.metrics import Metrics
 from blackjack.api.postgres import listen, tag_of
 from blackjack.common.logs import log, log_error
 from blackjack.record.follower.projection import Unavailable
-from blackjack_contracts.fields import Json
 
 STREAMS_MAX = 10_000  # For one process: the bettors of the largest table.
 # Unsent to one reader: some twenty rounds. The server may hold as much again from the last write.
@@ -99,7 +99,7 @@ class Feeds:
                 if not self._tags[tag]:
                     del self._tags[tag]
 
-    def publish(self, committed: Mapping[str, list[tuple[Json, bytes]]]) -> None:
+    def publish(self, committed: Mapping[str, list[tuple[Any, bytes]]]) -> None:
         """Pass on the events that have just been stored, by table. Any thread may call this."""
         found = {
             table: Frames([event for event, _ in events])

@@ -10,7 +10,7 @@ from blackjack.api.queries import lines_of, table_rows
 from blackjack.api.rows import late_command_row, seed_rows
 from blackjack.api.schema import tables
 from blackjack.api.writes import Writes
-from blackjack_contracts.fields import Json
+from blackjack_contracts.event_data import StoredEvent
 
 _TABLES_MAX = 500  # Held at once. Each has up to 32 KB of its latest events.
 _EVENTS_MAX = 1000  # Indexed by one statement, which must end within its time limit.
@@ -25,7 +25,7 @@ def index_stored_events(connection: Connection) -> None:
         writes.seeds(connection, [row for event in some for row in seed_rows(event)])
 
 
-def _events_to_index(connection: Connection) -> Iterator[Json]:
+def _events_to_index(connection: Connection) -> Iterator[StoredEvent]:
     ids, after = select(tables.c.table_id).order_by(tables.c.table_id).limit(_TABLES_MAX), ""
     while some := connection.scalars(ids.where(tables.c.table_id > after)).all():
         for table in table_rows(connection, some).values():

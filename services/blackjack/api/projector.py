@@ -24,6 +24,7 @@ from blackjack.common.errors import CannotRun
 from blackjack.record.continuity import Bookmark, TableHead
 from blackjack.record.events import AUDIT_ADVICE
 from blackjack.record.follower.projection import EventBatch, Projection, Unavailable
+from blackjack_contracts.event_data import StoredEvent
 from blackjack_contracts.fields import Json
 
 _OVERTAKEN = "another projector has written these tables"
@@ -88,9 +89,9 @@ class Projector(Projection):
             return postgres.claim_partitions(connection, partitions)
 
     def take(self, batch: EventBatch) -> None:
-        by_table: defaultdict[str, list[tuple[Json, bytes]]] = defaultdict(list)
-        for each in batch.events:
-            by_table[each[0]["table"]].append(each)
+        by_table: defaultdict[str, list[tuple[StoredEvent, bytes]]] = defaultdict(list)
+        for command in batch.commands:
+            by_table[command[0][0]["table"]] += command
         rows, self._rows = self._rows, {}
         with self._transaction() as connection:
             rows |= table_rows(connection, by_table.keys() - rows.keys())
@@ -163,7 +164,7 @@ class Projector(Projection):
         return connection
 
 
-def _row_before(first: Json, row: TableRow | None) -> TableRow:
+def _row_before(first: StoredEvent, row: TableRow | None) -> TableRow:
     if first["seq"] != (row.seq if row else 0) + 1:
         raise Unavailable(_OVERTAKEN)
     return row or new_table(first)

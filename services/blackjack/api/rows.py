@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, field
 from hashlib import sha256
+from typing import assert_never
 
 import orjson
 
 from blackjack.api.packing import pack
 from blackjack.common.errors import CannotRun
 from blackjack.record.events import AUDIT_ADVICE
+from blackjack_contracts import event_data as data
+from blackjack_contracts.client.view import StatusEvent, status_after
+from blackjack_contracts.event_data import StoredEvent
 from blackjack_contracts.events import INERT_TYPES
 from blackjack_contracts.fields import Json, Mode, TableStatus
 
@@ -58,26 +62,24 @@ class Changes:
     late_commands: list[Json] = field(default_factory=list)
     seeds: list[Json] = field(default_factory=list)
 
-    def add(self, table: TableRow, events: list[tuple[Json, bytes]]) -> None:
+    def add(self, table: TableRow, events: list[tuple[StoredEvent, bytes]]) -> None:
         """Take a table's next events, and bring its row up to date in place."""
-        tail = bytearray(table.tail)
+        tail, size = [], len(table.tail)
         for event, line in events:
             kind, seq = event["type"], event["seq"]
             if "command" in event and kind != "command_repeated":
                 self._note_answer(event)
             if kind not in INERT_TYPES:
                 table.changed_seq = seq
-                self._apply(table, event)
-            elif late := late_command_row(event):
-                self.late_commands.append(late)
-            tail += line
-            tail += b"\n"
-            if kind == "round_ended" or len(tail) > TAIL_BYTES_MAX:
-                self._pack(table, bytes(tail))
-                table.packed_seq, tail = seq, bytearray()
-        table.tail = bytes(tail)
+            self._apply(table, event)
+            tail.append(line)
+            size += len(line) + 1
+            if kind == "round_ended" or size > TAIL_BYTES_MAX:
+                self._pack(table, table.tail.split(b"\n")[:-1] + tail)
+                table.packed_seq, table.tail, tail, size = seq, b"", [], 0
+        table.tail += b"\n".join([*tail, b""])
 
-    def _note_answer(self, event: Json) -> None:
+    def _note_answer(self, event: StoredEvent) -> None:
         self.commands.append(
             {
                 "table_id": event["table"],
@@ -87,27 +89,29 @@ class Changes:
             }
         )
 
-    def _pack(self, table: TableRow, tail: bytes) -> None:
+    def _pack(self, table: TableRow, lines: list[bytes]) -> None:
         self.pieces.append(
             {
                 "table_id": table.table_id,
                 "first_seq": table.packed_seq + 1,
                 "is_inert": table.changed_seq <= table.packed_seq,
-                "packed": pack(tail.split(b"\n")[:-1]),
+                "packed": pack(lines),
             }
         )
 
-    def _apply(self, table: TableRow, event: Json) -> None:
+    def _apply(self, table: TableRow, event: StoredEvent) -> None:
         match event["type"]:
             case "card_dealt":
                 if event["hand"] == "dealer":
                     table.dealer_total = event["total"]
+            case "action_taken" | "window_opened" | "window_closed" | "hand_moved":
+                pass
             case "bet_placed":
                 table.bettors += 1
             case "bet_cancelled":
                 table.bettors -= 1
             case "player_settled":
-                self.settlements.append(event | {"table_id": table.table_id})
+                self.settlements.append({**event, "table_id": table.table_id})
             case "round_opened":
                 self._open_round(table, event)
             case "round_ended":
@@ -117,19 +121,18 @@ class Changes:
             case "table_opened":
                 self._state_rules(table, event)
                 self._begin_rules(table)
-                self._set_status(table, "open", "open")
-            case "table_closing":
-                self._set_status(
-                    table, "halted" if table.status == "halted" else "closing", "closing"
-                )
-            case "table_closed":
-                self._set_status(table, "closed", "closed")
-            case "table_halted":
-                self._set_status(table, "halted", table.status_after_halt)
-            case "table_resumed":
-                self._end_halt(table)
+                self._change_status(table, event["type"])
+            case "table_closing" | "table_closed" | "table_halted" | "table_resumed":
+                self._change_status(table, event["type"])
+            case "command_stale":
+                if late := late_command_row(event):
+                    self.late_commands.append(late)
+            case "bet_withdrawn" | "table_shown" | "command_rejected" | "command_repeated":
+                pass
+            case _:
+                assert_never(event)
 
-    def _open_round(self, table: TableRow, event: Json) -> None:
+    def _open_round(self, table: TableRow, event: data.StoredRoundOpened) -> None:
         table.round = event["round"]
         self.seeds += seed_rows(event)
         self.opened_rounds.append(
@@ -142,7 +145,7 @@ class Changes:
             }
         )
 
-    def _end_round(self, table: TableRow, event: Json) -> None:
+    def _end_round(self, table: TableRow, event: data.StoredRoundEnded) -> None:
         self.seeds += seed_rows(event)
         self.ended_rounds.append(
             {
@@ -157,9 +160,11 @@ class Changes:
         )
         table.bettors, table.dealer_total = 0, None
         self._begin_rules(table)
-        self._end_halt(table)
+        self._change_status(table, "round_ended")
 
-    def _state_rules(self, table: TableRow, event: Json) -> None:
+    def _state_rules(
+        self, table: TableRow, event: data.StoredTableOpened | data.StoredRulesChanged
+    ) -> None:
         seq, rules = event["seq"], event["rules"]
         self.rules.append({"table_id": table.table_id, "seq": seq, "rules": orjson.dumps(rules)})
         table.next_rules_seq, table.next_player = seq, rules.get("player")
@@ -170,16 +175,14 @@ class Changes:
             table.rules_seq, table.player = table.next_rules_seq, table.next_player
             self.relisted.add(table.table_id)
 
-    def _end_halt(self, table: TableRow) -> None:
-        if table.status == "halted":
-            self._set_status(table, table.status_after_halt, table.status_after_halt)
-
-    def _set_status(self, table: TableRow, status: TableStatus, after_halt: TableStatus) -> None:
-        table.status, table.status_after_halt = status, after_halt
-        self.relisted.add(table.table_id)
+    def _change_status(self, table: TableRow, kind: StatusEvent) -> None:
+        before = table.status, table.status_after_halt
+        if (after := status_after(kind, *before)) != before:
+            table.status, table.status_after_halt = after
+            self.relisted.add(table.table_id)
 
 
-def late_command_row(event: Json) -> Json | None:
+def late_command_row(event: StoredEvent) -> Json | None:
     """None unless it answers a player's command that named a round which had ended."""
     command = event.get("command") or {}
     named, player = command.get("round_id"), command.get("player")
@@ -188,7 +191,7 @@ def late_command_row(event: Json) -> Json | None:
     return {"table_id": event["table"], "round_id": named, "player": player, "seq": event["seq"]}
 
 
-def seed_rows(event: Json) -> list[Json]:
+def seed_rows(event: StoredEvent) -> list[Json]:
     """One row if the event commits to a seed or reveals one, and otherwise none."""
     if event["type"] == "round_opened":
         commitment = bytes.fromhex(event["commitment"])
@@ -200,7 +203,7 @@ def seed_rows(event: Json) -> list[Json]:
     return [round_ | {"commitment": commitment, "time": event["time"]}]
 
 
-def new_table(first: Json) -> TableRow:
+def new_table(first: StoredEvent) -> TableRow:
     if first["type"] != "table_opened":
         raise CannotRun(f"The table {first['table']!r} begins unopened. {AUDIT_ADVICE}")
     return TableRow(first["table"], first["mode"], first["currency"])

@@ -10,35 +10,35 @@ import orjson
 
 from blackjack.record.archive.manifest import Resume, TableEntry
 from blackjack.record.continuity import TableHead
+from blackjack.record.follower.projection import CommandEvents
 from blackjack.record.gap_marker import CONFIG_FIELDS, config_after
 from blackjack.record.stored import canonical
 from blackjack_contracts.fields import Json
 
-_NOTED = {name: (name,) for name in ("round_ended", "bet_placed", "table_opened", "rules_changed")}
+_NOTED_TYPES = frozenset({"round_ended", "bet_placed", "table_opened", "rules_changed"})
 
 
 class Pending(NamedTuple):
-    """A command that waits for its segment."""
+    """A command that waits for its segment. Its parsed events would take too much memory."""
 
     table: str
     lines: list[bytes]
-    seq: int  # Of its first event.
+    size: int  # In bytes.
+    seq: int  # Of its first event, as `time` is.
     time: int
+    last_time: int  # The same as `time`, unless the record is damaged.
     types: tuple[str, ...]  # Those of its events' types that change its table's entry.
 
 
-def commands_in(events: Iterable[tuple[Json, bytes]]) -> Iterator[Pending]:
-    command = None
-    for event, line in events:
-        if command is None or "command" in event or event["table"] != command.table:
-            if command:
-                yield command
-            command = Pending(event["table"], [], event["seq"], event["time"], ())
-        command.lines.append(line)
-        if noted := _NOTED.get(event["type"]):
-            command = Pending(*command[:-1], command.types + noted)
-    if command:
-        yield command
+def as_pending(command: CommandEvents) -> Pending:
+    first, lines, size = command[0][0], [], 0
+    types: tuple[str, ...] = ()
+    for event, line in command:
+        lines.append(line)
+        size += len(line)
+        if event["type"] in _NOTED_TYPES:
+            types += (event["type"],)
+    return Pending(first["table"], lines, size, first["seq"], first["time"], event["time"], types)
 
 
 class Entries:
@@ -84,7 +84,7 @@ class Entries:
         has_bets, config, resume = False, None, Resume(segment, 1, first_time, None)
         if known := self.get(commands[0].table):
             first_time, has_bets, config, resume = known[-4:]
-        for _, lines, seq, time, types in commands:
+        for _, lines, _, seq, time, _, types in commands:
             if "round_ended" in types:
                 resume, has_bets = Resume(segment, seq, time, config), False
             elif "bet_placed" in types:
@@ -92,7 +92,7 @@ class Entries:
             if "table_opened" in types or "rules_changed" in types:
                 for event in map(orjson.loads, lines):
                     config = _config_in(config_after(config, {"rules": None} | event))
-        head = (seq + len(lines) - 1, sha256(lines[-1]).hexdigest(), time)
+        head = (seq + len(lines) - 1, sha256(lines[-1]).hexdigest(), commands[-1].last_time)
         return TableEntry(*head, segment, first_time, has_bets, config, resume)
 
     def _unpacked(self, row: bytes) -> TableEntry:

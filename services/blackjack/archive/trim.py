@@ -17,11 +17,9 @@ from aiokafka import TopicPartition
 from blackjack.common.errors import CannotRun
 from blackjack.common.storage import shown
 from blackjack.record.archive.reader import Archive
-from blackjack.record.continuity import has_chain_fields
-from blackjack.record.events import NotAnEvent
+from blackjack.record.events import NotAnEvent, chained_event
 from blackjack.record.period import Period
 from blackjack.record.progress import Progress
-from blackjack.record.stored import parse_line
 from blackjack.record.topic import event_partitions, resuming_offsets
 from blackjack.serve.commit_point import metadata_of
 from blackjack.serve.input_offsets import DAMAGED_ADVICE, committed_offsets
@@ -155,8 +153,7 @@ async def _events(
             try:
                 if isinstance(record, Undecodable):
                     raise ValueError(record.error)
-                if not has_chain_fields(event := parse_line(record.value or b"")):
-                    raise ValueError("it has no place in a chain")
+                event, _ = chained_event(record.value or b"", is_stored=True)
             except ValueError as error:
                 at = f"Offset {record.offset} in partition {place.partition} of {place.topic}"
                 raise NotAnEvent(at, str(error), f"Nothing was deleted. {DAMAGED_ADVICE}") from None

@@ -11,12 +11,12 @@ so the writer keeps the events that it holds and takes no more.
 import time
 from collections.abc import Collection, Iterator, Mapping
 from hashlib import sha256
-from itertools import zip_longest
+from itertools import chain
 
 import cramjam
 import structlog
 
-from blackjack.archive.entries import Entries, Pending, commands_in
+from blackjack.archive.entries import Entries, Pending, as_pending
 from blackjack.archive.original import Original
 from blackjack.archive.store import open_store
 from blackjack.common.errors import CannotRun
@@ -26,6 +26,7 @@ from blackjack.record.archive.manifest import Manifest, Part, pack_index
 from blackjack.record.archive.reader import PARTS, Archive, Kind, file_name
 from blackjack.record.continuity import Bookmark, Continuity, TableHead
 from blackjack.record.follower.projection import EventBatch, Projection
+from blackjack.record.gate import typed
 from blackjack.record.stored import parse_line
 
 SEGMENT_BYTES = 8_388_608  # Before compression. Writing one takes about five times that memory.
@@ -39,6 +40,7 @@ log = structlog.get_logger()
 
 class ArchiveWriter(Projection):
     reads_events = False  # So it keeps a later release's events too.
+    batch_lines_max = 200  # A batch costs it nothing, and so few events stay in the CPU's cache.
 
     def __init__(
         self, url: str, flush_seconds: float | None = None, copy_of: Archive | None = None
@@ -77,8 +79,8 @@ class ArchiveWriter(Projection):
         return self.archive.hashes_at(seqs)
 
     def take(self, batch: EventBatch) -> None:
-        self._pending += commands_in(batch.events)
-        self._pending_bytes += sum([len(line) for _, line in batch.events])
+        self._pending += (commands := list(map(as_pending, batch.commands)))
+        self._pending_bytes += sum(each.size for each in commands)
         self._heads |= batch.heads
         self._bookmarks = _moved(self._bookmarks, batch.bookmarks)
         while self._pending_bytes > SEGMENT_BYTES:
@@ -128,19 +130,18 @@ class ArchiveWriter(Projection):
     def _with_segment(
         self, manifest: Manifest, commands: list[Pending], entries: Entries
     ) -> Manifest:
-        number, times = manifest.segment_count + 1, [command.time for command in commands]
-        lines = [line for command in commands for line in command.lines]
+        number = manifest.segment_count + 1
+        lines = list(chain.from_iterable(each.lines for each in commands))
         part = Part(
             number=number,
             before=manifest.events,
             events=len(lines),
-            earliest=min(times),
-            latest=max(times),
+            earliest=min(each.time for each in commands),
+            latest=max(each.last_time for each in commands),
             data=self._put("segments", number, segment.pack(each[:2] for each in commands)),
             index=self._put("indexes", number, pack_index(entries.items())),
         )
-        read_back = (line for _, run in self.archive.runs_of(part) for _, line in run)
-        if any(ours != theirs for ours, theirs in zip_longest(lines, read_back)):
+        if not segment.holds(self.archive.read("segments", number, part.data), lines):
             name = file_name("segments", number, part.data)
             raise CannotRun(f"{name} in {shown(self.archive.url)} does not read back as written.")
         segments = (*manifest.segments, part)
@@ -179,8 +180,8 @@ class ArchiveWriter(Projection):
             )
         self._entries.update(self.archive.each_entry())
         stored = Continuity(self._entries.heads(self._heads))
-        events = ((parse_line(line), line) for command in pending for line in command.lines)
-        new = list(commands_in(each for each in events if stored.is_new(*each)))
+        parsed = ([(typed(parse_line(line)), line) for line in each.lines] for each in pending)
+        new = [as_pending(events) for events in map(stored.new_among, parsed) if events]
         stored.prove(self.archive.hashes_at)
         self._keep(new)
         for number, mark in ours.items():
@@ -189,7 +190,7 @@ class ArchiveWriter(Projection):
                 self._bookmarks = _moved(self._bookmarks, {number: mark})
 
     def _keep(self, pending: list[Pending]) -> None:
-        self._pending, self._pending_bytes = pending, sum(map(_size_of, pending))
+        self._pending, self._pending_bytes = pending, sum(each.size for each in pending)
         self._heads = {each.table: self._heads[each.table] for each in pending}
 
 
@@ -199,12 +200,8 @@ def _first_segment(pending: list[Pending]) -> list[Pending]:
     for count, command in enumerate(pending):
         if size >= SEGMENT_BYTES or command.time // DAY_MS > day:
             return pending[:count]
-        size += _size_of(command)
+        size += command.size
     return pending
-
-
-def _size_of(command: Pending) -> int:
-    return sum(map(len, command.lines))
 
 
 def _moved(bookmarks: dict[int, Bookmark], moved: dict[int, Bookmark]) -> dict[int, Bookmark]:

@@ -32,8 +32,8 @@ from blackjack.notary.signed_log.tiles import ENTRY_BYTES_MAX
 from blackjack.notary.state import State, TableRow
 from blackjack.record.continuity import Bookmark, Fork, TableHead
 from blackjack.record.events import AUDIT_ADVICE
-from blackjack.record.follower.projection import EventBatch, Projection
-from blackjack_contracts.fields import Json
+from blackjack.record.follower.projection import CommandEvents, EventBatch, Projection
+from blackjack_contracts.event_data import StoredRoundEnded
 from blackjack_contracts.receipts.entries import rules_to_sign
 from blackjack_contracts.receipts.text import NotProven
 from blackjack_contracts.versions import UpgradeNeeded
@@ -89,8 +89,8 @@ class Notary(Projection):
         now, changed = time.time(), self._changed
         with self._guarded():
             changed.update((name, self._table(name)) for name in batch.heads)
-            for event, line in batch.events:
-                self._take(changed[event["table"]], event, line)
+            for command in batch.commands:
+                self._take(changed[command[0][0]["table"]], command)
             for name, head in batch.heads.items():
                 row = changed[name].row
                 row.seq, row.hash, row.time = head
@@ -112,26 +112,29 @@ class Notary(Projection):
 
     def _table(self, name: str) -> _Table:
         if (table := self._tables.get(name)) is None:
-            table = self._tables[name] = _Table(self._state.table(name))
+            row = self._state.table(name)
+            table = self._tables[name] = _Table(row, is_held=row.seq > 0)
         return table
 
-    def _take(self, table: _Table, event: Json, line: bytes) -> None:
-        row, kind = table.row, event["type"]
-        if event["seq"] == row.logged_seq and head_hash(sha256(line).digest()) != row.logged_head:
-            raise Fork(event, "is in the signed log with another history")
-        if kind in ENTRY_TYPES and "round" in event:
-            table.lines.append(line)
-            if kind == "round_opened":
-                row.rules, table.round = row.next_rules, OpenRound(event)
-            elif kind == "round_ended":
-                self._end_round(table, event, line)
-            elif table.round:
-                table.round.take(event)
-        elif kind in ("table_opened", "rules_changed"):
-            rules = {"decks": event["rules"]["decks"], **rules_to_sign(event["rules"])}
-            row.mode, row.next_rules = event.get("mode", row.mode), orjson.dumps(rules).decode()
+    def _take(self, table: _Table, command: CommandEvents) -> None:
+        row = table.row
+        if command[0][0]["seq"] <= row.logged_seq:  # The state was lost, and is being rebuilt.
+            _check_against_the_log(row, command)
+        for event, line in command:
+            if event["type"] in ENTRY_TYPES and "round" in event:
+                table.lines.append(line)
+                if event["type"] == "round_opened":
+                    row.rules, table.round = row.next_rules, OpenRound(event)
+                elif event["type"] == "round_ended":
+                    self._end_round(table, event, line)
+                elif table.round:
+                    table.round.take(event)
+            elif event["type"] == "table_opened":
+                row.mode, row.next_rules = event["mode"], _rules_for_entries(event["rules"])
+            elif event["type"] == "rules_changed":
+                row.next_rules = _rules_for_entries(event["rules"])
 
-    def _end_round(self, table: _Table, ended: Json, line: bytes) -> None:
+    def _end_round(self, table: _Table, ended: StoredRoundEnded, line: bytes) -> None:
         row = table.row
         if ended["seq"] > row.logged_seq and (sealed := self._sealed(table, ended, line)):
             if len(sealed.entry) > ENTRY_BYTES_MAX:
@@ -145,7 +148,7 @@ class Notary(Projection):
             self._state.release(row.id)
         table.round, table.lines, table.is_held = None, [], False
 
-    def _sealed(self, table: _Table, ended: Json, line: bytes) -> SealedRound | None:
+    def _sealed(self, table: _Table, ended: StoredRoundEnded, line: bytes) -> SealedRound | None:
         row, rules = table.row, orjson.loads(table.row.rules)
         if table.round:
             return table.round.seal(ended, line, row.mode, rules)
@@ -205,3 +208,13 @@ class Notary(Projection):
                 "What was signed stands, and the next start goes on from it."
             ) from None
         self._has_failed = has_failed
+
+
+def _check_against_the_log(row: TableRow, command: CommandEvents) -> None:
+    for event, line in command:
+        if event["seq"] == row.logged_seq and head_hash(sha256(line).digest()) != row.logged_head:
+            raise Fork(event, "is in the signed log with another history")
+
+
+def _rules_for_entries(rules: Mapping[str, object]) -> str:
+    return orjson.dumps({"decks": rules["decks"], **rules_to_sign(rules)}).decode()

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from blackjack.common.errors import CannotRun
-from blackjack_contracts.fields import Json
 
 RECENT_EVENTS = 20_000  # A mirror repeats what was in flight. The chain proves older repeats.
+
+_Chained = Mapping[str, Any]  # An event that has a table, seq, prev and time.
+_Event = TypeVar("_Event", bound=_Chained)
 
 
 class TableHead(NamedTuple):
@@ -32,7 +34,7 @@ _BEFORE_THE_FIRST = TableHead(0, "", 0)
 
 
 class Gap(CannotRun):
-    def __init__(self, event: Json, known: int) -> None:
+    def __init__(self, event: _Chained, known: int) -> None:
         super().__init__(
             f"There is a gap in the table {event['table']!r}: seq {event['seq']} comes where "
             f"{known + 1} is due. Supply the missing events: an extract is not a whole record."
@@ -40,7 +42,7 @@ class Gap(CannotRun):
 
 
 class Fork(CannotRun):
-    def __init__(self, event: Json, why: str) -> None:
+    def __init__(self, event: _Chained, why: str) -> None:
         super().__init__(
             f"There is a fork in the table {event['table']!r}: seq {event['seq']} {why}. "
             "Check that this is the right record, and that 'archive restore' has finished with it. "
@@ -66,7 +68,7 @@ class Continuity:
         self._runs: dict[str, tuple[int, list[str]]] = {}  # The latest hashes, from that seq on.
         self._remembered = 0
 
-    def is_new(self, event: Json, line: bytes) -> bool:
+    def is_new(self, event: _Chained, line: bytes) -> bool:
         """True for its table's next event, which becomes the head. Raises Gap or Fork."""
         if self._extends([(event, line)]):
             return True
@@ -79,11 +81,11 @@ class Continuity:
         self._remember(event, [digest])
         return False
 
-    def new_among(self, events: list[tuple[Json, bytes]]) -> list[tuple[Json, bytes]]:
+    def new_among(self, events: list[tuple[_Event, bytes]]) -> list[tuple[_Event, bytes]]:
         """The same for several of one table, at less cost."""
         return events if self._extends(events) else [e for e in events if self.is_new(*e)]
 
-    def _extends(self, events: list[tuple[Json, bytes]]) -> bool:
+    def _extends(self, events: list[tuple[_Event, bytes]]) -> bool:
         first, hashes = events[0][0], []
         seq, digest, _ = self.heads.get(first["table"]) or (0, first["prev"], 0)
         for event, line in events:
@@ -94,7 +96,7 @@ class Continuity:
         self._remember(first, hashes)
         return True
 
-    def _remember(self, first: Json, hashes: list[str]) -> None:
+    def _remember(self, first: _Chained, hashes: list[str]) -> None:
         if self._remembered > RECENT_EVENTS:
             self._runs, self._remembered = {}, 0
         self._remembered += len(hashes)
@@ -113,7 +115,7 @@ class Continuity:
                 event = {"table": table, "seq": seqs[table]}
                 raise Fork(event, "is already known, with other bytes")
 
-    def _check_repeat(self, event: Json, digest: str, head: TableHead) -> None:
+    def _check_repeat(self, event: _Chained, digest: str, head: TableHead) -> None:
         table, seq = event["table"], event["seq"]
         known = head.hash if seq == head.seq else self._hash_of(table, seq)
         # A table's time never goes back, so play after a lossy restore shows at its first event.
@@ -129,11 +131,3 @@ class Continuity:
     def _hash_of(self, table: str, seq: int) -> str | None:
         start, run = self._runs.get(table) or (0, [])
         return run[seq - start] if start <= seq < start + len(run) else None
-
-
-def has_chain_fields(event: Json) -> bool:
-    """Whether it has what Continuity reads, as an event of any release does."""
-    is_typed = type(event.get("table")) is type(event.get("prev")) is type(event.get("type")) is str
-    return (
-        is_typed and type(event.get("seq")) is type(event.get("time")) is int and event["seq"] > 0
-    )

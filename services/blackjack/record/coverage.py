@@ -11,9 +11,9 @@ from blackjack.common.event_loop import run_on_kafka
 from blackjack.common.storage import shown
 from blackjack.common.wording import counted
 from blackjack.record.archive.reader import Archive
-from blackjack.record.continuity import has_chain_fields
+from blackjack.record.events import chained_event
+from blackjack.record.gate import TooNew
 from blackjack.record.progress import Progress
-from blackjack.record.stored import as_stored
 from blackjack.record.topic import Bookmarks, event_partitions, read_topic, resuming_offsets
 from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts.connection import Connection
@@ -33,9 +33,9 @@ def check_topic_reaches(connection: Connection, url: str, progress: Progress) ->
     with closing(read_topic(connection, progress, follow=False, after=archive.bookmarks)) as topic:
         while due and (batch := next(topic, None)) is not None:
             for _, line in batch:
-                with suppress(ValueError):  # The audit itself will report such a line.
-                    event, _ = as_stored(line)
-                    if has_chain_fields(event) and due.get(table := event["table"]) == event["seq"]:
+                with suppress(ValueError, TooNew):  # The audit itself will report such a line.
+                    event, _ = chained_event(line)
+                    if due.get(table := event["table"]) == event["seq"]:
                         due[table] += 1
                         if due[table] > heads[table].seq:
                             del due[table]

@@ -42,7 +42,7 @@ def extract(
     repeats: Repeats | None = None,
 ) -> Iterator[bytes]:
     """A period is widened, with no gap, to each of the `kept` heads: a table and a seq."""
-    events = read_events(lines, selection.has_table, repeats)
+    events = read_events(lines, selection.has_table if selection.tables else None, repeats)
     if selection.takes_whole_tables:
         yield from (line for _, line in events)
         return

@@ -21,7 +21,7 @@ from blackjack.record.lines import LINE_BYTES_MAX, Batches, LineSplitter, Number
 from blackjack.record.progress import IDLE_SECONDS, Progress
 from blackjack.record.stored import likely_cause
 
-CHUNK_BYTES = 262_144
+CHUNK_BYTES = 262_144  # A batch has the lines of one chunk.
 
 _GZIP_START = b"\x1f"  # A download may give a single byte at first, and no text begins with this.
 # Not every server gives ranges. aiohttp's own unpacking would not notice a gzip that is cut short.
@@ -60,16 +60,16 @@ def _with_numbers(path: str) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path)]
 
 
-def read_file(name: str, progress: Progress, *, follow: bool) -> Batches:
-    """Only standard input, or a plain file here, can be followed. Any other just ends."""
+def read_file(name: str, progress: Progress, size: int, *, follow: bool) -> Batches:
+    """Read `size` bytes at a time. Only standard input or a plain local file can be followed."""
     compression = compression_of(name)
     with failing_as(f"Can't read the record {shown(name)}"):
         if name == "-":
-            chunks = _chunks(cast("io.BufferedReader", sys.stdin.buffer), progress, follow)
+            chunks = _chunks(cast("io.BufferedReader", sys.stdin.buffer), progress, size, follow)
         elif compression or "://" in name:
-            chunks = _stored_chunks(name, compression, progress)
+            chunks = _stored_chunks(name, compression, progress, size)
         else:
-            chunks = _local_chunks(Path(name), progress, follow)
+            chunks = _local_chunks(Path(name), progress, size, follow)
         splitter, last = LineSplitter(), b""
         for chunk in chunks:
             if not chunk and _is_whole(last):  # A file may be saved without its last line feed.
@@ -102,7 +102,9 @@ def _is_whole(line: bytes) -> bool:
     return False
 
 
-def _stored_chunks(name: str, compression: str | None, progress: Progress) -> Iterator[bytes]:
+def _stored_chunks(
+    name: str, compression: str | None, progress: Progress, size: int
+) -> Iterator[bytes]:
     from zipfile import ZipFile  # These are slow to import.
 
     from fsspec.compression import compr
@@ -116,7 +118,7 @@ def _stored_chunks(name: str, compression: str | None, progress: Progress) -> It
         if compression == "zip" and len(ZipFile(file).namelist()) != 1:  # fsspec reads the first.
             raise ValueError("a zip must hold one file. Unpack it, and name the folder")
         with compr[compression](file, mode="rb") as unpacked:
-            while chunk := unpacked.read(CHUNK_BYTES):
+            while chunk := unpacked.read(size):
                 yield chunk
                 progress.show(0, None)
 
@@ -130,19 +132,21 @@ def _without_gzip(body: io.RawIOBase) -> io.BufferedReader | gzip.GzipFile:
     return file
 
 
-def _local_chunks(path: Path, progress: Progress, follow: bool) -> Iterator[bytes]:
+def _local_chunks(path: Path, progress: Progress, size: int, follow: bool) -> Iterator[bytes]:
     with path.open("rb") as file:
-        yield from _chunks(file, progress, follow)
+        yield from _chunks(file, progress, size, follow)
 
 
-def _chunks(stream: io.BufferedReader, progress: Progress, follow: bool) -> Iterator[bytes]:
+def _chunks(
+    stream: io.BufferedReader, progress: Progress, size: int, follow: bool
+) -> Iterator[bytes]:
     """An empty one means that it waits for more."""
     status = os.fstat(stream.fileno())
     is_file, done = stat.S_ISREG(status.st_mode), 0
     while True:
         if follow and not select.select([stream], [], [], IDLE_SECONDS)[0]:
             yield b""
-        elif chunk := stream.read1(CHUNK_BYTES):
+        elif chunk := stream.read1(size):
             done += len(chunk)
             yield chunk
             progress.show(done, status.st_size if is_file else None)

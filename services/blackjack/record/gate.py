@@ -5,7 +5,7 @@ knows is read off the contract's models, so there is no list to keep.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, cast, get_args, get_origin
 
 from pydantic import ValidationError
@@ -14,7 +14,6 @@ from pydantic_core import ErrorDetails
 from blackjack.common.errors import CannotRun
 from blackjack.common.wording import printable
 from blackjack.record.gap_marker import GapMarker, is_gap_marker
-from blackjack.record.quick_gate import quick_gate
 from blackjack_contracts import fields
 from blackjack_contracts.commands import COMMAND
 from blackjack_contracts.event_data import StoredEvent
@@ -67,15 +66,6 @@ def flaw_in(event: Json, *, for_state: bool = False) -> str | None:
 
     One who only folds events `for_state` may pass over a new field of an event that changes none.
     """
-    return None if quick_gate().isinstance_python(event) else flaw_by_the_models(event, for_state)
-
-
-def typed(event: Json) -> StoredEvent:
-    """Give its type to an event that has passed the gate, and is no gap marker."""
-    return cast("StoredEvent", event)
-
-
-def flaw_by_the_models(event: Json, for_state: bool = False) -> str | None:
     kind = str(event.get("type"))
     if event.get("v") != 1 or "command" in event:
         check_format(event)
@@ -92,6 +82,11 @@ def flaw_by_the_models(event: Json, for_state: bool = False) -> str | None:
     if model is UnknownEvent:
         return "type: it is no event's"
     return "v: the first version is 1" if event["v"] < 1 else None
+
+
+def typed(event: Mapping[str, Any]) -> StoredEvent:
+    """Give its type to an event that has passed the gate, and is no gap marker."""
+    return cast("StoredEvent", event)
 
 
 def _command_of(event: Json) -> Json:

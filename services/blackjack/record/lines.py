@@ -12,7 +12,8 @@ from blackjack.common.text import START_BYTES, decoder_for
 LINE_BYTES_MAX = 65_536  # Four times the largest command, and far above any event.
 CHUNK_BYTES = 65_536
 
-_PADDING = b" \t\x1a"  # The last is the end-of-file mark that some Windows tools add.
+_BOM = codecs.BOM_UTF8
+_PAD = b" \t\x1a"  # The last is the end-of-file mark that some Windows tools add.
 
 NumberedLine = tuple[int, bytes]
 Batches = Generator[list[NumberedLine], None, None]
@@ -54,12 +55,9 @@ class LineSplitter:
         return [
             (number, tidy)
             for number, line in enumerate(lines, first)
-            if (tidy := line if len(line) > LINE_BYTES_MAX else _trimmed(line))
+            # Files that were joined have a byte order mark at the start of each.
+            if (tidy := line if len(line) > LINE_BYTES_MAX else line.removeprefix(_BOM).strip(_PAD))
         ]
-
-
-def _trimmed(line: bytes) -> bytes:
-    return line.removeprefix(codecs.BOM_UTF8).strip(_PADDING)  # Joined files have several BOMs.
 
 
 def read_lines(chunks: Iterable[bytes]) -> Iterator[NumberedLine]:

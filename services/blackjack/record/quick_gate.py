@@ -1,35 +1,51 @@
 """The version gate's quick path: the contract's models, compiled to check plain dictionaries.
 
-It builds no model and seldom calls Python, so it is several times as fast. It only ever says yes:
-what it refuses goes to the models, which pass it after all or explain what is wrong. So it may be
-stricter than they are, and must never be laxer. It refuses whatever it cannot translate.
+It decodes and checks a line in one call, in half the time that parsing and the models take. It only
+ever says yes: what it refuses goes to the models, which pass it after all or explain what is wrong.
+So it may be stricter than they are, and must never be laxer. It refuses what it cannot translate.
 """
 
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
-from pydantic_core import CoreConfig, SchemaValidator, core_schema
+import orjson
+from pydantic_core import CoreConfig, SchemaValidator, ValidationError, core_schema
 
+from blackjack.record.lines import LINE_BYTES_MAX
 from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS
+from blackjack_contracts.fields import Json
 from blackjack_contracts.versions import MAY_GROW
 
-_Schema = Any  # One of pydantic-core's, which are dictionaries.
+_Schema = Any  # A schema of pydantic-core, which is a dictionary.
 
 _STRICT = CoreConfig(strict=True)
 _NOTHING = core_schema.is_instance_schema(type("Nothing", (), {}))
 
 
+def quick_event(line: bytes) -> Json | None:
+    """The event, if the line is exactly the stored form of one that passes the gate."""
+    if len(line) > LINE_BYTES_MAX:
+        return None
+    try:
+        event: Json = _validator().validate_json(line)
+    except ValidationError:
+        return None
+    # The validator drops an unknown field, and the first of two equal keys. This shows either.
+    return event if orjson.dumps(event, None, orjson.OPT_SORT_KEYS) == line else None
+
+
 @cache
-def quick_gate() -> SchemaValidator:
-    """It passes only an event of format version 1 in which this release knows every word."""
+def _validator() -> SchemaValidator:
+    """It passes only an event of format version 1, and only words that this release knows."""
     commands = {kind: _translated(m.__pydantic_core_schema__) for kind, m in COMMAND_MODELS.items()}
     command = core_schema.tagged_union_schema(commands, "type")
     events = {kind: _translated(m.__pydantic_core_schema__) for kind, m in EVENT_MODELS.items()}
     for event in events.values():
         event["fields"]["command"]["schema"] = command
         event["fields"]["v"]["schema"] = core_schema.int_schema(ge=1, le=1)
+        event["fields"]["seq"]["schema"] = event["fields"]["seq"]["schema"] | {"ge": 1}
     return SchemaValidator(core_schema.tagged_union_schema(events, "type"), _STRICT)
 
 
@@ -43,14 +59,18 @@ def _translated(schema: _Schema, known: dict[str, _Schema] | None = None) -> _Sc
         case "definition-ref":
             return _translated(known[schema["schema_ref"]], known)
         case "model":
-            fields = sorted(schema["schema"]["fields"].items())
+            fields = sorted(schema["schema"]["fields"].items())  # In the order of a stored event.
             members = {name: _member(field["schema"], known) for name, field in fields}
-            return core_schema.typed_dict_schema(members, extra_behavior="forbid", config=_STRICT)
+            return core_schema.typed_dict_schema(members, extra_behavior="ignore", config=_STRICT)
         case "function-wrap" if schema["function"]["function"] is MAY_GROW.func:
             return _translated(schema["schema"], known)
         case "function-after" if schema["schema"]["type"] == "str":
             check = partial(_unchanged, schema["function"]["function"])
             return core_schema.no_info_after_validator_function(check, schema["schema"])
+        case "function-after" if schema["schema"]["type"] == "model":
+            check = partial(_unchanged, schema["schema"]["cls"].model_validate)
+            checked = _translated(schema["schema"], known)
+            return core_schema.no_info_after_validator_function(check, checked)
         case "nullable" | "list" | "dict":
             parts = {"schema", "items_schema", "keys_schema", "values_schema"} & schema.keys()
             return schema | {part: _translated(schema[part], known) for part in parts}
@@ -64,7 +84,7 @@ def _member(schema: _Schema, known: dict[str, _Schema]) -> _Schema:
     return core_schema.typed_dict_field(_translated(schema, known), required=not is_optional)
 
 
-def _unchanged(check: Callable[[str], str], text: str) -> str:
+def _unchanged(check: Callable[[Any], object], value: object) -> object:
     """A model may tidy a value as it checks it, but a reader gets the value that was stored."""
-    check(text)
-    return text
+    check(value)
+    return value

@@ -106,7 +106,7 @@ class RoundGatherer:
 
 def read_rounds(
     lines: Iterable[NumberedLine],
-    is_wanted: Callable[[str], bool] = lambda _: True,
+    is_wanted: Callable[[str], bool] | None = None,
     repeats: Repeats | None = None,
 ) -> Iterator[RecordedRound]:
     """Each round of the wanted tables as it ends, and then those that are still open."""

@@ -98,7 +98,7 @@ class RoundSearch:
 
 def find_round(lines: Iterable[NumberedLine], wanted: Wanted) -> FoundRound:
     search = RoundSearch(wanted)
-    for event, line in read_events(lines, wanted.has_table):
+    for event, line in read_events(lines, None if wanted.table is None else wanted.has_table):
         search.take(event, line)
     return search.finish()
 

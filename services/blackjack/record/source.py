@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from blackjack.common.errors import CannotRun
 from blackjack.common.storage import is_one_file, shown
-from blackjack.record.files import files_in, read_file
+from blackjack.record.files import CHUNK_BYTES, files_in, read_file
 from blackjack.record.lines import Batches, NumberedLine
 from blackjack.record.progress import IDLE_SECONDS, Progress
 
@@ -32,9 +32,10 @@ class EventSource:
         connection: "Connection",
         progress: Progress | None = None,
         archive: str | None = None,
+        chunk_bytes: int = CHUNK_BYTES,
     ) -> None:
         self._names = [files] if isinstance(files, str) else list(files or ())
-        self._connection, self._archive = connection, archive
+        self._connection, self._archive, self._chunk_bytes = connection, archive, chunk_bytes
         self._stack = ExitStack()
         self.progress = progress or Progress()
 
@@ -101,7 +102,8 @@ class EventSource:
                 yield self._read_archive(found, follows)
                 continue
             for file in (files := files_in(name)):
-                yield read_file(file, self.progress, follow=follows and file == files[-1])
+                is_followed = follows and file == files[-1]
+                yield read_file(file, self.progress, self._chunk_bytes, follow=is_followed)
 
     def _read_archive(self, archive: "Archive", follow: bool) -> Batches:
         done = 0

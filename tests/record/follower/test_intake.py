@@ -29,8 +29,8 @@ class Kept(Projection):
         return {}
 
     def take(self, batch):
-        assert batch.events[-1][0]["end"]
-        self.lines += [line for _, line in batch.events]
+        assert all(command[-1][0]["end"] for command in batch.commands)
+        self.lines += [line for command in batch.commands for _, line in command]
         self.known |= batch.heads
 
 

@@ -11,11 +11,9 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.wording import printable
 from blackjack.record.commands import CommandGatherer, RecordedCommand
 from blackjack.record.continuity import Continuity, TableHead
-from blackjack.record.events import AUDIT_ADVICE, not_an_event
+from blackjack.record.events import AUDIT_ADVICE, decode, not_an_event
 from blackjack.record.gap_marker import is_gap_marker
-from blackjack.record.gate import flaw_in
 from blackjack.record.lines import NumberedLine
-from blackjack.record.stored import as_stored
 from blackjack.serve.runtime.partition import Partition, PartitionConfig
 from blackjack_contracts.fields import Json
 from blackjack_contracts.topics import partition_of
@@ -61,7 +59,7 @@ def _events(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator[tuple[
         if torn:
             raise torn
         try:
-            event, line = as_stored(found)
+            event, line = decode(found, for_state=True)
         except ValueError as error:
             torn, left_out.torn_line = not_an_event(number, found, str(error)), number
             if number == 1 or not _is_cut_short(found):
@@ -72,8 +70,6 @@ def _events(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator[tuple[
                 f"The record is an extract: at line {number} it leaves history out. "
                 "A restore needs every table from its first event."
             )
-        if flaw := flaw_in(event, for_state=True):
-            raise not_an_event(number, found, flaw)
         yield event, line
 
 

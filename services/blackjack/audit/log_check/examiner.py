@@ -7,8 +7,9 @@ from pathlib import Path
 
 from blackjack.audit.log_check.listing import Listing, Logged, Stretch
 from blackjack.audit.verdict import Finding
-from blackjack.notary.signed_log.entries import OpenRound, head_entry, head_hash
+from blackjack.notary.signed_log.entries import ENTRY_TYPES, OpenRound, head_entry, head_hash
 from blackjack.record.gap_marker import config_after
+from blackjack.record.gate import typed
 from blackjack_contracts.fields import Json
 from blackjack_contracts.limits import INTEGER_MAX
 from blackjack_contracts.receipts.tree import leaf_hash
@@ -64,8 +65,8 @@ class LogExaminer:
                 run.round, run.config = OpenRound(event), run.next_config
             elif kind == "table_opened" or kind == "rules_changed":
                 run.next_config = config_after(run.next_config, event)
-            elif run.round:
-                run.round.take(event)
+            elif run.round and kind in ENTRY_TYPES:
+                run.round.take(typed(event))
         except _MALFORMED:
             run.round = None
         if kind == "round_ended":

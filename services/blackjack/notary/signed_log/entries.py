@@ -5,13 +5,16 @@ the same bytes as the whole record. Old logs are audited with this, so its outpu
 """
 
 import hmac
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple, assert_never
 
 import orjson
 
+from blackjack.record.gate import typed
 from blackjack.record.stored import canonical
+from blackjack_contracts.event_data import StoredBetPlaced, StoredCommandRejected, StoredEvent
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.shoe import mix_of
 from blackjack_contracts.receipts.entries import (
@@ -28,6 +31,7 @@ SLIP_LIST_MAX = 64  # Refusals, and withdrawals. Four times a player's quota: mo
 _HEAD_LABEL = b"blackjack head v1\n"
 _SALT_LABEL = b"blackjack salt v1\n"
 _LEFT_OUT_OF_A_REFUSAL = frozenset({"v", "table", "round_id", "player", "meta"})
+_SETTLEMENT_FIELDS = ("currency", "staked", "payout", "lines", "meta")
 
 # Events of other types change no entry, but for its hash of the head.
 ENTRY_TYPES = frozenset(
@@ -50,7 +54,7 @@ def head_hash(head: bytes) -> str:
 
 def head_entry(table: str, seq: int, time: int, head: bytes) -> bytes:
     """For events that no ended round covers."""
-    return canonical(_place(table, seq, time, head))
+    return canonical(_position(table, seq, time, head))
 
 
 class OpenRound:
@@ -58,31 +62,66 @@ class OpenRound:
 
     __slots__ = ("_cards", "_client_seeds", "_commitment", "_moves", "_prices", "_slips")
 
-    def __init__(self, opened: Json) -> None:
+    def __init__(self, opened: Mapping[str, Any]) -> None:
         self._commitment = opened["commitment"]
         self._cards: list[tuple[str, str]] = []
         self._moves: list[tuple[str, str, str]] = []
-        self._prices: dict[str, int] = {}
-        self._slips: dict[str, Json] = {}
+        self._prices: dict[str, int | None] = {}
+        self._slips: defaultdict[str, Json] = defaultdict(dict)  # By player.
         self._client_seeds: dict[str, str] = {}  # Of the bets that stand, in the order placed.
 
-    def take(self, event: Json) -> None:
-        kind = event["type"]
-        if kind == "card_dealt":
-            self._cards.append((event["hand"], event["card"]))
-        elif kind == "hand_moved":
-            self._moves.append((event["hand"], event["move"], event["by"]))
-        elif kind == "window_opened":
-            if event["kind"] == "surrender":
-                self._prices = {hand: offer.get("price") for hand, offer in event["hands"].items()}
-        elif kind in ENTRY_TYPES and (player := event.get("player") or _refused(event)):
-            _add(self._slips.setdefault(player, {}), kind, event)
-            if kind == "bet_placed":
-                self._client_seeds[player] = event["client_seed"]
-            elif kind == "bet_cancelled":
-                self._client_seeds.pop(player, None)
+    def take(self, event: StoredEvent) -> None:
+        """Note an event of the round. A type that is noted here must be in ENTRY_TYPES too."""
+        match event["type"]:
+            case "card_dealt":
+                self._cards.append((event["hand"], event["card"]))
+            case "action_taken":
+                action: Json = {"hand": event["hand"], "action": event["action"]}
+                if "ref" in event:
+                    action["ref"], action["amount"] = event["ref"], event.get("amount")
+                self._slips[event["player"]].setdefault("actions", []).append(action)
+            case "window_opened":
+                if event["kind"] == "surrender":
+                    offers = event["hands"].items()
+                    self._prices = {hand: offer.get("price") for hand, offer in offers}
+            case "hand_moved":
+                self._moves.append((event["hand"], event["move"], event["by"]))
+            case "bet_placed":
+                self._slips[event["player"]].setdefault("bets", []).append(_bet_of(event))
+                self._client_seeds[event["player"]] = event["client_seed"]
+            case "player_settled":
+                _add_settlement(self._slips[event["player"]], event)
+            case "bet_cancelled":
+                for bet in self._slips[event["player"]].get("bets", ()):
+                    if bet["id"] == event["bet"]:
+                        bet["cancelled"] = True
+                self._client_seeds.pop(event["player"], None)
+            case "bet_withdrawn":
+                _add_bounded(self._slips[event["player"]], "withdrawn", event["ref"])
+            case "command_rejected":
+                if player := (event.get("command") or {}).get("player"):
+                    _add_bounded(self._slips[player], "refusals", _refusal_of(event))
+            case "round_opened" | "round_ended":
+                pass  # The constructor and `seal` read these.
+            case (
+                "window_closed"
+                | "rules_changed"
+                | "table_opened"
+                | "table_shown"
+                | "table_closing"
+                | "table_closed"
+                | "table_halted"
+                | "table_resumed"
+                | "command_repeated"
+                | "command_stale"
+            ):
+                pass
+            case _:
+                assert_never(event)
 
-    def seal(self, ended: Json, line: bytes, mode: str, rules: Mapping[str, object]) -> SealedRound:
+    def seal(
+        self, ended: Mapping[str, Any], line: bytes, mode: str, rules: Mapping[str, object]
+    ) -> SealedRound:
         """With round_ended, and its stored bytes."""
         head, slips = sha256(line).digest(), {}
         for player, slip in self._slips.items():
@@ -90,7 +129,7 @@ class OpenRound:
             slip["v"], slip["player"], slip["salt"] = SLIP_VERSION, player, to_base64(salt)
             slips[player] = canonical(slip)
         leaves = sorted(map(leaf_hash, slips.values()))
-        entry = _place(ended["table"], ended["seq"], ended["time"], head) | {
+        entry = _position(ended["table"], ended["seq"], ended["time"], head) | {
             "round": ended["round"],
             "round_id": ended["round_id"],
             "outcome": ended["outcome"],
@@ -118,8 +157,8 @@ def seal_round(
     for event in events:
         if event["type"] == "round_opened":
             round_ = OpenRound(event)
-        elif round_:
-            round_.take(event)
+        elif round_ and event["type"] in ENTRY_TYPES:
+            round_.take(typed(event))
     return round_.seal(event, line, mode, rules) if round_ else None
 
 
@@ -137,7 +176,7 @@ def read_entry(entry: bytes) -> Json:
     return fields
 
 
-def _place(table: str, seq: int, time: int, head: bytes) -> Json:
+def _position(table: str, seq: int, time: int, head: bytes) -> Json:
     return {
         "v": 1,
         "table": table,
@@ -147,41 +186,27 @@ def _place(table: str, seq: int, time: int, head: bytes) -> Json:
     }
 
 
-def _add(slip: Json, kind: str, event: Json) -> None:
-    if kind == "action_taken":
-        action = {"hand": event["hand"], "action": event["action"]}
-        if "ref" in event:
-            action["ref"], action["amount"] = event["ref"], event.get("amount")
-        slip.setdefault("actions", []).append(action)
-    elif kind == "bet_placed":
-        bet = {"id": event["bet"], "stakes": event["stakes"], "client_seed": event["client_seed"]}
-        bet["currency"] = event.get("currency") or _command(event).get("currency")
-        slip.setdefault("bets", []).append(bet)
-    elif kind == "player_settled":
-        told = ("currency", "staked", "payout", "lines", "meta")
-        settlement = {name: event[name] for name in told if name in event}
-        if earlier := slip.get("settlement"):  # Paid twice, which the receipt must not hide.
-            settlement["lines"] = earlier["lines"] + event["lines"]
-        slip["settlement"] = settlement
-    elif kind == "bet_cancelled":
-        for bet in slip.get("bets", ()):
-            if bet["id"] == event["bet"]:
-                bet["cancelled"] = True
-    elif kind == "bet_withdrawn":
-        _add_bounded(slip, "withdrawn", event["ref"])
-    elif kind == "command_rejected":
-        sent = {k: v for k, v in _command(event).items() if k not in _LEFT_OUT_OF_A_REFUSAL}
-        _add_bounded(slip, "refusals", sent | {"reason": event["reason"], "time": event["time"]})
+def _bet_of(event: StoredBetPlaced) -> Json:
+    return {
+        "id": event["bet"],
+        "stakes": event["stakes"],
+        "client_seed": event["client_seed"],
+        "currency": event.get("currency") or (event.get("command") or {}).get("currency"),
+    }
+
+
+def _refusal_of(event: StoredCommandRejected) -> Json:
+    sent = {k: v for k, v in event["command"].items() if k not in _LEFT_OUT_OF_A_REFUSAL}
+    return sent | {"reason": event["reason"], "time": event["time"]}
+
+
+def _add_settlement(slip: Json, event: Mapping[str, Any]) -> None:
+    settlement = {name: event[name] for name in _SETTLEMENT_FIELDS if name in event}
+    if earlier := slip.get("settlement"):  # The player was paid twice, which the receipt must show.
+        settlement["lines"] = earlier["lines"] + event["lines"]
+    slip["settlement"] = settlement
 
 
 def _add_bounded(slip: Json, name: str, value: object) -> None:
     if len(listed := slip.setdefault(name, [])) < SLIP_LIST_MAX:
         listed.append(value)
-
-
-def _refused(event: Json) -> str | None:
-    return _command(event).get("player") if event["type"] == "command_rejected" else None
-
-
-def _command(event: Json) -> Json:
-    return event.get("command") or {}

@@ -23,10 +23,11 @@ from blackjack.record.archive.manifest import (
     TableEntry,
     unpack_index,
 )
-from blackjack.record.continuity import Bookmark, Continuity, Fork, TableHead, has_chain_fields
+from blackjack.record.continuity import Bookmark, Continuity, Fork, TableHead
+from blackjack.record.events import chained_event
+from blackjack.record.gate import TooNew
 from blackjack.record.lines import Batches, NumberedLine
 from blackjack.record.period import Period
-from blackjack.record.stored import as_stored
 
 BATCH_LINES = 2000
 
@@ -179,8 +180,8 @@ class Overlap:
 
     def _is_archived(self, line: bytes) -> bool:
         try:
-            event, line = as_stored(line)
-            head = self._known.heads.get(event["table"]) if has_chain_fields(event) else None
+            event, line = chained_event(line)
+            head = self._known.heads.get(event["table"])
             return bool(head and event["seq"] <= head.seq and not self._known.is_new(event, line))
-        except (ValueError, Fork):
+        except (ValueError, TooNew, Fork):
             return False

@@ -12,7 +12,7 @@ from hashlib import sha256
 
 from blackjack.record.continuity import Fork, LostEvents
 from blackjack.record.follower.feeder import Feeder, read_ahead
-from blackjack.record.follower.intake import placed_event
+from blackjack.record.follower.intake import event_at
 from blackjack.record.follower.projection import Projection
 from blackjack.record.lines import Batches, NumberedLine
 
@@ -29,7 +29,7 @@ class Comparison:
 
     def search(self, lines: Iterable[NumberedLine], partition: int | None) -> None:
         """Raises Fork. An event's hash covers the events before it, so only heads are compared."""
-        events = [(each[0], *placed_event(each, partition)) for each in lines]
+        events = [(each[0], *event_at(each, partition)) for each in lines]
         heads = self._projection.heads({event["table"] for _, event, _ in events})
         for number, event, line in events:
             table, seq = event["table"], event["seq"]
@@ -42,7 +42,7 @@ class Comparison:
 
     def first_sought_seq(self, lines: Iterable[NumberedLine]) -> int | None:
         """That of the first of a file's events whose table is sought."""
-        events = (placed_event(each, None)[0] for each in lines)
+        events = (event_at(each, None)[0] for each in lines)
         return next((event["seq"] for event in events if event["table"] in self.sought), None)
 
     def found(self, table: str, seq: int) -> None:

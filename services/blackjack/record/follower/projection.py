@@ -5,14 +5,16 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from blackjack.record.continuity import Bookmark, TableHead
-from blackjack_contracts.fields import Json
+from blackjack_contracts.event_data import StoredEvent
+
+CommandEvents = list[tuple[StoredEvent, bytes]]  # One command's events, with their stored bytes.
 
 
 @dataclass(frozen=True, slots=True)
 class EventBatch:
     """Events that the projection lacks, each the next of its table, in whole commands."""
 
-    events: list[tuple[Json, bytes]]
+    commands: list[CommandEvents]
     heads: dict[str, TableHead]  # Of these events' tables, after them.
     bookmarks: dict[int, Bookmark]  # Those that have moved. A file has none.
 
@@ -29,6 +31,7 @@ class Projection(ABC):
     reads_events = True  # Then an event from a later release stops it, at the version gate.
     answers_queries = False  # Then it stays ready without Kafka, and `why_not_ready` decides.
     needs_every_table = False  # Then even a single run refuses a copy that has lost events.
+    batch_lines_max: int | None = None  # None takes all that has arrived as one batch.
 
     @abstractmethod
     def heads(self, tables: Collection[str]) -> Mapping[str, TableHead]:

@@ -30,6 +30,7 @@ from blackjack.record.progress import IDLE_SECONDS
 from blackjack.record.source import EventSource
 from blackjack_contracts._kafka.tasks import cancel_until_done
 
+CHUNK_BYTES = 2_097_152  # Of a file: about 5,000 events, since the api commits each batch.
 RETRY_SECONDS = 1
 RETRIES_MAX = 10  # Of a store that is away, for a run that is meant to end.
 START_SECONDS_MAX = 10  # How long a new process stays unready for a Kafka that does not answer.
@@ -96,7 +97,8 @@ class _Process:
             raise CannotRun(STOPPED_EARLY)
 
     def _source(self) -> EventSource:
-        return EventSource(self._record, self._setup.connection, archive=self._setup.archive)
+        setup = self._setup
+        return EventSource(self._record, setup.connection, None, setup.archive, CHUNK_BYTES)
 
     def _batches(self, *, follow: bool) -> Batches:
         with self._source() as source:

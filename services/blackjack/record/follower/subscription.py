@@ -88,6 +88,7 @@ async def subscribed(
         max_records=BATCH_RECORDS_MAX,
         batch_timeout_ms=POLL_MS,
         fetch_max_bytes=FETCH_BYTES,
+        max_partition_fetch_bytes=FETCH_BYTES,  # A batch of fewer tables costs less to store.
         parser=_unparsed,
         decoder=_records_of,
     )
