@@ -68,7 +68,7 @@ async def test_a_senders_open_transaction_is_named_and_shows_as_lag(casino):
             assert total(metrics, "oldest_open_transaction_seconds") >= 4
             assert (await service.until_logged("partition_frozen"))[0]["topic"] == topic
             for role in ("service", "gateway"):
-                status, failed = await casino.doctor("--role", role)
+                status, failed = await casino.doctor(role=role)
                 assert (status, where in failed) == (1, True)
             assert client.of("table_shown") == []  # The service's markers don't end it.
         for command in (held, behind):

@@ -146,9 +146,10 @@ class Casino:
         """Run the command, set up for these topics."""
         return await asyncio.to_thread(blackjack, *arguments, **self.environment | more)
 
-    async def doctor(self, *flags):
+    async def doctor(self, *flags, role="service"):
         """Its exit status, and all that it failed."""
-        done = await self.blackjack("doctor", "--json", "--key-file", self.key_file, *flags)
+        keys = ("--key-file", self.key_file) if role == "service" else ()
+        done = await self.blackjack("doctor", "--json", "--role", role, *keys, *flags)
         failed = [each for each in json_lines(done.stdout) if each["status"] == "failed"]
         return done.returncode, " ".join(f"{each['detail']} {each['mend']}" for each in failed)
 
