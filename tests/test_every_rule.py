@@ -17,6 +17,8 @@ from tests.support.records import play_record
 # For each rule, a value that is not its default.
 VALUES = {
     "decks": 4,
+    "on_silence": "stand",
+    "min_round_ms": 1,
     "min_stake": 50,
     "max_stake": 400_000,
     "decision_ms": 9000,

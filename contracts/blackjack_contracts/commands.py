@@ -21,7 +21,7 @@ from blackjack_contracts.fields import (
     Whole,
     WindowNumber,
 )
-from blackjack_contracts.rules import RuleChanges, RuleChoices, misfit_for
+from blackjack_contracts.rules import RULES, OptionalRule, RuleChanges, RuleChoices, misfit_for
 
 
 def milliseconds(time: str) -> int:
@@ -65,13 +65,13 @@ class ControlCommand(BaseCommand):
 
 
 class OpenTable(ControlCommand):
-    """Open a table, reopen a closed one in its old mode and currency, or resume a halted one."""
+    """Open a new table, reopen a closed one, or resume a halted one. Old rules are kept."""
 
     answers = ("table_opened", "table_resumed")
     type: Literal["open_table"] = "open_table"
     mode: Game
     currency: Currency
-    rules: RuleChoices | None = Field(default=None, description="Rules other than the defaults.")
+    rules: RuleChoices | None = Field(default=None, description="The rules to set.")
 
     @model_validator(mode="after")
     def _rules_fit_the_game(self) -> Self:
@@ -92,7 +92,19 @@ class SetRules(ControlCommand):
 
     answers = ("rules_changed",)
     type: Literal["set_rules"] = "set_rules"
-    rules: RuleChanges = Field(description="The rules to change.")
+    rules: RuleChanges | None = Field(default=None, description="The rules to change.")
+    unset: Annotated[list[OptionalRule], Field(max_length=len(RULES))] | None = Field(
+        default=None, description="The optional rules to take away."
+    )
+
+    @model_validator(mode="after")
+    def _names_each_rule_one_way(self) -> Self:
+        if self.rules is None and self.unset is None:
+            raise ValueError("give rules, or unset")
+        for name in self.unset or ():
+            if getattr(self.rules, name, None) is not None:
+                raise ValueError(f"{name} is both in rules and in unset")
+        return self
 
 
 class CloseTable(ControlCommand):

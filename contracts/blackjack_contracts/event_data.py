@@ -27,6 +27,8 @@ class RulesData(TypedDict):
     player: NotRequired[str]
     max_round_stake: NotRequired[int]
     currencies: NotRequired[dict[str, CurrencyLimitsData]]
+    on_silence: NotRequired[fields.OnSilence]
+    min_round_ms: NotRequired[int]
 
 
 class TableOpenedData(TypedDict):
@@ -51,6 +53,7 @@ class RoundOpenedData(TypedDict):
     commitment: str
     key_id: str
     rules_id: str
+    not_before: NotRequired[int]
 
 
 class BetPlacedData(TypedDict):
@@ -173,6 +176,7 @@ class TableShownData(TypedDict):
     answered: list[str]
     closing: NotRequired[bool]
     next_rules: NotRequired[RulesData]
+    not_before: NotRequired[int]
     player_currency: NotRequired[str]
 
 
@@ -247,6 +251,7 @@ class Envelope(TypedDict):
     cause: str
     command: NotRequired[fields.Json]
     queued: NotRequired[int]
+    defaults: NotRequired[Literal["2"]]
     end: NotRequired[bool]
 
 

@@ -36,6 +36,9 @@ from blackjack_contracts.fields import (
 from blackjack_contracts.rules import Rules
 from blackjack_contracts.versions import MAY_GROW, check_version
 
+_NotBefore = Annotated[
+    Whole | None, Field(description="With `min_round_ms`: the earliest time to bet in the round.")
+]
 _RulesId = Annotated[Digest, Field(description="SHA-256 of the rules in RFC 8785 form.")]
 _BetId = Annotated[Name, Field(description="The id of the place_bet command.")]
 
@@ -89,6 +92,11 @@ class BaseEvent(Tolerant):
     queued: Whole | None = Field(
         default=None, description="On a command's first event, on Kafka: when the broker took it."
     )
+    defaults: Literal[2] | None = Field(
+        default=None,
+        description="On a command's first event: the edition of the defaults, if the first "
+        "edition would have given another answer.",
+    )
     end: bool = Field(default=False, description="True on a command's last event.")
     round: Whole | None = Field(default=None, description="The open round's number, if one is.")
     round_id: RoundId | None = Field(default=None, description="The open round's id, if one is.")
@@ -135,6 +143,7 @@ class RoundOpened(RoundEvent):
     commitment: Digest = Field(description="SHA-256 of the seed that round_ended will reveal.")
     key_id: Name = Field(description="Which master key the seed comes from.")
     rules_id: _RulesId
+    not_before: _NotBefore = None
 
 
 class BetPlaced(RoundEvent):
@@ -251,6 +260,7 @@ class TableShown(InertEvent):
         default=None, description="True if the table is halted, and closing when the halt ends."
     )
     next_rules: Rules | None = Field(default=None, description="The next round's, if others.")
+    not_before: _NotBefore = None
     player_currency: Currency | None = Field(
         default=None, description="That of the named player's bet, if it is not the table's own."
     )

@@ -18,6 +18,7 @@ Mode = Literal["live", "single"]
 Move = Literal["hit", "stand", "double", "split"]
 Mover = Literal["player", "chart", "expiry", "rule"]
 Option = Literal["hit", "stand", "double", "split", "insure", "surrender", "decline"]
+OnSilence = Literal["chart", "stand"]
 WindowEnd = Literal["answers", "expiry"]
 RoundEnd = Literal["settled", "void"]
 WagerKind = Literal["bet", "double", "split", "insurance"]
@@ -53,6 +54,7 @@ Reason = Literal[
     "round_limit",  # The round's first stakes would add up to more than `max_round_stake`.
     "expired",  # A single table read the bet after its `valid_until`, or after a restore.
     "withdrawn",  # The player's `withdraw` named this id before the command came.
+    "too_soon",  # The bet was queued before its round's `not_before`.
     "in_play",  # A `withdraw` came after the deal. The round will end by itself.
 ]
 StaleReason = Literal[

@@ -6,7 +6,7 @@ signed entry carries are all derived from `Rules`.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, create_model, model_validator
 
@@ -15,12 +15,14 @@ from blackjack_contracts.fields import (
     Currency,
     Json,
     Mode,
+    OnSilence,
     Player,
     Strict,
     SurrenderPrices,
     Tolerant,
     Whole,
 )
+from blackjack_contracts.versions import DEFAULTS, MAY_GROW
 
 MODES: tuple[Mode, ...] = get_args(Mode)
 
@@ -62,11 +64,13 @@ class Rule:
     """What is declared about a rule, beside its name and its type in events."""
 
     allowed: Any  # The type that a command may give it.
-    defaults: Mapping[Mode, int] = field(default_factory=dict)  # Replays use these: never edit one.
+    defaults: Mapping[Mode, object] = field(default_factory=dict)  # Replays need these: edit none.
     modes: tuple[Mode, ...] = MODES
     is_public: bool = True  # Players may see it.
     changes_play: bool = False  # The cards, moves or payouts can't be checked without it.
     if_absent: object = None  # The value that plays as if the rule were not set.
+    default_since: int = 1  # The edition of the defaults that first gave it one.
+    may_unset: bool = False  # `set_rules` may take it away.
 
 
 class Rules(Tolerant):
@@ -96,14 +100,32 @@ class Rules(Tolerant):
     surrender_prices: Annotated[
         SurrenderPrices | None, Rule(SurrenderPrices, modes=("live",), changes_play=True)
     ] = Field(default=None, description="Basis points by the hand's total and the dealer's card.")
-    player: Annotated[Player | None, Rule(Player, modes=("single",), is_public=False)] = Field(
-        default=None, description="Nobody else may bet."
-    )
-    max_round_stake: Annotated[Whole | None, Rule(_RoundStake)] = Field(
+    player: Annotated[
+        Player | None, Rule(Player, modes=("single",), is_public=False, may_unset=True)
+    ] = Field(default=None, description="Nobody else may bet.")
+    max_round_stake: Annotated[Whole | None, Rule(_RoundStake, may_unset=True)] = Field(
         default=None, description="The most that a round's first stakes may add up to."
     )
     currencies: Annotated[dict[Currency, CurrencyLimits] | None, Rule(_Currencies)] = Field(
         default=None, description="Further currencies that share the cards, with their limits."
+    )
+    on_silence: Annotated[
+        Annotated[OnSilence, MAY_GROW] | None,
+        Rule(
+            OnSilence,
+            {"single": "chart"},
+            ("single",),
+            changes_play=True,
+            if_absent="stand",
+            default_since=2,
+        ),
+    ] = Field(
+        default=None,
+        description="When a turn expires, the chart finishes the round, or that hand stands. "
+        "A table that lacks this rule stands.",
+    )
+    min_round_ms: Annotated[Whole | None, Rule(_Duration, modes=("single",), may_unset=True)] = (
+        Field(default=None, description="The least time between accepted bets, in milliseconds.")
     )
 
 
@@ -111,11 +133,17 @@ RULES: dict[str, Rule] = {
     name: next(each for each in declared.metadata if isinstance(each, Rule))
     for name, declared in Rules.model_fields.items()
 }
+OPTIONAL_RULES = tuple(name for name, rule in RULES.items() if rule.may_unset)
+OptionalRule: Any = Literal[OPTIONAL_RULES]
 
 
-def default_rules(mode: Mode) -> Json:
+def default_rules(mode: Mode, edition: int = DEFAULTS) -> Json:
     """All but the surrender prices, which the engine works out from the decks and the margin."""
-    return {name: rule.defaults[mode] for name, rule in RULES.items() if mode in rule.defaults}
+    return {
+        name: rule.defaults[mode]
+        for name, rule in RULES.items()
+        if mode in rule.defaults and rule.default_since <= edition
+    }
 
 
 def rules_not_for(mode: str) -> list[str]:
@@ -144,7 +172,7 @@ class RuleChanges(_Settings):  # type: ignore[misc]
 
 
 class RuleChoices(RuleChanges):
-    """The rules that an operator sets. Any that is left out takes its default."""
+    """Rules for `open_table`. One that is left out stays, or at a new table has its default."""
 
     @model_validator(mode="after")
     def _stakes_in_order(self) -> Self:

@@ -3,6 +3,7 @@
 from pydantic import ValidationError, ValidationInfo, ValidatorFunctionWrapHandler, WrapValidator
 
 FORMAT_VERSION = 1  # The latest `v`. Every earlier one stays readable.
+DEFAULTS = 2  # The latest edition of the defaults. Releases up to 0.2.0 had the first.
 KNOWN_WORDS_ONLY = "known words only"  # A validation context, for those who replay events.
 
 

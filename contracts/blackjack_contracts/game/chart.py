@@ -1,4 +1,4 @@
-"""The chart by which the croupier plays the live table's shared hands."""
+"""The chart by which the croupier plays the live table's shared hands, and a silent player's."""
 
 from blackjack_contracts.fields import Move
 from blackjack_contracts.game.cards import Hand, value_name
@@ -42,13 +42,21 @@ _MOVES: dict[str, Move] = {"H": "hit", "S": "stand", "P": "split", "D": "double"
 
 
 def chart_move(hand: Hand, dealer_card: str) -> Move:
-    move = _MOVES[_ROWS[_row(hand)][_COLUMNS.index(value_name(dealer_card))]]
+    row = f"pair {value_name(hand.cards[0])}" if may_split(hand) else _row_by_total(hand)
+    move = _move_at(row, dealer_card)
     return "hit" if move == "double" and not may_double(hand) else move
 
 
-def _row(hand: Hand) -> str:
-    if may_split(hand):
-        return f"pair {value_name(hand.cards[0])}"
+def silent_move(hand: Hand, dealer_card: str) -> Move:
+    """The chart's move for an absent player, who can't add money to double or to split."""
+    return "stand" if _move_at(_row_by_total(hand), dealer_card) == "stand" else "hit"
+
+
+def _move_at(row: str, dealer_card: str) -> Move:
+    return _MOVES[_ROWS[row][_COLUMNS.index(value_name(dealer_card))]]
+
+
+def _row_by_total(hand: Hand) -> str:
     if hand.soft:
         return f"soft {min(max(hand.total, 13), 20)}"
     return f"hard {min(max(hand.total, 7), 17)}"

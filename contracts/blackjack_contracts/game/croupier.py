@@ -12,7 +12,7 @@ from blackjack_contracts.event_data import (
 )
 from blackjack_contracts.fields import Move, Mover, Option, Reason, WindowKind
 from blackjack_contracts.game.cards import Hand, value_name
-from blackjack_contracts.game.chart import chart_move
+from blackjack_contracts.game.chart import chart_move, silent_move
 from blackjack_contracts.game.moves import DEALER_STANDS_FROM, cost_of, legal_moves, may_surrender
 from blackjack_contracts.game.round import Round
 from blackjack_contracts.game.shoe import Shoe
@@ -43,6 +43,8 @@ def _play(round_: Round, hand: Hand, deadline: int) -> Step:
         return _move(hand, "stand", "rule")
     if round_.mode == "live":
         return _play_by_the_chart(round_, hand, deadline)
+    if round_.missed_a_turn and round_.rules.get("on_silence") == "chart":
+        return _move(hand, silent_move(hand, round_.dealer.cards[0]), "expiry")
     turn = round_.just_closed
     if turn is None or turn.kind != "turn":
         return ask(round_, "turn", {hand.name: {"options": legal_moves(hand)}}, deadline)

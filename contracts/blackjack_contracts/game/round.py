@@ -69,6 +69,7 @@ class Round:
     window: WindowState | None = None
     just_closed: WindowState | None = None  # Until a hand moves on its answer.
     windows_opened: int = 0
+    missed_a_turn: bool = False
     offered: set[WindowKind] = field(default_factory=set)
 
     @property
@@ -140,6 +141,8 @@ def _window_closed(round_: Round, _: event_data.WindowClosedData) -> None:
     round_.window, round_.just_closed = None, window
     if window.kind == "bets":
         round_.begin_the_deal(sorted(BOXES["live"]))
+    elif window.kind == "turn" and not window.answers:
+        round_.missed_a_turn = True
 
 
 def _hand_moved(round_: Round, event: event_data.HandMovedData) -> None:

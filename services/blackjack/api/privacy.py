@@ -12,7 +12,7 @@ ENVELOPE = ("v", "type", "table", "seq", "time", "round", "round_id")
 FOR_ALL = {
     "table_opened": ("mode", "currency", "rules"),
     "rules_changed": ("rules",),
-    "round_opened": ("commitment",),
+    "round_opened": ("commitment", "not_before"),
     "window_opened": ("window", "kind", "deadline", "hands"),
     "window_closed": ("window", "by"),
     "hand_moved": ("hand", "move", "by"),

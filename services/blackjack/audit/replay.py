@@ -19,7 +19,7 @@ from blackjack_contracts.event_data import EventData, StoredRoundOpened
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.shoe import Shoe
 from blackjack_contracts.limits import INTEGER_MAX
-from blackjack_contracts.versions import FORMAT_VERSION
+from blackjack_contracts.versions import DEFAULTS, FORMAT_VERSION
 
 _validate = COMMAND.validator.validate_python
 
@@ -129,7 +129,9 @@ def _envelope_in(first: Json) -> CommandEnvelope:
     if type(version := first["v"]) is not int or not 1 <= version <= FORMAT_VERSION:
         raise ValueError("the format is unknown")
     restored = first.get("restored") is True
-    return CommandEnvelope(_validate(body), body, time, queued, restored, version)
+    if type(defaults := first.get("defaults", 1)) is not int or not 1 <= defaults <= DEFAULTS:
+        raise ValueError("the defaults are unknown")
+    return CommandEnvelope(_validate(body), body, time, queued, restored, version, defaults)
 
 
 def _is_whole(value: object) -> bool:

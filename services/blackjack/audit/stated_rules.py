@@ -12,6 +12,7 @@ from blackjack_contracts import limits
 from blackjack_contracts.commands import OpenTable
 from blackjack_contracts.fields import Json
 from blackjack_contracts.rules import MODES, RuleChoices
+from blackjack_contracts.versions import DEFAULTS
 
 _ANY_CURRENCY = "UNSTATED"
 
@@ -23,7 +24,8 @@ def stated_config(event: Mapping[str, object]) -> TableConfig | None:
         command = OpenTable.model_validate({"id": "-", "table": "-"} | asked)
     except ValueError:
         return None
-    config = config_of(command.mode, command.currency, full_rules(command.mode, command.rules))
+    rules = full_rules(command.mode, command.rules, edition=1)  # An old table lacks later rules.
+    config = config_of(command.mode, command.currency, rules)
     return config if config.rules == asked["rules"] else None
 
 
@@ -44,9 +46,10 @@ def config_with(rules: Mapping[str, object], kept: TableConfig | None) -> TableC
 
 @cache
 def default_configs() -> dict[str, TableConfig]:
-    """Return the default config for each mode and number of decks, by its rules_id."""
+    """Return the default config for each edition, mode and number of decks, by its rules_id."""
     each = [
-        config_of(mode, "", full_rules(mode, RuleChoices(decks=decks)))
+        config_of(mode, "", full_rules(mode, RuleChoices(decks=decks), edition))
+        for edition in range(1, DEFAULTS + 1)
         for mode in MODES
         for decks in range(limits.DECKS_MIN, limits.DECKS_MAX + 1)
     ]

@@ -95,6 +95,8 @@ def refold(table: TableState, record: list[bytes]) -> TableRound | None:
 def _fold(table: TableState, event: Json, line: bytes) -> None:
     if "command" in event:
         remember(table, event["command"], event["type"], event["seq"])
+    if event["type"] == "bet_placed":
+        table.open_round().bet_time = event.get("queued", event["time"])
     evolve(table, cast("EventData", event))
     round_ = table.round
     if round_ and (event["type"] in REBUILD_A_ROUND or _is_remembered_refusal(event, round_)):

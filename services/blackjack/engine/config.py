@@ -12,6 +12,7 @@ from blackjack.engine.standing_returns import STANDING_RETURNS
 from blackjack_contracts.event_data import RulesData
 from blackjack_contracts.fields import Json, Mode, WindowKind
 from blackjack_contracts.rules import RuleChanges, default_rules
+from blackjack_contracts.versions import DEFAULTS
 
 Prices = dict[str, dict[str, int]]  # Basis points, by the hand's total and the dealer's card.
 Limits = tuple[int, int, int | None]  # The least and most on a hand, and the most in a round.
@@ -48,8 +49,8 @@ def _shared_config(mode: Mode, currency: str, canonical_rules: bytes) -> TableCo
     return TableConfig(mode, currency, orjson.loads(canonical_rules), rules_id)
 
 
-def full_rules(mode: Mode, choices: RuleChanges | None) -> RulesData:
-    return changed_rules(mode, default_rules(mode), choices)
+def full_rules(mode: Mode, choices: RuleChanges | None, edition: int = DEFAULTS) -> RulesData:
+    return changed_rules(mode, default_rules(mode, edition), choices)
 
 
 def changed_rules(mode: Mode, kept: Mapping[str, object], changes: RuleChanges | None) -> RulesData:

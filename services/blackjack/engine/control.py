@@ -1,6 +1,6 @@
 """Whether an operator's command is allowed."""
 
-from typing import assert_never
+from typing import assert_never, cast
 
 from blackjack.engine.config import TableConfig, changed_rules, config_of, full_rules
 from blackjack.engine.croupier import halted, stale, void
@@ -15,10 +15,12 @@ from blackjack_contracts.rules import conflict_among, misfit_for
 Control = OpenTable | ReopenTable | SetRules | CloseTable | VoidRound
 
 
-def decide_control(table: TableState, command: Control, seeds: SeedSource) -> list[EventData]:
+def decide_control(
+    table: TableState, command: Control, defaults: int, seeds: SeedSource
+) -> list[EventData]:
     match command:
         case OpenTable():
-            return [_decide_open(table, command)]
+            return [_decide_open(table, command, defaults)]
         case ReopenTable():
             return [_decide_reopen(table)]
         case SetRules():
@@ -36,21 +38,34 @@ def decide_control(table: TableState, command: Control, seeds: SeedSource) -> li
             assert_never(command)
 
 
-def _decide_open(table: TableState, command: OpenTable) -> EventData:
+def _decide_open(table: TableState, command: OpenTable, defaults: int) -> EventData:
+    """The answer names its edition of the defaults, if a replay under the first would differ."""
+    answer = _answer_to_open(table, command, defaults)
+    if answer != _answer_to_open(table, command, 1):
+        return cast("EventData", {**answer, "defaults": defaults})
+    return answer
+
+
+def _answer_to_open(table: TableState, command: OpenTable, defaults: int) -> EventData:
     kept = table.config
-    asked = config_of(command.mode, command.currency, full_rules(command.mode, command.rules))
     if table.status != "closed" and not table.halted:
         return rejected("table_open", f"The table is {table.status}: it must close first.")
-    if asked.mode != kept.mode:
+    if command.mode != kept.mode:
         return rejected("not_allowed", f"The table's mode is {kept.mode}, and can't change.")
-    if asked.currency != kept.currency:
+    if command.currency != kept.currency:
         return rejected("wrong_currency", f"The table plays in {kept.currency}, and can't change.")
+    if table.seq and defaults > 1:
+        rules = changed_rules(kept.mode, kept.rules, command.rules)
+    else:  # Under the first edition, even a table that was opened before took the defaults.
+        rules = full_rules(kept.mode, command.rules, defaults)
     if table.round is not None:
-        if command.rules is not None and asked.rules != kept.rules:
+        if command.rules is not None and rules != kept.rules:
             return rejected("not_allowed", "A halted round resumes under its own rules.")
         return {"type": "table_resumed"}
-    opened = _opened(asked)
-    if asked.rules != kept.rules:
+    if conflict := conflict_among(rules):
+        return _rules_refused(conflict)
+    opened = _opened(config_of(kept.mode, kept.currency, rules))
+    if table.seq and rules != kept.rules:
         opened["previous_rules"] = kept.rules
     return opened
 
@@ -79,11 +94,17 @@ def _decide_rules(table: TableState, command: SetRules) -> EventData:
     if table.status != "open":
         return rejected("table_closed", f"The table is {table.status}.")
     kept = table.next_config or table.config
-    rules = changed_rules(kept.mode, kept.rules, command.rules)
-    if why_not := misfit_for(kept.mode, kept.currency, command.rules) or conflict_among(rules):
-        return rejected("not_allowed", f"The table can't have these rules: {why_not}.")
+    left = {name: value for name, value in kept.rules.items() if name not in (command.unset or ())}
+    rules = changed_rules(kept.mode, left, command.rules)
+    misfit = command.rules and misfit_for(kept.mode, kept.currency, command.rules)
+    if why_not := misfit or conflict_among(rules):
+        return _rules_refused(why_not)
     changed = config_of(kept.mode, kept.currency, rules)
     return {"type": "rules_changed", "rules": changed.rules, "rules_id": changed.rules_id}
+
+
+def _rules_refused(why: str) -> EventData:
+    return rejected("not_allowed", f"The table can't have these rules: {why}.")
 
 
 def _decide_close(table: TableState, command: CloseTable) -> EventData:

@@ -8,6 +8,7 @@ from blackjack_contracts.event_data import (
     EventData,
     PlayerSettledData,
     RoundEndedData,
+    RoundOpenedData,
     SettlementLineData,
 )
 from blackjack_contracts.fields import StaleReason
@@ -40,16 +41,24 @@ def _between_rounds(table: TableState, cause: str, seeds: SeedSource) -> list[Ev
     if table.status == "closing":
         return [{"type": "table_closed", "reason": table.closing_reason}]
     commitment = seeds.commitment_for(table, cause)
-    return [
-        {
-            "type": "round_opened",
-            "round": table.rounds_opened + 1,
-            "round_id": commitment.round_id,
-            "commitment": commitment.seed_hash,
-            "key_id": commitment.key_id,
-            "rules_id": table.config.rules_id,
-        }
-    ]
+    opened: RoundOpenedData = {
+        "type": "round_opened",
+        "round": table.rounds_opened + 1,
+        "round_id": commitment.round_id,
+        "commitment": commitment.seed_hash,
+        "key_id": commitment.key_id,
+        "rules_id": table.config.rules_id,
+    }
+    if (not_before := _earliest_next_bet(table)) is not None:
+        opened["not_before"] = not_before
+    return [opened]
+
+
+def _earliest_next_bet(table: TableState) -> int | None:
+    last, least_ms = table.ended_round, table.config.rules.get("min_round_ms")
+    if last is None or least_ms is None:
+        return None
+    return last.not_before if last.bet_time is None else last.bet_time + least_ms
 
 
 def _before_the_deal(table: TableState, round_: TableRound, seeds: SeedSource) -> list[EventData]:

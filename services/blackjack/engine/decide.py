@@ -3,7 +3,7 @@
 from blackjack.engine.control import decide_control
 from blackjack.engine.croupier import halted, stale, void
 from blackjack.engine.idempotency import is_over_quota, recall
-from blackjack.engine.inputs import CommandEnvelope, SeedSource
+from blackjack.engine.inputs import CommandEnvelope, SeedSource, arrival_of
 from blackjack.engine.state import TableRound, TableState
 from blackjack.engine.wagering import (
     decide_action,
@@ -43,7 +43,7 @@ def decide(table: TableState, envelope: CommandEnvelope, seeds: SeedSource) -> l
         case ShowTable():
             return [_show(table, command.player)]
     repeat = recall(table, envelope.body)
-    return [repeat] if repeat else decide_control(table, command, seeds)
+    return [repeat] if repeat else decide_control(table, command, envelope.defaults, seeds)
 
 
 def decide_in_fault(table: TableState, envelope: CommandEnvelope) -> EventData:
@@ -62,18 +62,20 @@ def _decide_player(
         return stale("round_over")
     if repeat := recall(table, envelope.body):
         return repeat
-    event = halted() if table.halted else _decide_in_round(table, round_, command)
+    event = halted() if table.halted else _decide_in_round(table, round_, command, envelope)
     if event["type"] in _COULD_FLOOD and is_over_quota(table, round_, command.type, command.player):
         return stale("quota")
     return event
 
 
-def _decide_in_round(table: TableState, round_: TableRound, command: Betting | Action) -> EventData:
+def _decide_in_round(
+    table: TableState, round_: TableRound, command: Betting | Action, envelope: CommandEnvelope
+) -> EventData:
     if round_.withdrawn and (command.player, command.id) in round_.withdrawn:
         return rejected("withdrawn", "The player has withdrawn this command.")
     # By its type's name, since isinstance is slow on a model.
     if command.type == "place_bet":
-        return decide_bet(table, round_, command)
+        return decide_bet(table, round_, command, arrival_of(envelope, table))
     if command.type == "cancel_bet":
         return decide_cancel(round_, command)
     if command.type == "withdraw":
@@ -111,6 +113,8 @@ def _show(table: TableState, player: str | None) -> TableShownData:
     if (round_ := table.round) is None:
         return shown
     shown["commitment"] = round_.commitment
+    if round_.not_before is not None:
+        shown["not_before"] = round_.not_before
     for hand in (*round_.hands.values(), round_.dealer):
         if hand.cards:
             shown["cards"][hand.name] = list(hand.cards)

@@ -23,7 +23,7 @@ def _change_the_table(table: TableState, event: EventData) -> None:
     config = table.config
     match event["type"]:
         case "round_opened":
-            table.rounds_opened = event["round"]
+            table.rounds_opened, table.ended_round = event["round"], None
             table.round = TableRound(
                 config.mode,
                 config.currency,
@@ -32,9 +32,10 @@ def _change_the_table(table: TableState, event: EventData) -> None:
                 id=event["round_id"],
                 commitment=event["commitment"],
                 key_id=event["key_id"],
+                not_before=event.get("not_before"),
             )
         case "round_ended":
-            table.round, table.halted = None, False
+            table.ended_round, table.round, table.halted = table.round, None, False
             table.config, table.next_config = table.next_config or config, None
         case "bet_withdrawn":
             table.open_round().withdrawn.add((event["player"], event["ref"]))
@@ -46,7 +47,7 @@ def _change_the_table(table: TableState, event: EventData) -> None:
         case "table_closing":
             table.status, table.closing_reason = "closing", event["reason"]
         case "table_closed":
-            table.status = "closed"
+            table.status, table.ended_round = "closed", None
         case "table_halted":
             table.halted = True
         case "table_resumed":

@@ -8,7 +8,7 @@ from blackjack_contracts.commands import Command
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.round import BrokenInvariant
 from blackjack_contracts.game.shoe import Shoe, ShuffledShoe, mix_of
-from blackjack_contracts.versions import FORMAT_VERSION
+from blackjack_contracts.versions import DEFAULTS, FORMAT_VERSION
 
 
 @dataclass(slots=True)
@@ -21,6 +21,12 @@ class CommandEnvelope:
     queued: int | None = None
     waited_through_restore: bool = False  # Then an aborted batch may have played it once.
     version: int = FORMAT_VERSION  # Of its events. An audit replays them in their own.
+    defaults: int = DEFAULTS  # An audit replays a command under the edition that it had.
+
+
+def arrival_of(envelope: CommandEnvelope, table: TableState) -> int:
+    """The broker's time if there is one, since a batch that is played again has the same."""
+    return table.time if envelope.queued is None else envelope.queued
 
 
 class Commitment(NamedTuple):

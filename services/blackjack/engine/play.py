@@ -9,7 +9,7 @@ from blackjack.engine.croupier import advance
 from blackjack.engine.decide import decide, decide_in_fault
 from blackjack.engine.evolve import evolve
 from blackjack.engine.idempotency import remember
-from blackjack.engine.inputs import CommandEnvelope, SeedSource
+from blackjack.engine.inputs import CommandEnvelope, SeedSource, arrival_of
 from blackjack.engine.state import TableState
 from blackjack_contracts.commands import OpenTable
 from blackjack_contracts.event_data import EventData
@@ -27,6 +27,8 @@ def play(table: TableState, envelope: CommandEnvelope, seeds: SeedSource) -> lis
         table.time = envelope.time
     step = decide(table, envelope, seeds)
     remember(table, envelope.body, step[0]["type"], table.seq + 1)
+    if step[0]["type"] == "bet_placed":
+        table.open_round().bet_time = arrival_of(envelope, table)
     events: list[EventData] = []
     cause = envelope.command.id
     while step:

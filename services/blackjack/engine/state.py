@@ -48,6 +48,8 @@ class TableRound(Round):
     id: str
     commitment: str
     key_id: str
+    not_before: int | None = None
+    bet_time: int | None = None  # When the latest bet was queued, or else its own time.
 
     withdrawn: set[tuple[str, str]] = field(default_factory=set)  # Each player and id.
     answered: Answered = field(default_factory=dict)
@@ -73,6 +75,7 @@ class TableState:
     rounds_opened: int = 0
     round: TableRound | None = None
     next_config: TableConfig | None = None  # From set_rules, until the round ends.
+    ended_round: TableRound | None = None  # Only within the command that ends it.
 
     seq: int = 0
     head: str = NO_EVENT

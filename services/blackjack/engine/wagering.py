@@ -8,7 +8,7 @@ from blackjack_contracts.game.croupier import answer_to, rejected
 from blackjack_contracts.game.moves import BOXES, FEWEST_BOXES, may_bet_on
 
 
-def decide_bet(table: TableState, round_: TableRound, bet: PlaceBet) -> EventData:
+def decide_bet(table: TableState, round_: TableRound, bet: PlaceBet, arrival: int) -> EventData:
     config, stakes = table.config, bet.stakes
     if table.status != "open":
         return rejected("table_closed", "The table is closing, and takes no new bets.")
@@ -31,6 +31,8 @@ def decide_bet(table: TableState, round_: TableRound, bet: PlaceBet) -> EventDat
         return rejected("table_full", f"The round has its {config.max_players} bettors.")
     if round_most and round_.staked.get(bet.currency, 0) + sum(stakes.values()) > round_most:
         return rejected("round_limit", f"The round's stakes may add up to {round_most} at most.")
+    if round_.not_before is not None and arrival < round_.not_before:
+        return rejected("too_soon", f"The bet came {round_.not_before - arrival} ms too soon.")
     placed: BetPlacedData = {
         "type": "bet_placed",
         "bet": bet.id,

@@ -19,7 +19,7 @@ from blackjack_contracts.commands import COMMAND
 from blackjack_contracts.event_data import StoredEvent
 from blackjack_contracts.events import EVENT_MODELS, INERT_TYPES, UnknownEvent
 from blackjack_contracts.fields import Json
-from blackjack_contracts.versions import KNOWN_WORDS_ONLY, UpgradeNeeded, check_version
+from blackjack_contracts.versions import DEFAULTS, KNOWN_WORDS_ONLY, UpgradeNeeded, check_version
 
 _WORD = re.compile(r"\w{1,64}", re.ASCII)  # Anything else is damage, in any release.
 _OUR_WORDS = {
@@ -47,6 +47,8 @@ def check_format(event: Json) -> None:
             check_version(version)
         except UpgradeNeeded:
             raise TooNew(event, f"format version {version}") from None
+    if type(edition := event.get("defaults")) is int and edition > DEFAULTS:
+        raise TooNew(event, f"edition {edition} of the defaults")
 
 
 def check_command(event: Json) -> None:
