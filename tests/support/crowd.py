@@ -70,6 +70,10 @@ class Crowd:
             return [self._in_round(event, "cancel_bet", player=event["player"], bet=event["bet"])]
         return []
 
+    def _on_command_rejected(self, event):
+        is_waited_for = event["reason"] == "too_soon" and not self._stakes[event["table"]]
+        return [self._bet(event, event["command"]["player"])] if is_waited_for else []
+
     def _on_bet_cancelled(self, event):
         del self._stakes[event["table"]][event["player"]]
         return [self._bet(event, event["player"])] if self.random.random() < 0.5 else []

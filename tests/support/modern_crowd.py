@@ -24,7 +24,7 @@ class ModernCrowd(Crowd):
 
     def _on_command_rejected(self, event):
         """So that no round waits for ever for a bet."""
-        could_pass = event["reason"] in ("round_limit", "wrong_currency")
+        could_pass = event["reason"] in ("round_limit", "wrong_currency", "too_soon")
         if could_pass and "player" in event["command"] and not self._stakes[event["table"]]:
             return [self._plain_bet(event, event["command"]["player"])]
         return []

@@ -34,12 +34,17 @@ def play_record(
     step=timedelta(seconds=1),
     kind=Crowd,
     without_stale=False,
+    hasty=False,
     **crowd,
 ):
-    """Play until every table has had `rounds`. A window expires when nobody has more to say."""
+    """Play until every table has had `rounds`. A window expires when nobody has more to say.
+
+    A bet waits for its round's `not_before`. If `hasty`, it is refused and placed again instead.
+    """
     players = kind(Random(seed), modes, rounds=rounds, **crowd)
     played = Played([], [], House(Keyring(KEY), commands_clock=True))
     waiting, windows, clock = deque(players.opening()), {}, START
+    earliest_bet = {}  # By round.
     while waiting or windows:
         if not waiting:
             waiting += [_expiry(window) for window in windows.values()]
@@ -47,6 +52,8 @@ def play_record(
         command = waiting.popleft()
         if without_stale and _would_be_stale(command, played.house):
             continue
+        if command["type"] == "place_bet" and not hasty:
+            clock = max(clock, earliest_bet.get(command["round_id"], clock))
         command.setdefault("time", clock.isoformat())
         played.commands.append(command)
         assert played.house.take(json.dumps(command).encode()) is None
@@ -57,8 +64,14 @@ def play_record(
                 windows[event["table"]] = event
             elif event["type"] in ("window_closed", "round_ended"):
                 windows.pop(event["table"], None)
+            elif "not_before" in event:
+                earliest_bet[event["round_id"]] = _moment(event["not_before"])
             waiting += players.react(event)
     return played
+
+
+def _moment(milliseconds):
+    return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=milliseconds)
 
 
 def _would_be_stale(command, house):

@@ -6,6 +6,7 @@ import json
 from blackjack.serve.runtime.intake import Refusal, read_command
 from blackjack.serve.runtime.keys import Keyring, key_id_of
 from blackjack.serve.runtime.tables import Tables
+from blackjack_contracts.versions import DEFAULTS
 
 KEY = bytes(range(32))
 
@@ -28,8 +29,9 @@ class Stacked(Keyring):
 class Story:
     """Each verb sends one command. `last` is its events, and `events` all so far."""
 
-    def __init__(self, mode, seeds, rules):
-        self.tables = Tables(seeds)
+    def __init__(self, mode, seeds, rules, defaults=DEFAULTS):
+        self.tables, self.defaults = Tables(seeds), defaults
+        self.queued = None  # The broker's time for the next commands. A pipe has none.
         self.mode, self.time, self.is_just_restored = mode, 1_000_000, False
         self.events, self.lines, self.last = [], [], []
         self._ids = (f"c{number}" for number in itertools.count(1))
@@ -40,6 +42,7 @@ class Story:
         envelope = read_command(json.dumps(self.sent).encode())
         assert not isinstance(envelope, Refusal), envelope
         envelope.time, envelope.waited_through_restore = self.time, self.is_just_restored
+        envelope.queued, envelope.defaults = self.queued, self.defaults
         lines = self.tables.handle(envelope).lines
         self.last = [json.loads(line) for line in lines]
         self.lines += lines
@@ -72,6 +75,9 @@ class Story:
 
     def set_rules(self, **rules):
         return self.send({"type": "set_rules", "rules": rules})
+
+    def unset(self, *names):
+        return self.send({"type": "set_rules", "unset": list(names)})
 
     def reopen(self):
         return self.send({"type": "reopen_table"})
@@ -117,9 +123,10 @@ class Story:
         return [(line["kind"], line["hand"], line["payout"]) for line in settled["lines"]]
 
 
-def single_table(cards=None, **rules):
-    return Story("single", Stacked(cards) if cards else Keyring(KEY), rules)
+def single_table(cards=None, *, defaults=DEFAULTS, **rules):
+    """With `defaults=1` it is a table as the releases up to 0.2.0 opened it."""
+    return Story("single", Stacked(cards) if cards else Keyring(KEY), rules, defaults)
 
 
-def live_table(cards=None, **rules):
-    return Story("live", Stacked(cards) if cards else Keyring(KEY), rules)
+def live_table(cards=None, *, defaults=DEFAULTS, **rules):
+    return Story("live", Stacked(cards) if cards else Keyring(KEY), rules, defaults)
