@@ -27,6 +27,8 @@ def test_it_prints_every_figure_of_the_rule_sheet():
         "funds splits, never doubles 1.9654%",
         "funds neither 2.1515%",
         "plays each hand best, by its own cards 0.5761%",
+        "with on_silence chart 97.6529%",
+        "with on_silence stand 84.0253%",
         "Standard deviation: 1.09 stakes for one hand, 2.49 for a round of three.",
         "0.145245 0.139258 0.133685 0.179527 0.072874 0.047489 0.281921",
         "20 16191 16293 16398 16523 16838 17536 17718 17378 14160 11247",
@@ -40,6 +42,11 @@ def test_the_json_has_the_prices_that_a_table_would_publish():
     assert sheet["live"]["house_edge_percent"] == 0.6359
     assert sheet["live"]["surrender"]["prices"] == default_prices(8, 200)
     assert "single" not in sheet
+
+
+def test_the_json_has_the_return_of_a_silent_player():
+    sheet = json.loads(blackjack("odds", "--mode", "single", "--json").stdout)
+    assert sheet["single"]["silent_return_percent"] == {"chart": 97.6529, "stand": 84.0253}
 
 
 def test_a_price_above_what_standing_returns_is_named(tmp_path):

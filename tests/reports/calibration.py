@@ -18,7 +18,7 @@ from blackjack_contracts.commands import COMMAND
 class Fickle:
     """Three bettors with mixed stakes, who answer at random and are silent one time in five."""
 
-    mode, bettors = "live", 3
+    mode, bettors, rules = "live", 3, None
 
     def __init__(self, random):
         self.random = random
@@ -56,6 +56,22 @@ class Chaser(Fickle):
         return dict.fromkeys("124", 150 if last_gain < 0 else 101)
 
 
+class Silent(Fickle):
+    """A single player on three hands, who never answers, so that the chart plays them."""
+
+    mode, bettors, rules = "single", 1, {"on_silence": "chart"}
+
+    def stakes(self, last_gain):
+        return dict.fromkeys("123", 100)
+
+    def choose(self, options):
+        return None
+
+
+class SilentStander(Silent):
+    rules = Silent.rules | {"on_silence": "stand"}
+
+
 class Interrupted(Fickle):
     """One round in three is voided at its first window after the deal, whatever the cards."""
 
@@ -87,7 +103,7 @@ def play_for(take, style, rounds, seed, vault=SeededVault):
             take(event, b"")
         return sum(e["payout"] - e["staked"] for e in events if e["type"] == "player_settled")
 
-    gain = send(type="open_table", mode=style.mode, currency="EUR")
+    gain = send(type="open_table", mode=style.mode, currency="EUR", rules=style.rules)
     for _ in range(rounds):
         round_, last_gain = table.round, gain
         for number in range(style.bettors):

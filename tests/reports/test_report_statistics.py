@@ -166,7 +166,8 @@ def test_a_single_player_pays_for_a_bad_move_and_not_for_a_good_one():
 
 
 def test_a_stand_by_expiry_is_not_booked_as_the_players_own_move():
-    story = single_table("6 T 6 5 T T T").bet({"1": 1000, "2": 1000}).expire().act("stand", "2")
+    story = single_table("6 T 6 5 T T T", on_silence="stand").bet({"1": 1000, "2": 1000})
+    story.expire().act("stand", "2")
     (euros,) = audit_json("report", story.lines)["currencies"]
     for row in (euros["total"], *euros["by_table"]):
         gains = row["theoretical_gain_by_cause"]

@@ -11,7 +11,7 @@ from blackjack.reports.returns.bound import SHARES
 from blackjack.reports.returns.conclusions import of_return
 from blackjack.reports.returns.theory import theory_of
 from blackjack_contracts.game.cards import VALUE
-from tests.reports.calibration import Chaser, Fickle, play_for, report_on
+from tests.reports.calibration import Chaser, Fickle, Silent, SilentStander, play_for, report_on
 from tests.reports.reporting import audit, audit_json, play_out
 from tests.support.story import live_table
 
@@ -28,10 +28,6 @@ class Steady(Fickle):
         return None
 
 
-class SteadyAlone(Steady):
-    mode = "single"
-
-
 def dealer_ends_on(*cards):
     """A shoe that gives the players 17 to 19, and the dealer these."""
 
@@ -44,7 +40,7 @@ def dealer_ends_on(*cards):
     return Picked
 
 
-@pytest.mark.parametrize("style", [Steady, SteadyAlone])
+@pytest.mark.parametrize("style", [Steady, SilentStander])
 @pytest.mark.parametrize(("dealer", "percent"), [(("KS", "KH"), 0), (("6S", "KH", "KD"), 200)])
 def test_120_hands_that_all_go_one_way_raise_the_alarm(style, dealer, percent):
     total = report_on(style, 40, 1, dealer_ends_on(*dealer))["currencies"][0]["total"]
@@ -59,7 +55,7 @@ def test_nine_lost_hands_are_too_few_to_accuse_anyone():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("style", [Fickle, Chaser, SteadyAlone])
+@pytest.mark.parametrize("style", [Fickle, Chaser, Silent, SilentStander])
 def test_the_bounds_bets_are_fair_however_the_hands_are_played(style):
     gatherer, growths = RoundGatherer(), []
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from blackjack.engine.config import Prices
 from blackjack.odds.dealer import VALUES, up_card_chance
-from blackjack.odds.hands import Branch, Play, branches, facts_of, play_against
+from blackjack.odds.hands import Branch, Play, Strategy, branches, facts_of, play_against
 from blackjack.odds.surrender import gain_from_surrender
 from blackjack_contracts.fields import Mode
 
@@ -47,12 +47,12 @@ def figures(mode: Mode, decks: int, prices: Prices | None = None, each: Mapper =
 
 
 @cache
-def house_edge(mode: Mode, decks: int) -> float:
-    return sum(up_card_chance(up) * _edge_against(mode, decks, up) for up in VALUES)
+def house_edge(strategy: Strategy, decks: int) -> float:
+    return sum(up_card_chance(up) * _edge_against(strategy, decks, up) for up in VALUES)
 
 
-def _edge_against(mode: Mode, decks: int, up: int) -> float:
-    play = play_against(mode, decks, up)
+def _edge_against(strategy: Strategy, decks: int, up: int) -> float:
+    play = play_against(strategy, decks, up)
     return -sum(chance * play.worth(deal) for chance, deal in play.deals())
 
 

@@ -9,14 +9,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from operator import mul
-from typing import NamedTuple, cast
+from typing import NamedTuple, assert_never, cast
 
 from blackjack.odds.dealer import ENDS, VALUES, Cards, card_of, dealer_showing, hand_of, plus
-from blackjack_contracts.fields import Mode, Move
+from blackjack_contracts.fields import Mode, Move, OnSilence
 from blackjack_contracts.game.cards import VALUE, Hand
-from blackjack_contracts.game.chart import chart_move
+from blackjack_contracts.game.chart import chart_move, silent_move
 from blackjack_contracts.game.moves import legal_moves
 from blackjack_contracts.game.payouts import RETURNS, WHOLE_STAKE, outcome_of
+
+# A game stands for its model play, and a value of `on_silence` for a player who never answers.
+Strategy = Mode | OnSilence
 
 _DEALER_HANDS = [hand_of(cards) for cards in ENDS.values()]
 _RETURNS: dict[tuple[int, bool], list[float]] = {}
@@ -69,14 +72,15 @@ def returns_of(hand: Hand) -> Sequence[float]:
 
 
 class Play:
-    """Model play against one dealer's card: the chart at a live table, the best at a single one.
+    """A strategy against one dealer's card.
 
-    Every worth is the mean gain for a first stake of 1, with doubles and splits funded.
+    Model play is the chart at a live table, and the best move at a single one. Every worth is the
+    mean gain for a first stake of 1, with doubles and splits funded.
     """
 
-    def __init__(self, mode: Mode, decks: int, up: int) -> None:
+    def __init__(self, strategy: Strategy, decks: int, up: int) -> None:
         self.dealer = dealer_showing(decks, up)
-        self._by_the_chart = mode == "live"
+        self._strategy = strategy
         self._chosen: dict[Holding, tuple[float, Move]] = {}
 
     def move(self, holding: Holding) -> Move:
@@ -86,7 +90,7 @@ class Play:
         return self._choose(holding)[0]
 
     def worth_of(self, holding: Holding, move: Move) -> float:
-        """Return the worth of making this move, and then playing on as the model does."""
+        """Return the worth of making this move, and then playing on by the strategy."""
         if move == "stand":
             facts = facts_of(holding)
             return cast("float", sum(map(mul, facts.returns, self.dealer.ends(facts.gone)))) - 1
@@ -125,14 +129,22 @@ class Play:
         hand = facts_of(holding).hand
         if hand.total == 21:
             return ["stand"]
-        if self._by_the_chart:
-            return [chart_move(hand, card_of(self.dealer.up))]
-        return cast("list[Move]", legal_moves(hand))
+        match self._strategy:
+            case "live":
+                return [chart_move(hand, card_of(self.dealer.up))]
+            case "single":
+                return cast("list[Move]", legal_moves(hand))
+            case "chart":
+                return [silent_move(hand, card_of(self.dealer.up))]
+            case "stand":
+                return ["stand"]
+            case _:
+                assert_never(self._strategy)
 
 
 @cache
-def play_against(mode: Mode, decks: int, up: int) -> Play:
-    return Play(mode, decks, up)
+def play_against(strategy: Strategy, decks: int, up: int) -> Play:
+    return Play(strategy, decks, up)
 
 
 Chances = dict[Holding, float]

@@ -1,12 +1,13 @@
 """The odds of a rule set, as one JSON object."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from blackjack.common.processes import cores, process_pool
 from blackjack.odds.dealer import VALUES, dealer_ends
-from blackjack.odds.figures import Figures, figures
+from blackjack.odds.figures import Figures, figures, house_edge
 from blackjack.odds.surrender import offered, overpriced
-from blackjack_contracts.fields import Json, Mode
+from blackjack_contracts.fields import Json, Mode, OnSilence
 
 FORMAT_VERSION = 1
 GIVEAWAY_PERCENT_MAX = 0.01  # A sixtieth of the edge. The default list gives away far less.
@@ -20,12 +21,17 @@ def percent(share: float) -> float:
 def odds_sheet(modes: list[Mode], live_rules: Json) -> Json:
     decks, prices = live_rules["decks"], live_rules["surrender_prices"]
     with process_pool(min(cores(), len(VALUES))) as pool:
+        on_silence = get_args(OnSilence) if "single" in modes else ()
+        silent = {rule: pool.submit(house_edge, rule, decks) for rule in on_silence}
         games = {
             mode: figures(mode, decks, prices if mode == "live" else None, pool.map)
             for mode in modes
         }
+        silent_returns = {rule: percent(1 - edge.result()) for rule, edge in silent.items()}
     sheet: Json = {"v": FORMAT_VERSION, "decks": decks}
     sheet |= {mode: _game(mode, game) for mode, game in games.items()}
+    if silent_returns:
+        sheet["single"]["silent_return_percent"] = silent_returns
     sheet["dealer"] = {end: round(chance, 6) for end, chance in dealer_ends(decks).items()}
     sheet["warnings"] = []
     if live := games.get("live"):

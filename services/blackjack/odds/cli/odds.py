@@ -54,7 +54,8 @@ def command(
 ) -> None:
     """Work out the exact house edge, and the surrender list.
 
-    Every hand is enumerated. The exit status is 1 if the surrender prices favour the player.
+    Every hand is enumerated. It also gives the return of a single player who is always silent.
+    The exit status is 1 if the surrender prices favour the player.
 
     \b
     Examples:
@@ -97,6 +98,10 @@ def _print_sheet(sheet: Json) -> None:
                 "Standard deviation: {one_hand:.2f} stakes for one hand, {three_hands:.2f} for a "
                 "round of three.".format(**game["standard_deviation"])
             )
+    if "single" in sheet:
+        returns = sheet["single"]["silent_return_percent"].items()
+        rows = [(f"with on_silence {rule}", f"{returned:.4f}%") for rule, returned in returns]
+        console.print("", grid(["Single player who is always silent", ">Return"], rows))
     chances = [f"{chance:.6f}" for chance in sheet["dealer"].values()]
     console.print("\nThe dealer ends on", style="bold")
     console.print(grid([f">{end}" for end in sheet["dealer"]], [chances]))
