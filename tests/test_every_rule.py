@@ -18,7 +18,7 @@ from tests.support.records import play_record
 VALUES = {
     "decks": 4,
     "on_silence": "stand",
-    "min_round_ms": 1,
+    "min_round_ms": 8000,
     "min_stake": 50,
     "max_stake": 400_000,
     "decision_ms": 9000,
@@ -30,15 +30,21 @@ VALUES = {
     "max_round_stake": 900_000,
     "currencies": {"JPY": {"min_stake": 100, "max_stake": 900}},
 }
-every_rule = pytest.mark.parametrize(
-    ("name", "mode"), [(name, mode) for name, rule in RULES.items() for mode in rule.modes]
-)
+CASES = [(name, mode, VALUES[name]) for name, rule in RULES.items() for mode in rule.modes]
+CASES.append(("on_silence", "single", "chart"))  # This default has play of its own to check.
+every_rule = pytest.mark.parametrize(("name", "mode", "value"), CASES)
 
 
-def played_under(name, mode):
+def played_under(name, mode, value):
     assert VALUES[name] != default_rules(mode).get(name)
-    played = play_record(7, {"t": mode}, rounds=10, silence=0.4, rules={mode: {name: VALUES[name]}})
-    assert played.events[0]["rules"][name] == VALUES[name]
+    rules = {mode: {name: value}}
+    played = play_record(7, {"t": mode}, rounds=10, silence=0.4, hasty=True, rules=rules)
+    assert played.events[0]["rules"][name] == value
+    if name == "on_silence":
+        silent = {e["move"] for e in played.events if "move" in e and e["by"] == "expiry"}
+        assert silent == ({"hit", "stand"} if value == "chart" else {"stand"})
+    if name == "min_round_ms":
+        assert any(event.get("reason") == "too_soon" for event in played.events)
     return played.lines
 
 
@@ -50,8 +56,8 @@ def settlements_in(lines):
 
 
 @every_rule
-def test_the_audit_and_every_receipt_hold(name, mode, tmp_path):
-    lines = played_under(name, mode)
+def test_the_audit_and_every_receipt_hold(name, mode, value, tmp_path):
+    lines = played_under(name, mode, value)
     assert verify(lines).result == "pass"
     log = signed(tmp_path, lines)
     for paid in settlements_in(lines):
@@ -67,7 +73,8 @@ def test_receipts_follow_a_change_to_the_order_of_play(monkeypatch, tmp_path):
         return move(hand, "hit" if by == "expiry" and hand.total <= 11 else name, by)
 
     monkeypatch.setattr(croupier, "_move", hit_when_low)
-    played = play_record(7, {"t": "single"}, rounds=10, silence=0.4)
+    rules = {"single": {"on_silence": "stand"}}
+    played = play_record(7, {"t": "single"}, rounds=10, silence=0.4, rules=rules)
     assert any(each.get("by") == "expiry" and each.get("move") == "hit" for each in played.events)
     log = signed(tmp_path, played.lines)
     for paid in settlements_in(played.lines):
@@ -76,12 +83,13 @@ def test_receipts_follow_a_change_to_the_order_of_play(monkeypatch, tmp_path):
 
 
 @every_rule
-def test_the_round_page_verifies(name, mode, tmp_path, open_page):
+def test_the_round_page_verifies(name, mode, value, tmp_path, open_page):
     """A rule that changes play must be followed, and listed, in page-rules.js."""
-    lines, path, page = played_under(name, mode), tmp_path / "round.html", None
+    lines, path, page = played_under(name, mode, value), tmp_path / "round.html", None
     log = signed(tmp_path, lines)
     players = {paid["round"]: paid["player"] for paid in settlements_in(lines)}
-    for number, player in list(players.items())[: None if RULES[name].changes_play else 1]:
+    shapes_rounds = RULES[name].changes_play or name == "min_round_ms"
+    for number, player in list(players.items())[: None if shapes_rounds else 1]:
         story = story_of(lines, "t", str(number), player)
         path.write_text(round_page(story, log.receipt("t", number, player).decode(), KEY), "utf-8")
         page = page or open_page(path)

@@ -12,10 +12,29 @@ from blackjack.reports.cli.round_output import story_lines
 from blackjack.reports.explain.narrator import AUDITOR, Reader
 from blackjack.reports.explain.page import round_page
 from blackjack.reports.explain.story import tell
-from tests.support.story import live_table
+from tests.reports.reporting import play_out
+from tests.support.story import live_table, single_table
 
 HOSTILE = "</script><img src=x onerror=alert(1)>\x1b[2J\u202e[red]"
 SPELT_OUT = "</script><img src=x onerror=alert(1)>\\x1b[2J\\u202e[red]"
+# The ways to open a single table, by what silence then does.
+SILENCES = {"chart": {}, "stand": {"on_silence": "stand"}, "no rule": {"defaults": 1}}
+
+
+def silent_round(silence):
+    """Play a true shuffle until the house has moved two hands, of which one began under 12.
+
+    Return the table, and that round's number.
+    """
+    story = single_table(**SILENCES[silence])
+    for number in range(1, 50):
+        play_out(story.bet({"1": 1000, "2": 1000}))
+        events = [event for event in story.events if event.get("round") == number]
+        totals = {e["hand"]: e["total"] for e in [e for e in events if "card" in e][:5]}
+        moved = {e["hand"] for e in events if e["type"] == "hand_moved" and e["by"] == "expiry"}
+        if moved == {"1", "2"} and totals["1"] < 12:
+            return story, number
+    raise AssertionError("The shuffle dealt no such round.")
 
 
 def story_of(lines, table=None, number="1", player=None, zone=UTC):

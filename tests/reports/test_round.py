@@ -54,13 +54,15 @@ def test_rounding_and_insurance_are_worked_out():
 
 @pytest.mark.parametrize("move", ["stand", "hit"])
 def test_the_move_after_silence_is_told_as_the_events_have_it(move):
-    events = single_table("5 9 7 4 9 K").bet({"1": 100, "2": 100}).expire().void().events
+    table = single_table("5 9 7 4 9 K", on_silence="stand")
+    events = table.bet({"1": 100, "2": 100}).expire().void().events
     first(events, "hand_moved")["move"] = move
     lines = rechained(events)
     told = [step.text for step in story_of(lines, player="p").steps if step.by == "expiry"]
     assert told == [
         "Time is up. No answer came for hand 1.",
-        f"Hand 1 {move}s on 9, since no answer came in time.",
+        f"Hand 1 {move}s on 9, since no answer came in time. "
+        "The house made this move for the player.",
     ]
     [round_] = audit_json("player", lines, "--player", "p")["rounds"]
     assert [(each["choice"], each["by"]) for each in round_["decisions"]] == [(move, "expiry")]

@@ -4,6 +4,7 @@ import copy
 import json
 import re
 from dataclasses import replace
+from itertools import combinations_with_replacement
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -17,11 +18,21 @@ from blackjack.reports.explain.narrator import AUDITOR, Reader
 from blackjack.reports.explain.page import round_page
 from blackjack.reports.explain.signed import check_claim, claim_to_check
 from blackjack.reports.explain.story import tell
+from blackjack_contracts.game.cards import Hand
+from blackjack_contracts.game.chart import silent_move
 from blackjack_contracts.receipts.notes import VerifierKey
 from blackjack_contracts.receipts.receipt import Receipt
 from tests.notary.signing import signed
 from tests.reports.reporting import audit, play_out
-from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, page_of, story_of
+from tests.reports.rounds import (
+    HOSTILE,
+    SILENCES,
+    SPELT_OUT,
+    hostile_events,
+    page_of,
+    silent_round,
+    story_of,
+)
 from tests.support.browser import DESKTOP, PHONE, browser, open_page, scrolls_sideways  # noqa: F401
 from tests.support.forger import first, golden_events, golden_lines, rechained
 from tests.support.modern_crowd import ModernCrowd
@@ -419,9 +430,93 @@ def test_damaged_data_is_told_in_plain_words(show, tmp_path):
         assert not re.search("undefined|NaN|JSON|null", page.inner_text("body"))
 
 
-def test_at_a_rule_that_it_does_not_know_the_page_neither_vouches_nor_accuses(show):
-    data = data_in(ANNAS_PAGE) | {"rules": {"blackjack_pays": 22_000}}
+@pytest.mark.parametrize("rules", [{"blackjack_pays": 22_000}, {"on_silence": "surrender"}])
+def test_at_a_rule_that_it_does_not_know_the_page_neither_vouches_nor_accuses(show, rules):
+    data = data_in(ANNAS_PAGE) | {"rules": rules}
     fact(data, "player_settled")["lines"][0]["payout"] += 1
     page = show(with_data(ANNAS_PAGE, data))
     assert standing(page) == "unproved"
     assert "a rule that the page can't check" in words(page, "#standing")
+
+
+def silent_page(silence, folder=None):
+    """With a folder for the log, the page has a receipt."""
+    table, number = silent_round(silence)
+    story = story_of(table.lines, number=str(number), player="p")
+    if folder is None:
+        return round_page(story)
+    log = signed(folder, table.lines)
+    return round_page(story, log.receipt("t", number, "p").decode(), log.key)
+
+
+def expiries_in(data):
+    facts = [step.get("fact", {}) for step in data["steps"]]
+    return [each for each in facts if each.get("by") == "expiry"]
+
+
+@pytest.mark.parametrize("silence", SILENCES)
+def test_a_silent_round_verifies_and_tells_the_houses_moves(show, tmp_path, silence):
+    table, number = silent_round(silence)
+    told = story_of(table.lines, number=str(number), player="p").steps
+    how = ", by the chart" if silence == "chart" else ""
+    for folder in (None, tmp_path):
+        page = show(html := silent_page(silence, folder), PHONE)
+        moves = len(expiries_in(data_in(html)))
+        assert (standing(page), scrolls_sideways(page)) == ("verified", False)
+        assert words(page, "#result").endswith(f"the house made {moves} moves for you{how}.")
+        shown = page.locator("#steps .expiry + .text").all_inner_texts()
+        assert shown == [step.text for step in told if step.by == "expiry"]
+
+
+def test_each_silent_move_must_be_the_one_that_the_tables_rule_gives(show, tmp_path):
+    chart, stand = data_in(silent_page("chart")), data_in(silent_page("stand"))
+    page = show(silent_page("chart"))
+    for data, wrong in (
+        (chart | {"rules": {}}, "hits"),
+        (stand | {"rules": chart["rules"]}, "stands"),
+    ):
+        assert standing_of(page, data) == "faulty"
+        assert re.search(f"Hand 1 {wrong} on .*which the rules don't", words(page, "#standing"))
+    for index, true in enumerate(expiries_in(chart)):
+        for move in {"hit", "stand", "double", "split"} - {true["move"]}:
+            expiries_in(data := copy.deepcopy(chart))[index]["move"] = move
+            assert standing_of(page, data) == "faulty"
+            assert f"Hand {true['hand']} {move}s on" in words(page, "#standing li >> nth=0")
+    signed_stand = data_in(silent_page("stand", tmp_path)) | {"rules": chart["rules"]}
+    assert standing_of(page, signed_stand) == "faulty"
+    assert "differ on the rules" in words(page, "#standing")
+
+
+@pytest.mark.parametrize("reader", [Reader("p"), Reader(), AUDITOR])
+def test_a_player_may_move_after_an_expired_turn_only_where_silence_stands(show, reader):
+    """The player stands where the chart would, so that only the mover is wrong."""
+    table = single_table(on_silence="stand")
+    while True:
+        round_id, dealt = table.round_id, table.bet({"1": 100, "2": 100}).last
+        totals = [event["total"] for event in dealt if "card" in event][3:5]
+        if table.window["kind"] == "turn" and set(totals) <= {19, 20}:
+            break
+        if table.round_id == round_id:  # Two blackjacks end a round at once.
+            play_out(table)
+    found = find_round(enumerate(table.expire().act("stand", "2").lines, 1), Wanted("t", round_id))
+    page = show(html := round_page(tell(found, reader, Period())))
+    assert standing(page) == "verified"
+    assert standing_of(page, data_in(html) | {"rules": {"on_silence": "chart"}}) == "faulty"
+    assert [each.split(",")[0] for each in page.locator("#standing li").all_inner_texts()] == [
+        "The player is asked again",
+        "Hand 2 stands on " + words(page, "[data-hand='2'] .score"),
+    ]
+
+
+def test_the_pages_silent_moves_are_the_games_for_every_hand(show):
+    hands = [
+        Hand.of("1", [value + "S" for value in values])
+        for count in (2, 3)
+        for values in combinations_with_replacement("A23456789T", count)
+    ]
+    asked = [(hand, up + "S") for hand in hands if hand.total < 21 for up in "A23456789T"]
+    moves = show(silent_page("chart")).evaluate(
+        "all => all.map(([cards, up]) => new Hand('1', cards).silentMove(up))",
+        [[hand.cards, up] for hand, up in asked],
+    )
+    assert moves == [silent_move(*each) for each in asked]

@@ -32,6 +32,7 @@ from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.event_data import StoredEvent
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.cards import DEALER
+from blackjack_contracts.rules import RULES
 
 _TOTALS = (
     *("rounds", "staked", "paid", "void_rounds", "refunded", "open_rounds", "in_open_rounds"),
@@ -150,10 +151,19 @@ def _heading(round_: RecordedRound, player: str, period: Period) -> Json:
         "round": round_.number,
         "round_id": round_.id,
         "mode": round_.config["mode"] if round_.config else None,
+        "on_silence": _on_silence(round_.config),
         "currency": currency_of(round_, player),
         "status": (round_.ended or {}).get("outcome", "open"),
         "void_reason": _void_reason(round_),
     }
+
+
+def _on_silence(config: Json | None) -> object:
+    """Return the rule that played an expired turn, or None if the game is live or unknown."""
+    rule = RULES["on_silence"]
+    if config is None or config["mode"] not in rule.modes:
+        return None
+    return config["rules"].get("on_silence", rule.if_absent)
 
 
 def _void_reason(round_: RecordedRound) -> str | None:

@@ -16,7 +16,7 @@ from blackjack_contracts.game.cards import Hand
 
 if TYPE_CHECKING:
     from blackjack_contracts.receipts import CheckedReceipt
-    from blackjack_contracts.receipts.entries import Slip
+    from blackjack_contracts.receipts.entries import RoundEntry, Slip
     from blackjack_contracts.receipts.notes import VerifierKey
 
 
@@ -67,7 +67,7 @@ def receipt_lines(receipt: "CheckedReceipt") -> Iterator[str]:
     yield f"It {ended} on {Period().show(entry.time)} UTC."
     yield ""
     if receipt.hands:
-        yield from (*_hands(receipt), "")
+        yield from (*_hands(receipt), *_silence(receipt.entry), "")
     yield from (*_money(slip), "")
     yield from _proof(receipt)
 
@@ -80,6 +80,15 @@ def _hands(receipt: "CheckedReceipt") -> Iterator[str]:
         moves = ", ".join(move + _MOVERS[by] for _, move, by in own)
         title = "Dealer" if name == "dealer" else f"Hand {name}"
         yield f"  {title:8}{' '.join(map(card_name, cards))} = {total}{f'; {moves}' * bool(moves)}"
+
+
+def _silence(entry: "RoundEntry") -> Iterator[str]:
+    if any(by == "expiry" for _, _, by in entry.moves):
+        yield "The house made each move marked “time ran out” for the player."
+        if entry.rules and entry.rules.on_silence == "chart":
+            yield "Once a turn expires, it finishes the round by the chart, and adds no money."
+        else:
+            yield "When a turn expires, it stands that hand."
 
 
 def _money(slip: "Slip") -> Iterator[str]:

@@ -95,7 +95,7 @@ def _round_lines(round_: Json, period: Period) -> Iterator[Text]:
         yield Text.assemble("  ", hand_line(HandView(name, cards)))
         for decision in round_["decisions"]:
             if decision["hand"] == name:
-                yield _decision_line(decision, period)
+                yield _decision_line(decision, round_["on_silence"], period)
         for line in round_["lines"]:
             if line["hand"] == name:
                 stake, payout = (format_amount(line[sum_], code) for sum_ in ("stake", "payout"))
@@ -129,7 +129,7 @@ def _outcome(round_: Json, period: Period) -> Text:
     return gain_text(round_["paid"] - staked, code)
 
 
-def _decision_line(decision: Json, period: Period) -> Text:
+def _decision_line(decision: Json, on_silence: str | None, period: Period) -> Text:
     choice = decision["choice"]
     if choice == "decline":
         choice = f"decline {decision['window'] or ''}"
@@ -138,5 +138,7 @@ def _decision_line(decision: Json, period: Period) -> Text:
     who = Text("player")
     if decision["by_platform"]:
         who = Text(f"PLATFORM: {_PLATFORM[decision['by']]}", "cyan")
+    if decision["by"] == "expiry" and choice in ("hit", "stand") and on_silence == "chart":
+        who.append(", so the chart played")
     time = period.time_of_day(time_of(decision["time"]))
     return Text.assemble("    ", (time, "dim"), f" {choice:<18} ", who)

@@ -28,9 +28,10 @@ _MOVES = {"hit": "hits", "stand": "stands", "double": "doubles", "split": "split
 _MOVERS = {
     "player": "as the player chose",
     "chart": "as the house chart requires",
-    "expiry": "since no answer came in time",
+    "expiry": "since no answer came in time. The house made this move for the player",
     "rule": "as every 21 does",
 }
+_SILENT_CHART = "by the chart, since a turn expired. The house made this move for the player"
 # A page gets only these fields of an event.
 _FACTS = {
     "bet_placed": ("player", "bet", "stakes", "client_seed"),
@@ -73,8 +74,11 @@ class Step:
 
 
 class Narrator:
-    def __init__(self, events: list[Json], currency: str, reader: Reader, clock: Period) -> None:
+    def __init__(
+        self, events: list[Json], currency: str, rules: Json, reader: Reader, clock: Period
+    ) -> None:
         self._currency, self._reader, self._clock = currency, reader, clock
+        self._chart_plays_on_silence = rules.get("on_silence") == "chart"
         self._view = RoundView(events[0]["round"], events[0]["round_id"], "")
         self._window_kind: WindowKind | None = None  # The kind of the latest window.
         # Each player and hand that had not answered that window when it closed.
@@ -109,7 +113,7 @@ class Narrator:
     def _tell(self, event: data.StoredEvent) -> _Said | None:
         match event["type"]:
             case "round_opened":
-                return "house", "The round opens, and the house commits to its seed."
+                return self._on_round_opened(event)
             case "bet_placed":
                 return "player", f"{event['player']} bets {self._stakes(event)}."
             case "bet_withdrawn":
@@ -190,6 +194,13 @@ class Narrator:
         )
         self._add(event, ("house", refusal_text(refusal)), refusal)
 
+    def _on_round_opened(self, event: data.StoredRoundOpened) -> _Said:
+        text = "The round opens, and the house commits to its seed."
+        if (not_before := event.get("not_before")) is not None:
+            earliest = self._clock.time_of_day(not_before, milliseconds=True)
+            text += f" It takes no bet that is received before {earliest}."
+        return "house", text
+
     def _on_window_opened(self, event: data.StoredWindowOpened) -> _Said:
         self._window_kind, hands = event["kind"], event["hands"]
         self._prices |= {hand: offer["price"] for hand, offer in hands.items() if "price" in offer}
@@ -243,12 +254,16 @@ class Narrator:
         ]
         if rest := len(seen) - len(names):
             names.append(counted(rest, "other stake"))
-        return "expiry", f"Time is up. No answer came for {listed(names)}{_unanswered(kind)}."
+        ending = _unanswered(kind)
+        if kind == "turn" and self._chart_plays_on_silence:
+            ending = ", so the house finishes the round by the chart, and adds no money"
+        return "expiry", f"Time is up. No answer came for {listed(names)}{ending}."
 
     def _on_hand_moved(self, event: data.StoredHandMoved) -> _Said:
         hand, move, by = event["hand"], event["move"], event["by"]
         on = "" if move == "split" else f" on {score(self._view.hand(hand))}"
-        return by, f"Hand {hand} {_MOVES[move]}{on}, {_MOVERS[by]}."
+        why = _SILENT_CHART if by == "expiry" and self._chart_plays_on_silence else _MOVERS[by]
+        return by, f"Hand {hand} {_MOVES[move]}{on}, {why}."
 
     def _on_card_dealt(self, event: data.StoredCardDealt) -> _Said:
         who = "The dealer" if event["hand"] == DEALER else f"Hand {event['hand']}"

@@ -54,9 +54,17 @@ function drawHeader(played, table) {
     ? ["No bet was found for this player id"]
     : resultOf(table, settled);
   const owed = played.some((fact) => fact.is_owed) && OWED;
-  const details = [detail, owed].filter(Boolean).join(" ");
+  const details = [detail, silenceText(played, table), owed].filter(Boolean).join(" ");
   fill("result", element("strong", "", result), element("span", "", details));
   byId("result").hidden = false;
+}
+
+function silenceText(facts, table) {
+  const { length } = facts.filter((fact) => fact.type === "hand_moved" && fact.by === "expiry");
+  if (!length || !table.bets.has(data.player)) return "";
+  const moves = `${length} ${length === 1 ? "move" : "moves"}`;
+  const how = chartPlaysOnSilence() ? ", by the chart" : "";
+  return `Your time ran out, so the house made ${moves} for you${how}.`;
 }
 
 // A mistyped id looks just like a player who had no bet.

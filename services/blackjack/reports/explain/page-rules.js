@@ -5,10 +5,13 @@ const RETURNS = { blackjack: 25_000, win: 20_000, push: 10_000, lose: 0, void: 1
 const INSURANCE_WINS = 30_000;
 const DEALER_STANDS_FROM = 17;
 const WAGER_KINDS = { double: "double", split: "split", insure: "insurance" };
-const KNOWN_RULES = []; // The optional rules that change play, and that this file follows.
+// The optional rules that change play, each with the values that this file follows.
+const KNOWN_RULES = new Map([["on_silence", ["chart", "stand"]]]);
 
 const knowsTheRules = () =>
-  Boolean(data.rules) && Object.keys(data.rules).every((name) => KNOWN_RULES.includes(name));
+  Boolean(data.rules) &&
+  Object.entries(data.rules).every(([name, value]) => KNOWN_RULES.get(name)?.includes(value));
+const chartPlaysOnSilence = () => data.rules?.on_silence === "chart";
 const valueOf = (card) => "A23456789".indexOf(card[0]) + 1 || 10;
 const paidAt = (stake, rate) => Math.floor((stake * rate) / WHOLE_STAKE);
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
@@ -41,11 +44,15 @@ class Hand {
     return move === "split" ? this.isPair : move === "hit" || move === "stand";
   }
 
-  chartMove(dealerCard) {
-    const kind = this.isPair ? "pair" : this.isFirstTwo ? "first" : "later";
+  chartMove(dealerCard, kind = this.isPair ? "pair" : this.isFirstTwo ? "first" : "later") {
     return CHART[`${kind} ${this.isSoft ? "soft" : "hard"} ${this.total}`]?.[
       valueOf(dealerCard) - 1
     ];
+  }
+
+  // Silence adds no money, so the chart reads the hand as one that can neither double nor split.
+  silentMove(dealerCard) {
+    return chartPlaysOnSilence() ? this.chartMove(dealerCard, "later") : "stand";
   }
 
   outcomeAgainst(dealer) {
@@ -73,6 +80,7 @@ class Table {
   #toPlay = [];
   #owedACard = [];
   #chosen = null;
+  #missedATurn = false;
 
   constructor(facts) {
     const dealt = facts.filter((fact) => fact.type === "card_dealt").map((fact) => fact.hand);
@@ -127,13 +135,22 @@ class Table {
   }
 
   window_opened({ hands }) {
+    if (this.#chartHasTakenOver)
+      this.faults.push("The player is asked again, though the chart must finish the round.");
     [this.offers, this.#chosen] = [hands, null];
     for (const [name, { price }] of Object.entries(hands))
       if (price !== undefined) this.prices[name] = price;
   }
 
+  // A reader who sees no bet sees no answers either, and learns of silence from the next move.
   window_closed() {
+    const isTurn = Object.values(this.offers).some(({ options }) => options.includes("stand"));
+    if (isTurn && this.bets.size && !this.#chosen) this.#missedATurn = true;
     this.offers = {};
+  }
+
+  get #chartHasTakenOver() {
+    return this.#missedATurn && chartPlaysOnSilence();
   }
 
   action_taken({ player, hand, action, ref, amount }) {
@@ -156,6 +173,7 @@ class Table {
       );
     }
     [this.offers, this.#chosen] = [{}, null];
+    if (by === "expiry") this.#missedATurn = true;
     if (move === "split") return this.#split(hand);
     if (move !== "hit") this.#toPlay.shift();
     if (move !== "stand") this.#owedACard.push(name);
@@ -166,8 +184,10 @@ class Table {
     if (hand.total === 21 || by === "rule")
       return hand.total === 21 && by === "rule" && move === "stand";
     if (data.mode && (data.mode === "live") !== (by === "chart")) return false;
-    if (by === "chart") return move === hand.chartMove(this.hand("dealer").cards[0] ?? "");
-    if (by === "expiry") return move === "stand" && !this.#chosen;
+    const dealerCard = this.hand("dealer").cards[0] ?? "";
+    if (by === "chart") return move === hand.chartMove(dealerCard);
+    if (by === "expiry") return move === hand.silentMove(dealerCard) && !this.#chosen;
+    if (this.#chartHasTakenOver) return false;
     return hand.may(move) && (!this.bets.size || move === this.#chosen);
   }
 

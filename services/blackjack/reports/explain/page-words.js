@@ -7,9 +7,10 @@ const MOVES = { hit: "hits", stand: "stands", double: "doubles", split: "splits"
 const MOVERS = {
   player: "as the player chose",
   chart: "as the house chart requires",
-  expiry: "since no answer came in time",
+  expiry: "since no answer came in time. The house made this move for the player",
   rule: "as every 21 does",
 };
+const SILENT_CHART = "by the chart, since a turn expired. The house made this move for the player";
 
 const byId = (id) => document.getElementById(id);
 let data; // The round. All that is shown, and all that is checked, comes from it.
@@ -83,7 +84,8 @@ const SENTENCES = {
   },
   hand_moved({ hand, move, by }, table) {
     const on = move === "split" ? "" : ` on ${scoreText(table.hand(hand))}`;
-    return `Hand ${hand} ${moveText(move)}${on}, ${MOVERS[by] ?? "for an unknown reason"}.`;
+    const why = by === "expiry" && chartPlaysOnSilence() ? SILENT_CHART : MOVERS[by];
+    return `Hand ${hand} ${moveText(move)}${on}, ${why ?? "for an unknown reason"}.`;
   },
   card_dealt: ({ hand, card }, table) =>
     `${handName(hand)} gets ${cardName(card)}, and has ${scoreText(table.hand(hand))}.`,

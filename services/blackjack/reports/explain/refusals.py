@@ -23,6 +23,7 @@ _REASONS = {
     "round_limit": "the round's stakes had reached their limit",
     "expired": "the table read it after its time limit",
     "withdrawn": "it had been withdrawn",
+    "too_soon": "it came sooner after the table's last bet than the rules allow",
     "in_play": "the cards were dealt already",
 }
 

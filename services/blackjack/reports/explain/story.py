@@ -47,8 +47,9 @@ def tell(found: FoundRound, reader: Reader, clock: Period, whole: Verdict | None
     config = round_.config or {}
     currency = config.get("currency") or _currency_in(round_)
     late = [event for event in found.late if event["type"] == "command_stale"]
-    narrator = Narrator([*round_.events, *late], currency, reader, clock)
     proof = proof_of(round_, reader)
+    rules = config.get("rules") or (proof and proof.rules) or {}
+    narrator = Narrator([*round_.events, *late], currency, rules, reader, clock)
     standing, judgement = _judgement(round_, verdict)
     findings = []
     if faults := [finding for finding in verdict.findings if finding.kind != "empty"]:
