@@ -89,13 +89,15 @@ class TimedOut:
 class NotSent:
     """Nothing was sent, and no money was taken."""
 
-    reason: Literal["no_funds", "no_round", "no_bet"]
+    reason: Literal["no_funds", "no_round", "no_bet", "round_over", "too_soon"]
 
     def __str__(self) -> str:
         return {
             "no_funds": "The wallet did not give the money.",
             "no_round": "The table has no open round.",
             "no_bet": "The player has no bet in the open round.",
+            "round_over": "The round ended while the bet waited for its not_before.",
+            "too_soon": "The bet's valid_until is earlier than the round's not_before.",
         }[self.reason]
 
 

@@ -4,8 +4,10 @@ import asyncio
 import inspect
 import logging
 import secrets
+import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
@@ -76,6 +78,7 @@ class Table:
         self._joining = 0
         self._followers: dict[str, Seat] = {}  # By player: those who follow the chart.
         self._change = asyncio.Event()
+        self._broker_clock_lead = 0.0  # In seconds, over the monotonic clock.
 
     @property
     def view(self) -> TableView:
@@ -83,6 +86,14 @@ class Table:
         if self._view is None:
             raise ClientError(f"The table {self.id!r} is not joined yet.")
         return self._view
+
+    @property
+    def seconds_to_next_bet(self) -> float:
+        """How long remains until the open round's `not_before`, or 0."""
+        round_ = self.view.round
+        if round_ is None or round_.not_before is None:
+            return 0.0
+        return max(0.0, round_.not_before / 1000 - self._broker_clock_lead - time.monotonic())
 
     async def until(self, condition: Callable[[TableView], _Found | None]) -> _Found:
         """Wait until `condition(view)` gives something true, and return that."""
@@ -125,9 +136,16 @@ class Table:
         """Open the closed table with the rules that it last had."""
         return await self._client.send(ReopenTable(id=new_id(), table=self.id, by=by))
 
-    async def set_rules(self, rules: RuleChanges, *, by: str | None = None) -> Answer:
-        """Change the rules that are named, from the next round."""
-        return await self._client.send(SetRules(id=new_id(), table=self.id, rules=rules, by=by))
+    async def set_rules(
+        self,
+        rules: RuleChanges | None = None,
+        *,
+        unset: list[str] | None = None,
+        by: str | None = None,
+    ) -> Answer:
+        """From the next round, change the rules that are named, and take away those in `unset`."""
+        command = SetRules(id=new_id(), table=self.id, rules=rules, unset=unset, by=by)
+        return await self._client.send(command)
 
     async def void(
         self, reason: str | None = None, *, by: str | None = None, round_id: str | None = None
@@ -149,7 +167,25 @@ class Table:
         if self._client.tables.get(self.id) is not self:
             raise ClientError(f"The client has left the table {self.id!r}.")
 
+    async def _wait_for_not_before(self, round_: RoundView) -> None:
+        while round_.ended is None and (seconds := self.seconds_to_next_bet):
+            self._check()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._change.wait()
+
+    def _read_broker_clock(self, first: Event) -> None:
+        """Tell the broker's time from a command's stamp, since our wall clock may be wrong.
+
+        The stamp is already in the past, so a wait that is measured from it never ends early.
+        Only bets count once there is a view: other topics may be on brokers with other clocks.
+        """
+        if self._view is None or (first.command or {}).get("type") == "place_bet":
+            stamp = first.time if first.queued is None else first.queued
+            self._broker_clock_lead = stamp / 1000 - time.monotonic()
+
     def _apply(self, events: list[Event]) -> None:
+        self._read_broker_clock(events[0])
         for event in events:
             if self._view:
                 self._view.apply(event)
@@ -200,6 +236,8 @@ class Seat:
         """Stake minor units on hands of the open round, as in `{"1": 500, "3": 1000}`.
 
         With no client seed the house alone would fix the cards, so the default is a random one.
+        The bet waits for the round's `not_before`, and only then asks for the money. It is never
+        sent again under a new id, since that would take the money a second time.
         """
         view = self.table.view
         self._round = round_ = view.round
@@ -216,6 +254,12 @@ class Seat:
             meta=dict(meta) if meta else None,
             valid_until=valid_until,
         )
+        if self.table.seconds_to_next_bet:
+            if valid_until is not None and valid_until < (round_.not_before or 0):
+                return NotSent("too_soon")
+            await self.table._wait_for_not_before(round_)
+            if round_.ended:  # The player has not seen the next round's commitment.
+                return NotSent("round_over")
         return await self._send(command)
 
     async def cancel(self) -> Answer:

@@ -110,6 +110,7 @@ class RoundView:
     settlements: dict[str, PlayerSettled] = field(default_factory=dict)  # By player.
     ended: RoundEnded | None = None
     currencies: dict[str, str] = field(default_factory=dict)  # By player, if not the table's own.
+    not_before: int | None = None  # The earliest time to bet, by the broker's clock.
 
     def hand(self, name: str) -> HandView:
         """Return a player's hand or the dealer's. One that has had no card yet is empty."""
@@ -218,6 +219,7 @@ class TableView:
                 self.next_rules = event.rules
             case events.RoundOpened():
                 self.round = RoundView(event.round, event.round_id, event.commitment)
+                self.round.not_before = event.not_before
             case RoundEnded():
                 self.round, self.last_round = None, self.round
                 self.rules, self.next_rules = self.next_rules or self.rules, None
@@ -246,6 +248,7 @@ def _round_shown(shown: events.TableShown) -> RoundView | None:
     if not (shown.round and shown.round_id and shown.commitment):
         return None
     round_ = RoundView(shown.round, shown.round_id, shown.commitment, window=shown.open_window)
+    round_.not_before = shown.not_before
     round_.joined_late = bool(shown.cards or shown.open_window)  # Else nobody has bet yet.
     for name, cards in shown.cards.items():
         round_._hand(name).cards += cards
