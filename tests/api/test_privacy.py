@@ -39,6 +39,10 @@ class CanaryCrowd(ModernCrowd):
             return [self._in_round(event, "void_round")]
         return super()._on_bet_placed(event)
 
+    def _odd(self, event, commands):
+        is_void = commands[0]["type"] == "void_round"  # It has no player to make mischief as.
+        return commands[0] if is_void else super()._odd(event, commands)
+
     def _canary(self):
         return f"mark{self.random.getrandbits(48):012x}"
 

@@ -126,3 +126,15 @@ def halted_in_every_state():
     table.bet({"1": 100}).close().expire().open().expire().void().reopen()
     assert len(table.of("table_halted")) == 4
     return table.lines
+
+
+def test_a_player_sees_the_pace_and_what_silence_does_on_the_screen_and_the_stream(serve):
+    table = single_table("A A 7 T T T", min_round_ms=5000, player="p").bet({"1": 500, "2": 500})
+    api, not_before = serve(table.lines), table.time + 5000
+    screen = api.table(player="p")
+    assert (screen["round"]["not_before"], screen["last_round"]["not_before"]) == (not_before, None)
+    with api.stream("t", 0, player="p") as stream:
+        opened, *_, next_round = stream.up_to(screen["seq"])
+    assert next_round["not_before"] == not_before
+    for rules in (screen["rules"], opened["rules"]):
+        assert (rules["min_round_ms"], rules["on_silence"]) == (5000, "chart")

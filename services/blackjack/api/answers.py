@@ -116,6 +116,9 @@ class Round(BaseModel):
     round: _Number
     round_id: _RoundId
     commitment: str = Field(description="SHA-256 of the seed, published before any bet.")
+    not_before: int | None = Field(
+        description="With `min_round_ms`: the earliest time to bet, in milliseconds since 1970 UTC."
+    )
     outcome: RoundEnd | None = Field(description="Null while it is open.")
     time: int | None = Field(description="When it ended, in milliseconds since 1970 UTC.")
     bettors: _Bettors

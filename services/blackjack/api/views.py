@@ -146,6 +146,7 @@ def _round(
         round=row.round,
         round_id=row.round_id,
         commitment=view.commitment,
+        not_before=fold.deal.opened.get("not_before"),
         outcome=row.outcome,
         time=row.time,
         bettors=table.bettors if row.bettors is None else row.bettors,
