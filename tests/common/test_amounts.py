@@ -14,6 +14,7 @@ from blackjack.common.amounts import format_money, major_units
         (1250, "BGN", "12.50 BGN"),  # Withdrawn, but old records still hold it.
         (1250, "HRK", "12.50 HRK"),
         (1250, "CHIPS", "1,250 CHIPS minor units"),
+        (1250, "FUN", "1,250 FUN"),
         (100_000, "BTC", "100,000 BTC minor units"),
         (7, "XAU", "7 XAU minor units"),
         (2**53 - 1, "EUR", "90,071,992,547,409.91 EUR"),

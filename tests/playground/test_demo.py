@@ -84,13 +84,13 @@ def test_the_commands_that_it_ends_with_work_when_pasted(tmp_path):
         assert (done.returncode, b"PASS" in done.stdout) == (0, True)
     port = free_port()
     address = address.replace(f":{HTTP_PORT}/", f":{port}/")
-    with subprocess.Popen(
-        f"exec {api} --http-port {port}", shell=True, env=clean_environment()
-    ) as served:
+    settings = clean_environment(BLACKJACK_DATABASE=f"sqlite:///{tmp_path}/real.db")
+    with subprocess.Popen(f"exec {api} --http-port {port}", shell=True, env=settings) as served:
         try:
             assert '"receipt": {' in once_served(address, served)
         finally:
             served.terminate()
+    assert not (tmp_path / "real.db").exists()
 
 
 def once_served(address, server):

@@ -11,6 +11,7 @@ import pytest
 from blackjack.playground.play.drawing import HEIGHT, WIDTH, full_screen
 from blackjack.playground.play.scene import Countdown, Prompt, Scene, Spot
 from tests.playground.at_a_terminal import AtATerminal
+from tests.support.scripted import LAUNCHER
 from tests.support.tools import BLACKJACK, ROOT, blackjack, clean_environment, json_lines, program
 
 pytestmark = pytest.mark.long
@@ -127,7 +128,7 @@ def test_every_way_out_restores_the_terminal_and_finishes_the_round(start, way):
     game = start(*stacked(TWENTY_AND_ELEVEN)).sees("[Enter] bet").press("\r").sees("Your move")
     assert not game.is_as_it_was
     game.press(way) if isinstance(way, str) else game.process.send_signal(way)
-    assert "Hand 2   5♦ 6♥  11  win +5.00" in game.last_words()
+    assert "Hand 2   5♦ 6♥ 9♦  20  win +5.00" in game.last_words()
 
 
 def test_a_terminal_that_hangs_up_leaves_a_finished_round(start, tmp_path):
@@ -217,12 +218,12 @@ async def test_on_kafka_a_player_bets_is_voided_and_verifies(casino, start, tmp_
     unknown = await casino.blackjack("play", "--table", "nowhere")
     assert (unknown.returncode, b"was never opened" in unknown.stderr) == (2, True)
     async with casino.client() as lobby:
-        config = {"mode": "live", "currency": "JPY", "rules": {"bet_ms": 600_000}}
+        config = {"mode": "live", "currency": "FUN", "rules": {"bet_ms": 600_000}}
         *_, opened = await lobby.ask({"type": "open_table", "id": "1", "table": name, **config})
         game = start(*PLAY, "--table", name, *flags)
-        await asyncio.to_thread(game.sees, r"[red]it's\x1b[2J", "100,000 JPY", "[Enter] bet")
-        await asyncio.to_thread(game.press("\r").sees, "[c] take it back", "98,500 JPY")
-        await asyncio.to_thread(game.press("c").sees, "[Enter] bet", "100,000 JPY")
+        await asyncio.to_thread(game.sees, r"[red]it's\x1b[2J", "100,000 FUN", "[Enter] bet")
+        await asyncio.to_thread(game.press("\r").sees, "[c] take it back", "98,500 FUN")
+        await asyncio.to_thread(game.press("c").sees, "[Enter] bet", "100,000 FUN")
         await asyncio.to_thread(game.press("\r").sees, "[c] take it back")
         voiding = {"type": "void_round", "round_id": opened["round_id"], "reason": "a\x1b drill"}
         await lobby.ask(voiding | {"id": "2", "table": name})
@@ -235,14 +236,69 @@ async def test_on_kafka_a_player_bets_is_voided_and_verifies(casino, start, tmp_
     assert lobby.of("round_ended")[0]["seed"] in check_the_advice(words, tmp_path)
 
 
-async def test_on_kafka_silence_runs_out_the_clock_and_the_balance_is_the_tables(casino, start):
+@pytest.mark.parametrize(
+    ("on_silence", "news"),
+    [("stand", "Time ran out."), ("chart", "Time ran out: the chart played.")],
+)
+async def test_on_kafka_silence_runs_out_the_clock_and_the_balance_is_the_tables(
+    casino, start, on_silence, news
+):
     await casino.serve()
     async with casino.client() as lobby:
-        config = {"mode": "single", "currency": "EUR", "rules": {"decision_ms": 300}}
+        rules = {"decision_ms": 300, "on_silence": on_silence}
+        config = {"mode": "single", "currency": "FUN", "rules": rules}
         await lobby.ask({"type": "open_table", "id": "1", "table": "solo", **config})
         game = start(*PLAY, "--table", "solo", **casino.environment)
         await asyncio.to_thread(game.sees, "[Enter] bet")
-        await asyncio.to_thread(game.press("345\r").sees, "Time ran out. Round 1: you")
+        await asyncio.to_thread(game.press("345\r").sees, f"{news} Round 1: you")
         (settled,) = await lobby.until(lambda: lobby.of("player_settled"))
     assert settled["staked"] == 2500
-    assert f"play balance {(97_500 + settled['payout']) / 100:,.2f} EUR" in game.text
+    assert f"play balance {97_500 + settled['payout']:,} FUN" in game.text
+
+
+async def test_on_kafka_play_money_goes_only_to_a_fun_table_and_only_as_fun(casino, piped):
+    await casino.serve()
+    limits = {"min_stake": 100, "max_stake": 1000}
+    async with casino.client() as lobby:
+        for currency, further in (("EUR", "FUN"), ("FUN", "EUR")):
+            rules = {"currencies": {further: limits}}
+            config = {"mode": "single", "currency": currency, "rules": rules}
+            await lobby.ask({"type": "open_table", "id": currency, "table": currency, **config})
+        refused = await casino.blackjack("play", "--table", "EUR")
+        await asyncio.to_thread(piped, [*PLAY, "--table", "FUN"], b"\n", **casino.environment)
+        (settled,) = await lobby.until(lambda: lobby.of("player_settled"))
+    assert (refused.returncode, refused.stdout) == (2, b"")
+    assert b"plays in EUR, so reports would count play money as revenue" in refused.stderr
+    assert (settled["table"], settled["currency"]) == ("FUN", "FUN")
+    assert len(lobby.of("bet_placed")) == 1
+
+
+@pytest.mark.parametrize(("on_silence", "hits"), [("stand", False), ("chart", True)])
+async def test_on_kafka_leaving_plays_as_the_tables_silence_would(casino, piped, on_silence, hits):
+    await casino.serve(launcher=LAUNCHER)
+    on_a_scripted_shoe = (
+        "import secrets; from blackjack.main import main; "
+        "secrets.token_hex = lambda _: '2 2 7 3 3'; main()"
+    )
+    async with casino.client() as lobby:
+        config = {"mode": "single", "currency": "FUN", "rules": {"on_silence": on_silence}}
+        await lobby.ask({"type": "open_table", "id": "1", "table": "solo", **config})
+        command = [sys.executable, "-c", on_a_scripted_shoe, "play", "--table", "solo"]
+        await asyncio.to_thread(piped, command, b"\n", **casino.environment)
+        await lobby.until(lambda: lobby.of("player_settled"))
+    moves = [event["move"] for event in lobby.of("hand_moved")]
+    assert moves == (["hit"] * 4 if hits else ["stand"] * 2)
+
+
+async def test_on_kafka_the_wait_is_shown_and_no_bet_is_offered(casino, start):
+    await casino.serve()
+    async with casino.client() as lobby:
+        rules = {"min_round_ms": 3_600_000, "decision_ms": 50}
+        config = {"mode": "single", "currency": "FUN", "rules": rules}
+        await lobby.ask({"type": "open_table", "id": "1", "table": "slow", **config})
+        game = start(*PLAY, "--table", "slow", **casino.environment)
+        await asyncio.to_thread(game.sees, "[Enter] bet")
+        await asyncio.to_thread(game.press("\r").sees, "takes one bet every 3600 s.", " 59:")
+        assert "[Enter] bet" not in game.text
+        assert "After 1 round" in await asyncio.to_thread(game.press("\rq").last_words)
+    assert lobby.of("command_rejected") == []

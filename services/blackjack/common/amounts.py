@@ -2,6 +2,8 @@
 
 from decimal import Decimal
 
+PLAY_CURRENCY = "FUN"  # No wallet funds it. It has no unit but the one that stakes are counted in.
+
 # ISO 4217's codes by their decimals. Old records must read the same for ever, so a code is never
 # changed or removed here, even once its currency is withdrawn.
 _CODES = {
@@ -33,7 +35,8 @@ def decimals_of(currency: str) -> int:
 
 def unit_of(currency: str) -> str:
     """Name the unit that `format_amount` counts in."""
-    return currency if currency in _DECIMALS else f"{currency} minor units"
+    is_known = currency in _DECIMALS or currency == PLAY_CURRENCY
+    return currency if is_known else f"{currency} minor units"
 
 
 def major_units(minor_units: int, currency: str) -> Decimal:

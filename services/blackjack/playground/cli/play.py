@@ -39,7 +39,7 @@ _OWN_TABLE_ONLY = ("mode", "currency", "record")
     help="A new file for the events. Default: one in the temporary folder.",
 )
 @click.option("--plain", is_flag=True, help="Print lines, and read lines: for a screen reader.")
-@click.option("--table", type=name_type, help="Join this table on Kafka, in place of your own.")
+@click.option("--table", type=name_type, help="Join this FUN table on Kafka, in place of your own.")
 @kafka_settings
 def command(
     mode: Mode,
@@ -52,14 +52,14 @@ def command(
 ) -> None:
     """Play in the terminal, for play money.
 
-    It needs no set-up. With --table it joins a table on Kafka, where its bets are real events that
-    no wallet has funded: use a table that is kept for practice.
+    It needs no set-up. With --table it joins a table on Kafka. No wallet funds its bets, so that
+    table's currency must be FUN.
 
     \b
     Examples:
       blackjack play
       blackjack play --mode live
-      blackjack play --table roma --kafka-bootstrap localhost:9092
+      blackjack play --table practice --kafka-bootstrap localhost:9092
     """
     # These are slow to import.
     from blackjack.common.event_loop import run, run_on_kafka

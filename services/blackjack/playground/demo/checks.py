@@ -84,11 +84,13 @@ def show_evidence(screen: Screen, record: Path, kept: Path, scratch: Path) -> bo
     api = ("api", "--record", str(record), *log_flags)
     round_path = _look_up(screen, api, receipt, scratch)
     holds = show_receipt(screen, receipt.read_bytes(), key)
+    # BLACKJACK_DATABASE may name a real database, which must never get the bots' bets.
+    own_database = ("--database", f"sqlite:///{kept}/api.db")
     steps = {
         "Check the receipt yourself:": ("audit", "verify-receipt", str(receipt), "--log-key", key),
         "Audit the record, against the log:": ("audit", "verify", str(record), *log_flags),
         "Take a seat:": ("play",),
-        "Browse what was just played:": api,
+        "Browse what was just played:": (*api, *own_database),
     }
     screen.heading("Next", f"Nothing is left running. The evidence is in {printable(str(kept))}.")
     for what, arguments in steps.items():

@@ -4,6 +4,7 @@ The balance changes as events are shown, and not as they arrive, so it never giv
 """
 
 import asyncio
+import math
 import secrets
 import time
 from collections.abc import Callable, Coroutine
@@ -16,10 +17,13 @@ from blackjack.common.wording import printable
 from blackjack.playground.play import wording
 from blackjack.playground.play.money import NextBet, PlayBalance
 from blackjack.playground.play.pacing import PacedView
-from blackjack.playground.play.scene import ENTER, LEAVE, Prompt, Scene, Spot, spots_in
+from blackjack.playground.play.scene import ENTER, LEAVE, Countdown, Prompt, Scene, Spot, spots_in
 from blackjack.playground.play.terminal import Terminal
 from blackjack_contracts import events
 from blackjack_contracts.client import Accepted, Answer, Decision, Rejected, RoundView, Seat, Stale
+from blackjack_contracts.fields import Option
+from blackjack_contracts.game.cards import Hand
+from blackjack_contracts.game.chart import silent_move
 
 TICK_SECONDS = 0.02
 PATIENCE_SECONDS = 1.0  # After this long, the screen says that it waits for the table.
@@ -35,6 +39,7 @@ class _Question:
     moves: dict[str, Callable[[], None]] = field(default_factory=dict)  # By the key pressed.
     hand: str | None = None
     is_dead_end: bool = False  # No other question may ever come.
+    countdown: Countdown | None = None  # In place of the open window's.
 
 
 class Game:
@@ -73,7 +78,7 @@ class Game:
             await asyncio.sleep(0 if key else TICK_SECONDS)
 
     async def finish(self) -> None:
-        """Take back an undealt bet, or else stand and decline, so that nobody waits for us."""
+        """Take back an undealt bet, or else answer as silence would, so that nobody waits."""
         with suppress(TimeoutError):
             async with asyncio.timeout(LEAVE_SECONDS_MAX):
                 if self._sending:
@@ -94,7 +99,16 @@ class Game:
         if not view.round.hands:
             await self.seat.cancel()
         async for decision in self.seat.decisions():
-            await self.seat.act(decision, "stand" if decision.kind == "turn" else "decline")
+            await self.seat.act(decision, self._silent_answer(decision))
+
+    def _silent_answer(self, decision: Decision) -> Option:
+        if decision.kind != "turn":
+            return "decline"
+        view = self.seat.table.view
+        if view.round is None or view.rules.on_silence != "chart":
+            return "stand"
+        hand = Hand.of(decision.hand, view.round.hands[decision.hand].cards)
+        return silent_move(hand, view.round.dealer.cards[0])
 
     def _key(self, question: _Question) -> str | None:
         if self._terminal.is_animated or question.moves or question.is_dead_end:
@@ -129,7 +143,7 @@ class Game:
             case events.WindowClosed(by="expiry") if window := round_.window:
                 asked = {(player, hand) for hand in window.hands if round_.stake_on(player, hand)}
                 if asked - round_.answered:
-                    self._news = "Time ran out."
+                    self._news = wording.time_ran_out(window.kind, self.view.rules)
             case events.RoundEnded() if settled := round_.settlements.get(player):
                 self.rounds.append(round_)
                 if event.outcome == "void":
@@ -175,6 +189,10 @@ class Game:
         bet = self._next_bet
         if self.money.balance < bet.least_total:
             return _Question("Your play balance is below the table's least bet.", is_dead_end=True)
+        if left := self.seat.table.seconds_to_next_bet:
+            pace = (self.view.rules.min_round_ms or 0) / 1000
+            countdown = Countdown(math.ceil(left), math.ceil(pace))
+            return _Question(f"This table takes one bet every {pace:g} s.", countdown=countdown)
         question = _Question(*wording.bet_question(bet, self.money.balance, self.view.currency))
         for key in (*bet.boxes, "+", "-"):
             question.moves[key] = partial(self._change_the_bet, key)
@@ -214,5 +232,5 @@ class Game:
             news=printable(self._news),
             gain=settled.payout - settled.staked if settled else None,
             prompt=Prompt(question.text, (*question.meanings.items(), (LEAVE, "leave"))),
-            countdown=self._paced.countdown() if question.text else None,
+            countdown=question.countdown or (self._paced.countdown() if question.text else None),
         )

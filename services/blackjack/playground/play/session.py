@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from blackjack.common.amounts import decimals_of, format_money
+from blackjack.common.amounts import PLAY_CURRENCY, decimals_of, format_money
 from blackjack.common.errors import CannotRun
 from blackjack.common.kafka_errors import client_errors_explained
 from blackjack.common.terminal.cards import gain_text
@@ -125,6 +125,12 @@ async def _join(client: Client, name: str) -> Table:
         else:
             raise
         raise CannotRun(f"The table {printable(name)} {why}") from None
+    if table.view.currency != PLAY_CURRENCY:  # A table never changes its currency.
+        raise CannotRun(
+            f"The table {printable(name)} plays in {table.view.currency}, so reports would count "
+            f"play money as revenue. Join a table whose currency is {PLAY_CURRENCY}: 'blackjack "
+            f"table open {OWN_TABLE} --mode single --currency {PLAY_CURRENCY}' opens one."
+        )
     if table.view.status == "closed":
         raise CannotRun(f"The table {printable(name)} is closed. 'blackjack table open' opens it.")
     return table

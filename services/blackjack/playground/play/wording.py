@@ -4,9 +4,10 @@ from blackjack.common.amounts import format_money
 from blackjack.common.wording import listed
 from blackjack.playground.play.money import NextBet
 from blackjack.playground.play.scene import ENTER
+from blackjack_contracts import Rules
 from blackjack_contracts.client import Decision
 from blackjack_contracts.events import PlayerSettled
-from blackjack_contracts.fields import Option
+from blackjack_contracts.fields import Option, WindowKind
 
 _TURN_KEYS: dict[Option, str] = {"hit": "h", "stand": "s", "double": "d", "split": "p"}
 
@@ -49,6 +50,12 @@ def bet_question(bet: NextBet, balance: int, currency: str) -> tuple[str, dict[s
     hands = listed(list(bet.stakes))
     where = f"each of hands {hands}: {total}" if len(bet.stakes) > 1 else f"hand {hands}"
     return f"Bet {stake} on {where}.", keys | {ENTER.capitalize(): "bet"}
+
+
+def time_ran_out(kind: WindowKind, rules: Rules) -> str:
+    if kind == "turn" and rules.on_silence == "chart":
+        return "Time ran out: the chart played."
+    return "Time ran out."
 
 
 def result(settled: PlayerSettled) -> str:
