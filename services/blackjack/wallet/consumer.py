@@ -20,10 +20,9 @@ from faststream.kafka import KafkaBroker, TopicPartition
 from faststream.message import StreamMessage
 from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
 
-from blackjack_contracts import Connection, DeadLetter, parse_event
+from blackjack_contracts import Connection, DeadLetter, parse_event, partition_of
 from blackjack_contracts.client import Client, ClientError
 from blackjack_contracts.money import Gap
-from blackjack_contracts.topics import partition_of
 
 from .ledger import Delivery, Wallet
 
