@@ -64,6 +64,11 @@ def test_the_wheel_holds_every_file_of_each_package(wheel):
     assert held == wanted
 
 
+def test_the_wheel_has_the_checkouts_digest(installed, tmp_path):
+    of_the_wheel = run(installed / "blackjack", "digest", cwd=tmp_path)
+    assert of_the_wheel == run(sys.executable, "-m", "blackjack", "digest")
+
+
 def test_the_demo_plays_and_passes_its_audit(installed, tmp_path):
     assert b"The audit passed" in run(installed / "blackjack", "demo", "--embedded", cwd=tmp_path)
 

@@ -62,6 +62,7 @@ def audit() -> None:
         "keys": "blackjack.ops.cli.keys",
         "doctor": "blackjack.ops.cli.doctor",
         "dead-letters": "blackjack.ops.cli.dead_letters",
+        "digest": "blackjack.serve.cli.digest",
     },
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -129,8 +129,17 @@ LOG_EVENTS = {
     ),
     "service_started": LogEvent(
         "info",
-        "version key_id bootstrap topic_prefix partitions http_host http_port",
+        "version key_id digest bootstrap topic_prefix partitions http_host http_port",
         "The process listens, and joins its group.",
+    ),
+    "digest_checked": LogEvent(
+        "info", "digest", "Each day, if the software on the disk is as it was at the start."
+    ),
+    "digest_changed": LogEvent(
+        "warning", "digest at_start", "Each day, if it is not. The process plays on."
+    ),
+    "digest_unreadable": LogEvent(
+        "warning", "detail", "The daily digest could not be made, since a file can't be read."
     ),
     "service_stopped": LogEvent("info", "", "After SIGTERM or SIGINT. The exit status is 0."),
     "service_stuck": LogEvent("error", "detail", "Each minute, while the liveness route fails."),

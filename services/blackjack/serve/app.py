@@ -7,6 +7,7 @@ If the HTTP server or the workers end, for whatever cause, the whole process end
 """
 
 import asyncio
+import math
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -15,10 +16,11 @@ from typing import Any
 
 import structlog
 
-from blackjack.common.errors import CannotRun
+from blackjack.common.errors import CannotRun, sentence_of
 from blackjack.common.event_loop import host
 from blackjack.common.http_server import HttpServer
 from blackjack.common.kafka_errors import explained
+from blackjack.serve.digest import digest_of, file_hashes
 from blackjack.serve.health import Health
 from blackjack.serve.http import http_app
 from blackjack.serve.manager import SESSION_TIMEOUT_MS, PartitionManager
@@ -37,6 +39,7 @@ log = structlog.get_logger()
 # Leaving sooner is safe, since the next owner settles an open transaction. It is only slower.
 STOP_SECONDS_MAX = 8  # For the last commits, and the clients' closing.
 STOP_SECONDS_IN_OUTAGE = 3
+DIGEST_EVERY_SECONDS = 86_400  # Test labs ask for a digest at least once a day.
 
 
 @dataclass(frozen=True)
@@ -77,11 +80,33 @@ async def _serve(settings: ServiceSettings, stopping: asyncio.Future[None]) -> N
                     raise CannotRun("The application stopped by itself: see the lines above.")
 
 
+async def watch_digest(at_start: str, metrics: Metrics) -> None:
+    """Read the software from the disk each day. Play goes on whatever is found."""
+    while True:
+        await asyncio.sleep(DIGEST_EVERY_SECONDS)
+        try:
+            digest = digest_of(await asyncio.to_thread(file_hashes))
+        except OSError as error:
+            metrics.digest_changed.set(math.nan)
+            log.warning("digest_unreadable", detail=sentence_of(error))
+            continue
+        metrics.digest_changed.set(digest != at_start)
+        if digest == at_start:
+            log.info("digest_checked", digest=digest)
+        else:
+            log.warning("digest_changed", digest=digest, at_start=at_start)
+
+
 class _Service:
     def __init__(self, settings: ServiceSettings, cluster: Cluster, partitions: int) -> None:
         topics = settings.connection.topics
-        self._about = {"version": version("blackjack"), "key_id": settings.keyring.active_id}
-        telemetry = Telemetry(Metrics(**self._about), log_play=settings.log_play)
+        self._about = {
+            "version": version("blackjack"),
+            "key_id": settings.keyring.active_id,
+            "digest": digest_of(file_hashes()),
+        }
+        self._metrics = Metrics(**self._about)
+        telemetry = Telemetry(self._metrics, log_play=settings.log_play)
         config = PartitionConfig(
             topics, partitions, settings.keyring, settings.snapshot_every, settings.archive
         )
@@ -92,7 +117,8 @@ class _Service:
         self._server = HttpServer(app, settings.http_host, settings.http_port)
 
     async def run(self) -> None:
-        tasks = [asyncio.create_task(run()) for run in (self._manager.run, self._health.watch)]
+        daily = watch_digest(self._about["digest"], self._metrics)
+        tasks = list(map(asyncio.create_task, (self._manager.run(), self._health.watch(), daily)))
         for task in tasks:
             task.add_done_callback(lambda _: self.stop())
         self._log_start()

@@ -101,7 +101,15 @@ class Metrics:
         self.live = gauge("live", "1 unless a partition is stuck.")
         self.ready = gauge("ready", "1 while all of this process's partitions play.")
         self.broker_up = gauge("broker_up", "1 while Kafka answers.")
-        self.info = Info("blackjack", "The version, and the active key.", registry=self.registry)
+        self.digest_changed = gauge(
+            "digest_changed",
+            "1 if the daily digest differs from that at the start. NaN if a file was unreadable.",
+        )
+        self.info = Info(
+            "blackjack",
+            "The version, the active key, and the software's digest at the start.",
+            registry=self.registry,
+        )
         self.info.info(about)
         ProcessCollector(**ours)
         self._currencies: set[str] = set()
