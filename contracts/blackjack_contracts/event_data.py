@@ -251,7 +251,7 @@ class Envelope(TypedDict):
     cause: str
     command: NotRequired[fields.Json]
     queued: NotRequired[int]
-    defaults: NotRequired[Literal["2"]]
+    defaults: NotRequired[int]
     end: NotRequired[bool]
 
 

@@ -92,7 +92,7 @@ class BaseEvent(Tolerant):
     queued: Whole | None = Field(
         default=None, description="On a command's first event, on Kafka: when the broker took it."
     )
-    defaults: Literal[2] | None = Field(
+    defaults: Whole | None = Field(
         default=None,
         description="On a command's first event: the edition of the defaults, if the first "
         "edition would have given another answer.",

@@ -21,6 +21,7 @@ Schema = dict[str, Any]
 def command_messages() -> dict[str, Schema]:
     messages = {name: _typed(model, "command") for name, model in COMMAND_MODELS.items()}
     _add_rule_checks(messages["open_table"])
+    _require_a_change(messages["set_rules"])
     return messages
 
 
@@ -66,6 +67,13 @@ def _add_rule_checks(open_table: Schema) -> None:
 
     open_table["if"] = _has("mode", "single")
     open_table["then"], open_table["else"] = rules_of("single"), rules_of("live")
+
+
+def _require_a_change(set_rules: Schema) -> None:
+    no_unset = {"description": "No rule is taken away.", "type": "null"}
+    rules = {"description": "Needed without `unset`.", "type": "object"}
+    set_rules["if"] = {"properties": {"unset": no_unset}}
+    set_rules["then"] = {"properties": {"rules": rules}, "required": ["rules"]}
 
 
 def _unless_set(rule: str, other: str, bound: Schema) -> Schema:

@@ -93,6 +93,10 @@ def test_a_new_kind_of_wager_or_outcome_is_still_paid():
     assert json.loads(settled.model_dump_json())["lines"] == lines
 
 
+def test_a_reader_that_replays_nothing_takes_a_later_edition_of_the_defaults():
+    assert parse_event(later_lines(later.an_edition_of_the_defaults)[0]).defaults == 3
+
+
 def test_a_view_shows_a_new_kind_of_window():
     opened, *rest = map(parse_event, later_lines(later.a_kind_of_window))
     view, kinds = TableView.starting_at(opened), set()

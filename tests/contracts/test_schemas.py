@@ -120,6 +120,21 @@ def test_they_agree_on_rules(mode, rules, is_accepted):
 
 
 @pytest.mark.parametrize(
+    ("fields", "is_accepted"),
+    [
+        ({"unset": ["player"]}, True),
+        ({"unset": ["player"], "rules": None}, True),
+        ({"unset": None, "rules": {"decks": 8}}, True),
+        ({"unset": None, "rules": None}, False),
+        ({"unset": ["decks"]}, False),
+    ],
+)
+def test_they_agree_on_unset(fields, is_accepted):
+    command = {"type": "set_rules", "id": "c1", "table": "t"} | fields
+    assert (COMMAND.is_valid(command), service_accepts(command)) == (is_accepted, is_accepted)
+
+
+@pytest.mark.parametrize(
     "beyond_json_schema",
     [
         {"rules": {"decks": 6.0}},

@@ -13,6 +13,10 @@ def a_rule(events):
     events[0]["command"]["rules"] = {"side_bets": True}
 
 
+def an_edition_of_the_defaults(events):
+    events[0]["defaults"] = 3
+
+
 def a_command(events):
     first(events, "command_rejected")["command"]["type"] = "tip"
 
@@ -44,6 +48,7 @@ def an_event_before_a_rejection(events):
 ADDITIONS = (
     a_format,
     a_rule,
+    an_edition_of_the_defaults,
     a_command,
     a_field,
     a_field_of_a_line,

@@ -16,7 +16,7 @@ from blackjack.record.lines import LINE_BYTES_MAX
 from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS
 from blackjack_contracts.fields import Json
-from blackjack_contracts.versions import MAY_GROW
+from blackjack_contracts.versions import DEFAULTS, MAY_GROW
 
 _Schema = Any  # A schema of pydantic-core, which is a dictionary.
 
@@ -38,13 +38,14 @@ def quick_event(line: bytes) -> Json | None:
 
 @cache
 def _validator() -> SchemaValidator:
-    """It passes only an event of format version 1, and only words that this release knows."""
+    """It passes only an event of format version 1, with defaults and words that we know."""
     commands = {kind: _translated(m.__pydantic_core_schema__) for kind, m in COMMAND_MODELS.items()}
     command = core_schema.tagged_union_schema(commands, "type")
     events = {kind: _translated(m.__pydantic_core_schema__) for kind, m in EVENT_MODELS.items()}
     for event in events.values():
         event["fields"]["command"]["schema"] = command
         event["fields"]["v"]["schema"] = core_schema.int_schema(ge=1, le=1)
+        event["fields"]["defaults"]["schema"] = core_schema.int_schema(ge=1, le=DEFAULTS)
         event["fields"]["seq"]["schema"] = event["fields"]["seq"]["schema"] | {"ge": 1}
     return SchemaValidator(core_schema.tagged_union_schema(events, "type"), _STRICT)
 

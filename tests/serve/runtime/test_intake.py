@@ -7,10 +7,12 @@ import pytest
 from blackjack.serve.runtime.intake import Refusal, read_command
 from blackjack_contracts import parse_command
 from blackjack_contracts.commands import milliseconds
+from blackjack_contracts.rules import RULES
 
 OPEN = {"type": "open_table", "id": "c1", "table": "t", "mode": "live", "currency": "EUR"}
 DOUBLE = {"type": "double", "id": "c2", "table": "t", "round_id": "r", "window": 1}
 DOUBLE |= {"player": "p", "hand": "1", "amount": 100}
+SET = {"type": "set_rules", "id": "c3", "table": "t"}
 
 
 def refusal_of(command):
@@ -45,6 +47,12 @@ def refusal_of(command):
         (OPEN | {"rules": {"min_stake": 600_000}}, "min_stake (600000) is above max_stake"),
         (OPEN | {"rules": {"surrender_prices": {"20": {"K": 1}}}}, "surrender_prices.20.K"),
         (OPEN | {"mode": "single", "rules": {"bet_ms": 5}}, "bet_ms is for live tables only"),
+        (OPEN | {"rules": {"on_silence": "chart"}}, "on_silence is for single tables only"),
+        (SET, "give rules, or unset"),
+        (SET | {"unset": ["max_stake"]}, "unset.0"),
+        (SET | {"unset": ["player"], "rules": {"player": "p"}}, "player is both in rules and in"),
+        (SET | {"unset": ["player"], "queued": 5}, "unknown field queued"),
+        (OPEN | {"defaults": 1}, "unknown field defaults"),
         ({"id": "c1", "table": "t"}, "missing field type"),
         ({"type": "close_table", "id": "c1", "table": "t", "reason": "x" * 501}, "reason"),
     ],
@@ -96,6 +104,12 @@ def test_what_java_writes_is_stored_as_release_0_1_0_would_accept_it():
     java = DOUBLE | {"v": None, "meta": None, "time": "2026-01-31T20:01Z"}
     stored = read_command(json.dumps(java).encode()).body
     assert stored == DOUBLE | {"time": "2026-01-31T20:01:00Z"}
+
+
+def test_a_null_is_stored_only_for_a_rule_that_release_0_1_0_knew():
+    java = SET | {"rules": dict.fromkeys(RULES), "unset": None}
+    first_rules = dict.fromkeys(list(RULES)[: list(RULES).index("player")])
+    assert read_command(json.dumps(java).encode()).body == SET | {"rules": first_rules}
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,8 @@ FAULTS_NAMED_MAX = 5
 FAULT_CHARS_MAX = 240  # A fault quotes field names, which are the sender's text.
 
 _validate = COMMAND.validator.validate_python
-_NEVER_NULL = {"v", "meta", "valid_until"}
-_NEVER_NULL_RULES = {"player", "max_round_stake", "currencies"}
+_NEVER_NULL = {"v", "meta", "valid_until", "unset"}
+_NEVER_NULL_RULES = {"player", "max_round_stake", "currencies", "on_silence", "min_round_ms"}
 
 
 SALVAGE_BYTES_MAX = 1_048_576  # Up to Kafka's usual record size, an id is still looked for.
@@ -89,9 +89,9 @@ def read_command(raw: bytes | None) -> CommandEnvelope | Refusal:
 
 
 def _tidy(body: Json, command: Command) -> None:
-    """Drop the nulls that mean "unset", and write the time in full.
+    """Drop the nulls that mean "not named", and write the time in full.
 
-    A command that uses nothing new can then be audited by release 0.1.0, after a rollback.
+    A command that uses nothing new can then be audited by an earlier release, after a rollback.
     """
     if command.time:
         body["time"] = command.time
