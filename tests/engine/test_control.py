@@ -43,10 +43,10 @@ def test_a_closing_table_closes_when_its_last_bet_is_cancelled():
     assert table.types == ["bet_cancelled", "round_ended", "table_closed"]
 
 
-def test_a_reopened_table_goes_on_with_default_rules():
+def test_a_reopened_table_goes_on_with_its_rules():
     table = live_table(decks=8).close().open()
-    assert (table.last[0]["rules"]["decks"], table.last[1]["round"]) == (6, 2)
-    assert table.last[0]["rules_id"] != table.events[0]["rules_id"]
+    assert (table.last[0]["rules"]["decks"], table.last[1]["round"]) == (8, 2)
+    assert table.last[0]["rules_id"] == table.events[0]["rules_id"]
 
 
 def test_published_rules_can_be_sent_back_to_reopen_a_table():

@@ -16,20 +16,19 @@ from blackjack_contracts import UnknownEvent, parse_event
 from blackjack_contracts.commands import COMMAND_MODELS
 from tests.support.crowd import Crowd
 from tests.support.judge import check_canonical, judge
-from tests.support.modern_crowd import ModernCrowd
+from tests.support.modern_crowd import ModernCrowd, PacedCrowd
 from tests.support.records import play_record
 from tests.support.story import KEY
 
 REFUSALS = {"command_rejected", "command_repeated", "command_stale"}
 
-pytestmark = pytest.mark.parametrize("seed", range(12))
+pytestmark = pytest.mark.parametrize("seed", range(16))
 
 
 @cache
 def played(seed):
-    return play_record(
-        seed, rounds=8, silence=0.15, mischief=0.35, kind=ModernCrowd if seed % 2 else Crowd
-    )
+    kind = PacedCrowd if seed >= 12 else ModernCrowd if seed % 2 else Crowd
+    return play_record(seed, rounds=8, silence=0.15, mischief=0.35, kind=kind, hasty=True)
 
 
 def replay(commands):

@@ -86,4 +86,31 @@ def test_reopening_keeps_the_last_rules_that_were_set():
     wanted = table.last[0]["rules"]
     assert table.reopen().answer == "table_open"
     assert table.close().void().reopen().last[0]["rules"] == wanted
-    assert table.close().open().last[0]["previous_rules"] == wanted
+    assert table.close().open(rules={"decks": 8}).last[0]["previous_rules"] == wanted
+
+
+def test_unset_takes_away_only_the_rules_that_it_names():
+    table = single_table(player="p", max_round_stake=500, min_round_ms=9)
+    table.unset("player", "max_round_stake")
+    assert table.last[0]["rules"] == single_table(min_round_ms=9).events[0]["rules"]
+    assert table.bet(TWO_BOXES, "q").answer == "bet_placed"
+
+
+def test_unset_of_an_absent_rule_is_accepted_in_either_game():
+    for table in (single_table(), live_table()):
+        assert table.unset("min_round_ms").last[0]["rules"] == table.events[0]["rules"]
+
+
+def test_a_rule_is_taken_away_before_the_new_ones_are_checked():
+    table = single_table(max_round_stake=500)
+    table.send({"type": "set_rules", "rules": {"min_stake": 600}, "unset": ["max_round_stake"]})
+    assert table.last[0]["rules"] == single_table(min_stake=600).events[0]["rules"]
+
+
+def test_a_null_takes_no_rule_away():
+    assert single_table(player="p").set_rules(player=None).last[0]["rules"]["player"] == "p"
+
+
+@pytest.mark.parametrize("rules", [{"on_silence": "chart"}, {"min_round_ms": 5}], ids=str)
+def test_a_live_table_takes_no_rule_of_the_single_game(rules):
+    assert live_table().set_rules(**rules).answer == "not_allowed"

@@ -21,7 +21,8 @@ MOVES = {"H": "hit", "S": "stand", "P": "split", "D": "double"}
 def test_worked_round(case):
     dealt = [card.split(":") for card in case["cards"].split()]
     new_table = live_table if case["mode"] == "live" else single_table
-    table = new_table(" ".join(card for _, card in dealt))
+    rules = {"on_silence": "stand"} if case["name"] == "silence stands" else {}
+    table = new_table(" ".join(card for _, card in dealt), **rules)
     for player, stakes in case["bets"].items():
         table.bet(stakes, player)
     if case["mode"] == "live":

@@ -18,14 +18,19 @@ from tests.support.crowd import money_in
 ACCEPTED = ("bet_placed", "action_taken")
 
 
-def judge(commands, lines, dead_letters=(), *, all_ended=True):
-    """Raises unless the chains are whole, the cards fair, and each cent released exactly once."""
+def judge(commands, lines, dead_letters=(), *, all_ended=True, first_defaults=False):
+    """Raises unless the chains are whole, the cards fair, and each cent released exactly once.
+
+    `first_defaults` says that a release up to 0.2.0 opened the tables.
+    """
     tables = defaultdict(list)
     for line in lines:
         tables[json.loads(line)["table"]].append(line)
     wallet = Wallet(commands)
     for own_lines in tables.values():
         events = check_chain(own_lines)
+        _check_rules(events, first_defaults)
+        _check_pace(events)
         for config, round_ in _rounds(events):
             if round_[-1]["type"] == "round_ended":
                 _check_round(config, round_)
@@ -136,6 +141,44 @@ class Wallet:
         self.released[id_] = amount
 
 
+def _check_rules(events, first_defaults):
+    """A table has each rule that was named, and keeps each that was neither named nor unset."""
+    rules = None
+    for event in _of(events, "table_opened", "rules_changed"):
+        command, found = event["command"], _less_prices(event["rules"])
+        named = {name: v for name, v in (command.get("rules") or {}).items() if v is not None}
+        if command["type"] == "open_table" and first_defaults:
+            rules = found
+        elif rules is None:
+            rules = found | ({"on_silence": "chart"} if event["mode"] == "single" else {})
+        rules = {name: v for name, v in rules.items() if name not in (command.get("unset") or ())}
+        rules = _less_prices(rules | named)
+        assert found == rules, f"{command} gave other rules: {found}"
+
+
+def _less_prices(rules):
+    return {name: v for name, v in rules.items() if name != "surrender_prices" and v != {}}
+
+
+def _check_pace(events):
+    least_ms = last_bet = not_before = None
+    for event in events:
+        kind, arrival = event["type"], event.get("queued", event["time"])
+        if kind in ("table_opened", "rules_changed"):
+            least_ms = event["rules"].get("min_round_ms")
+        if kind == "table_opened":
+            last_bet = not_before = None
+        elif kind == "round_opened":
+            due = least_ms and (not_before if last_bet is None else last_bet + least_ms)
+            assert event.get("not_before") == due, f"{event} should have the not_before {due}"
+            last_bet, not_before = None, due
+        elif kind == "bet_placed":
+            assert arrival >= (not_before or 0), f"{event} was too soon"
+            last_bet = arrival
+        elif kind == "command_rejected" and event["reason"] == "too_soon":
+            assert arrival < not_before, f"{event} was in time"
+
+
 def _rounds(events):
     config, coming, round_ = None, None, []
     for event in events:
@@ -152,8 +195,8 @@ def _rounds(events):
         yield config, round_
 
 
-def _of(round_, kind):
-    return [event for event in round_ if event["type"] == kind]
+def _of(events, *kinds):
+    return [event for event in events if event["type"] in kinds]
 
 
 def _standing_bets(round_):
@@ -183,10 +226,19 @@ def _check_round(config, round_):
         client_seeds = [bet["client_seed"] for bet in _standing_bets(round_)]
         cards = shuffle(seed, client_seeds, config["rules"]["decks"], len(dealt))
         assert [event["card"] for event in dealt] == cards
-    hands = defaultdict(list)
+    hands, is_silent = defaultdict(list), False
+    by_the_chart = config["rules"].get("on_silence") == "chart"
     for event in round_:
-        if event["type"] == "card_dealt":
+        if event["type"] == "window_opened":
+            assert not (is_silent and by_the_chart), f"{event} asks after a silent hand"
+            is_silent = event["kind"] == "turn"  # Until the player answers.
+        elif event["type"] == "action_taken":
+            is_silent = False
+        elif event["type"] == "card_dealt":
             hands[event["hand"]].append(event["card"])
+        elif event["type"] == "hand_moved" and is_silent:
+            due = _silent_move(hands[event["hand"]], hands["dealer"], by_the_chart)
+            assert (event["move"], event["by"]) == due, f"a silent hand's {event} should be {due}"
         elif event["type"] == "hand_moved" and event["move"] == "split":
             first, second = hands.pop(event["hand"])
             hands[event["hand"] + "a"], hands[event["hand"] + "b"] = [first], [second]
@@ -199,6 +251,17 @@ def _check_round(config, round_):
             else:
                 due = _due(config, line, hands, (settled["player"], line["hand"]) in sold)
             assert line["payout"] == due, f"{line} should pay {due}"
+
+
+def _silent_move(cards, dealer, by_the_chart):
+    total, shown = _total(cards), _total(dealer)
+    if total == 21:
+        return "stand", "rule"
+    if _total([*cards, "T"]) == total:  # Only a soft hand keeps its total when it draws a ten.
+        stands_from = 18 if shown <= 8 else 19
+    else:
+        stands_from = 17 if shown >= 7 else 13 if shown <= 3 else 12
+    return "hit" if by_the_chart and total < stands_from else "stand", "expiry"
 
 
 def _due(config, line, hands, surrendered):

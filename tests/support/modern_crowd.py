@@ -1,4 +1,4 @@
-"""A crowd that uses all that release 0.1.0 lacked. It too knows none of our code."""
+"""Crowds that use all that release 0.1.0 lacked. They too know none of our code."""
 
 from tests.support.crowd import Crowd
 
@@ -11,6 +11,14 @@ RULE_CHANGES = (
     {"min_stake": 9_000_000},
     {"surrender_margin": 50},
 )
+LATER_CHANGES = (
+    {"rules": {"on_silence": "stand"}},
+    {"rules": {"on_silence": "chart", "max_round_stake": 14_000}},
+    {"rules": {"min_round_ms": 1500}},
+    {"rules": {"min_round_ms": 9000}, "unset": ["player"]},
+    {"unset": ["min_round_ms", "max_round_stake"]},
+)
+PACE_MS = 6000
 
 
 class ModernCrowd(Crowd):
@@ -57,3 +65,31 @@ class ModernCrowd(Crowd):
             return self._command(event["table"], "set_rules", rules=random.choice(RULE_CHANGES))
         mistake = random.choice(({}, {}, {}, {"player": "stranger"}, {"round_id": "gone"}))
         return self._in_round(event, "withdraw", player=model["player"], ref=model["id"]) | mistake
+
+
+class PacedCrowd(ModernCrowd):
+    """It also uses what release 0.2.0 lacked: pacing, `unset`, and reopening with few rules."""
+
+    def _open(self, table):
+        command = super()._open(table)
+        paced = {"min_round_ms": PACE_MS} if self.modes[table] == "single" else {}
+        return command | {"rules": command["rules"] | paced}
+
+    def _on_table_closed(self, event):
+        [command] = super()._on_table_closed(event)
+        if command["type"] == "open_table":
+            command["rules"] = self.random.choice((command["rules"], None, {"decks": 5}))
+        return [command]
+
+    def _on_bet_placed(self, event):
+        commands, chance = super()._on_bet_placed(event), self.random.random()
+        if chance < self.mischief:
+            change = self.random.choice(LATER_CHANGES)
+            commands.append(self._command(event["table"], "set_rules", **change))
+        elif chance < 2 * self.mischief:
+            commands.append(self._command(event["table"], "close_table"))
+        return commands
+
+    def _odd(self, event, commands):
+        of_players = [command for command in commands if "player" in command]
+        return super()._odd(event, of_players) if of_players else commands[0]

@@ -25,7 +25,11 @@ def show(table):
 
 async def deal_until_asked(client, table, **rules):
     """Open a single table, and bet until a window opens. Returns that window."""
-    last = {"type": "round_opened", "round_id": await open_table(client, table, **rules)}
+    return await bet_until_asked(client, table, await open_table(client, table, **rules))
+
+
+async def bet_until_asked(client, table, round_id):
+    last = {"type": "round_opened", "round_id": round_id}
     while last["type"] != "window_opened":
         last = (await client.ask(bet(table, last["round_id"])))[-1]
     return last

@@ -2,12 +2,13 @@
 
 import json
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from random import Random
 
 from blackjack.serve.runtime.house import House
 from blackjack.serve.runtime.keys import Keyring
+from blackjack_contracts.versions import DEFAULTS
 from tests.support.crowd import Crowd
 from tests.support.story import KEY
 
@@ -35,14 +36,18 @@ def play_record(
     kind=Crowd,
     without_stale=False,
     hasty=False,
+    defaults=DEFAULTS,
     **crowd,
 ):
     """Play until every table has had `rounds`. A window expires when nobody has more to say.
 
     A bet waits for its round's `not_before`. If `hasty`, it is refused and placed again instead.
+    With `defaults=1` the tables open and reopen as they did up to release 0.2.0.
     """
     players = kind(Random(seed), modes, rounds=rounds, **crowd)
     played = Played([], [], House(Keyring(KEY), commands_clock=True))
+    handle = played.house.tables.handle
+    played.house.tables.handle = lambda envelope: handle(replace(envelope, defaults=defaults))
     waiting, windows, clock = deque(players.opening()), {}, START
     earliest_bet = {}  # By round.
     while waiting or windows:

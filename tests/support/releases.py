@@ -5,6 +5,7 @@ import subprocess
 from tests.support.tools import ROOT, program
 
 RELEASES = ["f8ce5d7"]
+RELEASE_0_2_0 = "db0925b"  # The first that stops at what it does not know.
 
 
 def unpack(commit, folder):
