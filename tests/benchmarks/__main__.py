@@ -19,6 +19,7 @@ from tests.benchmarks.crowds import crowds, stalled
 from tests.benchmarks.evidence import evidence
 from tests.benchmarks.followers import followers, system
 from tests.benchmarks.in_process import audits, bettors, events
+from tests.benchmarks.maintenance import maintenance
 from tests.benchmarks.many_tables import million
 from tests.benchmarks.on_kafka import latency, tables, throughput
 from tests.benchmarks.over_time import failover, flood, history, idle
@@ -27,7 +28,7 @@ from tests.benchmarks.restoring import restores
 from tests.benchmarks.signed_log import receipts, signed_audit
 
 ALL = (throughput, latency, tables, events, bettors, audits, idle, history, flood, failover)
-ALL += (million, starts, brokers, followers, system)
+ALL += (million, maintenance, starts, brokers, followers, system)
 ALL += (crowds, stalled, evidence, followers_cpu, commands_cpu)
 ALL += (queries, streams, signed_audit, receipts, archives, archive_memory, restores)
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}

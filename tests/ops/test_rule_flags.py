@@ -13,7 +13,7 @@ from blackjack.ops.cli.table import command
 from blackjack.ops.cli.table_output import print_table
 from blackjack_contracts import Rules, parse_event
 from blackjack_contracts.rules import RULES
-from tests.support.story import live_table
+from tests.support.story import live_table, single_table
 
 
 def parsed(options, *arguments):
@@ -70,3 +70,10 @@ def test_show_lists_a_rule_that_it_has_no_words_for(capsys):
     print_table(shown.model_copy(update={"rules": rules}), as_json=False)
     terms = "6 decks, 10 s to decide, 15 s to bet, up to 5000 bettors, new_rule hit"
     assert f"Rules       {terms}\n" in capsys.readouterr().out
+
+
+def test_show_says_how_long_the_next_bet_must_wait(capsys):
+    story = single_table(min_round_ms=5000, cards="T 9 9 8 7 T").bet({"1": 500, "2": 500}).void()
+    story.time += 1500
+    print_table(parse_event(story.show().lines[-1]), as_json=False)
+    assert "Next bet    in 3.5 s at the earliest\n" in capsys.readouterr().out

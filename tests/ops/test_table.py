@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from blackjack.ops.cli.table import command
 from blackjack_contracts._kafka.cluster import Cluster
+from blackjack_contracts.rules import OPTIONAL_RULES
 from tests.support.moves import show
 from tests.support.nobody import nobody  # noqa: F401
 from tests.support.tools import DATA
@@ -16,18 +17,6 @@ from tests.support.tools import DATA
 pytestmark = pytest.mark.long
 
 LIVE = ("--mode", "live", "--currency", "EUR")
-
-
-@pytest.fixture
-def table(casino):
-    async def table(*arguments, status=0):
-        result = await casino.blackjack("table", *arguments)
-        assert result.returncode == status, result.stderr
-        if "--json" in arguments:
-            return json.loads(result.stdout)
-        return (result.stderr if status else result.stdout).decode()
-
-    return table
 
 
 async def open_and_bet(client, name, *, bet=True):
@@ -145,6 +134,15 @@ async def test_with_no_service_an_order_times_out_and_list_still_works(table):
         (["show", "caf\udce9"], "characters of UTF-8"),
         (["close"], "Name the tables, or give --all"),
         (["close", "roma", "--all"], "but not both"),
+        (["set", "--decks", "8"], "Name the tables, or give --all"),
+        (["set", "roma"], "Name a rule to change"),
+        (["set", "roma", "--unset", "decks"], "'player', 'max_round_stake', 'min_round_ms'"),
+        (["set", "a", "--player", "p", "--unset", "player"], "--player or --unset player, but not"),
+        (["set", "a", "--on-silence", "hit"], "'hit' is not one of 'chart', 'stand'"),
+        (["set", "a", "--min-round-ms", "0"], "--min-round-ms: Input should be greater than or"),
+        (["open", "a", *LIVE, "--on-silence", "chart"], "--on-silence is for single tables only."),
+        (["set", "--all", "--on-silence", "chart"], "single tables only. Give --mode single."),
+        (["set", "--all", "--mode", "single", "--bet-ms", "5"], "Give --mode live."),
     ],
 )
 def test_a_bad_order_is_refused_before_it_is_sent(arguments, sentence, nobody):
@@ -153,7 +151,7 @@ def test_a_bad_order_is_refused_before_it_is_sent(arguments, sentence, nobody):
     assert sentence in result.stderr
 
 
-async def test_rules_are_set_and_outlast_a_close_and_a_plain_open_warns(casino, table):
+async def test_rules_are_set_and_outlast_a_close_and_an_open(casino, table):
     await casino.serve()
     await table("open", "roma", *LIVE, "--min-stake", 500, "--max-stake", 10_000)
     await table("set", "roma", "--also", "JPY:100:50000", "--max-round-stake", 90_000)
@@ -163,8 +161,24 @@ async def test_rules_are_set_and_outlast_a_close_and_a_plain_open_warns(casino, 
     rules = (await table("show", "roma", "--json"))["rules"]
     assert (rules["max_round_stake"], list(rules["currencies"])) == (90_000, ["JPY"])
     await table("close", "roma")
-    (result,) = (await table("open", "roma", *LIVE, "--json"))["results"]
-    assert "min_stake" in result["warning"]
+    said = await table("open", "roma", *LIVE)
+    assert said == "roma: Open: live, 5.00 to 100.00 EUR a hand. It keeps its rules.\n"
+    await table("close", "roma")
+    (result,) = (await table("open", "roma", *LIVE, "--min-stake", 200, "--json"))["results"]
+    assert result["warning"] == "Its rules have changed: min_stake 500 → 200."
+    assert result["detail"] == "Open: live, 2.00 to 100.00 EUR a hand. It keeps its other rules."
+    sent = [json.loads(each.value) for each in await casino.read(casino.topics.control)]
+    assert sent[-1]["rules"] == {"min_stake": 200}
+
+
+async def test_optional_rules_are_shown_and_taken_away(casino, table):
+    await casino.serve()
+    optional = ("--player", "p7", "--min-round-ms", 5000, "--max-round-stake", 900)
+    await table("open", "solo", "--mode", "single", "--currency", "EUR", *optional)
+    assert "on_silence chart, min_round_ms 5000" in await table("show", "solo")
+    await table("set", "solo", "--unset", "player", "--unset", "min_round_ms")
+    rules = (await table("show", "solo", "--json"))["rules"]
+    assert rules.keys() & set(OPTIONAL_RULES) == {"max_round_stake"}
 
 
 async def test_all_tables_are_found_without_the_events_before_the_snapshot(casino, table):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, TypeVar
@@ -11,6 +11,7 @@ from blackjack.common.amounts import format_amount, format_money
 from blackjack.common.event_loop import run_on_kafka
 from blackjack.common.kafka_errors import client_errors_explained
 from blackjack.common.wording import counted, listed, rule_changes
+from blackjack.record.progress import Progress, ProgressBar
 from blackjack_contracts import commands, events
 from blackjack_contracts.client import (
     Accepted,
@@ -23,22 +24,26 @@ from blackjack_contracts.client import (
 )
 from blackjack_contracts.client.table import new_id
 from blackjack_contracts.connection import Connection
-from blackjack_contracts.rules import CurrencyLimits, RuleChanges, Rules
+from blackjack_contracts.rules import CurrencyLimits, Rules
+from blackjack_contracts.topics import partition_of
 
 RETRY_SECONDS = 5.0  # This is long, because thousands of tables may be closing at once.
+IN_FLIGHT_MAX = 1000  # Commands without an answer yet: enough to fill batches, and a few megabytes.
+SILENT_SECONDS = 2.0  # A command to a partition that has timed out waits only until Kafka has it.
 
 _Found = TypeVar("_Found")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Result:
     """What came of one command at one table."""
 
     table: str
-    outcome: Literal["done", "refused", "unfinished", "unanswered"]
+    outcome: Literal["done", "refused", "unfinished", "unanswered", "left"]
     reason: str  # A stable code: the table's new state, or why the command did nothing.
     detail: str
     warning: str | None = None
+    closed_for: tuple[str, ...] | None = None  # The reasons given for closing a table that is left.
 
 
 class Operator:
@@ -47,46 +52,32 @@ class Operator:
         self._closed: set[str] = set()
         self._halts: dict[str, str] = {}  # Why each halted table halted.
         self._one_closed = asyncio.Event()
+        self._partitions = 1
+        self._silent: set[int] = set()  # The partitions whose latest command timed out.
 
     def open(self, command: commands.OpenTable) -> Result:
         answer = self._run(lambda client: client.send(command))
         if isinstance(answer, Rejected) and (halt := self._halts.get(command.table)):
             return Result(command.table, "refused", "table_halted", f"Still halted: {halt}.")
-        return _opening(command.table, answer)
+        return opening_result(command.table, answer)
 
     def reopen(self, tables: list[str], by: str | None) -> list[Result]:
-        asked = [commands.ReopenTable(id=new_id(), table=table, by=by) for table in tables]
-        answers = self._run(lambda client: _send_all(client, asked)) if asked else {}
-        return [_opening(table, answer) for table, answer in answers.items()]
+        async def reopen_one(client: Client, table: str) -> Result:
+            command = commands.ReopenTable(id=new_id(), table=table, by=by)
+            return opening_result(table, await self._send(client, command))
 
-    def set_rules(self, table: str, changes: RuleChanges, by: str | None) -> Result:
-        command = commands.SetRules(id=new_id(), table=table, rules=changes, by=by)
-        answer = self._run(lambda client: client.send(command))
-        if not isinstance(answer, Accepted):
-            return _failure(table, answer)
-        number = (answer.events[0].round or 0) + 1
-        when = "which is open" if len(answer.events) > 1 else "after the one in play"
-        return Result(table, "done", "changed", f"The new rules hold from round {number}, {when}.")
+        return self._run(lambda client: for_each(client, tables, reopen_one, "Reopening"))
+
+    def set_rules(self, command: commands.SetRules) -> Result:
+        return setting_result(command.table, self._run(lambda client: client.send(command)))
 
     def close(
         self, tables: list[str], reason: str | None, by: str | None, wait: int | None
     ) -> list[Result]:
-        asked = [commands.CloseTable(id=new_id(), table=t, reason=reason, by=by) for t in tables]
+        def close_of(table: str) -> commands.CloseTable:
+            return commands.CloseTable(id=new_id(), table=table, reason=reason, by=by)
 
-        async def close_all(client: Client) -> list[Result]:
-            answers = await _send_all(client, asked)
-            closing = {table for table, answer in answers.items() if _is_closing(answer)}
-            with suppress(TimeoutError):
-                async with asyncio.timeout(wait or 0):
-                    while not closing <= self._closed:
-                        self._one_closed.clear()
-                        await self._one_closed.wait()
-            return [
-                self._closing(table, wait) if table in closing else _failure(table, answer)
-                for table, answer in answers.items()
-            ]
-
-        return self._run(close_all) if tables else []
+        return self._run(lambda client: self._close(client, tables, close_of, wait))
 
     def void(self, table: str, round_id: str | None, reason: str | None, by: str | None) -> Result:
         async def void_round(client: Client) -> Result:
@@ -99,7 +90,7 @@ class Operator:
                 commands.VoidRound(id=new_id(), table=table, round_id=target, reason=reason, by=by)
             )
             return (
-                _voided(table, answer) if isinstance(answer, Accepted) else _failure(table, answer)
+                _voided(table, answer) if isinstance(answer, Accepted) else failure(table, answer)
             )
 
         return self._run(void_round)
@@ -116,13 +107,63 @@ class Operator:
                     timeout=self._timeout,
                     retry_every=RETRY_SECONDS,
                 ) as client:
+                    self._partitions = len(client.position.events)
                     return await work(client)
 
         return run_on_kafka(self.connection, with_client())
 
+    async def _send(self, client: Client, command: commands.Command) -> Answer:
+        """Send one of many commands. With no service, they don't each wait the whole timeout."""
+        partition = partition_of(command.table, self._partitions)
+        seconds = min(SILENT_SECONDS, self._timeout) if partition in self._silent else None
+        answer = await client.send(command, timeout=seconds)
+        if isinstance(answer, TimedOut):
+            self._silent.add(partition)
+        else:
+            self._silent.discard(partition)
+        return answer
+
+    async def _close(
+        self,
+        client: Client,
+        tables: Collection[str],
+        close_of: Callable[[str], commands.CloseTable | None],
+        wait: int | None,
+    ) -> list[Result]:
+        """`close_of` gives None for a table that is closing already."""
+
+        async def failure_of(client: Client, table: str) -> Result | None:
+            answer = await self._send(client, command) if (command := close_of(table)) else None
+            return None if answer is None or is_closing(answer) else failure(table, answer)
+
+        failures = await for_each(client, tables, failure_of, "Closing")
+        closing = {table for table, failed in zip(tables, failures, strict=True) if not failed}
+        progress = ProgressBar("Waiting for rounds")
+        try:
+            await self._until_closed(closing, wait or 0, progress)
+        finally:
+            progress.hide()
+        return [
+            failed or self._closing(table, wait)
+            for table, failed in zip(tables, failures, strict=True)
+        ]
+
+    async def _until_closed(self, tables: set[str], seconds: float, progress: Progress) -> None:
+        closing = tables - self._closed
+        total = len(closing)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while closing := closing - self._closed:
+                    progress.show(total - len(closing), total)
+                    self._one_closed.clear()
+                    with suppress(TimeoutError):  # The bar appears even if no table closes.
+                        await asyncio.wait_for(self._one_closed.wait(), 1)
+
     def _on_message(self, message: events.Event | events.DeadLetter) -> None:
         if isinstance(message, events.TableHalted):
             self._halts[message.table] = message.reason
+        if isinstance(message, events.TableOpened):
+            self._closed.discard(message.table)
         # Only a closed table ends a command outside any round.
         if not isinstance(message, events.DeadLetter) and message.end and not message.round_id:
             self._closed.add(message.table)
@@ -149,36 +190,56 @@ def changes_between(before: Rules, after: Rules) -> str:
     return ", ".join(rule_changes(*both))
 
 
-async def _send_all(client: Client, asked: Sequence[commands.Command]) -> dict[str, Answer]:
-    """Send the commands at once, and return each table's answer."""
-    answers = await asyncio.gather(*map(client.send, asked))
-    return {command.table: answer for command, answer in zip(asked, answers, strict=True)}
+async def for_each(
+    client: Client,
+    tables: Collection[str],
+    work: Callable[[Client, str], Awaitable[_Found]],
+    label: str,
+) -> list[_Found]:
+    """Do `work` at each table, at `IN_FLIGHT_MAX` at a time, and return the results in order."""
+    waiting, progress = iter(tables), ProgressBar(label)
+    found: dict[str, _Found] = {}
+
+    async def take_turns() -> None:
+        for table in waiting:
+            found[table] = await work(client, table)
+            progress.show(len(found), len(tables))
+
+    try:
+        await asyncio.gather(*(take_turns() for _ in range(min(len(tables), IN_FLIGHT_MAX))))
+    finally:
+        progress.hide()
+    return [found[table] for table in tables]
 
 
-def _opening(table: str, answer: Answer) -> Result:
+def opening_result(table: str, answer: Answer) -> Result:
     if not isinstance(answer, Accepted):
-        return _failure(table, answer)
+        return failure(table, answer)
     if not isinstance(event := answer.events[0], events.TableOpened):
         return Result(table, "done", "resumed", f"Round {event.round} is resumed.")
     detail = f"Open: {event.mode}, {stake_range(event.rules, event.currency)} a hand."
-    if (before := event.previous_rules) is None:
-        return Result(table, "done", "opened", detail)
-    changes = changes_between(before, event.rules)
-    warning = (
-        f"Its rules have changed: {changes}. 'blackjack table set' changes them back, "
-        "and 'blackjack table reopen' would have kept them."
-    )
-    return Result(table, "done", "opened", detail, warning)
+    if before := event.previous_rules:
+        warning = f"Its rules have changed: {changes_between(before, event.rules)}."
+        return Result(table, "done", "opened", f"{detail} It keeps its other rules.", warning)
+    return Result(table, "done", "opened", detail + " It keeps its rules." * (event.seq > 1))
+
+
+def setting_result(table: str, answer: Answer) -> Result:
+    if not isinstance(answer, Accepted):
+        return failure(table, answer)
+    number = (answer.events[0].round or 0) + 1
+    when = "which is open" if len(answer.events) > 1 else "after the one in play"
+    return Result(table, "done", "changed", f"The new rules hold from round {number}, {when}.")
 
 
 async def _show(client: Client, table: str, player: str | None) -> events.TableShown | Result:
     answer = await client.send(commands.ShowTable(id=new_id(), table=table, player=player))
     if isinstance(answer, Accepted) and isinstance(shown := answer.events[0], events.TableShown):
         return shown
-    return _failure(table, answer)
+    return failure(table, answer)
 
 
-def _is_closing(answer: Answer) -> bool:
+def is_closing(answer: Answer) -> bool:
     """Whether the table is closing or closed. To close a table twice is no failure."""
     was_already = isinstance(answer, Rejected) and answer.reason == "table_closed"
     return was_already or isinstance(answer, Accepted)
@@ -198,7 +259,7 @@ def _voided(table: str, answer: Accepted) -> Result:
     return Result(table, "done", "voided", detail)
 
 
-def _failure(table: str, answer: Answer) -> Result:
+def failure(table: str, answer: Answer) -> Result:
     match answer:
         case Rejected() | DeadLettered():
             is_unknown = answer.reason == "unknown_table"

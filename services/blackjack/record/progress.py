@@ -27,7 +27,8 @@ class Progress:
 class ProgressBar(Progress):
     """A bar on standard error, which appears only if the work turns out to be long."""
 
-    def __init__(self) -> None:
+    def __init__(self, label: str = "Reading the record") -> None:
+        self._label = label
         self.enabled = sys.stderr.isatty()
         self._due = time.monotonic() + QUIET_SECONDS
         self._bar: rich.progress.Progress | None = None
@@ -36,7 +37,7 @@ class ProgressBar(Progress):
         if not self.enabled or time.monotonic() < self._due:
             return
         if self._bar is None:
-            self._bar = _started_bar()
+            self._bar = _started_bar(self._label)
         self._bar.update(self._bar.task_ids[0], completed=done, total=total, refresh=True)
         self._due = time.monotonic() + REDRAW_SECONDS
 
@@ -48,7 +49,7 @@ class ProgressBar(Progress):
         self._due = time.monotonic() + QUIET_SECONDS
 
 
-def _started_bar() -> "rich.progress.Progress":
+def _started_bar(label: str) -> "rich.progress.Progress":
     import rich.progress
     from rich.console import Console  # Slow to import.
 
@@ -59,6 +60,6 @@ def _started_bar() -> "rich.progress.Progress":
         redirect_stdout=False,
         redirect_stderr=False,
     )
-    bar.add_task("Reading the record")
+    bar.add_task(label)
     bar.start()
     return bar

@@ -11,9 +11,10 @@ import click
 from pydantic import ValidationError
 
 from blackjack.common.cli.options import Decorator, name_type, together
+from blackjack.common.wording import listed
 from blackjack.odds.price_list import read_price_list
-from blackjack_contracts.fields import Json
-from blackjack_contracts.rules import RULES, RuleChanges, StakeLimits
+from blackjack_contracts.fields import Json, Mode
+from blackjack_contracts.rules import MODES, OPTIONAL_RULES, RULES, RuleChanges, StakeLimits
 
 
 def _further_currencies(_: click.Context, __: object, texts: tuple[str, ...]) -> Json | None:
@@ -75,8 +76,39 @@ rule_options = together(
 )
 
 
+unset_option = click.option(
+    "--unset",
+    type=click.Choice(OPTIONAL_RULES),
+    multiple=True,
+    metavar="RULE",
+    help=f"Take a rule away: {listed(list(OPTIONAL_RULES), 'or')}. Repeat it for several.",
+)
+
+
 def rules_given(flags: Json) -> Json:
     return {name: value for name, value in flags.items() if value is not None}
+
+
+def changes_given(flags: Json, unset: tuple[str, ...]) -> Json:
+    """Return the fields of a `set_rules` that names only what the flags name."""
+    given = rules_given(flags)
+    if not (given or unset):
+        raise click.UsageError("Name a rule to change, such as --max-stake, or to --unset.")
+    for rule in unset:
+        if rule in given:
+            raise click.UsageError(f"Give {_flag_of(rule)} or --unset {rule}, but not both.")
+    with errors_naming_flags():
+        rules = RuleChanges(**given) if given else None
+    return {"rules": rules, "unset": list(dict.fromkeys(unset)) or None}
+
+
+def refuse_other_games(flags: Json, mode: Mode | None) -> None:
+    """Refuse a rule that some of the chosen tables could not have, before any is changed."""
+    for rule in rules_given(flags):
+        if (modes := RULES[rule].modes) != MODES and mode not in modes:
+            raise click.UsageError(
+                f"{_flag_of(rule)} is for {modes[0]} tables only. Give --mode {modes[0]}."
+            )
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from blackjack.common.cli.flags import refuse_given
 from blackjack.common.cli.options import (
     GAMES,
     Callback,
+    Decorator,
     currency_type,
     json_option,
     name_type,
@@ -21,13 +22,21 @@ from blackjack.common.cli.options import (
     together,
 )
 from blackjack.common.cli.settings import archive_option, kafka_options
-from blackjack.ops.cli.rule_flags import errors_naming_flags, rule_options, rules_given
+from blackjack.ops.cli.rule_flags import (
+    changes_given,
+    errors_naming_flags,
+    refuse_other_games,
+    rule_options,
+    rules_given,
+    unset_option,
+)
 from blackjack.record.progress import ProgressBar
-from blackjack_contracts import Connection, OpenTable, RuleChanges, RuleChoices
+from blackjack_contracts import Connection, OpenTable, RuleChoices, SetRules
 from blackjack_contracts.fields import Mode
 
 if TYPE_CHECKING:
-    from blackjack.ops.tables import Operator, Result
+    from blackjack.ops.all_tables import AllTables
+    from blackjack.ops.tables import Result
 
 _table_argument = click.argument("table", type=name_type)
 _tables_argument = click.argument("tables", type=name_type, nargs=-1, metavar="[TABLE]...")
@@ -49,25 +58,45 @@ _by_option = click.option(
 )
 
 
-def _sends_orders(if_none: str = "") -> Callable[[Callable[..., "list[Result]"]], Callback]:
-    """Give a command an `Operator`, and print the results that it returns, or else `if_none`."""
+def _sends_orders(
+    if_none: str = "", if_left: str = ""
+) -> Callable[[Callable[..., "list[Result]"]], Callback]:
+    """Give a command an operator, and print the results that it returns, or else `if_none`.
+
+    `if_left` explains the tables that --all has left alone.
+    """
 
     def decorate(send: Callable[..., "list[Result]"]) -> Callback:
         @_by_option
         @_request_options
         @functools.wraps(send)
         def run(connection: Connection, timeout: int, as_json: bool, **flags: Any) -> None:
+            from blackjack.ops.all_tables import AllTables
             from blackjack.ops.cli.table_output import report
-            from blackjack.ops.tables import Operator
 
-            results = send(Operator(connection, timeout), **flags)
+            results = send(AllTables(connection, timeout), **flags)
+            status = report(results, as_json, every=flags.get("every", False))
             if not results and not as_json:
                 click.echo(if_none)
-            sys.exit(report(results, as_json))
+            if any(result.outcome == "left" for result in results) and not as_json:
+                click.echo(if_left, err=True)
+            sys.exit(status)
 
         return run
 
     return decorate
+
+
+def _wait_option(meaning: str) -> Decorator:
+    help_ = f"{meaning} If one has not, the exit status is 1."
+    return click.option("--wait", type=click.IntRange(1, 86_400), metavar="SECONDS", help=help_)
+
+
+def _check_choice(tables: object, every: bool, *only_with_all: str) -> None:
+    if every == bool(tables):
+        raise click.UsageError("Name the tables, or give --all, but not both.")
+    if not every:
+        refuse_given(["archive", *only_with_all], "without --all")
 
 
 @click.group("table")
@@ -90,12 +119,12 @@ def command() -> None:
 @rule_options
 @_sends_orders()
 def open_(
-    operator: "Operator", table: str, mode: Mode, currency: str, by: str | None, **rules: Any
+    operator: "AllTables", table: str, mode: Mode, currency: str, by: str | None, **rules: Any
 ) -> "list[Result]":
     """Open a table, reopen a closed one, or resume a halted one.
 
-    A rule that is left out takes its default, also when a table reopens: it then warns of what
-    changed. 'table reopen' keeps the rules.
+    A closed or halted table keeps each rule that is not named. Only a new table takes the
+    defaults below. To take a rule away, use 'table set --unset'.
 
     \b
     Example:
@@ -104,7 +133,6 @@ def open_(
     from blackjack_contracts.client.table import new_id
 
     with errors_naming_flags():
-        # With no rules in the command, a halted round resumes under the rules that it has.
         choices = RuleChoices(**given) if (given := rules_given(rules)) else None
         opening = OpenTable(
             id=new_id(), table=table, mode=mode, currency=currency, rules=choices, by=by
@@ -113,85 +141,104 @@ def open_(
 
 
 @command.command("set")
-@_table_argument
+@click.argument("table", type=name_type, required=False)
+@click.option("--all", "every", is_flag=True, help="Every open table that the change would alter.")
+@click.option("--mode", type=GAMES, help="With --all: only the tables of this game.")
 @rule_options
-@_sends_orders()
-def set_(operator: "Operator", table: str, by: str | None, **rules: Any) -> "list[Result]":
+@unset_option
+@archive_option
+@_sends_orders(
+    if_none="No table was ever opened, or none of that game.",
+    if_left="A closed table keeps its rules. To change one, name them in 'blackjack table open'.",
+)
+def set_(
+    operator: "AllTables",
+    table: str | None,
+    every: bool,
+    mode: Mode | None,
+    archive: str | None,
+    unset: tuple[str, ...],
+    by: str | None,
+    **rules: Any,
+) -> "list[Result]":
     """Change the rules that are named, from the next round. The others stay as they are.
 
+    Only an open table can change. --all lists the closed and halted tables that did not, and it
+    is safe to run again.
+
     \b
-    Example:
+    Examples:
       blackjack table set roma --max-stake 20000 --also JPY:100:30000
+      blackjack table set solo-7 --unset min_round_ms
+      blackjack table set --all --mode single --on-silence chart
     """
-    if not (given := rules_given(rules)):
-        raise click.UsageError("Name a rule to change, such as --max-stake.")
-    with errors_naming_flags():
-        changes = RuleChanges(**given)
-    return [operator.set_rules(table, changes, by)]
+    from blackjack_contracts.client.table import new_id
+
+    _check_choice(table, every, "mode")
+    changes = changes_given(rules, unset)
+    if table:
+        return [operator.set_rules(SetRules(id=new_id(), table=table, by=by, **changes))]
+    refuse_other_games(rules, mode)
+    return operator.set_all(archive, mode, by, **changes)
 
 
 @command.command()
 @_tables_argument
-@click.option("--all", "every", is_flag=True, help="Every closed table.")
+@click.option("--all", "every", is_flag=True, help="Every table that only 'close --all' closed.")
 @archive_option
-@_sends_orders(if_none="No table is closed.")
+@_wait_option("With --all: wait this long for closing tables to close.")
+@_sends_orders(
+    if_none="No table is closed.",
+    if_left="A table is left closed if it was closed by name, or by release 0.2.0.\n"
+    "To open one, run 'blackjack table reopen TABLE'.",
+)
 def reopen(
-    operator: "Operator", tables: tuple[str, ...], every: bool, archive: str | None, by: str | None
+    operator: "AllTables",
+    tables: tuple[str, ...],
+    every: bool,
+    archive: str | None,
+    wait: int | None,
+    by: str | None,
 ) -> "list[Result]":
     """Open closed tables with the rules that they last had.
+
+    --all ends a maintenance. It lists, and leaves closed, each table that was closed by name
+    before or after 'close --all', as for an excluded player. It is safe to run again.
 
     \b
     Examples:
       blackjack table reopen roma
-      blackjack table reopen --all --by ops
+      blackjack table reopen --all --wait 600 --by ops
     """
-    names = _chosen(operator.connection, archive, tables, every, ("closed", "closing"))
-    return operator.reopen(names, by)
-
-
-def _chosen(
-    connection: Connection,
-    archive: str | None,
-    tables: tuple[str, ...],
-    every: bool,
-    statuses: tuple[str, ...],
-) -> list[str]:
-    """Return the tables that were named or, with --all, those that have one of `statuses`."""
-    from blackjack.ops.table_list import read_tables
-
-    if every == bool(tables):
-        raise click.UsageError("Name the tables, or give --all, but not both.")
-    if not every:
-        refuse_given(["archive"], "without --all")
-        return list(dict.fromkeys(tables))
-    views = read_tables(connection, ProgressBar(), archive)
-    return [name for name, view in views.items() if view.status in statuses]
+    _check_choice(tables, every, "wait")
+    if every:
+        return operator.reopen_all(archive, by, wait)
+    return operator.reopen(list(dict.fromkeys(tables)), by)
 
 
 @command.command()
 @_tables_argument
-@click.option("--all", "every", is_flag=True, help="Every table.")
+@click.option("--all", "every", is_flag=True, help="Every table, until 'reopen --all'.")
 @archive_option
-@click.option(
-    "--wait",
-    type=click.IntRange(1, 86_400),
-    metavar="SECONDS",
-    help="Wait this long for rounds in play to end. If one has not, the exit status is 1.",
-)
+@_wait_option("Wait this long for rounds in play to end.")
 @_reason_option
 @_sends_orders(if_none="No table is open.")
 def close(
-    operator: "Operator", tables: tuple[str, ...], every: bool, archive: str | None, **closing: Any
+    operator: "AllTables", tables: tuple[str, ...], every: bool, archive: str | None, **closing: Any
 ) -> "list[Result]":
     """Refuse new bets, let any round with stakes finish, and close.
+
+    'reopen --all' never opens a table that was closed by name, even if it was closed already.
 
     \b
     Examples:
       blackjack table close roma milano
       blackjack table close --all --reason maintenance --wait 600
     """
-    names = _chosen(operator.connection, archive, tables, every, ("open", "closing", "halted"))
-    return operator.close(names, **closing)
+    _check_choice(tables, every)
+    if every:
+        return operator.close_all(archive, **closing)
+    return operator.close(list(dict.fromkeys(tables)), **closing)
 
 
 @command.command()
@@ -199,7 +246,7 @@ def close(
 @click.option("--round-id", type=name_type, help="Only this round. Default: the one that is open.")
 @_reason_option
 @_sends_orders()
-def void(operator: "Operator", table: str, **voiding: Any) -> "list[Result]":
+def void(operator: "AllTables", table: str, **voiding: Any) -> "list[Result]":
     """Call off the open round, and pay every stake back.
 
     \b

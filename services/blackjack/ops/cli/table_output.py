@@ -1,6 +1,8 @@
 """What the table commands print, for people or as JSON."""
 
 import json
+import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
@@ -12,13 +14,14 @@ from blackjack.common.amounts import format_money
 from blackjack.common.terminal.cards import hand_name, hand_text
 from blackjack.common.terminal.console import plain_console
 from blackjack.common.terminal.grid import grid
-from blackjack.common.wording import printable, rule_value
+from blackjack.common.wording import counted, printable, rule_value
 from blackjack.ops.tables import Result, changes_between, stake_range
 from blackjack_contracts import CurrencyLimits, Rules, TableShown
 from blackjack_contracts.client import HandView, TableView
 
 FORMAT_VERSION = 1
-EXIT_STATUS = {"done": 0, "refused": 1, "unfinished": 1, "unanswered": 2}
+EXIT_STATUS = {"done": 0, "left": 0, "refused": 1, "unfinished": 1, "unanswered": 2}
+ALIKE_SHOWN_MAX = 5  # With --all, a terminal gets only so many results of each kind.
 UNBROKEN_WIDTH = 4096  # This is so wide that, in a pipe, each table keeps to one line.
 
 _NOT_LISTED_BY_NAME = {
@@ -28,22 +31,42 @@ _NOT_LISTED_BY_NAME = {
 }
 
 
-def report(results: list[Result], as_json: bool) -> int:
-    """Print the results, and return the exit status."""
+def report(results: list[Result], as_json: bool, *, every: bool = False) -> int:
+    """Print the results, and return the exit status. `every` says that they are those of --all."""
     for result in results:
         if result.warning:
             click.echo(printable(f"Warning: {result.table}: {result.warning}"), err=True)
     if as_json:
-        _print_json(
-            results=[
-                {name: value for name, value in asdict(result).items() if value is not None}
-                for result in results
-            ]
-        )
+        left = {"left": [each for each in results if each.outcome == "left"]} if every else {}
+        _print_json(results=[each for each in results if each.outcome != "left"], **left)
+    elif every:
+        _print_by_kind(results)
     else:
         for result in results:
-            click.echo(printable(f"{result.table}: {result.detail}"), err=result.outcome != "done")
+            _print_result(result)
     return max((EXIT_STATUS[result.outcome] for result in results), default=0)
+
+
+def _print_result(result: Result) -> None:
+    click.echo(printable(f"{result.table}: {result.detail}"), err=result.outcome != "done")
+
+
+def _print_by_kind(results: list[Result]) -> None:
+    """Print what was done first, so that whatever needs attention stays on the screen."""
+    kinds: defaultdict[str, list[Result]] = defaultdict(list)
+    for result in sorted(results, key=lambda each: (EXIT_STATUS[each.outcome], each.outcome)):
+        is_done = result.outcome == "done"
+        kinds[result.reason if is_done else f"{result.outcome} ({result.reason})"].append(result)
+    for alike in kinds.values():
+        stream = sys.stdout if alike[0].outcome == "done" else sys.stderr
+        shown = alike[:ALIKE_SHOWN_MAX] if stream.isatty() else alike
+        for result in shown:
+            _print_result(result)
+        if hidden := len(alike) - len(shown):
+            click.echo(f"  ... and {hidden:,} more, which --json lists.", stream)
+    if kinds:
+        counts = ", ".join(f"{len(alike):,} {kind}" for kind, alike in kinds.items())
+        click.echo(printable(f"{counted(len(results), 'table')}: {counts}."), err=True)
 
 
 def print_list(views: dict[str, TableView], as_json: bool) -> None:
@@ -116,6 +139,8 @@ def _round_rows(shown: TableShown) -> list[tuple[str, str | Text]]:
         rows.append(("Window", f"{window.window}: {window.kind}{asked}, {left} s left"))
     else:
         rows.append(("Window", "none: the table waits for a bet"))
+        if (pause := (shown.not_before or 0) - shown.time) > 0:
+            rows.append(("Next bet", f"in {pause / 1000:g} s at the earliest"))
     if (shown.command or {}).get("player"):
         currency = shown.player_currency or shown.currency
         wagers = [
@@ -139,4 +164,10 @@ def _summary(name: str, view: TableView) -> dict[str, Any]:
 
 
 def _print_json(**fields: object) -> None:
-    click.echo(json.dumps({"v": FORMAT_VERSION, **fields}))
+    """Write the object piece by piece, since it may list every table."""
+    json.dump({"v": FORMAT_VERSION, **fields}, sys.stdout, default=_fields_of)
+    click.echo()
+
+
+def _fields_of(result: Result) -> dict[str, object]:
+    return {name: value for name, value in asdict(result).items() if value is not None}
