@@ -96,11 +96,19 @@ def resigned(entry, slip):
     return bytes(Receipt(entry, slip, 0, [], 0, [], note))
 
 
+class _StandsAtUno(ModernCrowd):
+    def _open(self, table):
+        command = super()._open(table)
+        if table == "uno":
+            command["rules"]["on_silence"] = "stand"
+        return command
+
+
 @cache
 def modern_lines():
-    """Both games, with every kind of wager, refusal and void."""
+    """Both games and both rules for silence, with every kind of wager, refusal and void."""
     modes = {"roma": "live", "solo": "single", "uno": "single"}
-    return play_record(3, modes, rounds=60, kind=ModernCrowd, silence=0.1, mischief=0.1).lines
+    return play_record(3, modes, rounds=60, kind=_StandsAtUno, silence=0.1, mischief=0.1).lines
 
 
 def command_ends(lines):

@@ -1,6 +1,7 @@
 """Receipts: every honest one holds, and no changed one does."""
 
 import json
+import re
 import textwrap
 from collections import Counter
 from dataclasses import replace
@@ -178,11 +179,15 @@ def swapped_hands(entry, slip):
 
 
 def own_move(entry, slip):
-    move = next(each for each in entry["moves"] if each[2] == "player" and each[1] == "stand")
-    move[2] = "expiry"
+    entry["moves"][-1][2] = "expiry"
 
 
-# For each: what the honest slip must have, the change, and the words of the refusal.
+def last_move_by_the_player(entry, slip):
+    entry["moves"][-1][2] = "player"
+    slip.setdefault("actions", []).append({"hand": entry["moves"][-1][0], "action": "stand"})
+
+
+# For each: a pattern that the honest receipt must have, the change, and the refusal's words.
 FORGERIES = {
     "seed": ("", lambda e, s: e.update(seed="0" * 64), "committed to"),
     "no seed": ("", lambda e, s: e.update(seed=None), "without its seed"),
@@ -191,8 +196,25 @@ FORGERIES = {
     "last card": ("", lambda e, s: e["cards"].pop(), "before it was played out"),
     "hands": ("", swapped_hands, "was due to hand"),
     "extra move": ("", lambda e, s: e["moves"].append(["1", "stand", "rule"]), "do not call for"),
-    "chart": ('"chart"', lambda e, s: e["moves"][0].__setitem__(2, "player"), "hit, by chart"),
-    "own move": ('"stand","player"', own_move, "stand on hand . was ignored"),
+    "chart": (r'"chart"\]', lambda e, s: e["moves"][0].__setitem__(2, "player"), "hit, by chart"),
+    "own move": (r'"stand","player"\]\].*"table":"uno"', own_move, "stand on hand . was ignored"),
+    "silent hit": (
+        '"hit","expiry"',
+        lambda e, s: e.update(v=1, rules=None),
+        "the move hit, by expiry, where .* the move stand, by expiry",
+    ),
+    "silent stand": (
+        '"hit","expiry"',
+        lambda e, s: next(m for m in e["moves"] if m[1:] == ["hit", "expiry"]).__setitem__(
+            1, "stand"
+        ),
+        "the move stand, by expiry, where .* the move hit, by expiry",
+    ),
+    "move after silence": (
+        r'"expiry"\],\["\w+","stand","expiry"\]\].*"table":"solo"',
+        last_move_by_the_player,
+        "the move stand, by player, where .* the move stand, by expiry",
+    ),
     "client seed": (
         '"single"',
         lambda e, s: s["bets"][-1].update(client_seed="x"),
@@ -213,7 +235,7 @@ def settled_ones(receipts, having=""):
     for data, paid in receipts:
         receipt = Receipt.parse(data)
         text = (receipt.entry + receipt.slip).decode()
-        if paid and '"settled"' in text and having in text:
+        if paid and '"settled"' in text and re.search(having, text):
             yield json.loads(receipt.entry), json.loads(receipt.slip)
 
 

@@ -71,8 +71,8 @@ def _totals(summary: Json) -> Iterator[object]:
             money = format_money(total["in_open_rounds"], total["currency"])
             yield f"At the end, still in {counted(count, 'open round')}: {money}"
     yield (
-        "Decisions by the player: {player:,}. By the platform: {chart:,} by the chart, {expiry:,} "
-        "when time ran out, {rule:,} on reaching 21."
+        "Decisions by the player: {player:,}. By the platform: {chart:,} by a live table's chart, "
+        "{expiry:,} when time ran out, {rule:,} on reaching 21."
     ).format(**summary["decisions"])
 
 
