@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -51,6 +52,7 @@ async def _open(client, number):
 
 async def _measured(casino, words):
     output, peak, began = casino.folder / "output.json", 0, time.monotonic()
+    cpu_before = _childrens_cpu()
     command = [*BLACKJACK, "table", *words.split(), "--json"]
     with output.open("wb") as stdout:
         process = subprocess.Popen(
@@ -66,5 +68,11 @@ async def _measured(casino, words):
         process.kill()
     assert process.returncode == 0, process.returncode
     tell(words, [time.monotonic() - began], "s")
+    tell("its CPU time", [_childrens_cpu() - cpu_before], "s")
     tell("its peak memory", [peak / 1000], "MB")
     return json.loads(output.read_bytes())
+
+
+def _childrens_cpu():
+    times = os.times()
+    return times.children_user + times.children_system
