@@ -80,6 +80,6 @@ def test_what_the_dockerfile_copies_is_enough_to_build_the_package(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel"]
     subprocess.run(build, cwd=tmp_path, check=True, capture_output=True)
     [wheel] = (tmp_path / "dist").iterdir()
-    assert "serve/contract_page.html" in zipfile.ZipFile(wheel).namelist()
+    assert "blackjack/serve/contract_page.html" in zipfile.ZipFile(wheel).namelist()
     assert KUSTOMIZATION["images"][0]["newTag"] == wheel.name.split("-")[1]
     assert re.search(r"^USER [1-9]", dockerfile, re.M)
