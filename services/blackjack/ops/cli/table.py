@@ -149,7 +149,8 @@ def open_(
 @archive_option
 @_sends_orders(
     if_none="No table was ever opened, or none of that game.",
-    if_left="A closed table keeps its rules. To change one, name them in 'blackjack table open'.",
+    if_left="A closed table keeps its old rules. If you open one again, name the new rules in\n"
+    "'blackjack table open'.",
 )
 def set_(
     operator: "AllTables",
@@ -164,7 +165,7 @@ def set_(
     """Change the rules that are named, from the next round. The others stay as they are.
 
     Only an open table can change. --all lists the closed and halted tables that did not, and it
-    is safe to run again.
+    is safe to run again. The defaults below are those of a new table.
 
     \b
     Examples:
