@@ -3,9 +3,11 @@
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
+from blackjack.engine.control import _answer_to_open, _decide_rules
 from blackjack.serve.runtime.partition import Partition
 from blackjack.serve.runtime.tables import Tables
 from blackjack.serve.runtime.timers import Timers
@@ -17,13 +19,18 @@ SEEDS = range(120)
 
 
 def test_no_cent_is_lost_and_no_table_is_stuck():
-    faults, types = Counter(), set()
+    faults, events = Counter(), []
     for seed in SEEDS:
         world = run_seed(seed)
         faults += world.faults
-        types |= {json.loads(line)["type"] for line in world.lines}
+        events += map(json.loads, world.lines)
+    types = {event["type"] for event in events}
     assert faults.keys() == {fault.__name__ for fault in FAULTS} | {"fenced", "refused"}
     assert {"table_halted", "table_resumed", "command_repeated", "bet_cancelled"} <= types
+    assert any(each.get("reason") == "too_soon" for each in events)
+    assert any((each.get("move"), each.get("by")) == ("hit", "expiry") for each in events)
+    assert any(each["type"] == "rules_changed" and "unset" in each["command"] for each in events)
+    assert any("defaults" in each and each["seq"] > 1 for each in events)
 
 
 def test_a_seed_always_gives_the_same_record():
@@ -48,6 +55,18 @@ def _trusting_the_clock(resume):
 
 def _ignoring_outages(take_due):
     return lambda timers, now, steady_since: take_due(timers, now)
+
+
+def _dating_by_the_reader(handle):
+    return lambda tables, envelope: handle(tables, replace(envelope, queued=envelope.time))
+
+
+def _reopening_as_it_was(table, command, defaults):
+    return _answer_to_open(table, command, 1 if table.seq else defaults)
+
+
+def _ignoring_unset(table, command):
+    return _decide_rules(table, command.model_copy(update={"unset": None}))
 
 
 async def _trusting_the_snapshot(cluster, place, offset, _heads):
@@ -92,6 +111,16 @@ def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
         ("blackjack.serve.recovery._last_event_of", _trusting_the_snapshot, "gap|Damaged|stuck"),
         ("blackjack.serve.recovery.proved_offsets", _trusting_the_offsets, "an edge|doubled"),
         ("blackjack.serve.input_offsets.offset_in", lambda *_: None, "doubled"),
+        ("blackjack_contracts.game.croupier.silent_move", lambda *_: "stand", "silent hand"),
+        ("blackjack.engine.croupier._earliest_next_bet", lambda _: None, "not_before"),
+        ("blackjack.engine.decide.arrival_of", lambda *_: 2**53, "too soon"),
+        (
+            "blackjack.serve.runtime.tables.Tables.handle",
+            _dating_by_the_reader(Tables.handle),
+            "lacks the broker's time",
+        ),
+        ("blackjack.engine.control._answer_to_open", _reopening_as_it_was, "other rules"),
+        ("blackjack.engine.control._decide_rules", _ignoring_unset, "other rules"),
     ],
     ids=[
         "fencing",
@@ -103,6 +132,12 @@ def test_it_finds_the_lost_stakes_of_a_restore_that_proves_nothing(monkeypatch):
         "snapshot proof",
         "offset proof",
         "offsets header",
+        "silent chart",
+        "not_before",
+        "too_soon",
+        "broker's time",
+        "kept rules",
+        "unset",
     ],
 )
 def test_a_seed_fails_without_a_safeguard(monkeypatch, target, replacement, complaint):

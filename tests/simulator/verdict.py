@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 
 import structlog.testing
+from aiokafka import TopicPartition
 
 from blackjack.audit.verify import verify
 from blackjack_contracts import partition_of
@@ -22,6 +23,7 @@ def run_seed(seed):
         _check_nobody_had_an_edge(world)
         if not any(world.faults[fault.__name__] for fault in INEXACT):
             _check_each_record_was_answered_once(world)
+            _check_no_reader_paced_a_bet(world)
         verdict = verify(world.lines)
         # The broker's clock jumps here too, and one that goes back looks like an early expiry.
         excused = "reached the broker" if world.faults["jump_the_clock"] else None
@@ -80,6 +82,20 @@ def _check_no_clock_or_flood_could_choose(world):
             is_single = world.crowd.modes[event["table"]] == "single"
             if is_single and event["type"] == "bet_placed" and "valid_until" in event["command"]:
                 assert event["bet"] not in placed, "an edge: a clock chose whether a seen bet stood"
+
+
+def _check_no_reader_paced_a_bet(world):
+    """Whether a bet is in time for its round never depends on when a batch is played."""
+    answers, taken_at = defaultdict(set), defaultdict(set)
+    for number in range(world.partitions):
+        for record in world.log.records[TopicPartition(TOPICS.bets, number)]:
+            taken_at[record.value].add(record.timestamp)
+    for event in (json.loads(line) for batch in world.shown for line in batch):
+        if event["type"] == "bet_placed" or event.get("reason") == "too_soon":
+            sent = json.dumps(world.sent[event["cause"]]).encode()
+            assert event["queued"] in taken_at[sent], f"{event} lacks the broker's time"
+            answers[event["cause"]].add(event["type"])
+    assert all(len(each) == 1 for each in answers.values()), "an edge: a clock paced a bet"
 
 
 def _stories(events):

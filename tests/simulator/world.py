@@ -16,11 +16,12 @@ from tests.simulator.gateway import Gateway
 from tests.simulator.log import Fenced, Log
 from tests.simulator.process import KEYRINGS, TOPICS, Process
 from tests.support.crowd import Crowd, lane_of
-from tests.support.modern_crowd import ModernCrowd
+from tests.support.modern_crowd import ModernCrowd, PacedCrowd
 
 RULES = {"live": {"bet_ms": 2000, "decision_ms": 3000}, "single": {"decision_ms": 3000}}
 STEPS_MAX = 20_000  # After the faults stop.
 RETRY_SECONDS = 8
+PACE_MS_MAX = 20_000  # A longer wait for `not_before` means that the clock was set back.
 
 
 class World:
@@ -34,7 +35,7 @@ class World:
         modes = {"roma": "live", "solo": "single", "terzo": chance.choice(("live", "single"))}
         is_modern = seed % 4 < 3
         self.gateway = Gateway(self, chance.choice((0, 0.15)) if is_modern else 0)
-        self.crowd = (ModernCrowd if is_modern else Crowd)(
+        self.crowd = (PacedCrowd, PacedCrowd, ModernCrowd, Crowd)[seed % 4](
             chance,
             modes,
             rounds=2,
@@ -53,6 +54,7 @@ class World:
         self.was_cut = set()  # Partitions that the service may refuse.
         self.read_to = Counter()
         self._windows = {}  # When each became visible, and its length.
+        self._not_before = {}  # By round.
 
     @property
     def wall(self):
@@ -154,6 +156,7 @@ class World:
                 self.unanswered.pop(event["cause"], None)
                 self.send([*self.crowd.react(event), *self.gateway.late_bets(event)])
                 self._operate(event)
+                self._lift_a_long_wait(event)
 
     def _news(self, topic, number):
         place = TopicPartition(topic, number)
@@ -170,6 +173,14 @@ class World:
         else:
             mend = {"type": "open_table", "mode": self.crowd.modes[table], "currency": "EUR"}
         self.send([mend | {"id": id_, "table": table}])
+
+    def _lift_a_long_wait(self, event):
+        if "not_before" in event:
+            self._not_before[event["round_id"]] = event["not_before"]
+        is_early = event.get("reason") == "too_soon"
+        if is_early and self._not_before[event["round_id"]] > self.wall + PACE_MS_MAX:
+            lift = {"type": "set_rules", "id": f"lift-{event['cause']}", "unset": ["min_round_ms"]}
+            self.send([lift | {"table": event["table"]}])
 
     def _end_the_faults(self):
         self.log.is_up, self.log.up_since = True, self.now
