@@ -63,6 +63,7 @@ def test_saved_output_serves_as_heads(tmp_path, form):
     cut = saved(tmp_path / "cut.jsonl", golden_lines()[:-1])
     report = json.loads(blackjack("audit", "verify", cut, "--heads", heads, "--json").stdout)
     assert (report["v"], report["result"], report["counts"]["heads_confirmed"]) == (1, "fail", 3)
+    assert report["rounds"]["presumed"] == 0
     assert report["findings"][-1]["kind"] == "head"
 
 

@@ -161,7 +161,7 @@ class JsonVerdict:
     def conclude(self, verdict: Verdict) -> None:
         self._record.progress.hide()
         out, counts = sys.stdout.buffer, asdict(verdict.counts)
-        rounds = {name: counts.pop(name) for name in _ROUNDS}
+        rounds = {name: counts.pop(name) for name in (*_ROUNDS, "presumed")}
         start = {"v": FORMAT_VERSION, "result": verdict.result, "counts": counts, "rounds": rounds}
         out.write(orjson.dumps(start).removesuffix(b"}"))
         for name, spool in self._spools.items():
