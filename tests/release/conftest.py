@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.releases import RELEASES, unpack
+from tests.support.releases import RELEASE_0_2_0, RELEASES, unpack
 from tests.support.tools import ROOT, clean_environment
 
 
@@ -20,9 +20,8 @@ class Version:
     def launcher(self):
         return [*self.python, "-m", "blackjack"]
 
-    def run(self, *arguments, stdin=b"", cwd=None, **environment):
-        """The standard output of its Python, which must succeed."""
-        done = subprocess.run(
+    def _run(self, *arguments, stdin=b"", cwd=None, **environment):
+        return subprocess.run(
             [*self.python, *map(str, arguments)],
             input=stdin,
             capture_output=True,
@@ -30,6 +29,14 @@ class Version:
             env=clean_environment(**environment),
             timeout=120,
         )
+
+    def attempt(self, *arguments, **more):
+        """Run its command, which may fail."""
+        return self._run("-m", "blackjack", *arguments, **more)
+
+    def run(self, *arguments, **more):
+        """The standard output of its Python, which must succeed."""
+        done = self._run(*arguments, **more)
         assert done.returncode == 0, (done.stdout + done.stderr).decode()[-2000:]
         return done.stdout
 
@@ -44,8 +51,17 @@ def main():
 
 @pytest.fixture(scope="session", params=RELEASES)
 def release(request, tmp_path_factory):
+    return _installed(request.param, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def last_release(tmp_path_factory):
+    return _installed(RELEASE_0_2_0, tmp_path_factory)
+
+
+def _installed(commit, tmp_path_factory):
     source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
-    unpack(request.param, source)
+    unpack(commit, source)
     offline = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation")
     subprocess.check_call([sys.executable, "-m", "pip", "install", *offline, "-t", site, source])
     installed = Version(source, ["env", f"PYTHONPATH={site}", sys.executable])

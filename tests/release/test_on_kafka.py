@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.judge import judge
 from tests.support.manual import samples
-from tests.support.moves import deal_until_asked, quiet_answer
+from tests.support.moves import bet_until_asked, deal_until_asked, open_table, quiet_answer
 from tests.support.restoring import play_out
 
 pytestmark = pytest.mark.long
@@ -15,16 +15,19 @@ pytestmark = pytest.mark.long
 TABLES = ("a", "b", "c", "d")
 
 
-async def test_rounds_are_handed_over_in_their_middle(versions, casino):
+async def test_rounds_are_handed_over_in_their_middle(versions, release, casino):
     first, second = versions
-    leaving = await casino.serve("--snapshot-every", 1, launcher=first.launcher)
+    opener = await casino.serve(launcher=release.launcher)  # A table that we open is too new.
     async with casino.client() as client:
-        windows = [await deal_until_asked(client, table) for table in TABLES]
+        rounds = {table: await open_table(client, table) for table in TABLES}
+        assert await opener.stop() == 0
+        leaving = await casino.serve("--snapshot-every", 1, launcher=first.launcher)
+        windows = [await bet_until_asked(client, *each) for each in rounds.items()]
         arriving = await casino.serve(launcher=second.launcher)
         assert await leaving.stop() == 0
         for last in windows:
             await play_out(client, last)
-    wallet = judge(client.sent.values(), client.lines)
+    wallet = judge(client.sent.values(), client.lines, first_defaults=True)
     assert wallet.released.keys() == wallet.commands.keys()
     assert {event["outcome"] for event in client.of("round_ended")} == {"settled"}
     assert any(line["from_snapshot"] for line in arriving.logs("partition_recovered"))
