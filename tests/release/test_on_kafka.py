@@ -80,4 +80,6 @@ async def test_log_lines_and_metrics_have_all_that_they_had(release, main, casin
 
     released = await told_by(release, "a")
     assert len(released) > 100
-    assert released - await told_by(main, "b") == set()
+    ours = await told_by(main, "b")
+    assert released - ours == {("blackjack_info", "key_id", "version", None)}
+    assert ("blackjack_info", "digest", "key_id", "version", None) in ours  # It gained a label.
