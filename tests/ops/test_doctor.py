@@ -102,6 +102,11 @@ async def test_commands_that_expire_within_seconds_are_found(casino):
     assert f"{casino.topics.actions} has retention.bytes" in said(done, "warning")["topics"]
 
 
+async def test_a_topic_whose_senders_date_their_own_commands_is_found(casino):
+    await casino.reconfigure(casino.topics.bets, message_timestamp_type="CreateTime")
+    assert f"{casino.topics.bets} lets senders" in said(await examine(casino), "warning")["topics"]
+
+
 def test_a_broker_that_lacks_some_settings_is_no_fault():
     """Redpanda has neither min.insync.replicas nor unclean.leader.election.enable."""
     topics, partition = Topics(), {"replicas": [1, 2, 3], "isr": [1, 2, 3]}

@@ -221,6 +221,10 @@ def unsafe_settings(
         if int(found.get("retention.bytes") or -1) >= 0:
             detail = f"{topic} has retention.bytes={found['retention.bytes']}, {lost}"
             yield CheckResult("topics", "warning", detail, "Set retention.bytes=-1 on it.")
+        if found.get("message.timestamp.type") == "CreateTime":
+            detail = f"{topic} lets senders date their own commands, so pacing can't be enforced."
+            mend = "Set message.timestamp.type=LogAppendTime on it."
+            yield CheckResult("topics", "warning", detail, mend)
     found, wanted = settings[topics.events], {}
     is_replicated = len(seen[topics.events].partitions[0]["replicas"]) > 1
     if is_replicated and found.get("min.insync.replicas") == "1":

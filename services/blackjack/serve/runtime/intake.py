@@ -19,6 +19,7 @@ from blackjack_contracts.commands import COMMAND, Command
 from blackjack_contracts.events import DeadLetter
 from blackjack_contracts.fields import DeadLetterReason, Json
 from blackjack_contracts.limits import COMMAND_BYTES_MAX, NAME_CHARS_MAX
+from blackjack_contracts.rules import RULES
 
 FIRST_BYTES_MAX = 1024  # Enough to recognise a command by.
 FAULTS_NAMED_MAX = 5
@@ -26,7 +27,11 @@ FAULT_CHARS_MAX = 240  # A fault quotes field names, which are the sender's text
 
 _validate = COMMAND.validator.validate_python
 _NEVER_NULL = {"v", "meta", "valid_until", "unset"}
-_NEVER_NULL_RULES = {"player", "max_round_stake", "currencies", "on_silence", "min_round_ms"}
+_FIRST_RULES = {  # Every release knows these, so their nulls are kept as they were sent.
+    *("decks", "min_stake", "max_stake", "decision_ms", "bet_ms", "max_players"),
+    *("surrender_margin", "surrender_prices"),
+}
+_NEVER_NULL_RULES = RULES.keys() - _FIRST_RULES
 
 
 SALVAGE_BYTES_MAX = 1_048_576  # Up to Kafka's usual record size, an id is still looked for.
