@@ -252,7 +252,7 @@ async def test_the_topic_gives_the_same_report_and_statement_as_the_file(casino,
 
 
 def test_a_small_report_works_out_only_the_odds_of_the_cards_that_it_saw(tmp_path):
-    story = play_out(single_table("T 6 T 7 5 7").bet({"1": 100, "2": 100}))
+    story = play_out(single_table("T 6 T 7 5 7", on_silence="stand").bet({"1": 100, "2": 100}))
     (tmp_path / "events.jsonl").write_bytes(b"\n".join(story.lines))
     script = """
 from blackjack.reports.cli.report import command
