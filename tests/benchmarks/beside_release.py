@@ -75,7 +75,7 @@ async def _compare(name, run, records, target):
     large, small = records
     events = len(large.files.lines) - len(small.files.lines)
     whole, each_event = defaultdict(list), defaultdict(list)
-    for side in SIDES:  # This also compiles its modules.
+    for side in SIDES:  # To warm up.
         await _seconds(run, side, small)
     for turn in range(TURNS):
         for side in SIDES[:: -1 if turn % 2 else 1]:

@@ -18,6 +18,7 @@ from blackjack_contracts.fields import Json
 
 START_LINES_MAX = 100  # If none of so many is an event, the rest won't be.
 
+_NOT_AN_OBJECT = "it is not a JSON object"
 _ENVELOPE_FIELDS = ("payload", "value")  # Of kcat and Kafka Connect; of rpk and the REST proxy.
 _SHAPES = {
     rb"\[\s*(\{|$)": "is one JSON array. Put each event on a line: jq -c '.[]'",
@@ -37,7 +38,10 @@ _SHAPES = {
 
 def parse_line(line: bytes) -> Json:
     """The line as a JSON object, or a ValueError that says why not."""
-    return _object(_parsed(line))
+    value = _parsed(line)
+    if type(value) is not dict:
+        raise ValueError(_NOT_AN_OBJECT)
+    return value
 
 
 def as_stored(line: bytes) -> tuple[Json, bytes]:
@@ -70,12 +74,6 @@ def _parsed(line: bytes) -> object:
         raise ValueError("it is not JSON in UTF-8") from None
 
 
-def _object(value: object) -> Json:
-    if type(value) is not dict:
-        raise ValueError("it is not a JSON object")
-    return value
-
-
 def _unwrapped(outer: object) -> Json:
     inner = outer
     if type(outer) is dict and "type" not in outer and "seq" not in outer:
@@ -83,7 +81,9 @@ def _unwrapped(outer: object) -> Json:
     if type(inner) is str:
         parse_line(line := inner.encode())  # Which is stricter than what follows.
         inner = _reread(line)
-    return _object(inner)
+    if type(inner) is not dict:
+        raise ValueError(_NOT_AN_OBJECT)
+    return inner
 
 
 def _reread(line: bytes) -> object:

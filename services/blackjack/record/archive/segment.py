@@ -43,7 +43,6 @@ def unpack(
 def holds(data: bytes, lines: list[bytes]) -> bool:
     """Whether unpacking gives exactly these lines."""
     runs = _runs_in(data, lambda _: True)
-    del data
     return lines == list(chain.from_iterable(islice(own or (), count) for _, own, count in runs))
 
 
@@ -55,8 +54,12 @@ def _runs_in(
     header, start = orjson.loads(first), 0
     tables: list[tuple[str, Iterator[bytes] | None]] = []
     for table, count in header["tables"]:
-        tables.append((table, _filled(lines[start : start + count]) if is_wanted(table) else None))
-        start += count
+        own, end = None, start + count
+        if is_wanted(table):
+            _fill(lines, start, end)
+            own = iter(lines[start:end])
+        tables.append((table, own))
+        start = end
     order = zip(header["order"][::2], header["order"][1::2], strict=True)
     return [(*tables[index], count) for index, count in order]
 
@@ -73,8 +76,10 @@ def _blanked(lines: list[bytes]) -> bytes:
     return b"\n".join(blanked)
 
 
-def _filled(lines: list[bytes]) -> Iterator[bytes]:
-    yield (above := lines[0])
-    for line in islice(lines, 1, None):
-        start, _, end = line.rpartition(_BLANK)  # The last, since `meta` may have such a key.
-        yield (above := b'%b"prev":"%b"%b' % (start, sha256(above).hexdigest().encode(), end))
+def _fill(lines: list[bytes], start: int, end: int) -> None:
+    """Put back the `prev` of one table's lines. Doing so in place keeps no second copy."""
+    above = lines[start]
+    for index in range(start + 1, end):
+        head, _, tail = lines[index].rpartition(_BLANK)  # The last: `meta` may have such a key.
+        prev = sha256(above).hexdigest().encode()
+        lines[index] = above = b"".join((head, _PREV, prev, b'"', tail))
