@@ -415,7 +415,9 @@ def test_the_table_says_why_a_stake_came_back(show):
 def test_damaged_data_is_told_in_plain_words(show, tmp_path):
     html = annas_signed_page(tmp_path, golden_lines())
     text = data_in(html)["receipt"]["text"]
+    lost_a_hash = re.sub(r"(index \d+\n).{44}\n", r"\1", text, count=1)
     for said, change in (
+        ("receipt in this page is damaged", lambda d: d["receipt"].update(text=lost_a_hash)),
         ("receipt in this page is damaged", lambda d: d["receipt"].update(text=text[:200])),
         ("receipt in this page is damaged", lambda d: d["receipt"].update(text=flipped(text, 30))),
         ("receipt in this page is damaged", lambda d: d["receipt"].update(key="no key")),

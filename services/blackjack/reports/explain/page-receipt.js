@@ -52,15 +52,18 @@ async function isSignedBy(key, { signed, origin, signatures }) {
 }
 
 // RFC 6962: from the leaf up, a node with no sibling is passed on as it is.
+// A path of the wrong length is damaged, which accuses nobody.
 async function leadsTo(root, leaf, index, size, path) {
+  const misfit = new Error("The path does not fit its tree.");
   let [hash, left] = [await sha256(joined([[0], utf8(leaf)])), path.map(fromBase64)];
-  if (BigInt(index) >= BigInt(size)) return false;
+  if (BigInt(index) >= BigInt(size)) throw misfit;
   for (let at = BigInt(index), last = BigInt(size) - 1n; last > 0n; at /= 2n, last /= 2n) {
     if (at === last && at % 2n === 0n) continue;
-    if (!left.length) return false;
+    if (!left.length) throw misfit;
     hash = await sha256(joined(at % 2n ? [[1], left.shift(), hash] : [[1], hash, left.shift()]));
   }
-  return !left.length && toBase64(hash) === root;
+  if (left.length) throw misfit;
+  return toBase64(hash) === root;
 }
 
 // Lists what differs between the page and the receipt. The shuffle and the rules are checked
