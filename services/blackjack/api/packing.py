@@ -19,8 +19,8 @@ def pack(lines: list[bytes]) -> bytes:
 
 def unpack(packed: bytes) -> list[bytes]:
     lines = bytes(zstd.decompress(packed)).split(b"\n")
-    for place in range(1, len(lines)):
-        lines[place] = lines[place].replace(_PREV, _hash(lines[place - 1]))
+    for index in range(1, len(lines)):
+        lines[index] = lines[index].replace(_PREV, _hash(lines[index - 1]))
     return lines
 
 

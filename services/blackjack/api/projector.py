@@ -1,8 +1,8 @@
-"""The one writer of the database: a batch's rows, heads and bookmarks commit together.
+"""The one writer of the database. A batch's rows, heads and bookmarks commit together.
 
-A table's row is written only over the head that its events follow, so a projector that has lost
-its partition can repeat no event and undo none. It keeps one connection, and never replaces that
-in silence: a database that comes back may have lost commits, and its bookmarks say which.
+A table's row is written only over the head that its events follow, so a projector that has lost its
+partition can neither repeat an event nor undo one. It keeps one connection, and never replaces it
+silently: a database that comes back may have lost commits, which its bookmarks then show.
 """
 
 from collections import defaultdict
@@ -96,7 +96,7 @@ class Projector(Projection):
         with self._transaction() as connection:
             rows |= table_rows(connection, by_table.keys() - rows.keys())
             changes, tables = Changes(), []
-            for id_, events in sorted(by_table.items()):  # In one order, against deadlock.
+            for id_, events in sorted(by_table.items()):  # A fixed order prevents deadlock.
                 row = _row_before(events[0][0], rows.get(id_))
                 old = {"old_table_id": id_, "old_seq": row.seq}
                 changes.add(row, events)

@@ -1,4 +1,4 @@
-"""What a batch of events changes in the database. No I/O, and the same however batches are cut."""
+"""The rows that a batch of events changes. It does no I/O, and batch sizes don't affect it."""
 
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -17,8 +17,8 @@ from blackjack_contracts.fields import Json, Mode, TableStatus
 
 TAIL_BYTES_MAX = 32_768  # Each batch writes the tail again. Most rounds are under a quarter of it.
 
-# An id may be answered again: after a quota, or if its sender used it twice. The first of the
-# weightiest answers counts, and a command_repeated never does.
+# An id may be answered again: after a quota, or if its sender used it twice. The answer of the
+# greatest weight counts, the first among equals, and a command_repeated never does.
 _WEIGHTS = {"command_stale": 0, "table_shown": 1, "window_closed": 1, "command_rejected": 2}
 _ACCEPTED = 3
 
@@ -50,7 +50,7 @@ class TableRow:
 
 @dataclass(slots=True)
 class Changes:
-    """Rows to write, each by the names of its columns."""
+    """The rows to write. Each is a dictionary by the names of its columns."""
 
     relisted: set[str] = field(default_factory=set)  # Tables whose status or rules changed.
     rules: list[Json] = field(default_factory=list)
@@ -183,7 +183,7 @@ class Changes:
 
 
 def late_command_row(event: StoredEvent) -> Json | None:
-    """None unless it answers a player's command that named a round which had ended."""
+    """A row if the event answers a player's command for a round that had ended, or else None."""
     command = event.get("command") or {}
     named, player = command.get("round_id"), command.get("player")
     if event["type"] != "command_stale" or not (named and player) or named == event.get("round_id"):

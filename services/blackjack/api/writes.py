@@ -15,7 +15,7 @@ _PROGRESS = "seq hash time changed_seq round bettors dealer_total packed_seq tai
 
 
 class BulkWrite:
-    """SQLAlchemy's own handling of each row would cost more than SQLite's."""
+    """A statement for many rows. SQLAlchemy's handling of a row would cost more than SQLite's."""
 
     def __init__(self, statement: Any, dialect: Dialect) -> None:
         compiled = statement.compile(dialect=dialect)
@@ -26,11 +26,11 @@ class BulkWrite:
         ]
 
     def __call__(self, connection: Connection, rows: Iterable[Json]) -> int:
-        """How many rows it wrote."""
+        """Write the rows, and return how many were written."""
         values = [list(self._values_of(row)) for row in rows]
-        for place in self._ids:
+        for index in self._ids:
             for row in values:
-                row[place] = row[place] and row[place].encode()
+                row[index] = row[index] and row[index].encode()
         if not values:
             return 0
         return connection.exec_driver_sql(self._sql, list(map(tuple, values))).rowcount
@@ -74,6 +74,6 @@ def _values(table: Table, names: str) -> Json:
 
 
 def _update(table: Table, names: str, where: str) -> Any:
-    """A row gives each column of `where` as old_NAME."""
+    """An UPDATE of the columns `names`. A row gives each column of `where` as old_NAME."""
     matches = [table.c[name] == bindparam(f"old_{name}") for name in where.split()]
     return table.update().where(and_(*matches)).values(_values(table, names))

@@ -225,7 +225,9 @@ def trim(connection: "Connection", url: str, before: int, dry_run: bool) -> None
         if cut.events or cut.held_back:
             went = f"{counted(cut.events, 'event')}, before offset {cut.offset:,}."
             rest = f" Some older than that date stay: {cut.held_back}." if cut.held_back else ""
-            click.echo(f"Partition {cut.place.partition}: {went if cut.events else 'none.'}{rest}")
+            click.echo(
+                f"Partition {cut.partition.partition}: {went if cut.events else 'none.'}{rest}"
+            )
     total = counted(sum(cut.events for cut in cuts), "event")
     click.echo(
         f"{'Would delete' if dry_run else 'Deleted'} {total} from {connection.topics.events}."

@@ -1,4 +1,4 @@
-"""What the index says of a table, kept up from its events' types alone, with no engine."""
+"""Keeping each table's entry in the index up to date, from its events alone and with no engine."""
 
 import marshal
 from collections import defaultdict
@@ -66,7 +66,7 @@ class Entries:
         return ((table, self._unpacked(row)) for table, row in self._rows.items())
 
     def items_with(self, later: "Entries") -> Iterator[tuple[str, TableEntry]]:
-        """As they would be after an update with those."""
+        """The entries as they would be after an update with `later`."""
         for table in self._rows:
             if table not in later._rows:
                 yield table, self._unpacked(self._rows[table])

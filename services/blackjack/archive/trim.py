@@ -1,8 +1,8 @@
 """`archive trim`: deleting from Kafka the older events that the archive is shown to hold.
 
-Each partition keeps the events by which something proves its place: the archive's last, the
+Each partition keeps the events that a reader checks before it resumes: the archive's last, the
 snapshot's last, and the one that the input offsets were committed with. It also still begins with
-an event that bears the partition count. Nothing is deleted until all of it has been compared.
+an event that has the partition count. Nothing is deleted until all of it has been compared.
 """
 
 import asyncio
@@ -34,9 +34,9 @@ from blackjack_contracts.limits import INTEGER_MAX
 
 
 class Cut(NamedTuple):
-    place: TopicPartition
+    partition: TopicPartition
     offset: int  # Of the first event that stays.
-    events: int  # How many go.
+    events: int  # How many are deleted.
     held_back: str | None  # Why older events stay too, if any do.
 
 
@@ -80,30 +80,30 @@ class _ToDelete:
 async def trim(
     connection: Connection, archive: Archive, before: int, progress: Progress, *, dry_run: bool
 ) -> list[Cut]:
-    """`before` is in milliseconds, and is held against the events' own `time`."""
+    """Delete the archived events whose own `time` is earlier than `before`, in milliseconds."""
     to_delete, cuts = _ToDelete(), []
     async with Cluster(connection) as cluster:
-        places = await event_partitions(cluster)
-        config = PartitionConfig.for_reading(connection.topics, len(places))
-        archived = await _archived_ends(cluster, places, archive)
-        for place in places:
-            limit, why = await _last_allowed(cluster, config, place, archived.get(place, 0))
-            cuts.append(await _find_cut(cluster, place, before, limit, why, to_delete))
-            progress.show(place.partition + 1, len(places) + 1)
+        partitions = await event_partitions(cluster)
+        config = PartitionConfig.for_reading(connection.topics, len(partitions))
+        archived = await _archived_ends(cluster, partitions, archive)
+        for partition in partitions:
+            limit, why = await _last_allowed(cluster, config, partition, archived.get(partition, 0))
+            cuts.append(await _find_cut(cluster, partition, before, limit, why, to_delete))
+            progress.show(partition.partition + 1, len(partitions) + 1)
         if to_delete.runs:
             await asyncio.to_thread(to_delete.compare_with, archive, before)
         for cut in cuts:
             if cut.events and not dry_run:
-                await cluster.delete_before(cut.place, cut.offset)
+                await cluster.delete_before(cut.partition, cut.offset)
     return cuts
 
 
 async def _archived_ends(
-    cluster: Cluster, places: Collection[TopicPartition], archive: Archive
+    cluster: Cluster, partitions: Collection[TopicPartition], archive: Archive
 ) -> dict[TopicPartition, int]:
-    """Every reader that takes the archive for the trimmed events goes by the same proof."""
-    proved = await resuming_offsets(cluster, places, archive.bookmarks)
-    if not proved and any((await cluster.ends(places)).values()):
+    """Where the archive ends in each partition, by the proof that every reader of it uses."""
+    proved = await resuming_offsets(cluster, partitions, archive.bookmarks)
+    if not proved and any((await cluster.ends(partitions)).values()):
         raise CannotRun(
             f"The archive {shown(archive.url)} was not last written from the topic "
             f"{cluster.connection.topics.events}, so nothing was deleted. Check --to and "
@@ -113,32 +113,37 @@ async def _archived_ends(
 
 
 async def _last_allowed(
-    cluster: Cluster, config: PartitionConfig, place: TopicPartition, archived: int
+    cluster: Cluster, config: PartitionConfig, partition: TopicPartition, archived: int
 ) -> tuple[int, str]:
     """The offset of the first event that must stay whatever its age, and why."""
-    committed = await committed_offsets(cluster, place.partition)
-    stamps = filter(None, map(metadata_of, committed.values()))
+    committed = await committed_offsets(cluster, partition.partition)
+    metadata = filter(None, map(metadata_of, committed.values()))
     ends = [
         (archived, "the archive has no later event"),
-        (await snapshot_offset(cluster, config, place.partition) or 0, "no snapshot is later"),
-        *((stamp.events_offset, "the service's offsets are no later") for stamp in stamps),
+        (await snapshot_offset(cluster, config, partition.partition) or 0, "no snapshot is later"),
+        *((each.events_offset, "the service's offsets are no later") for each in metadata),
     ]
     end, why = min(ends, key=lambda each: each[0])
     return end - 1, why
 
 
 async def _find_cut(
-    cluster: Cluster, place: TopicPartition, before: int, limit: int, why: str, to_delete: _ToDelete
+    cluster: Cluster,
+    partition: TopicPartition,
+    before: int,
+    limit: int,
+    why: str,
+    to_delete: _ToDelete,
 ) -> Cut:
-    first, end = await cluster.span(place)
-    cut, batch = Cut(place, first, 0, None), list[tuple[Json, bytes]]()
-    async for record, event in _events(cluster, place, first, end):
+    first, end = await cluster.span(partition)
+    cut, batch = Cut(partition, first, 0, None), list[tuple[Json, bytes]]()
+    async for record, event in _events(cluster, partition, first, end):
         if record.offset > limit:
             return cut._replace(held_back=why if event["time"] < before else None)
         if COUNT_HEADER in dict(record.headers):  # It begins a batch, and so a command.
             for each in batch:
                 to_delete.add(*each)
-            cut, batch = Cut(place, record.offset, cut.events + len(batch), None), []
+            cut, batch = Cut(partition, record.offset, cut.events + len(batch), None), []
         if event["time"] >= before:
             break
         batch.append((event, record.value or b""))
@@ -146,15 +151,16 @@ async def _find_cut(
 
 
 async def _events(
-    cluster: Cluster, place: TopicPartition, start: int, end: int
+    cluster: Cluster, partition: TopicPartition, start: int, end: int
 ) -> AsyncIterator[tuple[Record, Json]]:
-    async for records in cluster.read(place, start, end):
+    async for records in cluster.read(partition, start, end):
         for record in records:
             try:
                 if isinstance(record, Undecodable):
                     raise ValueError(record.error)
                 event, _ = chained_event(record.value or b"", is_stored=True)
             except ValueError as error:
-                at = f"Offset {record.offset} in partition {place.partition} of {place.topic}"
+                topic, number = partition
+                at = f"Offset {record.offset} in partition {number} of {topic}"
                 raise NotAnEvent(at, str(error), f"Nothing was deleted. {DAMAGED_ADVICE}") from None
             yield record, event

@@ -45,7 +45,7 @@ class ArchiveWriter(Projection):
     def __init__(
         self, url: str, flush_seconds: float | None = None, copy_of: Archive | None = None
     ) -> None:
-        """With `flush_seconds` it follows its record, and no event waits longer for its segment.
+        """A writer with `flush_seconds` follows its record, and no event waits longer than that.
 
         `copy_of` is the archive that the events will come from, if they come from one.
         """
@@ -184,10 +184,10 @@ class ArchiveWriter(Projection):
         new = [as_pending(events) for events in map(stored.new_among, parsed) if events]
         stored.prove(self.archive.hashes_at)
         self._keep(new)
-        for number, mark in ours.items():
+        for number, bookmark in ours.items():
             theirs = self._bookmarks.get(number)
-            if theirs is None or theirs == old.get(number) or theirs.offset < mark.offset:
-                self._bookmarks = _moved(self._bookmarks, {number: mark})
+            if theirs is None or theirs == old.get(number) or theirs.offset < bookmark.offset:
+                self._bookmarks = _moved(self._bookmarks, {number: bookmark})
 
     def _keep(self, pending: list[Pending]) -> None:
         self._pending, self._pending_bytes = pending, sum(each.size for each in pending)
@@ -195,7 +195,7 @@ class ArchiveWriter(Projection):
 
 
 def _first_segment(pending: list[Pending]) -> list[Pending]:
-    """Until it is full. A new UTC day ends it too, for the sake of day exports."""
+    """The commands that fill the next segment. A new UTC day ends it too, for day exports' sake."""
     size, day = 0, pending[0].time // DAY_MS if pending else 0
     for count, command in enumerate(pending):
         if size >= SEGMENT_BYTES or command.time // DAY_MS > day:
@@ -205,6 +205,8 @@ def _first_segment(pending: list[Pending]) -> list[Pending]:
 
 
 def _moved(bookmarks: dict[int, Bookmark], moved: dict[int, Bookmark]) -> dict[int, Bookmark]:
-    """Those from a topic with another partition count are dropped."""
-    counts = {mark.partitions for mark in moved.values()}
-    return {n: mark for n, mark in bookmarks.items() if counts <= {mark.partitions}} | moved
+    """Merge in the moved bookmarks. Those from a topic with another partition count are dropped."""
+    counts = {bookmark.partitions for bookmark in moved.values()}
+    return {
+        n: bookmark for n, bookmark in bookmarks.items() if counts <= {bookmark.partitions}
+    } | moved

@@ -47,9 +47,9 @@ TABLES_KEPT_MAX = 20_000  # In memory, at a few KB each. The rest are read from 
 @dataclass(slots=True)
 class _Table:
     row: TableRow
-    round: OpenRound | None = None  # Unless it opened before the table came into memory.
-    lines: list[bytes] = field(default_factory=list)  # The open round's, that the state lacks.
-    is_held: bool = True  # The state may have earlier ones.
+    round: OpenRound | None = None  # None if the round opened before the table was loaded.
+    lines: list[bytes] = field(default_factory=list)  # The open round's unsaved lines.
+    is_held: bool = True  # Whether the state may hold earlier lines of the open round.
 
 
 class Notary(Projection):
@@ -190,7 +190,7 @@ class Notary(Projection):
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        """Memory may be ahead of the files after an error, so it must not be saved."""
+        """Explain any error, and then save nothing more, since memory may be ahead of the files."""
         has_failed, self._has_failed = self._has_failed, True
         try:
             with self._state.explained():

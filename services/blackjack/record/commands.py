@@ -1,4 +1,4 @@
-"""Events, grouped into the commands that caused them."""
+"""Grouping events by the command that caused them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,14 +21,14 @@ class RecordedCommand(NamedTuple):
 
 
 class CommandGatherer:
-    """For events in which each command's stand in a row, as one table's or a journal's do."""
+    """Groups events that come one command after another, as one table's or a journal's do."""
 
     def __init__(self) -> None:
         self._events: list[Json] = []
         self._lines: list[bytes] = []
 
     def take(self, event: Json, line: bytes) -> Sequence[RecordedCommand]:
-        """The commands that this event finishes, or shows to be cut short."""
+        """Add an event, and return the commands that it finishes or shows to be cut short."""
         done = self.flush() if self._events and "command" in event else ()
         self._events.append(event)
         self._lines.append(line)
@@ -37,14 +37,14 @@ class CommandGatherer:
         return done
 
     def flush(self) -> Sequence[RecordedCommand]:
-        """The unfinished command, if there is one."""
+        """Return the unfinished command, if there is one, and forget it."""
         command = RecordedCommand(self._events, self._lines)
         self._events, self._lines = [], []
         return (command,) if command.events else ()
 
 
 def read_commands(events: Iterable[tuple[Json, bytes]]) -> Iterator[RecordedCommand]:
-    """Of any tables, the unfinished ones too. An extract mark comes as a command of its own."""
+    """Every table's commands, even unfinished ones. A gap marker comes as a command of its own."""
     gatherers: defaultdict[str, CommandGatherer] = defaultdict(CommandGatherer)
     for event, line in events:
         gatherer = gatherers[event["table"]]

@@ -21,8 +21,10 @@ class TableHead(NamedTuple):
 
 
 class Bookmark(NamedTuple):
-    """A partition's latest event that was read. A restored topic has other offsets, so it counts
-    only while the topic has so many `partitions`, and an event with that `hash` at that `offset`.
+    """The latest event that was read in a partition.
+
+    A restored topic has other offsets. So a bookmark counts only while the topic has that many
+    `partitions`, and an event with that `hash` at that `offset`.
     """
 
     offset: int
@@ -51,7 +53,7 @@ class Fork(CannotRun):
 
 
 class LostEvents(Fork):
-    """`seqs` has the latest known seq of each table that the record does not reach."""
+    """The record lacks known events. `seqs` has the latest known seq of each such table."""
 
     def __init__(self, seqs: Mapping[str, int]) -> None:
         table = min(seqs)
@@ -82,7 +84,7 @@ class Continuity:
         return False
 
     def new_among(self, events: list[tuple[_Event, bytes]]) -> list[tuple[_Event, bytes]]:
-        """The same for several of one table, at less cost."""
+        """The new ones among several events of one table. It costs less than `is_new` on each."""
         return events if self._extends(events) else [e for e in events if self.is_new(*e)]
 
     def _extends(self, events: list[tuple[_Event, bytes]]) -> bool:
@@ -107,7 +109,10 @@ class Continuity:
             self._runs[first["table"]] = first["seq"], hashes
 
     def prove(self, hashes_at: Callable[[dict[str, int]], Mapping[str, str]]) -> None:
-        """At the record's end. `hashes_at` gives what it can of the known events at these seqs."""
+        """Check the unproved repeats, once the record has ended.
+
+        `hashes_at` takes a seq for each table, and returns the hashes of those that it knows.
+        """
         unproved, self.unproved = self.unproved, {}
         seqs = {table: repeat.seq for table, repeat in unproved.items()}
         for table, digest in hashes_at(seqs).items() if seqs else ():

@@ -1,4 +1,4 @@
-"""Whether the events topic holds all that it should of an archive.
+"""Checking that the events topic holds all that it should of an archive.
 
 An archive stands in only for events that were trimmed. Otherwise an audit of both would pass on
 empty topics, or on those of a restore that stopped halfway.
@@ -51,8 +51,8 @@ def check_topic_reaches(connection: Connection, url: str, progress: Progress) ->
 
 
 async def _bookmarked(connection: Connection, bookmarks: Bookmarks) -> tuple[int, set[int]]:
-    """The number of partitions, and those that hold their last archived event in its place."""
+    """The number of partitions, and those that have their last archived event at its offset."""
     async with Cluster(connection) as cluster:
-        places = await event_partitions(cluster)
-        found = await resuming_offsets(cluster, places, bookmarks)
-    return len(places), {place.partition for place in found}
+        partitions = await event_partitions(cluster)
+        found = await resuming_offsets(cluster, partitions, bookmarks)
+    return len(partitions), {partition.partition for partition in found}

@@ -1,7 +1,7 @@
-"""Part of a record, as whole rounds that still verify.
+"""Extracting part of a record, as whole rounds that still verify.
 
-Events keep their stored bytes. Where rounds are left out, a mark says so and states the table's
-rules. A gap that was in the record already gets no mark, so an export can't launder it.
+Events keep their stored bytes. Where rounds are left out, a gap marker says so and states the
+table's rules. A gap that was in the record already gets no marker, so an export can't hide it.
 """
 
 from collections import defaultdict
@@ -21,7 +21,7 @@ from blackjack_contracts.fields import Json
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """Which rounds are wanted. No tables means all of them."""
+    """Which rounds are wanted. If it names no tables, it wants every table."""
 
     tables: frozenset[str] = frozenset()
     player: str | None = None
@@ -41,7 +41,10 @@ def extract(
     kept: Iterable[tuple[str, int]] = (),
     repeats: Repeats | None = None,
 ) -> Iterator[bytes]:
-    """A period is widened, with no gap, to each of the `kept` heads: a table and a seq."""
+    """The selected lines. Each of `kept` is the table and seq of a head from an earlier audit.
+
+    The period is widened to reach each such head without a gap.
+    """
     events = read_events(lines, selection.has_table if selection.tables else None, repeats)
     if selection.takes_whole_tables:
         yield from (line for _, line in events)
@@ -59,17 +62,17 @@ def extract(
 
 
 class _Cutter:
-    """Holds a table's lines since its last round ended, until it knows if they are wanted.
+    """Holds a table's lines since its last round ended, until it knows whether they are wanted.
 
-    They are if any moment from that end to their own is in the period. So the rounds that are open
-    at the period's ends are kept, and show that nothing between them is left out. A table that
-    has been idle since before the period is kept only if money lies on it.
+    They are wanted if any moment from that round's end to their own end is in the period. So the
+    rounds that are open at the period's two ends are kept, and they show that nothing between them
+    is left out. A table that has been idle since before the period is kept only if it has bets.
     """
 
     def __init__(self, table: str, selection: Selection, kept: Sequence[int]) -> None:
         self._table, self._selection = table, selection
         self._first_head, self._last_head = min(kept, default=inf), max(kept, default=0)
-        self._config: Json | None = None  # Of the round that is held.
+        self._config: Json | None = None  # That of the round that is held.
         self._next_config: Json | None = None
         self._held: list[bytes] = []
         self._first_seq = self._seq = self._time = 0
@@ -77,15 +80,15 @@ class _Cutter:
         self._has_player = self._has_bets = self._has_skipped = False
 
     def take(self, command: RecordedCommand) -> Iterator[bytes]:
-        if is_gap_marker(mark := command.events[0]):
+        if is_gap_marker(marker := command.events[0]):
             yield from self.decide()
-            self._config = self._next_config = config_after(None, mark)
+            self._config = self._next_config = config_after(None, marker)
             self._has_skipped, self._since = True, None
             return
-        for place, (event, line) in enumerate(zip(*command, strict=True)):
+        for index, (event, line) in enumerate(zip(*command, strict=True)):
             self._hold(event, line)
             if event["type"] == "round_ended" and (wanted := self.decide()):
-                yield from (*wanted, *command.lines[place + 1 :])  # A command is never cut.
+                yield from (*wanted, *command.lines[index + 1 :])  # A command is never cut.
                 return
 
     def _hold(self, event: Json, line: bytes) -> None:

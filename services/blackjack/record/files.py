@@ -1,4 +1,4 @@
-"""A record in files: one, or a folder of them, compressed or not, here or at a URL."""
+"""Reading a record from a file or a folder of files, compressed or not, local or at a URL."""
 
 import gzip
 import io
@@ -29,7 +29,7 @@ _STREAMING = {"block_size": 0, "auto_decompress": False, "headers": {"Accept-Enc
 
 
 def files_in(name: str) -> list[str]:
-    """A folder's files in the order of their names, less the marks that sinks leave."""
+    """A folder's files in the order of their names, without the _SUCCESS files that sinks leave."""
     if is_one_file(name):
         return [name]
     with failing_as(f"Can't read the record {shown(name)}"):
@@ -56,7 +56,7 @@ def _files_under(filesystem: Any, folder: str) -> Iterator[str]:
 
 
 def _with_numbers(path: str) -> list[str]:
-    """So that part-9 comes before part-10."""
+    """A sort key under which part-9 comes before part-10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path)]
 
 
@@ -140,7 +140,7 @@ def _local_chunks(path: Path, progress: Progress, size: int, follow: bool) -> It
 def _chunks(
     stream: io.BufferedReader, progress: Progress, size: int, follow: bool
 ) -> Iterator[bytes]:
-    """An empty one means that it waits for more."""
+    """The stream's bytes. An empty chunk means that it is waiting for more."""
     status = os.fstat(stream.fileno())
     is_file, done = stat.S_ISREG(status.st_mode), 0
     while True:

@@ -1,4 +1,4 @@
-"""The line that `export` puts where it leaves history out. It is not an event."""
+"""The gap marker: the line that `export` puts where it leaves history out. It is not an event."""
 
 from pydantic import BaseModel, ConfigDict
 
@@ -10,7 +10,7 @@ CONFIG_FIELDS = ("mode", "currency", "rules")
 
 
 class GapMarker(BaseModel):
-    """With the table's config, if that is known."""
+    """The marker states the table's config too, if that is known."""
 
     model_config = ConfigDict(strict=True)
 
@@ -25,8 +25,8 @@ class GapMarker(BaseModel):
 
 def gap_marker_line(table: str, from_seq: int, config: Json | None) -> bytes:
     stated = {name: config[name] for name in CONFIG_FIELDS} if config else {}
-    mark = {"v": 1, "type": "extract", "table": table, "from_seq": from_seq} | stated
-    return canonical(mark)
+    marker = {"v": 1, "type": "extract", "table": table, "from_seq": from_seq} | stated
+    return canonical(marker)
 
 
 def config_after(config: Json | None, event: Json) -> Json | None:
@@ -42,5 +42,5 @@ def is_gap_marker(event: Json) -> bool:
     return event.get("type") == "extract" and "seq" not in event
 
 
-def _config_in(mark: Json) -> Json | None:
-    return mark if all(mark.get(name) for name in CONFIG_FIELDS) else None
+def _config_in(marker: Json) -> Json | None:
+    return marker if all(marker.get(name) for name in CONFIG_FIELDS) else None

@@ -1,7 +1,7 @@
 """The version gate: every stored event passes it before anything is made of it.
 
-A table says what it needs by the formats, rules and commands in its own events. What this release
-knows is read off the contract's models, so there is no list to keep.
+A table's events show which formats, rules and commands it needs. What this release knows is read
+from the contract's models, so there is no list to keep. `quick_gate` passes most events sooner.
 """
 
 import re
@@ -28,7 +28,7 @@ _OUR_WORDS = {
 
 
 class TooNew(CannotRun):
-    """Write nothing for the table, and leave its record as it is."""
+    """An event is from a later release. Write nothing for its table, and leave the record alone."""
 
     def __init__(self, event: Json, what: str) -> None:
         self.what = printable(what[:200])
@@ -59,14 +59,15 @@ def check_command(event: Json) -> None:
 
 
 def check_config(table: str, mode: str, currency: str, rules: Json) -> None:
-    mark = {"v": 1, "type": "extract", "table": table, "from_seq": 0}
-    flaw_in(mark | {"mode": mode, "currency": currency, "rules": rules})
+    marker = {"v": 1, "type": "extract", "table": table, "from_seq": 0}
+    flaw_in(marker | {"mode": mode, "currency": currency, "rules": rules})
 
 
 def flaw_in(event: Json, *, for_state: bool = False) -> str | None:
     """Why this is not an event of the contract, or None if it is one. Raises TooNew.
 
-    One who only folds events `for_state` may pass over a new field of an event that changes none.
+    A caller that only folds events into a table's state sets `for_state`. It may then ignore a new
+    field in an event that changes no state.
     """
     kind = str(event.get("type"))
     if event.get("v") != 1 or "command" in event:
@@ -123,7 +124,7 @@ def _new_things(faults: list[ErrorDetails], within: str) -> Iterator[str]:
 
 
 def _is_new_word(value: object) -> bool:
-    """A word of ours in the wrong place is damage too."""
+    """A word that this release knows, but in another field, is damage and not a later release."""
     return isinstance(value, str) and bool(_WORD.fullmatch(value)) and value not in _OUR_WORDS
 
 

@@ -1,4 +1,4 @@
-"""JSON Lines: a stream's bytes become numbered lines in UTF-8, less the blank ones."""
+"""JSON Lines: a stream's bytes become numbered lines in UTF-8, without the blank ones."""
 
 import codecs
 import io
@@ -20,10 +20,11 @@ Batches = Generator[list[NumberedLine], None, None]
 
 
 class LineSplitter:
-    """For a stream that may pause in mid-line.
+    """Splits a stream that may pause in the middle of a line.
 
-    A line over LINE_BYTES_MAX comes out cut, yet still over, so memory is bounded and its reader
-    can refuse it. Bytes that are not UTF-8 come out as they are, for the same reason.
+    A line over LINE_BYTES_MAX comes out cut, but still too long, so that memory is bounded and the
+    reader can refuse it. Bytes that are not UTF-8 come out unchanged, so that it can refuse those
+    too.
     """
 
     def __init__(self) -> None:

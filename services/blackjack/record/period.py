@@ -1,4 +1,4 @@
-"""A stretch of time, and the time zone in which people read it."""
+"""A period of time, and the time zone in which people read it."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _MILLISECOND = timedelta(milliseconds=1)
 
 @dataclass(frozen=True, slots=True)
 class Period:
-    """From `start` to before `end`, in milliseconds since 1970. None is no bound."""
+    """It runs from `start` to before `end`, in milliseconds since 1970. None means no bound."""
 
     start: int | None = None
     end: int | None = None
@@ -31,7 +31,7 @@ class Period:
         return (_EPOCH + min(time, _LAST_TIME) * _MILLISECOND).astimezone(self.zone)
 
     def show(self, time: int) -> str:
-        """For people: 2026-03-01 13:00:05."""
+        """The time as people read it, such as 2026-03-01 13:00:05."""
         return f"{self.local(time):%Y-%m-%d} {self.time_of_day(time)}"
 
     def time_of_day(self, time: int, *, milliseconds: bool = False) -> str:
@@ -42,7 +42,7 @@ class Period:
         return shown.isoformat(timespec="milliseconds" if milliseconds else "seconds")[11:]
 
     def iso(self, time: int) -> str:
-        """For machines: 2026-03-01T13:00:05.000+01:00."""
+        """The time as programs read it, such as 2026-03-01T13:00:05.000+01:00."""
         return self.local(time).isoformat(timespec="milliseconds")
 
 
@@ -76,6 +76,7 @@ def _milliseconds(moment: datetime, zone: tzinfo) -> int:
 
 
 def span_named(text: str, zone: tzinfo = UTC) -> tuple[int, int]:
+    """As `span_of`, for the value of a command-line flag."""
     try:
         return span_of(text, zone)
     except ValueError:

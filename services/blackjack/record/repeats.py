@@ -1,6 +1,7 @@
-"""Telling a line that a record repeats, as an at-least-once sink does, from one that it forks.
+"""Telling an exact repeat, such as an at-least-once sink writes, from a fork.
 
 Each event leaves a hash of 8 bytes. A table's latest few are in memory, and the rest on the disk.
+Unlike `Continuity`, this needs no unbroken chain, so it suits extracts and damaged records.
 """
 
 from array import array
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from blackjack.record.scratch import Scratch
 from blackjack_contracts.fields import Json
 
-BLOCK_EVENTS = 64  # So half a kilobyte for each table, and one write for so many events.
+BLOCK_EVENTS = 64  # This takes half a kilobyte for each table, and one write for each block.
 
 GOES_BACK = (
     "seq goes back, and not to a repeat. If a Kafka consumer made this record, it may hold "
@@ -35,24 +36,24 @@ class Repeats:
         self._disk = Scratch("blocks (name, number, hashes, PRIMARY KEY (name, number))")
 
     def has(self, table: str, seq: int, line: bytes) -> bool:
-        """Whether this very line came before. From now on it has."""
-        number, place = divmod(seq, BLOCK_EVENTS)
+        """Whether this exact line came before. It is remembered either way."""
+        number, index = divmod(seq, BLOCK_EVENTS)
         block = self._blocks.get(table)
         if block is None:
             block = self._blocks[table] = _Block(number, array("q", _EMPTY))
         elif block.number != number:
             self._turn(table, block, number)
         digest = hash(line)  # SipHash under this process's own key, so no forger can aim at it.
-        if block.hashes[place] == digest:
+        if block.hashes[index] == digest:
             self.count += 1
             return True
-        block.hashes[place], block.seq = digest, seq
+        block.hashes[index], block.seq = digest, seq
         return False
 
-    def covers(self, mark: Json) -> bool:
-        """Whether an extract begins at events that have come already, as when exports overlap."""
-        block = self._blocks.get(mark["table"])
-        return block is not None and mark["from_seq"] <= block.seq
+    def covers(self, marker: Json) -> bool:
+        """Whether a gap marker points at events that came before, as when exports overlap."""
+        block = self._blocks.get(marker["table"])
+        return block is not None and marker["from_seq"] <= block.seq
 
     def _turn(self, table: str, block: _Block, number: int) -> None:
         run = self._disk.run

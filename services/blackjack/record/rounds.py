@@ -1,4 +1,4 @@
-"""Events, grouped into their rounds."""
+"""Grouping events by their round."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ class RecordedRound:
     table: str
     number: int
     id: str
-    config: Json | None  # Its `mode`, `currency` and `rules`, from table_opened or an extract mark.
+    config: Json | None  # Its `mode`, `currency` and `rules`, from table_opened or a gap marker.
     events: list[Json] = field(default_factory=list)
     lines: list[bytes] = field(default_factory=list)
 
@@ -37,28 +37,28 @@ class RecordedRound:
 
     @property
     def time(self) -> int:
-        """When it ended, which places it in a period. For an open round, its latest event."""
+        """When it ended, which decides its period. An open round gives its latest event's time."""
         return int(self.events[-1]["time"])
 
     def of(self, kind: str) -> list[Json]:
         return [event for event in self.events if event["type"] == kind]
 
     def replay(self) -> Iterator[tuple[Json, RoundView]]:
-        """Each event, with the view just before it. That is one object, which changes in place."""
+        """Each event, with the view just before it. The view is one object that keeps changing."""
         view = RoundView(self.number, self.id, (self.opened or {}).get("commitment", ""))
         for event in self.events:
             yield event, view
             view.apply(event_from(event))
 
     def view(self) -> RoundView:
-        """As the round ended, or stands now."""
+        """The round as it ended, or as it stands now."""
         *_, (_, last) = self.replay()
         return last
 
     def parted(self, part_of: Callable[[Json], str]) -> dict[str, "RecordedRound"]:
-        """For each part of the bets, the round as if no others had been placed or refused."""
+        """Split the bets by `part_of`, and give for each part the round with only its players."""
         parts = {part_of(bet): replace(self, events=[], lines=[]) for bet in self.of("bet_placed")}
-        by_player: dict[str, RecordedRound] = {}  # One who cancels may bet again in another part.
+        by_player: dict[str, RecordedRound] = {}  # A player who cancels may bet in another part.
         for event in self.events:
             if event["type"] == "bet_placed":
                 by_player[event["player"]] = parts[part_of(event)]
@@ -75,19 +75,19 @@ class RecordedRound:
 
 
 class RoundGatherer:
-    """Sorts events into rounds, holding one round for each table.
+    """Sorts events into rounds, and holds one open round for each table.
 
-    Stale, repeated and show_table answers can flood a round and move no money, so they are kept
-    only if `whole`.
+    Stale, repeated and show_table answers move no money and can flood a round, so they are kept
+    only if `whole` is set.
     """
 
     def __init__(self, *, whole: bool = False) -> None:
-        self.config: dict[str, Json | None] = {}  # By table: for its next round.
+        self.config: dict[str, Json | None] = {}  # The config of each table's next round.
         self.open: dict[str, RecordedRound] = {}
         self._skipped = frozenset() if whole else INERT_TYPES
 
     def take(self, event: Json, line: bytes) -> list[RecordedRound]:
-        """The rounds that this event finishes, or shows to be cut short."""
+        """Add an event, and return the rounds that it finishes or shows to be cut short."""
         kind, table = event["type"], event["table"]
         if kind in _STATE_THE_RULES:
             self.config[table] = config_after(self.config.get(table), event)

@@ -1,4 +1,4 @@
-"""What a reader must remember of a whole record, kept on the disk so that memory stays bounded."""
+"""Scratch storage on the disk, so that a reader's memory stays bounded however long the record."""
 
 import sqlite3
 import weakref
@@ -17,7 +17,7 @@ class Scratch:
         self.run(f"CREATE TABLE {table} WITHOUT ROWID")
 
     def run(self, statement: str, *values: object) -> Any:
-        """Its first row, if it has one."""
+        """Run the statement, and return its first row if it has one."""
         try:
             return self._database.execute(statement, values).fetchone()
         except sqlite3.OperationalError as error:

@@ -11,13 +11,13 @@ from blackjack.record.lines import NumberedLine
 from blackjack.record.rounds import RecordedRound, RoundGatherer
 from blackjack_contracts.fields import Json
 
-LATE_COMMANDS_MAX = 10_000  # As many as a table has bettors. More is a flood.
-MISSED_ROUNDS_MAX = 100  # Each is held whole. Among more tables, a late player needs --table.
+LATE_COMMANDS_MAX = 10_000  # A table has at most so many bettors, so more is a flood.
+MISSED_ROUNDS_MAX = 100  # Each is held whole. With more tables, a late player needs --table.
 
 
 @dataclass(frozen=True, slots=True)
 class Wanted:
-    """With no `round`, which is a number or an id, the latest that ended is wanted."""
+    """The round to find. `round` is a number or an id. None asks for the latest that ended."""
 
     table: str | None = None
     round: str | None = None
@@ -57,10 +57,10 @@ class FoundRound:
             self.late.append(event)
 
     def extract(self) -> list[bytes]:
-        """A record of this round alone."""
+        """The lines of a record that holds this round alone."""
         round_ = self.round
-        mark = gap_marker_line(round_.table, round_.events[0]["seq"], round_.config)
-        return [mark, *round_.lines, *self.tail]
+        marker = gap_marker_line(round_.table, round_.events[0]["seq"], round_.config)
+        return [marker, *round_.lines, *self.tail]
 
 
 class RoundSearch:
@@ -68,7 +68,7 @@ class RoundSearch:
         self._wanted = wanted
         self._gatherer = RoundGatherer(whole=True)
         self._found: FoundRound | None = None
-        self._missed: dict[str, FoundRound] = {}  # By table: named, but so far without the player.
+        self._missed: dict[str, FoundRound] = {}  # By table: rounds that fit but for the player.
 
     def take(self, event: Json, line: bytes) -> None:
         wanted, table = self._wanted, event["table"]

@@ -21,9 +21,9 @@ REFRESH_SECONDS = 2  # How often a followed archive's manifest is fetched.
 
 
 class EventSource:
-    """A record to read once: the named `files` in turn, or with none the topic.
+    """A record to read once: the named `files` in turn, or the topic if none is named.
 
-    An `archive` is read before either, and what it has is then skipped.
+    An `archive` is read before either, and the events that it has are then skipped.
     """
 
     def __init__(
@@ -54,11 +54,11 @@ class EventSource:
 
     @cached_property
     def whole_archive(self) -> "Archive | None":
-        """If the record is one archive and no more. Then each process can read its own share."""
+        """The archive, if the record is just one archive. Each process can then read its share."""
         return None if self._archive or len(self._names) != 1 else _archive_at(self._names[0])
 
     def lines(self, selection: "Selection | None" = None) -> Iterator[NumberedLine]:
-        """With a `selection`, an archive leaves out what an extract of it does not need."""
+        """The record's lines. An archive leaves out what an extract of `selection` won't need."""
         if selection and self.whole_archive:
             from blackjack.record.archive.selecting import lines_for
 
@@ -68,9 +68,10 @@ class EventSource:
             yield from batch
 
     def batches(self, *, follow: bool = False) -> Batches:
-        """Lines as they come, numbered on from file to file.
+        """The lines as they come, numbered on from file to file.
 
-        With `follow` it waits for more from the last, and gives none while it waits.
+        With `follow` it waits for more from the last source, and gives empty batches while it
+        waits.
         """
         before = last = 0
         for part in self._parts(follow):
@@ -96,8 +97,8 @@ class EventSource:
 
             after = archive.bookmarks if archive else None
             yield read_topic(self._connection, self.progress, follow=follow, after=after)
-        for place, name in enumerate(self._names, 1):
-            follows = follow and place == len(self._names)
+        for number, name in enumerate(self._names, 1):
+            follows = follow and number == len(self._names)
             if found := _archive_at(name):
                 yield self._read_archive(found, follows)
                 continue

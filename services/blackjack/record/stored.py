@@ -1,8 +1,9 @@
-"""From a line of a record back to the bytes that the table stored, which its chain hashes.
+"""Recovering from a line the bytes that the table stored, which its chain hashes.
 
 Tools reorder keys, add spaces, write 7 as 7.0 and wrap events in envelopes. None of that changes a
 value, so the RFC 8785 form can be made again. A key that stands twice is refused, since readers
-differ on its value.
+differ on its value. A record in some other form is no forgery, so the error says what it seems to
+be.
 """
 
 import json
@@ -16,7 +17,7 @@ from blackjack.common.errors import CannotRun
 from blackjack.record.lines import LINE_BYTES_MAX, NumberedLine
 from blackjack_contracts.fields import Json
 
-START_LINES_MAX = 100  # If none of so many is an event, the rest won't be.
+START_LINES_MAX = 100  # If none of the first lines is an event, the rest won't be.
 
 _NOT_AN_OBJECT = "it is not a JSON object"
 _ENVELOPE_FIELDS = ("payload", "value")  # Of kcat and Kafka Connect; of rpk and the REST proxy.
@@ -58,9 +59,9 @@ def as_stored(line: bytes) -> tuple[Json, bytes]:
 
 
 def canonical(value: Json) -> bytes:
-    """Keys are ASCII and numbers whole, so sorted keys are all that RFC 8785 needs.
+    """The value in RFC 8785 form. Keys are ASCII and numbers whole, so sorting the keys is enough.
 
-    The copy sheds the 4 KB that orjson reserves for each result.
+    The result is copied, to shed the 4 KB that orjson reserves for each.
     """
     return b"%b" % orjson.dumps(value, None, orjson.OPT_SORT_KEYS)
 
@@ -79,7 +80,7 @@ def _unwrapped(outer: object) -> Json:
     if type(outer) is dict and "type" not in outer and "seq" not in outer:
         inner = next((outer[name] for name in _ENVELOPE_FIELDS if name in outer), outer)
     if type(inner) is str:
-        parse_line(line := inner.encode())  # Which is stricter than what follows.
+        parse_line(line := inner.encode())  # It is stricter than `_reread`.
         inner = _reread(line)
     if type(inner) is not dict:
         raise ValueError(_NOT_AN_OBJECT)
@@ -108,7 +109,7 @@ def likely_cause(line: bytes) -> str | None:
 
 
 def recognised(batches: Iterable[list[NumberedLine]]) -> Iterator[list[NumberedLine]]:
-    """The same lines, once their start shows them to be a record."""
+    """Pass the lines on once their start shows them to be a record, or raise CannotRun."""
     rest, start = iter(batches), list[NumberedLine]()
     for batch in rest:
         start += batch
@@ -133,7 +134,7 @@ def _is_a_record(start: list[NumberedLine]) -> bool:
 
 
 def _is_an_event(line: bytes) -> bool:
-    """However damaged, or of whatever release."""
+    """Whether the line is meant as an event, however damaged and of whatever release."""
     try:
         event, _ = as_stored(line)
     except ValueError:

@@ -1,4 +1,4 @@
-"""The events topic as a record: only what has committed, and with no consumer group."""
+"""Reading the events topic as a record: committed events only, and with no consumer group."""
 
 import asyncio
 import logging
@@ -22,18 +22,19 @@ _Fetches = AsyncGenerator[Records, None]
 
 
 class Trimmed(CannotRun):
-    def __init__(self, place: TopicPartition, start: int, *, has_archive: bool) -> None:
+    def __init__(self, partition: TopicPartition, start: int, *, has_archive: bool) -> None:
         lacking = ", and this archive does not reach so far" if has_archive else ""
         super().__init__(
-            f"Partition {place.partition} of {place.topic} was trimmed: its events before offset "
-            f"{start} are gone from Kafka{lacking}. Name the archive that has them with --archive."
+            f"Partition {partition.partition} of {partition.topic} was trimmed: its events before "
+            f"offset {start} are gone from Kafka{lacking}. "
+            "Name the archive that has them with --archive."
         )
 
 
 def read_topic(
     connection: Connection, progress: Progress, *, follow: bool, after: Bookmarks | None = None
 ) -> Batches:
-    """The records' values, numbered in the order read. `after` is an archive's bookmarks."""
+    """The records' values, numbered in the order read. It starts `after` an archive's bookmarks."""
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     fetches, count = _fetches(connection, progress, follow, after), 0
     with explained(connection), asyncio.Runner() as runner:
@@ -57,27 +58,27 @@ async def _fetches(
     connection: Connection, progress: Progress, follow: bool, after: Bookmarks | None
 ) -> _Fetches:
     async with Cluster(connection) as cluster:
-        places = await event_partitions(cluster)
-        starts = await resuming_offsets(cluster, places, after or {})
-        starts |= await first_offsets(cluster, set(places) - set(starts), after is not None)
+        partitions = await event_partitions(cluster)
+        starts = await resuming_offsets(cluster, partitions, after or {})
+        starts |= await first_offsets(cluster, set(partitions) - set(starts), after is not None)
         if follow:
             async with cluster.reader(starts) as reader:
                 while True:
                     fetched = await reader.poll(IDLE_SECONDS)
                     yield [record for records in fetched.values() for record in records]
-        ends = await cluster.ends(places)
+        ends = await cluster.ends(partitions)
         done, total = 0, sum(ends.values()) - sum(starts.values())
-        for place in places:
-            async for records in cluster.read(place, starts[place], ends[place]):
+        for partition in partitions:
+            async for records in cluster.read(partition, starts[partition], ends[partition]):
                 yield records
-                progress.show(done + records[-1].offset - starts[place], total)
-            done += ends[place] - starts[place]
+                progress.show(done + records[-1].offset - starts[partition], total)
+            done += ends[partition] - starts[partition]
 
 
 async def partitions_of(cluster: Cluster, topic: str, or_else: str) -> list[TopicPartition]:
-    """`or_else` is the advice for one whose prefix is right."""
-    if places := (await cluster.partitions(topic))[topic]:
-        return places
+    """The topic's partitions. If it is missing, `or_else` advises a user whose prefix is right."""
+    if partitions := (await cluster.partitions(topic))[topic]:
+        return partitions
     raise CannotRun(
         f"The topic {topic} is missing, or hidden from this user. "
         f"Check --topic-prefix, or {or_else}"
@@ -89,27 +90,27 @@ async def event_partitions(cluster: Cluster) -> list[TopicPartition]:
 
 
 async def resuming_offsets(
-    cluster: Cluster, places: Collection[TopicPartition], bookmarks: Bookmarks
+    cluster: Cluster, partitions: Collection[TopicPartition], bookmarks: Bookmarks
 ) -> Offsets:
-    """Where to go on in those of `places` whose bookmarks this topic bears out."""
+    """The offset to resume from, for each partition whose bookmark matches the event there."""
     count = len(await event_partitions(cluster))
-    marked = [place for place in places if place.partition in bookmarks]
-    starts, ends, proved = await cluster.starts(marked), await cluster.ends(marked), {}
-    for place in marked:
-        offset, digest, partitions = bookmarks[place.partition]
-        if partitions == count and starts[place] <= offset < ends[place]:
-            async for (record,) in cluster.read(place, offset, offset + 1):
+    bookmarked = [partition for partition in partitions if partition.partition in bookmarks]
+    starts, ends, proved = await cluster.starts(bookmarked), await cluster.ends(bookmarked), {}
+    for partition in bookmarked:
+        offset, digest, count_then = bookmarks[partition.partition]
+        if count_then == count and starts[partition] <= offset < ends[partition]:
+            async for (record,) in cluster.read(partition, offset, offset + 1):
                 if sha256(line_of(record)).hexdigest() == digest:
-                    proved[place] = offset + 1
+                    proved[partition] = offset + 1
     return proved
 
 
 async def first_offsets(
-    cluster: Cluster, places: Collection[TopicPartition], has_archive: bool
+    cluster: Cluster, partitions: Collection[TopicPartition], has_archive: bool
 ) -> Offsets:
-    """For a reader that needs all of their events. Raises Trimmed."""
-    starts = await cluster.starts(places)
-    for place, start in sorted(starts.items()):
+    """The partitions' first offsets, for a reader that needs every event. Raises Trimmed."""
+    starts = await cluster.starts(partitions)
+    for partition, start in sorted(starts.items()):
         if start:
-            raise Trimmed(place, start, has_archive=has_archive)
+            raise Trimmed(partition, start, has_archive=has_archive)
     return starts

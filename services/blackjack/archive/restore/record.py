@@ -29,7 +29,7 @@ class LeftOut:
 
 
 def whole_commands(read: Reading, left_out: LeftOut) -> Iterator[RecordedCommand]:
-    """Raises at a gap, a fork or damage anywhere but at the very end."""
+    """The record's commands. It raises at a gap, a fork, or damage anywhere but at the very end."""
     known, gatherers = Continuity(), defaultdict[str, CommandGatherer](CommandGatherer)
     for event, line in _events(read(), left_out):
         if not known.is_new(event, line):
@@ -45,7 +45,7 @@ def whole_commands(read: Reading, left_out: LeftOut) -> Iterator[RecordedCommand
 
 
 def _first_hashes(read: Reading, seqs: dict[str, int]) -> dict[str, str]:
-    """What seems a repeat of a much earlier event may be the end of a shorter fork."""
+    """The first hash at each table's seq. A seeming repeat may end a shorter fork."""
     hashes: dict[str, str] = {}
     for event, line in _events(read(), LeftOut()):
         if seqs.get(event["table"]) == event["seq"]:
@@ -74,7 +74,7 @@ def _events(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator[tuple[
 
 
 def _is_cut_short(line: bytes) -> bool:
-    """It begins an object, and does not finish it."""
+    """Whether the line begins a JSON object and does not finish it."""
     try:
         json.JSONDecoder().raw_decode(line.decode(errors="replace"))
     except (ValueError, RecursionError):
@@ -90,9 +90,10 @@ def _unplayable(event: Json, why: str) -> CannotRun:
 
 
 class Survey:
-    """The first reading, which writes nothing: the record's tables, as the service will have them.
+    """The first reading of the record. It writes nothing, and builds the tables as `serve` will.
 
-    `present` is what the topic holds already, from a run that crashed. The record must have it too.
+    `present` has the heads that the topic holds already, from a run that crashed. The record must
+    have them too.
     """
 
     def __init__(

@@ -1,7 +1,8 @@
-"""Entries and slips, derived from events. The notary, the audit and a receipt all come here.
+"""Deriving entries and slips from events, for the notary, the audit and receipts alike.
 
 An entry depends only on its round's own events and the table's mode and rules, so an extract gives
-the same bytes as the whole record. Old logs are audited with this, so its output never changes.
+the same bytes as the whole record. Old logs are audited with this code, so its output never
+changes.
 """
 
 import hmac
@@ -48,12 +49,12 @@ class SealedRound(NamedTuple):
 
 
 def head_hash(head: bytes) -> str:
-    """The head itself keys the salts, so it stays secret."""
+    """What an entry shows of a head. The head itself keys the salts, so it stays secret."""
     return to_base64(sha256(_HEAD_LABEL + head).digest())
 
 
 def head_entry(table: str, seq: int, time: int, head: bytes) -> bytes:
-    """For events that no ended round covers."""
+    """An entry for a table's events that no ended round covers."""
     return canonical(_position(table, seq, time, head))
 
 
@@ -122,7 +123,7 @@ class OpenRound:
     def seal(
         self, ended: Mapping[str, Any], line: bytes, mode: str, rules: Mapping[str, object]
     ) -> SealedRound:
-        """With round_ended, and its stored bytes."""
+        """Make the entry and the slips, given the round_ended event and its stored bytes."""
         head, slips = sha256(line).digest(), {}
         for player, slip in self._slips.items():
             salt = hmac.digest(head, _SALT_LABEL + player.encode(), "sha256")
@@ -152,7 +153,10 @@ class OpenRound:
 def seal_round(
     events: Iterable[Json], line: bytes, mode: str, rules: Mapping[str, object]
 ) -> SealedRound | None:
-    """The events end with round_ended, whose stored bytes are `line`. None if it never opened."""
+    """Seal a round from its events, or return None if they lack its opening.
+
+    The last event is round_ended, and `line` is its stored bytes.
+    """
     round_ = None
     for event in events:
         if event["type"] == "round_opened":
@@ -163,7 +167,10 @@ def seal_round(
 
 
 def read_entry(entry: bytes) -> Json:
-    """Of either kind, as far as is needed to place it. Raises NotProven, or UpgradeNeeded."""
+    """Parse a round's or a head's entry, and check the fields that both have.
+
+    Raises NotProven, or UpgradeNeeded.
+    """
     try:
         fields: Json = orjson.loads(entry)
         check_entry_version(fields)

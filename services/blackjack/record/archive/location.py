@@ -1,6 +1,6 @@
 """The folder or bucket that holds an archive.
 
-Each call to a bucket has a time limit, and is tried again after a failure that may pass. No error
+Each call to a bucket has a time limit, and is tried again after a retriable failure. No error
 is ever taken to mean that a file is missing, as fsspec's `exists` and `isdir` may take it.
 """
 
@@ -51,14 +51,14 @@ class Location:
                 raise OSError(_DENIED) if status_of(error) else error from None
 
     def info(self, name: str) -> dict[str, Any] | None:
-        """None only if the store says that there is no such file or folder."""
+        """The file's details. It is None only if the store says that nothing has that name."""
         try:
             return dict(self.call("info", name))
         except (FileNotFoundError, NotADirectoryError):
             return None
 
     def call(self, method: str, name: str, *arguments: Any, **options: Any) -> Any:
-        """One of fsspec's methods, on that file. It raises the store's own errors."""
+        """Call one of fsspec's methods on that file. It raises the store's own errors."""
         filesystem, path = locate(self.url)[0], f"{self.root}/{name}" if name else self.root or "/"
         if not filesystem.async_impl:
             return getattr(filesystem, method)(path, *arguments, **options)
@@ -69,7 +69,7 @@ class Location:
                 try:
                     answer = getattr(filesystem, method)(path, *arguments, **options)
                 except Exception as error:
-                    if not self._may_pass(error) or (
+                    if not self._is_retriable(error) or (
                         time.monotonic() - began > self.patience_seconds
                     ):
                         raise
@@ -81,7 +81,7 @@ class Location:
         finally:
             self._failure = self._busy_since = None
 
-    def _may_pass(self, error: Exception) -> bool:
+    def _is_retriable(self, error: Exception) -> bool:
         """A store that has never answered is not waited for, since its address may be wrong."""
         if status := status_of(error):
             self._has_answered = True

@@ -1,4 +1,4 @@
-"""The manifest, which is the one file that changes, and what it names. Each has its SHA-256."""
+"""The manifest and the indexes. The manifest alone changes, and has every other file's SHA-256."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ class _Stored(BaseModel):
 
 
 class Part(_Stored):
-    """Some events: those of one segment, or of a volume's segments."""
+    """One segment, or one volume of segments."""
 
     number: int  # Of the segment, or of the volume's last. The first is 1.
     before: int  # How many events the archive has before these.
@@ -39,7 +39,7 @@ class Part(_Stored):
 
 
 class Manifest(_Stored):
-    """Older segments are listed in volumes, so that it stays small."""
+    """The list of an archive's files. Older segments are listed in volumes, to keep it small."""
 
     volumes: tuple[Part, ...] = ()
     segments: tuple[Part, ...] = ()
@@ -71,7 +71,7 @@ def _digest(body: Json) -> str:
 
 
 class Resume(NamedTuple):
-    """The command that ended a table's latest round, or its first. An extract can begin there."""
+    """Where an extract can begin: the command that ended a table's last round, or its first one."""
 
     segment: int
     seq: int
@@ -80,7 +80,7 @@ class Resume(NamedTuple):
 
 
 class TableEntry(NamedTuple):
-    """A table, as a segment leaves it."""
+    """What an index says of a table, as of the end of a segment."""
 
     seq: int
     hash: str
@@ -97,14 +97,14 @@ class TableEntry(NamedTuple):
 
 
 def pack_index(entries: Iterable[tuple[str, TableEntry]]) -> bytearray:
-    """Most tables share their rules, so each config stands once.
+    """An index's content. Most tables share their rules, so each config is stored once.
 
     A volume's index has every table, so it is made and read one table at a time.
     """
     configs: dict[bytes, int] = {}
     known: dict[int, int] = {}  # By id, which is safe since the entries' owner keeps the configs.
 
-    def place(config: Json | None) -> int:
+    def index_of(config: Json | None) -> int:
         if id(config) not in known:
             text = b"%b" % orjson.dumps(config)  # The copy sheds the 4 KB that orjson reserves.
             known[id(config)] = configs.setdefault(text, len(configs))
@@ -112,7 +112,11 @@ def pack_index(entries: Iterable[tuple[str, TableEntry]]) -> bytearray:
 
     tables = bytearray()
     for table, entry in entries:
-        row = [*entry[:6], place(entry.config), [*entry.resume[:3], place(entry.resume.config)]]
+        row = [
+            *entry[:6],
+            index_of(entry.config),
+            [*entry.resume[:3], index_of(entry.resume.config)],
+        ]
         tables += b"%b%b:%b" % (b"," if tables else b"", orjson.dumps(table), orjson.dumps(row))
     tables[:0] = b'{"configs":[%b],"tables":{' % b",".join(configs)  # In place, to save a copy.
     tables += b"}}"

@@ -1,4 +1,4 @@
-"""Reading an archive. Every file is held against the hash that names it, so damage is an error."""
+"""Reading an archive. Every file is checked against the hash that names it, to detect damage."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
@@ -36,7 +36,10 @@ PARTS = TypeAdapter(tuple[Part, ...])
 
 
 def is_archive(name: str) -> bool:
-    """One that has lost its manifest still is, or its segments would be read as plain files."""
+    """Whether this is an archive, even one that has lost its manifest.
+
+    Otherwise its segments would be read as plain files.
+    """
     location = Location(name)
     with failing_as(f"Can't read {shown(name)}"):
         try:
@@ -49,13 +52,13 @@ def is_archive(name: str) -> bool:
 
 
 def file_name(kind: Kind, number: int, digest: str) -> str:
-    """A thousand segments to a folder. With the hash, two writers never share a name."""
+    """A folder holds a thousand segments. The hash keeps two writers from sharing a name."""
     suffix = "jsonl" if kind == "segments" else "json"
     return f"{kind}/{number // 1000:06}/{number:09}-{digest[:16]}.{suffix}.zst"
 
 
 class Archive:
-    """As it stood when it was opened, or last refreshed."""
+    """An archive as it stood when it was opened, or last refreshed."""
 
     def __init__(self, url: str, location: Location | None = None) -> None:
         self.url, self._location = url, location or Location(url)
@@ -85,13 +88,13 @@ class Archive:
         return {table: entry.head for table, entry in self.each_entry()}
 
     def entries(self, before: int | None = None) -> dict[str, TableEntry]:
-        """Every table's, as they were before the segment of that number, or as they are now."""
+        """Every table's entry, as it was before the segment of that number, or as it is now."""
         return dict(self.each_entry(before))
 
     def each_entry(
         self, before: int | None = None, after: int = 0
     ) -> Iterator[tuple[str, TableEntry]]:
-        """The same one at a time, where a table's later entry replaces its earlier one.
+        """The entries one at a time. A table's later entry replaces its earlier one.
 
         Tables that have no event after the segment numbered `after` may be left out.
         """
@@ -112,7 +115,7 @@ class Archive:
         yield from filter(is_wanted, self.manifest.segments)
 
     def hashes_at(self, seqs: Mapping[str, int], period: Period | None = None) -> dict[str, str]:
-        """Those of the archived events with these tables and seqs, which are in the `period`."""
+        """The hashes of the archived events at these tables' seqs, if they are in the `period`."""
         sought, found = dict(seqs), {}
         for part in takewhile(lambda _: sought, self.segments(period)):
             index = self.index_of(part)
@@ -167,11 +170,13 @@ class Archive:
 
 
 class Overlap:
+    """The overlap of an archive with a record that follows it, and may begin before it ends."""
+
     def __init__(self, archive: Archive) -> None:
         self._known = Continuity(archive.heads())
 
     def removed_from(self, batches: Batches) -> Batches:
-        """Whatever is not a true repeat is left in, for the reader to judge."""
+        """Drop the archived events. Anything but a true repeat stays, for the reader to judge."""
         with closing(batches):
             for batch in batches:
                 kept = [each for each in batch if not self._is_archived(each[1])]

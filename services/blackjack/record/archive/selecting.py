@@ -1,7 +1,7 @@
-"""The part of an archive that an extract needs, found from the indexes.
+"""Finding from the indexes which part of an archive an extract needs.
 
-Of each table that is from the end of its last round before the period to the end of its first
-round after it.
+For each table, that part runs from the end of its last round before the period to the end of its
+first round after it.
 """
 
 from collections import defaultdict
@@ -20,7 +20,7 @@ _Needs = defaultdict[int, set[str]]  # The tables to read, by the segment's numb
 
 
 def lines_for(archive: Archive, selection: Selection) -> Iterator[NumberedLine]:
-    """A table that begins late does so with an extract mark."""
+    """The lines that the selection needs. A table whose start is left out gets a gap marker."""
     if not selection.tables and selection.period.start is selection.period.end is None:
         yield from archive.lines()
         return
@@ -70,7 +70,7 @@ def _may_reach(entry: TableEntry, period: Period) -> bool:
 
 
 def _add_beginnings(archive: Archive, before: dict[str, TableEntry], needs: _Needs) -> None:
-    """The rounds that were open when the period began."""
+    """Add the segments that hold the rounds that were open when the period began."""
     spans = {(entry.resume.segment, entry.segment) for entry in before.values()}
     numbers = {number for first, last in spans for number in range(first, last + 1)}
     for part in archive.segments(after=min(numbers, default=inf) - 1):

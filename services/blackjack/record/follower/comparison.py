@@ -18,7 +18,7 @@ from blackjack.record.lines import Batches, NumberedLine
 
 
 class Comparison:
-    """Use it on the projection's thread."""
+    """One search of a record for the known events. Use it on the projection's thread."""
 
     def __init__(self, projection: Projection, is_wanted: Callable[[str], bool]) -> None:
         self._projection = projection
@@ -28,7 +28,10 @@ class Comparison:
         self.first_new: dict[int | None, int] = {}
 
     def search(self, lines: Iterable[NumberedLine], partition: int | None) -> None:
-        """Raises Fork. An event's hash covers the events before it, so only heads are compared."""
+        """Look through these lines, or raise Fork.
+
+        An event's hash covers the events before it, so only heads are compared.
+        """
         events = [(each[0], *event_at(each, partition)) for each in lines]
         heads = self._projection.heads({event["table"] for _, event, _ in events})
         for number, event, line in events:
@@ -41,7 +44,7 @@ class Comparison:
         self._projection.tick()
 
     def first_sought_seq(self, lines: Iterable[NumberedLine]) -> int | None:
-        """That of the first of a file's events whose table is sought."""
+        """The seq of the first of a file's events whose table is sought."""
         events = (event_at(each, None)[0] for each in lines)
         return next((event["seq"] for event in events if event["table"] in self.sought), None)
 
@@ -50,16 +53,17 @@ class Comparison:
             del self.sought[table]
 
     def finish(self) -> None:
-        """The record has ended."""
+        """Raise LostEvents if the record has ended without an event that is sought."""
         if self.sought:
             raise LostEvents(self.sought)
 
 
 async def compare_file(feeder: Feeder, batches: Batches, *, follow: bool) -> None:
-    """Raises Fork if a record that is told from its start has lost events.
+    """Raise Fork if a file that holds the record from its start has lost events.
 
-    The first event of a known table shows whether it is. A file that goes on from an earlier one
-    is not compared. A single run may also be given only other tables, or an older copy.
+    The first event of a known table shows whether the file starts there. A file that goes on from
+    an earlier one is not compared. A single run may also be given only other tables, or an older
+    copy.
     """
     comparison = await feeder.call(lambda: Comparison(feeder.projection, lambda _: True))
     if not comparison.sought:

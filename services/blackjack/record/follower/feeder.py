@@ -1,4 +1,4 @@
-"""A projection on its own thread, with what is known of how it fares."""
+"""Running a projection on its own thread, and reporting its health and its lag."""
 
 import asyncio
 import math
@@ -21,7 +21,7 @@ from blackjack.record.follower.intake import Fetched, Intake
 from blackjack.record.follower.projection import Projection
 from blackjack.record.lines import Batches, NumberedLine
 
-STUCK_SECONDS = 600  # One call has taken this long: only a restart would help.
+STUCK_SECONDS = 600  # When one call has taken this long, only a restart would help.
 LAG_SECONDS_MAX = 10  # The lag is measured each second. One this old is reported as unknown.
 
 _NOT_CAUGHT_UP = "it has not caught up yet"
@@ -70,7 +70,7 @@ class Feeder:
         return None if is_serving else self._waits_for
 
     def serve_within(self, seconds: float) -> None:
-        """From then on, a projection that answers queries is ready whenever its store is."""
+        """After this time, a projection that answers queries is ready whenever its store is."""
         self._serves_from = min(self._serves_from, time.monotonic() + seconds)
 
     def set_lag(self, records: int) -> None:
@@ -119,7 +119,7 @@ class Feeder:
         await self.call(lambda: self.projection.set_caught_up(has_caught_up))
 
     def has_caught_up(self) -> None:
-        """With this process's share of the record."""
+        """Note that this process has caught up with its share of the record."""
         self.serve_within(0)
         if self._waits_for:
             self._waits_for = None
@@ -133,7 +133,7 @@ class Feeder:
 
 
 async def read_ahead(batches: Batches) -> AsyncGenerator[list[NumberedLine], None]:
-    """Reading has a thread of its own, so that it overlaps with storing."""
+    """Read the batches on a thread of their own, so that reading overlaps with storing."""
     reader = ThreadPoolExecutor(1)
     try:
         coming = reader.submit(next, batches, None)

@@ -26,7 +26,7 @@ class FollowerSetup:
 
 
 def follower_options(http_port: int | None = None) -> Decorator:
-    """For a LoggedCommand. They are passed on as `setup`."""
+    """The followers' flags, for a LoggedCommand. It receives them as one `setup`."""
     return together(kafka_options, archive_option, http_options(http_port), log_options, _as_setup)
 
 
@@ -41,7 +41,7 @@ def _as_setup(command: Callback) -> Callback:
     ) -> None:
         if http_port is None:
             refuse_given(["http_host"], "without --http-port")
-        # Until the loop takes the signal over. A container's first process would ignore it.
+        # This serves until the loop takes over. A container's first process would ignore SIGTERM.
         on_stop(lambda: sys.exit(0) if rest.get("follow", True) else give_up(STOPPED_EARLY))
         try:
             command(setup=FollowerSetup(connection, archive, http_host, http_port), **rest)

@@ -1,4 +1,4 @@
-"""A follower's process: the feeding and HTTP, which live and die together, and a clean stop."""
+"""A follower's process. It runs the feeding and the HTTP server, and stops both if either ends."""
 
 import asyncio
 import gc
@@ -32,7 +32,7 @@ from blackjack_contracts._kafka.tasks import cancel_until_done
 
 CHUNK_BYTES = 2_097_152  # Of a file: about 5,000 events, since the api commits each batch.
 RETRY_SECONDS = 1
-RETRIES_MAX = 10  # Of a store that is away, for a run that is meant to end.
+RETRIES_MAX = 10  # For a store that is unavailable, in a run that is meant to end.
 START_SECONDS_MAX = 10  # How long a new process stays unready for a Kafka that does not answer.
 
 log = structlog.get_logger()

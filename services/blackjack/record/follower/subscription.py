@@ -30,7 +30,7 @@ Handler = Callable[[Sequence[ConsumerRecord]], Awaitable[None]]
 
 
 class Subscription:
-    """It is FastStream's logger too, which is the one place where swallowed errors show."""
+    """A running subscription. It is also FastStream's logger, where swallowed errors show."""
 
     def __init__(self) -> None:
         self.consumer: AIOKafkaConsumer = None
@@ -49,7 +49,7 @@ class Subscription:
             self.fail(exc_info if isinstance(exc_info, BaseException) else RuntimeError(message))
 
     async def watch(self, seconds: float) -> None:
-        """Wait so long, and raise whatever ends the subscription."""
+        """Wait up to `seconds`, and raise any error that ends the subscription."""
         await asyncio.wait([self._failure], timeout=seconds)
         if self.has_failed:
             raise self._failure.result()
@@ -57,9 +57,9 @@ class Subscription:
             raise KafkaConnectionError("the fetcher has ended")
 
     async def positions(self) -> Offsets:
-        places = self.consumer.assignment() if self.consumer else ()
+        partitions = self.consumer.assignment() if self.consumer else ()
         async with asyncio.timeout(CALL_SECONDS_MAX):
-            return {place: await self.consumer.position(place) for place in places}
+            return {partition: await self.consumer.position(partition) for partition in partitions}
 
 
 @asynccontextmanager
@@ -80,7 +80,7 @@ async def subscribed(
         apply_types=False,
     )
     subscriber = broker.subscriber(
-        partitions=[TopicPartition(*place) for place in starts],
+        partitions=[TopicPartition(*partition) for partition in starts],
         isolation_level="read_committed",
         auto_offset_reset="none",
         ack_policy=AckPolicy.MANUAL,
@@ -103,8 +103,8 @@ async def subscribed(
             await broker.start()
         consumer: AIOKafkaConsumer = subscriber.consumer
         subscription.consumer = consumer
-        for place in consumer.assignment():  # Its first poll comes only when we next wait.
-            consumer.seek(place, starts[place])
+        for partition in consumer.assignment():  # Its first poll comes only when we next wait.
+            consumer.seek(partition, starts[partition])
         yield subscription
     finally:
         subscription.fail(asyncio.CancelledError())

@@ -32,15 +32,18 @@ class TopicFeed:
 
     def __init__(self, feeder: Feeder, cluster: Cluster, archive: str | None) -> None:
         self._feeder, self._cluster, self._archive = feeder, cluster, archive
-        self._next: Offsets = {}  # After all that the projection has been given.
+        self._next: Offsets = {}  # The offsets after all that the projection has been given.
         self._moved = time.monotonic()
         self._is_feeding = False
 
     async def run(self, *, follow: bool) -> bool:
-        """True once it has caught up, unless it is to `follow`. False if the share has changed."""
+        """Feed the projection. Returns True once it has caught up, unless it is to `follow`.
+
+        Returns False if this process's share of the partitions has changed.
+        """
         feeder, cluster = self._feeder, self._cluster
-        share = every, places = await self._share()
-        self._next = await starting_offsets(feeder, cluster, places, len(every), self._archive)
+        share = every, partitions = await self._share()
+        self._next = await starting_offsets(feeder, cluster, partitions, len(every), self._archive)
         feeder.serve_within(0)
         self._moved = time.monotonic()
         goals, surveyed = await cluster.ends(every), 0.0
@@ -49,7 +52,7 @@ class TopicFeed:
             while True:
                 if goals and not (goals := await self._unreached(goals, len(every))):
                     await feeder.set_caught_up(True)
-                if goals.keys().isdisjoint(places):
+                if goals.keys().isdisjoint(partitions):
                     feeder.has_caught_up()
                     if not follow:
                         return True
@@ -69,18 +72,20 @@ class TopicFeed:
         return projection.answers_queries and not await self._feeder.call(projection.can_serve)
 
     async def _share(self) -> tuple[list[TopicPartition], list[TopicPartition]]:
-        """Every partition, and this process's."""
-        places = await event_partitions(self._cluster)
-        ours = await self._feeder.call(partial(self._feeder.projection.share, len(places)))
-        return places, [place for place in places if place.partition in ours]
+        """Every partition, and those that are this process's."""
+        partitions = await event_partitions(self._cluster)
+        ours = await self._feeder.call(partial(self._feeder.projection.share, len(partitions)))
+        return partitions, [partition for partition in partitions if partition.partition in ours]
 
     async def _unreached(self, goals: Offsets, count: int) -> Offsets:
-        """Other processes' partitions are looked at once this one has read its own."""
-        ours = [place for place in goals if place in self._next]
-        reached = {place for place in ours if await self._has_read(place, goals[place])}
+        """The goals not yet reached. It checks its own partitions before the others'."""
+        ours = [partition for partition in goals if partition in self._next]
+        reached = {
+            partition for partition in ours if await self._has_read(partition, goals[partition])
+        }
         if not ours:
             reached = await self._read_by_others(goals, count)
-        return {place: end for place, end in goals.items() if place not in reached}
+        return {partition: end for partition, end in goals.items() if partition not in reached}
 
     async def _read_by_others(self, goals: Offsets, count: int) -> set[TopicPartition]:
         feeder, cluster = self._feeder, self._cluster
@@ -89,12 +94,16 @@ class TopicFeed:
         nexts = dict.fromkeys(goals, 0) | resumed
         kept = [p for p, start in (await cluster.starts(goals)).items() if start <= nexts[p]]
         reached = {
-            place for place in kept if await self._is_empty(place, nexts[place], goals[place])
+            partition
+            for partition in kept
+            if await self._is_empty(partition, nexts[partition], goals[partition])
         }
         # A partition with no events gets no bookmark. It may be empty because its tables were lost.
-        if empty := {place.partition for place in reached - set(resumed)}:
+        if empty := {partition.partition for partition in reached - set(resumed)}:
             known = await feeder.call(lambda: _homes_of(feeder.projection, count))
-            reached = {place for place in reached if place.partition not in empty & known}
+            reached = {
+                partition for partition in reached if partition.partition not in empty & known
+            }
         return reached
 
     async def _handle(self, intake: Intake, records: Sequence[ConsumerRecord]) -> None:
@@ -107,14 +116,14 @@ class TopicFeed:
             self._next[TopicPartition(records[0].topic, partition)] = lines[-1][0] + 1
         self._is_feeding, self._moved = False, time.monotonic()
 
-    async def _has_read(self, place: TopicPartition, end: int) -> bool:
+    async def _has_read(self, partition: TopicPartition, end: int) -> bool:
         if self._is_feeding:
-            return self._next[place] >= end
-        return await self._is_empty(place, self._next[place], end)
+            return self._next[partition] >= end
+        return await self._is_empty(partition, self._next[partition], end)
 
-    async def _is_empty(self, place: TopicPartition, start: int, end: int) -> bool:
-        """Markers and aborted events may stand between the last event and the end."""
-        async for _ in self._cluster.read(place, start, end):
+    async def _is_empty(self, partition: TopicPartition, start: int, end: int) -> bool:
+        """Whether this range holds nothing but transaction markers and aborted events."""
+        async for _ in self._cluster.read(partition, start, end):
             return False
         return True
 
@@ -122,7 +131,7 @@ class TopicFeed:
         ends, positions = await self._cluster.ends(self._next), await subscription.positions()
         # The consumer's positions are past a batch that the projection may yet fail to store.
         taken = self._next if self._is_feeding else positions
-        lag = sum(max(0, end - taken[place]) for place, end in ends.items())
+        lag = sum(max(0, end - taken[partition]) for partition, end in ends.items())
         self._feeder.set_lag(lag)
         if not lag or self._is_feeding:
             self._moved = time.monotonic()
@@ -131,17 +140,24 @@ class TopicFeed:
 
 
 def _homes_of(projection: Projection, count: int) -> set[int]:
-    """The partitions of the tables that it knows."""
+    """The partitions of the tables that the projection knows."""
     return {partition_of(table, count) for table, _ in projection.known_seqs()}
 
 
 async def starting_offsets(
-    feeder: Feeder, cluster: Cluster, places: list[TopicPartition], count: int, url: str | None
+    feeder: Feeder, cluster: Cluster, partitions: list[TopicPartition], count: int, url: str | None
 ) -> Offsets:
-    """`count` is the topic's partitions. The archive at `url` is fed first, if it is needed."""
+    """The offset to start each partition from: its bookmark, or one that a search finds.
+
+    `count` is the topic's number of partitions. The archive at `url` is fed first, if it is needed.
+    """
     bookmarks = await feeder.call(feeder.projection.bookmarks)
-    resumed = await resuming_offsets(cluster, places, bookmarks)
-    if not (rest := {place.partition: place for place in places if place not in resumed}):
+    resumed = await resuming_offsets(cluster, partitions, bookmarks)
+    if not (
+        rest := {
+            partition.partition: partition for partition in partitions if partition not in resumed
+        }
+    ):
         return resumed
 
     def is_in_the_rest(table: str) -> bool:
@@ -155,12 +171,12 @@ async def starting_offsets(
         archive = await asyncio.to_thread(Archive, url)
         archived = await resuming_offsets(cluster, rest.values(), archive.bookmarks)
         # That last event is read again, so that the projection gets a bookmark of its own.
-        starts = {place: offset - 1 for place, offset in archived.items()}
+        starts = {partition: offset - 1 for partition, offset in archived.items()}
         for table, head in (await asyncio.to_thread(archive.heads)).items():
-            place = rest.get(partition_of(table, count))
-            if place in archived:  # The topic goes on from the archive here.
+            partition = rest.get(partition_of(table, count))
+            if partition in archived:  # The topic goes on from the archive here.
                 comparison.found(table, head.seq)
-            elif place:  # It may not, so it must have what the archive is about to give.
+            elif partition:  # It may not, so it must have what the archive is about to give.
                 comparison.sought[table] = max(head.seq, comparison.sought.get(table, 0))
     starts |= await first_offsets(cluster, set(rest.values()) - set(starts), url is not None)
     starts |= await _search(feeder, cluster, comparison, starts)
@@ -172,13 +188,16 @@ async def starting_offsets(
 async def _search(
     feeder: Feeder, cluster: Cluster, comparison: Comparison, starts: Offsets
 ) -> Offsets:
-    """Raises Fork. Returns later starts, so that what is known need not be read twice."""
+    """Search the topic for the known events, or raise Fork.
+
+    Returns later starting offsets, so that known events need not be read twice.
+    """
     later: Offsets = {}
-    for place, end in (await cluster.ends(starts)).items():
-        async with aclosing(cluster.read(place, starts[place], end)) as fetches:  # type: ignore[type-var]
+    for partition, end in (await cluster.ends(starts)).items():
+        async with aclosing(cluster.read(partition, starts[partition], end)) as fetches:  # type: ignore[type-var]
             while comparison.sought and (records := await anext(fetches, None)):
                 lines = [(record.offset, line_of(record)) for record in records]
-                await feeder.call(partial(comparison.search, lines, place.partition))
-                later[place] = comparison.first_new.get(place.partition, lines[-1][0])
+                await feeder.call(partial(comparison.search, lines, partition.partition))
+                later[partition] = comparison.first_new.get(partition.partition, lines[-1][0])
     comparison.finish()
     return later
