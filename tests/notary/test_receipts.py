@@ -261,8 +261,9 @@ def test_one_minor_unit_too_much_on_any_wager_fails(receipts):
 
 def test_a_later_entry_asks_for_an_upgrade(receipts):
     entry, slip = next(settled_ones(receipts))
-    with_a_later_rule = entry | {"v": 2, "rules": {"dealer_hits_soft_17": True}}
-    for later in ((entry | {"v": 3}, slip), (with_a_later_rule, slip), (entry, slip | {"v": 2})):
+    rules = ({"dealer_hits_soft_17": True}, {"on_silence": "surrender"})
+    entries = [entry | {"v": 3}, *(entry | {"v": 2, "rules": each} for each in rules)]
+    for later in (*((each, slip) for each in entries), (entry, slip | {"v": 2})):
         with pytest.raises(UpgradeNeeded, match="upgrade blackjack"):
             check_receipt(resigned(*later), KEY)
 

@@ -132,8 +132,18 @@ def check_entry_version(fields: Json, latest: int = ENTRY_VERSION) -> None:
     version, rules = fields.get("v"), fields.get("rules")
     if type(version) is int and version > latest:
         raise _later(f"an entry or a slip of version {version}")
-    if version == ENTRY_VERSION and type(rules) is dict and rules.keys() - _SIGNED_RULES.keys():
+    if version == ENTRY_VERSION and type(rules) is dict and _has_a_later_rule(rules):
         raise _later("an entry with a rule of play")
+
+
+def _has_a_later_rule(rules: Json) -> bool:
+    """A later release may add a rule, or a word to one that we know."""
+    try:
+        RuleChanges.model_validate(rules)
+    except ValidationError as error:
+        if any(e["type"] == "literal_error" and type(e["input"]) is str for e in error.errors()):
+            return True
+    return not rules.keys() <= _SIGNED_RULES.keys()
 
 
 def _later(what: str) -> UpgradeNeeded:
