@@ -176,8 +176,8 @@ class RuleChoices(RuleChanges):
 
     @model_validator(mode="after")
     def _stakes_in_order(self) -> Self:
-        # Both games have the same default stakes.
-        if conflict := conflict_among(default_rules("live") | self.model_dump(exclude_none=True)):
+        # Only the table knows what a limit that is left out will be.
+        if conflict := conflict_among(self.model_dump(exclude_none=True)):
             raise ValueError(conflict)
         return self
 
@@ -187,9 +187,15 @@ def conflict_among(rules: Mapping[str, Any]) -> str | None:
     further = {f"currencies.{code}.": each for code, each in rules.get("currencies", {}).items()}
     for path, each in {"": rules, **further}.items():
         for name in ("max_stake", "max_round_stake"):
-            if each["min_stake"] > each.get(name, limits.INTEGER_MAX):
+            if each.get("min_stake", 0) > each.get(name, limits.INTEGER_MAX):
                 return f"{path}min_stake ({each['min_stake']}) is above {name} ({each[name]})"
     return None
+
+
+def conflict_with_defaults(mode: Mode, choices: RuleChoices | None) -> str | None:
+    """Why a new table can't have these rules, if it can't."""
+    chosen = choices.model_dump(exclude_none=True) if choices else {}
+    return conflict_among(default_rules(mode) | chosen)
 
 
 def misfit_for(mode: str, currency: str, rules: RuleChanges) -> str | None:

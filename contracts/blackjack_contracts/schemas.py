@@ -13,7 +13,7 @@ from pydantic_core import core_schema
 from blackjack_contracts.commands import COMMAND_MODELS
 from blackjack_contracts.events import EVENT_MODELS, DeadLetter
 from blackjack_contracts.fields import Mode
-from blackjack_contracts.rules import default_rules, rules_not_for
+from blackjack_contracts.rules import rules_not_for
 
 Schema = dict[str, Any]
 
@@ -52,17 +52,9 @@ def _add_rule_checks(open_table: Schema) -> None:
     """Add those of the models' checks across fields that JSON Schema can express."""
 
     def rules_of(mode: Mode) -> Schema:
-        unset, defaults = (
-            {"description": "For the other game.", "type": "null"},
-            default_rules(mode),
-        )
+        unset = {"description": "For the other game.", "type": "null"}
         absent = dict.fromkeys(rules_not_for(mode), unset)
-        stakes = [
-            _unless_set("min_stake", "max_stake", {"minimum": defaults["min_stake"]}),
-            _unless_set("min_stake", "max_round_stake", {"minimum": defaults["min_stake"]}),
-            _unless_set("max_stake", "min_stake", {"maximum": defaults["max_stake"]}),
-        ]
-        own = {"description": "This game's rules.", "properties": absent, "allOf": stakes}
+        own = {"description": "This game's rules.", "properties": absent}
         return {"properties": {"rules": own}}
 
     open_table["if"] = _has("mode", "single")
@@ -74,13 +66,6 @@ def _require_a_change(set_rules: Schema) -> None:
     rules = {"description": "Needed without `unset`.", "type": "object"}
     set_rules["if"] = {"properties": {"unset": no_unset}}
     set_rules["then"] = {"properties": {"rules": rules}, "required": ["rules"]}
-
-
-def _unless_set(rule: str, other: str, bound: Schema) -> Schema:
-    return {
-        "if": {"properties": {rule: {"description": "Left at its default.", "type": "null"}}},
-        "then": {"properties": {other: {"description": f"Bound by the default {rule}.", **bound}}},
-    }
 
 
 class _Generator(GenerateJsonSchema):

@@ -1,7 +1,11 @@
 """What open_table keeps at a table that was open before, and which defaults its answer names."""
 
+import json
+
 import pytest
 
+from blackjack.audit.verify import verify
+from blackjack.serve.runtime.intake import read_command
 from tests.support.story import live_table, single_table
 
 TWO_BOXES = {"1": 1000, "2": 1000}
@@ -38,6 +42,44 @@ def test_a_rule_that_conflicts_with_a_kept_one_leaves_the_table_closed():
     table = single_table(max_stake=2000).close().open(rules={"min_stake": 3000})
     assert (table.types, table.answer) == (["command_rejected"], "not_allowed")
     assert "min_stake (3000) is above max_stake (2000)" in table.last[0]["detail"]
+
+
+BEYOND_THE_DEFAULTS = pytest.mark.parametrize(
+    ("kept", "named"),
+    [
+        ({"min_stake": 10}, {"max_stake": 50}),
+        ({"min_stake": 10}, {"max_round_stake": 50}),
+        ({"max_stake": 2_000_000}, {"min_stake": 600_000}),
+    ],
+)
+
+
+@BEYOND_THE_DEFAULTS
+def test_a_named_stake_is_held_against_the_kept_ones_and_not_the_defaults(kept, named):
+    table = single_table(**kept).close().open(rules=named)
+    assert table.last[0]["rules"] == table.events[0]["rules"] | named
+
+
+@BEYOND_THE_DEFAULTS
+def test_the_same_stake_opens_no_new_table(kept, named):
+    tables = single_table(**kept).tables
+    opening = {"type": "open_table", "id": "1", "table": "new", "mode": "single", "currency": "EUR"}
+    refusal = tables.handle(read_command(json.dumps(opening | {"rules": named}).encode()))
+    assert (refusal.reason, "is above" in refusal.detail) == ("invalid_command", True)
+    assert "new" not in tables.by_id
+
+
+@BEYOND_THE_DEFAULTS
+def test_every_answer_to_such_a_stake_names_its_defaults_and_verifies(kept, named):
+    table = single_table(**kept).open(rules=named).close().open(rules=named)
+    table.send(table.sent)
+    answers = [event for event in table.events if event.get("command", {}).get("rules") == named]
+    assert [(event["type"], event["defaults"]) for event in answers] == [
+        ("command_rejected", 2),
+        ("table_opened", 2),
+        ("command_repeated", 2),
+    ]
+    assert verify(table.lines).result == "pass"
 
 
 def test_a_halted_round_resumes_if_the_named_rules_are_its_own():

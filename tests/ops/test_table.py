@@ -123,7 +123,7 @@ async def test_with_no_service_an_order_times_out_and_list_still_works(table):
             "--decks: Input should be less than or equal to 8",
         ),
         (
-            ["open", "roma", *LIVE, "--max-stake", "50"],
+            ["open", "roma", *LIVE, "--min-stake", "100", "--max-stake", "50"],
             "--min-stake (100) is above --max-stake (50)",
         ),
         (
@@ -149,6 +149,15 @@ def test_a_bad_order_is_refused_before_it_is_sent(arguments, sentence, nobody):
     result = CliRunner().invoke(command, arguments, env={"BLACKJACK_KAFKA_BOOTSTRAP": nobody})
     assert result.exit_code == 2
     assert sentence in result.stderr
+
+
+async def test_a_stake_is_held_against_the_defaults_only_at_a_new_table(casino, table):
+    await casino.serve()
+    said = await table("open", "roma", *LIVE, "--max-stake", 50, status=1)
+    assert "min_stake (100) is above max_stake (50). A new table takes the default" in said
+    await table("open", "roma", *LIVE, "--min-stake", 10)
+    await table("close", "roma")
+    assert "0.10 to 0.50 EUR" in await table("open", "roma", *LIVE, "--max-stake", 50)
 
 
 async def test_rules_are_set_and_outlast_a_close_and_an_open(casino, table):

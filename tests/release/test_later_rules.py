@@ -50,6 +50,9 @@ TABLES = {
     "unset": lambda: played_in_silence(old_table(player="p").unset("player")),
     "pacing": paced,
     "a single table reopened": lambda: played_in_silence(old_table(player="p").close().open()),
+    "a stake below the default least": lambda: played_in_silence(
+        old_table(min_stake=10).open(rules={"max_stake": 50})
+    ),
     "a live table reopened": lambda: played_in_silence(live_table(decks=8).close().open()),
 }
 NEEDS_THE_CHART = ("a new table", "an old table moved to chart")

@@ -4,13 +4,13 @@ from typing import assert_never, cast
 
 from blackjack.engine.config import TableConfig, changed_rules, config_of, full_rules
 from blackjack.engine.croupier import halted, stale, void
-from blackjack.engine.inputs import SeedSource
+from blackjack.engine.inputs import CommandEnvelope, SeedSource
 from blackjack.engine.state import TableState
 from blackjack_contracts.commands import CloseTable, OpenTable, ReopenTable, SetRules, VoidRound
 from blackjack_contracts.event_data import EventData, TableOpenedData
 from blackjack_contracts.game.croupier import rejected
 from blackjack_contracts.game.round import BrokenInvariant
-from blackjack_contracts.rules import conflict_among, misfit_for
+from blackjack_contracts.rules import conflict_among, conflict_with_defaults, misfit_for
 
 Control = OpenTable | ReopenTable | SetRules | CloseTable | VoidRound
 
@@ -36,6 +36,17 @@ def decide_control(
             return void(table, command.reason or "voided by an operator", seeds)
         case _:
             assert_never(command)
+
+
+def with_edition(answer: EventData, envelope: CommandEnvelope) -> EventData:
+    """Name the edition on any answer to an `open_table` that the first edition called invalid.
+
+    An auditor of that edition then says to upgrade, where it would call the command forged.
+    """
+    command = envelope.command
+    if isinstance(command, OpenTable) and conflict_with_defaults(command.mode, command.rules):
+        return cast("EventData", {**answer, "defaults": envelope.defaults})
+    return answer
 
 
 def _decide_open(table: TableState, command: OpenTable, defaults: int) -> EventData:

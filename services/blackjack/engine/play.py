@@ -5,6 +5,7 @@ croupier's next move. The service, the pipe, the simulator and the auditor all c
 """
 
 from blackjack.engine.config import config_of, full_rules
+from blackjack.engine.control import with_edition
 from blackjack.engine.croupier import advance
 from blackjack.engine.decide import decide, decide_in_fault
 from blackjack.engine.evolve import evolve
@@ -26,6 +27,8 @@ def play(table: TableState, envelope: CommandEnvelope, seeds: SeedSource) -> lis
     if envelope.time > table.time:
         table.time = envelope.time
     step = decide(table, envelope, seeds)
+    if envelope.command.type == "open_table":
+        step[0] = with_edition(step[0], envelope)
     remember(table, envelope.body, step[0]["type"], table.seq + 1)
     if step[0]["type"] == "bet_placed":
         table.open_round().bet_time = arrival_of(envelope, table)
@@ -43,7 +46,7 @@ def halt(table: TableState, envelope: CommandEnvelope, reason: str) -> list[Even
     """Refuse the command instead of playing it, and stop the table until an operator acts."""
     table.time = max(table.time, envelope.time)
     events: list[EventData] = [
-        decide_in_fault(table, envelope),
+        with_edition(decide_in_fault(table, envelope), envelope),
         {"type": "table_halted", "reason": reason},
     ]
     remember(table, envelope.body, events[0]["type"], table.seq + 1)

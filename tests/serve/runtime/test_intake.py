@@ -44,7 +44,7 @@ def refusal_of(command):
         (DOUBLE | {"time": "2026-02-30T00:00:00Z"}, "time"),
         (OPEN | {"rules": {"deks": 6}}, "unknown field rules.deks"),
         (OPEN | {"rules": {"decks": 9}}, "rules.decks"),
-        (OPEN | {"rules": {"min_stake": 600_000}}, "min_stake (600000) is above max_stake"),
+        (OPEN | {"rules": {"min_stake": 6, "max_stake": 5}}, "min_stake (6) is above max_stake"),
         (OPEN | {"rules": {"surrender_prices": {"20": {"K": 1}}}}, "surrender_prices.20.K"),
         (OPEN | {"mode": "single", "rules": {"bet_ms": 5}}, "bet_ms is for live tables only"),
         (OPEN | {"rules": {"on_silence": "chart"}}, "on_silence is for single tables only"),

@@ -21,6 +21,7 @@ from blackjack.serve.runtime.table_store import TableStore
 from blackjack_contracts.commands import OpenTable, ShowTable
 from blackjack_contracts.event_data import EventData
 from blackjack_contracts.fields import Json
+from blackjack_contracts.rules import conflict_with_defaults
 
 log = structlog.get_logger()
 
@@ -116,6 +117,9 @@ class Tables:
     def _open(self, envelope: CommandEnvelope) -> CommandResult | Refusal:
         if not isinstance(envelope.command, OpenTable):
             return Refusal("unknown_table", "No such table was ever opened: see open_table.")
+        if conflict := conflict_with_defaults(envelope.command.mode, envelope.command.rules):
+            why = "A new table takes the default for a limit that is not named."
+            return Refusal("invalid_command", f"rules: {conflict}. {why}")
         try:
             table = new_table(envelope.command)
             return _sealed(table, envelope, play(table, envelope, self._seeds), None)
