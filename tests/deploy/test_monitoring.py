@@ -9,7 +9,7 @@ import yaml
 from prometheus_client import Gauge, generate_latest
 
 from blackjack.notary.metrics import GAUGES
-from blackjack.record.follower.feeder import FollowerMetrics
+from blackjack.record.follower.feeder import Feeder
 from blackjack.serve import telemetry
 from tests.generate.log_events import LOG_EVENTS
 from tests.support.desk import Desk
@@ -37,7 +37,7 @@ def exposition():
     while not any(event["type"] == "round_ended" for event in desk.events):
         desk.expire()
     desk.lag_behind(3)
-    followers = FollowerMetrics("api").registry
+    followers = Feeder("api", None).metrics.registry
     for name, meaning in GAUGES.items():
         Gauge(name, meaning, registry=followers)
     followers = followers.restricted_registry(

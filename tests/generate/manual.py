@@ -137,7 +137,7 @@ def _settings(cli: click.Group) -> _Rows:
 
 
 def _metrics() -> _Rows:
-    for owner in (Metrics(version="", key_id="", digest=""), FollowerMetrics(""), ApiMetrics()):
+    for owner in (Metrics(version="", key_id="", digest=""), FollowerMetrics(), ApiMetrics()):
         for metric in vars(owner).values():
             if isinstance(metric, MetricWrapperBase):
                 (family,) = metric.describe()

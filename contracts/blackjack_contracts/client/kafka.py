@@ -20,8 +20,9 @@ from blackjack_contracts.topics import lane_of, partition_of, trace_headers
 
 
 class KafkaTransport:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, *, reads_events: bool = True) -> None:
+        """A sender that follows the events by itself needs only the dead letters."""
+        self._connection, self._reads_events = connection, reads_events
         self._topics = connection.topics
         self._clients = AsyncExitStack()
         self._seeking: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -91,7 +92,8 @@ class KafkaTransport:
             # Dead letters expire, and no money rests on an old one.
             for tp, oldest in (await self._cluster.starts(letters)).items():
                 offsets[tp] = max(oldest, start.dead_letters.get(tp.partition, 0))
-        reading = self._cluster.reader(offsets if reads_all else {})
+        wanted = offsets if self._reads_events else {tp: offsets[tp] for tp in letters}
+        reading = self._cluster.reader(wanted if reads_all else {})
         self._reader = await self._clients.enter_async_context(reading)
         self._partition_count, self._reads_all = len(events), reads_all
         return Position(

@@ -18,7 +18,8 @@ _Next = Annotated[str | None, Field(description="The next page's path, or null."
 _Cursor = Annotated[str | None, Field(description="The `cursor` of the next page, or null.")]
 MEDIA_TYPE = "application/problem+json"
 
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "GET"}, 503: {"Retry-After": "1"}}
+_SOON = {"Retry-After": "1"}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "GET"}, 429: _SOON, 503: _SOON}
 
 
 class Result(BaseModel):
@@ -172,13 +173,16 @@ class Problem(BaseModel):
     status: int
     detail: str = Field(description="The cause, in a sentence that may change.")
     parameter: str | None = Field(default=None, description="The one at fault, if one is.")
+    reason: str | None = Field(default=None, description="If play is refused: a stable code.")
 
 
 class Refused(Exception):
     """Raised to answer a request with an error. The `detail` never quotes the request."""
 
-    def __init__(self, status: int, detail: str, parameter: str | None = None) -> None:
-        self.status, self.detail, self.parameter = status, detail, parameter
+    def __init__(
+        self, status: int, detail: str, parameter: str | None = None, reason: str | None = None
+    ) -> None:
+        self.status, self.detail, self.parameter, self.reason = status, detail, parameter, reason
 
     def response(self) -> Response:
         problem = Problem(title=HTTPStatus(self.status).phrase, **vars(self))

@@ -89,10 +89,10 @@ def http_app(
 
 
 async def _answer_error(_: Request, error: Exception) -> Response:
-    return _refusal_for(error).response()
+    return refusal_for(error).response()
 
 
-def _refusal_for(error: Exception) -> Refused:
+def refusal_for(error: Exception) -> Refused:
     match error:
         case Refused():
             return error

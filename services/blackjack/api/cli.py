@@ -10,15 +10,34 @@ import click
 from blackjack.audit.cli.signed_log import key_option
 from blackjack.common.cli.flags import refuse_given
 from blackjack.common.cli.logged import LoggedCommand
+from blackjack.common.cli.options import together
 from blackjack.common.cli.settings import file_setting, setting
 from blackjack.common.errors import CannotRun
 from blackjack.common.settings import HTTP_PORT
 from blackjack.record.follower.options import FollowerSetup, follower_options
 
 if TYPE_CHECKING:
+    from blackjack.api.evidence import LogAddress
     from blackjack_contracts.receipts.notes import VerifierKey
 
 DATABASE = "sqlite:///blackjack-api.db"
+
+
+signed_log_options = together(
+    setting("--log", metavar="DIR|URL", help="The signed log, for receipts."),
+    key_option(envvar="BLACKJACK_LOG_KEY", show_envvar=True),
+)
+
+
+def log_address(log: str | None, log_key: "VerifierKey | None") -> "LogAddress | None":
+    from blackjack.api.evidence import LogAddress
+
+    if not log:
+        refuse_given(["log_key"], "without --log")
+        return None
+    if log_key is None:
+        raise CannotRun("--log needs --log-key: the key that 'notary keygen' printed.")
+    return LogAddress(log, str(log_key))
 
 
 @click.command("api", cls=LoggedCommand, short_help="Answer questions about play, over HTTP.")
@@ -33,8 +52,7 @@ DATABASE = "sqlite:///blackjack-api.db"
 @file_setting(
     "--token-file", "Bearer tokens, one on each line. Without it, only loopback may be listened on."
 )
-@setting("--log", metavar="DIR|URL", help="The signed log, for receipts.")
-@key_option(envvar="BLACKJACK_LOG_KEY", show_envvar=True)
+@signed_log_options
 @follower_options(HTTP_PORT)
 def command(
     setup: FollowerSetup,
@@ -54,18 +72,13 @@ def command(
       blackjack api --database postgresql://api@db/blackjack --token-file tokens.txt
     """
     from blackjack.api.app import run_api
-    from blackjack.api.evidence import LogAddress
     from blackjack.api.guard import Tokens
     from blackjack.common.http_server import is_loopback  # Slow to import.
 
     if token_file is None and not is_loopback(setup.http_host):
         raise CannotRun("--http-host is not a loopback address, so it needs --token-file too.")
-    if not log:
-        refuse_given(["log_key"], "without --log")
-    elif log_key is None:
-        raise CannotRun("--log needs --log-key: the key that 'notary keygen' printed.")
+    address = log_address(log, log_key)
     tokens = Tokens(token_file) if token_file else None
-    address = LogAddress(log, str(log_key)) if log else None
     with ExitStack() as stack:
         if record and not database:  # The next run may be of another record.
             folder = stack.enter_context(TemporaryDirectory(prefix="blackjack-api-"))

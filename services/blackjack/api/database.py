@@ -25,14 +25,13 @@ _POSTGRES = re.compile(r"postgres(ql)?(\+\w+)?://")
 # libpq parses a URL with several hosts or a socket's folder, which SQLAlchemy can't read.
 # SQLAlchemy parses the rest, since it allows more characters in a password.
 _LIBPQ_HOSTS = re.compile(r"([^@/]*@)?[^@/?]*[,%][^@/?]*([/?][^@]*)?")
-_FORMS = "--database must be sqlite:///FILE or postgresql://USER@HOST/NAME."
 
 
 class Database:
     def __init__(self, url: URL, topic: str = "") -> None:
         """`topic` is the one that fills it, and is empty for a file or an archive."""
         self.topic = topic
-        self.is_shared, self.name = url.get_backend_name() == "postgresql", _name_of(url)
+        self.is_shared, self.name = url.get_backend_name() == "postgresql", name_of(url)
         pool = {"max_overflow": 0, "pool_timeout": WAIT_SECONDS_MAX}
         engine = postgres.engine if self.is_shared else sqlite.engine
         self.writer = engine(url, WAIT_SECONDS_MAX, writes=True, poolclass=NullPool)
@@ -105,23 +104,24 @@ def cause_of(error: exc.DBAPIError | OSError) -> str:
     return printable(str(cause).partition("\n")[0])
 
 
-def parse_url(text: str) -> URL:
-    """Read --database. No error quotes the text, since it may hold a password."""
+def parse_url(text: str, flag: str = "--database") -> URL:
+    """Read the flag's value. No error quotes the text, since it may hold a password."""
+    forms = f"{flag} must be sqlite:///FILE or postgresql://USER@HOST/NAME."
     text = text.strip()  # A secret that was made from a file ends in a line feed.
     try:
         if scheme := _POSTGRES.match(text):
             return _postgres_url(text[scheme.end() :])
         url = make_url(text)
     except (exc.ArgumentError, ValueError, ProgrammingError):
-        raise CannotRun(_FORMS) from None
+        raise CannotRun(forms) from None
     if url.get_backend_name() != "sqlite" or "uri" in url.query:
-        raise CannotRun(_FORMS)
+        raise CannotRun(forms)
     if url.database in (None, "", ":memory:"):
-        raise CannotRun("--database needs a file, as in sqlite:///FILE: readers share it.")
+        raise CannotRun(f"{flag} needs a file, as in sqlite:///FILE: readers share it.")
     return url.set(drivername="sqlite+pysqlite")
 
 
-def _name_of(url: URL) -> str:
+def name_of(url: URL) -> str:
     """The URL as messages show it, without a password or other parameters."""
     hosts = ",".join(url.normalized_query.get("host", ()))
     return printable(url.set(host=url.host or hosts or None, query={}).render_as_string())

@@ -22,6 +22,7 @@ from blackjack.api.postgres import listen, tag_of
 from blackjack.common.logs import log, log_error
 from blackjack.record.follower.projection import Unavailable
 
+CHANNEL = "blackjack_api"  # On it, PostgreSQL tells each replica which tables have new events.
 STREAMS_MAX = 10_000  # For one process: the bettors of the largest table.
 # Unsent to one reader: some twenty rounds. The server may hold as much again from the last write.
 BACKLOG_BYTES_MAX = 131_072
@@ -117,7 +118,7 @@ class Feeds:
     async def run(self) -> None:
         self._loop, is_over = asyncio.get_running_loop(), threading.Event()
         if self._database.is_shared:
-            listening = (self._database.writer, self._on_notification, is_over)
+            listening = (self._database.writer, CHANNEL, self._on_notification, is_over)
             threading.Thread(target=listen, args=listening, daemon=True).start()
         try:
             await asyncio.gather(self._read_due(), self._poll(), self._keep_alive())

@@ -12,9 +12,8 @@ from typing import Any
 from zlib import crc32
 
 import psycopg
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, select, text
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, func, select, text
 
-from blackjack.api import schema
 from blackjack.common.errors import CannotRun
 
 SILENCE_SECONDS_MAX = 10  # Then the server ends a projector's session, and so frees its locks.
@@ -28,15 +27,12 @@ _READERS: dict[str, Any] = {
     "execution_options": {"postgresql_readonly": True},
 }
 
-_CHANNEL = "blackjack_api"
+_SCHEMA_LOCK = "blackjack_api"
 _TAGS_MAX = 700  # In one notification, which holds 8,000 bytes.
 _MEMBER = 2**31 - 1  # Every projector shares this lock. Any other lock is a partition's number.
-_OURS = f"'{schema.tables.name}'::regclass::oid::int"  # Keeps each schema's locks apart.
-_HELD = text(
-    f"""SELECT objid::int, pid = pg_backend_pid() FROM pg_locks
-    WHERE locktype = 'advisory' AND classid = {_OURS} AND objsubid = 2
+_HELD = """SELECT objid::int, pid = pg_backend_pid() FROM pg_locks
+    WHERE locktype = 'advisory' AND classid = {} AND objsubid = 2
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
-)
 
 
 class _LimitedConnection(psycopg.Connection[Any]):
@@ -85,7 +81,7 @@ def engine(url: URL, wait_seconds: int, *, writes: bool, **pool: Any) -> Engine:
 def lock_schema(connection: Connection) -> None:
     """Lock until the transaction ends, so that only one replica makes or upgrades the tables."""
     deadline = time.monotonic() + UPGRADE_SECONDS_MAX
-    while not connection.scalar(select(func.pg_try_advisory_xact_lock(tag_of(_CHANNEL)))):
+    while not connection.scalar(select(func.pg_try_advisory_xact_lock(tag_of(_SCHEMA_LOCK)))):
         if time.monotonic() > deadline:
             raise CannotRun("Another replica has been upgrading the database for an hour.")
         time.sleep(0.1)
@@ -95,13 +91,14 @@ def limit_silence(connection: Connection, setting: str) -> None:
     connection.execute(select(func.set_config(setting, f"{SILENCE_SECONDS_MAX}s", False)))
 
 
-def claim_partitions(connection: Connection, partitions: int) -> set[int]:
+def claim_partitions(connection: Connection, partitions: int, heads: Table) -> set[int]:
     """Lock or unlock partitions until this session has its share. Locks end with their session."""
+    ours = f"'{heads.name}'::regclass::oid::int"  # This keeps each store's locks apart.
 
     def call(function: str, number: int) -> object:
-        return connection.scalar(text(f"SELECT {function}({_OURS}, {number:d})"))
+        return connection.scalar(text(f"SELECT {function}({ours}, {number:d})"))
 
-    held = [(number, is_mine) for number, is_mine in connection.execute(_HELD)]
+    held = [(number, is_mine) for number, is_mine in connection.execute(text(_HELD.format(ours)))]
     if (_MEMBER, True) not in held:
         limit_silence(connection, "idle_session_timeout")
         call("pg_advisory_lock_shared", _MEMBER)
@@ -121,22 +118,22 @@ def tag_of(table: str) -> int:
     return crc32(table.encode())
 
 
-def announce(connection: Connection, tables: Iterable[str]) -> None:
-    """Tell every replica, when the transaction commits, that these tables have new events."""
-    tags = [str(tag_of(table)) for table in tables]
+def announce(connection: Connection, channel: str, names: Iterable[str]) -> None:
+    """Tell every replica, when the transaction commits, that there is news of these names."""
+    tags = [str(tag_of(name)) for name in names]
     for at in range(0, len(tags), _TAGS_MAX):
-        connection.execute(select(func.pg_notify(_CHANNEL, " ".join(tags[at : at + _TAGS_MAX]))))
+        connection.execute(select(func.pg_notify(channel, " ".join(tags[at : at + _TAGS_MAX]))))
 
 
 def listen(
-    writer: Engine, notify: Callable[[Collection[int]], None], stop: threading.Event
+    writer: Engine, channel: str, notify: Callable[[Collection[int]], None], stop: threading.Event
 ) -> None:
     """Call `notify` with the tags that any replica announces, until `stop` is set."""
     while not stop.is_set():
         # An outage is not logged here, since the projector logs it.
         with suppress(exc.DBAPIError, psycopg.Error), writer.connect() as ours:
             ours.execution_options(isolation_level="AUTOCOMMIT")
-            ours.exec_driver_sql(f"LISTEN {_CHANNEL}")
+            ours.exec_driver_sql(f"LISTEN {channel}")
             driver: Any = ours.connection.driver_connection
             try:
                 while not stop.is_set():

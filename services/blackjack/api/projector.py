@@ -15,7 +15,7 @@ from sqlalchemy import Connection, exc, select
 
 from blackjack.api import postgres, schema
 from blackjack.api.database import Database, cause_of
-from blackjack.api.feeds import Feeds
+from blackjack.api.feeds import CHANNEL, Feeds
 from blackjack.api.queries import lines_of, table_rows
 from blackjack.api.rows import Changes, TableRow, new_table
 from blackjack.api.sqlite import WalLimit
@@ -86,7 +86,7 @@ class Projector(Projection):
         if not self._database.is_shared:
             return range(partitions)
         with self._transaction() as connection:
-            return postgres.claim_partitions(connection, partitions)
+            return postgres.claim_partitions(connection, partitions, schema.tables)
 
     def take(self, batch: EventBatch) -> None:
         by_table: defaultdict[str, list[tuple[StoredEvent, bytes]]] = defaultdict(list)
@@ -105,7 +105,7 @@ class Projector(Projection):
             self._write_tables(connection, tables, changes.relisted)
             self._write_the_rest(connection, changes, batch.bookmarks)
             if self._database.is_shared:
-                postgres.announce(connection, by_table)
+                postgres.announce(connection, CHANNEL, by_table)
         self._feeds.publish(by_table)
         if self._wal:
             self._wal.enforce()

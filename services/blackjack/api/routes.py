@@ -45,7 +45,7 @@ async def _backing(request: Request) -> Any:
     return request.app.state.backing
 
 
-async def _refuse_unknown_parameters(request: Request) -> None:
+async def refuse_unknown_parameters(request: Request) -> None:
     """If a misspelt `player` were ignored, the answer would have everybody's rounds."""
     known = {field.alias for field in request.scope["route"].dependant.query_params}
     for name in request.query_params.keys() - known:
@@ -53,21 +53,21 @@ async def _refuse_unknown_parameters(request: Request) -> None:
 
 
 _Backed = Annotated[Backing, Depends(_backing)]
-_RoundId = Annotated[Name, Path(description="The round's id.")]
+RoundId = Annotated[Name, Path(description="The round's id.")]
 _Viewer = Annotated[Name | None, Query(description="Whose view it is. With none, the public's.")]
 _TableInPath = Annotated[Name, Path(description="The table's id, percent-encoded.")]
 _Table = Annotated[Name, Query(description="The table's id.")]
-_After = Annotated[Whole | None, Query(description="Begin after this `seq`.")]
-_LastIdHeader = Annotated[
+After = Annotated[Whole | None, Query(description="Begin after this `seq`.")]
+LastIdHeader = Annotated[
     Whole | None, Header(alias="Last-Event-ID", description="The same. It outranks the others.")
 ]
-_LastId = Annotated[
+LastId = Annotated[
     Whole | None,
     BeforeValidator(lambda given: given or None),  # Polyfills send it empty at first.
     Query(alias="lastEventId", description="The same, as polyfills send it. It outranks `after`."),
 ]
-_Limit = Annotated[int, Query(ge=1, le=paging.PAGE_ROWS_MAX, description="The most on a page.")]
-_Cursor = Annotated[
+Limit = Annotated[int, Query(ge=1, le=paging.PAGE_ROWS_MAX, description="The most on a page.")]
+Cursor = Annotated[
     str | None, Query(max_length=paging.CURSOR_CHARS_MAX, description="As `next_cursor` gives it.")
 ]
 
@@ -77,14 +77,14 @@ _FRAME = {
         "properties": {"id": {"type": "string"}, "data": {"type": "string"}},
     }
 }
-_STREAM: dict[str, Any] = {
+STREAM: dict[str, Any] = {
     "response_class": EventStream,
     "status_code": 200,
     "openapi_extra": {"responses": {"200": {"content": {EventStream.media_type: _FRAME}}}},
 }
 
 
-router = APIRouter(dependencies=[Depends(_refuse_unknown_parameters)])
+router = APIRouter(dependencies=[Depends(refuse_unknown_parameters)])
 
 
 @router.get("/v1/tables", summary="The lobby")
@@ -99,8 +99,8 @@ def lobby(
     reserved: Annotated[
         bool | None, Query(description="Only reserved ones, or only shared.")
     ] = None,
-    limit: _Limit = paging.PAGE_ROWS,
-    cursor: _Cursor = None,
+    limit: Limit = paging.PAGE_ROWS,
+    cursor: Cursor = None,
 ) -> answers.Lobby:
     """Each table's status, limits, open round and latest results."""
     after = "" if cursor is None else paging.key_in(cursor, paging.TABLE_KEY)
@@ -124,15 +124,15 @@ def screen(backing: _Backed, table: _TableInPath, player: _Viewer = None) -> ans
     return table_screen(backing, table, player)
 
 
-@router.get("/v1/stream", summary="A table's events, as they happen", **_STREAM)
+@router.get("/v1/stream", summary="A table's events, as they happen", **STREAM)
 def table_stream(
     backing: _Backed,
     table: _Table,
     player: _Viewer = None,
-    after: _After = None,
-    last_id: _LastId = None,
-    last_id_header: _LastIdHeader = None,
-) -> Response:
+    after: After = None,
+    last_id: LastId = None,
+    last_id_header: LastIdHeader = None,
+) -> EventStream:
     """Server-sent events, with `seq` as the id and one event's JSON as the data.
 
     Other bettors' events are left out, so ids may skip. With no `seq` given it begins now. A
@@ -146,14 +146,14 @@ def table_stream(
     return EventStream(backing.feeds, table, row.seq, Viewpoint(player, seq, *reservation), start)
 
 
-@router.get("/v1/streams/{table:id}", summary="The same stream, with the id in the path", **_STREAM)
+@router.get("/v1/streams/{table:id}", summary="The same stream, with the id in the path", **STREAM)
 def stream(
     backing: _Backed,
     table: _TableInPath,
     player: _Viewer = None,
-    after: _After = None,
-    last_id: _LastId = None,
-    last_id_header: _LastIdHeader = None,
+    after: After = None,
+    last_id: LastId = None,
+    last_id_header: LastIdHeader = None,
 ) -> Response:
     """A browser or a proxy may rewrite an id that holds slashes or dots, so prefer `/v1/stream`."""
     return table_stream(backing, table, player, after, last_id, last_id_header)
@@ -176,8 +176,8 @@ def history(
     request: Request,
     player: Annotated[Name | None, Query(description="Only theirs, with their money.")] = None,
     table: Annotated[Name | None, Query(description="Only this table's.")] = None,
-    limit: _Limit = paging.PAGE_ROWS,
-    cursor: _Cursor = None,
+    limit: Limit = paging.PAGE_ROWS,
+    cursor: Cursor = None,
 ) -> answers.History:
     """The newest first. A round is a player's if it settled a bet of theirs, as a void does too."""
     before = None if cursor is None else queries.RoundKey(*paging.key_in(cursor, paging.ROUND_KEY))
@@ -190,13 +190,13 @@ def history(
 
 
 @router.get("/v1/rounds/{round_id}", summary="One round")
-def one_round(backing: _Backed, round_id: _RoundId, player: _Viewer = None) -> answers.Round:
+def one_round(backing: _Backed, round_id: RoundId, player: _Viewer = None) -> answers.Round:
     """Its cards, the player's own money, and once it has ended, the proof of its shuffle."""
     return views.one_round(backing.database, backing.folds, round_id, player)
 
 
 @router.get("/v1/rounds/{round_id}/page", summary="Its page", response_class=HTMLResponse)
-async def page(backing: _Backed, round_id: _RoundId, player: _Viewer = None) -> Response:
+async def page(backing: _Backed, round_id: RoundId, player: _Viewer = None) -> Response:
     """One HTML file that replays the round, and checks its shuffle in the browser."""
     html = await backing.evidence.page(round_id, player)
     # The page states the rest of its policy itself, with the hash of its script.
@@ -206,7 +206,7 @@ async def page(backing: _Backed, round_id: _RoundId, player: _Viewer = None) -> 
 @router.get("/v1/rounds/{round_id}/events", summary="Its events", response_class=_JsonLines)
 async def events(
     backing: _Backed,
-    round_id: _RoundId,
+    round_id: RoundId,
     player: Annotated[Name | None, Query(description="If it is given, the status is 403.")] = None,
 ) -> Response:
     """An extract for `blackjack audit verify`. Not for players: it holds every bettor's bets."""
@@ -217,7 +217,7 @@ async def events(
     "/v1/rounds/{round_id}/receipt", summary="A player's receipt", response_class=PlainTextResponse
 )
 async def receipt(
-    backing: _Backed, round_id: _RoundId, player: Annotated[Name, Query(description="The player.")]
+    backing: _Backed, round_id: RoundId, player: Annotated[Name, Query(description="The player.")]
 ) -> Response:
     """For `blackjack audit verify-receipt`. The status is 409 until the round is signed."""
     return PlainTextResponse(await backing.evidence.receipt(round_id, player))

@@ -43,19 +43,19 @@ class Id(TypeDecorator[str]):
         return None if value is None else value.decode()
 
 
-def _key(name: str, kind: Any = BigInteger) -> Column[Any]:
+def key(name: str, kind: Any = BigInteger) -> Column[Any]:
     return Column(name, kind, primary_key=True, autoincrement=False)
 
 
 _metadata = MetaData()
 
 # Every release finds the version here, so this table never changes.
-_format = Table("api_format", _metadata, _key("version"))
+_format = Table("api_format", _metadata, key("version"))
 
 bookmarks = Table(
     "api_bookmarks",
     _metadata,
-    _key("partition"),
+    key("partition"),
     Column("offset", BigInteger),
     Column("hash", Text),
     Column("partitions", BigInteger),
@@ -64,7 +64,7 @@ bookmarks = Table(
 tables = Table(  # `rows.TableRow` explains the columns.
     "api_tables",
     _metadata,
-    _key("table_id", Id),
+    key("table_id", Id),
     Column("mode", Text),
     Column("currency", Text),
     Column("status", Text),
@@ -90,16 +90,16 @@ tables = Table(  # `rows.TableRow` explains the columns.
 rules = Table(
     "api_rules",
     _metadata,
-    _key("table_id", Id),
-    _key("seq"),  # Of the event that stated them.
+    key("table_id", Id),
+    key("seq"),  # Of the event that stated them.
     Column("rules", LargeBinary),
 )
 
 pieces = Table(  # One for each round, unless it is very large.
     "api_pieces",
     _metadata,
-    _key("table_id", Id),
-    _key("first_seq"),
+    key("table_id", Id),
+    key("first_seq"),
     Column("is_inert", Boolean),  # It holds only answers that change nothing: part of a flood.
     Column("packed", LargeBinary),
 )
@@ -107,8 +107,8 @@ pieces = Table(  # One for each round, unless it is very large.
 rounds = Table(
     "api_rounds",
     _metadata,
-    _key("table_id", Id),
-    _key("round"),
+    key("table_id", Id),
+    key("round"),
     Column("round_id", Id),
     Column("rules_seq", BigInteger),
     Column("first_seq", BigInteger),
@@ -133,10 +133,10 @@ Index(
 settlements = Table(
     "api_settlements",
     _metadata,
-    _key("player", Id),
-    _key("time"),
-    _key("table_id", Id),
-    _key("round"),
+    key("player", Id),
+    key("time"),
+    key("table_id", Id),
+    key("round"),
     Column("currency", Text),
     Column("staked", BigInteger),
     Column("payout", BigInteger),
@@ -147,8 +147,8 @@ settlements = Table(
 commands = Table(
     "api_commands",
     _metadata,
-    _key("table_id", Id),
-    _key("command_id", Id),
+    key("table_id", Id),
+    key("command_id", Id),
     Column("seq", BigInteger),  # Of its answer.
     Column("weight", BigInteger),  # A later answer to the id counts only if it weighs more.
     sqlite_with_rowid=False,
@@ -157,19 +157,19 @@ commands = Table(
 late_commands = Table(  # They can stand anywhere later in the table's events.
     "api_late_commands",
     _metadata,
-    _key("table_id", Id),
-    _key("round_id", Id),  # The round that the command named, which had ended.
-    _key("player", Id),
-    _key("seq"),  # Of its answer.
+    key("table_id", Id),
+    key("round_id", Id),  # The round that the command named, which had ended.
+    key("player", Id),
+    key("seq"),  # Of its answer.
     sqlite_with_rowid=False,
 )
 
 seeds = Table(  # Each seed that a round committed to or revealed. An honest round has one row.
     "api_seeds",
     _metadata,
-    _key("commitment", LargeBinary),  # The seed's SHA-256.
-    _key("table_id", Id),
-    _key("round"),
+    key("commitment", LargeBinary),  # The seed's SHA-256.
+    key("table_id", Id),
+    key("round"),
     Column("time", BigInteger),  # Of the round's first event that names the seed.
     sqlite_with_rowid=False,
 )

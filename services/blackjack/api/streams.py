@@ -42,6 +42,9 @@ class EventStream(Response):
         # An id alone is no event, but it tells a browser where to resume.
         self._greeting = b"id: %d\n\n" % seq if after is None else b":\n\n"
 
+    def end(self) -> None:
+        self._reader.end()
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         reader = self._reader
         with self._feeds.joined(self._table, self._seq, reader) as feed:

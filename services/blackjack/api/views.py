@@ -42,7 +42,11 @@ def find_round(
         player, queries.rules_at(connection, row.table_id, row.rules_seq).get("player")
     ):
         return find_table(connection, row.table_id), row
-    raise Refused(404, "No round of that id has been read.", "round_id")
+    raise unknown_round()
+
+
+def unknown_round() -> Refused:
+    return Refused(404, "No round of that id has been read.", "round_id")
 
 
 def result_of(row: Any) -> answers.Result:

@@ -38,42 +38,46 @@ class BulkWrite:
 
 class Writes:
     def __init__(self, dialect: Dialect) -> None:
-        insert: Any = postgresql.insert if dialect.name == "postgresql" else sqlite.insert
+        insert = insert_of(dialect)
 
         def bulk(statement: Any) -> BulkWrite:
             return BulkWrite(statement, dialect)
 
-        def upsert(table: Table, only_if_more: str | None = None) -> BulkWrite:
-            new = (statement := insert(table)).excluded
-            return bulk(
-                statement.on_conflict_do_update(
-                    index_elements=table.primary_key,
-                    set_={each.name: new[each.name] for each in table.c if not each.primary_key},
-                    where=new[only_if_more] > table.c[only_if_more] if only_if_more else None,
-                )
-            )
-
         opening = _values(schema.rounds, "table_id round round_id rules_seq first_seq")
         ending = "last_seq time outcome bettors dealer_total"
         self.new_tables = bulk(insert(schema.tables).on_conflict_do_nothing())
-        self.progress = bulk(_update(schema.tables, _PROGRESS, where="table_id seq"))
-        self.listings = bulk(_update(schema.tables, _LISTING, where="table_id"))
+        self.progress = bulk(update_of(schema.tables, _PROGRESS, where="table_id seq"))
+        self.listings = bulk(update_of(schema.tables, _LISTING, where="table_id"))
         self.rules = bulk(insert(schema.rules))
         self.pieces = bulk(insert(schema.pieces))
         self.opened_rounds = bulk(insert(schema.rounds).values(opening))
-        self.ended_rounds = bulk(_update(schema.rounds, ending, where="table_id round"))
+        self.ended_rounds = bulk(update_of(schema.rounds, ending, where="table_id round"))
         self.settlements = bulk(insert(schema.settlements))
-        self.commands = upsert(schema.commands, only_if_more="weight")
+        self.commands = bulk(upsert_of(dialect, schema.commands, only_if_more="weight"))
         self.late_commands = bulk(insert(schema.late_commands))
         self.seeds = bulk(insert(schema.seeds).on_conflict_do_nothing())
-        self.bookmarks = upsert(schema.bookmarks)
+        self.bookmarks = bulk(upsert_of(dialect, schema.bookmarks))
+
+
+def insert_of(dialect: Dialect) -> Any:
+    """The INSERT that has ON CONFLICT, which each database has a class for."""
+    return postgresql.insert if dialect.name == "postgresql" else sqlite.insert
+
+
+def upsert_of(dialect: Dialect, table: Table, only_if_more: str | None = None) -> Any:
+    new = (statement := insert_of(dialect)(table)).excluded
+    return statement.on_conflict_do_update(
+        index_elements=table.primary_key,
+        set_={each.name: new[each.name] for each in table.c if not each.primary_key},
+        where=new[only_if_more] > table.c[only_if_more] if only_if_more else None,
+    )
 
 
 def _values(table: Table, names: str) -> Json:
     return {name: bindparam(name, type_=table.c[name].type) for name in names.split()}
 
 
-def _update(table: Table, names: str, where: str) -> Any:
+def update_of(table: Table, names: str, where: str) -> Any:
     """An UPDATE of the columns `names`. A row gives each column of `where` as old_NAME."""
     matches = [table.c[name] == bindparam(f"old_{name}") for name in where.split()]
     return table.update().where(and_(*matches)).values(_values(table, names))

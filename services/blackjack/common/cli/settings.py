@@ -22,8 +22,9 @@ def setting(flag: str, **more: Any) -> Decorator:
     return click.option(flag, envvar=variable, show_envvar=True, show_default=True, **more)
 
 
-def file_setting(flag: str, help: str) -> Decorator:
-    return setting(flag, type=click.Path(path_type=Path, readable=False), metavar="FILE", help=help)
+def file_setting(flag: str, help: str, *, required: bool = False) -> Decorator:
+    path = click.Path(path_type=Path, readable=False)
+    return setting(flag, type=path, metavar="FILE", help=help, required=required)
 
 
 key_file_option = file_setting("--key-file", "The master keys, from 'keys new'.")

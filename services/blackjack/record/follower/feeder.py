@@ -33,29 +33,31 @@ _Result = TypeVar("_Result")
 class FollowerMetrics:
     """The metrics that every follower has. The manual lists them with these descriptions."""
 
-    def __init__(self, follower: str) -> None:
+    def __init__(self) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         ours: dict[str, Any] = {"namespace": "blackjack", "registry": self.registry}
         ProcessCollector(**ours)
         ours |= {"subsystem": "follower", "labelnames": ["follower"]}
-        self.events = Counter("events", "Events taken, less repeats.", **ours).labels(follower)
+        self.events = Counter("events", "Events taken, less repeats.", **ours)
         self.lag = Gauge(
             "lag_records",
             "Committed offsets of its partitions that it has not taken. NaN while that is unknown.",
             **ours,
-        ).labels(follower)
-        self.ready = Gauge("ready", "1 while its readiness route says ready.", **ours).labels(
-            follower
         )
+        self.ready = Gauge("ready", "1 while its readiness route says ready.", **ours)
 
 
 class Feeder:
-    def __init__(self, name: str, projection: Projection) -> None:
+    def __init__(
+        self, name: str, projection: Projection, metrics: FollowerMetrics | None = None
+    ) -> None:
+        """Two feeders in one process share their `metrics`."""
         self.name, self.projection = name, projection
-        self.metrics = FollowerMetrics(name)
-        self.metrics.ready.set_function(lambda: self.why_not_ready() is None)
-        self.metrics.lag.set_function(self._recent_lag)
+        self.metrics = metrics or FollowerMetrics()
+        self.metrics.ready.labels(name).set_function(lambda: self.why_not_ready() is None)
+        self.metrics.lag.labels(name).set_function(self._recent_lag)
+        self._taken = self.metrics.events.labels(name)
         self.events = 0
         self._thread = ThreadPoolExecutor(1, name)
         self._busy_since: float | None = None
@@ -99,7 +101,7 @@ class Feeder:
         def work() -> None:
             new = intake.take_fetched(fetched)
             self.events += new
-            self.metrics.events.inc(new)
+            self._taken.inc(new)
             self.projection.tick()
 
         await self.call(work)

@@ -31,6 +31,7 @@ class Projection(ABC):
     reads_events = True  # Events pass the version gate. Otherwise only their chain is checked.
     answers_queries = False  # If set, it stays ready without Kafka, and `why_not_ready` decides.
     needs_every_table = False  # If set, even a single run refuses a copy that has lost events.
+    tracks_time = False  # If set, `has_read_to` is called about once a second.
     batch_lines_max: int | None = None  # None takes all that has arrived as one batch.
 
     @abstractmethod
@@ -65,6 +66,9 @@ class Projection(ABC):
 
     def set_caught_up(self, has_caught_up: bool) -> None:  # noqa: B027
         """Note that the store has caught up everywhere, or that the record may contradict it."""
+
+    def has_read_to(self, time: int) -> None:  # noqa: B027
+        """It has taken all that its partitions had committed at this time, in milliseconds."""
 
     def can_serve(self) -> bool:
         """Whether its store has caught up once, so that it is of use without Kafka."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 from starlette.routing import Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from blackjack.common.clock import wall_time
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import host
 from blackjack.common.http_server import HttpServer, health_routes
@@ -22,7 +23,7 @@ from blackjack.common.kafka_errors import explained, raise_if_forbidden, why_unr
 from blackjack.common.signals import STOPPED_EARLY
 from blackjack.record.continuity import Fork
 from blackjack.record.follower.comparison import compare_file
-from blackjack.record.follower.feeder import Feeder
+from blackjack.record.follower.feeder import Feeder, FollowerMetrics
 from blackjack.record.follower.options import FollowerSetup
 from blackjack.record.follower.projection import Projection, Unavailable
 from blackjack.record.lines import Batches
@@ -56,45 +57,51 @@ def run_follower(
     for collector in collectors:
         feeder.metrics.registry.register(collector)
     gc.freeze()  # A collection that visited every module would hold up streams.
-    host(_Process(feeder, setup, record, follow, app).run)
+    http = None
+    if setup.http_port is not None:
+        served = with_health(app, feeder.why_not_live, feeder.why_not_ready, feeder.metrics)
+        http = HttpServer(served, setup.http_host, setup.http_port)
+    host(partial(_run, Following(feeder, setup, record, follow=follow), http))
     log.info("follower_stopped", follower=name, events=feeder.events)
 
 
-class _Process:
-    def __init__(
-        self,
-        feeder: Feeder,
-        setup: FollowerSetup,
-        record: str | None,
-        follow: bool,
-        app: ASGIApp | None,
-    ) -> None:
-        self._feeder, self._setup, self._record, self._follow = feeder, setup, record, follow
-        self._http = None
-        if setup.http_port is not None:
-            self._http = HttpServer(_with_health(feeder, app), setup.http_host, setup.http_port)
+async def _run(
+    following: "Following", http: HttpServer | None, stopping: asyncio.Future[None]
+) -> None:
+    following.log_start(http)
+    feeding = asyncio.create_task(following.feed())
+    serving = [asyncio.create_task(http.serve_until_stopped())] if http else []
+    await asyncio.wait([feeding, stopping, *serving], return_when=asyncio.FIRST_COMPLETED)
+    await cancel_until_done([feeding], every=RETRY_SECONDS)
+    try:
+        await following.finish()
+    finally:
+        if http:
+            http.should_exit = True
+        await asyncio.gather(*serving)
+    if not feeding.cancelled():
+        feeding.result()
+    elif not (following.is_endless and stopping.done()):
+        raise CannotRun(STOPPED_EARLY)
 
-    async def run(self, stopping: asyncio.Future[None]) -> None:
-        http = self._http
+
+class Following:
+    """The feeding of one projection from a record or the topic, through any outage."""
+
+    def __init__(
+        self, feeder: Feeder, setup: FollowerSetup, record: str | None, *, follow: bool = True
+    ) -> None:
+        self._feeder, self._setup, self._record, self.is_endless = feeder, setup, record, follow
+
+    def log_start(self, http: HttpServer | None) -> None:
         address = {"http_host": http.host, "http_port": http.port} if http else {}
         source = self._source().name
         about = {"follower": self._feeder.name, "version": version("blackjack"), "source": source}
         log.info("follower_started", **about, **address)
-        feeding = asyncio.create_task(self._feed())
-        serving = [asyncio.create_task(http.serve_until_stopped())] if http else []
-        await asyncio.wait([feeding, stopping, *serving], return_when=asyncio.FIRST_COMPLETED)
-        await cancel_until_done([feeding], every=RETRY_SECONDS)
-        try:
-            with suppress(Unavailable):  # It will be read again.
-                await self._feeder.call(self._feeder.projection.finish)
-        finally:
-            if http:
-                http.should_exit = True
-            await asyncio.gather(*serving)
-        if not feeding.cancelled():
-            feeding.result()
-        elif not (self._follow and stopping.done()):
-            raise CannotRun(STOPPED_EARLY)
+
+    async def finish(self) -> None:
+        with suppress(Unavailable):  # It will be read again.
+            await self._feeder.call(self._feeder.projection.finish)
 
     def _source(self) -> EventSource:
         setup = self._setup
@@ -104,7 +111,7 @@ class _Process:
         with self._source() as source:
             yield from source.batches(follow=follow)
 
-    async def _feed(self) -> None:
+    async def feed(self) -> None:
         failures = 0
         while True:
             try:
@@ -116,26 +123,30 @@ class _Process:
                 raise
             except Unavailable as error:
                 failures += 1
-                if self._record == "-" or (failures > RETRIES_MAX and not self._follow):
+                if self._record == "-" or (failures > RETRIES_MAX and not self.is_endless):
                     raise CannotRun(str(error)) from None
                 self._feeder.waits_for(str(error))
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def _feed_record(self) -> None:
-        feeder, is_at_the_end = self._feeder, False
+        feeder, is_at_the_end, reported = self._feeder, False, 0
 
         async def at_the_end() -> None:
-            nonlocal is_at_the_end
+            nonlocal is_at_the_end, reported
             if not is_at_the_end:
                 await feeder.set_caught_up(is_at_the_end := True)
             feeder.has_caught_up()
             feeder.set_lag(0)
+            if feeder.projection.tracks_time and (now := wall_time()) - reported > 1000:
+                await feeder.call(partial(feeder.projection.has_read_to, reported := now))
 
-        if self._can_be_read_twice() and (self._follow or feeder.projection.needs_every_table):
-            await compare_file(feeder, self._batches(follow=self._follow), follow=self._follow)
-        await feeder.feed_record(self._batches(follow=self._follow), at_the_end)
+        if self._can_be_read_twice() and (self.is_endless or feeder.projection.needs_every_table):
+            await compare_file(
+                feeder, self._batches(follow=self.is_endless), follow=self.is_endless
+            )
+        await feeder.feed_record(self._batches(follow=self.is_endless), at_the_end)
         await at_the_end()
-        while self._follow:  # Nothing more can come, but HTTP goes on.
+        while self.is_endless:  # Nothing more can come, but HTTP goes on.
             await feeder.call(feeder.projection.tick)
             await at_the_end()
             await asyncio.sleep(IDLE_SECONDS)
@@ -155,13 +166,13 @@ class _Process:
                     async with Cluster(connection) as cluster:
                         has_answered = True
                         feed = partial(TopicFeed, feeder, cluster, self._setup.archive)
-                        while not await feed().run(follow=self._follow):
+                        while not await feed().run(follow=self.is_endless):
                             pass  # Its share has changed.
                         return
                 except (KafkaError, TimeoutError) as error:
                     raise_if_forbidden(error)
                     # A Kafka that has never answered is more likely a wrong setting than an outage.
-                    if not (self._follow and (has_answered or await self._can_serve())):
+                    if not (self.is_endless and (has_answered or await self._can_serve())):
                         raise
                     feeder.serve_within(0)
                     cause = (
@@ -174,12 +185,13 @@ class _Process:
         return await self._feeder.call(self._feeder.projection.can_serve)
 
 
-def _with_health(feeder: Feeder, app: ASGIApp | None) -> ASGIApp:
-    routes = health_routes(
-        feeder.why_not_live,
-        feeder.why_not_ready,
-        lambda: generate_latest(feeder.metrics.registry),
-    )
+def with_health(
+    app: ASGIApp | None,
+    why_not_live: Callable[[], str | None],
+    why_not_ready: Callable[[], str | None],
+    metrics: FollowerMetrics,
+) -> ASGIApp:
+    routes = health_routes(why_not_live, why_not_ready, lambda: generate_latest(metrics.registry))
     health, paths = Router(routes), {route.path for route in routes}
 
     async def either(scope: Scope, receive: Receive, send: Send) -> None:

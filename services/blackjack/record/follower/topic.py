@@ -11,6 +11,7 @@ from operator import attrgetter
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaConnectionError
 
+from blackjack.common.clock import wall_time
 from blackjack.record.archive.reader import Archive
 from blackjack.record.follower.comparison import Comparison
 from blackjack.record.follower.feeder import Feeder
@@ -35,6 +36,7 @@ class TopicFeed:
         self._next: Offsets = {}  # The offsets after all that the projection has been given.
         self._moved = time.monotonic()
         self._is_feeding = False
+        self._earlier_ends: list[tuple[int, Offsets]] = []  # The oldest not reached, with its time.
 
     async def run(self, *, follow: bool) -> bool:
         """Feed the projection. Returns True once it has caught up, unless it is to `follow`.
@@ -128,6 +130,7 @@ class TopicFeed:
         return True
 
     async def _measure_lag(self, subscription: Subscription) -> None:
+        asked = wall_time()
         ends, positions = await self._cluster.ends(self._next), await subscription.positions()
         # The consumer's positions are past a batch that the projection may yet fail to store.
         taken = self._next if self._is_feeding else positions
@@ -137,6 +140,24 @@ class TopicFeed:
             self._moved = time.monotonic()
         elif time.monotonic() - self._moved > STALL_SECONDS:
             raise KafkaConnectionError("events wait, and none has come")
+        if self._feeder.projection.tracks_time:
+            await self._report_time(asked, ends)
+
+    async def _report_time(self, asked: int, ends: Offsets) -> None:
+        """A busy follower never has the latest event, so earlier ends count too."""
+        self._earlier_ends = [*self._earlier_ends[:1], (asked, ends)]
+        reached = None
+        while self._earlier_ends and await self._has_taken(self._earlier_ends[0][1]):
+            reached, _ = self._earlier_ends.pop(0)
+        if reached:
+            await self._feeder.call(partial(self._feeder.projection.has_read_to, reached))
+
+    async def _has_taken(self, ends: Offsets) -> bool:
+        for partition, end in ends.items():
+            if not await self._is_empty(partition, self._next[partition], end):
+                return False
+            self._next[partition] = max(self._next[partition], end)
+        return True
 
 
 def _homes_of(projection: Projection, count: int) -> set[int]:
