@@ -13,7 +13,7 @@ from blackjack.common.settings import load_dot_env
 # Events and tables form no cycles, so frequent collections would find nothing.
 GC_THRESHOLD = 50_000
 
-LOGGED_COMMANDS = ("serve", "pipe", "api", "notary run", "archive write")
+LOGGED_COMMANDS = ("serve", "pipe", "api", "gateway", "notary run", "archive write")
 
 
 @click.group(
@@ -52,6 +52,7 @@ def audit() -> None:
         "pipe": "blackjack.serve.cli.pipe",
         "table": "blackjack.ops.cli.table",
         "audit": audit,
+        "gateway": "blackjack.gateway.cli",
         "api": "blackjack.api.cli",
         "notary": "blackjack.notary.cli",
         "archive": "blackjack.archive.cli",

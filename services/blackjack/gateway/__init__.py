@@ -1,0 +1,1 @@
+"""The play gateway: players' sessions, and the calls to the casino's wallet."""

@@ -1,0 +1,117 @@
+"""blackjack gateway"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+import click
+
+from blackjack.api.cli import log_address, signed_log_options
+from blackjack.common.cli.logged import LoggedCommand
+from blackjack.common.cli.options import together
+from blackjack.common.cli.settings import file_setting, setting
+from blackjack.common.errors import CannotRun
+from blackjack.common.settings import HTTP_PORT
+from blackjack.record.follower.options import FollowerSetup, follower_options
+
+if TYPE_CHECKING:
+    from blackjack_contracts.receipts.notes import VerifierKey
+
+
+def _web_address(_: click.Context, __: click.Parameter, url: str | None) -> str | None:
+    """The error does not quote the URL, since it may hold a password."""
+    if url is None:
+        return None
+    with suppress(ValueError):
+        parts = urlsplit(url := url.strip())
+        is_plain = url.isascii() and url.isprintable() and not set(url) & set("?# ")
+        if is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url.rstrip("/")
+    raise click.BadParameter("it must be like https://HOST/PATH, with no query or fragment.")
+
+
+wallet_options = together(
+    setting(
+        "--wallet-url",
+        metavar="URL",
+        required=True,
+        callback=_web_address,
+        help="The casino's wallet. Its calls are /balance, /debit, /credit and /rollback.",
+    ),
+    file_setting("--wallet-secret-file", "The whsec_ secret that signs them.", required=True),
+)
+
+
+@click.command(
+    "gateway", cls=LoggedCommand, short_help="Let players play, with the casino's wallet."
+)
+@file_setting("--games", "The games to offer, in TOML.", required=True)
+@wallet_options
+@file_setting("--token-file", "The casino's bearer tokens, one on each line.", required=True)
+@setting(
+    "--ledger",
+    metavar="URL",
+    default="sqlite:///blackjack-ledger.db",
+    help="Sessions and money in flight, in SQLite or PostgreSQL. It can't be rebuilt.",
+)
+@setting(
+    "--database",
+    metavar="URL",
+    default="sqlite:///blackjack-gateway.db",
+    help="The screens and histories, as for 'api'. It can be rebuilt.",
+)
+@setting(
+    "--public-url",
+    metavar="URL",
+    callback=_web_address,
+    help="Where browsers reach the gateway. By default, where the casino asked for the session.",
+)
+@click.option(
+    "--rewind", is_flag=True, help="After a fork, read the events anew. See docs/runbook.md first."
+)
+@signed_log_options
+@follower_options(HTTP_PORT)
+def command(
+    setup: FollowerSetup,
+    games: Path,
+    wallet_url: str,
+    wallet_secret_file: Path,
+    token_file: Path,
+    ledger: str,
+    database: str,
+    public_url: str | None,
+    rewind: bool,
+    log: str | None,
+    log_key: "VerifierKey | None",
+) -> None:
+    """Serve players' sessions, and move their money by calling the casino's wallet.
+
+    Expose only /play/ to browsers. It has its reference at /.
+
+    \b
+    Examples:
+      blackjack gateway --games games.toml --token-file tokens.txt \\
+        --wallet-url https://wallet.internal/blackjack --wallet-secret-file secret.txt
+    """
+    from blackjack.api.database import parse_url
+    from blackjack.api.guard import Tokens
+    from blackjack.gateway import app
+    from blackjack.gateway.games import read_games
+    from blackjack.gateway.wallet import read_secrets
+
+    settings = app.Settings(
+        read_games(games),
+        wallet_url,
+        read_secrets(wallet_secret_file),
+        Tokens(token_file),
+        parse_url(ledger, "--ledger"),
+        parse_url(database),
+        log_address(log, log_key),
+        public_url,
+    )
+    if settings.ledger == settings.database and settings.ledger.get_backend_name() == "sqlite":
+        raise CannotRun("--ledger and --database need a file each.")
+    if rewind:
+        app.rewind(settings.ledger, setup.connection)
+    app.run_gateway(settings, setup)

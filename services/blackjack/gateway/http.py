@@ -1,0 +1,125 @@
+"""The gateway's HTTP application: its routes, the limits on a request, and its errors."""
+
+import asyncio
+import codecs
+from importlib.metadata import version
+
+import orjson
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from blackjack.api.answers import Refused, bad_parameter
+from blackjack.api.app import refusal_for
+from blackjack.api.guard import Guard, Tokens
+from blackjack.api.metrics import Metrics
+from blackjack.gateway import operator_routes, player_routes
+from blackjack.gateway.parts import Gateway
+from blackjack.record.follower.projection import Unavailable
+from blackjack_contracts.limits import NAME_CHARS_MAX
+
+BODY_BYTES_MAX = 16_384  # The largest real body, a session with all of its `meta`, is half of it.
+BODY_SECONDS_MAX = 10
+REQUESTS_MAX = 2000  # Under way in one process, not counting streams that have begun.
+
+
+def routed_app() -> FastAPI:
+    app = FastAPI(
+        title="Blackjack gateway",
+        version=version("blackjack"),
+        openapi_url=None,  # FastAPI's own pages load their scripts from the network.
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.include_router(operator_routes.router)
+    app.include_router(player_routes.router)
+    return app
+
+
+def http_app(gateway: Gateway, tokens: Tokens, public_url: str | None, metrics: Metrics) -> ASGIApp:
+    app = routed_app()
+    app.state.gateway, app.state.public_url = gateway, public_url
+    for kind in (Refused, RequestValidationError, HTTPException, Unavailable, Exception):
+        app.add_exception_handler(kind, _answer_error)
+    return Guard(_Limits(app), tokens, metrics)
+
+
+class _Limits:
+    """This bounds the requests under way, and reads each body before any route does."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._under_way: set[int] = set()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_and_leave(message: Message) -> None:
+            self._under_way.discard(id(scope))
+            await send(message)
+
+        try:
+            if scope["method"] in ("POST", "PUT"):
+                receive = _giving(await _json_body(Request(scope, receive)), receive)
+                # A token is never in a cookie, so a form of another site can do nothing here.
+                MutableHeaders(scope=scope)["content-type"] = "application/json"
+            if len(self._under_way) >= REQUESTS_MAX:
+                raise Refused(503, "This process is busy, and nothing was done. Try again.")
+        except Refused as refusal:
+            await refusal.response()(scope, receive, send)
+            return
+        self._under_way.add(id(scope))
+        try:
+            await self._app(scope, receive, send_and_leave)
+        finally:
+            self._under_way.discard(id(scope))
+
+
+async def _json_body(request: Request) -> bytes:
+    body = b""
+    try:
+        async with asyncio.timeout(BODY_SECONDS_MAX):
+            async for chunk in request.stream():
+                if len(body := body + chunk) > BODY_BYTES_MAX:
+                    raise Refused(413, f"body: it may have {BODY_BYTES_MAX} bytes.", "body")
+        orjson.loads(body := body.removeprefix(codecs.BOM_UTF8))
+    except (TimeoutError, ClientDisconnect):
+        raise Refused(
+            408, f"body: it must come within {BODY_SECONDS_MAX} seconds.", "body"
+        ) from None
+    except orjson.JSONDecodeError as error:
+        raise bad_parameter(
+            "body", f"it is not JSON in UTF-8, at character {error.pos + 1}"
+        ) from None
+    return body
+
+
+def _giving(body: bytes, receive: Receive) -> Receive:
+    messages: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def again() -> Message:
+        return messages.pop() if messages else await receive()
+
+    return again
+
+
+async def _answer_error(_: Request, error: Exception) -> Response:
+    match error:
+        case RequestValidationError():
+            faults = error.errors()
+            # A misspelt field is also a missing one, and the misspelling is the one to mend.
+            fault = next((each for each in faults if each["type"] == "extra_forbidden"), faults[0])
+            path = [str(part)[:NAME_CHARS_MAX] for part in fault["loc"][1:] if part != "[key]"]
+            name = path[0] if path else "body"
+            return Refused(400, f"{'.'.join(path) or name}: {fault['msg']}.", name).response()
+        case HTTPException():
+            answer = Refused(error.status_code, "/openapi.json has no such route.").response()
+            answer.headers.update(error.headers or {})
+            return answer
+    return refusal_for(error).response()

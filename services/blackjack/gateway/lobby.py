@@ -1,0 +1,164 @@
+"""From a game's name to a session's table, which is opened when its player first comes."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from blackjack.api import answers, queries, views
+from blackjack.api.answers import Refused
+from blackjack.api.routes import Backing
+from blackjack.api.rows import TableRow
+from blackjack.gateway import bodies, bookkeeper, personal_tables, sessions
+from blackjack.gateway.games import Game, PersonalGame, SharedGame
+from blackjack.gateway.ledger import Ledger
+from blackjack.gateway.news import News
+from blackjack.gateway.personal_tables import PersonalTable
+from blackjack.gateway.sender import Sender
+from blackjack.gateway.sessions import Session
+from blackjack_contracts.fields import Json
+from blackjack_contracts.rules import default_rules
+
+SHOWN_SECONDS_MAX = 2  # For the screens to show an event that the ledger has.
+
+
+class Seat(NamedTuple):
+    """Where a session plays a game."""
+
+    table: str | None  # None if the player has no table yet.
+    is_single: bool
+    takes_currency: bool
+
+
+class Lobby:
+    def __init__(
+        self,
+        games: Mapping[str, Game],
+        ledger: Ledger,
+        screens: Backing,
+        sender: Sender,
+        news: News,
+        why_not_current: Callable[[], str | None],
+    ) -> None:
+        self.games, self._ledger, self._screens = games, ledger, screens
+        self._sender, self._news, self._why_not_current = sender, news, why_not_current
+
+    async def offered(self, session: Session) -> list[bodies.Offered]:
+        """The games that the session can play. A table that was never opened is left out."""
+        paused = await self._ledger.read(sessions.paused)
+        ids = {name: await self._table_id(session, name) for name in self.games}
+        known = await asyncio.to_thread(self._rules_of, [id_ for id_ in ids.values() if id_])
+        offered = []
+        for name, game in self.games.items():
+            if found := known.get(ids[name] or ""):
+                table, rules = found
+                mode, currency, status = table.mode, table.currency, table.status
+            elif isinstance(game, PersonalGame):
+                rules = default_rules(game.mode) | game.named_rules
+                mode, currency, status = game.mode, game.currency, "open"
+            else:
+                continue
+            if limits := _limits_for(session, currency, rules):
+                about = {"game": name, "mode": mode, "currency": session.currency, "status": status}
+                is_paused = bool(paused & {name, sessions.EVERY_GAME})
+                fields = {"max_round_stake": None} | limits | about | {"paused": is_paused}
+                offered.append(bodies.Offered.model_validate(fields))
+        return offered
+
+    async def seat(self, session: Session, name: str) -> Seat:
+        """A currency that the table would refuse is known here, before any money is taken."""
+        id_ = await self._table_id(session, name)
+        known = await asyncio.to_thread(self._rules_of, [id_]) if id_ else {}
+        if not (id_ and id_ in known):
+            return Seat(id_, isinstance(self.games[name], PersonalGame), takes_currency=True)
+        table, rules = known[id_]
+        limits = _limits_for(session, table.currency, rules | {"player": None})
+        return Seat(id_, table.mode == "single", takes_currency=limits is not None)
+
+    async def enter(self, session: Session, name: str) -> str:
+        """Return the id of the session's table. A personal one is opened, or given new rules."""
+        if isinstance(game := self._game(name), SharedGame):
+            return game.table
+        key = session.player, name, game.currency
+
+        async def look() -> PersonalTable | None:
+            return await self._ledger.read(personal_tables.find, *key)
+
+        if not (table := await look()):
+            await self._ledger.write(personal_tables.add, *key)
+            table = await look()
+        if table and not self._why_not_current() and await self._needs_rules(table):
+            opening = personal_tables.opening(table, session.player, game.currency)
+            await self._sender.send(personal_tables.rule_change(table) if table.seq else opening)
+            before = table.answers
+            table = await self._news.until(
+                table.table_id, look, lambda now: now and now.answers > before
+            )
+        if not (table and table.seq and await self.until_shown(table.table_id, table.seq)):
+            raise Refused(503, "The player's table has not opened yet. Try again.")
+        return table.table_id
+
+    async def round_of(self, session: Session, table: str, round_id: str) -> answers.Round | None:
+        """The table's round of that id, as the player sees it."""
+
+        def look() -> answers.Round | None:
+            try:
+                screens = self._screens
+                found = views.one_round(screens.database, screens.folds, round_id, session.player)
+            except Refused:
+                return None
+            return found if found.table == table else None
+
+        found = await asyncio.to_thread(look)
+        if found and found.bet and found.hands:
+            return found
+        # The player may have seen more at another replica.
+        await self.until_shown(table, await self._ledger.read(bookkeeper.seq_of, table))
+        return await asyncio.to_thread(look)
+
+    async def until_shown(self, table: str, seq: int) -> int:
+        """Wait a moment for the screens to have that event, and return the latest seq they have.
+
+        They follow the events apart from the ledger, and either may be the first to read one.
+        """
+        pause, waited = 0.002, 0.0
+        while True:
+            row = await asyncio.to_thread(self._row_of, table)
+            if (shown := row.seq if row else 0) >= seq or waited > SHOWN_SECONDS_MAX:
+                return shown
+            await asyncio.sleep(pause)
+            pause, waited = pause * 2, waited + pause
+
+    def _game(self, name: str) -> Game:
+        if name not in self.games:
+            raise Refused(404, "There is no game of that name.", "game")
+        return self.games[name]
+
+    async def _table_id(self, session: Session, name: str) -> str | None:
+        if isinstance(game := self._game(name), SharedGame):
+            return game.table
+        table = await self._ledger.read(personal_tables.find, session.player, name, game.currency)
+        return table.table_id if table and table.seq else None
+
+    async def _needs_rules(self, table: PersonalTable) -> bool:
+        if not table.seq or table.version >= table.game_version:
+            return not table.seq
+        row = await asyncio.to_thread(self._row_of, table.table_id)
+        return row is not None and row.status == "open"  # Any other would refuse them.
+
+    def _row_of(self, table: str) -> TableRow | None:
+        with self._screens.database.snapshot() as connection:
+            return queries.table_row(connection, table)
+
+    def _rules_of(self, ids: list[str]) -> dict[str, tuple[TableRow, Json]]:
+        with self._screens.database.snapshot() as connection:
+            rows = queries.table_rows(connection, ids)
+            rules = queries.rules_in_force(connection, ids)
+        return {id_: (row, rules[id_]) for id_, row in rows.items()}
+
+
+def _limits_for(session: Session, currency: str, rules: Json) -> Json | None:
+    """The stakes that the session may bet at a table in `currency`, or None if it may not bet."""
+    if rules.get("player") not in (None, session.player):
+        return None
+    further: dict[str, Json] = rules.get("currencies") or {}
+    return rules if currency == session.currency else further.get(session.currency)
