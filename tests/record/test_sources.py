@@ -116,6 +116,12 @@ def test_a_subfolder_that_can_not_be_read_is_not_left_out(tmp_path, monkeypatch)
         read(tmp_path)
 
 
+@pytest.mark.parametrize("suffix", [*CODECS, "zip"])
+def test_plain_events_under_a_compressed_name_are_read_as_0_2_0_wrote_them(tmp_path, site, suffix):
+    (path := tmp_path / f"events.jsonl.{suffix}").write_bytes(WHOLE)
+    assert read(path) == read(f"{site}/{path.name}") == LINES
+
+
 def test_a_url_is_read_and_its_signature_is_in_no_error(tmp_path, site):
     (tmp_path / "events.jsonl.gz").write_bytes(gzip.compress(WHOLE))
     assert read(f"{site}/events.jsonl.gz?signature=secret") == LINES

@@ -115,12 +115,23 @@ def _stored_chunks(
         if is_web(name):
             file = _without_gzip(stored)
             compression = None if compression == "gzip" else compression
+        if compression and _is_plain(file):
+            compression = None
         if compression == "zip" and len(ZipFile(file).namelist()) != 1:  # fsspec reads the first.
             raise ValueError("a zip must hold one file. Unpack it, and name the folder")
         with compr[compression](file, mode="rb") as unpacked:
             while chunk := unpacked.read(size):
                 yield chunk
                 progress.show(0, None)
+
+
+def _is_plain(file: Any) -> bool:
+    """Release 0.2.0 never compressed an export or a journal, whatever its name ended in."""
+    if hasattr(file, "peek"):  # A download can't seek.
+        return bytes(file.peek(1)).startswith(b"{")
+    start = file.read(1)
+    file.seek(0)
+    return bytes(start) == b"{"
 
 
 def _without_gzip(body: io.RawIOBase) -> io.BufferedReader | gzip.GzipFile:

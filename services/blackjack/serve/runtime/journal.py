@@ -35,7 +35,7 @@ class Journal:
         self.path = path
         if compression_of(path.name) and not (path.exists() and path.stat().st_size):
             raise CannotRun(
-                f"A journal is never compressed, so {path} would be unreadable under that name. "
+                f"A journal is never compressed, so other tools would fail to unpack {path}. "
                 "Give it one that ends in .jsonl."
             )
         try:
