@@ -18,6 +18,7 @@ from tests.benchmarks.cluster import brokers, starts
 from tests.benchmarks.crowds import crowds, stalled
 from tests.benchmarks.evidence import evidence
 from tests.benchmarks.followers import followers, system
+from tests.benchmarks.gateway import gateway
 from tests.benchmarks.in_process import audits, bettors, events
 from tests.benchmarks.maintenance import maintenance
 from tests.benchmarks.many_tables import million
@@ -29,7 +30,7 @@ from tests.benchmarks.signed_log import receipts, signed_audit
 
 ALL = (throughput, latency, tables, events, bettors, audits, idle, history, flood, failover)
 ALL += (million, maintenance, starts, brokers, followers, system)
-ALL += (crowds, stalled, evidence, followers_cpu, commands_cpu)
+ALL += (crowds, stalled, evidence, followers_cpu, commands_cpu, gateway)
 ALL += (queries, streams, signed_audit, receipts, archives, archive_memory, restores)
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
 

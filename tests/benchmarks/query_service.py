@@ -13,7 +13,7 @@ from statistics import median, quantiles
 from aiokafka import AIOKafkaConsumer
 
 from blackjack.api.privacy import FOR_ALL, owner_of
-from blackjack.common.event_loop import _allow_open_files
+from blackjack.common.event_loop import allow_open_files
 from blackjack.playground.local_kafka.broker import LOOPBACK
 from tests.api.serving import Process
 from tests.benchmarks.driver import PHASE_SECONDS_MAX, driving
@@ -110,7 +110,7 @@ def _milliseconds(question, api, settled):
 
 async def streams(bootstrap, count=STREAMS):
     """How much later an event arrives on 2,000 streams than at a plain consumer"""
-    _allow_open_files()
+    allow_open_files()
     layouts = {
         "each player's table": record(mixed_tables(count * 20 // 39 + 1), rounds=1),
         "one live table": record({"roma": "live"}, rounds=2, bettors=count),

@@ -42,7 +42,7 @@ def host(serve: Callable[[asyncio.Future[None]], Coroutine[Any, Any, None]]) -> 
         on_stop(lambda: loop.is_closed() or loop.call_soon_threadsafe(stop))
         await serve(stopping)
 
-    _allow_open_files()
+    allow_open_files()
     logs.never_wait()
     run(until_stopped())
     logs.rate_limit.summarise()
@@ -65,7 +65,7 @@ async def _end_leftovers() -> None:
                 await cancel_until_done(tasks, every=0.05)
 
 
-def _allow_open_files() -> None:
+def allow_open_files() -> None:
     """Lift the usual limit of 1,024. A partition has up to eight connections, a stream one."""
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):  # macOS refuses its own "unlimited".
