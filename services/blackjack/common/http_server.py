@@ -25,6 +25,8 @@ HEADERS = {
 
 STALL_SECONDS_MAX = 30  # A client that takes nothing of its answer for so long has stopped reading.
 _KERNEL_UNSENT_BYTES_MAX = 65_536  # Linux would queue 4 MB for each client that does not read.
+# A Python that was built for old versions of Linux, as conda-forge's is, lacks the option's name.
+_TCP_NOTSENT_LOWAT: int = getattr(socket, "TCP_NOTSENT_LOWAT", 25)
 
 
 class _Connection(H11Protocol):
@@ -142,5 +144,5 @@ def _listen(host: str, port: int) -> socket.socket:
         raise CannotRun(
             f"Can't listen on {host}:{port}: {cause}. Choose another --http-port or --http-host."
         ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _KERNEL_UNSENT_BYTES_MAX)
+    listener.setsockopt(socket.IPPROTO_TCP, _TCP_NOTSENT_LOWAT, _KERNEL_UNSENT_BYTES_MAX)
     return listener
