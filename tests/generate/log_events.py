@@ -144,7 +144,9 @@ LOG_EVENTS = {
     "service_stopped": LogEvent("info", "", "After SIGTERM or SIGINT. The exit status is 0."),
     "service_stuck": LogEvent("error", "detail", "Each minute, while the liveness route fails."),
     "follower_started": LogEvent(
-        "info", "follower version source http_host http_port", "The api, notary or archive starts."
+        "info",
+        "follower version source http_host http_port",
+        "The api, gateway, notary or archive starts.",
     ),
     "follower_caught_up": LogEvent("info", "follower events", "It has read all that there was."),
     "follower_waiting": LogEvent(
@@ -158,7 +160,7 @@ LOG_EVENTS = {
         "warning", "table seq", "A follower's record ends inside a command, which is left out."
     ),
     "segment_written": LogEvent("info", "segment events", "The archive holds these events now."),
-    "token_refused": LogEvent("warning", "client", "A request to the api had no valid token."),
+    "token_refused": LogEvent("warning", "client", "A request had no valid token."),
     "query_failed": LogEvent("warning", "detail", "The api's database is away: a request got 503."),
     "stream_dropped": LogEvent("warning", "table", "A stream's reader fell too far behind."),
     "receipt_failed": LogEvent(
@@ -167,6 +169,39 @@ LOG_EVENTS = {
     "notary_started": LogEvent("info", "key size", "With its verifier key, and the log's entries."),
     "notary_catching_up": LogEvent(
         "info", "entries", "Its state is behind the log, which it reads."
+    ),
+    "session_begun": LogEvent("info", "player currency", "The casino has let a player in."),
+    "sessions_ended": LogEvent("info", "player count", "The casino has ended a player's sessions."),
+    "bets_paused": LogEvent("warning", "reason game", "The gateway refuses new bets."),
+    "bets_resumed": LogEvent("info", "game", "It takes them again."),
+    "request_answered": LogEvent(
+        "info",
+        "player game round_id cause amount currency answer",
+        "A player's bet, action or cancellation got this answer: accepted, pending or a reason.",
+    ),
+    "request_withdrawn": LogEvent(
+        "warning",
+        "transaction table round_id player",
+        "The table did not answer in time, so the gateway asks for the money back.",
+    ),
+    "debit_closed": LogEvent(
+        "info",
+        "transaction call player currency amount round_id game reason",
+        "The wallet has taken this debit's credit or rollback.",
+    ),
+    "wallet_failed": LogEvent(
+        "warning", "call player transaction detail", "A call to the wallet got no clear answer."
+    ),
+    "sending_failed": LogEvent("warning", "detail", "The gateway can't send commands to Kafka."),
+    "ledger_failed": LogEvent("warning", "detail", "The gateway's ledger is away or locked."),
+    "reading_stopped": LogEvent(
+        "error",
+        "follower detail",
+        "The gateway can't read the events, and takes no bets. It still pays what it has decided.",
+    ),
+    "ledger_rewound": LogEvent("warning", "", "The ledger has forgotten its place in the events."),
+    "rules_refused": LogEvent(
+        "error", "table detail", "A personal table has refused the rules in the games file."
     ),
     "cannot_run": LogEvent("critical", "detail", "The cause and the cure. The exit status is 2."),
     "crashed": LogEvent("critical", "error trace", "A bug. The exit status is 2."),

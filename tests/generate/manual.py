@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from blackjack.api.metrics import Metrics as ApiMetrics
 from blackjack.common.cli.tree import commands_under, settings_under
+from blackjack.gateway.metrics import Metrics as GatewayMetrics
 from blackjack.main import blackjack
 from blackjack.notary.metrics import GAUGES
 from blackjack.record.follower.feeder import FollowerMetrics
@@ -137,7 +138,8 @@ def _settings(cli: click.Group) -> _Rows:
 
 
 def _metrics() -> _Rows:
-    for owner in (Metrics(version="", key_id="", digest=""), FollowerMetrics(), ApiMetrics()):
+    serve = Metrics(version="", key_id="", digest="")
+    for owner in (serve, FollowerMetrics(), ApiMetrics(), GatewayMetrics()):
         for metric in vars(owner).values():
             if isinstance(metric, MetricWrapperBase):
                 (family,) = metric.describe()
