@@ -1,4 +1,5 @@
-"""An example wallet: a ledger on SQLite, and a FastStream consumer that keeps it up to date.
+"""Two example wallets on SQLite, to copy and make your own.
 
-Of this project it imports only `blackjack_contracts`, so copy the folder and make it your own.
+`seamless.py` stands alone, and answers the calls of `blackjack gateway`. The other files are a
+wallet that reads the events with FastStream. Of this project they import only the contracts.
 """
