@@ -107,11 +107,14 @@ class Evidence:
         self._builders, self._log_readers = Workers(BUILD_THREADS), Workers(LOG_THREADS)
         self._extractor = Workers(1)
 
-    async def page(self, round_id: str, player: str | None) -> str:
-        """With a log, the page says how the round stands in it, and holds the player's receipt."""
+    async def page(self, round_id: str, player: str | None, language: str | None = None) -> str:
+        """With a log, the page says how the round stands in it, and holds the player's receipt.
+
+        `language` is a tag such as `it` or `it-IT`. An unknown language gives English.
+        """
         async with _time_limit():
             check = await self._check(round_id, player, self._log) if self._log else None
-            return await self._builders.run(partial(self._page, round_id, player, check))
+            return await self._builders.run(partial(self._page, round_id, player, check, language))
 
     async def receipt(self, round_id: str, player: str) -> str:
         if self._log is None:
@@ -159,7 +162,9 @@ class Evidence:
     def _claim(self, round_id: str, player: str | None) -> Claim | LogResult:
         return signed.claim_to_check(self._whole_extract(self._find(round_id, player)), player)
 
-    def _page(self, round_id: str, player: str | None, check: LogResult | None) -> str:
+    def _page(
+        self, round_id: str, player: str | None, check: LogResult | None, language: str | None
+    ) -> str:
         with self._database.snapshot() as connection:
             round_ = _stored(connection, round_id, player)
             table, row = round_.table, round_.row
@@ -172,8 +177,8 @@ class Evidence:
         if is_seed_reused:
             story = _with_reused_seed(story)
         if check is None or self._log is None:
-            return round_page(story)
-        return round_page(check.applied_to(story), check.receipt, self._log.key)
+            return round_page(story, language=language)
+        return round_page(check.applied_to(story), check.receipt, self._log.key, language=language)
 
     def _find(self, round_id: str, player: str | None) -> _StoredRound:
         with self._database.snapshot() as connection:

@@ -50,7 +50,7 @@ const dealtIn = (facts) => facts.filter((fact) => fact.type === "card_dealt");
 
 async function checkShuffle(typed, facts, table) {
   if (!/^[0-9a-f]{64}$/i.test(typed)) {
-    return { faults: ["A seed is 64 hex digits."], draw: () => drawResult("", "", [], []) };
+    return { faults: [say("fault.seed_form")], draw: () => drawResult("", "", [], []) };
   }
   const [seed, mix, dealt] = [fromHex(typed), await mixOf(table), dealtIn(facts)];
   const hash = toHex(await sha256(seed));
@@ -58,17 +58,17 @@ async function checkShuffle(typed, facts, table) {
   let faults = dealt.flatMap(({ hand, card }, index) =>
     card === cards[index]
       ? []
-      : `${handName(hand)} got ${cardName(card)}, but the shuffle gives ${cardName(cards[index])}.`,
+      : sayOfHand("fault.card", hand, { card: cardName(card), due: cardName(cards[index]) }),
   );
-  if (faults.length > dealt.length / 2) faults = ["The cards are not those of the shuffle."];
-  if (hash !== data.shuffle.commitment)
-    faults.unshift("The seed is not the one that the house committed to.");
+  if (faults.length > dealt.length / 2) faults = [say("fault.cards")];
+  if (hash !== data.shuffle.commitment) faults.unshift(say("fault.commitment"));
   return { faults, draw: () => drawResult(hash, toHex(mix), cards, dealt) };
 }
 
 function drawResult(hash, mix, cards, dealt) {
   const wrong = cards.filter((card, index) => card !== dealt[index].card).length;
-  const agreed = cards.length ? `all ${cards.length} match` : "none were dealt";
+  const agreed = cards.length ? "shuffle.all_match" : "shuffle.none_dealt";
+  const result = !hash ? "shuffle.without_seed" : wrong ? "shuffle.some_differ" : agreed;
   const isKept = hash === data.shuffle.commitment;
   fill("seed-hash", hash);
   fill("mix", mix);
@@ -76,20 +76,16 @@ function drawResult(hash, mix, cards, dealt) {
     "computed",
     cards.map((card, index) => drawComputed(card, dealt[index])),
   );
-  mark("commitment-check", isKept, isKept ? "matches" : "does not match");
-  mark(
-    "cards-check",
-    hash && !wrong,
-    !hash ? "no seed" : wrong ? `${wrong} of ${cards.length} differ` : agreed,
-  );
+  mark("commitment-check", isKept, say(isKept ? "shuffle.matches" : "shuffle.differs"));
+  mark("cards-check", hash && !wrong, say(result, { wrong, cards: cards.length }));
 }
 
 function drawComputed(card, dealt) {
-  const where = dealt.hand === "dealer" ? "dealer" : `hand ${dealt.hand}`;
+  const where = sayOfHand("shuffle.dealt_to", dealt.hand);
   const caption = element(
     "figcaption",
     "",
-    card === dealt.card ? where : `was ${cardName(dealt.card)}`,
+    card === dealt.card ? where : say("shuffle.was", { card: cardName(dealt.card) }),
   );
   return element("figure", card === dealt.card ? "" : "wrong", drawCard(card), caption);
 }
@@ -101,12 +97,8 @@ function drawShuffle(facts, table) {
     bets.some((bet) => bet.client_seed) || others.some((hash) => hash !== EMPTY_SEED);
   byId("no-client-seed").hidden = bets.length ? isClientSeeded || !dealtIn(facts).length : !lacks_client_seed;
   if (!seed) {
-    const lacks = commitment ? "The seed" : "The start of this round";
-    fill(
-      "shuffle-lead",
-      `${lacks} is not in the record, so the cards can't be worked out. `,
-      commitment && ["The house's commitment is ", element("code", "", commitment), "."],
-    );
+    const lacks = commitment ? "shuffle.no_seed" : "shuffle.no_start";
+    fill("shuffle-lead", sayInParts(lacks, { commitment: element("code", "", commitment) }));
     byId("proof").hidden = true;
     return;
   }
@@ -118,25 +110,21 @@ function drawShuffle(facts, table) {
 }
 
 function drawClientSeed({ player, client_seed }) {
-  const whose = isYou(player) ? "Your seed" : ["Seed of ", named(player)];
+  const whose = isYou(player)
+    ? say("shuffle.your_seed")
+    : sayInParts("shuffle.seed_of", { player: named(player) });
   const seed = element("code", isYou(player) ? "own" : "", printable(client_seed));
-  return entry(whose, client_seed ? seed : "none given");
+  return entry(whose, client_seed ? seed : say("shuffle.none_given"));
 }
 
 function drawOthers(before, after) {
-  const count = grouped(before.length + after.length + 1);
-  const summary = element(
-    "summary",
-    "",
-    `Yours is number ${grouped(before.length + 1)} of ${count}. Show the others' hashes`,
-  );
-  const hashes = element("code", "hashes", [...before, "(yours)", ...after].join("\n"));
-  return entry("Other bettors' seeds", element("details", "", summary, hashes));
+  const [place, seeds] = [before.length + 1, before.length + after.length + 1];
+  const summary = element("summary", "", say("shuffle.your_place", { place, seeds }));
+  const hashes = element("code", "hashes", [...before, say("shuffle.yours"), ...after].join("\n"));
+  return entry(say("shuffle.other_seeds"), element("details", "", summary, hashes));
 }
 
 function mixLimit(bets, others) {
-  if (!bets.length)
-    return "No bettor's seed is shown here, so the mix is taken as given. Each bettor's own page checks that their seed is in it.";
-  if (!others.length) return "";
-  return "This proves that your seed went into the mix. The others' seeds are private, so only an auditor can tell that each hash is a real bettor's.";
+  if (!bets.length) return say("shuffle.mix_as_given");
+  return others.length ? say("shuffle.mix_has_yours") : "";
 }

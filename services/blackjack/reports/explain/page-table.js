@@ -1,7 +1,7 @@
 // Draws the table as it stood after each step.
 
 const STEP_MS = 900;
-const RETURNED_AS = { surrender: "surrendered", push: "push", void: "void" }; // Neither won nor lost.
+const RETURNED = ["surrender", "push", "void"]; // Neither won nor lost.
 const suitOf = (card) => SUIT_SIGNS[card[1]] + "\ufe0e"; // Else phones would draw an emoji.
 
 function drawCard(card) {
@@ -22,7 +22,7 @@ function drawHand(table, hand, hasFreshCard) {
   if (hasFreshCard && table.inPlay === name) faces.at(-1)?.classList.add("fresh");
   const mood = hand.total > 21 ? " bust" : hand.isBlackjack ? " natural" : "";
   const score = data.shuffle && cards.length && element("span", `score${mood}`, scoreText(hand));
-  const label = element("div", "name", name === "dealer" ? "Dealer" : `Hand ${name}`, score);
+  const label = element("div", "name", sayOfHand("felt", name), score);
   const drawn = element("div", "hand", label, element("div", "cards", faces));
   drawn.dataset.hand = name;
   drawn.classList.toggle("in-play", table.inPlay === name);
@@ -41,7 +41,7 @@ function drawMoney(table, name) {
       const currency = table.currencies.get(player) ?? table.settlements.get(player).currency;
       for (const line of lines) {
         if (shownOn(line.hand) !== name || (line.kind === "insurance") !== isInsurance) continue;
-        const why = RETURNED_AS[line.outcome];
+        const why = RETURNED.includes(line.outcome) && say(`felt.returned.${line.outcome}`);
         const key = `${why} ${currency}`;
         sums.set(key, { why, currency, amount: (sums.get(key)?.amount ?? 0) + line[part] });
       }
@@ -49,9 +49,9 @@ function drawMoney(table, name) {
     return [...sums.values()].map((each) => ({ ...each, text: money(each.amount, each.currency) }));
   };
   const drawPaid = ({ why, amount, text }) =>
-    (why ? [why, `${text} back`] : [amount ? `pays ${text}` : "lost"]).map((words) =>
-      element("span", "paid", words),
-    );
+    [why, say(why ? "felt.back" : amount ? "felt.pays" : "felt.lost", { amount: text })]
+      .filter(Boolean)
+      .map((words) => element("span", "paid", words));
   const paid = [...table.settlements].map(([player, { lines }]) => [player, lines]);
   return element(
     "div",
@@ -59,7 +59,7 @@ function drawMoney(table, name) {
     totals(table.wagers, false, "stake").map(({ text }) => element("span", "chip", text)),
     totals(paid, false, "payout").flatMap(drawPaid),
     totals(table.wagers, true, "stake").map(({ text }) =>
-      element("span", "insured", `insurance ${text}`),
+      element("span", "insured", say("felt.insurance", { amount: text })),
     ),
     totals(paid, true, "payout").flatMap(drawPaid),
   );
@@ -100,13 +100,13 @@ function startReplay(facts) {
   function pause() {
     clearInterval(timer);
     timer = null;
-    fill("play", shown === last ? "Replay" : "Play");
+    fill("play", say(shown === last ? "replay.again" : "replay.play"));
   }
 
   function play() {
     if (shown === last) show(0);
     timer = setInterval(() => show(shown + 1), STEP_MS);
-    fill("play", "Pause");
+    fill("play", say("replay.pause"));
   }
 
   function goTo(index) {

@@ -3,6 +3,8 @@
 const SUIT_SIGNS = { C: "♣", D: "♦", H: "♥", S: "♠" };
 const HAND_WAGERS = ["bet", "double", "split"]; // These win or lose with their hand.
 const LIST_FORMAT = new Intl.ListFormat("en-GB");
+const PLURALS = new Intl.PluralRules(LANGUAGE);
+const NUMBER_FORMATS = {}; // Each is kept, since making one is slow.
 const MOVES = { hit: "hits", stand: "stands", double: "doubles", split: "splits" };
 const MOVERS = {
   player: "as the player chose",
@@ -37,9 +39,31 @@ const printable = (text) =>
     return hex.length > 2 ? `\\u${hex.padStart(4, "0")}` : `\\x${hex.padStart(2, "0")}`;
   });
 
+// Returns the sentence of that key in WORDS, with each {name} in it replaced by its value. It comes
+// as a list of parts, so that a value can be an element.
+function sayInParts(key, values = {}) {
+  const plural = "count" in values && WORDS[`${key}.${PLURALS.select(values.count)}`];
+  const text = WORDS[key] ?? (plural || WORDS[`${key}.other`]);
+  const shown = (value) => (typeof value === "number" ? grouped(value) : value);
+  return text.split(/\{(\w+)\}/).map((part, index) => (index % 2 ? shown(values[part]) : part));
+}
+
+const say = (key, values) => sayInParts(key, values).join("");
+const sayOfHand = (key, hand, values) =>
+  say(`${key}.${hand === "dealer" ? "dealer" : "hand"}`, { hand, ...values });
+
+// `decimal` may be a string, which is exact at any size.
+const figure = (decimal, places = 0, style = "decimal") =>
+  Number.isFinite(Number(decimal)) ? numberFormat(places, style).format(decimal) : "?";
+
+function numberFormat(places, style) {
+  const options = { style, minimumFractionDigits: places, numberingSystem: "latn" };
+  return (NUMBER_FORMATS[`${style} ${places}`] ??= new Intl.NumberFormat([LOCALE, "en"], options));
+}
+
 const named = (text) => element("bdi", "", printable(text));
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
-const grouped = (whole) => String(whole).replace(/\B(?=(\d{3})+$)/g, ",");
+const grouped = (whole) => figure(whole);
 const rankOf = (card) => card[0].replace("T", "10");
 const isCard = (card) => /^[A2-9TJQK][CDHS]$/.test(card);
 const cardName = (card) => (isCard(card) ? rankOf(card) + SUIT_SIGNS[card[1]] : "an unknown card");
@@ -51,10 +75,7 @@ const listed = (items) => LIST_FORMAT.format(items);
 function money(minorUnits, currency) {
   if (!Number.isInteger(minorUnits)) return "an unknown amount";
   const [unit, decimals] = CURRENCIES[currency];
-  const digits = String(Math.abs(minorUnits)).padStart(decimals + 1, "0");
-  const point = digits.length - decimals;
-  const figure = grouped(digits.slice(0, point)) + (decimals ? "." : "") + digits.slice(point);
-  return `${minorUnits < 0 ? "-" : ""}${figure}\u00a0${printable(unit)}`;
+  return `${figure(`${minorUnits}e-${decimals}`, decimals)}\u00a0${printable(unit)}`;
 }
 
 function scoreText(hand) {

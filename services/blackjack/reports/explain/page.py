@@ -17,6 +17,7 @@ from blackjack.common.templates import page_part, template
 from blackjack.common.wording import printable
 from blackjack.notary.signed_log.entries import SLIP_LIST_MAX
 from blackjack.record.period import Period
+from blackjack.reports.explain.language import Language, language_for
 from blackjack.reports.explain.narrator import Step
 from blackjack.reports.explain.proof import NO_CLIENT_SEED, Proof
 from blackjack.reports.explain.story import Story
@@ -31,9 +32,16 @@ _UNCHECKED_WORDS = {"window_opened", "window_closed", "round_ended"}
 _VALUES = "A23456789T"
 
 
-def round_page(story: Story, receipt: str | None = None, log_key: str | None = None) -> str:
+def round_page(
+    story: Story,
+    receipt: str | None = None,
+    log_key: str | None = None,
+    *,
+    language: str | None = None,
+) -> str:
+    """`language` is a tag such as `it` or `it-IT`. An unknown language gives English."""
     signed = {"receipt": {"text": receipt, "key": log_key}} if receipt and log_key else {}
-    script = _script(story)
+    script = _script(story, language_for(language))
     return template(__package__, "page.html", printable=printable).render(
         story=story,
         no_client_seed=NO_CLIENT_SEED,
@@ -78,7 +86,7 @@ def _shuffle(proof: Proof) -> Json:
     return {"commitment": proof.commitment, "seed": proof.seed, "decks": proof.decks} | seeds
 
 
-def _script(story: Story) -> str:
+def _script(story: Story, language: Language) -> str:
     """Return the script, with the constants that its checks rely on.
 
     They go here and not in the data, since a browser refuses to run a script that was edited.
@@ -89,6 +97,7 @@ def _script(story: Story) -> str:
         "CURRENCIES": {code: [unit_of(code), decimals_of(code)] for code in sorted(currencies)},
         "CHART": _chart(),
         "SLIP_LIST_MAX": SLIP_LIST_MAX,
+        **language.constants,
     }
     lines = [f"const {name} = {htmlsafe_json_dumps(value)};" for name, value in constants.items()]
     parts = [page_part(__package__, f"page-{name}.js") for name in _SCRIPTS]
