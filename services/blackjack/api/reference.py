@@ -13,19 +13,19 @@ _ABOUT = (
 )
 
 
-def openapi_document(app: FastAPI, *, needs_token: bool) -> Json:
+def openapi_document(app: FastAPI, *, needs_token: bool, about: str = _ABOUT) -> Json:
     document = app.openapi()
-    document["info"]["description"] = _ABOUT
+    document["info"]["description"] = about
     schemas = document["components"]["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]  # FastAPI's, which we replace.
     schemas["Problem"] = Problem.model_json_schema()
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    for path in document["paths"].values():
-        responses = path["get"]["responses"]
-        del responses["422"]
+    for route in (each for path in document["paths"].values() for each in path.values()):
+        responses = route["responses"]
+        responses.pop("422", None)
         responses["4XX"] = {"description": "The request is refused.", "content": content}
         responses["503"] = {"description": "Try again soon.", "content": content}
-        for parameter in path["get"]["parameters"]:  # One may be absent, but never null.
+        for parameter in route.get("parameters", ()):  # One may be absent, but never null.
             parameter["schema"] |= parameter["schema"].pop("anyOf", [{}])[0]
     if needs_token:
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
