@@ -1,11 +1,5 @@
-// Recomputes the round's cards from its seeds, with the browser's own SHA-256 and HMAC.
+// Checks the round's cards against its seeds, and shows the working.
 
-const toHex = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
-const fromHex = (text) => Uint8Array.from(text.match(/../g), (pair) => parseInt(pair, 16));
-const sha256 = async (bytes) => new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
-
-const utf8 = (text) => new TextEncoder().encode(text);
-const joined = (parts) => Uint8Array.from(parts.flatMap((part) => [...part]));
 const EMPTY_SEED = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"; // Its SHA-256.
 
 // Another bettor's seed is here only as its hash. One who had no bet is given the mix itself.
@@ -16,34 +10,6 @@ async function mixOf(table) {
     [...table.bets.values()].map((bet) => sha256(utf8(bet.client_seed))),
   );
   return sha256(joined([...before.map(fromHex), ...own, ...after.map(fromHex)]));
-}
-
-async function* randomWords(seed, mix) {
-  const hmac = { name: "HMAC", hash: "SHA-256" };
-  const key = await crypto.subtle.importKey("raw", seed, hmac, false, ["sign"]);
-  const message = new Uint8Array([...mix, 0, 0, 0, 0]);
-  for (let block = 0; ; block++) {
-    new DataView(message.buffer).setUint32(mix.length, block);
-    const words = new DataView(await crypto.subtle.sign("HMAC", key, message));
-    for (let offset = 0; offset < 32; offset += 4) yield words.getUint32(offset);
-  }
-}
-
-async function shuffled(seed, mix, decks, count) {
-  const shoe = Array.from(
-    { length: 52 * decks },
-    (_, index) => "A23456789TJQK"[index % 13] + "CDHS"[Math.floor(index / 13) % 4],
-  );
-  const words = randomWords(seed, mix);
-  for (let top = 0; top < count; top++) {
-    const left = shoe.length - top;
-    let word;
-    do word = (await words.next()).value;
-    while (word >= 2 ** 32 - (2 ** 32 % left));
-    const chosen = top + (word % left);
-    [shoe[top], shoe[chosen]] = [shoe[chosen], shoe[top]];
-  }
-  return shoe.slice(0, count);
 }
 
 const dealtIn = (facts) => facts.filter((fact) => fact.type === "card_dealt");

@@ -2,19 +2,8 @@
 
 const STEP_MS = 900;
 const RETURNED = ["surrender", "push", "void"]; // Neither won nor lost.
-const suitOf = (card) => SUIT_SIGNS[card[1]] + "\ufe0e"; // Else phones would draw an emoji.
 
-function drawCard(card) {
-  const [rank, suit] = isCard(card) ? [rankOf(card), suitOf(card)] : ["?", ""];
-  const corner = element("b", "", rank);
-  corner.dataset.suit = suit;
-  const colour = "DH".includes(card[1]) ? "card red" : "card";
-  const face = element("div", colour, corner, element("i", "", suit));
-  face.dataset.card = card;
-  face.setAttribute("role", "img");
-  face.setAttribute("aria-label", cardName(card));
-  return face;
-}
+const drawCard = (card) => cardFace(isCard(card) ? card : "?", cardName(card));
 
 function drawHand(table, hand, hasFreshCard) {
   const { name, cards } = hand;

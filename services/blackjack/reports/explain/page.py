@@ -26,7 +26,7 @@ from blackjack_contracts.game.cards import Hand
 from blackjack_contracts.game.chart import chart_move
 from blackjack_contracts.game.moves import may_split
 
-_SCRIPTS = ("words", "rules", "shuffle", "receipt", "table", "main")
+_SCRIPTS = ("words", "rules", "cards", "shoe", "shuffle", "receipt", "table", "main")
 # These steps keep the narrator's words. The script words the others from the facts that it checks.
 _UNCHECKED_WORDS = {"window_opened", "window_closed", "round_ended"}
 _VALUES = "A23456789T"
@@ -46,7 +46,9 @@ def round_page(
         story=story,
         no_client_seed=NO_CLIENT_SEED,
         style=Markup(
-            page_part("blackjack.reports", "base.css") + page_part(__package__, "page.css")
+            page_part("blackjack.reports", "base.css")
+            + page_part(__package__, "page-cards.css")
+            + page_part(__package__, "page.css")
         ),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
@@ -101,6 +103,7 @@ def _script(story: Story, language: Language) -> str:
     }
     lines = [f"const {name} = {htmlsafe_json_dumps(value)};" for name, value in constants.items()]
     parts = [page_part(__package__, f"page-{name}.js") for name in _SCRIPTS]
+    parts = [part.replace("\nexport ", "\n") for part in parts]  # Some are the table's modules too.
     return "\n".join(['"use strict";', *lines, *parts])
 
 
