@@ -196,9 +196,16 @@ def one_round(backing: _Backed, round_id: RoundId, player: _Viewer = None) -> an
 
 
 @router.get("/v1/rounds/{round_id}/page", summary="Its page", response_class=HTMLResponse)
-async def page(backing: _Backed, round_id: RoundId, player: _Viewer = None) -> Response:
+async def page(
+    backing: _Backed,
+    round_id: RoundId,
+    player: _Viewer = None,
+    language: Annotated[
+        str | None, Query(description="A tag such as `it` or `it-IT`. An unknown one is English.")
+    ] = None,
+) -> Response:
     """One HTML file that replays the round, and checks its shuffle in the browser."""
-    html = await backing.evidence.page(round_id, player)
+    html = await backing.evidence.page(round_id, player, language)
     # The page states the rest of its policy itself, with the hash of its script.
     return HTMLResponse(html, headers={"Content-Security-Policy": "base-uri 'none'"})
 
