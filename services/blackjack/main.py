@@ -52,6 +52,7 @@ def audit() -> None:
         "pipe": "blackjack.serve.cli.pipe",
         "table": "blackjack.ops.cli.table",
         "audit": audit,
+        "check-wallet": "blackjack.gateway.check_wallet.cli",
         "api": "blackjack.api.cli",
         "gateway": "blackjack.gateway.cli",
         "notary": "blackjack.notary.cli",

@@ -5,7 +5,7 @@ import hmac
 import secrets
 import time
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -23,6 +23,8 @@ BALANCE_SECONDS_MAX = 2  # A player in mid-round needs the screen more than the 
 ANSWER_BYTES_MAX = 65_536
 SECRET_BYTES_MIN = 16
 _IDLE_SECONDS_MAX = 1  # A server that closes an idle connection first would fail the next debit.
+
+Signer = Callable[[str, bytes], dict[str, str]]  # From a call's id and body to its headers.
 
 
 class Reply(NamedTuple):
@@ -61,10 +63,12 @@ class HttpWallet:
     async def __aexit__(self, *_: object) -> None:
         await self._http.close()
 
-    async def call(self, call: Call) -> Reply:
+    async def call(self, call: Call, sign: Signer | None = None) -> Reply:
+        """With `sign`, `check-wallet` makes the calls that a wallet must refuse."""
         body = call.model_dump_json().encode()
         id_ = call.transaction if isinstance(call, Transfer) else secrets.token_hex(16)
-        url, headers = f"{self._url}/{call.path}", signed(id_, int(time.time()), body, self._keys)
+        url = f"{self._url}/{call.path}"
+        headers = sign(id_, body) if sign else signed(id_, int(time.time()), body, self._keys)
         seconds = CALL_SECONDS_MAX if isinstance(call, Transfer) else BALANCE_SECONDS_MAX
         try:
             async with (
