@@ -63,7 +63,7 @@ class Client:
         return self.get("/v1/commands", table=table, id=id_)
 
     def every(self, name, **parameters):
-        """All pages of the `tables` or the `rounds`."""
+        """All pages of the `tables`, the `rounds` or the `commands`."""
         page = self.get(f"/v1/{name}", **parameters)
         rows = page[name]
         while page["next"]:
@@ -84,6 +84,7 @@ class Client:
         """About these events, to hold two services against each other."""
         settled = [event for event in events if event["type"] == "player_settled"]
         players = sorted({event["player"] for event in settled})
+        pairs = sorted({pair for event in settled for pair in event.get("meta", {}).items()})
         ended = [event["round_id"] for event in events if event["type"] == "round_ended"]
         return {
             "lobby": (lobby := self.every("tables")),
@@ -92,6 +93,8 @@ class Client:
             "histories": [self.every("rounds", player=player) for player in players],
             "events": [self.get(f"/v1/rounds/{round_id}/events") for round_id in ended],
             "bets": [self.command(each["lines"][-1]["ref"], each["table"]) for each in settled],
+            "by id": [self.get("/v1/commands", id=each["lines"][0]["ref"]) for each in settled],
+            "by meta": [self.every("rounds", meta=f"{key}:{value}") for key, value in pairs],
         }
 
 
@@ -130,9 +133,9 @@ def _given(parameters):
 
 
 class Served(Client):
-    def __init__(self, port, projector, metrics):
+    def __init__(self, port, database, projector, metrics):
         super().__init__(port)
-        self.projector, self.metrics = projector, metrics
+        self.database, self.projector, self.metrics = database, projector, metrics
 
     def take(self, lines):
         """As a follower would feed them, so repeats are skipped."""
@@ -154,7 +157,7 @@ def serving(url, tokens=None, log=None, port=0):
     server = HttpServer(http_app(database, feeds, log, tokens, metrics), LOOPBACK, port)
     thread = threading.Thread(target=uvloop.run, args=[server.serve_until_stopped()], daemon=True)
     thread.start()
-    api = Served(server.port, Projector(database, feeds), metrics)
+    api = Served(server.port, database, Projector(database, feeds), metrics)
     with closing(database), closing(api.http):
         try:
             until(lambda: server.started)
@@ -168,12 +171,12 @@ def serving(url, tokens=None, log=None, port=0):
 class Process(Client):
     """One `blackjack api`."""
 
-    def __init__(self, folder, *flags, **environment):
+    def __init__(self, folder, *flags, launcher=BLACKJACK, **environment):
         super().__init__(free_port())
         self.log_file = folder / f"api-{self.port}.log"
         with self.log_file.open("wb") as log:
             self.process = subprocess.Popen(
-                [*BLACKJACK, "api", "--http-port", str(self.port), *map(str, flags)],
+                [*launcher, "api", "--http-port", str(self.port), *map(str, flags)],
                 stderr=log,
                 cwd=folder,
                 env=clean_environment(**environment),

@@ -106,8 +106,9 @@ def test_a_page_has_its_players_late_commands_however_late(serve):
 
 def make_format_1(url):
     with closing(Database(parse_url(url))) as database, database.writer.begin() as connection:
-        connection.execute(text("DROP TABLE api_late_commands"))
-        connection.execute(text("DROP TABLE api_seeds"))
+        for name in ("late_commands", "seeds", "bet_meta", "open_bets", "unplayed", "daily_totals"):
+            connection.execute(text(f"DROP TABLE api_{name}"))
+        connection.execute(text("ALTER TABLE api_command_ids RENAME TO api_commands"))
         connection.execute(text("UPDATE api_format SET version = 1"))
 
 

@@ -160,6 +160,10 @@ LOG_EVENTS = {
         "warning", "table seq", "A follower's record ends inside a command, which is left out."
     ),
     "segment_written": LogEvent("info", "segment events", "The archive holds these events now."),
+    "database_upgrading": LogEvent(
+        "info", "version", "The api's database has an earlier format. It listens once that is done."
+    ),
+    "database_upgraded": LogEvent("info", "version", "The database now has this format."),
     "token_refused": LogEvent("warning", "client", "A request had no valid token."),
     "query_failed": LogEvent("warning", "detail", "The api's database is away: a request got 503."),
     "stream_dropped": LogEvent("warning", "table", "A stream's reader fell too far behind."),

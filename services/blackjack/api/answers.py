@@ -42,10 +42,16 @@ class PlayerResult(Result):
     payout: int = Field(description="In minor units, stake included.")
 
 
+class BetResult(PlayerResult):
+    """A round that has ended, with the money of one bet that has the `meta` asked for."""
+
+    player: str = Field(description="Whose bet it is.")
+
+
 class History(BaseModel):
     """Rounds, the newest ended first."""
 
-    rounds: list[PlayerResult | Result]
+    rounds: list[BetResult | PlayerResult | Result]
     next: _Next
     next_cursor: _Cursor
 
@@ -163,6 +169,16 @@ class CommandState(BaseModel):
     currency: str | None = Field(default=None, description="If settled.")
     staked: int | None = Field(default=None, description="If settled: this command's money.")
     payout: int | None = Field(default=None, description="If settled: what that money paid.")
+
+
+class CommandMatches(BaseModel):
+    """The answer to an id without a table, unless exactly one table has that id."""
+
+    id: str
+    state: Literal["unknown", "several"] = Field(description="`unknown` if no table has it.")
+    commands: list[CommandState] = Field(description="In the order of their tables' ids.")
+    next: _Next
+    next_cursor: _Cursor
 
 
 class Problem(BaseModel):

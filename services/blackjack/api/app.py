@@ -45,7 +45,7 @@ def run_api(
         metrics = Metrics()
         feeds = Feeds(database, metrics)
         app = http_app(database, feeds, log_address, tokens, metrics)
-        projector = Projector(database, feeds)
+        projector = Projector(database, feeds, tracks_time=True)
         run_follower("api", projector, setup, record, app=app, collectors=metrics.collectors)
 
 

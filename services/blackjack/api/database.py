@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
@@ -38,6 +39,7 @@ class Database:
         readers = partial(engine, url, WAIT_SECONDS_MAX, writes=False, **pool)
         # The probe has a connection of its own, so that a crowd of requests is not an outage.
         self._readers, self._prober = readers(pool_size=READERS_MAX), readers(pool_size=1)
+        self._wal = None if self.is_shared else sqlite.WalLimit(Path(url.database or ""))
         self._closed = threading.Event()
         self._outage: str | None = None
         self._has_caught_up = False
@@ -45,15 +47,31 @@ class Database:
 
     def prepare(self) -> None:
         try:
-            with self.writer.begin() as connection:
-                if self.is_shared:
-                    postgres.lock_schema(connection)
-                elif schema.belongs_to_another_program(connection):
-                    raise CannotRun(f"{self.name} holds another program's tables. Name a new file.")
-                if schema.prepare(connection) == 1:
-                    migration.index_stored_events(connection)
+            with self.writer.connect() as connection:
+                with self._alone(connection):
+                    if not self.is_shared and schema.belongs_to_another_program(connection):
+                        raise CannotRun(
+                            f"{self.name} holds another program's tables. Name a new file."
+                        )
+                    version = schema.prepare(connection)
+                if version == 1:
+                    migration.upgrade(connection, partial(self._alone, connection))
         except (exc.DBAPIError, OSError) as error:
             raise CannotRun(f"Can't use the database {self.name}: {cause_of(error)}") from None
+
+    @contextmanager
+    def _alone(self, connection: Connection) -> Iterator[None]:
+        """A transaction in which no other process makes or upgrades the tables."""
+        with connection.begin():
+            if self.is_shared:
+                postgres.lock_schema(connection)
+            yield
+        self.limit_wal()
+
+    def limit_wal(self) -> None:
+        """The writer calls this between its transactions."""
+        if self._wal:
+            self._wal.enforce()
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:

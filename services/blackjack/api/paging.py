@@ -14,10 +14,15 @@ from blackjack_contracts.fields import Name, Whole
 
 PAGE_ROWS = 50
 PAGE_ROWS_MAX = 500  # Such a page of the lobby is about 500 KB.
-CURSOR_CHARS_MAX = 1200  # The longest id, with every character escaped, in base64.
+CURSOR_CHARS_MAX = 2200  # Two of the longest ids, with every character escaped, in base64.
+
+TimeKey = tuple[int, str, int] | tuple[int, str, int, str]
 
 TABLE_KEY: TypeAdapter[str] = TypeAdapter(Name)
-ROUND_KEY: TypeAdapter[tuple[int, str, int]] = TypeAdapter(tuple[Whole, Name, Whole])
+# A time, a table, and a round or a seq. A list of bets adds the player.
+TIME_KEY: TypeAdapter[TimeKey] = TypeAdapter(
+    tuple[Whole, Name, Whole] | tuple[Whole, Name, Whole, Name]
+)
 
 _Key = TypeVar("_Key")
 _PREFIX = re.compile(r"(/[\w~%-][\w~%.-]*)*", re.ASCII)  # A prefix of //host would leave this site.
@@ -30,11 +35,15 @@ def key_in(cursor: str, shape: TypeAdapter[_Key]) -> _Key:
         raise bad_parameter("cursor", "it is not from this list's `next`") from None
 
 
+def cursor_of(key: object) -> str:
+    return urlsafe_b64encode(orjson.dumps(key)).decode().rstrip("=")
+
+
 def next_page(request: Request, last_key: object) -> dict[str, str | None]:
     """The fields that lead on from a page. Without a key, the page is the last."""
     if last_key is None:
         return {"next": None, "next_cursor": None}
-    cursor = urlsafe_b64encode(orjson.dumps(last_key)).decode().rstrip("=")
+    cursor = cursor_of(last_key)
     query = urlencode({**request.query_params, "cursor": cursor})
     return {"next": f"{prefix_of(request)}{request.scope['path']}?{query}", "next_cursor": cursor}
 

@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from hashlib import sha256
-from pathlib import Path
 
 from sqlalchemy import Connection, exc, select
 
@@ -18,7 +17,6 @@ from blackjack.api.database import Database, cause_of
 from blackjack.api.feeds import CHANNEL, Feeds
 from blackjack.api.queries import lines_of, table_rows
 from blackjack.api.rows import Changes, TableRow, new_table
-from blackjack.api.sqlite import WalLimit
 from blackjack.api.writes import Writes
 from blackjack.common.errors import CannotRun
 from blackjack.record.continuity import Bookmark, TableHead
@@ -34,13 +32,14 @@ _TABLES_MAX = 10_000  # Listed by one statement, which must end within its time 
 class Projector(Projection):
     answers_queries = True
 
-    def __init__(self, database: Database, feeds: Feeds) -> None:
-        self._database, self._feeds = database, feeds
+    def __init__(self, database: Database, feeds: Feeds, *, tracks_time: bool = False) -> None:
+        """With `tracks_time` it stores how far it has read, which the back office shows."""
+        self._database, self._feeds, self.tracks_time = database, feeds, tracks_time
+        self._partitions = 1  # A file counts as one.
+        self._share: Collection[int] = range(1)
         self._writes = Writes(database.writer.dialect)
         self._connection: Connection | None = None
         self._rows: dict[str, TableRow] = {}  # Read with the heads, for the batch that follows.
-        file = database.writer.url.database or ""
-        self._wal = None if database.is_shared else WalLimit(Path(file))
 
     def heads(self, tables: Collection[str]) -> Mapping[str, TableHead]:
         with self._transaction() as connection:
@@ -83,10 +82,18 @@ class Projector(Projection):
             return {partition: Bookmark(*bookmark) for partition, *bookmark in rows}
 
     def share(self, partitions: int) -> Collection[int]:
-        if not self._database.is_shared:
-            return range(partitions)
+        self._partitions, self._share = partitions, range(partitions)
+        if self._database.is_shared:
+            with self._transaction() as connection:
+                self._share = postgres.claim_partitions(connection, partitions, schema.tables)
+        return self._share
+
+    def has_read_to(self, time: int) -> None:
+        read = {"time": time, "partitions": self._partitions}
+        rows = [read | {"partition": number} for number in sorted(self._share)]
         with self._transaction() as connection:
-            return postgres.claim_partitions(connection, partitions, schema.tables)
+            self._writes.read_times(connection, rows)
+        self._database.limit_wal()
 
     def take(self, batch: EventBatch) -> None:
         by_table: defaultdict[str, list[tuple[StoredEvent, bytes]]] = defaultdict(list)
@@ -107,8 +114,7 @@ class Projector(Projection):
             if self._database.is_shared:
                 postgres.announce(connection, CHANNEL, by_table)
         self._feeds.publish(by_table)
-        if self._wal:
-            self._wal.enforce()
+        self._database.limit_wal()
 
     def finish(self) -> None:
         self._feeds.stop()
@@ -136,9 +142,7 @@ class Projector(Projection):
         writes.opened_rounds(connection, changes.opened_rounds)
         writes.ended_rounds(connection, changes.ended_rounds)
         writes.settlements(connection, changes.settlements)
-        writes.commands(connection, changes.commands)
-        writes.late_commands(connection, changes.late_commands)
-        writes.seeds(connection, changes.seeds)
+        writes.lookups(connection, changes.lookups)
         moved = [each._asdict() | {"partition": n} for n, each in sorted(bookmarks.items())]
         writes.bookmarks(connection, moved)
 

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, Row, and_, bindparam, false, func, literal, or_, select, tuple_
+from sqlalchemy import Connection, and_, bindparam, false, func, or_, select
 
 from blackjack.api.packing import unpack
 from blackjack.api.rows import TableRow
@@ -20,7 +20,6 @@ from blackjack.api.schema import (
     rounds,
     rules,
     seeds,
-    settlements,
     tables,
 )
 from blackjack.record.follower.projection import Unavailable
@@ -43,14 +42,6 @@ class RoundRow(NamedTuple):
     outcome: RoundEnd | None
     bettors: int | None
     dealer_total: int | None
-
-
-class RoundKey(NamedTuple):
-    """The key by which ended rounds are sorted, and which a cursor holds."""
-
-    time: int
-    table_id: str
-    round: int
 
 
 class LobbyFilter(NamedTuple):
@@ -180,32 +171,6 @@ def round_by_id(connection: Connection, round_id: str) -> RoundRow | None:
 def round_by_number(connection: Connection, table: str, number: int) -> RoundRow:
     query = select(rounds).where(rounds.c.table_id == table, rounds.c.round == number)
     return RoundRow(*connection.execute(query).one())
-
-
-def ended_rounds(
-    connection: Connection,
-    player: str | None,
-    table: str | None,
-    before: RoundKey | None,
-    limit: int,
-) -> list[Row[Any]]:
-    """Rounds that have ended, the newest first. A player's rounds come with their settlement."""
-    query, listed = select(rounds).where(rounds.c.time.is_not(None)), rounds.c
-    if player:
-        listed = settlements.c
-        same_round = and_(listed.table_id == rounds.c.table_id, listed.round == rounds.c.round)
-        query = (
-            select(rounds, listed.currency, listed.staked, listed.payout)
-            .join_from(settlements, rounds, same_round)
-            .where(listed.player == player, rounds.c.last_seq.is_not(None))
-        )
-    order = [listed.round] if table else [listed.time, listed.table_id, listed.round]
-    if table:
-        query = query.where(listed.table_id == table)
-    if before:
-        values = [literal(getattr(before, column.name), column.type) for column in order]
-        query = query.where(tuple_(*order) < tuple_(*values))
-    return list(connection.execute(query.order_by(*[each.desc() for each in order]).limit(limit)))
 
 
 def answer_seq(connection: Connection, table: str, command: str) -> int | None:

@@ -8,8 +8,8 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, Response, Streami
 from pydantic import BeforeValidator
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from blackjack.api import answers, paging, queries, views
-from blackjack.api.answers import bad_parameter
+from blackjack.api import answers, paging, queries, searches, views
+from blackjack.api.answers import Refused, bad_parameter
 from blackjack.api.database import Database
 from blackjack.api.evidence import Evidence
 from blackjack.api.feeds import Feeds
@@ -162,12 +162,30 @@ def stream(
 @router.get("/v1/commands", summary="What became of a command")
 def command(
     backing: _Backed,
-    table: Annotated[Name, Query(description="The table that it was sent to.")],
+    request: Request,
     id_: Annotated[Name, Query(alias="id", description="The command's id.")],
+    table: Annotated[Name | None, Query(description="The table that it was sent to.")] = None,
     player: Annotated[Name | None, Query(description="Others' commands are `unknown`.")] = None,
-) -> answers.CommandState:
-    """Without `player` it finds anybody's command, as a wallet or support needs."""
-    return views.command_state(backing.database, backing.folds, table, id_, player)
+    limit: Limit = paging.PAGE_ROWS,
+    cursor: Cursor = None,
+) -> answers.CommandState | answers.CommandMatches:
+    """Without `player` it finds anybody's command, as a wallet or support needs.
+
+    With `table`, or if exactly one table has the id, the answer is a `CommandState`.
+    """
+    database, folds = backing.database, backing.folds
+    after = "" if cursor is None else paging.key_in(cursor, paging.TABLE_KEY)
+    if table:
+        return views.command_state(database, folds, table, id_, player)
+    with database.snapshot() as connection:
+        tables = searches.tables_with_command(connection, id_, player, after, limit + 1)
+    found = [views.command_state(database, folds, each, id_, player) for each in tables[:limit]]
+    if len(tables) == 1 and not after:
+        return found[0]
+    next_page = paging.next_page(request, tables[limit - 1] if len(tables) > limit else None)
+    return answers.CommandMatches(
+        id=id_, state="several" if found or after else "unknown", commands=found, **next_page
+    )
 
 
 @router.get("/v1/rounds", summary="Rounds that have ended")
@@ -178,14 +196,28 @@ def history(
     table: Annotated[Name | None, Query(description="Only this table's.")] = None,
     limit: Limit = paging.PAGE_ROWS,
     cursor: Cursor = None,
+    start: Annotated[
+        Name | None, Query(alias="from", description="The first day in UTC, or an RFC 3339 time.")
+    ] = None,
+    end: Annotated[
+        Name | None, Query(alias="to", description="The last day, or the time to stop before.")
+    ] = None,
+    meta: Annotated[
+        str | None,
+        Query(
+            pattern=searches.PAIR,
+            description="`KEY:VALUE`: each bet with this pair. With `player` the status is 403.",
+        ),
+    ] = None,
 ) -> answers.History:
     """The newest first. A round is a player's if it settled a bet of theirs, as a void does too."""
-    before = None if cursor is None else queries.RoundKey(*paging.key_in(cursor, paging.ROUND_KEY))
+    if meta and player:
+        raise Refused(403, "A search by meta finds every bettor's bets: leave player out.", "meta")
+    wanted = searches.RoundFilter(player, table, meta, searches.period_of(start, end))
+    before = None if cursor is None else paging.key_in(cursor, paging.TIME_KEY)
     with backing.database.snapshot() as connection:
-        rows = queries.ended_rounds(connection, player, table, before, limit + 1)
-    rounds, last = [views.result_of(row) for row in rows[:limit]], None
-    if len(rows) > limit:
-        last = (rounds[-1].time, rounds[-1].table, rounds[-1].round)
+        rows, last = searches.ended_rounds(connection, wanted, before, limit)
+    rounds = [views.result_of(row) for row in rows]
     return answers.History(rounds=rounds, **paging.next_page(request, last))
 
 

@@ -1,11 +1,11 @@
 """The rows that a batch of events changes. It does no I/O, and batch sizes don't affect it."""
 
 from dataclasses import dataclass, field
-from hashlib import sha256
 from typing import assert_never
 
 import orjson
 
+from blackjack.api.lookups import LOOKED_UP_TYPES, Lookups
 from blackjack.api.packing import pack
 from blackjack.common.errors import CannotRun
 from blackjack.record.events import AUDIT_ADVICE
@@ -16,11 +16,6 @@ from blackjack_contracts.events import INERT_TYPES
 from blackjack_contracts.fields import Json, Mode, TableStatus
 
 TAIL_BYTES_MAX = 32_768  # Each batch writes the tail again. Most rounds are under a quarter of it.
-
-# An id may be answered again: after a quota, or if its sender used it twice. The answer of the
-# greatest weight counts, the first among equals, and a command_repeated never does.
-_WEIGHTS = {"command_stale": 0, "table_shown": 1, "window_closed": 1, "command_rejected": 2}
-_ACCEPTED = 3
 
 
 @dataclass
@@ -58,17 +53,15 @@ class Changes:
     opened_rounds: list[Json] = field(default_factory=list)
     ended_rounds: list[Json] = field(default_factory=list)
     settlements: list[Json] = field(default_factory=list)
-    commands: list[Json] = field(default_factory=list)
-    late_commands: list[Json] = field(default_factory=list)
-    seeds: list[Json] = field(default_factory=list)
+    lookups: Lookups = field(default_factory=Lookups)
 
     def add(self, table: TableRow, events: list[tuple[StoredEvent, bytes]]) -> None:
         """Take a table's next events, and bring its row up to date in place."""
         tail, size = [], len(table.tail)
         for event, line in events:
             kind, seq = event["type"], event["seq"]
-            if "command" in event and kind != "command_repeated":
-                self._note_answer(event)
+            if "command" in event or kind in LOOKED_UP_TYPES:
+                self.lookups.take(event)
             if kind not in INERT_TYPES:
                 table.changed_seq = seq
             self._apply(table, event)
@@ -78,16 +71,6 @@ class Changes:
                 self._pack(table, table.tail.split(b"\n")[:-1] + tail)
                 table.packed_seq, table.tail, tail, size = seq, b"", [], 0
         table.tail += b"\n".join([*tail, b""])
-
-    def _note_answer(self, event: StoredEvent) -> None:
-        self.commands.append(
-            {
-                "table_id": event["table"],
-                "command_id": event["cause"],
-                "seq": event["seq"],
-                "weight": _WEIGHTS.get(event["type"], _ACCEPTED),
-            }
-        )
 
     def _pack(self, table: TableRow, lines: list[bytes]) -> None:
         self.pieces.append(
@@ -124,17 +107,15 @@ class Changes:
                 self._change_status(table, event["type"])
             case "table_closing" | "table_closed" | "table_halted" | "table_resumed":
                 self._change_status(table, event["type"])
-            case "command_stale":
-                if late := late_command_row(event):
-                    self.late_commands.append(late)
-            case "bet_withdrawn" | "table_shown" | "command_rejected" | "command_repeated":
+            case "bet_withdrawn" | "table_shown":
+                pass
+            case "command_rejected" | "command_repeated" | "command_stale":
                 pass
             case _:
                 assert_never(event)
 
     def _open_round(self, table: TableRow, event: data.StoredRoundOpened) -> None:
         table.round = event["round"]
-        self.seeds += seed_rows(event)
         self.opened_rounds.append(
             {
                 "table_id": table.table_id,
@@ -146,7 +127,6 @@ class Changes:
         )
 
     def _end_round(self, table: TableRow, event: data.StoredRoundEnded) -> None:
-        self.seeds += seed_rows(event)
         self.ended_rounds.append(
             {
                 "old_table_id": table.table_id,
@@ -180,27 +160,6 @@ class Changes:
         if (after := status_after(kind, *before)) != before:
             table.status, table.status_after_halt = after
             self.relisted.add(table.table_id)
-
-
-def late_command_row(event: StoredEvent) -> Json | None:
-    """A row if the event answers a player's command for a round that had ended, or else None."""
-    command = event.get("command") or {}
-    named, player = command.get("round_id"), command.get("player")
-    if event["type"] != "command_stale" or not (named and player) or named == event.get("round_id"):
-        return None
-    return {"table_id": event["table"], "round_id": named, "player": player, "seq": event["seq"]}
-
-
-def seed_rows(event: StoredEvent) -> list[Json]:
-    """One row if the event commits to a seed or reveals one, and otherwise none."""
-    if event["type"] == "round_opened":
-        commitment = bytes.fromhex(event["commitment"])
-    elif event["type"] == "round_ended" and event.get("seed"):
-        commitment = sha256(bytes.fromhex(event["seed"])).digest()
-    else:
-        return []
-    round_ = {"table_id": event["table"], "round": event["round"]}
-    return [round_ | {"commitment": commitment, "time": event["time"]}]
 
 
 def new_table(first: StoredEvent) -> TableRow:

@@ -144,13 +144,14 @@ settlements = Table(
     sqlite_with_rowid=False,
 )
 
-commands = Table(
-    "api_commands",
+commands = Table(  # The id comes first in the key, so that no second index is needed to find it.
+    "api_command_ids",
     _metadata,
-    key("table_id", Id),
     key("command_id", Id),
+    key("table_id", Id),
     Column("seq", BigInteger),  # Of its answer.
     Column("weight", BigInteger),  # A later answer to the id counts only if it weighs more.
+    Column("player", Id),
     sqlite_with_rowid=False,
 )
 
@@ -174,6 +175,58 @@ seeds = Table(  # Each seed that a round committed to or revealed. An honest rou
     sqlite_with_rowid=False,
 )
 
+bet_meta = Table(  # Each pair in the `meta` of each settled bet.
+    "api_bet_meta",
+    _metadata,
+    key("pair", Id),  # As KEY:VALUE.
+    key("time"),
+    key("table_id", Id),
+    key("round"),
+    key("player", Id),
+    sqlite_with_rowid=False,
+)
+
+open_bets = Table(  # A row lasts only until its bet ends, so history does not make this larger.
+    "api_open_bets",
+    _metadata,
+    key("player", Id),
+    key("table_id", Id),
+    Column("seq", BigInteger),
+    Column("time", BigInteger),
+    Column("pairs", Id),  # Those of its `meta`, each between two line feeds.
+    sqlite_with_rowid=False,
+)
+
+unplayed = Table(  # Players' commands that were refused or came late, and bets that were cancelled.
+    "api_unplayed",
+    _metadata,
+    key("term", Id),  # A pair of a bet's `meta`, or `lookups.player_term`.
+    key("time"),
+    key("table_id", Id),
+    key("seq"),  # Of its answer.
+    sqlite_with_rowid=False,
+)
+
+daily_totals = Table(
+    "api_daily_totals",
+    _metadata,
+    key("player", Id),
+    key("day"),  # Since 1970, in UTC.
+    key("currency", Text),
+    Column("rounds", BigInteger),
+    Column("staked", BigInteger),
+    Column("payout", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+read_times = Table(  # The database has all that each partition had committed at this time.
+    "api_read_times",
+    _metadata,
+    key("partition"),
+    Column("time", BigInteger),
+    Column("partitions", BigInteger),
+)
+
 # A topic's name is here once the database has caught up with all of its partitions. A file's is
 # empty. Replicas that race may each add a row.
 _caught_up = Table("api_caught_up", _metadata, Column("topic", Text))
@@ -185,22 +238,32 @@ _PROBE = _HAS_CAUGHT_UP.add_columns(
 )
 
 
-def prepare(connection: Connection) -> int | None:
-    """Make the tables that are missing, or refuse the database. Returns the version that it had."""
+def prepare(connection: Connection) -> int:
+    """Make the tables of an empty database, or refuse a later version. Returns its version."""
     _format.create(connection, checkfirst=True)
-    version: int | None = connection.scalar(select(_format.c.version))
-    if version is None:
-        _metadata.create_all(connection)
+    if (version := version_of(connection)) is None:
+        create_tables(connection)
         connection.execute(_format.insert().values(version=VERSION))
-    elif version == 1:
-        _metadata.create_all(connection)
-        connection.execute(_format.update().values(version=VERSION))
-    elif version != VERSION:
+    elif version not in (1, VERSION):
         raise CannotRun(
             f"The database has format version {version}, and this release reads {VERSION}. "
             "It was left as it is: upgrade blackjack, or give --database an empty one to fill."
         )
+    return version or VERSION
+
+
+def version_of(connection: Connection) -> int | None:
+    version: int | None = connection.scalar(select(_format.c.version))
     return version
+
+
+def set_version(connection: Connection) -> None:
+    connection.execute(_format.update().values(version=VERSION))
+
+
+def create_tables(connection: Connection) -> None:
+    """Make those that are missing."""
+    _metadata.create_all(connection)
 
 
 def probe(connection: Connection, topic: str) -> bool:

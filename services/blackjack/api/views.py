@@ -51,6 +51,8 @@ def unknown_round() -> Refused:
 
 def result_of(row: Any) -> answers.Result:
     fields = row._asdict()
+    if "player" in fields:
+        return answers.BetResult(table=row.table_id, **fields)
     model = answers.PlayerResult if "payout" in fields else answers.Result
     return model(table=row.table_id, **fields)
 

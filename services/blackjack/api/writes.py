@@ -4,14 +4,18 @@ from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Dialect, Table, and_, bindparam
+from sqlalchemy import Connection, Dialect, Table, and_, bindparam, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from blackjack.api import schema
+from blackjack.api.lookups import Lookups, unplayed_rows
 from blackjack_contracts.fields import Json
 
 _LISTING = "status status_after_halt player next_player rules_seq next_rules_seq"
 _PROGRESS = "seq hash time changed_seq round bettors dealer_total packed_seq tail"
+_TOTALS = schema.daily_totals.c.keys()
+_IS_THE_BET = and_(*(each == bindparam(each.name) for each in schema.open_bets.primary_key))
+_THE_BET = select(schema.open_bets).where(_IS_THE_BET)
 
 
 class BulkWrite:
@@ -30,7 +34,7 @@ class BulkWrite:
         values = [list(self._values_of(row)) for row in rows]
         for index in self._ids:
             for row in values:
-                row[index] = row[index] and row[index].encode()
+                row[index] = None if row[index] is None else row[index].encode()
         if not values:
             return 0
         return connection.exec_driver_sql(self._sql, list(map(tuple, values))).rowcount
@@ -53,10 +57,38 @@ class Writes:
         self.opened_rounds = bulk(insert(schema.rounds).values(opening))
         self.ended_rounds = bulk(update_of(schema.rounds, ending, where="table_id round"))
         self.settlements = bulk(insert(schema.settlements))
-        self.commands = bulk(upsert_of(dialect, schema.commands, only_if_more="weight"))
-        self.late_commands = bulk(insert(schema.late_commands))
-        self.seeds = bulk(insert(schema.seeds).on_conflict_do_nothing())
         self.bookmarks = bulk(upsert_of(dialect, schema.bookmarks))
+        self.read_times = bulk(upsert_of(dialect, schema.read_times))
+        self._commands = bulk(upsert_of(dialect, schema.commands, only_if_more="weight"))
+        self._late_commands = bulk(insert(schema.late_commands))
+        self._seeds = bulk(insert(schema.seeds).on_conflict_do_nothing())
+        self._bet_meta = bulk(insert(schema.bet_meta))
+        self._unplayed = bulk(insert(schema.unplayed).on_conflict_do_nothing())
+        self._open_bets = bulk(upsert_of(dialect, schema.open_bets))
+        self._ended_bets = bulk(schema.open_bets.delete().where(_IS_THE_BET))
+        self._totals = bulk(_addition_to(dialect, schema.daily_totals))
+
+    def lookups(self, connection: Connection, rows: Lookups) -> None:
+        self._commands(connection, rows.commands)
+        self._late_commands(connection, rows.late_commands)
+        self._seeds(connection, rows.seeds)
+        self._bet_meta(connection, rows.bet_meta)
+        self._unplayed(connection, rows.unplayed)
+        for bet in rows.cancelled_bets:  # Only the stored row has a cancelled bet's `meta`.
+            for stored in connection.execute(_THE_BET, bet).mappings().all():
+                self._unplayed(connection, unplayed_rows(dict(stored)))
+        self._ended_bets(connection, rows.settled_bets + rows.cancelled_bets)
+        self._open_bets(connection, rows.open_bets.values())
+        # Two replicas may add to one player's totals. A fixed order prevents deadlock.
+        totals = ((*key, *sums) for key, sums in sorted(rows.totals.items()))
+        self._totals(connection, (dict(zip(_TOTALS, row, strict=True)) for row in totals))
+
+
+def _addition_to(dialect: Dialect, table: Table) -> Any:
+    """An INSERT whose numbers are added to those of the row that has its key, if one has."""
+    new = (statement := insert_of(dialect)(table)).excluded
+    sums = {each.name: each + new[each.name] for each in table.c if not each.primary_key}
+    return statement.on_conflict_do_update(index_elements=table.primary_key, set_=sums)
 
 
 def insert_of(dialect: Dialect) -> Any:
