@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal, Self
 
@@ -57,7 +58,9 @@ def read_games(path: Path) -> dict[str, Game]:
             raise ValueError(f"it needs 1 to {GAMES_MAX} sections such as [games.solo]")
         return {name: _game(name, fields) for name, fields in games.items()}
     except (ValueError, RecursionError) as error:
-        raise CannotRun(f"The games file {path} is wrong: {printable(str(error))}.") from None
+        cause = printable(str(error)).rstrip(".")
+        end = "" if cause.endswith("?") else "."
+        raise CannotRun(f"The games file {path} is wrong: {cause}{end}") from None
 
 
 def _game(name: str, fields: object) -> Game:
@@ -65,6 +68,10 @@ def _game(name: str, fields: object) -> Game:
         raise ValueError(f"the name {name[:64]!r} must be 1 to 64 letters, digits, '-' and '_'")
     if not isinstance(fields, dict):
         raise ValueError(f"games.{name} must be a section, as in [games.{name}]")
+    if "table" in fields and fields.keys() & PersonalGame.model_fields.keys():
+        raise ValueError(
+            f"games.{name} has a table, so it takes nothing else. Its rules are the table's own"
+        )
     if fields.get("mode") == "live":
         raise ValueError(f"games.{name} is live, so it takes only a table that an operator opened")
     try:
@@ -74,4 +81,15 @@ def _game(name: str, fields: object) -> Game:
         # A misspelt field is also a missing one, and the misspelling is the one to mend.
         fault = next((each for each in faults if each["type"] == "extra_forbidden"), faults[0])
         where = ".".join(map(str, ("games", name, *fault["loc"])))
+        if fault["type"] == "extra_forbidden":
+            raise ValueError(f"{where} is unknown. {_hint_for(*map(str, fault['loc']))}") from None
         raise ValueError(f"{where}: {fault['msg'].removeprefix('Value error, ')}") from None
+
+
+def _hint_for(*path: str) -> str:
+    rules = RuleChanges.model_fields
+    if path[0] in rules:
+        return "It belongs in rules"
+    known = rules if path[1:] else SharedGame.model_fields | PersonalGame.model_fields
+    like = get_close_matches(path[-1], known.keys() - {path[-1]}, n=1)
+    return f"Did you mean {like[0]}?" if like else "See docs/gateway.md"

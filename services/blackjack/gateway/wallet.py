@@ -108,14 +108,17 @@ def signed(id_: str, seconds: int, body: bytes, keys: Sequence[bytes]) -> dict[s
 
 def read_secrets(path: Path) -> list[bytes]:
     """The keys of a file with one secret on each line. No error quotes the file."""
-    lines = [line.strip() for line in read_small_file(path, "secret file").split("\n")]
-    keys = [_key_of(line) for line in lines if line and not line.startswith("#")]
-    if not keys or min(map(len, keys)) < SECRET_BYTES_MIN:
-        raise CannotRun(
-            f"Each line of the secret file {path} must be whsec_ and then at least "
-            f'{SECRET_BYTES_MIN} bytes in base64. Make one with: echo "whsec_$(openssl rand '
-            '-base64 32)"'
-        )
+    keys, cure = [], 'Make one with: echo "whsec_$(openssl rand -base64 32)"'
+    for number, line in enumerate(read_small_file(path, "secret file").split("\n"), 1):
+        if (secret := line.strip()) and not secret.startswith("#"):
+            keys.append(_key_of(secret))
+            if len(keys[-1]) < SECRET_BYTES_MIN:
+                raise CannotRun(
+                    f"Line {number} of the secret file {path} must be whsec_ and then at least "
+                    f"{SECRET_BYTES_MIN} bytes in base64, with nothing else. {cure}"
+                )
+    if not keys:
+        raise CannotRun(f"The secret file {path} has no secret. {cure}")
     return keys
 
 
