@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from blackjack.gateway.http import routed_app
+from blackjack.gateway.reference import gateway_document, wallet_document
 from blackjack.serve.runtime.intake import Refusal, read_command
 from blackjack_contracts import Topics, asyncapi
 from blackjack_contracts.commands import COMMAND_MODELS
@@ -35,6 +37,9 @@ def generated_files(root: Path) -> Iterator[tuple[Path, str]]:
         family = "dead-letters" if name == "dead_letter" else family
         yield folder / f"examples/{family}/{name}.json", _text(example)
     yield folder / "asyncapi.json", _text(asyncapi.document())  # It reads the stored examples.
+    gateway = gateway_document(routed_app())
+    yield folder / "openapi/gateway.json", _text(gateway)
+    yield folder / "openapi/wallet.json", _text(wallet_document(gateway))
 
 
 def _public_names_source() -> str:

@@ -2,6 +2,8 @@
 
 import asyncio
 import codecs
+from functools import cache, partial
+from http import HTTPMethod
 from importlib.metadata import version
 
 import orjson
@@ -10,15 +12,19 @@ from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from blackjack.api.answers import Refused, bad_parameter
 from blackjack.api.app import refusal_for
 from blackjack.api.guard import Guard, Tokens
 from blackjack.api.metrics import Metrics
+from blackjack.api.paging import prefix_of
+from blackjack.api.reference import reference_page
 from blackjack.gateway import operator_routes, player_routes
 from blackjack.gateway.parts import Gateway
+from blackjack.gateway.reference import gateway_document, wallet_calls
 from blackjack.record.follower.projection import Unavailable
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
@@ -33,6 +39,7 @@ def routed_app() -> FastAPI:
         version=version("blackjack"),
         openapi_url=None,  # FastAPI's own pages load their scripts from the network.
         redirect_slashes=False,
+        webhooks=wallet_calls(),
         generate_unique_id_function=lambda route: route.name,
     )
     app.include_router(operator_routes.router)
@@ -43,15 +50,31 @@ def routed_app() -> FastAPI:
 def http_app(gateway: Gateway, tokens: Tokens, public_url: str | None, metrics: Metrics) -> ASGIApp:
     app = routed_app()
     app.state.gateway, app.state.public_url = gateway, public_url
+    _add_reference(app)
     for kind in (Refused, RequestValidationError, HTTPException, Unavailable, Exception):
         app.add_exception_handler(kind, _answer_error)
     return Guard(_Limits(app), tokens, metrics)
 
 
+def _add_reference(app: FastAPI) -> None:
+    document = cache(partial(gateway_document, app))  # At the first request, for a quick start.
+    page = cache(lambda: reference_page(document()))
+
+    async def openapi(request: Request) -> Response:
+        prefix = prefix_of(request)
+        return JSONResponse(document() | ({"servers": [{"url": prefix}]} if prefix else {}))
+
+    async def reference(_: Request) -> Response:
+        return HTMLResponse(page())
+
+    app.add_route("/openapi.json", openapi)
+    app.add_route("/", reference)
+
+
 class _Limits:
     """This bounds the requests under way, and reads each body before any route does."""
 
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: FastAPI) -> None:
         self._app = app
         self._under_way: set[int] = set()
 
@@ -72,7 +95,7 @@ class _Limits:
             if len(self._under_way) >= REQUESTS_MAX:
                 raise Refused(503, "This process is busy, and nothing was done. Try again.")
         except Refused as refusal:
-            await refusal.response()(scope, receive, send)
+            await (_off_the_routes(self._app, scope) or refusal.response())(scope, receive, send)
             return
         self._under_way.add(id(scope))
         try:
@@ -109,7 +132,7 @@ def _giving(body: bytes, receive: Receive) -> Receive:
     return again
 
 
-async def _answer_error(_: Request, error: Exception) -> Response:
+async def _answer_error(request: Request, error: Exception) -> Response:
     match error:
         case RequestValidationError():
             faults = error.errors()
@@ -119,7 +142,22 @@ async def _answer_error(_: Request, error: Exception) -> Response:
             name = path[0] if path else "body"
             return Refused(400, f"{'.'.join(path) or name}: {fault['msg']}.", name).response()
         case HTTPException():
-            answer = Refused(error.status_code, "/openapi.json has no such route.").response()
-            answer.headers.update(error.headers or {})
-            return answer
+            refusal = Refused(error.status_code, "There is nothing at this path.")
+            return _off_the_routes(request.app, request.scope) or refusal.response()
     return refusal_for(error).response()
+
+
+def _off_the_routes(app: FastAPI, scope: Scope) -> Response | None:
+    """A 404 or a 405, if one is due. Starlette's 405 names only one of a path's methods."""
+
+    def is_served(method: str) -> bool:
+        asked = {"type": "http", "path": scope["path"], "method": method, "headers": []}
+        return any(route.matches(asked)[0] is Match.FULL for route in app.routes)
+
+    if is_served(scope["method"]):
+        return None
+    if not (methods := ", ".join(filter(is_served, HTTPMethod))):
+        return Refused(404, "There is no such route.").response()
+    answer = Refused(405, f"This route takes only {methods}.").response()
+    answer.headers["Allow"] = methods
+    return answer
