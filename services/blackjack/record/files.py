@@ -22,6 +22,7 @@ from blackjack.record.progress import IDLE_SECONDS, Progress
 from blackjack.record.stored import likely_cause
 
 CHUNK_BYTES = 262_144  # A batch has the lines of one chunk.
+GROWTH_CHECK_SECONDS = 0.02  # A player may be waiting for the next line of a followed journal.
 
 _GZIP_START = b"\x1f"  # A download may give a single byte at first, and no text begins with this.
 # Not every server gives ranges. aiohttp's own unpacking would not notice a gzip that is cut short.
@@ -165,6 +166,14 @@ def _chunks(
             if os.fstat(stream.fileno()).st_size < done:
                 raise OSError("it was cut short while it was followed")
             yield b""
-            time.sleep(IDLE_SECONDS)
+            _await_growth(stream.fileno(), done)
         else:
+            return
+
+
+def _await_growth(descriptor: int, size: int) -> None:
+    """Wait until the file's size changes, or for IDLE_SECONDS."""
+    for _ in range(round(IDLE_SECONDS / GROWTH_CHECK_SECONDS)):
+        time.sleep(GROWTH_CHECK_SECONDS)
+        if os.fstat(descriptor).st_size != size:
             return
