@@ -7,7 +7,7 @@ import pytest
 from blackjack.audit.verify import verify
 from blackjack.common.errors import CannotRun
 from blackjack.embedded.in_process import InProcess
-from blackjack_contracts import RuleChoices
+from blackjack_contracts import OpenTable, RuleChoices, parse_event
 from blackjack_contracts.client import Client, ClientError
 
 
@@ -48,3 +48,18 @@ async def test_what_the_journal_could_not_keep_is_never_answered(tmp_path, monke
             monkeypatch.setattr(os, "fsync", full)
             await client.open_table("roma", "live", "EUR")
     assert tables.events == []
+
+
+async def test_without_keeps_events_they_are_only_in_the_journal(tmp_path):
+    for name in ("roma", "bari"):
+        async with (
+            InProcess(tmp_path / "j", keeps_events=False) as tables,
+            Client(tables.transport()) as client,
+        ):
+            tables.take(OpenTable(id="1", table=name, mode="live", currency="EUR").to_json())
+            with pytest.raises(ClientError, match="unknown_table"):
+                await client.join("nowhere")
+        assert tables.events == []
+    lines = (tmp_path / "j").read_bytes().splitlines()
+    assert verify(lines).passed
+    assert {parse_event(line).table for line in lines} == {"roma", "bari"}

@@ -24,15 +24,21 @@ class InProcess:
 
     With a `journal` the events are durable before anyone sees them, the key is kept beside it in
     JOURNAL.key, and a later run goes on from both. All events also stay in memory, in `events`.
+    Without `keeps_events` they don't, and a transport gives only dead letters. That suits a long
+    run whose readers follow the journal.
     """
 
     def __init__(
-        self, journal: str | PathLike[str] | None = None, *, seeds: SeedSource | None = None
+        self,
+        journal: str | PathLike[str] | None = None,
+        *,
+        seeds: SeedSource | None = None,
+        keeps_events: bool = True,
     ) -> None:
         self.events: list[bytes] = []
         self.dead_letters: list[bytes] = []
         self._path = Path(journal) if journal else None
-        self._seeds = seeds
+        self._seeds, self._keeps_events = seeds, keeps_events
         self._written = asyncio.Event()
         self._next_commit: asyncio.Handle | None = None
         self._is_commit_due = False
@@ -42,7 +48,7 @@ class InProcess:
         with ExitStack() as stack:
             journal = stack.enter_context(Journal(self._path)) if self._path else None
             self._house = House(self._seeds or own_keyring(journal), journal)
-            if journal:
+            if journal and self._keeps_events:
                 self.events = [line for _, line in lines_in(journal.path)]
             self._files = stack.pop_all()
         self._failure = None
@@ -75,10 +81,12 @@ class InProcess:
         self._is_commit_due = False
         try:
             self._house.expire_due_windows()
-            self.events += self._house.commit().splitlines()
+            written = self._house.commit()
         except CannotRun as error:
             self._stop(str(error))
         else:
+            if self._keeps_events:
+                self.events += written.splitlines()
             self._commit_in(self._house.seconds_to_next_expiry())
             self._wake()
 
