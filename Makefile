@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo install test test-all test-versions lint bench simulate faults fuzz generate contracts wheels lock
+.PHONY: demo up install test test-all test-versions lint bench simulate faults fuzz generate contracts wheels lock
 
 demo: install ## Bots play both games; the record is audited, signed and looked up
 	@$(BIN)/blackjack demo
+
+up: install ## The whole casino, with play money and a table in your browser; ARGS are its flags
+	@exec $(BIN)/blackjack up $(ARGS)
 
 install: .venv/runtime ## Put the blackjack command in .venv/bin
 

@@ -46,6 +46,7 @@ def audit() -> None:
 @click.group(
     cls=LazyGroup,
     members={
+        "up": "blackjack.playground.cli.up",
         "demo": "blackjack.playground.cli.demo",
         "play": "blackjack.playground.cli.play",
         "serve": "blackjack.serve.cli.serve",

@@ -21,11 +21,12 @@ from rich.console import Console
 from blackjack.common.settings import HTTP_PORT
 from blackjack.playground.demo import checks
 from blackjack.playground.demo.round_panel import draw_round
-from blackjack.playground.demo.screen import Screen
 from blackjack.playground.local_kafka.broker import LOOPBACK, free_port
+from blackjack.playground.screen import Screen
 from blackjack_contracts import Connection, parse_event
 from blackjack_contracts.client import TableView
 from tests.notary.signing import signed
+from tests.playground.running_up import processes_with
 from tests.support.casino import admin_client
 from tests.support.forger import golden_lines
 from tests.support.records import play_record
@@ -127,15 +128,6 @@ async def test_on_kafka_the_record_went_through_the_broker(bootstrap, tmp_path):
     assert "queued" in json.loads((tmp_path / "demo.jsonl").read_bytes().splitlines()[0])
 
 
-def processes_with(mark):
-    found = []
-    for environment in Path("/proc").glob("[0-9]*/environ"):
-        with suppress(OSError):
-            if mark.encode() in environment.read_bytes():
-                found.append(environment.parent.name)
-    return found
-
-
 @pytest.mark.kafka
 @pytest.mark.skipif(not Path("/proc/self").exists(), reason="It finds processes in /proc.")
 @pytest.mark.parametrize(
@@ -160,7 +152,7 @@ def test_stopped_it_leaves_no_process_and_no_file(tmp_path, stop, after, childre
         finally:
             demo.kill()
     assert (demo.returncode, errors) == (128 + stop, b"\nStopped. Nothing is left running.\n")
-    assert processes_with(mark) == []
+    assert processes_with(mark) == {}
     assert list(tmp_path.iterdir()) == []
 
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from blackjack.common.errors import CannotRun
-from blackjack.playground.demo import services
+from blackjack.playground import parts
 from blackjack.playground.local_kafka import broker, jars
 
 
@@ -37,6 +37,6 @@ def test_kafkas_storage_tool(monkeypatch, tmp_path):
 
 
 def test_a_command_of_the_demo(monkeypatch, tmp_path):
-    monkeypatch.setattr(services, "PATIENCE_SECONDS", 0.001)  # Python takes longer to start.
+    monkeypatch.setattr(parts, "PATIENCE_SECONDS", 0.001)  # Python takes longer to start.
     with pytest.raises(CannotRun, match="'blackjack keys' took over"):
-        services.output_of(tmp_path, "keys", "--help")
+        parts.output_of(tmp_path, "keys", "--help")

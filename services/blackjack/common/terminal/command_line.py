@@ -11,7 +11,7 @@ from rich.text import Text
 
 def command_text(*arguments: str | Path) -> Text:
     """Return the command as an indented line. Print it unwrapped, so that it can be copied."""
-    return Text("  " + " ".join(_quoted(str(word)) for word in (*_program(), *arguments)), "bold")
+    return Text("  " + " ".join(quoted(str(word)) for word in (*_program(), *arguments)), "bold")
 
 
 def _program() -> list[str]:
@@ -21,7 +21,7 @@ def _program() -> list[str]:
     return ["blackjack" if shutil.which("blackjack") == sys.argv[0] else sys.argv[0]]
 
 
-def _quoted(word: str) -> str:
+def quoted(word: str) -> str:
     if word.isprintable():
         return shlex.quote(word)
     return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"

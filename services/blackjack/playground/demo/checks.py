@@ -1,10 +1,8 @@
 """What the demo shows after the play: the wallet, the audit, the signed log and a receipt."""
 
 import json
-import time
 from collections import Counter
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 from rich.text import Text
 
@@ -16,10 +14,11 @@ from blackjack.common.terminal.cards import gain_text, hand_line, result_text
 from blackjack.common.terminal.command_line import command_text
 from blackjack.common.terminal.grid import grid
 from blackjack.common.wording import counted, printable
-from blackjack.playground.demo.games import BOTS, CURRENCY
-from blackjack.playground.demo.screen import Screen
-from blackjack.playground.demo.services import PATIENCE_SECONDS, Process, output_of, running
+from blackjack.playground.bots import CURRENCY
+from blackjack.playground.demo.games import BOTS
 from blackjack.playground.local_kafka.broker import LOOPBACK, free_port
+from blackjack.playground.parts import Parts, get, output_of
+from blackjack.playground.screen import Screen
 from blackjack_contracts import CardDealt, PlayerSettled, parse_event
 from blackjack_contracts.client import HandView
 from blackjack_contracts.receipts import NotProven, check_receipt
@@ -117,10 +116,10 @@ def _look_up(screen: Screen, api: tuple[str, ...], receipt: Path, scratch: Path)
     """Run `api`, save the receipt of the player's last round, and return that round's URL path."""
     screen.heading("A look-up", f"The query service reads the record, and gives {PLAYER}'s rounds.")
     port = free_port()
-    flags = ("--database", "sqlite:///api.db", "--http-port", str(port))
-    with running(scratch, *api, *flags) as served:
+    with Parts(scratch) as parts:
+        parts.start("query service", *api, "--database", "sqlite:///api.db", port=port)
         with screen.waiting("Starting the query service"):
-            _await_ready(served, port)
+            parts.await_ready()
         history = f"/v1/rounds?player={PLAYER}&limit={ROUNDS_SHOWN}"
         rounds = json.loads(_get(port, history))["rounds"]
         round_path = f"/v1/rounds/{rounds[0]['round_id']}"
@@ -153,24 +152,8 @@ def show_receipt(screen: Screen, receipt: bytes, key: str) -> bool:
     return True
 
 
-def _await_ready(api: Process, port: int) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while True:
-        api.check()
-        try:
-            _get(port, "/health/ready")
-        except CannotRun:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.1)
-        else:
-            return
-
-
 def _get(port: int, path: str) -> bytes:
-    direct = build_opener(ProxyHandler({}))
     try:
-        with direct.open(f"http://{LOOPBACK}:{port}{path}", timeout=PATIENCE_SECONDS) as answer:
-            return bytes(answer.read())
+        return get(port, path)
     except OSError as error:
         raise CannotRun(f"The query service did not answer {path}: {error}") from None

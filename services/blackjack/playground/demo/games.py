@@ -4,7 +4,6 @@ The bots know the tables only through the client, as any gateway does.
 """
 
 import asyncio
-import random
 import secrets
 from collections import defaultdict
 from dataclasses import dataclass
@@ -12,8 +11,9 @@ from dataclasses import dataclass
 from rich.live import Live
 
 from blackjack.common.errors import CannotRun
+from blackjack.playground.bots import CURRENCY, LIVE_BOTS, Bot
 from blackjack.playground.demo.round_panel import draw_round
-from blackjack.playground.demo.screen import Screen
+from blackjack.playground.screen import Screen
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import DeadLetter, Event, RoundEnded, RuleChoices, TableOpened
 from blackjack_contracts.client import (
@@ -29,37 +29,21 @@ from blackjack_contracts.fields import Mode, Option
 from blackjack_contracts.game.cards import Hand
 from blackjack_contracts.game.chart import chart_move
 
-CURRENCY = "EUR"
-STAKES = (200, 500, 1000)
-WEAK_PRICE = 7000  # In basis points. It is about the price of a 16 against a low card.
-ROUND_COST_MAX = 10_000  # Three top stakes, each insured and doubled, come to less.
-
 # The tables play a round in milliseconds. On a terminal it is drawn at a pace that eyes can follow.
 _PAUSE_SECONDS = {"bet_placed": 0.15, "card_dealt": 0.13, "action_taken": 0.05, "round_ended": 0.7}
 
 
-@dataclass(frozen=True)
-class Bot:
-    name: str
-    fewest_hands: int = 1
-    follows_chart: bool = True  # It funds every double and split that the chart calls for.
-    is_wary: bool = False  # It insures, and surrenders a weak hand.
+async def _play_round(bot: Bot, seat: Seat) -> None:
+    _expect(await seat.bet(bot.stakes(), client_seed=secrets.token_hex(8)))
+    async for decision in seat.decisions():
+        _expect(await seat.act(decision, _choose(bot, decision, seat.round)))
 
-    async def play_round(self, seat: Seat) -> None:
-        hands = random.sample("123", random.randint(self.fewest_hands, self.fewest_hands + 1))
-        stakes = {hand: random.choice(STAKES) for hand in hands}
-        _expect(await seat.bet(stakes, client_seed=secrets.token_hex(8)))
-        async for decision in seat.decisions():
-            _expect(await seat.act(decision, self._choose(decision, seat.round)))
 
-    def _choose(self, decision: Decision, round_: RoundView | None) -> Option:
-        if decision.kind == "turn" and round_:
-            hand = Hand.of(decision.hand, round_.hands[decision.hand].cards)
-            return chart_move(hand, round_.dealer.cards[0])
-        if self.is_wary and decision.kind == "insurance":
-            return "insure"
-        is_weak = decision.price is not None and decision.price < WEAK_PRICE
-        return "surrender" if self.is_wary and is_weak else "decline"
+def _choose(bot: Bot, decision: Decision, round_: RoundView | None) -> Option:
+    if decision.kind == "turn" and round_:
+        hand = Hand.of(decision.hand, round_.hands[decision.hand].cards)
+        return chart_move(hand, round_.dealer.cards[0])
+    return bot.answer(decision.kind, decision.price)
 
 
 def _expect(answer: Answer) -> None:
@@ -86,7 +70,7 @@ GAMES = (
         "The live table",
         "All share three hands, which the croupier plays by a chart. Fox and Owl back "
         "every double and split. Hare never does, but insures and surrenders.",
-        (Bot("Fox"), Bot("Hare", follows_chart=False, is_wary=True), Bot("Owl")),
+        LIVE_BOTS,
     ),
     DemoTable(
         "solo",
@@ -145,4 +129,4 @@ async def play(
         async with asyncio.TaskGroup() as round_:
             round_.create_task(animator.show_round(table.id))
             for bot, seat in seats.items():
-                round_.create_task(bot.play_round(seat))
+                round_.create_task(_play_round(bot, seat))

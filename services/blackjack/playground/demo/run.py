@@ -17,10 +17,12 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run, run_on_kafka
 from blackjack.common.terminal.cards import cards_text
 from blackjack.embedded.in_process import InProcess
+from blackjack.playground.bots import CURRENCY, ROUND_COST_MAX
 from blackjack.playground.demo import checks
-from blackjack.playground.demo.games import BOTS, CURRENCY, GAMES, ROUND_COST_MAX, Animator, play
-from blackjack.playground.demo.screen import Screen
-from blackjack.playground.demo.services import PATIENCE_SECONDS, Process, serving, start_kafka
+from blackjack.playground.demo.brokers import serving, start_kafka
+from blackjack.playground.demo.games import BOTS, GAMES, Animator, play
+from blackjack.playground.parts import PATIENCE_SECONDS, Parts, first_of
+from blackjack.playground.screen import Screen
 from blackjack.record.source import EventSource
 from blackjack.wallet.consumer import follow
 from blackjack.wallet.ledger import Wallet
@@ -61,18 +63,18 @@ class _Demo:
         try:
             if address is None:
                 return run(self._in_process())
-            with serving(address, scratch, is_ours=is_ours) as (connection, service):
-                run_on_kafka(connection, self._on_kafka(connection, service))
+            with serving(address, scratch, is_ours=is_ours) as (connection, parts):
+                run_on_kafka(connection, self._on_kafka(connection, parts))
                 with EventSource(None, connection) as topic:
                     return [line for _, line in topic.lines()]
         except (BaseExceptionGroup, ClientError) as error:
-            raise _first_of(error) from None
+            raise first_of(error) from None
 
-    async def _on_kafka(self, connection: Connection, service: Process) -> None:
+    async def _on_kafka(self, connection: Connection, parts: Parts) -> None:
         async with asyncio.TaskGroup() as tasks:
             beside = [
                 tasks.create_task(follow(self._wallet, connection)),
-                tasks.create_task(_watch(service)),
+                tasks.create_task(parts.watch()),
             ]
             async with Client(
                 connection,
@@ -119,18 +121,6 @@ def _greet(screen: Screen) -> None:
         Text("Bots play both games. Then an auditor checks every card and every cent.", "dim"),
         Text(" "),
     )
-
-
-async def _watch(service: Process) -> None:
-    while True:
-        service.check()
-        await asyncio.sleep(0.2)
-
-
-def _first_of(error: BaseException) -> BaseException:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return CannotRun(str(error)) if isinstance(error, ClientError) else error
 
 
 @contextmanager

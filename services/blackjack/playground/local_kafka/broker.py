@@ -1,12 +1,9 @@
 """One Kafka process, with its data in one folder. A lone broker is its own controller."""
 
 import base64
-import ctypes
 import random
-import signal
 import socket
 import subprocess
-import sys
 import time
 import uuid
 from collections.abc import Mapping, Sequence
@@ -16,6 +13,7 @@ from typing import Self
 
 from blackjack.common.durable import make_folder
 from blackjack.common.errors import CannotRun
+from blackjack.playground.local_kafka.children import die_with_parent
 from blackjack.playground.local_kafka.jars import Progress, fetch_jars
 
 LOOPBACK = "127.0.0.1"
@@ -197,10 +195,3 @@ class LocalKafka:
         lines = self.log_file.read_text(errors="replace").splitlines()
         cause = next((line for line in lines if "Exception" in line or "Error" in line), "")
         return CannotRun(f"Kafka {what}: see {self.log_file}. {cause[:300]}".strip())
-
-
-def die_with_parent() -> None:
-    """On Linux, have this child killed when the thread that started it ends, even by SIGKILL."""
-    if sys.platform == "linux":
-        set_parent_death_signal = 1
-        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)

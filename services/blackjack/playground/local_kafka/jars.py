@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from blackjack.common.errors import CannotRun
+from blackjack.playground.local_kafka.children import die_with_parent
 
 KAFKA_VERSION = "4.4.0"
 FETCH_SECONDS_MAX = 1800  # This is enough for the jars on a slow line.
@@ -72,6 +73,7 @@ def _run_maven(folder: Path, progress: Progress) -> None:
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
+        preexec_fn=die_with_parent,
     ) as maven:
 
         def give_up() -> None:

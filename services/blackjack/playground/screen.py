@@ -1,4 +1,4 @@
-"""The demo's output: animated on a terminal, and plain lines in a pipe."""
+"""The output of `demo` and `up`: animated on a terminal, and plain lines in a pipe."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

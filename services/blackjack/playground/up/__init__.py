@@ -1,0 +1,1 @@
+"""`blackjack up`: the whole casino on one machine, with play money."""
