@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from blackjack.api.metrics import Metrics as ApiMetrics
 from blackjack.common.cli.tree import commands_under, settings_under
 from blackjack.gateway.metrics import Metrics as GatewayMetrics
+from blackjack.gateway.reference import OWN_REASONS
 from blackjack.main import blackjack
 from blackjack.notary.metrics import GAUGES
 from blackjack.record.follower.feeder import FollowerMetrics
@@ -21,6 +22,7 @@ from blackjack_contracts import fields, schemas
 from blackjack_contracts.commands import COMMAND_MODELS, BaseCommand
 from blackjack_contracts.events import EVENT_MODELS, BaseEvent, SettlementLine
 from tests.generate.event_data import own_fields
+from tests.generate.gateway_limits import GATEWAY_LIMITS
 from tests.generate.limits import LIMITS
 from tests.generate.log_events import LOG_EVENTS
 
@@ -64,7 +66,9 @@ def _tables(cli: click.Group) -> dict[str, tuple[str, Iterable[Sequence[str]]]]:
             "Event | Level | Fields | When",
             [(_code([name]), e.level, _code(e.fields.split()), e.when) for name, e in logged],
         ),
-        "limits": ("What | Limit", [(what, f"{most:,}") for what, most in LIMITS.items()]),
+        "limits": ("What | Limit", _limits(LIMITS)),
+        "gateway limits": ("What | Limit", _limits(GATEWAY_LIMITS)),
+        "gateway reasons": ("Reason | Cause", [(_code([k]), v) for k, v in OWN_REASONS.items()]),
         "public names": (
             "Module | Names",
             [(_code([name]), _code(import_module(name).__all__)) for name in PUBLIC_MODULES],
@@ -79,6 +83,10 @@ def _markdown(headings: str, rows: Iterable[Sequence[str]]) -> str:
 
 def _code(names: Iterable[str]) -> str:
     return " ".join(f"`{name}`" for name in names)
+
+
+def _limits(limits: dict[str, int]) -> _Rows:
+    return ((what, f"{most:,}") for what, most in limits.items())
 
 
 def _commands() -> _Rows:
