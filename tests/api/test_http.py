@@ -162,7 +162,7 @@ def test_a_bad_token_file_is_refused_and_not_quoted(tmp_path, text, cause):
 def test_the_reference_page_has_every_route_and_loads_nothing(serve):
     response = serve().ask("/")
     assert all(f"GET {route.path_format}<" in response.text for route in router.routes)
-    assert "<script" not in response.text and "//" not in response.text
+    assert " src=" not in response.text and "//" not in response.text
     assert response.headers["content-security-policy"].startswith("default-src 'none'")
 
 

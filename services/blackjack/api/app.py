@@ -6,15 +6,13 @@ from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from fastapi.exceptions import RequestValidationError
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp
 
 from blackjack.api import routes
-from blackjack.api.answers import Refused, bad_parameter
 from blackjack.api.database import Database, parse_url
+from blackjack.api.errors import KINDS, refusal_for
 from blackjack.api.evidence import Evidence, LogAddress
 from blackjack.api.feeds import Feeds
 from blackjack.api.folds import Folds
@@ -23,12 +21,8 @@ from blackjack.api.metrics import Metrics
 from blackjack.api.paging import prefix_of
 from blackjack.api.projector import Projector
 from blackjack.api.reference import openapi_document, reference_page
-from blackjack.common.logs import Kind, log
 from blackjack.record.follower.options import FollowerSetup
-from blackjack.record.follower.projection import Unavailable
 from blackjack.record.follower.service import run_follower
-
-_FEW_LINES = Kind(lines_max=3)
 
 
 def run_api(
@@ -82,26 +76,11 @@ def http_app(
 
     app.add_route("/openapi.json", openapi)
     for path in ("/", "/docs"):
-        app.add_route(path, lambda _: HTMLResponse(page))
-    for kind in (Refused, RequestValidationError, HTTPException, Unavailable, Exception):
+        app.add_route(path, lambda _: page)
+    for kind in KINDS:
         app.add_exception_handler(kind, _answer_error)
     return Guard(app, tokens, metrics)
 
 
 async def _answer_error(_: Request, error: Exception) -> Response:
     return refusal_for(error).response()
-
-
-def refusal_for(error: Exception) -> Refused:
-    match error:
-        case Refused():
-            return error
-        case RequestValidationError():
-            first = error.errors()[0]
-            return bad_parameter(first["loc"][1], first["msg"])
-        case HTTPException():
-            return Refused(error.status_code, "Only GET is served, on the routes of /openapi.json.")
-        case Unavailable():
-            log.warning("query_failed", detail=str(error), rate_limit=_FEW_LINES)
-            return Refused(503, "The database is away or busy. Try again.")
-    return Refused(500, "The service has a fault, and has logged it.")  # uvicorn logs it.

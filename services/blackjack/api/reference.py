@@ -1,9 +1,17 @@
-"""The OpenAPI document, and the same as one page with no script and nothing to fetch."""
+"""The OpenAPI document, and the same as one page on which each route can be tried offline."""
+
+from base64 import b64encode
+from functools import partial
+from hashlib import sha256
 
 from fastapi import FastAPI
+from markupsafe import Markup
+from starlette.responses import HTMLResponse
 
 from blackjack.api.answers import MEDIA_TYPE, Problem
-from blackjack.common.schema_page import schema_page
+from blackjack.common.http_server import HEADERS
+from blackjack.common.schema_page import listed_values, schema_page
+from blackjack.common.templates import page_part
 from blackjack_contracts.fields import Json
 
 _ABOUT = (
@@ -47,5 +55,31 @@ def _widen_integers(node: object) -> None:
             _widen_integers(each)
 
 
-def reference_page(document: Json) -> str:
-    return schema_page(__package__, "reference.html", document)
+def reference_page(document: Json) -> HTMLResponse:
+    """The answer can be sent any number of times. Its policy allows only the page's own script."""
+    script = page_part(__package__, "reference.js")
+    outline = partial(_outline, document["components"]["schemas"])
+    parts = {"script": Markup(script), "outline": outline}
+    page = schema_page(__package__, "reference.html", document | parts)
+    policy = (
+        f"{HEADERS['Content-Security-Policy']}; script-src {hash_source(script)}; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    )
+    return HTMLResponse(page, headers={"Content-Security-Policy": policy})
+
+
+def hash_source(inline: str) -> str:
+    """How a content security policy names a script or a style that is inside its page."""
+    return f"'sha256-{b64encode(sha256(inline.encode()).digest()).decode()}'"
+
+
+def _outline(schemas: Json, schema: Json) -> object:
+    """A body to fill in: each required field, with its first choice or an empty value."""
+    if "$ref" in schema:
+        schema = schemas[schema["$ref"].rpartition("/")[2]]
+    if values := listed_values(schema):
+        return values[0]
+    if schema.get("type") == "object":
+        required = schema.get("required", ())
+        return {name: _outline(schemas, schema["properties"][name]) for name in required}
+    return {"string": "", "integer": 0, "boolean": False, "array": []}.get(schema.get("type", ""))

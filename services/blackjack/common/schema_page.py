@@ -1,4 +1,4 @@
-"""An AsyncAPI or OpenAPI document as one page, which has no script and fetches nothing."""
+"""An AsyncAPI or OpenAPI document as one page, which needs no other file."""
 
 import json
 import re

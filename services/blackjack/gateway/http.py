@@ -12,12 +12,12 @@ from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from blackjack.api.answers import Refused, bad_parameter
-from blackjack.api.app import refusal_for
+from blackjack.api.errors import refusal_for
 from blackjack.api.guard import Guard, Tokens
 from blackjack.api.metrics import Metrics
 from blackjack.api.paging import prefix_of
@@ -65,7 +65,7 @@ def _add_reference(app: FastAPI) -> None:
         return JSONResponse(document() | ({"servers": [{"url": prefix}]} if prefix else {}))
 
     async def reference(_: Request) -> Response:
-        return HTMLResponse(page())
+        return page()
 
     app.add_route("/openapi.json", openapi)
     app.add_route("/", reference)
