@@ -1,15 +1,20 @@
 """The OpenAPI documents say what the gateway really takes, gives and sends."""
 
+import asyncio
 import json
 import re
+import subprocess
+import sys
 
 import jsonschema
 import pytest
 import schemathesis
 
+from blackjack.gateway import allowances
 from blackjack.gateway.reference import OWN_REASONS, REASONS
-from tests.gateway.playing import in_process
-from tests.support.tools import ROOT
+from tests.gateway.books import START
+from tests.gateway.playing import TOKEN, in_process
+from tests.support.tools import ROOT, clean_environment
 
 GATEWAY, WALLET = (
     json.loads((ROOT / f"contracts/openapi/{name}.json").read_text())
@@ -104,3 +109,33 @@ async def test_a_wrong_method_is_told_all_the_right_ones_whatever_its_body(gatew
                 assert set(answer.headers["allow"].split(", ")) == right
     for method in ("GET", "POST"):
         assert (await gateway.http.request(method, "/v1/session")).json()["status"] == 404
+
+
+@pytest.mark.long
+async def test_schemathesis_finds_nothing(tmp_path, tables, wallet, monkeypatch):
+    for rate in ("POSTS", "GETS"):
+        monkeypatch.setattr(allowances, rate, allowances.Rate(10_000, 10_000))
+    (tmp_path / "schemathesis.toml").write_text(
+        '[dictionaries.game]\nvalues = ["solo", "roma"]\n'
+        '[parameters]\n"path.game" = { dictionary = "game", probability = 0.9 }\n'
+        '[auth.openapi.casino]\nbearer = "${CASINO}"\n'
+        '[auth.openapi.session]\nbearer = "${SESSION}"\n'
+    )
+    flags = ["--seed=1", "--max-examples=15", "--phases=coverage,fuzzing", "--request-timeout=60"]
+    flags += ["--suppress-health-check=all", "--exclude-operation-id=stream"]  # It never ends.
+    flags += ["--exclude-checks=positive_data_acceptance"]  # Not every string is a game's name.
+    async with in_process(tmp_path, tables, wallet, f"sqlite:///{tmp_path}/ledger.db") as gateway:
+        tokens = {"CASINO": TOKEN, "SESSION": (await gateway.player()).token}
+        url = f"{gateway.url}/openapi.json"
+        done = await asyncio.to_thread(
+            subprocess.run,
+            [sys.executable, "-m", "schemathesis.cli", "run", url, *flags],
+            cwd=tmp_path,
+            env=clean_environment(NO_PROXY="*", **tokens),
+            capture_output=True,
+            text=True,
+            timeout=400,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        await wallet.all_closed()
+    assert wallet.debits and set(wallet.balances.values()) == {START}
