@@ -8,8 +8,10 @@ from blackjack.api import answers
 from blackjack_contracts.fields import (
     Currency,
     HandName,
+    Json,
     Meta,
     Mode,
+    Move,
     Name,
     Option,
     Player,
@@ -22,6 +24,13 @@ from blackjack_contracts.fields import (
 from blackjack_contracts.limits import NAME_CHARS_MAX, STAKE_MAX
 
 _Language = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{1,8}){0,3}$")]
+_Balance = Annotated[
+    int | None, Field(description="In minor units. Null if the wallet does not answer.")
+]
+_Decimals = Annotated[
+    dict[str, int | None],
+    Field(description="The decimals of each currency in this answer, or null if they are unknown."),
+]
 
 
 class NewSession(Strict):
@@ -98,6 +107,22 @@ class Offered(BaseModel):
     max_round_stake: int | None = Field(description="The most for a round's first stakes in all.")
     status: TableStatus
     paused: bool = Field(description="Whether the operator has stopped new bets.")
+    boxes: list[str] = Field(description="The hands that may be bet on, from left to right.")
+    fewest_boxes: int = Field(description="How many of them a bet must be on.")
+    costs: dict[str, int] = Field(
+        description="For each option that takes money: basis points of the hand's first stake. "
+        "Round down."
+    )
+    return_percent: float = Field(
+        description="Of first stakes, with no insurance or surrender. It assumes best play in the "
+        "single game, and that every double and split is taken in the live one."
+    )
+    declining_percent: float | None = Field(
+        description="Live: how far the return falls if every double and split is declined."
+    )
+    chart: dict[str, dict[str, Move]] | None = Field(
+        description="Live: the croupier's move, by the hand and then the dealer's card."
+    )
 
 
 class Games(BaseModel):
@@ -109,4 +134,32 @@ class Games(BaseModel):
 class Screen(answers.Screen):
     """A game's table, as its player sees it."""
 
-    balance: int | None = Field(description="In minor units. Null if the wallet does not answer.")
+    balance: _Balance
+    decimals: _Decimals
+    events: list[Json] | None = Field(
+        description="With `events=true`: those of `last_round` and `round`, as the stream has them."
+    )
+
+
+class History(answers.History):
+    """The player's rounds, the newest ended first."""
+
+    decimals: _Decimals
+
+
+class Account(BaseModel):
+    """The session, and the player's money in its currency."""
+
+    currency: str
+    decimals: _Decimals
+    language: str | None = Field(description="As the operator gave it.")
+    began: int = Field(description="In milliseconds since 1970 UTC.")
+    now: int = Field(description="The gateway's clock. Hold deadlines and `not_before` against it.")
+    balance: _Balance
+    net: int = Field(description="Payouts less stakes, of the settled wagers made since `began`.")
+    in_play: dict[str, str] = Field(
+        description="The game of each round that holds money of the player's, by the round's id."
+    )
+    is_owed: bool = Field(
+        description="Whether a credit or a rollback is on its way, so that `balance` may rise."
+    )

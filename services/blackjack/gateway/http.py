@@ -22,7 +22,7 @@ from blackjack.api.guard import Guard, Tokens
 from blackjack.api.metrics import Metrics
 from blackjack.api.paging import prefix_of
 from blackjack.api.reference import reference_page
-from blackjack.gateway import operator_routes, player_routes
+from blackjack.gateway import operator_routes, player_routes, table_files
 from blackjack.gateway.parts import Gateway
 from blackjack.gateway.reference import gateway_document, wallet_calls
 from blackjack.record.follower.projection import Unavailable
@@ -44,6 +44,7 @@ def routed_app() -> FastAPI:
     )
     app.include_router(operator_routes.router)
     app.include_router(player_routes.router)
+    app.include_router(table_files.router)
     return app
 
 

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from blackjack.api import answers, queries, views
+from blackjack.api import answers, privacy, queries, views
 from blackjack.api.answers import Refused
 from blackjack.api.routes import Backing
 from blackjack.api.rows import TableRow
 from blackjack.gateway import bodies, bookkeeper, personal_tables, sessions
+from blackjack.gateway.game_facts import facts_of
 from blackjack.gateway.games import Game, PersonalGame, SharedGame
 from blackjack.gateway.ledger import Ledger
 from blackjack.gateway.news import News
@@ -61,7 +62,9 @@ class Lobby:
                 about = {"game": name, "mode": mode, "currency": session.currency, "status": status}
                 is_paused = bool(paused & {name, sessions.EVERY_GAME})
                 fields = {"max_round_stake": None} | limits | about | {"paused": is_paused}
-                offered.append(bodies.Offered.model_validate(fields))
+                offered.append(
+                    bodies.Offered.model_validate(fields | facts_of(mode, rules["decks"]))
+                )
         return offered
 
     async def seat(self, session: Session, name: str) -> Seat:
@@ -114,6 +117,16 @@ class Lobby:
         # The player may have seen more at another replica.
         await self.until_shown(table, await self._ledger.read(bookkeeper.seq_of, table))
         return await asyncio.to_thread(look)
+
+    def events_of(self, screen: answers.Screen, player: str) -> list[Json]:
+        """The events of the screen's two rounds, as the player's stream gave them. This blocks."""
+        events = []
+        for round_ in filter(None, (screen.last_round, screen.round)):
+            with self._screens.database.snapshot() as connection:
+                rows = views.find_round(connection, round_.round_id, player)
+            fold = self._screens.folds.of(*rows)
+            events += [dict(fold.deal.opened), *fold.events_for(player, screen.seq)]
+        return [privacy.shown(event) for event in events]
 
     async def until_shown(self, table: str, seq: int) -> int:
         """Wait a moment for the screens to have that event, and return the latest seq they have.

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Path, Request
+from fastapi import APIRouter, Depends, Path, Query, Request
 from fastapi.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.concurrency import run_in_threadpool
 
 from blackjack.api import answers, paging, routes, views
 from blackjack.api.answers import Refused
 from blackjack.gateway import bodies, calls, sessions
+from blackjack.gateway.game_facts import decimals_by_code
 from blackjack.gateway.operator_routes import TheGateway
 from blackjack.gateway.parts import Gateway
 from blackjack.gateway.requests import ACCEPTED
@@ -40,6 +41,22 @@ router = APIRouter(
 )
 
 
+@router.get("/session", summary="The session, and the player's money")
+async def account(gateway: TheGateway, session: _Session) -> bodies.Account:
+    """After a round, ask again until it has left `in_play` and `is_owed` is false."""
+    # The ledger is read before the wallet, so the balance has every credit that is no longer owed.
+    tally = await gateway.ledger.read(sessions.tally, session)
+    return bodies.Account(
+        currency=session.currency,
+        decimals=decimals_by_code([session.currency]),
+        language=session.language,
+        began=session.began,
+        balance=await _balance(gateway, session),
+        now=gateway.ledger.now(),
+        **tally._asdict(),
+    )
+
+
 @router.get("/games", summary="The games")
 async def games(gateway: TheGateway, session: _Session) -> bodies.Games:
     """Those that can be played in the session's currency, with their limits in it."""
@@ -47,14 +64,23 @@ async def games(gateway: TheGateway, session: _Session) -> bodies.Games:
 
 
 @router.get("/games/{game}", summary="A game's screen")
-async def screen(gateway: TheGateway, session: _Session, game: _Game) -> bodies.Screen:
+async def screen(
+    gateway: TheGateway,
+    session: _Session,
+    game: _Game,
+    events: Annotated[bool, Query(description="Also give the two rounds' events.")] = False,
+) -> bodies.Screen:
     """The open round, the last one and the balance. Stream from its `seq` to miss nothing."""
-    table = await gateway.lobby.enter(session, game)
-    funds = await gateway.wallet.call(
-        calls.Balance(player=session.player, currency=session.currency)
+    table, player = await gateway.lobby.enter(session, game), session.player
+    balance = await _balance(gateway, session)
+    shown = await run_in_threadpool(routes.table_screen, gateway.screens, table, player)
+    bets = [each.bet for each in (shown.round, shown.last_round) if each and each.bet]
+    return bodies.Screen(
+        **dict(shown),
+        balance=balance,
+        decimals=decimals_by_code([shown.currency, *shown.currencies, *(b.currency for b in bets)]),
+        events=await run_in_threadpool(gateway.lobby.events_of, shown, player) if events else None,
     )
-    shown = await run_in_threadpool(routes.table_screen, gateway.screens, table, session.player)
-    return bodies.Screen(**dict(shown), balance=funds.balance)
 
 
 @router.get("/games/{game}/stream", summary="A game's events, as they happen", **routes.STREAM)
@@ -105,9 +131,11 @@ def history(
     request: Request,
     limit: routes.Limit = paging.PAGE_ROWS,
     cursor: routes.Cursor = None,
-) -> answers.History:
+) -> bodies.History:
     """Those that have ended, the newest first, with what the player staked and was paid."""
-    return routes.history(gateway.screens, request, session.player, None, limit, cursor)
+    found = routes.history(gateway.screens, request, session.player, None, limit, cursor)
+    codes = [each.currency for each in found.rounds if isinstance(each, answers.PlayerResult)]
+    return bodies.History(**dict(found), decimals=decimals_by_code(codes))
 
 
 @router.get("/rounds/{round_id}", summary="One of the player's rounds")
@@ -126,13 +154,18 @@ _OwnRound = Annotated[answers.Round, Depends(one_round)]
 @router.get("/rounds/{round_id}/page", summary="Its page", response_class=HTMLResponse)
 async def page(gateway: TheGateway, session: _Session, round_: _OwnRound) -> Response:
     """One HTML file that replays the round, and checks its shuffle in the browser."""
-    return await routes.page(gateway.screens, round_.round_id, session.player)
+    return await routes.page(gateway.screens, round_.round_id, session.player, session.language)
 
 
 @router.get("/rounds/{round_id}/receipt", summary="Its receipt", response_class=PlainTextResponse)
 async def receipt(gateway: TheGateway, session: _Session, round_: _OwnRound) -> Response:
     """For `blackjack audit verify-receipt`. The status is 409 until the round is signed."""
     return await routes.receipt(gateway.screens, round_.round_id, session.player)
+
+
+async def _balance(gateway: Gateway, session: Session) -> int | None:
+    call = calls.Balance(player=session.player, currency=session.currency)
+    return (await gateway.wallet.call(call)).balance
 
 
 async def _outcome(

@@ -6,10 +6,10 @@ from hashlib import sha256
 from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from blackjack.api.writes import upsert_of
-from blackjack.gateway.schema import pauses, sessions
+from blackjack.gateway.schema import pauses, requests, sessions
 
 SESSION_HOURS = 12  # Longer than a day's play. The casino can end a session sooner.
 PLAYER_SESSIONS_MAX = 20  # One more ends the player's oldest.
@@ -24,6 +24,18 @@ class Session(NamedTuple):
     language: str | None
     meta: dict[str, str] | None
     expires: int
+
+    @property
+    def began(self) -> int:
+        return self.expires - SESSION_HOURS * 3_600_000
+
+
+class Tally(NamedTuple):
+    """`bodies.Account` explains the fields."""
+
+    net: int
+    in_play: dict[str, str]
+    is_owed: bool
 
 
 _column = sessions.c
@@ -50,6 +62,20 @@ def add(connection: Connection, session: Session) -> None:
 def find(connection: Connection, token: str, now: int) -> Session | None:
     row = connection.execute(_BY_HASH, {"hash": hash_of(token), "now": now}).one_or_none()
     return None if row is None else Session(*row)
+
+
+def tally(connection: Connection, session: Session) -> Tally:
+    """The player's money in the session's currency, whichever of their sessions staked it."""
+    row, theirs = requests.c, {"player": session.player, "currency": session.currency}
+    # The open money is read first, so the net result has all that is no longer in play.
+    open_ = select(row.state, row.round_id, row.game).filter_by(**theirs)
+    found = connection.execute(open_.where(row.state.in_(["held", "closing"]))).all()
+    gains = select(func.sum(row.payout - row.amount)).select_from(requests).filter_by(**theirs)
+    return Tally(
+        net=int(connection.scalar(gains.where(row.created >= session.began)) or 0),
+        in_play={round_id: game for state, round_id, game in found if state == "held"},
+        is_owed=any(state == "closing" for state, *_ in found),
+    )
 
 
 def live_among(connection: Connection, hashes: Collection[bytes], now: int) -> set[bytes]:
