@@ -8,10 +8,9 @@ import pytest
 from blackjack.audit.cli import verify_receipt
 from blackjack.common.errors import CannotRun
 from blackjack.reports.cli import player_output
-from blackjack.reports.explain import narrator
 from blackjack.reports.explain.page import round_page
 from blackjack.reports.explain.proof import NO_CLIENT_SEED
-from blackjack_contracts.fields import Move, Mover, Outcome
+from blackjack_contracts.fields import Mover, Outcome
 from tests.reports.reporting import at, audit, audit_json, play_out
 from tests.reports.rounds import HOSTILE, SPELT_OUT, hostile_events, page_of, story_of, text_of
 from tests.support.forger import GOLDEN, first, golden_events, golden_lines, rechained, saved
@@ -71,14 +70,12 @@ def test_the_move_after_silence_is_told_as_the_events_have_it(move):
 @pytest.mark.parametrize(
     ("wording", "words"),
     [
-        (narrator._MOVES, Move),
-        (narrator._MOVERS, Mover),
         (verify_receipt._MOVERS, Mover),
         (verify_receipt._OUTCOMES, Outcome),
         ([*player_output._PLATFORM, "player"], Mover),
     ],
 )
-def test_every_move_mover_and_outcome_has_its_wording(wording, words):
+def test_every_mover_and_outcome_has_its_wording(wording, words):
     assert set(wording) == set(get_args(words))
 
 
@@ -120,7 +117,7 @@ def test_a_players_findings_name_the_card_and_the_amount():
     events = golden_events("roma")
     first(events, "card_dealt", seq=19)["card"] = "7H"
     first(events, "player_settled")["lines"][0] |= {"outcome": "lose", "payout": 0}
-    assert story_of(rechained(events), player="anna").findings == [
+    assert list(map(str, story_of(rechained(events), player="anna").findings)) == [
         "Hand 2 got 7♥, but the shuffle gives 7♦.",
         "The bet on hand 2 is paid 0.00 EUR, but the rules pay 40.00 EUR.",
         "A total is 40.00 EUR, but its parts add up to 0.00 EUR.",

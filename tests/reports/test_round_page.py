@@ -360,7 +360,7 @@ def test_a_fault_that_both_the_browser_and_the_audit_find_is_listed_once(show):
     paid["payout"] = paid["lines"][0]["payout"] = 2000
     page = show(round_page(story_of(rechained(events), player="anna")))
     assert page.locator("#standing li").all_inner_texts() == [
-        "The bet on hand 2 is paid 20.00 EUR, but the rules pay 40.00 EUR."
+        "The bet on hand 2 is paid 20.00\u00a0EUR, but the rules pay 40.00\u00a0EUR."
     ]
 
 

@@ -1,13 +1,10 @@
 """What each report says of the moves that the house made for a silent player, and of pacing."""
 
 import json
-from typing import get_args
 
 import pytest
 
 from blackjack.audit.cli.verify_receipt import receipt_lines
-from blackjack.reports.explain import refusals
-from blackjack_contracts.fields import Reason
 from blackjack_contracts.receipts import check_receipt
 from tests.notary.signing import KEY, signed
 from tests.reports.reporting import audit, audit_json, play_out
@@ -105,10 +102,6 @@ def test_a_bet_that_came_too_soon_is_explained_and_due_back(tmp_path):
     assert "Refused: place_bet of 3.00 EUR at 1970-01-01 00:16:41 (too_soon), id hasty" in statement
     receipt = check_receipt(signed(tmp_path, story.lines).receipt("t", 2, "p"), KEY)
     assert "  refused: place_bet hasty (too soon)" in receipt_lines(receipt)
-
-
-def test_every_reason_that_a_player_can_get_has_its_words():
-    assert set(get_args(Reason)) - refusals._REASONS.keys() == {"table_open"}
 
 
 def test_the_report_lists_the_new_rules_as_they_are_set_and_taken_away():

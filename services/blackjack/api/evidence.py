@@ -29,6 +29,7 @@ from blackjack.record.period import Period
 from blackjack.reports.explain import signed
 from blackjack.reports.explain.narrator import Reader
 from blackjack.reports.explain.page import round_page
+from blackjack.reports.explain.phrases import say
 from blackjack.reports.explain.signed import LogResult
 from blackjack.reports.explain.story import Story, tell
 from blackjack_contracts.fields import Json
@@ -40,10 +41,6 @@ LOG_SECONDS_MAX = 8  # The wait for a thread counts. After it, a page says the l
 ANSWER_SECONDS_MAX = 45  # For a whole page or receipt. A proxy usually gives up after 60.
 CHUNK_EVENTS = 256  # An extract is sent in parts of about 100 KB, so a slow reader holds no more.
 WAITING_MAX = 256  # In each queue. A request that waits holds little more than its connection.
-
-# These don't name the other round, since its table may be reserved for another player.
-_SEED_REUSED = "Another round had the same seed before this one ended."
-_NOT_SECRET = "The house's seed was not secret, so the cards could be known in advance."
 
 _Result = TypeVar("_Result")
 
@@ -124,7 +121,7 @@ class Evidence:
         if check is signed.NOT_SIGNED_YET:
             raise Refused(409, "The round is still open, or not signed yet. Try again.")
         if check.standing != "verified":
-            raise Refused(503, check.says)
+            raise Refused(503, str(check.says))
         if check.receipt is None:
             raise Refused(404, "The player has no part in this round.", "player")
         return check.receipt
@@ -203,8 +200,9 @@ def _stored(connection: Connection, round_id: str, player: str | None) -> _Store
 
 
 def _with_reused_seed(story: Story) -> Story:
-    judgement = story.judgement if story.standing == "faulty" else _NOT_SECRET
-    findings = [*story.findings, _SEED_REUSED]
+    """The sentences don't name the other round, since its table may be another player's."""
+    judgement = story.judgement if story.standing == "faulty" else say("audit.seed_not_secret")
+    findings = [*story.findings, say("audit.seed_reused")]
     return replace(story, standing="faulty", judgement=judgement, findings=findings)
 
 

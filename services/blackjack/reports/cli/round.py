@@ -34,6 +34,11 @@ if TYPE_CHECKING:
 )
 @click.option("--player", metavar="ID", help="Tell it for this player, and name no other bettor.")
 @html_option
+@click.option(
+    "--language",
+    metavar="TAG",
+    help="The page's language and number format, such as it or it-IT.  [default: en]",
+)
 @zone_option
 @check_options
 @record_argument
@@ -43,6 +48,7 @@ def command(
     round_: str | None,
     player: str | None,
     html: str | None,
+    language: str | None,
     zone: tzinfo,
     checks: Checks,
 ) -> None:
@@ -56,25 +62,31 @@ def command(
       blackjack audit round events.jsonl --table roma --round 7
       blackjack audit round events.jsonl --table roma --round 7 --player p7 --html round.html
     """
+    if language is not None and not html:
+        raise click.UsageError("--language is for the page, so it needs --html.")
     from blackjack.audit.reading import find_verified  # Slow to import.
     from blackjack.record.search import Wanted
     from blackjack.reports.cli.round_output import story_lines
+    from blackjack.reports.explain.language import language_codes, language_for
     from blackjack.reports.explain.narrator import AUDITOR, Reader
     from blackjack.reports.explain.page import round_page
     from blackjack.reports.explain.story import tell
 
+    if language and not language.lower().startswith(language_for(language).code):
+        known = ", ".join(language_codes())
+        click.echo(f"Note: the page is in English. Its languages are: {known}.", err=True)
     with output_to(html or "-", record) as out:
         record.progress.enabled = sys.stderr.isatty()  # Nothing is printed until all is read.
         found, whole = find_verified(record, Wanted(table, round_, player), checks)
         reader = AUDITOR if player is None else Reader(player)
         story = tell(found, reader, Period(zone=zone), whole)
         if html:
-            out.write(round_page(story, *_receipt(found, player, checks)))
+            out.write(round_page(story, *_receipt(found, player, checks), language=language))
         else:
             width = shutil.get_terminal_size().columns if out.isatty() else sys.maxsize
             click.echo("\n".join(story_lines(story, width)))
     if html:
-        click.echo(f"Wrote {html}. " * (html != "-") + story.judgement, err=True)
+        click.echo(f"Wrote {html}. " * (html != "-") + str(story.judgement), err=True)
     own = [head.seq for head in checks.heads if head.table == found.round.table]
     if checks.heads and max(own, default=0) < found.round.events[-1]["seq"]:
         click.echo("Note: no head is at or after this round, so none vouches for it.", err=True)

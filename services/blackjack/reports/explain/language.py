@@ -11,6 +11,7 @@ from blackjack_contracts.fields import Json
 
 ENGLISH = "en"
 _FOLDER = files(__package__) / "languages"
+_NOT_FOR_THE_SCRIPT = ("page", "told", "audit", "log")  # Python words these sections.
 # Of a BCP 47 tag, only the language and the region count. A script between them is passed over.
 _TAG = re.compile(r"([a-z]{2,3})(?:-[a-z]{4})?(?:-([a-z]{2}|[0-9]{3}))?(?:-|$)")
 
@@ -21,14 +22,11 @@ class Language:
     locale: str  # How the browser writes numbers, such as `it-CH`.
 
     @property
-    def words(self) -> dict[str, str]:
-        """Return each sentence by its dotted key, such as `felt.dealer`."""
-        return _words(self.code)
-
-    @property
     def constants(self) -> Json:
         """Return the constants that page-words.js needs."""
-        return {"LANGUAGE": self.code, "LOCALE": self.locale, "WORDS": self.words}
+        words = words_of(self.code).items()
+        needed = {key: text for key, text in words if key.split(".")[0] not in _NOT_FOR_THE_SCRIPT}
+        return {"LOCALE": self.locale, "WORDS": needed}
 
 
 def language_codes() -> list[str]:
@@ -46,7 +44,8 @@ def language_for(tag: str | None) -> Language:
 
 
 @cache
-def _words(code: str) -> dict[str, str]:
+def words_of(code: str) -> dict[str, str]:
+    """Return each sentence of a language by its dotted key, such as `felt.dealer`."""
     return dict(_flattened(tomllib.loads((_FOLDER / f"{code}.toml").read_text(encoding="utf-8"))))
 
 

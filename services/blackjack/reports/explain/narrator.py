@@ -6,13 +6,22 @@ Only an auditor is told about other bettors, or shown an operator's free text.
 from dataclasses import dataclass
 from typing import assert_never
 
-from blackjack.common.amounts import format_money
-from blackjack.common.wording import card_name, counted, listed, printable
+from blackjack.common.wording import card_name, printable
 from blackjack.record.events import player_of
 from blackjack.record.gate import typed
 from blackjack.record.period import Period
-from blackjack.reports.explain.payouts import Payout, explain, percent, score
-from blackjack.reports.explain.refusals import refusal_of, refusal_text
+from blackjack.reports.explain.payouts import Payout, explain, score
+from blackjack.reports.explain.phrases import (
+    Money,
+    Percent,
+    Phrase,
+    Text,
+    listed,
+    name_of,
+    say,
+    sentences,
+)
+from blackjack.reports.explain.refusals import refusal_of, tell_refusal
 from blackjack_contracts import event_data as data
 from blackjack_contracts.client.view import RoundView
 from blackjack_contracts.commands import CONTROL_TYPES
@@ -24,14 +33,6 @@ from blackjack_contracts.game.payouts import payout_at
 
 SILENT_NAMED_MAX = 5  # One sentence names at most so many, and counts the rest.
 
-_MOVES = {"hit": "hits", "stand": "stands", "double": "doubles", "split": "splits"}
-_MOVERS = {
-    "player": "as the player chose",
-    "chart": "as the house chart requires",
-    "expiry": "since no answer came in time. The house made this move for the player",
-    "rule": "as every 21 does",
-}
-_SILENT_CHART = "by the chart, since a turn expired. The house made this move for the player"
 # A page gets only these fields of an event.
 _FACTS = {
     "bet_placed": ("player", "bet", "stakes", "client_seed"),
@@ -45,7 +46,7 @@ _FACTS = {
     "round_ended": ("outcome",),
 }
 
-_Said = tuple[str, str]  # A step's `by` and `text`.
+_Said = tuple[str, Text]  # A step's `by` and `said`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +68,14 @@ class Step:
     seq: int
     time: int
     by: str  # Who decided it: player, chart, expiry, rule, shoe, operator or house.
-    text: str
+    said: Text
     fact: Json | None = None  # What a browser draws and checks.
-    aside: str = ""  # The bet's meta, or when the command reached the broker.
+    aside: Text = ""  # The bet's meta, or when the command reached the broker.
     others: int = 0  # How many events of other bettors it stands for.
+
+    @property
+    def text(self) -> str:
+        return str(self.said)
 
 
 class Narrator:
@@ -115,11 +120,11 @@ class Narrator:
             case "round_opened":
                 return self._on_round_opened(event)
             case "bet_placed":
-                return "player", f"{event['player']} bets {self._stakes(event)}."
+                return "player", self._on_stakes("step.bet.other", event)
             case "bet_withdrawn":
-                return "player", f"{event['player']} withdraws the command {event['ref']}."
+                return "player", say("told.withdrawn", player=event["player"], id=event["ref"])
             case "bet_cancelled":
-                return "player", f"{event['player']} takes back {self._stakes(event)}."
+                return "player", self._on_stakes("step.cancel.other", event)
             case "window_opened":
                 return self._on_window_opened(event)
             case "action_taken":
@@ -135,13 +140,13 @@ class Narrator:
             case "round_ended":
                 return self._on_round_ended(event)
             case "rules_changed":
-                return self._ordered("The next round will have other rules")
+                return self._ordered("told.rules_changed")
             case "table_closing":
-                return self._ordered("The table will close", self._reason(event["reason"]))
+                return self._ordered("told.closing", event["reason"])
             case "table_halted":
-                return "house", f"The table halts{self._reason(event['reason'])}."
+                return "house", say("told.halted", reason=self._reason(event["reason"]))
             case "table_resumed":
-                return self._ordered("The table resumes")
+                return self._ordered("told.resumed")
             case "table_opened" | "table_shown" | "table_closed":
                 return None
             case "command_rejected" | "command_repeated" | "command_stale":
@@ -151,8 +156,8 @@ class Narrator:
 
     def _add(self, event: Json, said: _Said, fact: Json | None) -> None:
         by, text = said
-        aside = printable(self._aside(event)) if player_of(event) else ""
-        self.steps.append(Step(event["seq"], event["time"], by, printable(text), fact, aside))
+        aside = self._aside(event) if player_of(event) else ""
+        self.steps.append(Step(event["seq"], event["time"], by, text, fact, aside))
 
     def _fact(self, event: Json) -> Json | None:
         if (kind := event["type"]) not in _FACTS:
@@ -162,25 +167,23 @@ class Narrator:
             {"currency": self._currency_of(event["player"])} if kind == "bet_placed" else {}
         )
 
-    def _aside(self, event: Json) -> str:
+    def _aside(self, event: Json) -> Text:
         meta = self._command.get("meta") if event["type"] == "bet_placed" else None
-        said = [f"{key} {value}" for key, value in meta.items()] if isinstance(meta, dict) else []
+        pairs = meta.items() if isinstance(meta, dict) else ()
+        said: list[Text] = [printable(f"{key} {value}") for key, value in pairs]
         if event.get("queued") is not None:
             arrival = self._clock.time_of_day(event["queued"], milliseconds=True)
-            said.append(f"received at {arrival}")
-        return ", ".join(said)
+            said.append(say("told.received", time=arrival))
+        return listed(said, "comma")
 
     def _count_another(self, event: Json) -> None:
         if not (self.steps and self.steps[-1].others):
             self.steps.append(Step(event["seq"], event["time"], "player", ""))
         step = self.steps[-1]
         step.others += 1
-        noun = "answer" if event["type"] == "action_taken" else "bet or cancellation"
-        nouns = "answers" if event["type"] == "action_taken" else "bets or cancellations"
-        is_public = self._reader.player is None
-        step.text = f"{step.others:,} {nouns}{'' if is_public else ' by other bettors'}."
-        if step.others == 1:
-            step.text = f"One {noun}{'' if is_public else ' by another bettor'}."
+        what = "answers" if event["type"] == "action_taken" else "bets"
+        whose = "anyones" if self._reader.player is None else "others"
+        step.said = say(f"told.{whose}_{what}", count=step.others)
 
     def _refuse(self, event: Json) -> None:
         command = event.get("command") or {}
@@ -192,126 +195,117 @@ class Narrator:
             is_late=event.get("round_id") != self._view.id,
             is_copy=event["cause"] in self._answered,
         )
-        self._add(event, ("house", refusal_text(refusal)), refusal)
+        self._add(event, ("house", tell_refusal(refusal)), refusal)
 
     def _on_round_opened(self, event: data.StoredRoundOpened) -> _Said:
-        text = "The round opens, and the house commits to its seed."
-        if (not_before := event.get("not_before")) is not None:
-            earliest = self._clock.time_of_day(not_before, milliseconds=True)
-            text += f" It takes no bet that is received before {earliest}."
-        return "house", text
+        if (not_before := event.get("not_before")) is None:
+            return "house", say("told.opened")
+        earliest = self._clock.time_of_day(not_before, milliseconds=True)
+        return "house", sentences(say("told.opened"), say("told.not_before", time=earliest))
+
+    def _on_stakes(self, key: str, event: data.StoredBetPlaced | data.StoredBetCancelled) -> Phrase:
+        currency = self._currency_of(event["player"])
+        stakes = [
+            say("step.stake", amount=Money(amount, currency), hand=hand)
+            for hand, amount in event["stakes"].items()
+        ]
+        return say(key, player=event["player"], stakes=listed(stakes))
 
     def _on_window_opened(self, event: data.StoredWindowOpened) -> _Said:
         self._window_kind, hands = event["kind"], event["hands"]
         self._prices |= {hand: offer["price"] for hand, offer in hands.items() if "price" in offer}
         match kind := event["kind"]:
             case "bets":
-                text = "Bets are taken"
+                offers: Text = ""
             case "turn":
-                options = {hand: listed([*each["options"]], "or") for hand, each in hands.items()}
-                text = " ".join(f"Hand {hand} may {each}" for hand, each in options.items())
+                offers = listed([_choices(hand, offer) for hand, offer in hands.items()])
             case "insurance":
                 offers = self._offers("insure", hands)
-                text = f"The dealer shows an ace. Insurance is offered on {offers}"
-            case "double" | "split":
+            case "double" | "split" | "surrender":
                 offers = self._offers(kind, hands)
-                text = f"The chart {_MOVES[kind]}. A second stake may be added on {offers}"
-            case "surrender":
-                text = f"The bank offers to buy back {self._offers(kind, hands)}"
             case _:
                 assert_never(kind)
-        return "house", f"{text}, until {self._clock.time_of_day(event['deadline'])}."
+        deadline = self._clock.time_of_day(event["deadline"])
+        return "house", say(f"told.window.{kind}", offers=offers, time=deadline)
 
-    def _offers(self, action: Option, hands: dict[str, data.OfferData]) -> str:
+    def _offers(self, action: Option, hands: dict[str, data.OfferData]) -> Text:
         """List the offers on the reader's own hands, in money. A reader with none is told all."""
         player, own, every = self._reader.player, [], []
         for hand, offer in hands.items():
-            price = offer.get("price")
-            every.append(f"hand {hand}" + (f" at {percent(price)} of its stake" if price else ""))
+            if price := offer.get("price"):
+                every.append(say("told.offer.price", hand=hand, price=Percent(price)))
+            else:
+                every.append(say("told.offer.plain", hand=hand))
             if player and (stake := self._view.stake_on(player, hand)):
                 amount = (cost_of(action, stake) or 0) if price is None else payout_at(stake, price)
-                own.append(f"hand {hand} for {format_money(amount, self._currency_of(player))}")
+                money = Money(amount, self._currency_of(player))
+                own.append(say("told.offer.amount", hand=hand, amount=money))
         return listed(own or every)
 
     def _on_action_taken(self, event: data.StoredActionTaken) -> _Said:
-        text = f"{event['player']} answers “{event['action']}” for hand {event['hand']}"
-        if event.get("amount") is not None:
-            text += ", adding " + format_money(event["amount"], self._currency_of(event["player"]))
-        return "player", f"{text}."
+        player, amount = event["player"], event.get("amount")
+        return "player", say(
+            "step.answer.other" if amount is None else "step.paid_answer.other",
+            player=player,
+            action=name_of("ask", event["action"]),
+            hand=event["hand"],
+            amount=Money(amount or 0, self._currency_of(player)),
+        )
 
     def _on_window_closed(self, event: data.StoredWindowClosed) -> _Said | None:
         kind = self._window_kind
         if event["by"] == "answers":
-            return None if kind == "turn" else ("house", "Everyone has answered.")
+            return None if kind == "turn" else ("house", say("told.all_answered"))
         if kind == "bets":
-            return "expiry", "Time is up, and no more bets are taken."
+            return "expiry", say("told.expired.bets")
         seen = [each for each in self._silent if self._reader.sees(each[0])]
         if not (seen and kind):
-            return "expiry", "Time is up."
-        names = [
-            f"{player} on hand {hand}" if self._reader.is_auditor else f"hand {hand}"
-            for player, hand in seen[:SILENT_NAMED_MAX]
-        ]
+            return "expiry", say("told.expired.plain")
+        naming = "told.silent.player" if self._reader.is_auditor else "told.silent.hand"
+        names = [say(naming, player=player, hand=hand) for player, hand in seen[:SILENT_NAMED_MAX]]
         if rest := len(seen) - len(names):
-            names.append(counted(rest, "other stake"))
-        ending = _unanswered(kind)
-        if kind == "turn" and self._chart_plays_on_silence:
-            ending = ", so the house finishes the round by the chart, and adds no money"
-        return "expiry", f"Time is up. No answer came for {listed(names)}{ending}."
+            names.append(say("told.silent.rest", count=rest))
+        ending = "chart" if kind == "turn" and self._chart_plays_on_silence else kind
+        return "expiry", say(f"told.expired.{ending}", hands=listed(names))
 
     def _on_hand_moved(self, event: data.StoredHandMoved) -> _Said:
-        hand, move, by = event["hand"], event["move"], event["by"]
-        on = "" if move == "split" else f" on {score(self._view.hand(hand))}"
-        why = _SILENT_CHART if by == "expiry" and self._chart_plays_on_silence else _MOVERS[by]
-        return by, f"Hand {hand} {_MOVES[move]}{on}, {why}."
+        hand, by = event["hand"], event["by"]
+        mover = "silent_chart" if by == "expiry" and self._chart_plays_on_silence else by
+        has = score(self._view.hand(hand))
+        return by, say(f"move.{event['move']}", hand=hand, score=has, why=say(f"mover.{mover}"))
 
     def _on_card_dealt(self, event: data.StoredCardDealt) -> _Said:
-        who = "The dealer" if event["hand"] == DEALER else f"Hand {event['hand']}"
-        has = score(self._view.hand(event["hand"]))
-        return "shoe", f"{who} gets {card_name(event['card'])}, and has {has}."
+        hand, card = event["hand"], card_name(event["card"])
+        key = "step.card.dealer" if hand == DEALER else "step.card.hand"
+        return "shoe", say(key, hand=hand, card=card, score=score(self._view.hand(hand)))
 
     def _on_player_settled(self, event: data.StoredPlayerSettled) -> _Said:
         self.payouts.append(explain(event, self._view, self._prices))
-        staked = format_money(event["staked"], event["currency"])
-        payout = format_money(event["payout"], event["currency"])
-        return "house", f"{event['player']} staked {staked}, and is paid {payout}."
+        staked, paid = (Money(n, event["currency"]) for n in (event["staked"], event["payout"]))
+        return "house", say("step.settled.other", player=event["player"], staked=staked, paid=paid)
 
     def _on_round_ended(self, event: data.StoredRoundEnded) -> _Said:
-        seed = "The seed is revealed." if event.get("seed") else "The seed is not revealed."
+        seed = say("told.seed_revealed" if event.get("seed") else "told.seed_withheld")
         if event["outcome"] == "settled":
-            return "house", f"The round is settled. {seed}"
-        by, text = self._ordered("The round is void", self._reason(event.get("reason")))
-        return by, f"{text} {seed}"
+            return "house", sentences(say("told.settled"), seed)
+        by, said = self._ordered("told.void", event.get("reason"))
+        return by, sentences(said, seed)
 
-    def _ordered(self, what: str, reason: str = "") -> _Said:
+    def _ordered(self, key: str, reason: str | None = None) -> tuple[str, Phrase]:
         """Tell something that an operator may have ordered."""
-        if self._command.get("type") not in tuple(CONTROL_TYPES):
-            return "house", f"{what}{reason}."
+        by = "operator" if self._command.get("type") in tuple(CONTROL_TYPES) else "house"
         name = self._reader.is_auditor and self._command.get("by")
-        return "operator", f"{what}, by order of {name or 'an operator'}{reason}."
+        operator = str(name) if name else say("told.an_operator")
+        return by, say(f"{key}.{by}", operator=operator, reason=self._reason(reason))
 
     def _reason(self, text: str | None) -> str:
         """Only an auditor is told a reason, since free text can say anything about anyone."""
         return f": {text.rstrip('.')}" if text and self._reader.is_auditor else ""
 
-    def _stakes(self, event: data.StoredBetPlaced | data.StoredBetCancelled) -> str:
-        currency, stakes = self._currency_of(event["player"]), event["stakes"].items()
-        return listed([f"{format_money(n, currency)} on hand {hand}" for hand, n in stakes])
-
     def _currency_of(self, player: object) -> str:
         return self._currencies.get(str(player), self._currency)
 
 
-def _unanswered(kind: WindowKind) -> str:
-    """End the sentence about an expiry. Only an answer can add a stake or sell one back."""
-    match kind:
-        case "bets" | "turn":
-            return ""  # The next event shows which move silence led to.
-        case "insurance":
-            return ", so no insurance is bought"
-        case "double" | "split":
-            return ", so no second stake is added"
-        case "surrender":
-            return ", so the stake stays in play"
-        case _:
-            assert_never(kind)
+def _choices(hand: str, offer: data.OfferData) -> Phrase:
+    options = [name_of("told.option", option) for option in offer["options"]]
+    return say("told.offer.choices", hand=hand, options=listed(options, "or"))

@@ -1,27 +1,17 @@
 // Draws the page from its data, checks that same data, and puts the result in the banner.
 
 const FAULTS_SHOWN_MAX = 8; // The first few explain the rest.
-const STANDINGS = {
-  verified: "Verified",
-  unproved: "Not fully proved",
-  faulty: "Not verified",
-};
-const OWED = "Money taken for a refused or late command is due back: see “Refused, or too late”.";
 
+// `says` and each fault are a text, or a list of parts.
 function showStanding(standing, says, faults = []) {
-  // The audit that made the page words a fault as the browser does, except for no-break spaces.
-  const distinct = new Set(faults.map((fault) => fault.replaceAll("\u00a0", " ")));
-  const shown = [...distinct].slice(0, FAULTS_SHOWN_MAX);
-  const list =
-    shown.length &&
-    element(
-      "ul",
-      "",
-      shown.map((fault) => element("li", "", fault)),
-    );
+  // The audit that made the page words a fault as the browser does, and it is listed once.
+  const items = faults.map((fault) => element("li", "", fault));
+  const distinct = new Map(items.map((item) => [item.textContent, item]));
+  const shown = [...distinct.values()].slice(0, FAULTS_SHOWN_MAX);
+  const [name, list] = [say(`standing.${standing}`), shown.length && element("ul", "", shown)];
   byId("standing").className = `standing ${standing}`;
-  fill("standing", element("strong", "", STANDINGS[standing]), element("span", "", says), list);
-  fill("running", `${document.title} · ${STANDINGS[standing]}`);
+  fill("standing", element("strong", "", name), element("span", "", says), list);
+  fill("running", `${document.title} · ${name}`);
   document.body.dataset.standing = standing;
 }
 
@@ -31,29 +21,27 @@ function mark(id, holds, text) {
 }
 
 function drawHeader(played, table) {
-  const title = `Round ${data.round} at ${printable(data.table)}`;
+  const title = { round: String(data.round), table: printable(data.table) };
   const settled = table.settlements.get(data.player);
   const facts = [
-    data.player !== null && ["Prepared for", named(data.player)],
-    [table.outcome ? "Ended" : "Last event", data.time],
-    ["Outcome", capital(table.outcome ?? "still open")],
-    ["Round id", element("code", "", printable(data.round_id))],
+    data.player !== null && [say("header.player"), named(data.player)],
+    [say(table.outcome ? "header.ended" : "header.last_event"), data.time],
+    [say("header.outcome"), capital(nameOf("header.end", table.outcome ?? "open"))],
+    [say("header.round_id"), element("code", "", printable(data.round_id))],
   ];
-  document.title = title;
-  fill(
-    "eyebrow",
-    ["Blackjack", data.mode && `${data.mode} game`, "record of play"].filter(Boolean).join(" · "),
-  );
-  fill("title", `Round ${data.round} `, element("span", "", "at"), " ", named(data.table));
+  const kind = ["Blackjack", data.mode && nameOf("header.mode", data.mode), say("header.record")];
+  const heading = sayInParts("header.title", { ...title, table: named(data.table) });
+  heading[2] = element("span", "", heading[2]); // The words between the round and the table.
+  document.title = say("header.title", title);
+  fill("eyebrow", kind.filter(Boolean).join(" · "));
+  fill("title", heading);
   fill(
     "facts",
     facts.filter(Boolean).map((fact) => element("div", "", entry(...fact))),
   );
   if (data.player === null) return;
-  const [result, detail] = isStranger(played)
-    ? ["No bet was found for this player id"]
-    : resultOf(table, settled);
-  const owed = played.some((fact) => fact.is_owed) && OWED;
+  const [result, detail] = isStranger(played) ? [say("result.stranger")] : resultOf(table, settled);
+  const owed = played.some((fact) => fact.is_owed) && say("result.owed");
   const details = [detail, silenceText(played, table), owed].filter(Boolean).join(" ");
   fill("result", element("strong", "", result), element("span", "", details));
   byId("result").hidden = false;
@@ -62,22 +50,21 @@ function drawHeader(played, table) {
 function silenceText(facts, table) {
   const { length } = facts.filter((fact) => fact.type === "hand_moved" && fact.by === "expiry");
   if (!length || !table.bets.has(data.player)) return "";
-  const moves = `${length} ${length === 1 ? "move" : "moves"}`;
-  const how = chartPlaysOnSilence() ? ", by the chart" : "";
-  return `Your time ran out, so the house made ${moves} for you${how}.`;
+  return say(chartPlaysOnSilence() ? "result.silent_chart" : "result.silent", { count: length });
 }
 
 // A mistyped id looks just like a player who had no bet.
 const isStranger = (facts) => data.player !== null && !facts.some((fact) => isYou(fact.player));
 
 function resultOf(table, settled) {
-  if (!settled && table.bets.has(data.player)) return ["Your bet is still in play", ""];
-  if (!settled) return ["You had no bet in this round", ""];
+  if (!settled && table.bets.has(data.player)) return [say("result.in_play")];
+  if (!settled) return [say("result.no_bet")];
   const { staked, payout, currency } = settled;
-  const net = money(Math.abs(payout - staked), currency);
-  const detail = `You staked ${money(staked, currency)}, and were paid ${money(payout, currency)}.`;
-  if (payout !== staked) return [`You ${payout > staked ? "won" : "lost"} ${net}`, detail];
-  return [table.isVoid ? "The round was called off" : "You broke even", detail];
+  const amount = money(Math.abs(payout - staked), currency);
+  const even = table.isVoid ? "void" : "even";
+  const result = payout === staked ? even : payout > staked ? "won" : "lost";
+  const totals = { staked: money(staked, currency), paid: money(payout, currency) };
+  return [say(`result.${result}`, { amount }), say("result.totals", totals)];
 }
 
 const entry = (term, ...value) => [element("dt", "", term), element("dd", "", ...value)];
@@ -91,17 +78,15 @@ function drawSteps(facts) {
       element(
         "span",
         isChecked ? "text" : "text told",
-        isChecked ? sentence(fact, table) : text,
-        aside && element("small", "", ` (${aside})`),
+        isChecked ? SENTENCES[fact.type](fact, table) : told(text),
+        aside && element("small", "", " (", told(aside), ")"),
       );
-    const when = () => Object.assign(element("time", "", time), { title: `seq ${seq}` });
+    const title = say("step.seq", { seq: String(seq) });
+    const when = () => Object.assign(element("time", "", time), { title });
     const mover = fact?.by ?? by;
+    const who = element("span", `by ${mover}`, nameOf("by", mover));
     if (fact?.type === "refused") refused.push(element("li", "", when(), words()));
-    return element(
-      "li",
-      "",
-      element("button", "", when(), element("span", `by ${mover}`, mover), words()),
-    );
+    return element("li", "", element("button", "", when(), who, words()));
   });
   fill("steps", items);
   fill("refused", refused);
@@ -111,12 +96,13 @@ function drawSteps(facts) {
 
 function drawPayout({ player, currency, staked, payout, lines }, table) {
   const net = payout - staked;
+  const bold = (amount) => ({ amount: element("b", "", money(amount, currency)) });
   const total = element(
     "div",
     "total",
     element("h3", "", named(player)),
-    element("p", "", "Staked ", element("b", "", money(staked, currency))),
-    element("p", "", "Paid ", element("b", "", money(payout, currency))),
+    element("p", "", sayInParts("payout.staked", bold(staked))),
+    element("p", "", sayInParts("payout.paid", bold(payout))),
     element(
       "p",
       `net ${net > 0 ? "gain" : net < 0 ? "loss" : ""}`,
@@ -130,10 +116,10 @@ function drawPayout({ player, currency, staked, payout, lines }, table) {
       element(
         "p",
         "",
-        `${capital(line.kind)} on hand ${line.hand}`,
+        capital(say("payout.wager", { wager: nameOf("wager", line.kind), hand: line.hand })),
         element("small", "", named(line.ref)),
       ),
-      element("p", "", element("span", `outcome ${line.outcome}`, line.outcome)),
+      element("p", "", element("span", `outcome ${line.outcome}`, nameOf("outcome", line.outcome))),
       element("p", "", whyText(line, table)),
       element("p", "working", workingText(line, table, currency)),
     ),
@@ -147,37 +133,30 @@ async function judge(facts, table) {
   const { audit, shuffle } = data;
   const typed = byId("seed").value;
   const checks = [{ faults: knowsTheRules() ? table.faults : [] }];
-  if (data.rules && !knowsTheRules())
-    checks.push({ gap: "This table has a rule that the page can't check the play against." });
-  if (!crypto.subtle)
-    checks.push({ gap: "A browser checks this page only over https, or as a saved file." });
+  if (data.rules && !knowsTheRules()) checks.push({ gap: say("standing.unknown_rule") });
+  if (!crypto.subtle) checks.push({ gap: say("standing.insecure") });
   if (crypto.subtle && shuffle?.seed) checks.push(await checkShuffle(typed.trim(), facts, table));
   if (crypto.subtle && data.receipt)
     checks.push(await checkReceipt(facts, table).catch(damagedReceipt));
   if (typed !== byId("seed").value) return; // A newer run will answer.
-  if (audit.standing !== "verified") checks.push({ gap: audit.says });
+  if (audit.standing !== "verified") checks.push({ gap: told(audit.says) });
   else if (!(table.outcome && shuffle?.seed && data.rules))
-    checks.push({ gap: "The round's end, its seed or its rules are missing." });
+    checks.push({ gap: say("standing.incomplete") });
   if (isStranger(facts))
-    checks.push({
-      gap: `This round has no bet by “${printable(data.player)}”, so no payout was checked. If you expected one, check the player id.`,
-    });
+    checks.push({ gap: say("standing.stranger", { player: printable(data.player) }) });
   checks.forEach((check) => check.draw?.());
   const faults = checks.flatMap((check) => check.faults ?? []);
-  const gap = checks.flatMap((check) => check.gap || []).join(" ");
-  if (faults.length)
-    showStanding("faulty", "Your browser found this:", [...faults, ...audit.faults]);
-  else if (audit.standing === "faulty") showStanding("faulty", audit.says, audit.faults);
-  else if (gap) showStanding("unproved", gap);
+  const gaps = checks.flatMap(({ gap }) => (gap ? [gap, " "].flat() : []));
+  const found = audit.faults.map((fault) => told(fault));
+  if (faults.length) showStanding("faulty", say("standing.found"), [...faults, ...found]);
+  else if (audit.standing === "faulty") showStanding("faulty", told(audit.says), found);
+  else if (gaps.length) showStanding("unproved", gaps);
   else showStanding("verified", verifiedText(table));
 }
 
 function verifiedText(table) {
-  const checked = ["the shuffle", "the play", table.settlements.size && "the payout"];
-  const signed = data.receipt
-    ? " The house has signed them, if the key below is its published one."
-    : "";
-  return `Your browser has just checked ${listed(checked.filter(Boolean))}.${signed}`;
+  const checked = say(table.settlements.size ? "standing.checked_all" : "standing.checked_play");
+  return data.receipt ? `${checked} ${say("standing.signed")}` : checked;
 }
 
 async function orDamaged(work) {
@@ -185,7 +164,7 @@ async function orDamaged(work) {
     await work();
   } catch (error) {
     console.warn(error);
-    showStanding("faulty", "This page is damaged, or was edited. Ask for a new copy.");
+    showStanding("faulty", say("standing.damaged"));
   }
 }
 

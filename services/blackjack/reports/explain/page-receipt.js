@@ -77,7 +77,7 @@ function differences(entry, slip, facts, table, mix) {
   const refusals = (slip.refusals ?? []).map(
     ({ id, type, hand = "", amount, stakes = {}, currency }) => [
       id,
-      type.replaceAll("_", " "),
+      type,
       hand,
       amount ?? sum(Object.values(stakes)),
       currency,
@@ -90,39 +90,39 @@ function differences(entry, slip, facts, table, mix) {
       ask,
       hand,
       amount,
-      ask === "place bet" ? currency : undefined,
+      ask === "place_bet" ? currency : undefined,
     ]);
   const players = new Set([data.player, ...facts.flatMap((fact) => fact.player ?? [])]);
   const pairs = {
-    "the round": [
+    round: [
       [data.table, data.round, data.round_id, data.mode, table.outcome],
       [entry.table, entry.round, entry.round_id, entry.mode, entry.outcome],
     ],
-    "the rules": [data.rules, entry.rules ?? {}],
-    "the player": [[...players], [slip.player]],
-    "the seeds": [
+    rules: [data.rules, entry.rules ?? {}],
+    player: [[...players], [slip.player]],
+    seeds: [
       [commitment, seed, seed && decks, mix],
       [entry.commitment, entry.seed, entry.seed && entry.decks, entry.mix],
     ],
-    "the cards": [dealtIn(facts).map(({ hand, card }) => [hand, card]), entry.cards],
-    "the moves": [of("hand_moved").map(({ hand, move, by }) => [hand, move, by]), entry.moves],
-    "the offers": [table.prices, entry.prices],
-    "the bet": [
+    cards: [dealtIn(facts).map(({ hand, card }) => [hand, card]), entry.cards],
+    moves: [of("hand_moved").map(({ hand, move, by }) => [hand, move, by]), entry.moves],
+    offers: [table.prices, entry.prices],
+    bet: [
       of("bet_placed").map((each) => bet(each.bet, each)),
       (slip.bets ?? []).map((each) => bet(each.id, each)),
     ],
-    "the bets taken back": [
+    cancelled: [
       of("bet_cancelled").length,
       (slip.bets ?? []).filter((each) => each.cancelled).length,
     ],
-    "the answers": [of("action_taken").map(action), (slip.actions ?? []).map(action)],
-    "the refusals": [rejected.slice(0, SLIP_LIST_MAX), refusals],
-    "the payout": [of("player_settled").map(paid), slip.settlement ? [paid(slip.settlement)] : []],
+    answers: [of("action_taken").map(action), (slip.actions ?? []).map(action)],
+    refusals: [rejected.slice(0, SLIP_LIST_MAX), refusals],
+    payout: [of("player_settled").map(paid), slip.settlement ? [paid(slip.settlement)] : []],
   };
   // Both sides were written with their keys sorted.
-  return Object.keys(pairs).filter(
-    (what) => JSON.stringify(pairs[what][0]) !== JSON.stringify(pairs[what][1]),
-  );
+  return Object.keys(pairs)
+    .filter((what) => JSON.stringify(pairs[what][0]) !== JSON.stringify(pairs[what][1]))
+    .map((what) => say(`receipt.part.${what}`));
 }
 
 async function checkReceipt(facts, table) {
@@ -145,27 +145,29 @@ async function checkReceipt(facts, table) {
   );
   const differing = differences(entry, slip, facts, table, toHex(await mixOf(table)));
   const results = {
-    "signature-check": isSigned === false && "The receipt is not signed by the key that is shown.",
-    "entry-check": !isLogged && "The round is not in the log that was signed.",
-    "slip-check": !isInRound && "Your part is not one of the signed round's.",
-    "same-check": differing.length && `This page and the receipt differ on ${listed(differing)}.`,
+    "signature-check": isSigned === false && say("receipt.not_signed"),
+    "entry-check": !isLogged && say("receipt.not_logged"),
+    "slip-check": !isInRound && say("receipt.not_in_round"),
+    "same-check": differing.length && say("receipt.differs", { parts: listed(differing) }),
   };
   function draw() {
-    for (const [id, fault] of Object.entries(results)) mark(id, !fault, fault ? "no" : "yes");
+    for (const [id, fault] of Object.entries(results))
+      mark(id, !fault, say(fault ? "receipt.no" : "receipt.yes"));
     if (isSigned === null) markUnchecked("signature-check");
-    fill("entry-index", `Entry ${grouped(receipt.index)} in a log of ${grouped(receipt.size)}.`);
+    const place = { index: grouped(receipt.index), size: grouped(receipt.size) };
+    fill("entry-index", say("receipt.place", place));
   }
-  const gap = isSigned === null && "This browser is too old to check the receipt's signature.";
+  const gap = isSigned === null && say("receipt.old_browser");
   return { faults: Object.values(results).filter(Boolean), gap, draw };
 }
 
-const markUnchecked = (id) => (fill(id, "not checked").className = "check unproved");
+const markUnchecked = (id) => (fill(id, say("receipt.unchecked")).className = "check unproved");
 
 function damagedReceipt(error) {
   console.warn(error);
   const checks = ["signature-check", "entry-check", "slip-check", "same-check"];
   return {
-    faults: ["The receipt in this page is damaged, and can't be read. Ask for a new copy."],
+    faults: [say("receipt.damaged")],
     draw: () => checks.forEach(markUnchecked),
   };
 }

@@ -99,9 +99,12 @@ class Table {
 
   take(fact) {
     this.inPlay = fact.type === "refused" ? null : fact.hand;
-    if (this.outcome && fact.type !== "refused")
-      this.faults.push("Play goes on after the round's end.");
+    if (this.outcome && fact.type !== "refused") this.#fault("after_end");
     if (fact.type !== "refused") this[fact.type](fact);
+  }
+
+  #fault(key, values) {
+    this.faults.push(say(`fault.${key}`, values));
   }
 
   rateOf({ kind, hand, outcome }) {
@@ -117,9 +120,9 @@ class Table {
       stake,
     }));
     const hands = Object.keys(bet.stakes);
-    if (this.hand("dealer").cards.length) this.faults.push("A bet is placed after the deal.");
+    if (this.hand("dealer").cards.length) this.#fault("late_bet");
     if (data.mode === "single" && this.boxes.length && String(hands) !== String(this.boxes)) {
-      this.faults.push(`The bet is on hands ${listed(hands)}, but other hands are dealt.`);
+      this.#fault("other_hands", { hands: listed(hands) });
     }
     this.bets.set(bet.player, bet);
     this.wagers.set(bet.player, wagers);
@@ -128,15 +131,14 @@ class Table {
 
   bet_cancelled({ player, stakes }) {
     if (JSON.stringify(stakes) !== JSON.stringify(this.bets.get(player)?.stakes)) {
-      this.faults.push("What is taken back is not what was bet.");
+      this.#fault("cancel");
     }
     this.bets.delete(player);
     this.wagers.delete(player);
   }
 
   window_opened({ hands }) {
-    if (this.#chartHasTakenOver)
-      this.faults.push("The player is asked again, though the chart must finish the round.");
+    if (this.#chartHasTakenOver) this.#fault("asked_again");
     [this.offers, this.#chosen] = [hands, null];
     for (const [name, { price }] of Object.entries(hands))
       if (price !== undefined) this.prices[name] = price;
@@ -158,7 +160,7 @@ class Table {
     const first = wagers.find((each) => each.hand === hand && ["bet", "split"].includes(each.kind));
     const due = kind && first && Math.floor(first.stake / (kind === "insurance" ? 2 : 1));
     if (!first || !this.offers[hand]?.options.includes(action) || (amount ?? undefined) !== due) {
-      this.faults.push(`The answer “${action}” for hand ${hand} is not one that was offered.`);
+      this.#fault("answer", { action: nameOf("ask", action), hand });
     }
     if (kind) wagers.push({ ref, kind, hand: kind === "split" ? hand + "b" : hand, stake: amount });
     if (action === "surrender") this.sold.set(player, [...(this.sold.get(player) ?? []), hand]);
@@ -168,9 +170,7 @@ class Table {
   hand_moved({ hand: name, move, by }) {
     const hand = this.hand(name);
     if (this.#owedACard.length || name !== this.#toPlay[0] || !this.#allows(hand, move, by)) {
-      this.faults.push(
-        `Hand ${name} ${moveText(move)} on ${scoreText(hand)}, which the rules don't give.`,
-      );
+      this.faults.push(say(keyFor("fault.move", move), { hand: name, score: scoreText(hand) }));
     }
     [this.offers, this.#chosen] = [{}, null];
     if (by === "expiry") this.#missedATurn = true;
@@ -207,7 +207,8 @@ class Table {
   card_dealt({ hand: name, card }) {
     const hand = this.hand(name);
     const due = this.#owedACard.shift() ?? (!this.#toPlay.length && this.#dealerDraws && "dealer");
-    if (name !== due) this.faults.push(`${handName(name)} gets ${cardName(card)} out of turn.`);
+    if (name !== due)
+      this.faults.push(sayOfHand("fault.turn", name, { card: cardName(card) }));
     hand.cards.push(card);
     this.offers = {};
     if (hand.total > 21 && name === this.#toPlay[0]) this.#toPlay.shift();
@@ -222,25 +223,20 @@ class Table {
     const due = (this.wagers.get(player) ?? []).map((wager) => this.#lineFor(player, wager));
     const wagersIn = (all) =>
       JSON.stringify(all.map(({ ref, kind, hand, stake }) => [ref, kind, hand, stake]));
-    const say = (amount) => money(amount, currency);
+    const shown = (amount) => money(amount, currency);
     this.settlements.set(player, settled);
     if (wagersIn(due) !== wagersIn(lines) || currency !== this.currencies.get(player)) {
       const stakes = (all) =>
-        listed(all.map((each) => `${say(each.stake)} on hand ${each.hand}`)) || "nothing";
-      return this.faults.push(
-        `The payout is for ${stakes(lines)}, which is not what was staked: ${stakes(due)}.`,
-      );
+        listed(all.map((each) => stakeText(each.stake, currency, each.hand))) || say("fault.nothing");
+      return this.#fault("stakes", { paid_for: stakes(lines), staked: stakes(due) });
     }
     for (const [index, { kind, hand, outcome, payout }] of lines.entries()) {
-      const right = due[index];
+      const [right, wager] = [due[index], nameOf("wager", kind)];
       if (payout !== right.payout) {
-        this.faults.push(
-          `The ${kind} on hand ${hand} is paid ${say(payout)}, but the rules pay ${say(right.payout)}.`,
-        );
+        this.#fault("payout", { wager, hand, paid: shown(payout), due: shown(right.payout) });
       } else if (outcome !== right.outcome) {
-        this.faults.push(
-          `The ${kind} on hand ${hand} is called “${outcome}”, but it is “${right.outcome}”.`,
-        );
+        const [called, is] = [nameOf("outcome", outcome), nameOf("outcome", right.outcome)];
+        this.#fault("outcome", { wager, hand, called, is });
       }
     }
     for (const [total, part] of [
@@ -249,9 +245,7 @@ class Table {
     ]) {
       const added = sum(lines.map((line) => line[part]));
       if (settled[total] !== added)
-        this.faults.push(
-          `A total is ${say(settled[total])}, but its parts add up to ${say(added)}.`,
-        );
+        this.#fault("total", { total: shown(settled[total]), added: shown(added) });
     }
   }
 
@@ -273,10 +267,10 @@ class Table {
   round_ended({ outcome }) {
     [this.outcome, this.offers] = [outcome, {}];
     if (!this.isVoid && (this.#toPlay.length || this.#owedACard.length || this.#dealerDraws)) {
-      this.faults.push("The round is settled before it is played out.");
+      this.#fault("unfinished");
     }
     if ([...this.bets.keys()].some((player) => !this.settlements.has(player))) {
-      this.faults.push("A bet is never settled.");
+      this.#fault("unsettled");
     }
   }
 }

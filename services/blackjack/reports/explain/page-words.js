@@ -1,18 +1,10 @@
-// The round in words. Text from the record goes into the page only as text.
+// The round in words, which come from WORDS: see languages/en.toml.
+// Text from the record goes into the page only as text.
 
 const SUIT_SIGNS = { C: "♣", D: "♦", H: "♥", S: "♠" };
 const HAND_WAGERS = ["bet", "double", "split"]; // These win or lose with their hand.
-const LIST_FORMAT = new Intl.ListFormat("en-GB");
-const PLURALS = new Intl.PluralRules(LANGUAGE);
 const NUMBER_FORMATS = {}; // Each is kept, since making one is slow.
-const MOVES = { hit: "hits", stand: "stands", double: "doubles", split: "splits" };
-const MOVERS = {
-  player: "as the player chose",
-  chart: "as the house chart requires",
-  expiry: "since no answer came in time. The house made this move for the player",
-  rule: "as every 21 does",
-};
-const SILENT_CHART = "by the chart, since a turn expired. The house made this move for the player";
+const NOT_REJECTED = ["repeated", "late", "ignored"]; // Any other `why` is a rejection's reason.
 
 const byId = (id) => document.getElementById(id);
 let data; // The round. All that is shown, and all that is checked, comes from it.
@@ -39,18 +31,32 @@ const printable = (text) =>
     return hex.length > 2 ? `\\u${hex.padStart(4, "0")}` : `\\x${hex.padStart(2, "0")}`;
   });
 
-// Returns the sentence of that key in WORDS, with each {name} in it replaced by its value. It comes
-// as a list of parts, so that a value can be an element.
+// Returns the key's sentence, with each {name} in it replaced by that value. It comes as a list of
+// parts, so that a value can be an element. A value named `count` chooses a form: one or other.
 function sayInParts(key, values = {}) {
-  const plural = "count" in values && WORDS[`${key}.${PLURALS.select(values.count)}`];
-  const text = WORDS[key] ?? (plural || WORDS[`${key}.other`]);
+  const form = "count" in values ? (values.count === 1 ? ".one" : ".other") : "";
   const shown = (value) => (typeof value === "number" ? grouped(value) : value);
-  return text.split(/\{(\w+)\}/).map((part, index) => (index % 2 ? shown(values[part]) : part));
+  const pieces = WORDS[key + form].split(/\{(\w+)\}/);
+  return pieces.map((piece, index) => (index % 2 ? shown(values[piece]) : piece));
 }
 
 const say = (key, values) => sayInParts(key, values).join("");
 const sayOfHand = (key, hand, values) =>
-  say(`${key}.${hand === "dealer" ? "dealer" : "hand"}`, { hand, ...values });
+  say(`${key}.${hand === "dealer" ? "dealer" : "hand"}`, { hand: printable(hand), ...values });
+// A forged page can have any code, so a section may have a sentence for an unknown one.
+const keyFor = (section, code) => `${section}.${`${section}.${code}` in WORDS ? code : "unknown"}`;
+const nameOf = (section, code) => WORDS[`${section}.${code}`] ?? printable(code).replaceAll("_", " ");
+
+// The page's maker has worded some sentences, but left their figures for the reader's locale.
+function told(text = "") {
+  return [text].flat().map((part) => {
+    if (typeof part === "string") return part;
+    if (typeof part === "number") return grouped(part);
+    if ("currency" in part) return money(part.amount, part.currency);
+    if ("basis_points" in part) return percent(part.basis_points);
+    return Object.assign(element("span", "", printable(part.english)), { lang: "en" });
+  });
+}
 
 // `decimal` may be a string, which is exact at any size.
 const figure = (decimal, places = 0, style = "decimal") =>
@@ -64,88 +70,98 @@ function numberFormat(places, style) {
 const named = (text) => element("bdi", "", printable(text));
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const grouped = (whole) => figure(whole);
+const percent = (basisPoints) => figure(`${basisPoints}e-4`, 2, "percent");
 const rankOf = (card) => card[0].replace("T", "10");
 const isCard = (card) => /^[A2-9TJQK][CDHS]$/.test(card);
-const cardName = (card) => (isCard(card) ? rankOf(card) + SUIT_SIGNS[card[1]] : "an unknown card");
-const moveText = (move) => MOVES[move] ?? "makes an unknown move";
-const handName = (name) => (name === "dealer" ? "The dealer" : `Hand ${name}`);
-const listed = (items) => LIST_FORMAT.format(items);
+const cardName = (card) => (isCard(card) ? rankOf(card) + SUIT_SIGNS[card[1]] : say("unknown.card"));
+const listed = (items) =>
+  items.length < 2
+    ? items.join("")
+    : say("list.and", { most: items.slice(0, -1).join(", "), last: items.at(-1) });
 
 // The space does not break, so that a figure keeps its currency.
 function money(minorUnits, currency) {
-  if (!Number.isInteger(minorUnits)) return "an unknown amount";
+  if (!Number.isInteger(minorUnits)) return say("unknown.amount");
   const [unit, decimals] = CURRENCIES[currency];
   return `${figure(`${minorUnits}e-${decimals}`, decimals)}\u00a0${printable(unit)}`;
 }
 
-function scoreText(hand) {
-  if (!data.shuffle || !hand.cards.length) return "cards that are not all in the record";
-  if (!hand.cards.every(isCard)) return "an unknown total";
-  if (hand.isBlackjack) return "blackjack";
-  if (hand.total > 21) return `${hand.total}, bust`;
-  return hand.isSoft && hand.total < 21 ? `soft ${hand.total}` : String(hand.total);
+function scoreText({ cards, total, isBlackjack, isSoft }) {
+  if (!data.shuffle || !cards.length) return say("unknown.cards");
+  if (!cards.every(isCard)) return say("unknown.total");
+  if (isBlackjack) return say("score.blackjack");
+  if (total > 21) return say("score.bust", { total });
+  return isSoft && total < 21 ? say("score.soft", { total }) : String(total);
 }
 
 const isYou = (player) => player === data.player;
-const does = (player, you, other) => (isYou(player) ? `You ${you}` : `${player} ${other}`);
+const sayOfPlayer = (key, player, values) =>
+  say(`${key}.${isYou(player) ? "you" : "other"}`, { player: printable(player), ...values });
+const stakeText = (amount, currency, hand) =>
+  say("step.stake", { amount: money(amount, currency), hand: printable(hand) });
 
-function stakesText({ player, stakes }, table) {
+function stakesText(key, { player, stakes }, table) {
   const currency = table.currencies.get(player);
-  return listed(Object.entries(stakes).map(([hand, n]) => `${money(n, currency)} on hand ${hand}`));
+  const each = Object.entries(stakes).map(([hand, amount]) => stakeText(amount, currency, hand));
+  return sayOfPlayer(key, player, { stakes: listed(each) });
 }
 
 // Each function takes a fact, and the table as it was just after that fact.
 const SENTENCES = {
-  bet_placed: (fact, table) => `${does(fact.player, "bet", "bets")} ${stakesText(fact, table)}.`,
-  bet_cancelled: (fact, table) =>
-    `${does(fact.player, "take", "takes")} back ${stakesText(fact, table)}.`,
-  action_taken({ player, action, hand, amount }, table) {
-    const adding = amount ? `, adding ${money(amount, table.currencies.get(player))}` : "";
-    return `${does(player, "answer", "answers")} “${action}” for hand ${hand}${adding}.`;
-  },
-  hand_moved({ hand, move, by }, table) {
-    const on = move === "split" ? "" : ` on ${scoreText(table.hand(hand))}`;
-    const why = by === "expiry" && chartPlaysOnSilence() ? SILENT_CHART : MOVERS[by];
-    return `Hand ${hand} ${moveText(move)}${on}, ${why ?? "for an unknown reason"}.`;
-  },
+  bet_placed: (fact, table) => stakesText("step.bet", fact, table),
+  bet_cancelled: (fact, table) => stakesText("step.cancel", fact, table),
+  action_taken: ({ player, action, hand, amount }, table) =>
+    sayOfPlayer(amount ? "step.paid_answer" : "step.answer", player, {
+      action: nameOf("ask", action),
+      hand: printable(hand),
+      amount: amount && money(amount, table.currencies.get(player)),
+    }),
+  hand_moved: ({ hand, move, by }, table) =>
+    say(keyFor("move", move), {
+      hand: printable(hand),
+      score: scoreText(table.hand(hand)),
+      why: say(keyFor("mover", by === "expiry" && chartPlaysOnSilence() ? "silent_chart" : by)),
+    }),
   card_dealt: ({ hand, card }, table) =>
-    `${handName(hand)} gets ${cardName(card)}, and has ${scoreText(table.hand(hand))}.`,
+    sayOfHand("step.card", hand, { card: cardName(card), score: scoreText(table.hand(hand)) }),
   player_settled: ({ player, staked, payout, currency }) =>
-    `${does(player, "staked", "staked")} ${money(staked, currency)}, and ` +
-    `${isYou(player) ? "are" : "is"} paid ${money(payout, currency)}.`,
+    sayOfPlayer("step.settled", player, {
+      staked: money(staked, currency),
+      paid: money(payout, currency),
+    }),
   refused({ player, ask, hand, amount, currency, id, why, is_owed }) {
-    const what =
-      (hand ? ` for hand ${hand}` : "") + (amount ? ` with ${money(amount, currency)}` : "");
-    const owed = is_owed ? " Money taken for it is due back." : "";
-    return `${isYou(player) ? "Your" : `${player}'s`} “${ask}”${what} (command ${id}) ${why}.${owed}`;
+    const form = (hand ? "hand" : "plain") + (amount ? "_amount" : "");
+    const command = say(`command.${isYou(player) ? "you" : "other"}.${form}`, {
+      player: printable(player),
+      ask: nameOf("ask", ask),
+      hand: printable(hand),
+      amount: amount && money(amount, currency),
+      id: printable(id),
+    });
+    const key = `refusal.${NOT_REJECTED.includes(why) ? why : "rejected"}`;
+    const said = say(key, { command, reason: nameOf("reason", why) });
+    return is_owed ? `${said} ${say("refusal.owed")}` : said;
   },
 };
 
-// A figure's own space is the one unprintable character that stays.
-const sentence = (fact, table) =>
-  SENTENCES[fact.type](fact, table).split("\u00a0").map(printable).join("\u00a0");
-
 function whyText(line, table) {
-  const [hand, dealer] = [
-    table.hands.get(line.hand) ?? new Hand(line.hand),
-    scoreText(table.hand("dealer")),
-  ];
-  if (line.outcome === "void") return "The round is void, so the stake comes back.";
-  if (line.outcome === "surrender") return "Sold back at the price offered.";
-  if (line.kind === "insurance")
-    return `It pays 2:1 on a dealer's blackjack. The dealer has ${dealer}.`;
-  if (!HAND_WAGERS.includes(line.kind)) return "This page can't explain this kind of wager.";
-  if (hand.total > 21) return `${hand.total} is bust.`;
-  const pays = { blackjack: ": pays 3:2", win: ": pays 1:1" }[line.outcome] ?? "";
-  return `${capital(scoreText(hand))} against the dealer's ${dealer}${pays}.`;
+  const hand = table.hands.get(line.hand) ?? new Hand(line.hand);
+  const dealer = scoreText(table.hand("dealer"));
+  if (line.outcome === "void") return say("payout.void");
+  if (line.outcome === "surrender") return say("payout.surrender");
+  if (line.kind === "insurance") return say("payout.insurance", { dealer });
+  if (!HAND_WAGERS.includes(line.kind)) return say("payout.unknown");
+  if (hand.total > 21) return say("payout.bust", { total: hand.total });
+  const form = ["blackjack", "win"].includes(line.outcome) ? line.outcome : "no_win";
+  return capital(say(`payout.${form}`, { score: scoreText(hand), dealer }));
 }
 
 function workingText(line, table, currency) {
   const rate = table.rateOf(line);
   const [stake, paid] = [money(line.stake, currency), money(line.payout, currency)];
   if (rate === undefined || paidAt(line.stake, rate) !== line.payout)
-    return `${stake} pays ${paid}`;
-  const times = line.outcome === "surrender" ? `${(rate / 100).toFixed(2)}%` : rate / WHOLE_STAKE;
-  const rounded = (line.stake * rate) % WHOLE_STAKE ? ", rounded down" : "";
-  return `${stake} ×\u00a0${times} =\u00a0${paid}${rounded}`;
+    return say("payout.no_working", { stake, paid });
+  const times = line.outcome === "surrender" ? percent(rate) : figure(rate / WHOLE_STAKE);
+  const working = `${stake} ×\u00a0${times} =\u00a0${paid}`;
+  return (line.stake * rate) % WHOLE_STAKE ? say("payout.rounded", { working }) : working;
 }

@@ -5,21 +5,22 @@ nothing that the check vouches for can be shown as something else.
 """
 
 from base64 import b64encode
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from itertools import product
 
 from jinja2.utils import htmlsafe_json_dumps
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from blackjack.common.amounts import decimals_of, unit_of
 from blackjack.common.templates import page_part, template
 from blackjack.common.wording import printable
 from blackjack.notary.signed_log.entries import SLIP_LIST_MAX
 from blackjack.record.period import Period
-from blackjack.reports.explain.language import Language, language_for
+from blackjack.reports.explain.language import Language, language_for, words_of
 from blackjack.reports.explain.narrator import Step
-from blackjack.reports.explain.proof import NO_CLIENT_SEED, Proof
+from blackjack.reports.explain.phrases import for_page, say
+from blackjack.reports.explain.proof import Proof
 from blackjack.reports.explain.story import Story
 from blackjack_contracts.fields import Json, Move
 from blackjack_contracts.game.cards import Hand
@@ -41,10 +42,12 @@ def round_page(
 ) -> str:
     """`language` is a tag such as `it` or `it-IT`. An unknown language gives English."""
     signed = {"receipt": {"text": receipt, "key": log_key}} if receipt and log_key else {}
-    script = _script(story, language_for(language))
+    chosen = language_for(language)
+    script = _script(story, chosen)
     return template(__package__, "page.html", printable=printable).render(
         story=story,
-        no_client_seed=NO_CLIENT_SEED,
+        language=chosen.code,
+        say=partial(_markup, chosen.code),
         style=Markup(
             page_part("blackjack.reports", "base.css")
             + page_part(__package__, "page-cards.css")
@@ -52,14 +55,19 @@ def round_page(
         ),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
-        data=_data(story) | signed,
+        data=_data(story, chosen.code) | signed,
     )
 
 
-def _data(story: Story) -> Json:
+def _markup(language: str, key: str, **values: object) -> Markup:
+    """Return a sentence for the template. It is escaped, and so is each value that is no markup."""
+    return escape(words_of(language)[key]).format(**values)
+
+
+def _data(story: Story, language: str) -> Json:
     round_, clock = story.round, story.clock
     return {
-        "v": 2,
+        "v": 3,
         "table": round_.table,
         "round": round_.number,
         "round_id": round_.id,
@@ -67,15 +75,23 @@ def _data(story: Story) -> Json:
         "rules": story.proof and story.proof.rules,
         "player": story.reader.player,
         "time": f"{clock.show(round_.time)} {clock.zone}",
-        "steps": [_step(step, clock) for step in story.steps],
+        "steps": [_step(step, clock, language) for step in story.steps],
         "shuffle": story.proof and _shuffle(story.proof),
-        "audit": {"standing": story.standing, "says": story.judgement, "faults": story.findings},
+        "audit": {
+            "standing": story.standing,
+            "says": for_page(story.judgement, language),
+            "faults": [for_page(finding, language) for finding in story.findings],
+        },
     }
 
 
-def _step(step: Step, clock: Period) -> Json:
+def _step(step: Step, clock: Period, language: str) -> Json:
     is_worded = step.fact is None or step.fact["type"] in _UNCHECKED_WORDS
-    parts = {"fact": step.fact, "text": is_worded and step.text, "aside": step.aside}
+    parts = {
+        "fact": step.fact,
+        "text": is_worded and for_page(step.said, language),
+        "aside": for_page(step.aside, language),
+    }
     when = {"seq": step.seq, "time": clock.time_of_day(step.time), "by": step.by}
     return when | {name: part for name, part in parts.items() if part}
 
@@ -94,9 +110,9 @@ def _script(story: Story, language: Language) -> str:
     They go here and not in the data, since a browser refuses to run a script that was edited.
     """
     facts = [step.fact for step in story.steps if step.fact]
-    currencies = {fact["currency"] for fact in facts if "currency" in fact}
+    currencies = sorted({fact["currency"] for fact in facts if "currency" in fact})
     constants = {
-        "CURRENCIES": {code: [unit_of(code), decimals_of(code)] for code in sorted(currencies)},
+        "CURRENCIES": {code: [_unit(code, language), decimals_of(code)] for code in currencies},
         "CHART": _chart(),
         "SLIP_LIST_MAX": SLIP_LIST_MAX,
         **language.constants,
@@ -105,6 +121,12 @@ def _script(story: Story, language: Language) -> str:
     parts = [page_part(__package__, f"page-{name}.js") for name in _SCRIPTS]
     parts = [part.replace("\nexport ", "\n") for part in parts]  # Some are the table's modules too.
     return "\n".join(['"use strict";', *lines, *parts])
+
+
+def _unit(currency: str, language: Language) -> object:
+    if unit_of(currency) == currency:
+        return currency
+    return for_page(say("page.minor_units", currency=currency), language.code)
 
 
 @cache

@@ -6,7 +6,8 @@ from fractions import Fraction
 from typing import assert_never
 
 from blackjack.audit.compare import wrong_totals_in
-from blackjack.common.amounts import format_amount, format_money
+from blackjack.common.amounts import format_amount
+from blackjack.reports.explain.phrases import Money, Percent, Phrase, name_of, say
 from blackjack_contracts.client.view import HandView, RoundView
 from blackjack_contracts.event_data import PlayerSettledData, SettlementLineData
 from blackjack_contracts.fields import Outcome, WagerKind
@@ -16,6 +17,8 @@ from blackjack_contracts.game.payouts import WHOLE_STAKE, outcome_of_wager, payo
 
 @dataclass(frozen=True, slots=True)
 class PaidLine:
+    """One line of a settlement, for the terminal. The page's script words its own."""
+
     ref: str
     kind: str
     hand: str
@@ -31,7 +34,7 @@ class Payout:
     staked: int
     payout: int
     lines: list[PaidLine]
-    faults: list[str]  # A sentence for each amount that the record's cards don't give.
+    faults: list[Phrase]  # A sentence for each amount that the record's cards don't give.
 
 
 def explain(settled: PlayerSettledData, view: RoundView, prices: dict[str, int]) -> Payout:
@@ -52,23 +55,22 @@ def explain(settled: PlayerSettledData, view: RoundView, prices: dict[str, int])
     return Payout(settled["player"], currency, settled["staked"], settled["payout"], lines, faults)
 
 
-def percent(basis_points: int) -> str:
-    return f"{basis_points // 100}.{basis_points % 100:02}%"
-
-
 def _wrong_amounts(
     settled: PlayerSettledData, view: RoundView, prices: dict[str, int]
-) -> Iterator[str]:
-    def money(amount: int) -> str:
-        return format_money(amount, settled["currency"])
-
+) -> Iterator[Phrase]:
+    currency = settled["currency"]
     for line in settled["lines"]:
         rate = _due_rate(line, view, prices)
         if rate is not None and (due := payout_at(line["stake"], rate)) != line["payout"]:
-            wager = f"The {line['kind']} on hand {line['hand']}"
-            yield f"{wager} is paid {money(line['payout'])}, but the rules pay {money(due)}."
+            yield say(
+                "fault.payout",
+                wager=name_of("wager", line["kind"]),
+                hand=line["hand"],
+                paid=Money(line["payout"], currency),
+                due=Money(due, currency),
+            )
     for _, added, total in wrong_totals_in(settled):
-        yield f"A total is {money(total)}, but its parts add up to {money(added)}."
+        yield say("fault.total", total=Money(total, currency), added=Money(added, currency))
 
 
 def _due_rate(line: SettlementLineData, view: RoundView, prices: dict[str, int]) -> int | None:
@@ -88,7 +90,7 @@ def _working(line: SettlementLineData, prices: dict[str, int], currency: str) ->
         return f"{stake} pays {paid}, at a price that is not in the record"
     due = payout_at(line["stake"], rate)
     rounded = ", rounded down" if due * WHOLE_STAKE < line["stake"] * rate else ""
-    times = percent(rate) if is_sold else f"{rate / WHOLE_STAKE:g}"
+    times = Percent(rate) if is_sold else f"{rate / WHOLE_STAKE:g}"
     working = f"{stake} × {times} = {format_amount(due, currency)}{rounded}"
     return working if due == line["payout"] else f"{working}, BUT THE RECORD PAYS {paid}"
 
@@ -119,6 +121,7 @@ def _odds(kind: WagerKind, outcome: Outcome) -> str:
 
 
 def score(hand: HandView) -> str:
+    """Word a hand's score for the terminal. The page's script works out its own."""
     if not hand.cards:
         return "cards that are not in the record"
     if hand.is_blackjack:

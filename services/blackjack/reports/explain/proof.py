@@ -9,15 +9,13 @@ from blackjack.audit.stated_rules import default_configs
 from blackjack.record.gate import typed
 from blackjack.record.rounds import RecordedRound
 from blackjack.reports.explain.narrator import Reader
+from blackjack.reports.explain.phrases import say
 from blackjack_contracts.event_data import StoredRoundOpened
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.shoe import commitment_to
 from blackjack_contracts.receipts.entries import rules_to_sign
 
-NO_CLIENT_SEED = (
-    "No bettor gave a seed of their own, so the house's seed alone decided these cards, "
-    "and the house could have picked them."
-)
+NO_CLIENT_SEED = str(say("page.no_client_seed"))
 
 
 @dataclass(frozen=True, slots=True)

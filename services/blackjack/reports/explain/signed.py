@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from blackjack.common.errors import CannotRun
 from blackjack.notary.signed_log.reader import SignedLog
 from blackjack.notary.signed_log.receipts import Claim, NoReceipt, NotSignedYet, claim_of, prove
+from blackjack.reports.explain.phrases import Phrase, say, sentences
 from blackjack.reports.explain.story import Story
 from blackjack_contracts.receipts.notes import VerifierKey
 from blackjack_contracts.receipts.text import NotProven
@@ -18,7 +19,7 @@ from blackjack_contracts.versions import UpgradeNeeded
 @dataclass(frozen=True, slots=True)
 class LogResult:
     standing: str  # As in a story, it is verified, unproved or faulty.
-    says: str = ""
+    says: Phrase
     # It is set if the log holds the round, and the player has a part in it.
     receipt: str | None = None
     error: Exception | None = None  # This is for the operator, and is never shown to a player.
@@ -26,30 +27,21 @@ class LogResult:
     def applied_to(self, story: Story) -> Story:
         """Return the story with this result, which can lower its standing but never raise it."""
         if self.standing == "faulty":
-            judgement = story.judgement if story.standing == "faulty" else _CONTRADICTED
+            judgement = story.judgement if story.standing == "faulty" else say("log.contradicted")
             findings = [self.says, *story.findings]
             return replace(story, standing="faulty", judgement=judgement, findings=findings)
         if self.standing == "verified" or story.standing == "faulty":
             return story
-        rest = story.judgement if story.standing == "unproved" else _AGREES_WITH_ITSELF
-        return replace(story, standing="unproved", judgement=f"{self.says} {rest}")
+        rest = story.judgement if story.standing == "unproved" else say("log.agrees_with_itself")
+        return replace(story, standing="unproved", judgement=sentences(self.says, rest))
 
 
-def _unchecked(why: str) -> LogResult:
-    return LogResult(
-        "unproved", f"The round was not checked against the house's signed log: {why}."
-    )
-
-
-_CONTRADICTED = "The house's signed log does not confirm this round."
-_AGREES_WITH_ITSELF = "The cards and payouts shown do follow from the rules and the shuffle."
-
-NOT_SIGNED_YET = _unchecked("it has not been signed yet")
-UNREADABLE = _unchecked("the log could not be read")
-_WRONG_KEY = _unchecked("the log is not signed by the key that was given for it")
-_TOO_NEW = _unchecked("the log was written by a later release")
-_INCOMPLETE = _unchecked("that needs the round's start and its table's rules")
-_DIFFERS = LogResult("faulty", "The log has another history of this round, or is damaged.")
+NOT_SIGNED_YET = LogResult("unproved", say("log.not_signed_yet"))
+UNREADABLE = LogResult("unproved", say("log.unreadable"))
+_WRONG_KEY = LogResult("unproved", say("log.wrong_key"))
+_TOO_NEW = LogResult("unproved", say("log.too_new"))
+_INCOMPLETE = LogResult("unproved", say("log.incomplete"))
+_DIFFERS = LogResult("faulty", say("log.differs"))
 
 
 def claim_to_check(extract: Iterable[bytes], player: str | None) -> Claim | LogResult:
@@ -77,4 +69,4 @@ def check_claim(claim: Claim, location: str, key: str) -> LogResult:
         return replace(_TOO_NEW, error=error)
     except NotProven as error:
         return replace(_DIFFERS if is_signed else _WRONG_KEY, error=error)
-    return LogResult("verified", receipt=receipt.decode() if receipt else None)
+    return LogResult("verified", say("log.holds"), receipt.decode() if receipt else None)

@@ -11,20 +11,13 @@ from blackjack.record.rounds import RecordedRound
 from blackjack.record.search import FoundRound
 from blackjack.reports.explain.narrator import Narrator, Reader, Step
 from blackjack.reports.explain.payouts import Payout
+from blackjack.reports.explain.phrases import Phrase, Untranslated, say, sentences
 from blackjack.reports.explain.proof import Proof, proof_of
 from blackjack_contracts.game.cards import DEALER
 
-_KINDS = {
-    "chain": "The record was changed after it was written.",
-    "time": "A time in the record is wrong, or a time to answer was cut short.",
-    "seed": "The house's seed is withheld, was known before, or is not the one it committed to.",
-    "card": "The cards are not those of the shuffle.",
-}
-_IN_THE_RECORD = {
-    "seed": _KINDS["seed"],
-    "log": "The signed log does not confirm the record, or is not signed by the given key.",
-}
-_OTHER = "The record has a step or an amount that the rules don't give."
+# The kinds of finding that have a sentence of their own for a player.
+_KINDS = {"chain": "audit.chain", "time": "audit.time", "seed": "audit.seed", "card": "fault.cards"}
+_IN_THE_RECORD = {"seed": "audit.seed", "log": "audit.log"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +30,8 @@ class Story:
     payouts: list[Payout]
     proof: Proof | None  # None if the round's opening is not in the record.
     standing: str  # It is verified, unproved or faulty.
-    judgement: str
-    findings: list[str]
+    judgement: Phrase
+    findings: list[Phrase]
 
 
 def tell(found: FoundRound, reader: Reader, clock: Period, whole: Verdict | None = None) -> Story:
@@ -53,15 +46,18 @@ def tell(found: FoundRound, reader: Reader, clock: Period, whole: Verdict | None
     standing, judgement = _judgement(round_, verdict)
     findings = []
     if faults := [finding for finding in verdict.findings if finding.kind != "empty"]:
-        standing, judgement = "faulty", _FAULTY
+        standing, judgement = "faulty", say("audit.faulty")
         findings = plain_faults(faults, proof, narrator.payouts)
     elif whole and (faults := whole.findings):
-        standing, judgement = "faulty", _FAULTY_RECORD
+        standing, judgement = "faulty", say("audit.faulty_record")
         findings = record_faults(faults)
     elif whole and whole.result == "upgrade":
-        standing, judgement = "unproved", "Only a later release can check the rest of the record."
+        standing, judgement = "unproved", say("audit.too_new")
     if whole and whole.signed_log and standing != "faulty":
-        judgement += f" The record was {whole.signed_log}."
+        held = say("audit.held_against_log", how=Untranslated(whole.signed_log))
+        judgement = sentences(judgement, held)
+    if reader.is_auditor:
+        findings = [say("audit.finding", finding=Untranslated(str(each))) for each in faults]
     return Story(
         round_,
         reader,
@@ -72,25 +68,19 @@ def tell(found: FoundRound, reader: Reader, clock: Period, whole: Verdict | None
         proof,
         standing,
         judgement,
-        [str(each) for each in faults] if reader.is_auditor else findings,
+        findings,
     )
 
 
-_FAULTY = "The record of this round is not what the rules and the shuffle give."
-_FAULTY_RECORD = "The round agrees with itself, but the record that it comes from fails the audit."
-
-
-def _judgement(round_: RecordedRound, verdict: Verdict) -> tuple[str, str]:
+def _judgement(round_: RecordedRound, verdict: Verdict) -> tuple[str, Phrase]:
     counts = verdict.counts
     if counts.settled or counts.void:
-        return "verified", "Every card, decision and payout is what the rules and the shuffle give."
+        return "verified", say("audit.verified")
     if round_.opened is None:
-        return "unproved", "The record lacks the start of this round, so it can't be replayed."
+        return "unproved", say("audit.no_start")
     if round_.ended is None:
-        return "unproved", "The round has no end in this record, so its cards can't be checked."
-    if counts.seedless:
-        return "unproved", "The refunds are right, but the seed is lost: no card can be checked."
-    return "unproved", "The record lacks the table's rules, so the round can't be replayed."
+        return "unproved", say("audit.no_end")
+    return "unproved", say("audit.no_seed" if counts.seedless else "audit.no_rules")
 
 
 def _currency_in(round_: RecordedRound) -> str:
@@ -100,7 +90,9 @@ def _currency_in(round_: RecordedRound) -> str:
     return next((c for c in settled + bets if isinstance(c, str) and c not in further), "")
 
 
-def plain_faults(findings: list[Finding], proof: Proof | None, payouts: list[Payout]) -> list[str]:
+def plain_faults(
+    findings: list[Finding], proof: Proof | None, payouts: list[Payout]
+) -> list[Phrase]:
     """Word a round's findings for a player, naming the card or the amount.
 
     The audit's own findings quote the record, and so other bettors. These are worked out again
@@ -109,20 +101,21 @@ def plain_faults(findings: list[Finding], proof: Proof | None, payouts: list[Pay
     cards = list(_wrong_cards(proof)) if proof else []
     amounts = [fault for paid in payouts for fault in paid.faults]
     kinds = [each.kind for each in findings if not (each.kind == "card" and cards)]
-    rest = [_KINDS.get(kind, _OTHER) for kind in kinds if kind in _KINDS or not (cards or amounts)]
+    kinds = [kind for kind in kinds if kind in _KINDS or not (cards or amounts)]
+    rest = [say(_KINDS.get(kind, "audit.other")) for kind in kinds]
     return list(dict.fromkeys([*cards, *amounts, *rest]))
 
 
-def record_faults(findings: list[Finding]) -> list[str]:
+def record_faults(findings: list[Finding]) -> list[Phrase]:
     """Word, for a player, the findings in the rest of the record that the round comes from."""
     kinds = sorted({finding.kind for finding in findings})
-    return [_IN_THE_RECORD.get(k, f"The audit has a finding of the kind “{k}”.") for k in kinds]
+    return [say(_IN_THE_RECORD.get(kind, "audit.of_kind"), kind=kind) for kind in kinds]
 
 
-def _wrong_cards(proof: Proof) -> Iterator[str]:
+def _wrong_cards(proof: Proof) -> Iterator[Phrase]:
     pairs = list(zip(proof.dealt, proof.shuffled or (), strict=False))
     wrong = [(hand, card, due) for (hand, card), due in pairs if card != due]
     if len(wrong) <= len(pairs) // 2:  # If most cards differ, a seed is at fault, and no one card.
         for hand, card, due in wrong:
-            who = "The dealer" if hand == DEALER else f"Hand {hand}"
-            yield f"{who} got {card_name(card)}, but the shuffle gives {card_name(due)}."
+            key = "fault.card.dealer" if hand == DEALER else "fault.card.hand"
+            yield say(key, hand=hand, card=card_name(card), due=card_name(due))
