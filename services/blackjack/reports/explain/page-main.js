@@ -40,7 +40,7 @@ function drawHeader(played, table) {
     facts.filter(Boolean).map((fact) => element("div", "", entry(...fact))),
   );
   if (data.player === null) return;
-  const [result, detail] = isStranger(played) ? [say("result.stranger")] : resultOf(table, settled);
+  const [result, detail] = isStranger(played) ? [say("result.no_such_id")] : resultOf(table, settled);
   const owed = played.some((fact) => fact.is_owed) && say("result.owed");
   const details = [detail, silenceText(played, table), owed].filter(Boolean).join(" ");
   fill("result", element("strong", "", result), element("span", "", details));
@@ -143,7 +143,7 @@ async function judge(facts, table) {
   else if (!(table.outcome && shuffle?.seed && data.rules))
     checks.push({ gap: say("standing.incomplete") });
   if (isStranger(facts))
-    checks.push({ gap: say("standing.stranger", { player: printable(data.player) }) });
+    checks.push({ gap: say("standing.no_such_id", { player: printable(data.player) }) });
   checks.forEach((check) => check.draw?.());
   const faults = checks.flatMap((check) => check.faults ?? []);
   const gaps = checks.flatMap(({ gap }) => (gap ? [gap, " "].flat() : []));
