@@ -11,6 +11,7 @@ set -eu
 # With mutual TLS a principal is the certificate's subject, such as User:CN=blackjack-service.
 : "${SERVICE:=User:blackjack-service}"
 : "${GATEWAY:=User:blackjack-gateway}"
+: "${PLAY_GATEWAY:=User:blackjack-play-gateway}"
 : "${OPERATOR:=User:blackjack-operator}"
 : "${AUDITOR:=User:blackjack-auditor}"
 : "${FOLLOWER:=User:blackjack-follower}"
@@ -35,10 +36,14 @@ allow "$SERVICE" --operation Write --topic "$p.dead-letters" "$@"
 allow "$SERVICE" --operation Read --group "$p.service" "$@"
 allow "$SERVICE" --operation Write --transactional-id "$p.service." --resource-pattern-type prefixed "$@"
 
-# Gateways and wallets. The client needs no group; a consumer of your own may.
+# Your own gateways and wallets. The client needs no group; a consumer of your own may.
 allow "$GATEWAY" --operation Write --topic "$p.bets" --topic "$p.actions" "$@"
 allow "$GATEWAY" --operation Read --topic "$p.events" --topic "$p.dead-letters" "$@"
 allow "$GATEWAY" --operation Read --group "$p.gateway" --resource-pattern-type prefixed "$@"
+
+# `blackjack gateway`. It opens players' own tables on control, where it could also close or void any.
+allow "$PLAY_GATEWAY" --operation Write --topic "$p.bets" --topic "$p.actions" --topic "$p.control" "$@"
+allow "$PLAY_GATEWAY" --operation Read --topic "$p.events" --topic "$p.dead-letters" "$@"
 
 # Operators and the lobby. They write to actions because show_table goes there.
 allow "$OPERATOR" --operation Write --topic "$p.control" --topic "$p.actions" "$@"

@@ -342,3 +342,152 @@ tests:
             exp_annotations:
               summary: Events have waited 180 seconds for the notary's signature.
               runbook: docs/runbook.md#blackjackcheckpointstale
+
+  - name: a long round is quiet, and a replica without its ledger hides no old debit
+    interval: 1m
+    input_series:
+      - series: blackjack_gateway_oldest_debit_seconds{job="g",instance="a",state="held"}
+        values: 0+60x70
+      - series: blackjack_gateway_oldest_debit_seconds{job="g",instance="b",state="held"}
+        values: _x59 NaN NaN NaN NaN
+    alert_rule_test:
+      - {alertname: BlackjackMoneyHeld, eval_time: 59m, exp_alerts: []}
+      - {alertname: BlackjackPayoutStuck, eval_time: 62m, exp_alerts: []}
+      - alertname: BlackjackMoneyHeld
+        eval_time: 62m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: g}
+            exp_annotations:
+              summary: A debit has waited 1h 2m 0s for its table's result.
+              runbook: docs/runbook.md#blackjackmoneyheld
+
+  - name: one withdrawal is quiet, and one that is repeated is not
+    interval: 15s
+    input_series:
+      - series: blackjack_gateway_withdrawals_total{job="g"}
+        values: 0 1x39 2+1x40
+    alert_rule_test:
+      - {alertname: BlackjackBetsUnanswered, eval_time: 5m, exp_alerts: []}
+      - alertname: BlackjackBetsUnanswered
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: g}
+            exp_annotations:
+              summary: Players have been debited, and their tables do not answer.
+              runbook: docs/runbook.md#blackjackbetsunanswered
+
+  - name: a credit that the wallet does not take
+    interval: 1m
+    input_series:
+      - series: blackjack_gateway_oldest_debit_seconds{job="g",state="closing"}
+        values: 0 1 0 0+60x5
+    alert_rule_test:
+      - {alertname: BlackjackPayoutStuck, eval_time: 5m, exp_alerts: []}
+      - alertname: BlackjackPayoutStuck
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: g}
+            exp_annotations:
+              summary: A credit or a rollback has waited 3m 0s for the wallet.
+              runbook: docs/runbook.md#blackjackpayoutstuck
+
+  - name: debits that fail are an outage, but refusals and one lost balance are not
+    interval: 1m
+    input_series:
+      - series: blackjack_gateway_wallet_calls_total{job="g",call="debit",result="done"}
+        values: 0+10x5 50x10
+      - series: blackjack_gateway_wallet_calls_total{job="g",call="debit",result="refused"}
+        values: 0+90x5 450x10
+      - series: blackjack_gateway_wallet_calls_total{job="g",call="debit",result="failed"}
+        values: 0+5x5 125+100x10
+      - series: blackjack_gateway_wallet_calls_total{job="g",call="balance",result="done"}
+        values: 0x16
+      - series: blackjack_gateway_wallet_calls_total{job="g",call="balance",result="failed"}
+        values: 0x7 1x8
+    alert_rule_test:
+      - {alertname: BlackjackWalletDown, eval_time: 5m, exp_alerts: []}
+      - alertname: BlackjackWalletDown
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: g, call: debit}
+            exp_annotations:
+              summary: Most calls to the wallet's /debit fail.
+              runbook: docs/runbook.md#blackjackwalletdown
+
+  - name: each replica that takes no bets is named once, and a restart is quiet
+    interval: 1m
+    input_series:
+      - series: blackjack_gateway_taking_bets{instance="a"}
+        values: 1 0 1 1 0x6
+      - series: blackjack_gateway_ledger_up{instance="a"}
+        values: 1x10
+      - series: blackjack_gateway_taking_bets{instance="b"}
+        values: 1x3 0x6
+      - series: blackjack_gateway_ledger_up{instance="b"}
+        values: 1x3 0x6
+    alert_rule_test:
+      - {alertname: BlackjackGatewayTakesNoBets, eval_time: 3m, exp_alerts: []}
+      - {alertname: BlackjackLedgerAway, eval_time: 4m, exp_alerts: []}
+      - alertname: BlackjackGatewayTakesNoBets
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: The gateway a takes no bets.
+              runbook: docs/runbook.md#blackjackgatewaytakesnobets
+      - alertname: BlackjackLedgerAway
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: b}
+            exp_annotations:
+              summary: The gateway b can't write to its ledger, so no money moves.
+              runbook: docs/runbook.md#blackjackledgeraway
+
+  - name: a pause that was forgotten
+    interval: 1m
+    input_series:
+      - series: blackjack_gateway_pauses{job="g"}
+        values: 0 1x130
+    alert_rule_test:
+      - {alertname: BlackjackGatewayPaused, eval_time: 60m, exp_alerts: []}
+      - alertname: BlackjackGatewayPaused
+        eval_time: 125m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: g}
+            exp_annotations:
+              summary: Bets have been paused for two hours.
+              runbook: docs/runbook.md#blackjackgatewaypaused
+
+  - name: the gateway's two followers are watched apart
+    interval: 1m
+    input_series:
+      - series: blackjack_follower_ready{follower="gateway",instance="a"}
+        values: 1x10
+      - series: blackjack_follower_ready{follower="gateway-ledger",instance="a"}
+        values: 1 0x9
+      - series: blackjack_follower_lag_records{follower="gateway",instance="a"}
+        values: 30000x10
+      - series: blackjack_follower_lag_records{follower="gateway-ledger",instance="a"}
+        values: 0 NaN NaN NaN NaN NaN NaN NaN NaN NaN
+    alert_rule_test:
+      - alertname: BlackjackFollowerDown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, follower: gateway-ledger}
+            exp_annotations:
+              summary: No gateway-ledger is running and ready.
+              runbook: docs/runbook.md#blackjackfollowerdown
+      - alertname: BlackjackFollowerLagUnknown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, follower: gateway-ledger}
+            exp_annotations:
+              summary: The gateway-ledger can't tell how far behind it is.
+              runbook: docs/runbook.md#blackjackfollowerlagunknown
+      - alertname: BlackjackFollowerLagging
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, follower: gateway}
+            exp_annotations:
+              summary: The gateway is 30000 records behind.
+              runbook: docs/runbook.md#blackjackfollowerlagging

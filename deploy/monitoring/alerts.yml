@@ -161,3 +161,65 @@ groups:
         annotations:
           summary: "Events have waited {{ $value }} seconds for the notary's signature."
           runbook: docs/runbook.md#blackjackcheckpointstale
+
+      - alert: BlackjackMoneyHeld
+        # A player at their own table may take five minutes for each decision.
+        expr: |
+          max by (job) (blackjack_gateway_oldest_debit_seconds{state=~"debiting|held"}) > 3600
+        labels: {severity: critical}
+        annotations:
+          summary: "A debit has waited {{ $value | humanizeDuration }} for its table's result."
+          runbook: docs/runbook.md#blackjackmoneyheld
+
+      - alert: BlackjackBetsUnanswered
+        # The gateway repeats a withdrawal until the table answers it.
+        expr: sum by (job) (increase(blackjack_gateway_withdrawals_total[1m])) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "Players have been debited, and their tables do not answer."
+          runbook: docs/runbook.md#blackjackbetsunanswered
+
+      - alert: BlackjackPayoutStuck
+        expr: |
+          max by (job) (blackjack_gateway_oldest_debit_seconds{state="closing"}) > 120
+        labels: {severity: critical}
+        annotations:
+          summary: "A credit or a rollback has waited {{ $value | humanizeDuration }} for the wallet."
+          runbook: docs/runbook.md#blackjackpayoutstuck
+
+      - alert: BlackjackWalletDown
+        # A refusal for lack of funds is no failure, and one failure on a quiet night is no outage.
+        expr: |
+          sum by (job, call) (increase(blackjack_gateway_wallet_calls_total{result="failed"}[2m]))
+            > 0.5 * sum by (job, call) (increase(blackjack_gateway_wallet_calls_total[2m]))
+          and sum by (job, call) (increase(blackjack_gateway_wallet_calls_total{result="failed"}[2m])) > 3
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Most calls to the wallet's /{{ $labels.call }} fail."
+          runbook: docs/runbook.md#blackjackwalletdown
+
+      - alert: BlackjackGatewayTakesNoBets
+        expr: blackjack_gateway_taking_bets == 0 unless blackjack_gateway_ledger_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The gateway {{ $labels.instance }} takes no bets."
+          runbook: docs/runbook.md#blackjackgatewaytakesnobets
+
+      - alert: BlackjackLedgerAway
+        expr: blackjack_gateway_ledger_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The gateway {{ $labels.instance }} can't write to its ledger, so no money moves."
+          runbook: docs/runbook.md#blackjackledgeraway
+
+      - alert: BlackjackGatewayPaused
+        expr: max by (job) (blackjack_gateway_pauses) > 0
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: "Bets have been paused for two hours."
+          runbook: docs/runbook.md#blackjackgatewaypaused

@@ -14,3 +14,8 @@ scrape_configs:
       - names: [blackjack-followers.default.svc.cluster.local]
         type: A
         port: 8000
+  - job_name: blackjack-gateway
+    dns_sd_configs:
+      - names: [blackjack-gateway-pods.default.svc.cluster.local]
+        type: A
+        port: 8000

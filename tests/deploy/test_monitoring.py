@@ -3,13 +3,16 @@
 import json
 import re
 import subprocess
+from unittest.mock import create_autospec
 
 import pytest
 import yaml
 from prometheus_client import Gauge, generate_latest
 
+from blackjack.gateway.metrics import Metrics as GatewayMetrics
 from blackjack.notary.metrics import GAUGES
 from blackjack.record.follower.feeder import Feeder
+from blackjack.record.follower.projection import Projection
 from blackjack.serve import telemetry
 from tests.generate.log_events import LOG_EVENTS
 from tests.support.desk import Desk
@@ -19,7 +22,8 @@ from tests.support.tools import ROOT, program
 FOLDER = ROOT / "deploy" / "monitoring"
 RULES = yaml.safe_load((FOLDER / "alerts.yml").read_text())["groups"][0]["rules"]
 DASHBOARD = json.loads((FOLDER / "dashboard.json").read_text())
-PANEL_QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
+PANELS = [panel for panel in DASHBOARD["panels"] if panel["type"] != "row"]
+PANEL_QUERIES = [target["expr"] for panel in PANELS for target in panel["targets"]]
 ADDED_BY_PROMETHEUS = {"job", "instance"}
 
 
@@ -37,9 +41,13 @@ def exposition():
     while not any(event["type"] == "round_ended" for event in desk.events):
         desk.expire()
     desk.lag_behind(3)
-    followers = Feeder("api", None).metrics.registry
+    followers = Feeder("api", create_autospec(Projection, instance=True)).metrics.registry
     for name, meaning in GAUGES.items():
         Gauge(name, meaning, registry=followers)
+    gateway = GatewayMetrics()
+    gateway.wallet_seconds.labels("debit").observe(0.1)
+    for collector in gateway.collectors:
+        followers.register(collector)
     followers = followers.restricted_registry(
         sample.name
         for family in followers.collect()

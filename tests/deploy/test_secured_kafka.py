@@ -7,11 +7,14 @@ import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFailedError
 
-from blackjack.ops.access import look_at_topics, may_alter_the_cluster, needs_of
+from blackjack.common.kafka_access import look_at_topics, may_alter_the_cluster
+from blackjack.ops.access import needs_of
 from blackjack_contracts._kafka.cluster import Cluster
 from blackjack_contracts._kafka.diagnostics import diagnose
 from blackjack_contracts.client import Client, ClientError
 from blackjack_contracts.connection import Connection, Sasl, Tls
+from tests.gateway.books import WalletServer, until
+from tests.gateway.playing import GAMES, Operator, write_files
 from tests.support.casino import Casino
 from tests.support.manual import assert_documented
 from tests.support.records import play_record
@@ -106,9 +109,78 @@ async def test_a_round_is_played_and_audited_and_a_gateway_cannot_void_the_next(
     assert password_of("service") not in service.log_file.read_text()
 
 
+def start_gateway(secured, casino, wallet, role, games=GAMES):
+    flags = *write_files(casino.folder, games), "--wallet-url", wallet.url
+    gateway = casino.start(*flags, command=("gateway",), **secured.environment(role))
+    return gateway, Operator(gateway.port)
+
+
+async def test_the_play_gateway_pays_a_round_and_stops_debiting_once_it_may_not_write(
+    secured, house
+):
+    await house.serve(**secured.environment("service"))
+    async with WalletServer() as wallet:
+        gateway, operator = start_gateway(secured, house, wallet, "play-gateway")
+        await gateway.ready()
+        player = await operator.player()
+        assert (await player.bet()).status_code == 200
+        await player.stand_to_the_end()
+        await wallet.all_closed()
+
+        grant = ("User:blackjack-play-gateway", "Write", "topic", "literal", house.topics.bets)
+        await secured.revoke([grant])
+        as_gateway = secured.connection("play-gateway", house.prefix)
+        async with asyncio.timeout(60), Cluster(as_gateway) as cluster:
+            while (await look_at_topics(cluster))[house.topics.bets].allowed:
+                await asyncio.sleep(0.05)
+        await player.bet()  # Only this bet's refusal tells the gateway.
+        await gateway.until_it_says("/metrics", b"taking_bets 0")
+        debits = len(wallet.named("debit"))
+        for _ in range(8):  # It tries to connect again each second.
+            assert (await player.bet()).status_code == 503
+            await asyncio.sleep(0.4)
+        assert len(wallet.named("debit")) == debits
+
+        await secured.grant([grant])
+        await until(lambda: operator.metric("taking_bets"))
+
+        async def is_paid():
+            """The bet that was refused is sent again, or withdrawn."""
+            await player.stand_to_the_end()
+            return not wallet.open_debits
+
+        await until(is_paid)
+    assert_documented(gateway.logs())
+
+
+async def test_without_write_on_control_it_offers_only_tables_that_an_operator_opens(
+    secured, house
+):
+    async with WalletServer() as wallet:
+        gateway, operator = start_gateway(secured, house, wallet, "gateway")
+        (failure, *_) = await gateway.until_logged("sending_failed")
+        assert f"can't write to {house.topics.control}," in failure["detail"]
+        assert (await gateway.until_it_says("/health/ready", b"can't send"))[0] == 503
+        assert (await (await operator.player()).bet(round_id="any")).status_code == 503
+        assert wallet.calls == []
+        gateway.kill()
+        await start_gateway(secured, house, wallet, "gateway", '[games.roma]\ntable = "roma"')[
+            0
+        ].ready()
+    doctor = await house.blackjack(
+        "doctor", "--role", "play-gateway", **secured.environment("gateway")
+    )
+    assert f"lacks Write on the topic {house.topics.control}" in doctor.stdout.decode()
+
+
 @pytest.mark.parametrize(
     ("role", "writable"),
-    [("gateway", {"bets", "actions"}), ("operator", {"control", "actions"}), ("auditor", set())],
+    [
+        ("gateway", {"bets", "actions"}),
+        ("play-gateway", {"bets", "actions", "control"}),
+        ("operator", {"control", "actions"}),
+        ("auditor", set()),
+    ],
 )
 async def test_a_role_writes_only_to_its_own_topics(secured, house, role, writable):
     connection, written = secured.connection(role, house.prefix), set()

@@ -203,7 +203,8 @@ LOG_EVENTS = {
         "follower detail",
         "The gateway can't read the events, and takes no bets. It still pays what it has decided.",
     ),
-    "ledger_rewound": LogEvent("warning", "", "The ledger has forgotten its place in the events."),
+    "ledger_rewound": LogEvent("warning", "advice", "It has forgotten its place in the events."),
+    "rewind_not_needed": LogEvent("info", "advice", "The record has all that the ledger has read."),
     "rules_refused": LogEvent(
         "error", "table detail", "A personal table has refused the rules in the games file."
     ),
@@ -213,7 +214,7 @@ LOG_EVENTS = {
         "warning or error", "error trace", "A bug that did not stop the game."
     ),
     "key_file_exposed": LogEvent(
-        "warning", "detail", "Every user of the machine has access to the key file."
+        "warning", "detail", "Every user of the machine has access to a key, secret or token file."
     ),
     "journal_repaired": LogEvent(
         "warning", "journal bytes_cut", "The pipe cut an unfinished write off its journal."

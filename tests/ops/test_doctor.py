@@ -1,16 +1,21 @@
 """The doctor finds each fault, and says how to mend it."""
 
 import math
+import sqlite3
+from contextlib import closing
 from random import Random
 
 import pytest
+from aiohttp import web
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from blackjack.ops.access import SeenTopic
+from blackjack.common.kafka_access import SeenTopic
 from blackjack.ops.doctor.kafka import unsafe_settings
 from blackjack.serve.runtime.keyfile import create_key_file
 from blackjack.serve.topics import required_settings
 from blackjack_contracts import Topics
+from tests.gateway.books import WalletServer
+from tests.gateway.playing import start_process, write_files
 from tests.support.casino import admin_client
 from tests.support.crowd import Crowd
 from tests.support.nobody import nobody  # noqa: F401
@@ -125,3 +130,49 @@ async def test_it_finds_no_fault_in_a_service_under_play(casino):
         await client.until(lambda: len(client.of("round_ended")) > 20)
         for _ in range(2):
             assert await casino.doctor() == (0, "")
+
+
+async def examine_a_gateway(casino, wallet, *flags):
+    ledger = f"sqlite:///{casino.folder}/blackjack-ledger.db"
+    flags = *flags, "--wallet-url", wallet.url, "--ledger", ledger
+    return await casino.blackjack("doctor", "--json", "--role", "play-gateway", *flags)
+
+
+async def test_a_play_gateways_faults_are_found_in_one_run_and_nothing_is_made(casino):
+    async def refuse(*_):
+        return web.Response(status=401)
+
+    files = write_files(casino.folder)
+    (casino.folder / "token-file").write_text("")
+    (casino.folder / "wallet-secret-file").chmod(0o644)
+    async with WalletServer() as wallet:
+        wallet.fault = refuse
+        done = await examine_a_gateway(casino, wallet, *files)
+    failed, warned = said(done, "failed"), said(done, "warning")
+    assert (done.returncode, list(failed)) == (1, ["games", "tokens", "wallet"])
+    assert "roma" in failed["games"] and "401" in failed["wallet"]
+    assert "no ledger" in warned["ledger"] and "chmod" in warned["wallet"]
+    assert not list(casino.folder.glob("*.db"))
+
+
+async def test_a_play_gateway_passes_before_and_after_it_has_run_but_not_with_a_later_ledger(
+    casino,
+):
+    await casino.serve()
+    await casino.blackjack("table", "open", "roma", "--mode", "live", "--currency", "EUR")
+    files = write_files(casino.folder)
+    async with WalletServer() as wallet:
+        done = await examine_a_gateway(casino, wallet, *files)
+        assert list(said(done, "ok"))[-3:] == ["games", "tokens", "wallet"]
+        await start_process(casino, wallet).ready()
+        done = await examine_a_gateway(casino, wallet, *files, "--player", "p7")
+        assert (done.returncode, list(said(done, "ok"))[-4:-2]) == (0, ["ledger", "games"])
+        assert [(name, call["player"]) for name, call in wallet.calls] == [
+            ("balance", "doctor"),
+            ("balance", "p7"),
+        ]
+        with closing(sqlite3.connect(casino.folder / "blackjack-ledger.db", 60)) as ledger, ledger:
+            ledger.execute("UPDATE gateway_format SET version = 99")
+        done = await examine_a_gateway(casino, wallet)
+    assert "upgrade" in said(done, "failed")["ledger"]
+    assert list(said(done, "skipped")) == ["games", "tokens", "wallet"]

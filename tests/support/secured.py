@@ -5,14 +5,14 @@ import subprocess
 from contextlib import contextmanager
 from itertools import product
 
-from aiokafka.protocol.admin import CreateAclsRequest
+from aiokafka.protocol.admin import CreateAclsRequest, DeleteAclsRequest
 
 from blackjack.playground.local_kafka.broker import LOOPBACK, LocalKafka, free_port
 from blackjack_contracts.connection import Connection, Sasl, Tls
 from tests.support.casino import admin_client
 from tests.support.tools import ROOT, clean_environment, program
 
-ROLES = ("service", "gateway", "operator", "auditor")
+ROLES = ("service", "gateway", "play-gateway", "operator", "auditor")
 USERS = (*ROLES, "follower", "trimmer")  # The doctor has no role for these two.
 KEY_PASSWORD = "key-password-3f9a"
 
@@ -128,6 +128,14 @@ class SecuredKafka:
                 request = CreateAclsRequest(*where, principal, "*", _OPERATIONS[operation], _ALLOW)
                 [(code, message)] = (await admin._send_request(request)).creation_responses
                 assert code == 0, message
+
+    async def revoke(self, acls):
+        async with admin_client(Connection(self.admin)) as admin:
+            for principal, operation, resource, pattern, name in acls:
+                where = (_RESOURCES[resource], name, _PATTERNS[pattern])
+                request = DeleteAclsRequest(*where, principal, "*", _OPERATIONS[operation], _ALLOW)
+                [(_, message, removed)] = (await admin._send_request(request)).filter_responses
+                assert removed, message
 
 
 def deployed_acls(prefix):

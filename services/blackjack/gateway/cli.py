@@ -8,11 +8,12 @@ from urllib.parse import urlsplit
 import click
 
 from blackjack.api.cli import log_address, signed_log_options
-from blackjack.common.cli.logged import LoggedCommand
-from blackjack.common.cli.options import together
+from blackjack.common.cli.logged import LoggedCommand, give_up
+from blackjack.common.cli.options import Decorator, together
 from blackjack.common.cli.settings import file_setting, setting
 from blackjack.common.errors import CannotRun
-from blackjack.common.settings import HTTP_PORT
+from blackjack.common.settings import HTTP_PORT, exposure_of
+from blackjack.common.signals import STOPPED_EARLY, on_stop
 from blackjack.record.follower.options import FollowerSetup, follower_options
 
 if TYPE_CHECKING:
@@ -31,30 +32,45 @@ def _web_address(_: click.Context, __: click.Parameter, url: str | None) -> str 
     raise click.BadParameter("it must be like https://HOST/PATH, with no query or fragment.")
 
 
-wallet_options = together(
-    setting(
-        "--wallet-url",
-        metavar="URL",
-        required=True,
-        callback=_web_address,
-        help="The casino's wallet. Its calls are /balance, /debit, /credit and /rollback.",
-    ),
-    file_setting("--wallet-secret-file", "The whsec_ secret that signs them.", required=True),
-)
+def _wallet_options(*, required: bool) -> Decorator:
+    return together(
+        setting(
+            "--wallet-url",
+            metavar="URL",
+            required=required,
+            callback=_web_address,
+            help="The casino's wallet. Its calls are /balance, /debit, /credit and /rollback.",
+        ),
+        file_setting(
+            "--wallet-secret-file", "The whsec_ secret that signs them.", required=required
+        ),
+    )
+
+
+wallet_options = _wallet_options(required=True)
+
+
+def gateway_options(*, required: bool) -> Decorator:
+    """The settings that `doctor` checks too."""
+    return together(
+        file_setting("--games", "The games to offer, in TOML.", required=required),
+        _wallet_options(required=required),
+        file_setting(
+            "--token-file", "The casino's bearer tokens, one on each line.", required=required
+        ),
+        setting(
+            "--ledger",
+            metavar="URL",
+            default="sqlite:///blackjack-ledger.db",
+            help="Sessions and money in flight, in SQLite or PostgreSQL. It can't be rebuilt.",
+        ),
+    )
 
 
 @click.command(
     "gateway", cls=LoggedCommand, short_help="Let players play, with the casino's wallet."
 )
-@file_setting("--games", "The games to offer, in TOML.", required=True)
-@wallet_options
-@file_setting("--token-file", "The casino's bearer tokens, one on each line.", required=True)
-@setting(
-    "--ledger",
-    metavar="URL",
-    default="sqlite:///blackjack-ledger.db",
-    help="Sessions and money in flight, in SQLite or PostgreSQL. It can't be rebuilt.",
-)
+@gateway_options(required=True)
 @setting(
     "--database",
     metavar="URL",
@@ -68,7 +84,9 @@ wallet_options = together(
     help="Where browsers reach the gateway. By default, where the casino asked for the session.",
 )
 @click.option(
-    "--rewind", is_flag=True, help="After a fork, read the events anew. See docs/runbook.md first."
+    "--rewind",
+    is_flag=True,
+    help="After a fork, make the ledger accept the restored events, and exit. See docs/runbook.md.",
 )
 @signed_log_options
 @follower_options(HTTP_PORT)
@@ -96,8 +114,10 @@ def command(
     """
     from blackjack.api.database import parse_url
     from blackjack.api.guard import Tokens
+    from blackjack.common import logs
     from blackjack.gateway import app
     from blackjack.gateway.games import read_games
+    from blackjack.gateway.rewind import rewind_ledger
     from blackjack.gateway.wallet import read_secrets
 
     settings = app.Settings(
@@ -112,6 +132,10 @@ def command(
     )
     if settings.ledger == settings.database and settings.ledger.get_backend_name() == "sqlite":
         raise CannotRun("--ledger and --database need a file each.")
+    for detail in filter(None, map(exposure_of, (wallet_secret_file, token_file))):
+        logs.log.warning("key_file_exposed", detail=detail)
     if rewind:
-        app.rewind(settings.ledger, setup.connection)
-    app.run_gateway(settings, setup)
+        on_stop(lambda: give_up(STOPPED_EARLY))
+        rewind_ledger(settings.ledger, setup)
+    else:
+        app.run_gateway(settings, setup)

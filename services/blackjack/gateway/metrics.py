@@ -43,9 +43,11 @@ class Metrics:
         )
         self.taking_bets = Gauge(
             "taking_bets",
-            "1 while it can reach Kafka and its ledger has the latest events.",
+            "1 while it can send to Kafka, and its ledger has the latest events. "
+            "A pause leaves it 1.",
             **ours,
         )
+        self.ledger_up = Gauge("ledger_up", "1 while its ledger takes writes.", **ours)
         self.pauses = Gauge("pauses", "The operator's pauses that are in force.", **ours)
         self.collectors = tuple(vars(self).values())
         for call in ("balance", "debit", "credit", "rollback"):  # An alert needs the first failure.

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from blackjack.common.event_loop import run_on_kafka
+from blackjack.common.kafka_access import look_at_topics
 from blackjack.engine.state import TableState
-from blackjack.ops.access import RUN_THE_DOCTOR, look_at_topics
+from blackjack.ops.access import RUN_THE_DOCTOR
 from blackjack.record.progress import Progress
 from blackjack.record.topic import partitions_of
 from blackjack.serve.recovery import TABLES_AT_ONCE, latest, rebuild

@@ -8,7 +8,7 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 from aiokafka.protocol.admin import CreateTopicsRequest
 
 from blackjack.common.errors import CannotRun
-from blackjack.ops.access import look_at_topics
+from blackjack.common.kafka_access import look_at_topics
 from blackjack.serve.topics import check_topics, partition_counts, required_settings
 from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX, Cluster
 from blackjack_contracts.connection import Connection

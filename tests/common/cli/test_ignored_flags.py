@@ -50,6 +50,7 @@ def test_every_flag_that_takes_one_value_is_refused_when_it_comes_twice(run):
         ("table close roma --archive archive", "--archive has no effect without --all"),
         ("table reopen roma --archive archive", "--archive has no effect without --all"),
         ("dead-letters --all --last 5", "--last has no effect with --all"),
+        ("doctor --games games.toml", "--games has no effect without --role play-gateway"),
         ("doctor --role gateway --quick", "--quick has no effect for the gateway"),
         ("doctor --role gateway --key-file keys.json", "--key-file has no effect for the gateway"),
     ],

@@ -21,6 +21,7 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run_on_kafka
 from blackjack.common.logs import configure_logs
 from blackjack.common.settings import PREFIX, exposure_of
+from blackjack.gateway.cli import gateway_options
 from blackjack.ops.access import Role
 from blackjack.ops.doctor.kafka import Doctor
 from blackjack.ops.doctor.results import CheckPrinter, CheckResult
@@ -30,6 +31,15 @@ from blackjack.serve.runtime.keys import Keyring
 from blackjack_contracts.connection import Connection
 
 _SECRET_FILES = ("tls_key_file", "tls_key_password_file", "sasl_password_file")
+_GATEWAY_FLAGS = (
+    "games",
+    "wallet_url",
+    "wallet_secret_file",
+    "token_file",
+    "ledger",
+    "player",
+    "currency",
+)
 _THIS_MACHINE = ("localhost", "127.", "[::1]")
 
 
@@ -47,13 +57,19 @@ _THIS_MACHINE = ("localhost", "127.", "[::1]")
 )
 @key_file_option
 @archive_option
+@gateway_options(required=False)
+@click.option(
+    "--player", default="doctor", show_default=True, help="Whose balance to ask the wallet for."
+)
+@click.option("--currency", default="EUR", show_default=True, help="That balance's currency.")
 @kafka_settings
 def command(
     role: Role, as_json: bool, quick: bool, key_file: Path | None, archive: str | None, **flags: Any
 ) -> None:
     """Check a set-up, and say how to mend it.
 
-    It looks at the settings, keys, broker, permissions, topics and tables.
+    It looks at the settings, keys, broker, permissions, topics and tables. For the role
+    play-gateway, it also checks the settings of 'blackjack gateway' that it is given.
 
     It writes nothing to Kafka. The exit status is 1 if a check fails; warnings leave it 0.
 
@@ -61,9 +77,15 @@ def command(
     Examples:
       blackjack doctor --key-file keys.json
       blackjack doctor --role gateway --sasl-username gateway --sasl-password-file password
+      blackjack doctor --role play-gateway --games games.toml --ledger sqlite:///ledger.db
     """
     if role != "service":
-        refuse_given(["quick", "key_file", "archive"], f"for the {role}, which reads no tables")
+        refuse_given(["quick", "key_file"], f"for the {role}, which restores no tables")
+    if role not in ("service", "play-gateway"):
+        refuse_given(["archive"], f"for the {role}, which reads no tables")
+    if role != "play-gateway":
+        refuse_given(_GATEWAY_FLAGS, "without --role play-gateway")
+    of_gateway = {name: flags.pop(name) for name in _GATEWAY_FLAGS}
     configure_logs("critical")
     report = CheckPrinter(as_json)
     connection = _check_settings(report, role, flags)
@@ -73,6 +95,12 @@ def command(
     else:
         doctor = Doctor(connection, role, keyring, quick=quick, archive=archive)
         run_on_kafka(connection, doctor.examine(report.add))
+    if role == "play-gateway":
+        from blackjack.ops.doctor.gateway import GatewayFlags, gateway_results  # Slow to import.
+
+        usable = None if report.has_failed else connection
+        for result in gateway_results(GatewayFlags(**of_gateway), usable, archive):
+            report.add(result)
     sys.exit(1 if report.has_failed else 0)
 
 

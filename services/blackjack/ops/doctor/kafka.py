@@ -10,9 +10,10 @@ from aiokafka.conn import collect_hosts
 from aiokafka.errors import KafkaConnectionError
 
 from blackjack.common.errors import CannotRun
+from blackjack.common.kafka_access import CHANGES, SeenTopic, look_at_topics, may_alter_the_cluster
 from blackjack.common.kafka_errors import CURES, explained
 from blackjack.ops import access
-from blackjack.ops.access import Role, SeenTopic
+from blackjack.ops.access import Role
 from blackjack.ops.doctor.results import Check, CheckResult, any_failed, some
 from blackjack.ops.doctor.tables import table_results
 from blackjack.ops.topics import REPLICAS
@@ -100,7 +101,7 @@ class Doctor:
 
     async def _permissions(self) -> AsyncIterator[CheckResult]:
         topics, role = self._connection.topics, self._role
-        self._seen = seen = await access.look_at_topics(self._cluster)
+        self._seen = seen = await look_at_topics(self._cluster)
         if role == "operator" and "Read" not in seen[topics.snapshots].allowed:
             del self._needs[topics.snapshots]  # The table commands work without it, but slowly.
             detail = f"This user lacks Read on {topics.snapshots}, {_SLOW_LIST}"
@@ -122,11 +123,11 @@ class Doctor:
         if beyond := [
             topic
             for topic in topics.all
-            if seen[topic].allowed & access.CHANGES - self._needs.get(topic, set())
+            if seen[topic].allowed & CHANGES - self._needs.get(topic, set())
         ]:
             detail = f"This user may change more than the {role} should, on {_listed(beyond)}."
             yield CheckResult("permissions", "warning", detail, _CONFINE)
-        elif await access.may_alter_the_cluster(self._cluster):
+        elif await may_alter_the_cluster(self._cluster):
             detail = "This user may alter the cluster, and so grant itself any access."
             yield CheckResult("permissions", "warning", detail, _CONFINE)
 

@@ -13,7 +13,18 @@ from blackjack.common.wording import printable
 
 NAMED_MAX = 10  # A sentence names this many tables or partitions, and counts the rest.
 
-Check = Literal["settings", "keys", "broker", "permissions", "topics", "tables"]
+Check = Literal[
+    "settings",
+    "keys",
+    "broker",
+    "permissions",
+    "topics",
+    "tables",
+    "ledger",
+    "games",
+    "tokens",
+    "wallet",
+]
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
 

@@ -45,7 +45,7 @@ class FollowerMetrics:
             "Committed offsets of its partitions that it has not taken. NaN while that is unknown.",
             **ours,
         )
-        self.ready = Gauge("ready", "1 while its readiness route says ready.", **ours)
+        self.ready = Gauge("ready", "1 while it is ready.", **ours)
 
 
 class Feeder:
@@ -62,11 +62,12 @@ class Feeder:
         self._thread = ThreadPoolExecutor(1, name)
         self._busy_since: float | None = None
         self._waits_for: str | None = _NOT_CAUGHT_UP
+        self.why_stopped: str | None = None
         self._serves_from = math.inf
         self._lag, self._measured = math.nan, -math.inf
 
     def why_not_ready(self) -> str | None:
-        if cause := self.projection.why_not_ready():
+        if cause := self.why_stopped or self.projection.why_not_ready():
             return cause
         is_serving = self.projection.answers_queries and time.monotonic() >= self._serves_from
         return None if is_serving else self._waits_for
@@ -123,9 +124,15 @@ class Feeder:
     def has_caught_up(self) -> None:
         """Note that this process has caught up with its share of the record."""
         self.serve_within(0)
+        self.why_stopped = None
         if self._waits_for:
             self._waits_for = None
             log.info("follower_caught_up", follower=self.name, events=self.events)
+
+    def stop(self, cause: str) -> None:
+        """Note that a process which stays up has stopped feeding, until it catches up again."""
+        self.why_stopped = self._waits_for = cause
+        self._lag = math.nan
 
     def waits_for(self, cause: str) -> None:
         self._lag = math.nan
