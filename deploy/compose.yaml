@@ -1,9 +1,11 @@
-# A trial on one machine: one broker with no TLS or login, two replicas of the service, and its followers.
+# A trial on one machine: one broker with no TLS or login, two replicas of the service, its followers,
+# and the play gateway with the example wallet.
 #
 #   docker compose -f deploy/compose.yaml up --build
 #
 # Kafka is then at localhost:9092, and the replicas' HTTP at localhost:8000 and localhost:8001.
 # The query service is at localhost:8080, and its token is in tokens.txt in the container api.
+# The gateway is at localhost:8081, and its token is in tokens.txt in the container gateway.
 name: blackjack
 
 x-blackjack: &blackjack
@@ -134,6 +136,43 @@ services:
     command: [archive, write, --follow, --to, archive]
     volumes: ["archive:/var/lib/blackjack"]
 
+  gateway-secrets:
+    <<: *blackjack
+    entrypoint: [sh, -ec]
+    command:
+      - |
+        umask 077
+        test -e tokens.txt || python -c 'import secrets; print(secrets.token_hex())' > tokens.txt
+        test -e secret.txt || python -c 'import base64, os; print("whsec_" + base64.b64encode(os.urandom(32)).decode())' > secret.txt
+    volumes: ["gateway:/var/lib/blackjack"]
+    healthcheck: {disable: true}
+
+  wallet:
+    <<: *blackjack
+    entrypoint: [python, -m, blackjack.wallet.seamless]
+    command: [books.db, --secret-file, secret.txt, --port, "8090"]
+    ports: ["127.0.0.1:8081:8000"] # The gateway's, which shares this container's network.
+    volumes: ["gateway:/var/lib/blackjack"]
+    depends_on:
+      gateway-secrets: {condition: service_completed_successfully}
+    healthcheck: {disable: true}
+    restart: unless-stopped
+
+  gateway:
+    <<: *follower
+    command: [gateway]
+    environment:
+      <<: *following
+      BLACKJACK_GAMES: /etc/games.toml
+      BLACKJACK_WALLET_URL: http://127.0.0.1:8090
+      BLACKJACK_WALLET_SECRET_FILE: secret.txt
+      BLACKJACK_TOKEN_FILE: tokens.txt
+    network_mode: service:wallet # The example wallet listens only on loopback.
+    volumes: ["gateway:/var/lib/blackjack", "./kubernetes/gateway/games.toml:/etc/games.toml:ro"]
+    depends_on:
+      topics: {condition: service_completed_successfully}
+      wallet: {condition: service_started}
+
 volumes:
   kafka:
   keys:
@@ -142,3 +181,4 @@ volumes:
   notary:
   log:
   archive:
+  gateway:
