@@ -11,6 +11,7 @@ After a crash at any point, the sweeper goes on from the row.
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 
 import orjson
@@ -79,7 +80,9 @@ class Cashier:
             is_new = row.id == new.id
         if row.digest != digest:
             raise Refused(409, "That id belongs to another request.", "id", "id_reused")
-        row = await self._answered(await self._carry_out(row) if is_new else row)
+        # A stored request may be played though the ledger fails now. So it is pending, not failed.
+        with suppress(Unavailable):
+            row = await self._answered(await self._carry_out(replace(row)) if is_new else row)
         if is_new:
             _log(row)
         if row.seq:
@@ -88,6 +91,7 @@ class Cashier:
         return row
 
     async def _carry_out(self, row: RequestRow) -> RequestRow:
+        """Take the money, if the command brings any, and send the command."""
         if row.state == "debiting":
             reply = await self._wallet.call(calls.debit_of(row))
             now = self._ledger.now()
@@ -138,8 +142,19 @@ class Cashier:
         else:
             made = _cancellation(about, round_)
         row = RequestRow(
-            *(id_, session.player, play.id, digest, game, seat.table or "", play.round_id),
-            *(b"", session.currency, None, now, "closed", now),
+            id=id_,
+            player=session.player,
+            key=play.id,
+            digest=digest,
+            game=game,
+            table_id=seat.table or "",
+            round_id=play.round_id,
+            command=b"",
+            currency=session.currency,
+            amount=None,
+            created=now,
+            state="closed",
+            since=now,
         )
         if isinstance(made, tuple):
             row.refuse(*made)

@@ -21,7 +21,7 @@ _Found = TypeVar("_Found")
 class News:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._waiters: dict[int, set[asyncio.Event]] = {}  # By the tag of a name.
+        self._waiters: dict[int, list[asyncio.Event]] = {}  # By the tag of a name.
 
     def tell(self, names: Collection[str]) -> None:
         """Any thread may call this."""
@@ -62,7 +62,7 @@ class News:
                     await has_news.wait()
             has_news.clear()
 
-        self._waiters.setdefault(tag, set()).add(has_news)
+        self._waiters.setdefault(tag, []).append(has_news)
         try:
             yield wait
         finally:

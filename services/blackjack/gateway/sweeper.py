@@ -9,9 +9,8 @@ ledger that is behind never mistakes an answer that it has not read for silence.
 import asyncio
 import secrets
 from collections import Counter
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any
 
 from sqlalchemy import Connection
 
@@ -24,7 +23,7 @@ from blackjack.gateway.requests import RequestRow
 from blackjack.gateway.sender import Sender
 from blackjack.gateway.wallet import CALL_SECONDS_MAX, Wallet
 from blackjack.record.follower.projection import Unavailable
-from blackjack_contracts.commands import Withdraw
+from blackjack_contracts.commands import Command, Withdraw
 from blackjack_contracts.events import DeadLetter
 
 ANSWER_MS_MAX = 10_000  # From a request to the table's answer. Then it is withdrawn, or expires.
@@ -56,7 +55,7 @@ class Sweeper:
         self.read_time = 0
         self.outage: str | None = None  # Of the ledger.
         self._calls: dict[asyncio.Task[None], RequestRow] = {}
-        self._sends: dict[asyncio.Task[None], RequestRow] = {}
+        self._sends: set[asyncio.Task[None]] = set()
         metrics.taking_bets.set_function(lambda: self.why_not_current() is None)
 
     def why_not_current(self) -> str | None:
@@ -107,39 +106,35 @@ class Sweeper:
     async def _sweep(self) -> None:
         ledger, is_following = self._ledger, self._why_not_following() is None
         sends = SENDS_MAX - len(self._sends) if is_following else 0
-        self.read_time, unanswered, owed = await ledger.write(
+        self.read_time, commands, owed = await ledger.write(
             _claim, ledger.now(), sends, list(self._calls.values())
         )
-        for row in unanswered:
-            self._start(self._sends, row, self._chase(row))
+        for command in commands:
+            self._sends.add(task := asyncio.create_task(self._send(command)))
+            task.add_done_callback(self._forget)
         for row in owed:
-            self._start(self._calls, row, self._deliver(row))
+            self._calls[task := asyncio.create_task(self._deliver(row))] = row
+            task.add_done_callback(self._forget)
 
-    def _start(
-        self,
-        tasks: dict[asyncio.Task[None], RequestRow],
-        row: RequestRow,
-        work: Coroutine[Any, Any, None],
-    ) -> None:
-        def finished(task: asyncio.Task[None]) -> None:
-            was_full = len(tasks) >= CALLS_MAX // 2 or row.player in _busy(list(tasks.values()))
-            del tasks[task]
-            if not task.cancelled():
-                log_error("error_ignored", "error", task.exception())
-            if was_full:
-                self._news.tell([MONEY_DUE])
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        """Free the task's place, and sweep again at once if a row may be waiting for it."""
+        calls = self._calls
+        was_full = max(len(calls), len(self._sends)) >= CALLS_MAX // 2
+        if was_full or (task in calls and calls[task].player in _busy(calls.values())):
+            self._news.tell([MONEY_DUE])
+        calls.pop(task, None)
+        self._sends.discard(task)
+        if not task.cancelled():
+            log_error("error_ignored", "error", task.exception())
 
-        tasks[task := asyncio.create_task(work)] = row
-        task.add_done_callback(finished)
-
-    async def _chase(self, row: RequestRow) -> None:
-        if self._ledger.now() < row.created + ANSWER_MS_MAX:
-            await self._sender.send(row.parsed)
-        elif row.state == "held" and self.read_time >= row.created + ANSWER_MS_MAX:
-            about = {"table": row.table_id, "round_id": row.round_id, "player": row.player}
-            log.warning("request_withdrawn", transaction=row.id, **about, rate_limit=_FEW_LINES)
+    async def _send(self, command: Command) -> None:
+        if isinstance(command, Withdraw):
+            about = command.model_dump(include={"table", "round_id", "player"})
+            log.warning(
+                "request_withdrawn", transaction=command.ref, **about, rate_limit=_FEW_LINES
+            )
             self._metrics.withdrawals.inc()
-            await self._sender.send(Withdraw(id=new_id(), ref=row.id, **about))  # type: ignore[arg-type]
+        await self._sender.send(command)
 
     async def _deliver(self, row: RequestRow) -> None:
         close = calls.close_of(row)
@@ -162,30 +157,34 @@ def new_id() -> str:
 
 def _claim(
     connection: Connection, now: int, sends: int, under_way: list[RequestRow]
-) -> tuple[int, list[RequestRow], list[RequestRow]]:
-    """Return the ledger's read time, the unanswered commands, and the closes to deliver."""
-    read_time, unanswered = bookkeeper.read_time(connection), []
+) -> tuple[int, list[Command], list[RequestRow]]:
+    """Return the ledger's read time, the commands to send, and the closes to deliver."""
+    read_time, commands = bookkeeper.read_time(connection), []
     states = ("debiting", *requests.AT_THE_TABLE)
     for row in requests.locked_due(connection, states, read_time, sends, ()):
         if (was := row.state) == "debiting":
             row.refuse(*WALLET_UNAVAILABLE)
             row.roll_back("unanswered", now)
-        else:
-            _put_off(row, now, read_time)
-            unanswered.append(row)
+        elif command := _follow_up(row, now, read_time):
+            commands.append(command)
         requests.save(connection, row, was)
-    return read_time, unanswered, _claim_closes(connection, now, under_way)
+    return read_time, commands, _claim_closes(connection, now, under_way)
 
 
-def _put_off(row: RequestRow, now: int, read_time: int) -> None:
+def _follow_up(row: RequestRow, now: int, read_time: int) -> Command | None:
+    """Return what to send for an unanswered command, if anything, and set when it is due again."""
     deadline = row.created + ANSWER_MS_MAX
-    if read_time < deadline:
+    if read_time < deadline:  # An answer in time is still possible, or may be unread.
         row.due = min(now + RESEND_MS, deadline)
-    elif row.state == "held":
-        row.tries += 1
-        row.due = now + RESEND_MS + _backoff_ms(row.tries)
-    else:
+        return row.parsed if now < deadline else None
+    if row.state == "sent":  # It holds no money, so there is nothing to withdraw.
         row.due = None
+        return None
+    row.tries += 1
+    row.due = now + RESEND_MS + _backoff_ms(row.tries)
+    return Withdraw(
+        id=new_id(), table=row.table_id, round_id=row.round_id, player=row.player, ref=row.id
+    )
 
 
 def _claim_closes(
@@ -205,7 +204,8 @@ def _claim_closes(
     return claimed
 
 
-def _busy(under_way: list[RequestRow]) -> list[str]:
+def _busy(under_way: Iterable[RequestRow]) -> list[str]:
+    """The players who have all the calls under way that they may have."""
     players = Counter(row.player for row in under_way)
     return [player for player, count in players.items() if count >= PLAYER_CALLS_MAX]
 
