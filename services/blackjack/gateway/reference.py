@@ -1,5 +1,6 @@
 """The OpenAPI documents of the gateway's routes and of the wallet's calls."""
 
+import json
 from collections.abc import Callable
 from typing import Annotated, Any, get_args
 
@@ -59,6 +60,7 @@ def wallet_calls() -> APIRouter:
     router = APIRouter(generate_unique_id_function=lambda route: route.name)
     for call in CALLS:
         answers = _DEBIT_ANSWERS if call is Debit else {}
+        otherwise = f"That is any other answer, or none. {_OTHERWISE[call.path]}"
         router.add_api_route(
             call.path,
             _handler_of(call),
@@ -66,7 +68,7 @@ def wallet_calls() -> APIRouter:
             name=f"wallet_{call.path}",
             summary=f"The wallet's {call.path}",
             description=call.__doc__,
-            responses=answers | {"default": {"description": _OTHERWISE[call.path]}},
+            responses=answers | {"default": {"description": otherwise}},
         )
     return router
 
@@ -82,7 +84,8 @@ def _handler_of(model: type[Call]) -> Callable[..., None]:
 
 
 def gateway_document(app: FastAPI) -> Json:
-    document = openapi_document(app, needs_token=False, about=_ABOUT)
+    text = json.dumps(openapi_document(app, needs_token=False, about=_ABOUT))
+    document: Json = json.loads(text, object_hook=_as_plain_map)
     components = document["components"]
     components["securitySchemes"] = {
         name: {"type": "http", "scheme": "bearer", "description": f"a bearer token: {whose}."}
@@ -110,6 +113,13 @@ def wallet_document(gateway: Json) -> Json:
         "paths": {f"/{name}": call for name, call in gateway["webhooks"].items()},
         "components": {"schemas": {m.__name__: schemas[m.__name__] for m in (*CALLS, Funds)}},
     }
+
+
+def _as_plain_map(schema: Json) -> Json:
+    """Client generators ignore `patternProperties`, so `stakes` and `meta` would have no type."""
+    for pattern, values in schema.pop("patternProperties", {}).items():
+        schema |= {"propertyNames": {"pattern": pattern}, "additionalProperties": values}
+    return schema
 
 
 def _refusal_from(problem: Json) -> Json:
