@@ -89,6 +89,7 @@ async def test_the_proxy_lets_a_player_play_and_exposes_nothing_else(
         with nginx(tmp_path, location, gateway.port) as proxy:
             base = f"{proxy.url}/blackjack"
             async with httpx.AsyncClient(base_url=base, trust_env=False, timeout=60) as http:
+                assert (await http.get("/play/")).headers["content-type"].startswith("text/html")
                 player = Player(http, new.json()["token"])
                 async with player.stream() as events:
                     assert (await player.bet()).status_code == 200
