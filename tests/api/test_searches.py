@@ -11,7 +11,7 @@ from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record
 from tests.support.story import live_table
 
-# About ten days of play, which release 0.2.0 can read too.
+# About five days of play, which release 0.2.0 can read too.
 PLAYED = play_record(
     2, rounds=12, kind=ModernCrowd, mischief=0.2, step=timedelta(minutes=41), defaults=1
 )

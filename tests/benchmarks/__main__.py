@@ -22,6 +22,7 @@ from tests.benchmarks.gateway import gateway
 from tests.benchmarks.in_process import audits, bettors, events
 from tests.benchmarks.maintenance import maintenance
 from tests.benchmarks.many_tables import million
+from tests.benchmarks.office import office_tables, searches
 from tests.benchmarks.on_kafka import latency, tables, throughput
 from tests.benchmarks.over_time import failover, flood, history, idle
 from tests.benchmarks.query_service import queries, streams
@@ -32,6 +33,7 @@ ALL = (throughput, latency, tables, events, bettors, audits, idle, history, floo
 ALL += (million, maintenance, starts, brokers, followers, system)
 ALL += (crowds, stalled, evidence, followers_cpu, commands_cpu, gateway)
 ALL += (queries, streams, signed_audit, receipts, archives, archive_memory, restores)
+ALL += (searches, office_tables)
 BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ RATE = 300  # Commands a second: so many players, each with a round every 30 sec
 
 
 @contextmanager
-def _databases():
+def databases():
     """A folder, and for each database a function from a name to the URL of a new one."""
     with tempfile.TemporaryDirectory() as folder, Postgres() as postgres:
         yield (
@@ -49,8 +49,8 @@ async def queries(_, tables=200, rounds=12):
         for some in (phases[: 1 + 2 * rounds], phases)
     )
     print(f"  {len(short):,} events, and {len(long):,}")
-    with _databases() as (folder, databases):
-        for name, new_database in databases.items():
+    with databases() as (folder, kinds):
+        for name, new_database in kinds.items():
             with ExitStack() as stack:
                 sides = []
                 for lines in (short, long):
@@ -115,8 +115,8 @@ async def streams(bootstrap, count=STREAMS):
         "each player's table": record(mixed_tables(count * 20 // 39 + 1), rounds=1),
         "one live table": record({"roma": "live"}, rounds=2, bettors=count),
     }
-    with _databases() as (folder, databases):
-        for name, new_database in databases.items():
+    with databases() as (folder, kinds):
+        for name, new_database in kinds.items():
             for number, (layout, phases) in enumerate(layouts.items()):
                 delays = await _delays(bootstrap, folder, new_database(number), phases, count)
                 tell(f"{name}, {layout}: median", [median(delays)], "ms")

@@ -165,6 +165,15 @@ LOG_EVENTS = {
     ),
     "database_upgraded": LogEvent("info", "version", "The database now has this format."),
     "token_refused": LogEvent("warning", "client", "A request had no valid token."),
+    "office_login": LogEvent(
+        "info", "token client", "Someone logged in to the back office. token is a fingerprint."
+    ),
+    "office_lookup": LogEvent(
+        "info", "token client page query", "Someone opened a page of the back office."
+    ),
+    "office_receipt_checked": LogEvent(
+        "info", "token result round_id player", "Someone pasted a receipt into the back office."
+    ),
     "query_failed": LogEvent("warning", "detail", "The api's database is away: a request got 503."),
     "stream_dropped": LogEvent("warning", "table", "A stream's reader fell too far behind."),
     "receipt_failed": LogEvent(

@@ -18,6 +18,9 @@ from blackjack.api.feeds import Feeds
 from blackjack.api.folds import Folds
 from blackjack.api.guard import Guard, Tokens
 from blackjack.api.metrics import Metrics
+from blackjack.api.office.app import with_office
+from blackjack.api.office.signed_log import LogReader
+from blackjack.api.office.visit import Office
 from blackjack.api.paging import prefix_of
 from blackjack.api.projector import Projector
 from blackjack.api.reference import openapi_document, reference_page
@@ -65,7 +68,7 @@ def http_app(
         generate_unique_id_function=lambda route: route.name,
     )
     evidence = Evidence(database, log_address)
-    app.state.backing = routes.Backing(database, feeds, Folds(database), evidence)
+    app.state.backing = backing = routes.Backing(database, feeds, Folds(database), evidence)
     app.include_router(routes.router)
     document = openapi_document(app, needs_token=tokens is not None)
     page = reference_page(document)
@@ -79,7 +82,8 @@ def http_app(
         app.add_route(path, lambda _: page)
     for kind in KINDS:
         app.add_exception_handler(kind, _answer_error)
-    return Guard(app, tokens, metrics)
+    office = Office(backing, tokens, log_address and LogReader(log_address))
+    return Guard(with_office(app, office), tokens, metrics)
 
 
 async def _answer_error(_: Request, error: Exception) -> Response:

@@ -64,7 +64,7 @@ def command(
 ) -> None:
     """Serve the lobby, players' histories, any bet and any round, from the events topic.
 
-    It has its reference at /.
+    It has its reference at /, and the back office at /office/.
 
     \b
     Examples:

@@ -18,6 +18,8 @@ from blackjack.common.logs import Kind, log
 from blackjack.common.text import read_small_file
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
+FINGERPRINT_CHARS = 12
+
 _TOKEN = re.compile(r"[!-~]+")  # The characters that a header carries unchanged.
 _FEW_LINES = Kind(lines_max=3)
 _HOST = re.compile(r"(?:\[([^]]+)\]|([^:]+))(?::\d*)?")
@@ -27,7 +29,8 @@ class Tokens:
     """The token file's tokens. Hashes are compared, so timing shows not even a token's length."""
 
     def __init__(self, path: Path) -> None:
-        self._hashes = []
+        self._hashes: list[bytes] = []
+        self._signing_keys: dict[str, bytes] = {}  # By fingerprint.
         for number, line in enumerate(read_small_file(path, "token file").split("\n"), 1):
             if not (token := line.strip()) or token.startswith("#"):
                 continue
@@ -36,15 +39,30 @@ class Tokens:
                     f"Line {number} of the token file {path} is not a token: "
                     "it may hold only ASCII letters, digits and punctuation, and no space."
                 )
-            self._hashes.append(sha256(token.encode()).digest())
+            self._hashes.append(digest := sha256(token.encode()).digest())
+            key = hmac.digest(token.encode(), b"blackjack office v1", "sha256")
+            self._signing_keys[digest.hex()[:FINGERPRINT_CHARS]] = key
         if not self._hashes:
             raise CannotRun(f"The token file {path} is empty. Put one token on each line.")
 
     def allow(self, authorization: bytes) -> bool:
+        return self.bearer_in(authorization) is not None
+
+    def bearer_in(self, authorization: bytes) -> str | None:
+        """The fingerprint of the header's token, if that is one of the file's."""
         scheme, _, token = authorization.partition(b" ")
-        given = sha256(token.strip()).digest()
+        return self.fingerprint_of(token.strip()) if scheme.lower() == b"bearer" else None
+
+    def fingerprint_of(self, token: bytes) -> str | None:
+        """The start of the token's SHA-256, by which the log names it. None if it is unknown."""
+        given = sha256(token).digest()
         matches = [hmac.compare_digest(given, each) for each in self._hashes]
-        return scheme.lower() == b"bearer" and any(matches)
+        return given.hex()[:FINGERPRINT_CHARS] if any(matches) else None
+
+    def signature(self, fingerprint: str, text: str) -> str | None:
+        """What only a holder of that token can make of the text. None if the token is unknown."""
+        key = self._signing_keys.get(fingerprint)
+        return hmac.digest(key, text.encode(), "sha256").hex() if key else None
 
 
 class Guard:
@@ -81,13 +99,17 @@ class Guard:
             return None
         given = headers.get("authorization", "")
         if self._tokens and not self._tokens.allow(given.encode("latin-1")):
-            client = scope.get("client") or [None]
-            log.warning("token_refused", client=client[0], rate_limit=_FEW_LINES)
+            log_refused_token(scope)
             return Refused(401, "Send a token of this service, as: Authorization: Bearer TOKEN")
         # If repeats were allowed, a browser could add its own `player` to a gateway's.
         names = Counter(name for name, _ in QueryParams(scope["query_string"]).multi_items())
         twice = [name[:NAME_CHARS_MAX] for name, count in names.items() if count > 1]
         return bad_parameter(twice[0], "it is given twice") if twice else None
+
+
+def log_refused_token(scope: Scope) -> None:
+    client = scope.get("client") or [None]
+    log.warning("token_refused", client=client[0], rate_limit=_FEW_LINES)
 
 
 def _names_loopback(host: str) -> bool:

@@ -17,6 +17,7 @@ from blackjack.api.schema import (
     commands,
     late_commands,
     pieces,
+    read_times,
     rounds,
     rules,
     seeds,
@@ -173,6 +174,14 @@ def round_by_number(connection: Connection, table: str, number: int) -> RoundRow
     return RoundRow(*connection.execute(query).one())
 
 
+def read_time(connection: Connection) -> int | None:
+    """The time up to which the database has every partition's events, if it has read them all."""
+    rows = connection.execute(select(read_times).order_by(read_times.c.partition)).all()
+    count = rows[0].partitions if rows else 1
+    times = [row.time for row in rows if row.partition < count]
+    return min(times) if len(times) == count else None
+
+
 def answer_seq(connection: Connection, table: str, command: str) -> int | None:
     named = commands.c.table_id == table, commands.c.command_id == command
     seq: int | None = connection.scalar(select(commands.c.seq).where(*named))
@@ -192,12 +201,14 @@ def is_seed_reused(connection: Connection, row: RoundRow, commitment: str) -> bo
 
 
 def late_lines(
-    connection: Connection, table: TableRow, round_id: str, player: str
+    connection: Connection, table: TableRow, round_id: str, player: str | None
 ) -> Iterator[bytes]:
-    """The answers to the player's commands that named the round after it had ended."""
+    """The answers to the player's commands, or anybody's, that named the round after its end."""
     columns = late_commands.c
     named = columns.table_id == table.table_id, columns.round_id == round_id
-    query = select(columns.seq).where(*named, columns.player == player).order_by(columns.seq)
+    query = select(columns.seq).where(*named).order_by(columns.seq)
+    if player is not None:
+        query = query.where(columns.player == player)
     found = connection.scalars(query.limit(LATE_COMMANDS_MAX)).all()
     for _, close in groupby(found, lambda seq: seq // _SPAN_EVENTS):
         seqs = list(close)

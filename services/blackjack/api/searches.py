@@ -157,6 +157,13 @@ def _page(connection: Connection, query: Select[Any], key: list[Column[Any]], li
     return Page(rows[:limit], last)
 
 
+def first_end_after(connection: Connection, time: int) -> int | None:
+    ended: int | None = connection.scalar(
+        select(func.min(rounds.c.time)).where(rounds.c.time > time)
+    )
+    return ended
+
+
 def tables_with_command(
     connection: Connection, id_: str, viewer: str | None, after: str, limit: int
 ) -> list[str]:

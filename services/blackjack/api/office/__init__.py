@@ -1,0 +1,1 @@
+"""The back office: read-only pages for support and operations, under /office/."""
