@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 import schemathesis
 
-from blackjack.gateway import allowances
+from blackjack.gateway import allowances, sessions
 from blackjack.gateway.reference import OWN_REASONS, REASONS
 from tests.gateway.books import START
 from tests.gateway.playing import TOKEN, in_process
@@ -111,11 +111,26 @@ async def test_a_wrong_method_is_told_all_the_right_ones_whatever_its_body(gatew
         assert (await gateway.http.request(method, "/v1/session")).json()["status"] == 404
 
 
+# It tries the same few ids on every route, which would all be refused as `id_reused`.
+NEW_IDS = """
+import uuid, schemathesis
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    id_ = case.body.get("id") if isinstance(case.body, dict) else None
+    if isinstance(id_, str) and 0 < len(id_) <= 100:
+        case.body["id"] = id_ + uuid.uuid4().hex[:16]
+"""
+
+
 @pytest.mark.long
 async def test_schemathesis_finds_nothing(tmp_path, tables, wallet, monkeypatch):
     for rate in ("POSTS", "GETS"):
         monkeypatch.setattr(allowances, rate, allowances.Rate(10_000, 10_000))
+    monkeypatch.setattr(sessions, "paused", lambda _: set())  # It would pause its own bets.
+    (tmp_path / "new_ids.py").write_text(NEW_IDS)
     (tmp_path / "schemathesis.toml").write_text(
+        'hooks = "new_ids"\n'
         '[dictionaries.game]\nvalues = ["solo", "roma"]\n'
         '[parameters]\n"path.game" = { dictionary = "game", probability = 0.9 }\n'
         '[auth.openapi.casino]\nbearer = "${CASINO}"\n'
@@ -125,7 +140,8 @@ async def test_schemathesis_finds_nothing(tmp_path, tables, wallet, monkeypatch)
     flags += ["--suppress-health-check=all", "--exclude-operation-id=stream"]  # It never ends.
     flags += ["--exclude-checks=positive_data_acceptance"]  # Not every string is a game's name.
     async with in_process(tmp_path, tables, wallet, f"sqlite:///{tmp_path}/ledger.db") as gateway:
-        tokens = {"CASINO": TOKEN, "SESSION": (await gateway.player()).token}
+        await (player := await gateway.player()).screen()  # Now a bet on either game is debited.
+        tokens = {"CASINO": TOKEN, "SESSION": player.token}
         url = f"{gateway.url}/openapi.json"
         done = await asyncio.to_thread(
             subprocess.run,
