@@ -50,8 +50,8 @@ class Visitor:
         hands = self.page.locator("#felt [data-hand]").evaluate_all(read)
         return {name: cards for name, cards in hands if cards}
 
-    def stand_to_the_end(self):
-        answer, result = self.button("(Stand|Decline)").first, self.page.locator(".result")
+    def stand_to_the_end(self, names="(Stand|Decline)"):
+        answer, result = self.button(names).first, self.page.locator(".result")
         while True:
             ready = answer.and_(self.page.locator(":enabled"))
             expect(ready.or_(result)).to_be_visible(timeout=WAIT_MS)

@@ -22,9 +22,7 @@ export async function settleAccount(table) {
   const run = ++latestRun;
   for (let tries = 0; run === latestRun; tries++) {
     await loadAccount(() => run === latestRun && !table?.hasResultToShow);
-    const isSettling = Object.entries(account.in_play).some(
-      ([id, game]) => game === table?.name && id !== table.round?.id,
-    );
+    const isSettling = Object.keys(account.in_play).some((id) => id !== table?.round?.id);
     if (!(isSettling || account.is_owed || account.balance === null)) return;
     await backOff(tries - 1);
   }

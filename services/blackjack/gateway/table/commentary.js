@@ -60,7 +60,7 @@ export function questionText(round) {
   const [name] = round.asked;
   const { kind, hands } = round.window;
   const price = money(shareOf(round.stakeOn(name), hands[name].price ?? 0), round.currency);
-  const dealer = scoreText(round.hand("dealer"));
+  const dealer = say(`rank.${round.hand("dealer").cards[0][0]}`);
   return say(`question.${kind}`, { name, score: scoreText(round.hand(name)), dealer, price });
 }
 

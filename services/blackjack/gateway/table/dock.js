@@ -131,7 +131,11 @@ function drawCountdown({ round, screen }) {
   const seconds = Math.ceil(left / 1000);
   return element(
     "div.countdown",
-    { role: "timer", "aria-label": say("wait.time_left"), "data-urgent": seconds <= URGENT_SECONDS },
+    {
+      role: "timer",
+      "aria-label": say("wait.time_left"),
+      "data-urgent": seconds <= URGENT_SECONDS,
+    },
     element("progress", { max: ms, value: String(Math.round(left)), "aria-hidden": "true" }),
     clockFace(seconds),
   );

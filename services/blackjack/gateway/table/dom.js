@@ -20,7 +20,9 @@ export const text = (tag, ...children) => element(tag, {}, ...children);
 // Gives `parent` these children, but keeps each element that is still the same thing. So the focus
 // stays where it is, and only a new card is animated. `data-key` tells things of one kind apart.
 export function patch(parent, ...children) {
-  const wanted = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  const wanted = present(children).map((child) =>
+    child instanceof Node ? child : new Text(child),
+  );
   wanted.forEach((node, index) => {
     const old = parent.childNodes[index];
     if (!old) parent.append(node);

@@ -14,7 +14,6 @@ const FETCH_MS_MAX = 30_000;
 
 const pledges = () => memory.pledges ?? [];
 const pledgeOf = (id) => pledges().find((pledge) => pledge.id === id);
-export const hasPledge = (id) => Boolean(pledgeOf(id));
 export const verdictOf = (id) => pledgeOf(id)?.verdict;
 
 export function forgetPledge(id) {
@@ -22,12 +21,17 @@ export function forgetPledge(id) {
 }
 
 // A round keeps its first seed, since a bet that got no answer may still have been placed.
-export function pledgeFor({ id, number, commitment }, decks, isAlone) {
-  if (!hasPledge(id)) {
-    const pledge = { id, number, commitment, decks, isAlone, seed: randomHex() };
+export function pledgeFor({ id, number, commitment }, { game, mode }, decks) {
+  if (!pledgeOf(id)) {
+    const pledge = { id, number, commitment, game, mode, decks, seed: randomHex() };
     remember({ pledges: [...pledges(), pledge].slice(-PLEDGES_MAX) });
   }
   return pledgeOf(id);
+}
+
+export function markAccepted(id) {
+  Object.assign(pledgeOf(id) ?? {}, { wasAccepted: true });
+  remember({});
 }
 
 // The latest round that failed its check, or else the latest that was checked.
@@ -36,13 +40,20 @@ export function pledgeToShow() {
   return checked.findLast(({ verdict }) => verdict.standing === "fails") ?? checked.at(-1);
 }
 
+// Rounds may have ended while the page was away.
+export async function checkEndedRounds({ name, round, last }) {
+  for (const { id } of pledges().filter(({ game, id }) => game === name && id !== round?.id)) {
+    await checkRound(id, id === last?.id ? last.dealt : undefined);
+  }
+}
+
 // `seen` is the cards that the stream showed, if this page was there to see them.
 export async function checkRound(id, seen) {
   const pledge = pledgeOf(id);
   if (!pledge || pledge.verdict?.checks) return;
   pledge.verdict = await verdictOn(pledge, seen);
   remember({});
-  if (pledge.verdict.standing === "fails") notify(say("fairness.alarm", pledge));
+  if (pledge.verdict?.standing === "fails") notify(say("fairness.alarm", pledge));
 }
 
 const unknown = (why) => ({ standing: "unknown", why });
@@ -53,8 +64,9 @@ async function verdictOn(pledge, seen) {
   try {
     round = await patiently(() => endedRound(pledge.id), FETCH_MS_MAX);
   } catch (error) {
-    if (error instanceof Failure) return unknown("unreachable");
-    throw error;
+    if (!(error instanceof Failure)) throw error;
+    const wasNeverPlaced = error.status === 404 && !pledge.wasAccepted;
+    return wasNeverPlaced ? forgetPledge(pledge.id) : unknown("unreachable");
   }
   if (!round.shuffle) return unknown("no_seed");
   return compare(pledge, round.shuffle, seen ?? round.shuffle.cards);
@@ -72,12 +84,13 @@ async function compare(pledge, shuffle, dealt) {
   const [seed, hashes] = [fromHex(shuffle.seed), shuffle.client_seed_hashes ?? []];
   // The gateway hashes the browser's seed for the table, and the table hashes that for the mix.
   const own = await hashOf(await hashOf(pledge.seed));
+  if (!hashes.includes(own) && !pledge.wasAccepted) return unknown("other_tab");
   const mix = await sha256(joined(hashes.map(fromHex)));
   const cards = await shuffled(seed, mix, pledge.decks, dealt.length);
   const checks = {
     commitment: toHex(await sha256(seed)) === pledge.commitment,
     // At a player's own table, any further seed would let the house choose the cards.
-    mix: hashes.includes(own) && !(pledge.isAlone && hashes.length > 1),
+    mix: hashes.includes(own) && (pledge.mode === "live" || hashes.length === 1),
     cards: cards.every((card, index) => card === dealt[index]),
   };
   const standing = Object.values(checks).every(Boolean) ? "holds" : "fails";

@@ -9,6 +9,13 @@ import { cardName, handName, money, say, scoreText, shortMoney } from "./words.j
 
 const FANNED_HANDS_MAX = 6; // With more, a hand's cards overlap downwards, as they do on a phone.
 
+// Long hands and splits may need more height than the felt has. All on it is then drawn smaller.
+const fitting = new ResizeObserver(() => {
+  const [felt, layout] = [byId("felt"), byId("layout")];
+  layout.style.scale = Math.min(1, felt.clientHeight / layout.offsetHeight) || 1;
+});
+for (const id of ["felt", "layout"]) fitting.observe(byId(id));
+
 export function drawFelt(table) {
   const { game, shown: round } = table;
   const hands = [...(round?.hands.values() ?? [])].sort((a, b) => a.name.localeCompare(b.name));
@@ -21,9 +28,15 @@ export function drawFelt(table) {
   byId("felt").dataset.mode = game.mode;
   byId("felt").dataset.result = result?.kind ?? "";
   patch(byId("plaque"), text("b", say("felt.limits")), limitsText(game));
-  patch(byId("dealer"), drawHand(round, round?.hands.get("dealer") ?? { name: "dealer", cards: [] }));
+  patch(
+    byId("dealer"),
+    drawHand(round, round?.hands.get("dealer") ?? { name: "dealer", cards: [] }),
+  );
   patch(byId("result"), result && text("p.result", text("strong", result.title), result.detail));
-  patch(byId("seats"), game.boxes.map((box) => drawSeat(table, box, handsOf(box))));
+  patch(
+    byId("seats"),
+    game.boxes.map((box) => drawSeat(table, box, handsOf(box))),
+  );
 }
 
 export const limitsText = ({ min_stake, max_stake, currency }) =>
@@ -60,8 +73,12 @@ function drawHand(round, hand) {
   return element(
     "div.hand",
     marks,
-    element("div.cards", { "data-key": round?.id }, cards.map((card) => cardFace(card, cardName(card)))),
-    total && element("span.score", mood, scoreText(hand)),
+    element(
+      "div.cards",
+      { "data-key": round?.id },
+      cards.map((card) => cardFace(card, cardName(card))),
+    ),
+    total && element("span.score", mood, cards.length > 1 ? scoreText(hand) : String(total)),
     wasAbsent && text("span.absent", say("absence.mark")),
   );
 }
@@ -96,7 +113,11 @@ function drawBox({ shown: round, slip }, name) {
   const pile = stakes.length && drawPile(slip, sumOf(stakes, "stake"), round.currency);
   return text(
     "div.wagers",
-    element("div.box", { "data-outcome": stakes[0]?.outcome }, pile || name),
+    element(
+      "div.box",
+      { "data-outcome": stakes[0]?.outcome, "data-name": pile && name },
+      pile || name,
+    ),
     text(
       "div.lines",
       stakes[0]?.outcome && drawOutcome(stakes, round.currency),
@@ -107,7 +128,12 @@ function drawBox({ shown: round, slip }, name) {
 
 // The pile has the colour of the greatest chip that fits in it.
 function drawPile({ chips }, stake, currency) {
-  const colour = String(Math.max(0, chips.findLastIndex((chip) => chip <= stake)));
+  const colour = String(
+    Math.max(
+      0,
+      chips.findLastIndex((chip) => chip <= stake),
+    ),
+  );
   return [
     element("span.chip.pile", { "data-colour": colour, "data-key": String(stake) }),
     text("span.amount", shortMoney(stake, currency)),

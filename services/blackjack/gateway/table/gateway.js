@@ -3,8 +3,8 @@
 import { token } from "./launch.js";
 import { toHex } from "./page-shoe.js";
 
-const ANSWER_MS_MAX = 50_000; // The gateway gives a round's page 45 seconds.
-const POST_MS_MAX = 10_000; // The gateway answers 202 after five seconds. A repeat is harmless.
+const ANSWER_MS_MAX = 20_000; // The gateway itself waits five seconds for a table, and some for the wallet.
+const PAGE_MS_MAX = 50_000; // It gives a round's page 45 seconds.
 const REPEAT_MS_MAX = 60_000; // After this, a click is too old to be sent again unasked.
 const SILENCE_MS_MAX = 40_000; // A healthy stream has a comment every 15 seconds.
 const BACKOFF_MS_MAX = 5000;
@@ -46,7 +46,8 @@ async function call(path, options = {}) {
 }
 
 export const get = async (path) => (await call(path)).json().catch(noAnswer);
-export const getText = async (path) => (await call(path)).text().catch(noAnswer);
+export const getText = async (path) =>
+  (await call(path, { signal: AbortSignal.timeout(PAGE_MS_MAX) })).text().catch(noAnswer);
 
 // Repeats `work` while it fails in a way that may pass.
 export async function patiently(work, ms = Infinity) {
@@ -63,15 +64,17 @@ export async function patiently(work, ms = Infinity) {
 }
 
 export const fetchFile = (path) =>
-  patiently(() => fetch(path).then((response) => response.json()).catch(noAnswer));
+  patiently(() =>
+    fetch(path)
+      .then((response) => response.json())
+      .catch(noAnswer),
+  );
 
 // Every repeat has the same id, so the gateway takes the money once.
 export function post(path, fields) {
   const body = JSON.stringify({ id: randomHex(), ...fields });
-  return patiently(async () => {
-    const signal = AbortSignal.timeout(POST_MS_MAX);
-    return (await call(path, { method: "POST", body, signal })).json().catch(noAnswer);
-  }, REPEAT_MS_MAX);
+  const send = async () => (await call(path, { method: "POST", body })).json().catch(noAnswer);
+  return patiently(send, REPEAT_MS_MAX);
 }
 
 // Yields a stream's events until it ends, or says "restart". EventSource could not send the token.
@@ -81,7 +84,7 @@ export async function* stream(path, connection) {
   try {
     const response = await call(path, { signal: connection.signal });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let chunk; !(chunk = await reader.read().catch(noAnswer)).done; ) {
+    for (let chunk; !(chunk = await reader.read().catch(noAnswer)).done;) {
       clearTimeout(watchdog);
       watchdog = setTimeout(hangUp, SILENCE_MS_MAX);
       const frames = (unread + chunk.value).split("\n\n");

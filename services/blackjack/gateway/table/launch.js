@@ -1,7 +1,10 @@
 // What the page keeps through a reload: the token and the game in its address, the rest in the tab.
 
 const fragment = () => new URLSearchParams(location.hash.slice(1));
-const tokenInAddress = () => fragment().get("token")?.match(/^[\w-]+$/)?.[0] ?? "";
+const tokenInAddress = () =>
+  fragment()
+    .get("token")
+    ?.match(/^[\w-]+$/)?.[0] ?? "";
 
 export const token = tokenInAddress();
 export const gameInAddress = () => fragment().get("game");

@@ -12,7 +12,10 @@ export function drawLobby(games, enter) {
   patch(
     byId("lobby"),
     text("h2", say(games.length ? "lobby.title" : "lobby.empty")),
-    text("ul", games.map((game) => drawGame(game, enter))),
+    text(
+      "ul",
+      games.map((game) => drawGame(game, enter)),
+    ),
   );
 }
 
@@ -28,7 +31,7 @@ function drawGame(game, enter) {
     text("h3", say(`game.${mode}`), " ", text("small", name)),
     text("p", say(`lobby.about_${mode}`, { fewest: game.fewest_boxes, boxes: game.boxes.length })),
     facts(
-      [say("rules.stake"), limitsText(game)],
+      [say("felt.limits"), limitsText(game)],
       [say(`lobby.return_${mode}`), percent(game.return_percent)],
     ),
     why && text("p.closed", say(why)),

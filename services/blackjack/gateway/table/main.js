@@ -110,10 +110,15 @@ function listen() {
   byId("close-sheet").onclick = closeSheet;
   byId("notice").onclick = () => notify("");
   // A key that is held down would play by itself.
-  addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
+  addEventListener(
+    "keydown",
+    (event) => event.repeat && event.key === "Enter" && event.preventDefault(),
+  );
   // While a phone sleeps, its connections die and its clock for pages may stand still.
   const wake = () => !document.hidden && (table ? table.reconnect() : settleAccount(null));
   for (const type of ["online", "offline", "visibilitychange"]) addEventListener(type, wake);
+  // The player may be back from making a deposit.
+  addEventListener("focus", () => settleAccount(table));
 }
 
 async function start() {

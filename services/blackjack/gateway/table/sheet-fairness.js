@@ -6,8 +6,8 @@ import { cardFace } from "./page-cards.js";
 import { facts, openSheet } from "./sheet.js";
 import { cardName, say } from "./words.js";
 
-export function showFairness(table, pledge = pledgeToShow()) {
-  const open = table?.round;
+export function showFairness(table) {
+  const [pledge, open] = [pledgeToShow(), table?.round];
   openSheet(
     "fairness",
     say("bar.fairness"),
@@ -32,7 +32,11 @@ function drawVerdict(pledge) {
       working,
     );
   const code = (key, value) => [say(`fairness.${key}`), text("code", value)];
-  const row = (some) => text("div.row", some.map((card) => cardFace(card, cardName(card))));
+  const row = (some) =>
+    text(
+      "div.row",
+      some.map((card) => cardFace(card, cardName(card))),
+    );
   return [
     element(
       "p.standing",

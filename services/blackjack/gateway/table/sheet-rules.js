@@ -12,7 +12,6 @@ const TOPICS = {
 
 export function showRules({ game, screen: { rules } }) {
   const { mode, currency, max_round_stake } = game;
-  const seconds = (ms) => number(ms / 1000, { style: "unit", unit: "second", unitDisplay: "long" });
   const values = {
     fewest: game.fewest_boxes,
     boxes: game.boxes.length,
@@ -31,9 +30,9 @@ export function showRules({ game, screen: { rules } }) {
       max_round_stake && [say("rules.round_stake"), money(max_round_stake, currency)],
       [say("rules.decks"), number(rules.decks)],
       [say("rules.return.title"), values.percent],
-      rules.bet_ms && [say("rules.bet_time"), seconds(rules.bet_ms)],
-      [say("rules.decision_time"), seconds(rules.decision_ms)],
-      rules.min_round_ms && [say("rules.pace"), seconds(rules.min_round_ms)],
+      rules.bet_ms && [say("rules.bet_time"), duration(rules.bet_ms)],
+      [say("rules.decision_time"), duration(rules.decision_ms)],
+      rules.min_round_ms && [say("rules.pace"), duration(rules.min_round_ms)],
     ),
     TOPICS[mode].map((name) => topic(name)),
     topic("return", mode),
@@ -43,13 +42,19 @@ export function showRules({ game, screen: { rules } }) {
   );
 }
 
+function duration(ms) {
+  const [count, unit] = ms % 60_000 ? [ms / 1000, "second"] : [ms / 60_000, "minute"];
+  return number(count, { style: "unit", unit, unitDisplay: "long" });
+}
+
 function drawChart(chart) {
   const values = Object.keys(Object.values(chart)[0]);
   const face = (value) => value.replace("T", "10");
   const letter = (move) => say(`rules.chart.${move}`);
   const drawRow = ([hand, moves]) => {
     const [kind, value] = hand.split(" ");
-    const cell = (move) => element("td", { "data-move": move, title: say(`option.${move}`) }, letter(move));
+    const cell = (move) =>
+      element("td", { "data-move": move, title: say(`option.${move}`) }, letter(move));
     return text(
       "tr",
       element("th", { scope: "row" }, say(`rules.chart.${kind}`, { value: face(value) })),
@@ -61,7 +66,11 @@ function drawChart(chart) {
     text("p", say("rules.chart.text")),
     text(
       "table.chart",
-      text("tr", text("td"), values.map((value) => element("th", { scope: "col" }, face(value)))),
+      text(
+        "tr",
+        text("td"),
+        values.map((value) => element("th", { scope: "col" }, face(value))),
+      ),
       Object.entries(chart).map(drawRow),
     ),
   ];

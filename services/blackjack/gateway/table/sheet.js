@@ -17,4 +17,7 @@ export function openSheet(kind, title, ...content) {
 export const closeSheet = () => byId("sheet").close();
 
 export const facts = (...pairs) =>
-  text("dl.facts", pairs.filter(Boolean).map(([term, value]) => text("div", text("dt", term), text("dd", value))));
+  text(
+    "dl.facts",
+    pairs.filter(Boolean).map(([term, value]) => text("div", text("dt", term), text("dd", value))),
+  );

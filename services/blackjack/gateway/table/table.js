@@ -4,7 +4,7 @@
 
 import { account, serverNow, settleAccount } from "./account.js";
 import { announce, commentOn, notify, refusalText, summaryOf } from "./commentary.js";
-import { checkRound, forgetPledge, hasPledge, pledgeFor } from "./fairness.js";
+import { checkEndedRounds, checkRound, forgetPledge, markAccepted, pledgeFor } from "./fairness.js";
 import { Failure, backOff, get, mayPass, post, sleep, stream } from "./gateway.js";
 import { memory, remember } from "./launch.js";
 import { Round } from "./round.js";
@@ -98,10 +98,9 @@ export class Table {
   async bet(stakes) {
     const { round, game, screen } = this;
     if (this.isBusy) return;
-    const isFirstTry = !hasPledge(round.id);
-    const { seed } = pledgeFor(round, screen.rules.decks, game.mode === "single");
+    const { seed } = pledgeFor(round, game, screen.rules.decks);
     const failure = await this.#send("bets", { stakes, client_seed: seed });
-    if (failure?.status === 409 && isFirstTry) forgetPledge(round.id);
+    if (!failure) markAccepted(round.id);
   }
 
   cancel() {
@@ -151,7 +150,7 @@ export class Table {
     screen.events.forEach((event) => this.#apply(event));
     const { last } = this;
     if (last && last.ended.time < account.began && !last.absences.length) this.#cleared = last.id;
-    if (last?.stakes) checkRound(last.id, last.dealt).then(this.draw);
+    checkEndedRounds(this).then(this.draw);
     if (isNews) announce(summaryOf(this));
     settleAccount(this);
     this.draw();
@@ -166,7 +165,7 @@ export class Table {
   async #deal() {
     this.#isDealing = true;
     await sleep(0); // The rest of the command's events arrive first.
-    for (let event; (event = this.#queue.shift()); ) {
+    for (let event; (event = this.#queue.shift());) {
       this.#show(event);
       const pause = this.#pauseAfter(event);
       if (pause && !this.#mustHurry()) await sleep(pause);
@@ -196,7 +195,7 @@ export class Table {
     round?.take(event);
     if (event.type === "round_opened") {
       this.round = new Round(event, this.screen.currency);
-      if (!last?.stakes) this.#cleared = last?.id;
+      if (last && !last.stakes) this.#cleared = last.id;
     } else if (event.type === "round_ended") {
       [this.round, this.last] = [null, round];
     } else if (event.type === "bet_placed") {

@@ -63,7 +63,8 @@ export const chipFigure = (minorUnits, currency) =>
     maximumSignificantDigits: 6,
   });
 
-export const percent = (value) => number(value / 100, { style: "percent", maximumFractionDigits: 2 });
+export const percent = (value) =>
+  number(value / 100, { style: "percent", maximumFractionDigits: 2 });
 
 export const dateAndTime = (time) =>
   new Date(time).toLocaleString(locale, { dateStyle: "medium", timeStyle: "medium" });
@@ -77,9 +78,12 @@ export function clockFace(seconds) {
 export const cardName = (card) =>
   say("card", { rank: say(`rank.${card[0]}`), suit: say(`suit.${card[1]}`) });
 
-export const handName = (name) => (name === "dealer" ? say("felt.dealer") : say("felt.hand", { name }));
+export const handName = (name) =>
+  name === "dealer" ? say("felt.dealer") : say("felt.hand", { name });
 
 export function scoreText({ total, soft, isBlackjack }) {
   if (isBlackjack) return say("score.blackjack");
-  return say(total > 21 ? "score.bust" : soft && total < 21 ? "score.soft" : "score.hard", { total });
+  return say(total > 21 ? "score.bust" : soft && total < 21 ? "score.soft" : "score.hard", {
+    total,
+  });
 }
