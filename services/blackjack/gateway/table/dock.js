@@ -46,7 +46,11 @@ function betButton(table, label, stakes, isOff) {
   return button("bet", label, () => table.bet(stakes), { amount, isMain: true, isOff });
 }
 
-const secondsToWait = ({ round }) => Math.ceil((round.notBefore - serverNow()) / 1000);
+// `notBefore` counts from when the last bet was queued. If that bet then waited, it was dealt later.
+function secondsToWait({ round, last, screen: { rules } }) {
+  const afterDeal = last && rules.min_round_ms ? last.betTime + rules.min_round_ms : 0;
+  return Math.ceil((Math.max(round.notBefore, afterDeal) - serverNow()) / 1000);
+}
 
 function bettingPrompt(table, key) {
   const seconds = secondsToWait(table);

@@ -14,6 +14,7 @@ export class Round {
   inPlay = null; // The name of the hand that last moved or drew.
   window = null;
   stakes = null; // The player's first stakes, if they have a bet.
+  betTime = 0;
   wagers = [];
   absences = []; // What was decided for the player when their time ran out.
   settled = null;
@@ -51,8 +52,8 @@ export class Round {
 }
 
 const EFFECTS = {
-  bet_placed(round, { stakes, currency }) {
-    round.stakes = stakes;
+  bet_placed(round, { stakes, currency, time }) {
+    [round.stakes, round.betTime] = [stakes, time];
     round.currency = currency ?? round.tableCurrency;
     round.wagers = Object.entries(stakes).map(([hand, stake]) => ({ kind: "bet", hand, stake }));
   },
