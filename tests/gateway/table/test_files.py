@@ -7,7 +7,7 @@ from typing import get_args
 
 import pytest
 
-from blackjack.gateway import cashier, decisions, game_facts, sweeper, table_files
+from blackjack.gateway import game_facts, reference, table_files
 from blackjack_contracts import fields
 from tests.gateway.books import START, until
 
@@ -44,12 +44,9 @@ def test_a_language_has_the_keys_and_the_placeholders_of_english(code):
 
 
 def test_every_refusal_has_a_sentence():
-    named = [value for module in (cashier, decisions, sweeper) for value in vars(module).values()]
-    pairs = [each for each in named if type(each) is tuple and list(map(type, each)) == [str, str]]
-    pairs += cashier._WALLET_REFUSALS.values()
-    reasons = {reason for reason, sentence in pairs if sentence.endswith(".")}
-    reasons |= {*get_args(fields.Reason), "id_reused"}
-    assert {key[8:] for key in LANGUAGES["en"] if key.startswith("refusal.")} == reasons
+    reasons = {*reference.OWN_REASONS, *get_args(fields.Reason)}
+    worded = {key.removeprefix("refusal.") for key in LANGUAGES["en"] if key.startswith("refusal.")}
+    assert worded == reasons
 
 
 def test_every_word_that_the_page_may_ask_for_is_there():

@@ -27,7 +27,7 @@ export const randomHex = () => toHex(crypto.getRandomValues(new Uint8Array(16)))
 export const backOff = (tries) =>
   sleep(Math.min(500 * 2 ** tries, BACKOFF_MS_MAX) * (0.5 + Math.random() / 2));
 
-let endSession;
+let [endSession, hasEnded] = [null, false];
 export const sessionEnded = new Promise((resolve) => (endSession = resolve));
 
 function noAnswer() {
@@ -36,11 +36,13 @@ function noAnswer() {
 
 // After a 401 this never returns, so whatever the page was doing stops there.
 async function call(path, options = {}) {
+  if (hasEnded) return new Promise(() => {});
   const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
   const signal = options.signal ?? AbortSignal.timeout(ANSWER_MS_MAX);
   const response = await fetch(`v1/${path}`, { ...options, headers, signal }).catch(noAnswer);
   if (response.status === 200) return response;
-  if (response.status === 401) return new Promise(() => endSession());
+  hasEnded ||= response.status === 401;
+  if (hasEnded) return new Promise(() => endSession());
   const problem = await response.json().catch(() => ({})); // A proxy's errors are not JSON.
   throw new Failure(response.status, problem.reason);
 }
