@@ -88,6 +88,9 @@ async def test_without_java_a_guest_plays_beside_bots_whatever_the_settings(up, 
     casino = await up("--dir", folder.name, "--http-port", port, PATH="", **settings).ready()
     assert "Kafka needs Java" in casino.output and "Embedded mode" in casino.output
     assert casino.table.startswith(f"http://{LOOPBACK}:{port}/play/#token=")
+    for page in (casino.table, casino.office):
+        answer = (await casino.http.get(page)).raise_for_status()
+        assert answer.headers["content-type"].startswith("text/html")
     games = (await casino.guest.get("/games"))["games"]
     assert [each["mode"] for each in games] == ["single", "live"]
     assert len(hosts := casino.listening()) == 5 and set(hosts) <= LOOPBACK_IN_HEX
