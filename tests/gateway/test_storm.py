@@ -24,10 +24,9 @@ from tests.gateway.books import until
 from tests.gateway.playing import start_process
 from tests.gateway.simulator.checker import History, faults_in, tally_of
 from tests.gateway.simulator.faulty_wallet import FaultyWallet
-from tests.gateway.simulator.players import GAMES, ROMA, Player
+from tests.gateway.simulator.players import GAMES, ROMA, new_players
 
 LAPS, SEED = int(os.environ.get("STORM_LAPS", 1)), int(os.environ.get("STORM_SEED", 0))
-MISCHIEFS = {"honest": 0, "hasty": 0.1, "careless": 0.2, "cheat": 0.6}
 OUTAGE_SECONDS = 12  # Longer than a lease, a command's deadline, and a silent session's locks.
 RECOVERY_SECONDS_MAX = 180
 ANSWERS = {
@@ -44,7 +43,7 @@ class Storm:
         self.casino, self.postgres, self.chance = casino, postgres, chance
         self.wallet, self.wallet_server = FaultyWallet(chance, 0.08), wallet_server
         self.ledger, self.database = postgres.new_database(), postgres.new_database()
-        self.players = [Player(name, self, chance, each) for name, each in MISCHIEFS.items()]
+        self.players = new_players(self, chance)
         self.pauses = []
         self._asked = {}  # The gateway that was last asked about each round.
         self._trap = None  # A signal for the gateway that makes the next debit, and a future.

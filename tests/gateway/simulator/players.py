@@ -35,29 +35,29 @@ FUNDED = ("double", "split", "insure")
 
 
 class Player:
-    def __init__(self, name, casino, chance, mischief):
-        """`mischief` is how likely each move is to be a trick."""
+    def __init__(self, name, casino, chance, mischief, tricks, games=("solo", "roma")):
+        """`mischief` is how likely each move is to be one of the `tricks`."""
         self.name, self.clicks, self.is_playing = name, [], True
         self._casino, self._chance, self._mischief = casino, chance, mischief
         self._ids = (f"click-{number}" for number in itertools.count())  # Alike for all players.
-        self._tokens, self._made = {}, []
+        self._tricks, self._games, self._tokens, self._made = tricks, games, {}, []
 
     async def play(self):
         """Play until `is_playing` is unset, and then wait for the requests under way."""
         chance = self._chance
         async with asyncio.TaskGroup() as self._tasks:
-            game = chance.choice(("solo", "roma"))
+            game = chance.choice(self._games)
             while self.is_playing:
                 await asyncio.sleep(chance.uniform(0.1, 0.9))
                 currency = chance.choice(("EUR", "USD"))
                 if not (round_ := await self._round(currency, game)):
                     continue
                 if chance.random() < self._mischief:
-                    await chance.choice(TRICKS)(self, currency, game, round_)
+                    await chance.choice(self._tricks)(self, currency, game, round_)
                 elif move := self._move(currency, round_):
                     await self._click(game, *move)
                 if not round_["bet"] and chance.random() < 0.15:
-                    game = chance.choice(("solo", "roma"))
+                    game = chance.choice(self._games)
 
     async def races_a_copy(self, currency, game, round_):
         if move := self._move(currency, round_):
@@ -88,20 +88,18 @@ class Player:
     async def takes_the_bet_back(self, currency, game, round_):
         await self._click(game, currency, "cancel", self._body(round_))
 
-    async def changes_currency_under_a_double(self, currency, _game, _round):
-        """The double is paid for in one currency, and should meet a bet in the other."""
-        if not (round_ := await self._round(currency, "roma")) or round_["hands"]:
+    async def changes_currency_under_a_double(self, currency, game, round_):
+        """The double is paid for in one currency, and should meet a live bet in the other."""
+        if round_["bet"] or round_["hands"]:
             return
         stakes = {"stakes": dict.fromkeys("123", 500)}
-        if round_["bet"]:
-            await self._click("roma", currency, "cancel", self._body(round_))
-        await self._click("roma", currency, "bets", self._bet(round_) | stakes)
+        await self._click(game, currency, "bets", self._bet(round_) | stakes)
         for hand, action in [("1", "split"), ("1", "insure"), ("1", "double"), ("2", "double")]:
             early = self._body(round_) | {"window": 2, "hand": hand, "action": action}
-            self._tasks.create_task(self._click("roma", currency, "actions", early))
+            self._tasks.create_task(self._click(game, currency, "actions", early))
         await asyncio.sleep(0.1)
-        await self._click("roma", currency, "cancel", self._body(round_))
-        await self._click("roma", OTHER[currency], "bets", self._bet(round_) | stakes)
+        await self._click(game, currency, "cancel", self._body(round_))
+        await self._click(game, OTHER[currency], "bets", self._bet(round_) | stakes)
 
     def _move(self, currency, round_):
         """An honest move, as its currency, route and body, or None if nothing is asked."""
@@ -166,5 +164,14 @@ TRICKS = (
     Player.acts_in_the_other_currency,
     Player.names_another_table,
     Player.takes_the_bet_back,
-    *[Player.changes_currency_under_a_double] * 2,
 )
+
+
+def new_players(casino, chance):
+    switching = [Player.changes_currency_under_a_double]
+    return [
+        Player("honest", casino, chance, 0, ()),
+        Player("careless", casino, chance, 0.15, TRICKS),
+        Player("cheat", casino, chance, 0.6, TRICKS),
+        Player("switcher", casino, chance, 0.8, switching, games=["roma"]),
+    ]

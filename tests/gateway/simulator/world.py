@@ -26,7 +26,7 @@ from blackjack_contracts import CloseTable, OpenTable, ReopenTable, VoidRound
 from tests.gateway.simulator.checker import History, faults_in
 from tests.gateway.simulator.faulty_wallet import FaultyWallet
 from tests.gateway.simulator.loop import Process, VirtualLoop
-from tests.gateway.simulator.players import GAMES, ROMA, Player
+from tests.gateway.simulator.players import GAMES, ROMA, new_players
 from tests.gateway.simulator.replica import POINTS, Replica
 from tests.gateway.simulator.stores import InlineDatabase, store
 from tests.gateway.simulator.tables import Tables
@@ -82,8 +82,7 @@ class World:
         with self.ledger.engine.begin() as connection:
             personal_tables.store_rules(connection, self.games)
         self.ledger.raw.strikes = self.strikes
-        mischiefs = {"honest": 0, "careless": 0.15, "cheat": 0.6}
-        self._players = [Player(name, self, chance, each) for name, each in mischiefs.items()]
+        self._players = new_players(self, chance)
         self._replicas, self._outage, self._pauses = {}, None, []
 
     async def run(self):
