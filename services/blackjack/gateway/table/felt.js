@@ -21,7 +21,9 @@ export function drawFelt(table) {
   const hands = [...(round?.hands.values() ?? [])].sort((a, b) => a.name.localeCompare(b.name));
   const handsOf = (box) => hands.filter(({ name }) => name[0] === box);
   const result = round?.ended && round.settled && resultOf(round);
-  const count = game.boxes.flatMap(handsOf).length || game.boxes.length;
+  // A hand is counted before its first card comes, so that cards keep their size during the deal.
+  const inUse = game.boxes.filter((box) => !isIdle(table, box));
+  const count = inUse.reduce((sum, box) => sum + (handsOf(box).length || 1), 0);
   byId("felt").style.setProperty("--hands", count);
   byId("felt").toggleAttribute("data-crowded", count > FANNED_HANDS_MAX);
   byId("felt").toggleAttribute("data-dealt", hands.length > 0);
@@ -42,12 +44,15 @@ export function drawFelt(table) {
 export const limitsText = ({ min_stake, max_stake, currency }) =>
   `${shortMoney(min_stake, currency)} – ${shortMoney(max_stake, currency)}`;
 
+const isIdle = ({ game, shown }, box) =>
+  game.mode === "single" && Boolean(shown?.stakes) && !shown.stakes[box];
+
 function drawSeat(table, box, hands) {
   const round = table.shown;
   const columns = hands.length ? hands : [{ name: box, cards: [] }];
   return element(
     "div.seat",
-    { "data-idle": !hands.length && !round?.stakes?.[box] },
+    { "data-idle": isIdle(table, box) },
     columns.map((hand) =>
       element(
         "div.place",
