@@ -145,6 +145,7 @@ class History(answers.History):
     """The player's rounds, the newest ended first."""
 
     decimals: _Decimals
+    games: dict[str, str] = Field(description="The game of each table that is still offered.")
 
 
 class Account(BaseModel):

@@ -67,6 +67,9 @@ class Lobby:
                 )
         return offered
 
+    async def games_by_table(self, session: Session) -> dict[str, str]:
+        return {id_: name for name in self.games if (id_ := await self._table_id(session, name))}
+
     async def seat(self, session: Session, name: str) -> Seat:
         """A currency that the table would refuse is known here, before any money is taken."""
         id_ = await self._table_id(session, name)

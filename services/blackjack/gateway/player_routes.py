@@ -125,7 +125,7 @@ async def cancel(
 
 
 @router.get("/rounds", summary="The player's rounds")
-def history(
+async def history(
     gateway: TheGateway,
     session: _Session,
     request: Request,
@@ -133,9 +133,12 @@ def history(
     cursor: routes.Cursor = None,
 ) -> bodies.History:
     """Those that have ended, the newest first, with what the player staked and was paid."""
-    found = routes.history(gateway.screens, request, session.player, None, limit, cursor)
+    found = await run_in_threadpool(
+        routes.history, gateway.screens, request, session.player, None, limit, cursor
+    )
     codes = [each.currency for each in found.rounds if isinstance(each, answers.PlayerResult)]
-    return bodies.History(**dict(found), decimals=decimals_by_code(codes))
+    games = await gateway.lobby.games_by_table(session)
+    return bodies.History(**dict(found), decimals=decimals_by_code(codes), games=games)
 
 
 @router.get("/rounds/{round_id}", summary="One of the player's rounds")

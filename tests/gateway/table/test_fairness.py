@@ -81,7 +81,7 @@ def test_in_another_sites_frame_an_italian_plays_and_sees_the_replay(venue, visi
     player.stand_to_the_end("(Stai|Rifiuta)")
 
     player.press("Storico")
-    player.sees(".history li", "Verificata")
+    player.sees(".history li", "Verificatasolo")
     site.route("**/receipt", lambda route: route.fulfill(body="The receipt"), times=1)
     with site.expect_download() as saving:
         player.press("Ricevuta")

@@ -139,6 +139,14 @@ def test_the_next_bet_waits_by_the_gateways_clock(venue, visit):
     expect(player.button("Bet again")).to_be_enabled(timeout=WAIT_MS)
 
 
+def test_a_further_currency_has_its_own_decimals_and_limits(venue, visit):
+    player = visit(venue.launch(currency="JPY", language="de-DE")).enter("solo")
+    player.sees("#balance", "100.000 ¥")
+    player.sees(
+        "#plaque", "Limits100 ¥ – 90.000 ¥"
+    )  # German has no file, so the words are English.
+
+
 def test_ten_hands_fit_on_the_felt_of_a_small_phone(venue, solo):
     venue.stack("A A A A A 6 A A A A A")
     solo.deal("12345")

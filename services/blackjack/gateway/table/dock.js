@@ -12,10 +12,10 @@ const URGENT_SECONDS = 5;
 export function drawDock(table) {
   const { prompt, hint, chips, buttons = [] } = contentOf(table);
   const absence = table.shown && absenceText(table.shown);
-  const status = table.isOnline ? prompt : say("trouble.reconnecting");
+  const trouble = !table.isOnline ? "trouble.reconnecting" : table.isSlow && "trouble.slow";
   patch(
     byId("dock"),
-    text("div.asking", text("p.prompt", status), drawCountdown(table)),
+    text("div.asking", text("p.prompt", trouble ? say(trouble) : prompt), drawCountdown(table)),
     text("div.hints", absence && text("p.absence", absence), hint && text("p.hint", hint)),
     text("div.controls", text("div.rack", chips), text("div.buttons", buttons)),
   );

@@ -22,7 +22,8 @@ export function showHistory() {
     const failure = await failureOf(async () => {
       const page = await get(`rounds?${query}`);
       learnDecimals(page);
-      [rounds, cursor] = [[...rounds, ...page.rounds], page.next_cursor];
+      const named = page.rounds.map((round) => ({ ...round, game: page.games[round.table] }));
+      [rounds, cursor] = [[...rounds, ...named], page.next_cursor];
       for (const { round_id } of page.rounds) checkRound(round_id).then(draw);
     });
     status = failure ? say("history.unreachable") : rounds.length ? "" : say("history.empty");
@@ -64,7 +65,7 @@ export function showHistory() {
   loadMore();
 }
 
-function drawSummary({ round_id, round, time, outcome, staked, payout, currency }) {
+function drawSummary({ round_id, round, game, time, outcome, staked, payout, currency }) {
   const amounts = { staked: money(staked, currency), payout: money(payout, currency) };
   const standing = verdictOf(round_id)?.standing;
   return [
@@ -72,7 +73,7 @@ function drawSummary({ round_id, round, time, outcome, staked, payout, currency 
       "div",
       text("b", say("history.round", { number: round })),
       standing && element("span.mark", { "data-standing": standing }, say(`history.${standing}`)),
-      text("small", dateAndTime(time)),
+      text("small", game && text("span.name", game), dateAndTime(time)),
     ),
     text(
       "div.sums",
@@ -91,7 +92,7 @@ async function showReplay(round, history) {
   const frame = element("iframe", { src: "replay.html", title });
   // The frame is sandboxed, so it has no origin that could be named here.
   frame.addEventListener("load", () => frame.contentWindow.postMessage(page, "*"), { once: true });
-  const savePage = () => save(`round-${round.round_id}.html`, page);
+  const savePage = () => save(`round-${round.round}.html`, page);
   const actions = text(
     "div.actions",
     element("button.button", { onclick: showHistory }, say("history.back")),
@@ -101,7 +102,7 @@ async function showReplay(round, history) {
 }
 
 async function saveReceipt(round) {
-  save(`receipt-${round.round_id}.txt`, await getText(pathOf(round, "receipt")));
+  save(`round-${round.round}.tlog-proof`, await getText(pathOf(round, "receipt")));
 }
 
 function save(name, content) {

@@ -14,9 +14,10 @@ import { learnDecimals } from "./words.js";
 const CARD_MS = 340;
 const MOVE_MS = 300; // After a move that the player did not make.
 const OTHERS_RESULT_MS = 2500; // For a round that the player only watched.
-const ANSWER_MS_MIN = 6000; // Cards are shown at once rather than leave less time than this to answer.
+const ANSWER_MS_MIN = 7000; // Cards are shown at once rather than leave less time than this to answer.
 const BACKLOG_MAX = 120; // A longer queue is from a tab that slept, and is shown at once.
 const ECHO_MS_MAX = 3000; // If an accepted play is not on the stream by then, the stream is dead.
+const SLOW_MS = 1500; // After this, the player is told that their play has no answer yet.
 const STEADY_MS = 5000; // A connection that lasted this long resets the backoff.
 
 export class Table {
@@ -30,7 +31,7 @@ export class Table {
   #connection = null;
   #seqs = { received: 0, shown: 0, awaited: 0 };
   #cleared = null; // The id of an ended round that has left the felt.
-  #isSending = false;
+  #sentAt = null; // While a play waits for its answer.
   #isDealing = false;
   #isStale = false;
   #hasLeft = false;
@@ -46,7 +47,11 @@ export class Table {
   }
 
   get isBusy() {
-    return this.#isSending || this.#seqs.shown < this.#seqs.awaited || !this.isOnline;
+    return this.#sentAt !== null || this.#seqs.shown < this.#seqs.awaited || !this.isOnline;
+  }
+
+  get isSlow() {
+    return this.#sentAt !== null && Date.now() - this.#sentAt > SLOW_MS;
   }
 
   get takesBet() {
@@ -118,7 +123,7 @@ export class Table {
 
   // Returns the failure, if there is one.
   async #send(route, fields) {
-    this.#isSending = true;
+    this.#sentAt = Date.now();
     notify("");
     this.draw();
     try {
@@ -131,7 +136,7 @@ export class Table {
       this.#refreshWhenDealt();
       return error;
     } finally {
-      this.#isSending = false;
+      this.#sentAt = null;
       this.draw();
     }
   }
