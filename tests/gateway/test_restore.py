@@ -100,7 +100,7 @@ class Site:
 
     async def close_by_hand(self):
         """As the runbook's table says."""
-        listed = json_lines(await self.on_the_books(steps_of("A lost ledger")[1]))
+        listed = json_lines(await self.on_the_books(steps_of("A lost ledger")[0]))
         due = {each["id"]: each for each in listed}
         assert {each["kind"] for each in listed} <= {"held"}
         for id_ in self.wallet.open_debits:
@@ -292,13 +292,13 @@ async def test_a_ledger_from_a_backup_closes_what_it_has_and_the_audit_lists_the
         site.use(postgres := request.getfixturevalue("postgres"))
     gateway = await site.start().ready()
     early, late = await gateway.operator.player("early"), await gateway.operator.player("late")
-    await late.screen()
     await deal(early)
     await site.run(steps_of("The ledger's backup")[kind == "postgresql"])
     assert (site.folder / "backup").stat().st_mode & 0o077 == 0
     await early.stand_to_the_end()
     await wallet.all_closed()
     await owe_a_credit(wallet, late, "late")
+    table = (await late.screen())["table"]
     gateway.kill()
     wallet.fault, wallet.calls[:] = None, []
 
@@ -315,7 +315,8 @@ async def test_a_ledger_from_a_backup_closes_what_it_has_and_the_audit_lists_the
     await until(lambda: site.debits_of("early")[-1] in [c["debit"] for c in wallet.named("credit")])
     assert wallet.open_debits == set(site.debits_of("late"))
     await site.close_by_hand()
-    await play(await gateway.operator.player("late"))
+    await play(late := await gateway.operator.player("late"))
+    assert (await late.screen())["table"] == table
     await site.assert_reconciled()
 
 
@@ -340,11 +341,12 @@ async def test_after_a_lost_ledger_the_audit_says_how_to_close_each_debit(site, 
 
     site.ledger = "sqlite:///new.db"
     gateway = await site.start().ready()
-    assert await site.run(steps_of("A lost ledger")[0]) == "out\n"
+    screen = await (await gateway.operator.player("out")).screen()
+    assert (screen["table"], screen["status"]) == (closed, "closed")
     await site.close_by_hand()
     assert wallet.balances["unsent", "EUR"] == START
     await play(owed := await gateway.operator.player("owed"))
-    assert (await owed.screen())["table"] != table
+    assert (await owed.screen())["table"] == table
     await site.assert_reconciled()
 
 

@@ -1,14 +1,15 @@
 """Each player's own tables: their ids, and the commands that give them their game's rules.
 
 Such a command names its version of the rules in its `meta`. So the table's answer shows which
-version the table has, whichever replica sent the command and however often.
+version the table has, whichever replica sent the command and however often. It names its game too,
+so that a ledger which was lost finds each table again, and does not replace one that was closed.
 """
 
 import secrets
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, exists, select, tuple_
 
 from blackjack.api.writes import insert_of, upsert_of
 from blackjack.common.logs import log
@@ -20,7 +21,7 @@ from blackjack_contracts.fields import Json
 from blackjack_contracts.rules import OPTIONAL_RULES, RuleChanges, RuleChoices, default_rules
 
 _SENDER = "gateway"
-_VERSION = "rules_version"
+_VERSION, _GAME = "rules_version", "game"
 
 
 class PersonalTable(NamedTuple):
@@ -30,11 +31,12 @@ class PersonalTable(NamedTuple):
     seq: int | None  # Of its latest event. None until it has opened.
     game_version: int
     game_rules: Json
+    game: str
 
 
 _TABLE = (
     select(tables.c.table_id, tables.c.version, tables.c.answers, heads.c.seq)
-    .add_columns(games.c.version, games.c.rules)
+    .add_columns(games.c.version, games.c.rules, games.c.game)
     .join_from(tables, games, games.c.game == tables.c.game)
     .outerjoin(heads, heads.c.table_id == tables.c.table_id)
     .where(*(tables.c[name] == bindparam(name) for name in ("player", "game", "currency")))
@@ -97,6 +99,8 @@ def note_answers(connection: Connection, events: Iterable[Event]) -> list[str]:
         version = (command.get("meta") or {}).get(_VERSION, "")
         is_ours = command.get("by") == _SENDER and version.isdecimal() and len(version) < 10
         if is_ours and isinstance(event, TableOpened | RulesChanged | CommandRejected):
+            is_found = isinstance(event, TableOpened) and _find_again(connection, event)
+            _stay_ahead(connection, event.table, int(version), is_found)
             changes: Json = {"answers": tables.c.answers + 1}
             if not isinstance(event, CommandRejected):
                 changes["version"] = int(version)
@@ -108,11 +112,35 @@ def note_answers(connection: Connection, events: Iterable[Event]) -> list[str]:
     return answered
 
 
+def _find_again(connection: Connection, opened: TableOpened) -> bool:
+    """Take up a table that the ledger lacks, unless its player has another that has opened."""
+    game = ((opened.command or {}).get("meta") or {}).get(_GAME)
+    if not (game and opened.rules.player):
+        return False
+    key = {"player": opened.rules.player, "game": game, "currency": opened.currency}
+    has_opened = exists().where(heads.c.table_id == tables.c.table_id)
+    connection.execute(tables.delete().filter_by(**key).where(~has_opened))
+    insert = insert_of(connection.dialect)(tables).on_conflict_do_nothing()
+    row = key | {"table_id": opened.table, "version": 0, "answers": 0}
+    return connection.scalar(insert.values(row).returning(tables.c.table_id)) is not None
+
+
+def _stay_ahead(connection: Connection, table: str, version: int, is_found: bool) -> None:
+    """A lost ledger may have given this number to other rules, so the game takes a later one."""
+    of_table = select(tables.c.game, tables.c.currency).filter_by(table_id=table)
+    is_behind = games.c.version <= version if is_found else games.c.version < version
+    its_game = tuple_(games.c.game, games.c.currency).in_(of_table)
+    connection.execute(games.update().where(its_game, is_behind).values(version=version + 1))
+
+
 def doubt_every_version(connection: Connection) -> None:
     """A rewound ledger learns the versions from the record again."""
     connection.execute(tables.update().values(version=0, answers=0))
 
 
 def _about(table: PersonalTable, purpose: str) -> Json:
-    id_, meta = f"{table.table_id}-{purpose}", {_VERSION: str(table.game_version)}
+    id_, meta = (
+        f"{table.table_id}-{purpose}",
+        {_VERSION: str(table.game_version), _GAME: table.game},
+    )
     return {"id": id_, "table": table.table_id, "by": _SENDER, "meta": meta}
