@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo up install test test-all test-versions lint bench simulate faults fuzz generate contracts wheels lock
+.PHONY: demo up install test test-all test-versions lint bench simulate simulate-gateway faults fuzz generate contracts wheels lock
 
 demo: install ## Bots play both games; the record is audited, signed and looked up
 	@$(BIN)/blackjack demo
@@ -25,6 +25,10 @@ ACROSS_VERSIONS := tests/audit/test_golden_record.py tests/audit/test_every_fiel
   tests/serve/test_careless_clients.py tests/serve/test_http.py tests/serve/test_play.py \
   tests/serve/test_backlogs.py::test_one_batch_past_the_limit_is_refused_undecoded \
   tests/record/test_sources.py tests/notary/test_guide.py tests/api/test_rounds.py \
+  tests/gateway/test_play.py::test_a_double_click_bets_once \
+  tests/gateway/test_play.py::test_changed_rules_reach_a_table_once_and_leave_an_operators_own \
+  tests/gateway/test_sessions.py::test_a_bad_request_names_its_field_and_moves_no_money \
+  tests/gateway/test_sessions.py::test_ending_sessions_ends_their_streams_at_every_replica \
   tests/archive/test_writing.py::test_the_commands_write_and_read_one \
   tests/record/follower/test_following.py::test_it_follows_what_commits_and_says_how_it_fares
 NEWEST_PYTHON ?= 3.15
@@ -51,6 +55,9 @@ bench: .venv/bench ## The benchmarks; ARGS name some of them
 
 simulate: .venv/test ## 10,000 seeds of the crash simulator
 	$(BIN)/python -m tests.simulator $(ARGS)
+
+simulate-gateway: .venv/test ## 2,000 seeds of two gateways, a faulty wallet and a dishonest player
+	$(BIN)/python -m tests.gateway.simulator $(ARGS)
 
 faults: .venv/test ## A long run of real faults on three real brokers
 	$(BIN)/python -m tests.faults $(ARGS)
