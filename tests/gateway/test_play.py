@@ -111,13 +111,14 @@ async def test_each_way_of_not_playing_has_its_rollback(gateway, wallet, tables)
     assert len(commands_of(tables, "cancel_bet")) == 1
 
 
-async def test_a_bet_for_a_table_that_never_opened_is_given_back(start, wallet):
+async def test_a_bet_for_a_table_that_never_opened_is_given_back(start, wallet, tables):
     async with start(games='[games.lost]\ntable = "nowhere"') as gateway:
         player = await gateway.player()
         assert await player.get("/games") == {"games": []}
         assert reason_of(await player.bet("lost", round_id="r")) == "unknown_table"
         await wallet.all_closed()
     assert closes_of(wallet) == [("bet", 1000, "refused", 1000)]
+    assert b"valid_until" in tables.dead_letters[0]  # It could have been a single table.
 
 
 async def test_no_funds_and_a_block_reach_no_table_and_need_no_rollback(gateway, wallet, tables):

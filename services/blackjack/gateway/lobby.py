@@ -75,7 +75,8 @@ class Lobby:
         id_ = await self._table_id(session, name)
         known = await asyncio.to_thread(self._rules_of, [id_]) if id_ else {}
         if not (id_ and id_ in known):
-            return Seat(id_, isinstance(self.games[name], PersonalGame), takes_currency=True)
+            # A live table ignores `valid_until`, so a table that is not known yet counts as single.
+            return Seat(id_, is_single=True, takes_currency=True)
         table, rules = known[id_]
         limits = _limits_for(session, table.currency, rules | {"player": None})
         return Seat(id_, table.mode == "single", takes_currency=limits is not None)

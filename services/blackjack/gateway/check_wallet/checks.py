@@ -3,9 +3,10 @@
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from blackjack.common.errors import CannotRun
+from blackjack.common.terminal.checks import CheckResult, some
 from blackjack.gateway.calls import Balance, Call
 from blackjack.gateway.check_wallet.trial import (
     COPIES,
@@ -17,7 +18,6 @@ from blackjack.gateway.check_wallet.trial import (
     rollback_of,
 )
 from blackjack.gateway.wallet import HttpWallet, Signer, signed
-from blackjack.ops.doctor.results import CheckResult, some
 from blackjack_contracts.limits import INTEGER_MAX
 
 BALANCE_MIN = COPIES * STAKE
@@ -254,4 +254,4 @@ async def _make(check: Check, trial: Trial) -> CheckResult:
 
 
 def _result(check: Check, *fields: Any) -> CheckResult:
-    return CheckResult(cast("Any", check.name), *fields)
+    return CheckResult(check.name, *fields)

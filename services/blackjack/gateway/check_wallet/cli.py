@@ -27,10 +27,10 @@ def command(wallet_url: str, wallet_secret_file: Path, player: str, currency: st
         --wallet-url https://test.internal/blackjack --wallet-secret-file secret.txt
     """
     from blackjack.common.event_loop import run
+    from blackjack.common.terminal.checks import CheckPrinter
     from blackjack.gateway.calls import Balance
     from blackjack.gateway.check_wallet.checks import examine
     from blackjack.gateway.wallet import read_secrets
-    from blackjack.ops.doctor.results import CheckPrinter
 
     keys, report = read_secrets(wallet_secret_file), CheckPrinter(as_json=False)
     run(examine(wallet_url, keys, Balance(player=player, currency=currency), report.add))

@@ -21,10 +21,10 @@ from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run_on_kafka
 from blackjack.common.logs import configure_logs
 from blackjack.common.settings import PREFIX, exposure_of
+from blackjack.common.terminal.checks import CheckPrinter, CheckResult
 from blackjack.gateway.cli import gateway_options
 from blackjack.ops.access import Role
 from blackjack.ops.doctor.kafka import Doctor
-from blackjack.ops.doctor.results import CheckPrinter, CheckResult
 from blackjack.serve.cli import serve
 from blackjack.serve.runtime.keyfile import NO_KEY, load_keyring
 from blackjack.serve.runtime.keys import Keyring

@@ -15,12 +15,12 @@ from blackjack.api.guard import Tokens
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run, run_on_kafka
 from blackjack.common.settings import exposure_of
+from blackjack.common.terminal.checks import CheckResult, some
 from blackjack.gateway import bookkeeper, schema
 from blackjack.gateway.calls import Balance
 from blackjack.gateway.games import SharedGame, read_games
 from blackjack.gateway.ledger import Ledger
 from blackjack.gateway.wallet import HttpWallet, Reply, read_secrets
-from blackjack.ops.doctor.results import Check, CheckResult, some
 from blackjack.ops.table_list import survey
 from blackjack.record.follower.projection import Unavailable
 from blackjack.record.progress import Progress
@@ -44,7 +44,7 @@ def gateway_results(
     flags: GatewayFlags, connection: Connection | None, archive: str | None
 ) -> Iterator[CheckResult]:
     """`connection` is None if Kafka can't be used."""
-    checks: dict[Check, Callable[[GatewayFlags], Iterator[CheckResult]]] = {
+    checks: dict[str, Callable[[GatewayFlags], Iterator[CheckResult]]] = {
         "ledger": _ledger,
         "games": partial(_games, connection=connection, archive=archive),
         "tokens": _tokens,

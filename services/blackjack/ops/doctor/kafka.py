@@ -12,9 +12,9 @@ from aiokafka.errors import KafkaConnectionError
 from blackjack.common.errors import CannotRun
 from blackjack.common.kafka_access import CHANGES, SeenTopic, look_at_topics, may_alter_the_cluster
 from blackjack.common.kafka_errors import CURES, explained
+from blackjack.common.terminal.checks import CheckResult, any_failed, some
 from blackjack.ops import access
 from blackjack.ops.access import Role
-from blackjack.ops.doctor.results import Check, CheckResult, any_failed, some
 from blackjack.ops.doctor.tables import table_results
 from blackjack.ops.topics import REPLICAS
 from blackjack.serve.health import FROZEN_ADVICE, FROZEN_SECONDS
@@ -53,7 +53,7 @@ class Doctor:
 
     async def examine(self, report: Callable[[CheckResult], None]) -> None:
         """Run the checks in order. Each needs those before it, so a failure skips the rest."""
-        checks: dict[Check, Callable[[], AsyncIterator[CheckResult]]] = {
+        checks: dict[str, Callable[[], AsyncIterator[CheckResult]]] = {
             "broker": self._broker,
             "permissions": self._permissions,
             "topics": self._topics,
@@ -164,7 +164,7 @@ class Doctor:
         for result in frozen:
             yield result
 
-    async def _frozen(self, check: Check) -> list[CheckResult]:
+    async def _frozen(self, check: str) -> list[CheckResult]:
         """Find the partitions in which a transaction stays open, and so hides later records."""
         partitions = [
             TopicPartition(topic, each["partition"])

@@ -7,7 +7,7 @@ second restore, a moment later, finds the same one.
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 
-from blackjack.ops.doctor.results import CheckResult, any_failed, some
+from blackjack.common.terminal.checks import CheckResult, any_failed, some
 from blackjack.record.topic import Trimmed
 from blackjack.serve.input_offsets import DAMAGED_ADVICE
 from blackjack.serve.recovery import Restored, StraySnapshot, rebuild, restore

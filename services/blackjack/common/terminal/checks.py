@@ -1,4 +1,4 @@
-"""The result of one of the doctor's checks, and how it is printed."""
+"""The result of a check by `doctor` or `check-wallet`, and how it is printed."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -13,24 +13,11 @@ from blackjack.common.wording import printable
 
 NAMED_MAX = 10  # A sentence names this many tables or partitions, and counts the rest.
 
-Check = Literal[
-    "settings",
-    "keys",
-    "broker",
-    "permissions",
-    "topics",
-    "tables",
-    "ledger",
-    "games",
-    "tokens",
-    "wallet",
-]
-
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
 
 
 class CheckResult(NamedTuple):
-    check: Check
+    check: str
     status: Literal["ok", "warning", "failed", "skipped"]
     detail: str
     mend: str = ""  # What to do about it, unless `detail` says so already.
