@@ -11,6 +11,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from functools import partial
+from itertools import islice
 from random import Random
 from statistics import median
 
@@ -134,15 +135,26 @@ async def office_tables(_, count=100_000):
     with databases() as (folder, kinds):
         for kind, new_database in kinds.items():
             with _service(folder, lines, new_database("tables")) as side:
-                costs, seen, link = [], set(), "./tables"
-                while link:
-                    spent, page = _cost(*side, f"/office/{link[2:]}", None, "table-")
-                    costs.append(spent)
-                    seen.update(re.findall(r">(table-\d+)<", page))
-                    onward = re.search(r'rel="next" href="([^"#]*)', page)
-                    link = onward and html.unescape(onward[1])
-            if len(seen) != count:
-                raise AssertionError(f"the pages have {len(seen)} tables")
-            first, last = median(costs[:PAGES_COMPARED]), median(costs[-PAGES_COMPARED:])
-            tell(f"{kind}: each of the first pages, of {len(costs):,}", [first], "ms")
+                paths = _every_page(side, count)
+                ends = zip(paths[1:], paths[-2::-1], strict=True)  # They take turns.
+                turns = [
+                    [_cost(*side, path, None, "table-")[0] for path in pair]
+                    for pair in islice(ends, PAGES_COMPARED)
+                ]
+            first, last = map(median, zip(*turns, strict=True))
+            tell(f"{kind}: each of the first pages, of {len(paths):,}", [first], "ms")
             compare("  each of the last", [last], [first], at_most=1.3)
+
+
+def _every_page(side, count):
+    """Follow the links from the first page to the last, and return each page's path."""
+    paths, seen = ["/office/tables"], []
+    while True:
+        _, page = _cost(*side, paths[-1], None, "table-")
+        seen += re.findall(r">(table-\d+)<", page)
+        if not (onward := re.search(r'rel="next" href="\./([^"#]*)', page)):
+            break
+        paths.append(f"/office/{html.unescape(onward[1])}")
+    if not len(seen) == len(set(seen)) == count:
+        raise AssertionError(f"the pages have {len(seen)} tables")
+    return paths
