@@ -20,14 +20,16 @@ from tests.api.test_projector import all_rows
 from tests.api.test_searches import PLAYED
 from tests.notary.signing import Signed, command_ends
 from tests.notary.test_process import rounds_in, run_flags
-from tests.record.follower.test_following import HALF, LINES, publish
+from tests.record.follower.test_following import publish
+from tests.support.archives import commands_end
 from tests.support.forger import saved
 from tests.support.releases import unpack
 from tests.support.tools import json_lines
 
 pytestmark = pytest.mark.long
 
-EVENTS = json_lines(b"\n".join(LINES))
+LINES, EVENTS = PLAYED.lines, PLAYED.events  # Their tables have the defaults of release 0.2.0.
+HALF = commands_end(LINES, len(LINES) // 2)
 
 
 @pytest.fixture(scope="module")
