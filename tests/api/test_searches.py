@@ -64,14 +64,16 @@ def test_a_day_is_included_whole(serve):
 
 def test_totals_are_those_of_the_periods_settlements(serve):
     database = serve(PLAYED.lines).database
+    voids = {each["round_id"] for each in ENDED if each["outcome"] == "void"}
     for period in periods(40):
         own = [e for e in SETTLED if e["player"] == "roma-p1" and e["time"] in period]
         due = []
         for currency in sorted({each["currency"] for each in own}):
             some = [each for each in own if each["currency"] == currency]
-            due.append(
-                (currency, len(some), *(sum(e[n] for e in some) for n in ("staked", "payout")))
-            )
+            played = [each for each in some if each["round_id"] not in voids]
+            refunds = [each["payout"] for each in some if each["round_id"] in voids]
+            sums = (sum(each[name] for each in played) for name in ("staked", "payout"))
+            due.append((currency, len(played), *sums, len(refunds), sum(refunds)))
         with database.snapshot() as connection:
             assert searches.totals_of(connection, "roma-p1", period) == due
 

@@ -5,6 +5,7 @@ The projector and the migration both make them here, so an upgraded database equ
 
 from dataclasses import dataclass, field
 from hashlib import sha256
+from operator import add
 from typing import Any
 
 from blackjack_contracts.fields import Json
@@ -29,7 +30,7 @@ class Lookups:
     seeds: list[Json] = field(default_factory=list)
     bet_meta: list[Json] = field(default_factory=list)
     unplayed: list[Json] = field(default_factory=list)
-    # By player, day and currency: the rounds, what was staked, and what was paid.
+    # By player, day and currency, the sums of `as_totals`.
     totals: dict[tuple[str, int, str], list[int]] = field(default_factory=dict)
     # By player and table. A bet that also ends among these events is never written.
     open_bets: dict[tuple[str, str], Json] = field(default_factory=dict)
@@ -62,9 +63,12 @@ class Lookups:
         self.commands.append(row)
         if not row["player"]:
             return
+        if command.get("type") == "withdraw":  # The command that it names may never come.
+            term = withdrawn_term(command.get("ref", ""))
+            self.unplayed.append(row | {"term": term, "time": event["time"]})
         if kind == "bet_placed":
             self.open_bets[row["player"], event["table"]] = row | _searchable(event, command)
-        elif kind in ("command_rejected", "command_stale"):
+        elif kind in ("command_rejected", "command_stale", "bet_withdrawn"):
             self.unplayed += unplayed_rows(row | _searchable(event, command))
             named = command.get("round_id")
             if kind == "command_stale" and named and named != event.get("round_id"):
@@ -73,10 +77,9 @@ class Lookups:
     def _settle(self, event: Json) -> None:
         self._close(event, self.settled_bets)
         day = (event["player"], event["time"] // DAY_MS, event["currency"])
-        total = self.totals.setdefault(day, [0, 0, 0])
-        total[0] += 1
-        total[1] += event["staked"]
-        total[2] += event["payout"]
+        is_void = any(line["outcome"] == "void" for line in event["lines"])
+        more = as_totals(1, event["staked"], event["payout"], is_void=is_void)
+        self.totals[day] = list(map(add, self.totals[day], more)) if day in self.totals else more
         if meta := event.get("meta"):
             bet = {name: event[name] for name in ("time", "round", "player")}
             bet["table_id"] = event["table"]
@@ -93,6 +96,11 @@ class Lookups:
         self.seeds.append(round_ | {"commitment": commitment})
 
 
+def as_totals(rounds: int, staked: int, payout: int, *, is_void: bool) -> list[int]:
+    """The numbers of a row of `daily_totals`. As in the reports, void rounds are counted apart."""
+    return [0, 0, 0, rounds, payout] if is_void else [rounds, staked, payout, 0, 0]
+
+
 def _searchable(event: Json, command: Json) -> Json:
     """No pair holds a line feed, so one stands before and after each."""
     meta = command.get("meta") if command.get("type") == "place_bet" else None
@@ -103,6 +111,11 @@ def _searchable(event: Json, command: Json) -> Json:
 def player_term(player: str) -> str:
     """What stands for a player among the pairs of `meta`, none of which has an empty key."""
     return f":{player}"
+
+
+def withdrawn_term(ref: str) -> str:
+    """What stands for the id that a withdrawal names. No pair or player's term begins like it."""
+    return f"-{ref}"
 
 
 def unplayed_rows(command: Json) -> list[Json]:

@@ -197,10 +197,10 @@ open_bets = Table(  # A row lasts only until its bet ends, so history does not m
     sqlite_with_rowid=False,
 )
 
-unplayed = Table(  # Players' commands that were refused or came late, and bets that were cancelled.
+unplayed = Table(  # Players' commands that were refused or late, cancelled bets, and withdrawals.
     "api_unplayed",
     _metadata,
-    key("term", Id),  # A pair of a bet's `meta`, or `lookups.player_term`.
+    key("term", Id),  # A pair of a bet's `meta`, `lookups.player_term` or `withdrawn_term`.
     key("time"),
     key("table_id", Id),
     key("seq"),  # Of its answer.
@@ -213,9 +213,11 @@ daily_totals = Table(
     key("player", Id),
     key("day"),  # Since 1970, in UTC.
     key("currency", Text),
-    Column("rounds", BigInteger),
+    Column("rounds", BigInteger),  # These three leave out void rounds, as the reports do.
     Column("staked", BigInteger),
     Column("payout", BigInteger),
+    Column("void_rounds", BigInteger),
+    Column("refunded", BigInteger),
     sqlite_with_rowid=False,
 )
 

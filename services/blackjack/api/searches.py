@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 
 from blackjack.api.answers import bad_parameter
-from blackjack.api.lookups import DAY_MS, player_term
+from blackjack.api.lookups import DAY_MS, as_totals, player_term, withdrawn_term
 from blackjack.api.paging import TimeKey
 from blackjack.api.schema import (
     Id,
@@ -71,6 +71,8 @@ class Total(NamedTuple):
     rounds: int
     staked: int
     payout: int
+    void_rounds: int
+    refunded: int
 
 
 def period_of(start: str | None, end: str | None, zone: tzinfo = UTC) -> Period:
@@ -85,8 +87,9 @@ def _span(name: str, given: str | None, zone: tzinfo) -> tuple[int, int] | None:
     try:
         return span_of(given, zone) if given else None
     except ValueError:
-        forms = "a day (2026-03-01) or a time (2026-03-01T20:00:00Z), with any + written as %2B"
-        raise bad_parameter(name, f"it must be {forms}") from None
+        problem = "it must be a day (2026-03-01) or a time (2026-03-01T20:00:00Z), in 1970 to 9998"
+        hint = ". In an address, write + as %2B" if " " in (given or "").strip() else ""
+        raise bad_parameter(name, problem + hint) from None
 
 
 def ended_rounds(
@@ -185,6 +188,15 @@ def unplayed_commands(
     return _page(connection, query, key, limit)
 
 
+def withdrawals_of(connection: Connection, ref: str, table: str | None, limit: int) -> Page:
+    """Where the withdrawals that name this command are, whatever their answer, newest first."""
+    key = list(unplayed.c["time", "table_id", "seq"])
+    query = select(*key).where(unplayed.c.term == withdrawn_term(ref))
+    if table:
+        query = query.where(unplayed.c.table_id == table)
+    return _page(connection, _newest_first(query, key, Period(), None), key, limit)
+
+
 def bets_in_play(connection: Connection, wanted: RoundFilter, limit: int) -> Page:
     """Where the open bets of a player or a pair are. The period does not apply."""
     key = list(open_bets.c["time", "table_id", "seq"])
@@ -200,19 +212,22 @@ def totals_of(connection: Connection, player: str, period: Period) -> list[Total
     start, end = period.start or 0, INTEGER_MAX if period.end is None else period.end
     first_day, end_day = -(-start // DAY_MS), end // DAY_MS
     days, bets = daily_totals.c, settlements.c
-    whole_days = select(days.currency, days.rounds, days.staked, days.payout).where(
+    whole_days = select(*days[Total._fields]).where(
         days.player == player, days.day >= first_day, days.day < end_day
     )
-    summed = select(bets.currency, func.count(), func.sum(bets.staked), func.sum(bets.payout))
-    summed = summed.where(bets.player == player).group_by(bets.currency)
+    groups = bets.currency, rounds.c.outcome
+    summed = select(*groups, func.count(), func.sum(bets.staked), func.sum(bets.payout))
+    summed = summed.outerjoin_from(settlements, rounds, _is_round_of(bets))
+    summed = summed.where(bets.player == player).group_by(*groups)
     edges = [(start, first_day * DAY_MS), (end_day * DAY_MS, end)]
-    rows = list(connection.execute(whole_days))
+    parts = defaultdict(list)
+    for currency, *numbers in connection.execute(whole_days):
+        parts[currency].append(numbers)
     for low, high in edges if first_day <= end_day else [(start, end)]:
         if low < high < INTEGER_MAX:
-            rows += connection.execute(summed.where(bets.time >= low, bets.time < high))
-    parts = defaultdict(list)
-    for currency, *numbers in rows:
-        parts[currency].append(numbers)
+            edge = summed.where(bets.time >= low, bets.time < high)
+            for currency, outcome, *sums in connection.execute(edge):
+                parts[currency].append(as_totals(*sums, is_void=outcome == "void"))
     return [
         Total(currency, *(int(sum(column)) for column in zip(*parts[currency], strict=True)))
         for currency in sorted(parts)

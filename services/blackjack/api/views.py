@@ -185,13 +185,22 @@ def _bet(view: RoundView, placed: StoredBetPlaced, currency: str) -> answers.Bet
 
 
 def command_state(
-    database: Database, folds: Folds, table_id: str, id_: str, viewer: str | None
+    database: Database,
+    folds: Folds,
+    table_id: str,
+    id_: str,
+    viewer: str | None,
+    seq: int | None = None,
 ) -> answers.CommandState:
-    """What became of a command. A viewer finds all of their own commands, and nobody else's."""
+    """What became of a command. A viewer finds all of their own commands, and nobody else's.
+
+    An id may have several answers. `seq` chooses one, in place of the one that counts.
+    """
     with database.snapshot() as connection:
         table = queries.table_row(connection, table_id)
         asked: Json = {"table": table_id, "id": id_, "read_to": _read_to(connection, table, viewer)}
-        seq = table and queries.answer_seq(connection, table_id, id_)
+        if table and seq is None:
+            seq = queries.answer_seq(connection, table_id, id_)
         answer = queries.event_at(connection, table, seq) if table and seq else None
         if not (table and answer and viewer in (None, player_of(answer))):
             return answers.CommandState(**asked, state="unknown")

@@ -48,6 +48,13 @@ def test_what_cannot_be_checked_neither_holds_nor_fails(serve, site):
     assert verdict(serve(LINES), receipt.decode()).startswith("could not be checked")
 
 
+def test_a_receipt_is_checked_while_the_database_is_away(serve, site, monkeypatch):
+    api = serve(LINES, log=LogAddress(str(site.log), KEY))
+    monkeypatch.setattr(api.database, "_known_outage", lambda: "no answer")
+    said = verdict(api, site.receipt("t", 1, "p").decode())
+    assert said.startswith("holds The house signed it. The database is away, so it was not")
+
+
 def test_a_record_that_lacks_or_contradicts_a_true_receipt_is_named(serve, site):
     log, receipt = LogAddress(str(site.log), KEY), site.receipt("t", 1, "p").decode()
     assert "has not read that round" in verdict(serve(LINES[:2], log=log), receipt)

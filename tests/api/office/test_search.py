@@ -48,6 +48,10 @@ def test_a_search_that_finds_nothing_says_what_it_looked_for(serve):
     assert all(f"A {kind} " in text for kind in ("player", "round", "table", "command"))
 
 
+def test_a_search_for_spaces_alone_lists_the_latest_rounds(serve):
+    assert len(visit(serve(live_table().bet({"1": 100}).void().lines), q="  ").rows()) == 1
+
+
 def test_an_id_of_two_kinds_offers_both(serve):
     found = visit(serve(live_table().bet({"1": 100}, "t").lines), q="t")
     assert [found.follow("t", index).path for index in (0, 1)] == [
@@ -85,7 +89,7 @@ def test_a_players_page_has_every_round_and_totals_for_each_currency(serve, monk
     money = [[format_money(e[n], e["currency"]) for n in ("staked", "payout")] for e in own]
     assert [row[3:5] for row in rows] == money and len(rows) > 5
     for currency in ("EUR", "JPY"):
-        some = [each for each in own if each["currency"] == currency]
+        some = [e for e in own if e["currency"] == currency and e["lines"][0]["outcome"] != "void"]
         staked, paid = (
             format_money(sum(e[n] for e in some), currency) for n in ("staked", "payout")
         )
@@ -99,7 +103,7 @@ def test_dates_are_read_and_times_shown_in_the_time_zone(serve):
 
     def times(day, zone):
         page = visit(api, q="p", zone=zone, to=day, **{"from": day})
-        assert ("Staked1.00 EUR" in page.text) == bool(page.rows())
+        assert ("called off, with 1.00 EUR due back" in page.text) == bool(page.rows())
         return [row[0] for row in page.rows() + page.rows("unplayed")]
 
     assert times("2026-03-01", "") == ["2026-03-01 23:30:00"] * 2
@@ -114,6 +118,10 @@ def test_bad_input_gets_a_page_that_names_the_cause(serve):
     for page, parameters, status, cause in [
         ("", {"zone": "../../etc/passwd"}, 400, "no time zone"),
         ("", {"q": "t", "from": "03/01/2026"}, 400, "from: it must be a day"),
+        ("", {"to": "9999-12-31"}, 400, "in 1970 to 9998"),
+        ("", {"to": "2026-03-01T20:00:00 01:00"}, 400, "write + as %2B"),
+        ("command", {"id": "c1", "table": "t", "seq": 2}, 404, "No command"),
+        ("command", {"id": "c1", "table": "t", "seq": 99}, 404, "No command"),
         ("", {"cursor": "é"}, 400, "cursor"),
         ("", {"q": "x" * 9000}, 414, "too long"),
         ("tables", {"cursor": paging.cursor_of(["shut", "t"])}, 400, "cursor"),

@@ -13,6 +13,7 @@ from blackjack.api.office.visit import TheVisit, Visit
 from blackjack.audit.cli.verify_receipt import receipt_lines
 from blackjack.common.logs import log, without_none
 from blackjack.notary.signed_log.entries import head_hash
+from blackjack.record.follower.projection import Unavailable
 from blackjack_contracts.receipts import CheckedReceipt, NotProven, Unreadable, check_receipt
 from blackjack_contracts.receipts.receipt import RECEIPT_BYTES_MAX
 from blackjack_contracts.versions import UpgradeNeeded
@@ -69,10 +70,14 @@ def _check(visit: Visit, pasted: str) -> Outcome:
 def _beside_the_record(visit: Visit, receipt: CheckedReceipt) -> Outcome:
     """A sound receipt that the record contradicts proves that the record was rewritten."""
     entry, lines = receipt.entry, []
-    with visit.database.snapshot() as connection:
-        if table := queries.table_row(connection, entry.table):
-            lines = list(queries.lines_of(connection, table, entry.seq, entry.seq))
     title = "The receipt holds" if entry.seed else "The receipt holds, but proves only the refund"
+    try:
+        with visit.database.snapshot() as connection:
+            if table := queries.table_row(connection, entry.table):
+                lines = list(queries.lines_of(connection, table, entry.seq, entry.seq))
+    except Unavailable:
+        says = "The house signed it. The database is away, so it was not compared with the record."
+        return Outcome("warn", title, says, receipt)
     if not lines:
         says = "The house signed it, but this service has not read that round."
         return Outcome("warn", title, says, receipt)

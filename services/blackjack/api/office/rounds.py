@@ -20,10 +20,12 @@ from blackjack.api.office.pages import Id
 from blackjack.api.office.visit import FRAMING_POLICY, TheVisit, Visit
 from blackjack.record import search
 from blackjack.record.events import player_of
+from blackjack.record.gate import typed
 from blackjack.reports.explain import signed
 from blackjack.reports.explain.language import language_codes
 from blackjack.reports.explain.narrator import AUDITOR
 from blackjack.reports.explain.story import Story, tell
+from blackjack.reports.money import money_brought
 from blackjack_contracts.fields import Name
 
 router = APIRouter(prefix="/office")
@@ -75,6 +77,7 @@ def _audited(visit: Visit, id_: str, extract: list[bytes], log_check: Check) -> 
         checks=[Check("Play", story.standing, [story.judgement, *story.findings]), seed, log_check],
         steps=story.steps,
         players=_players_of(story, late),
+        wagers={e["cause"]: e["seq"] for e in story.round.events if money_brought(typed(e)) > 0},
         languages=language_codes(),
     )
 

@@ -5,6 +5,7 @@ Every page is directly under /office/, and every link is relative. So any proxy'
 
 import asyncio
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from functools import cache, cached_property
@@ -17,10 +18,11 @@ from fastapi import Depends
 from markupsafe import Markup
 from pydantic import TypeAdapter
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from blackjack.api import paging, searches
 from blackjack.api.answers import Refused
+from blackjack.api.evidence import ANSWER_SECONDS_MAX, Busy, Workers
 from blackjack.api.guard import Tokens
 from blackjack.api.office.signed_log import LogReader
 from blackjack.api.reference import hash_source
@@ -31,6 +33,7 @@ from blackjack.common.wording import card_name, counted, printable
 from blackjack.record.period import Period
 
 ROUNDS_MAX = 2  # Held whole at once, for the auditor's view. The largest take about 100 MB each.
+LIST_THREADS = 2  # A list of commands makes many queries. More at once would starve /v1.
 # A page that is made for a player states the rest of its policy itself.
 FRAMING_POLICY = "base-uri 'none'; frame-ancestors 'none'; form-action 'self'"
 
@@ -46,6 +49,7 @@ class Office:
     tokens: Tokens | None
     log: LogReader | None
     whole_rounds: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(ROUNDS_MAX))
+    listers: Workers = field(default_factory=lambda: Workers(LIST_THREADS))
 
 
 class Visit:
@@ -69,13 +73,14 @@ class Visit:
         """The period in words, as it was given. It is empty if no date was."""
         first, last = self.given.get("from"), self.given.get("to")
         bounds = [f"{word} {day}" for word, day in (("from", first), ("up to", last)) if day]
-        said = f"on {first}" if first and first == last else " ".join(bounds)
+        is_one_day = first == last and len(first or "") == len("2026-03-01")
+        said = f"on {first}" if is_one_day else " ".join(bounds)
         return said and f"{said} ({self.period.zone})"
 
     def key(self, shape: TypeAdapter[_Key], name: str = "cursor") -> _Key | None:
         return paging.key_in(self.given[name], shape) if self.given.get(name) else None
 
-    def link(self, page: str, *, dated: bool = False, **parameters: str | None) -> str:
+    def link(self, page: str, *, dated: bool = False, **parameters: str | int | None) -> str:
         """The time zone goes with every link. With `dated`, the dates do too."""
         kept = ("from", "to", "zone") if dated else ("zone",)
         named = parameters | {name: self.given.get(name) for name in kept}
@@ -87,6 +92,14 @@ class Visit:
         others = {each: value for each, value in self.given.items() if each != name}
         cursor = {name: paging.cursor_of(key)} if key else {}
         return f"./{self.page}?{urlencode(others | cursor)}"
+
+    async def in_turn(self, make_page: Callable[[], Response]) -> Response:
+        """Make a page that lists commands. In a crowd it waits, and holds no connection yet."""
+        try:
+            async with asyncio.timeout(ANSWER_SECONDS_MAX):
+                return await self.office.listers.run(make_page)
+        except (TimeoutError, Busy):
+            raise Refused(503, "Too many pages are waiting. Try again.") from None
 
     def redirect(self, link: str) -> RedirectResponse:
         return RedirectResponse(link, 303)
