@@ -122,7 +122,7 @@ async def test_the_query_service_is_never_ready_with_a_lost_table(casino, nobody
                 assert (await service.get("/health/ready"))[0] != 200
             assert service.process.returncode == 2
             assert LOST in service.logs("cannot_run")[0]["detail"]
-    without_kafka = await casino.blackjack(
+    without_kafka = await restored.blackjack(
         "api", "--http-port", 0, cwd=tmp_path, BLACKJACK_KAFKA_BOOTSTRAP=nobody
     )
     assert without_kafka.returncode == 2
