@@ -107,6 +107,7 @@ class Offered(BaseModel):
     max_round_stake: int | None = Field(description="The most for a round's first stakes in all.")
     status: TableStatus
     paused: bool = Field(description="Whether the operator has stopped new bets.")
+    bettors: int = Field(description="How many have a bet in the open round.")
     boxes: list[str] = Field(description="The hands that may be bet on, from left to right.")
     fewest_boxes: int = Field(description="How many of them a bet must be on.")
     costs: dict[str, int] = Field(

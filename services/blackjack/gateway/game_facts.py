@@ -12,7 +12,8 @@ from blackjack_contracts.game.chart import chart_move
 from blackjack_contracts.game.moves import BOXES, FEWEST_BOXES, cost_of
 from blackjack_contracts.game.payouts import WHOLE_STAKE
 
-DECLINING_PERCENT = 1.5  # To one decimal, `blackjack odds` gives this for any number of decks.
+# By decks, to one decimal. `blackjack odds` gives these, but takes seconds for each.
+DECLINING_PERCENTS = {4: 1.6, 5: 1.5, 6: 1.5, 7: 1.5, 8: 1.5}
 _VALUES = "23456789TA"
 
 
@@ -25,7 +26,7 @@ def facts_of(mode: Mode, decks: int) -> Json:
         "fewest_boxes": FEWEST_BOXES[mode],
         "costs": {option: cost for option, cost in costs.items() if cost},
         "return_percent": round(100 * (1 - HOUSE_EDGES[mode][decks]), 2),
-        "declining_percent": DECLINING_PERCENT if mode == "live" else None,
+        "declining_percent": DECLINING_PERCENTS[decks] if mode == "live" else None,
         "chart": _chart() if mode == "live" else None,
     }
 

@@ -53,15 +53,16 @@ class Lobby:
             if found := known.get(ids[name] or ""):
                 table, rules = found
                 mode, currency, status = table.mode, table.currency, table.status
+                bettors = table.bettors
             elif isinstance(game, PersonalGame):
                 rules = default_rules(game.mode) | game.named_rules
-                mode, currency, status = game.mode, game.currency, "open"
+                mode, currency, status, bettors = game.mode, game.currency, "open", 0
             else:
                 continue
             if limits := _limits_for(session, currency, rules):
                 about = {"game": name, "mode": mode, "currency": session.currency, "status": status}
-                is_paused = bool(paused & {name, sessions.EVERY_GAME})
-                fields = {"max_round_stake": None} | limits | about | {"paused": is_paused}
+                state = {"paused": bool(paused & {name, sessions.EVERY_GAME}), "bettors": bettors}
+                fields = {"max_round_stake": None} | limits | about | state
                 offered.append(
                     bodies.Offered.model_validate(fields | facts_of(mode, rules["decks"]))
                 )

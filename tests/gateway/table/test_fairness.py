@@ -2,7 +2,9 @@
 
 from hashlib import sha256
 
-from tests.gateway.table.visitor import Visitor
+from playwright.sync_api import expect
+
+from tests.gateway.table.visitor import WAIT_MS, Visitor
 
 
 def failed_checks(player):
@@ -69,6 +71,42 @@ def test_a_check_that_cannot_be_made_is_not_shown_as_passed(venue, solo):
     solo.has('#open-fairness[data-standing="unknown"]')
     solo.press("Fairness")
     solo.sees(".standing", "Round 1 could not be checkedA browser can make this check only")
+
+
+def test_a_round_that_another_tab_bet_on_does_not_keep_the_last_rounds_tick(solo, visit):
+    solo.deal()
+    solo.stand_to_the_end()
+    solo.has('#open-fairness[data-standing="holds"]')
+    other = visit(solo.page.url)
+    other.has('#open-fairness[data-standing="unknown"]')
+    other.press("Bet again")
+    other.sees("#commentary", "Your bet of €10.00 is placed.")
+    other.stand_to_the_end()
+
+    other.has('#open-fairness[data-standing="holds"]')
+    solo.has('#open-fairness[data-standing="unknown"]')
+    solo.press("Fairness")
+    solo.sees(".standing", "Round 2 could not be checkedIts bet was placed from another tab")
+
+
+def test_a_bet_that_another_tab_replaced_while_the_page_was_away_raises_no_alarm(
+    venue, live, visit
+):
+    address = live.page.url
+    live.press("Box 1", "Place bet")
+    expect(live.button("Cancel bet")).to_be_enabled(timeout=WAIT_MS)
+    live.page.goto("about:blank")
+    other = visit(address)
+    other.press("Cancel bet", "Box 2", "Place bet")
+    expect(other.button("Cancel bet")).to_be_enabled(timeout=WAIT_MS)
+    other.page.reload()  # It sees the cancellation again, and must keep its later pledge.
+    other.sees(".prompt", "Your bet is placed")
+    venue.expire()
+    other.stand_to_the_end()
+
+    other.has('#open-fairness[data-standing="holds"]')
+    live.page.goto(address)
+    live.has('#open-fairness[data-standing="unknown"]')
 
 
 def test_in_another_sites_frame_an_italian_plays_and_sees_the_replay(venue, visit):

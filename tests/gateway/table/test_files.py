@@ -74,9 +74,8 @@ def test_the_stated_returns_are_those_of_the_manual(decks):
     live, single = (game_facts.facts_of(mode, decks) for mode in ("live", "single"))
     assert single["return_percent"] == round(100 - edge("single, plays"), 2)
     assert live["return_percent"] == round(100 - edge("live, funds every"), 2)
-    assert edge("live, funds neither") - edge("live, funds every") == pytest.approx(
-        live["declining_percent"], abs=0.06
-    )
+    cost = edge("live, funds neither") - edge("live, funds every")
+    assert live["declining_percent"] == round(cost, 1)
 
 
 def test_a_currency_of_unknown_decimals_is_not_guessed_at():

@@ -37,6 +37,7 @@ def test_a_cancelled_bet_comes_back_and_its_player_watches_the_others_round(venu
     other.put("12")
     other.press("Place bet")
     other.sees(".prompt", "Your bet is placed")
+    live.sees("#bettors", "Bettors1")
     venue.expire()
 
     other.sees(".prompt", "Insure hand 1?")
@@ -81,3 +82,26 @@ def test_the_rules_limits_and_return_are_read_without_a_bet(venue, live):
         live.sees("#sheet", words)
     live.sees(".chart", "Hard 9HDDDDHHHHH")
     assert venue.debits() == []
+
+
+def test_the_bettors_are_counted_until_the_deal(venue, live, visit):
+    venue.stack(DOUBLE_AND_SPLIT)
+    other = visit(venue.launch("p8")).enter("roma")
+    for count, player in enumerate((live, other), 1):
+        player.press("Box 1", "Place bet")
+        live.sees("#bettors", f"Bettors{count}")
+    other.press("Cancel bet")
+    live.sees("#bettors", "Bettors1")
+    venue.expire()
+    live.has("#bettors:empty")
+
+
+def test_the_balance_waits_for_a_ledger_that_learns_of_a_cancellation_late(live):
+    live.press("Box 1", "Place bet")
+    live.sees("#balance", "€999.00")
+    with live.page.expect_response("**/session") as asked:
+        live.page.evaluate("dispatchEvent(new Event('focus'))")
+    before = asked.value.json()
+    live.page.route("**/session", lambda route: route.fulfill(json=before), times=2)
+    live.press("Cancel bet")
+    live.sees("#balance", "€1,000.00")

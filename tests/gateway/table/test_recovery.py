@@ -91,9 +91,34 @@ def test_an_ended_session_and_a_link_without_a_token_each_get_a_sentence(venue, 
     venue.order("DELETE", "/v1/sessions?player=p7")
     solo.sees("#curtain", "Your session has ended")
     expect(solo.page.get_by_role("button")).to_have_count(0)
+    expect(solo.page.locator("#balance")).to_be_hidden()
 
     solo.page.evaluate(
         "url => { location.href = url }", venue.launch()
     )  # Only the fragment differs.
     solo.has(".game", 2)
     visit(f"{venue.url}/casino/play", locale="it").sees("#curtain", "Questo link è incompleto")
+
+
+def test_a_stream_that_is_silent_past_a_deadline_is_begun_again(venue, visit):
+    player = visit(venue.launch())
+    player.page.route("**/stream?*", lambda _: None)  # No answer ever comes.
+    venue.stack("6H 8C TD 6S 5D 8D QH 9C")
+    player.enter("roma").press("Box 1", "Place bet")
+    player.sees(".prompt", "Your bet is placed")
+    venue.expire()
+
+    # The deadline passes, and the stream's own time limit of 40 seconds does not.
+    with player.page.expect_request("**/roma?events=true", timeout=20_000):
+        player.page.evaluate("const t = performance.now(); performance.now = () => t + 700_000; 0")
+    player.sees(".prompt", "Hand 1 doubles")
+
+
+def test_the_balance_shows_the_stake_of_a_bet_that_waits_for_its_answer(venue, visit):
+    player = visit(venue.launch())
+    player.page.route("**/stream?*", lambda _: None)
+    player.enter("roma").press("Box 1")
+    player.page.route("**/bets", lambda route: route.fulfill(response=route.fetch(), status=202))
+    player.press("Place bet")
+    player.sees(".prompt", "Waiting for the table")
+    expect(player.page.locator("#balance")).to_have_text("€999.00", timeout=20_000)

@@ -1,6 +1,7 @@
 """The single game in a real browser. The cards go to the boxes, the dealer, and the boxes again."""
 
 import asyncio
+from itertools import pairwise
 
 from playwright.sync_api import expect
 
@@ -147,12 +148,17 @@ def test_a_further_currency_has_its_own_decimals_and_limits(venue, visit):
     )  # German has no file, so the words are English.
 
 
-def test_ten_hands_fit_on_the_felt_of_a_small_phone(venue, solo):
+def test_ten_hands_with_long_amounts_fit_side_by_side_on_a_small_phone(venue, visit):
+    venue.wallet.balances["p7", "JPY"] = 1_000_000_000
+    solo = visit(venue.launch(currency="JPY")).enter("solo")
     venue.stack("A A A A A 6 A A A A A")
-    solo.deal("12345")
+    solo.put("12345", "JP¥10,000")
+    solo.press("Deal")
     for box in "12345":
         solo.answer(f"Hand {box}:", "Split")
-    solo.sees(".result", "You won €50.00")
+    solo.sees(".result", "You won JP¥100,000")
     solo.has(".outcome", 10)
-    for outcome in solo.page.locator(".outcome").all():
-        expect(outcome).to_be_in_viewport(ratio=0.99)
+    for figure in solo.page.locator(".outcome, .amount, .meters dd").all():
+        expect(figure).to_be_in_viewport(ratio=0.99)
+    boxes = [amount.bounding_box() for amount in solo.page.locator(".amount").all()]
+    assert all(left["x"] + left["width"] <= right["x"] for left, right in pairwise(boxes))

@@ -22,7 +22,9 @@ export async function settleAccount(table) {
   const run = ++latestRun;
   for (let tries = 0; run === latestRun; tries++) {
     await loadAccount(() => run === latestRun && !table?.hasResultToShow);
-    const isSettling = Object.keys(account.in_play).some((id) => id !== table?.round?.id);
+    // The ledger may be behind the stream, and still hold a bet that was settled or cancelled.
+    const staked = table?.round?.stakes && table.round.id;
+    const isSettling = Object.keys(account.in_play).some((id) => id !== staked);
     if (!(isSettling || account.is_owed || account.balance === null)) return;
     await backOff(tries - 1);
   }

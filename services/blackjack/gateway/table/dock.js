@@ -8,6 +8,7 @@ import { totalOf } from "./slip.js";
 import { canSay, chipFigure, clockFace, money, say } from "./words.js";
 
 const URGENT_SECONDS = 5;
+const SHORT_FIGURE_CHARS_MAX = 3; // A longer one is written smaller, to fit on its chip.
 
 export function drawDock(table) {
   const { prompt, hint, chips, buttons = [] } = contentOf(table);
@@ -67,13 +68,15 @@ function betting(table) {
   const edit = (key, work, isOff) =>
     button(key, say(`betting.${key}`), change(work), { isOff: isOff || isBusy, repeats: true });
   const chip = (value, colour) => {
+    const figure = chipFigure(value, account.currency);
     const attributes = {
       "data-colour": String(colour),
+      "data-long": figure.length > SHORT_FIGURE_CHARS_MAX,
       "aria-label": say("betting.chip", { amount: money(value, account.currency) }),
       "aria-pressed": String(value === slip.chip),
       onclick: change(() => (slip.chip = value)),
     };
-    return element("button.chip", attributes, chipFigure(value, account.currency));
+    return element("button.chip", attributes, figure);
   };
   return {
     prompt: bettingPrompt(table, "betting.prompt"),

@@ -14,24 +14,32 @@ const FETCH_MS_MAX = 30_000;
 
 const pledges = () => memory.pledges ?? [];
 const pledgeOf = (id) => pledges().find((pledge) => pledge.id === id);
+const keep = (pledge) => remember({ pledges: [...pledges(), pledge].slice(-PLEDGES_MAX) });
 export const verdictOf = (id) => pledgeOf(id)?.verdict;
 
-export function forgetPledge(id) {
+function forgetPledge(id) {
   remember({ pledges: pledges().filter((pledge) => pledge.id !== id) });
 }
 
 // A round keeps its first seed, since a bet that got no answer may still have been placed.
 export function pledgeFor({ id, number, commitment }, { game, mode }, decks) {
-  if (!pledgeOf(id)) {
-    const pledge = { id, number, commitment, game, mode, decks, seed: randomHex() };
-    remember({ pledges: [...pledges(), pledge].slice(-PLEDGES_MAX) });
-  }
+  if (!pledgeOf(id)) keep({ id, number, commitment, game, mode, decks, seed: randomHex() });
   return pledgeOf(id);
 }
 
-export function markAccepted(id) {
-  Object.assign(pledgeOf(id) ?? {}, { wasAccepted: true });
+export function markAccepted(id, seq) {
+  Object.assign(pledgeOf(id) ?? {}, { acceptedSeq: seq });
   remember({});
+}
+
+// A reload shows a cancellation again, and the pledge may by then be that of a later bet.
+export function forgetCancelled({ round_id, seq }) {
+  if (pledgeOf(round_id)?.acceptedSeq < seq) forgetPledge(round_id);
+}
+
+// Without this, an earlier round's verdict would seem to be that of a round which another tab bet on.
+export function noteIfUnpledged({ id, number }) {
+  if (!pledgeOf(id)) keep({ id, number, verdict: unknown("other_tab") });
 }
 
 // The latest round that failed its check, or else the latest that was checked.
@@ -50,7 +58,7 @@ export async function checkEndedRounds({ name, round, last }) {
 // `seen` is the cards that the stream showed, if this page was there to see them.
 export async function checkRound(id, seen) {
   const pledge = pledgeOf(id);
-  if (!pledge || pledge.verdict?.checks) return;
+  if (!pledge?.seed || pledge.verdict?.checks) return;
   pledge.verdict = await verdictOn(pledge, seen);
   remember({});
   if (pledge.verdict?.standing === "fails") notify(say("fairness.alarm", pledge));
@@ -65,7 +73,7 @@ async function verdictOn(pledge, seen) {
     round = await patiently(() => endedRound(pledge.id), FETCH_MS_MAX);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    const wasNeverPlaced = error.status === 404 && !pledge.wasAccepted;
+    const wasNeverPlaced = error.status === 404 && !pledge.acceptedSeq;
     return wasNeverPlaced ? forgetPledge(pledge.id) : unknown("unreachable");
   }
   if (!round.shuffle) return unknown("no_seed");
@@ -84,7 +92,7 @@ async function compare(pledge, shuffle, dealt) {
   const [seed, hashes] = [fromHex(shuffle.seed), shuffle.client_seed_hashes ?? []];
   // The gateway hashes the browser's seed for the table, and the table hashes that for the mix.
   const own = await hashOf(await hashOf(pledge.seed));
-  if (!hashes.includes(own) && !pledge.wasAccepted) return unknown("other_tab");
+  if (!hashes.includes(own) && !pledge.acceptedSeq) return unknown("other_tab");
   const mix = await sha256(joined(hashes.map(fromHex)));
   const cards = await shuffled(seed, mix, pledge.decks, dealt.length);
   const checks = {

@@ -5,14 +5,16 @@ import { announce, notify, resultOf } from "./commentary.js";
 import { byId, element, patch, text } from "./dom.js";
 import { cardFace } from "./page-cards.js";
 import { sumOf } from "./round.js";
-import { cardName, handName, money, say, scoreText, shortMoney } from "./words.js";
+import { cardName, handName, money, number, say, scoreText, shortMoney } from "./words.js";
 
 const FANNED_HANDS_MAX = 6; // With more, a hand's cards overlap downwards, as they do on a phone.
+const SHORT_AMOUNT_CHARS_MAX = 7; // A longer amount is written smaller on a phone.
 
-// Long hands and splits may need more height than the felt has. All on it is then drawn smaller.
+// Long hands and splits may need more room than the felt has. All on it is then drawn smaller.
 const fitting = new ResizeObserver(() => {
   const [felt, layout] = [byId("felt"), byId("layout")];
-  layout.style.scale = Math.min(1, felt.clientHeight / layout.offsetHeight) || 1;
+  const shares = [felt.clientHeight / layout.offsetHeight, felt.clientWidth / layout.offsetWidth];
+  layout.style.scale = Math.min(1, ...shares) || 1;
 });
 for (const id of ["felt", "layout"]) fitting.observe(byId(id));
 
@@ -30,6 +32,8 @@ export function drawFelt(table) {
   byId("felt").dataset.mode = game.mode;
   byId("felt").dataset.result = result?.kind ?? "";
   patch(byId("plaque"), text("b", say("felt.limits")), limitsText(game));
+  const bettors = table.bettors.count;
+  patch(byId("bettors"), bettors && [text("b", say("felt.bettors")), number(bettors)]);
   patch(
     byId("dealer"),
     drawHand(round, round?.hands.get("dealer") ?? { name: "dealer", cards: [] }),
@@ -102,7 +106,8 @@ function drawOpenBox(table, box) {
   const attributes = { "aria-label": label(), disabled: table.isBusy, onclick: addChip };
   return text(
     "div.wagers",
-    element("button.box", attributes, stake ? drawPile(slip, stake, account.currency) : box),
+    element("button.box", attributes, stake ? drawPile(slip, stake) : box),
+    stake && drawAmount(stake, account.currency),
     text("div.lines"),
   );
 }
@@ -115,7 +120,8 @@ function drawBox({ shown: round, slip }, name) {
   const here = all.filter(({ hand }) => placeOf(hand) === name);
   const stakes = here.filter(({ kind }) => kind !== "insurance");
   const insurance = here.find(({ kind }) => kind === "insurance");
-  const pile = stakes.length && drawPile(slip, sumOf(stakes, "stake"), round.currency);
+  const stake = sumOf(stakes, "stake");
+  const pile = stake && drawPile(slip, stake);
   return text(
     "div.wagers",
     element(
@@ -123,6 +129,7 @@ function drawBox({ shown: round, slip }, name) {
       { "data-outcome": stakes[0]?.outcome, "data-name": pile && name },
       pile || name,
     ),
+    stake && drawAmount(stake, round.currency),
     text(
       "div.lines",
       stakes[0]?.outcome && drawOutcome(stakes, round.currency),
@@ -132,17 +139,19 @@ function drawBox({ shown: round, slip }, name) {
 }
 
 // The pile has the colour of the greatest chip that fits in it.
-function drawPile({ chips }, stake, currency) {
+function drawPile({ chips }, stake) {
   const colour = String(
     Math.max(
       0,
       chips.findLastIndex((chip) => chip <= stake),
     ),
   );
-  return [
-    element("span.chip.pile", { "data-colour": colour, "data-key": String(stake) }),
-    text("span.amount", shortMoney(stake, currency)),
-  ];
+  return element("span.chip.pile", { "data-colour": colour, "data-key": String(stake) });
+}
+
+function drawAmount(stake, currency) {
+  const amount = shortMoney(stake, currency);
+  return element("span.amount", { "data-long": amount.length > SHORT_AMOUNT_CHARS_MAX }, amount);
 }
 
 function drawOutcome(lines, currency) {

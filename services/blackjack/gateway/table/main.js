@@ -70,6 +70,7 @@ function draw() {
 
 function tick() {
   if (table?.game) {
+    table.tick();
     drawDock(table);
     keepFocus();
   }

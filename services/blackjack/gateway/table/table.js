@@ -3,8 +3,16 @@
 // all recover in the same way.
 
 import { account, serverNow, settleAccount } from "./account.js";
+import { Bettors } from "./bettors.js";
 import { announce, commentOn, notify, refusalText, summaryOf } from "./commentary.js";
-import { checkEndedRounds, checkRound, forgetPledge, markAccepted, pledgeFor } from "./fairness.js";
+import {
+  checkEndedRounds,
+  checkRound,
+  forgetCancelled,
+  markAccepted,
+  noteIfUnpledged,
+  pledgeFor,
+} from "./fairness.js";
 import { Failure, backOff, get, mayPass, post, sleep, stream } from "./gateway.js";
 import { memory, remember } from "./launch.js";
 import { Round } from "./round.js";
@@ -16,7 +24,7 @@ const MOVE_MS = 300; // After a move that the player did not make.
 const OTHERS_RESULT_MS = 2500; // For a round that the player only watched.
 const ANSWER_MS_MIN = 7000; // Cards are shown at once rather than leave less time than this to answer.
 const BACKLOG_MAX = 120; // A longer queue is from a tab that slept, and is shown at once.
-const ECHO_MS_MAX = 3000; // If an accepted play is not on the stream by then, the stream is dead.
+const ECHO_MS_MAX = 3000; // If an event that is due is not on the stream by then, it may be dead.
 const SLOW_MS = 1500; // After this, the player is told that their play has no answer yet.
 const STEADY_MS = 5000; // A connection that lasted this long resets the backoff.
 
@@ -32,12 +40,14 @@ export class Table {
   #seqs = { received: 0, shown: 0, awaited: 0 };
   #cleared = null; // The id of an ended round that has left the felt.
   #sentAt = null; // While a play waits for its answer.
+  #doubted = null; // The last deadline that passed with no event.
   #isDealing = false;
   #isStale = false;
   #hasLeft = false;
 
   constructor(name, draw) {
     Object.assign(this, { name, draw, path: `games/${encodeURIComponent(name)}` });
+    this.bettors = new Bettors(this);
   }
 
   // An ended round stays on the felt until the player clears it, or the next one is dealt.
@@ -47,11 +57,20 @@ export class Table {
   }
 
   get isBusy() {
-    return this.#sentAt !== null || this.#seqs.shown < this.#seqs.awaited || !this.isOnline;
+    const isBehind = this.#seqs.shown < this.#seqs.awaited || !this.isOnline;
+    // A bet's pledge needs the rules in force, so no bet is made while they are being loaded.
+    return this.#sentAt !== null || isBehind || (this.#isStale && this.takesBet);
   }
 
   get isSlow() {
-    return this.#sentAt !== null && Date.now() - this.#sentAt > SLOW_MS;
+    if (this.#sentAt !== null) return performance.now() - this.#sentAt > SLOW_MS;
+    // After an outage a window gets its time again, so its question stays on the screen.
+    return this.#isOverdue && !this.round.asked.length;
+  }
+
+  get #isOverdue() {
+    const isWaiting = this.screen.status !== "halted" && !this.#queue.length;
+    return isWaiting && serverNow() > this.round?.window?.deadline + ECHO_MS_MAX;
   }
 
   get takesBet() {
@@ -86,6 +105,15 @@ export class Table {
     }
   }
 
+  // A stream can die without closing. The next window may be over before its silence shows that.
+  tick() {
+    if (this.#isOverdue && this.#doubted !== this.round.window.deadline) {
+      this.#doubted = this.round.window.deadline;
+      this.reconnect();
+    }
+    this.bettors.countIfDue();
+  }
+
   reconnect() {
     this.#connection.abort("wanted");
   }
@@ -105,7 +133,7 @@ export class Table {
     if (this.isBusy) return;
     const { seed } = pledgeFor(round, game, screen.rules.decks);
     const failure = await this.#send("bets", { stakes, client_seed: seed });
-    if (!failure) markAccepted(round.id);
+    if (!failure) markAccepted(round.id, this.#seqs.awaited);
   }
 
   cancel() {
@@ -123,7 +151,8 @@ export class Table {
 
   // Returns the failure, if there is one.
   async #send(route, fields) {
-    this.#sentAt = Date.now();
+    this.#sentAt = performance.now();
+    const slow = setTimeout(() => settleAccount(this), SLOW_MS); // The stake may be taken by now.
     notify("");
     this.draw();
     try {
@@ -136,6 +165,7 @@ export class Table {
       this.#refreshWhenDealt();
       return error;
     } finally {
+      clearTimeout(slow);
       this.#sentAt = null;
       this.draw();
     }
@@ -155,6 +185,7 @@ export class Table {
     screen.events.forEach((event) => this.#apply(event));
     const { last } = this;
     if (last && last.ended.time < account.began && !last.absences.length) this.#cleared = last.id;
+    if (last?.stakes && last.ended.time >= account.began) noteIfUnpledged(last);
     checkEndedRounds(this).then(this.draw);
     if (isNews) announce(summaryOf(this));
     settleAccount(this);
@@ -185,9 +216,12 @@ export class Table {
     const { type } = event;
     const round = type === "round_ended" ? this.last : this.round;
     if (type === "bet_placed") this.slip.clear();
-    if (type === "bet_cancelled") forgetPledge(event.round_id);
+    if (type.startsWith("bet_")) this.bettors.countSoon();
     const hasEndedMine = type === "round_ended" && round?.stakes;
-    if (hasEndedMine) checkRound(round.id, round.dealt).then(this.draw);
+    if (hasEndedMine) {
+      noteIfUnpledged(round);
+      checkRound(round.id, round.dealt).then(this.draw);
+    }
     if (hasEndedMine || type.startsWith("bet_") || event.amount) settleAccount(this);
     this.#isStale ||= type.startsWith("table_") || type === "rules_changed";
     this.#isStale ||= type === "round_ended" && Boolean(this.screen.next_rules);
@@ -203,6 +237,8 @@ export class Table {
       if (last && !last.stakes) this.#cleared = last.id;
     } else if (event.type === "round_ended") {
       [this.round, this.last] = [null, round];
+    } else if (event.type === "bet_cancelled") {
+      forgetCancelled(event);
     } else if (event.type === "bet_placed") {
       this.#cleared = last?.id ?? this.#cleared;
       if (round.currency !== account.currency) return;
