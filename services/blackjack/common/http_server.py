@@ -24,20 +24,28 @@ HEADERS = {
 }
 
 STALL_SECONDS_MAX = 30  # A client that takes nothing of its answer for so long has stopped reading.
+HEAD_SECONDS_MAX = 10  # For a request's line and headers, from the connection or the last answer.
 _KERNEL_UNSENT_BYTES_MAX = 65_536  # Linux would queue 4 MB for each client that does not read.
 # A Python that was built for old versions of Linux, as conda-forge's is, lacks the option's name.
 _TCP_NOTSENT_LOWAT: int = getattr(socket, "TCP_NOTSENT_LOWAT", 25)
 
 
 class _Connection(H11Protocol):
-    """This drops a client that stops reading. uvicorn would wait for ever, even after closing."""
+    """This drops a client that stops reading, or sends no request. uvicorn would wait for ever."""
 
     _stall_timer: asyncio.TimerHandle | None = None
+    _head_timer: asyncio.TimerHandle
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         transport.set_write_buffer_limits(0)  # Writing pauses whenever anything is left unsent.
         self.app_state = self.app_state | {"reset_connection": self._reset}
+        self._expect_a_request()
+
+    def on_response_complete(self) -> None:
+        self._head_timer.cancel()
+        self._expect_a_request()  # Any byte would end uvicorn's own keep-alive timer.
+        super().on_response_complete()
 
     def pause_writing(self) -> None:
         super().pause_writing()
@@ -50,7 +58,15 @@ class _Connection(H11Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self._stop_watching()
+        self._head_timer.cancel()
         self.app_state = {}  # It refers to this connection, which would wait for a collection.
+
+    def _expect_a_request(self) -> None:
+        self._head_timer = self.loop.call_later(HEAD_SECONDS_MAX, self._close_if_at, self.cycle)
+
+    def _close_if_at(self, last_request: object) -> None:
+        if self.cycle is last_request:
+            self.transport.close()
 
     def _watch(self, unsent_before: int | None) -> None:
         if (unsent := self.transport.get_write_buffer_size()) == unsent_before:
