@@ -81,8 +81,17 @@ BAD_BETS = [
     (b"", 400, "body"),
     (b"id=1&stakes=5", 400, "body"),
     (b"[" * 10_000, 400, "body"),
+    (b"[" * 1000 + b"]" * 1000, 400, "body"),
     (BET | {"client_seed": "x" * 20_000}, 413, "body"),
 ]
+
+
+async def test_a_delete_that_names_its_game_in_the_body_ends_no_pause(gateway):
+    await gateway.http.put("/v1/pause", json={"reason": "a test", "game": "roma"})
+    answer = await gateway.http.request("DELETE", "/v1/pause", json={"game": "solo"})
+    assert (answer.status_code, answer.json()["parameter"]) == (400, "body")
+    assert reason_of(await (await gateway.player()).bet("roma")) == "paused"
+    assert (await gateway.http.request("DELETE", "/v1/pause", json={})).status_code == 204
 
 
 async def test_a_bad_request_names_its_field_and_moves_no_money(gateway, wallet):

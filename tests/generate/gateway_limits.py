@@ -1,7 +1,17 @@
 """The limits that the gateway's page of the manual states."""
 
 from blackjack.api.feeds import STREAMS_MAX
-from blackjack.gateway import allowances, games, http, news, requests, sessions, sweeper, wallet
+from blackjack.gateway import (
+    admission,
+    allowances,
+    games,
+    http,
+    news,
+    requests,
+    sessions,
+    sweeper,
+    wallet,
+)
 
 GATEWAY_LIMITS = {
     "Games in the file": games.GAMES_MAX,
@@ -16,6 +26,8 @@ GATEWAY_LIMITS = {
     "A player's open streams": allowances.PLAYER_STREAMS_MAX,
     "All open streams, and then 503": STREAMS_MAX,
     "Other requests under way, and then 503": http.REQUESTS_MAX,
+    "New bets being stored at once; likewise actions, sessions and tables": admission.ADMITTED_MAX,
+    "Seconds that a further one waits, and then 503": admission.WAIT_SECONDS_MAX,
     "Seconds that a POST waits for the table, and then 202": news.WAIT_SECONDS_MAX,
     "Milliseconds until an unanswered command is withdrawn": sweeper.ANSWER_MS_MAX,
     "Milliseconds that the ledger may be behind the events, and then 503": sweeper.BEHIND_MS_MAX,

@@ -205,6 +205,9 @@ LOG_EVENTS = {
     "wallet_failed": LogEvent(
         "warning", "call player transaction detail", "A call to the wallet got no clear answer."
     ),
+    "gateway_busy": LogEvent(
+        "warning", "work", "The gateway had no room for a request, and answered 503."
+    ),
     "sending_failed": LogEvent("warning", "detail", "The gateway can't send commands to Kafka."),
     "ledger_failed": LogEvent("warning", "detail", "The gateway's ledger is away or locked."),
     "reading_stopped": LogEvent(

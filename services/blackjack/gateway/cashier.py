@@ -21,6 +21,7 @@ from blackjack.api import answers
 from blackjack.api.answers import Refused
 from blackjack.common.logs import Kind, log, without_none
 from blackjack.gateway import bodies, calls, requests, sessions
+from blackjack.gateway.admission import Admission
 from blackjack.gateway.decisions import ROUND_OVER
 from blackjack.gateway.ledger import Ledger
 from blackjack.gateway.lobby import Lobby, Seat
@@ -69,14 +70,18 @@ class Cashier:
         """`require_current` raises unless a new command could be answered promptly."""
         self._ledger, self._wallet, self._sender, self._news = ledger, wallet, sender, news
         self._lobby, self._require_current = lobby, require_current
+        self._bets, self._moves = Admission("bets"), Admission("actions")
 
     async def play(self, session: Session, game: str, play: bodies.Play) -> RequestRow:
         """Return the request once it is answered, or when it has waited long enough."""
         digest, is_new = _digest_of(session, game, play), False
         if (row := await self._ledger.read(requests.by_key, session.player, play.id)) is None:
-            self._require_current()
-            new = await self._new_row(session, game, play, digest)
-            row = await self._ledger.write(_store, new, isinstance(play, bodies.Bet))
+            is_bet = isinstance(play, bodies.Bet)
+            # Its time limits begin only here. It keeps no place while the wallet is called.
+            async with (self._bets if is_bet else self._moves).place():
+                self._require_current()
+                new = await self._new_row(session, game, play, digest)
+                row = await self._ledger.write(_store, new, is_bet)
             is_new = row.id == new.id
         if row.digest != digest:
             raise Refused(409, "That id belongs to another request.", "id", "id_reused")

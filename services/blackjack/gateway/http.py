@@ -22,7 +22,7 @@ from blackjack.api.guard import Guard, Tokens
 from blackjack.api.metrics import Metrics
 from blackjack.api.paging import prefix_of
 from blackjack.api.reference import reference_page
-from blackjack.gateway import operator_routes, player_routes, table_files
+from blackjack.gateway import admission, operator_routes, player_routes, table_files
 from blackjack.gateway.parts import Gateway
 from blackjack.gateway.reference import gateway_document, wallet_calls
 from blackjack.record.follower.projection import Unavailable
@@ -90,11 +90,13 @@ class _Limits:
 
         try:
             if scope["method"] in ("POST", "PUT"):
-                receive = _giving(await _json_body(Request(scope, receive)), receive)
+                receive = _giving(_as_json(await _body(Request(scope, receive))), receive)
                 # A token is never in a cookie, so a form of another site can do nothing here.
                 MutableHeaders(scope=scope)["content-type"] = "application/json"
+            elif scope["method"] == "DELETE":
+                _require_empty(await _body(Request(scope, receive)))
             if len(self._under_way) >= REQUESTS_MAX:
-                raise Refused(503, "This process is busy, and nothing was done. Try again.")
+                raise admission.busy("requests")
         except Refused as refusal:
             await (_off_the_routes(self._app, scope) or refusal.response())(scope, receive, send)
             return
@@ -105,18 +107,29 @@ class _Limits:
             self._under_way.discard(id(scope))
 
 
-async def _json_body(request: Request) -> bytes:
+async def _body(request: Request) -> bytes:
     body = b""
     try:
         async with asyncio.timeout(BODY_SECONDS_MAX):
             async for chunk in request.stream():
                 if len(body := body + chunk) > BODY_BYTES_MAX:
                     raise Refused(413, f"body: it may have {BODY_BYTES_MAX} bytes.", "body")
-        orjson.loads(body := body.removeprefix(codecs.BOM_UTF8))
     except (TimeoutError, ClientDisconnect):
         raise Refused(
             408, f"body: it must come within {BODY_SECONDS_MAX} seconds.", "body"
         ) from None
+    return body
+
+
+def _require_empty(body: bytes) -> None:
+    """If a body that names one game were ignored, every game's pause would end."""
+    if body.strip() not in (b"", b"{}", b"null"):
+        raise bad_parameter("body", "a DELETE takes none, so use the URL's query")
+
+
+def _as_json(body: bytes) -> bytes:
+    try:
+        orjson.loads(body := body.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:
         raise bad_parameter(
             "body", f"it is not JSON in UTF-8, at character {error.pos + 1}"
@@ -142,6 +155,8 @@ async def _answer_error(request: Request, error: Exception) -> Response:
             path = [str(part)[:NAME_CHARS_MAX] for part in fault["loc"][1:] if part != "[key]"]
             name = path[0] if path else "body"
             return Refused(400, f"{'.'.join(path) or name}: {fault['msg']}.", name).response()
+        case HTTPException(status_code=400):  # FastAPI's parser gives up before orjson does.
+            return bad_parameter("body", "it is nested too deeply").response()
         case HTTPException():
             refusal = Refused(error.status_code, "There is nothing at this path.")
             return _off_the_routes(request.app, request.scope) or refusal.response()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from blackjack.api import answers, privacy, queries, views
@@ -9,6 +10,7 @@ from blackjack.api.answers import Refused
 from blackjack.api.routes import Backing
 from blackjack.api.rows import TableRow
 from blackjack.gateway import bodies, bookkeeper, personal_tables, sessions
+from blackjack.gateway.admission import Admission
 from blackjack.gateway.game_facts import facts_of
 from blackjack.gateway.games import Game, PersonalGame, SharedGame
 from blackjack.gateway.ledger import Ledger
@@ -42,6 +44,7 @@ class Lobby:
     ) -> None:
         self.games, self._ledger, self._screens = games, ledger, screens
         self._sender, self._news, self._why_not_current = sender, news, why_not_current
+        self._newcomers = Admission("tables")
 
     async def offered(self, session: Session) -> list[bodies.Offered]:
         """The games that the session can play. A table that was never opened is left out."""
@@ -91,16 +94,20 @@ class Lobby:
         async def look() -> PersonalTable | None:
             return await self._ledger.read(personal_tables.find, *key)
 
-        if not (table := await look()):
-            await self._ledger.write(personal_tables.add, *key)
-            table = await look()
-        if table and not self._why_not_current() and await self._needs_rules(table):
-            opening = personal_tables.opening(table, session.player, game.currency)
-            await self._sender.send(personal_tables.rule_change(table) if table.seq else opening)
-            before = table.answers
-            table = await self._news.until(
-                table.table_id, look, lambda now: now and now.answers > before
-            )
+        table = await look()
+        async with nullcontext() if table and table.seq else self._newcomers.place():
+            if not table:
+                await self._ledger.write(personal_tables.add, *key)
+            if not (table and table.seq):  # Another request may have opened it meanwhile.
+                table = await look()
+            if table and not self._why_not_current() and await self._needs_rules(table):
+                opening = personal_tables.opening(table, session.player, game.currency)
+                command = personal_tables.rule_change(table) if table.seq else opening
+                await self._sender.send(command)
+                before = table.answers
+                table = await self._news.until(
+                    table.table_id, look, lambda now: now and now.answers > before
+                )
         if not (table and table.seq and await self.until_shown(table.table_id, table.seq)):
             raise Refused(503, "The player's table has not opened yet. Try again.")
         return table.table_id

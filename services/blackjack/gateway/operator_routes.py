@@ -30,7 +30,8 @@ async def begin_session(
     base = request.app.state.public_url or str(request.base_url).rstrip("/") + prefix_of(request)
     token, expires = sessions.new_token(), gateway.ledger.now() + sessions.SESSION_HOURS * 3_600_000
     session = sessions.Session(sessions.hash_of(token), **dict(new), expires=expires)
-    await gateway.ledger.write(sessions.add, session)
+    async with gateway.new_sessions.place():
+        await gateway.ledger.write(sessions.add, session)
     log.info("session_begun", player=new.player, currency=new.currency)
     # A browser sends a fragment to no server, so the token reaches no access log.
     return bodies.Launch(token=token, expires=expires, url=f"{base}/play/#token={token}")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from blackjack.api.answers import Refused
 from blackjack.api.routes import Backing
 from blackjack.gateway import allowances
+from blackjack.gateway.admission import Admission
 from blackjack.gateway.cashier import Cashier
 from blackjack.gateway.games import Game
 from blackjack.gateway.ledger import Ledger
@@ -34,6 +35,7 @@ class Gateway:
         self.sweeper = sweeper = Sweeper(ledger, wallet, sender, news, metrics, why_not_following)
         self.lobby = Lobby(games, ledger, screens, sender, news, sweeper.why_not_current)
         self.cashier = Cashier(ledger, self.lobby, wallet, sender, news, self._require_current)
+        self.new_sessions = Admission("sessions")
         self.streams = allowances.OpenStreams(ledger)
         self.posts = allowances.RateLimit(allowances.POSTS)
         self.gets = allowances.RateLimit(allowances.GETS)
