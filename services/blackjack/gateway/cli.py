@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import click
 
@@ -28,8 +28,17 @@ def _web_address(_: click.Context, __: click.Parameter, url: str | None) -> str 
         parts = urlsplit(url := url.strip())
         is_plain = url.isascii() and url.isprintable() and not set(url) & set("?# ")
         if is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            parts.hostname.encode("idna")  # It raises at an empty or overlong label.
+            _require_basic_login(parts)
             return url.rstrip("/")
     raise click.BadParameter("it must be like https://HOST/PATH, with no query or fragment.")
+
+
+def _require_basic_login(parts: SplitResult) -> None:
+    """The HTTP client would refuse such a login only at each call."""
+    user, password = (unquote(each or "") for each in (parts.username, parts.password))
+    if ":" in user or any(ord(char) > 255 for char in user + password):
+        raise click.BadParameter("its user and password must be Latin-1, with no ':' in the user.")
 
 
 def _wallet_options(*, required: bool) -> Decorator:
