@@ -46,8 +46,9 @@ def test_a_bet_that_never_came_is_found_by_its_withdrawal(serve):
     due = "Any money taken for it is due back."
     for typed in ("lost", "close-lost"):
         assert f"and it was withdrawn. {due}" in visit(api, q=typed).text
-    assert visit(api, q="give-up").follow("lost").rows()[0][2:4] == ["ghost", "Withdraw give-up"]
-    assert visit(api, q="ghost").rows("unplayed")[0][3] == "Withdrawal"
+    assert visit(api, q="give-up").follow("lost").rows()[0][2] == "ghost"
+    (row,) = visit(api, q="ghost").rows("unplayed")
+    assert row[2:4] == ["Withdraw give-up of lost", "Withdrawal"]
     assert f"its round is over. {due}" in visit(api, q="late").text
     assert "is held until its round ends" in visit(api, q="dealt").text
     assert due in visit(api.take(play_out(table).lines), q="dealt").text

@@ -135,6 +135,12 @@ def test_bad_input_gets_a_page_that_names_the_cause(serve):
         assert (answer.status, cause in answer.text) == (status, True), answer.text
 
 
+def test_the_links_of_an_errors_page_drop_a_mistyped_zone(serve):
+    api = serve(live_table().lines)
+    assert 'href="./tables"' in visit(api, zone="Mars").response.text
+    assert 'href="./tables?zone=CET"' in visit(api, zone="CET", to="never").response.text
+
+
 def test_a_commands_page_says_what_became_of_its_money(serve):
     table = single_table("5 T 9 6 7 T 9", currencies={"JPY": {"min_stake": 100, "max_stake": 900}})
     bet = table.bet({"1": 500, "2": 300}, id="bet", currency="JPY").sent

@@ -61,9 +61,13 @@ class Visit:
         self.page = request.scope["path"].removeprefix("/office/")
 
     @cached_property
+    def _zone_name(self) -> str | None:
+        typed = self.given.get("zone", "").strip().replace(" ", "_") or "UTC"
+        return _zone_names().get(typed.lower())
+
+    @cached_property
     def period(self) -> Period:
-        name = self.given.get("zone", "").strip().replace(" ", "_") or "UTC"
-        if (known := _zone_names().get(name.lower())) is None:
+        if (known := self._zone_name) is None:
             raise Refused(400, "That is no time zone. Choose one from the list, as Europe/Rome.")
         zone: tzinfo = UTC if known == "UTC" else ZoneInfo(known)
         return searches.period_of(self.given.get("from"), self.given.get("to"), zone)
@@ -84,6 +88,8 @@ class Visit:
         """The time zone goes with every link. With `dated`, the dates do too."""
         kept = ("from", "to", "zone") if dated else ("zone",)
         named = parameters | {name: self.given.get(name) for name in kept}
+        if self._zone_name is None:  # Or every link on the error's page would lead to it again.
+            del named["zone"]
         query = urlencode({name: value for name, value in named.items() if value})
         return f"./{page}?{query}" if query else f"./{page}"
 
