@@ -151,14 +151,16 @@ def test_a_further_currency_has_its_own_decimals_and_limits(venue, visit):
 def test_ten_hands_with_long_amounts_fit_side_by_side_on_a_small_phone(venue, visit):
     venue.wallet.balances["p7", "JPY"] = 1_000_000_000
     solo = visit(venue.launch(currency="JPY")).enter("solo")
-    venue.stack("A A A A A 6 A A A A A")
+    venue.stack("A A A A A A A A A A A")
     solo.put("12345", "JP¥10,000")
     solo.press("Deal")
     for box in "12345":
+        solo.answer(f"Insure hand {box}?", "Insure")
+    for box in "12345":
         solo.answer(f"Hand {box}:", "Split")
-    solo.sees(".result", "You won JP¥100,000")
+    solo.sees(".result", "You lost JP¥50,000")
     solo.has(".outcome", 10)
-    for figure in solo.page.locator(".outcome, .amount, .meters dd").all():
+    for figure in solo.page.locator(".outcome, .insured, .amount, .meters dd").all():
         expect(figure).to_be_in_viewport(ratio=0.99)
     boxes = [amount.bounding_box() for amount in solo.page.locator(".amount").all()]
     assert all(left["x"] + left["width"] <= right["x"] for left, right in pairwise(boxes))
