@@ -15,7 +15,7 @@ from sqlalchemy import Connection, exc, select
 from blackjack.api import postgres, schema
 from blackjack.api.database import Database, cause_of
 from blackjack.api.feeds import CHANNEL, Feeds
-from blackjack.api.queries import lines_of, table_rows
+from blackjack.api.queries import lines_of, seqs_in, table_rows
 from blackjack.api.rows import Changes, TableRow, new_table
 from blackjack.api.writes import Writes
 from blackjack.common.errors import CannotRun
@@ -26,7 +26,6 @@ from blackjack_contracts.event_data import StoredEvent
 from blackjack_contracts.fields import Json
 
 _OVERTAKEN = "another projector has written these tables"
-_TABLES_MAX = 10_000  # Listed by one statement, which must end within its time limit.
 
 
 class Projector(Projection):
@@ -47,15 +46,7 @@ class Projector(Projection):
         return {id_: TableHead(row.seq, row.hash, row.time) for id_, row in self._rows.items()}
 
     def known_seqs(self) -> Iterator[tuple[str, int]]:
-        id_, after = schema.tables.c.table_id, ""
-        query = select(id_, schema.tables.c.seq).order_by(id_).limit(_TABLES_MAX)
-        while True:
-            with self._transaction() as connection:
-                rows = [(table, seq) for table, seq in connection.execute(query.where(id_ > after))]
-            if not rows:
-                return
-            yield from rows
-            after = rows[-1][0]
+        return seqs_in(schema.tables, self._transaction)
 
     def why_not_ready(self) -> str | None:
         return self._database.why_not_ready()

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, and_, bindparam, false, func, or_, select
+from sqlalchemy import Connection, Table, and_, bindparam, false, func, or_, select
 
 from blackjack.api.packing import unpack
 from blackjack.api.rows import TableRow
@@ -28,6 +28,7 @@ from blackjack.record.search import LATE_COMMANDS_MAX
 from blackjack_contracts.fields import Json, Mode, RoundEnd, TableStatus
 
 _IDS_MAX = 1000  # In one query, since both databases limit a query's parameters.
+_TABLES_MAX = 10_000  # Listed by one statement, which must end within its time limit.
 _PIECES_MAX = 32  # In one query: about 1 MB of events.
 _SPAN_EVENTS = 256  # Late commands this close together are fetched by one query.
 
@@ -84,6 +85,21 @@ def table_row(connection: Connection, id_: str) -> TableRow | None:
 
 def table_seqs(connection: Connection, ids: Collection[str]) -> dict[str, int]:
     return {row[0]: row[1] for row in _in_groups(connection, _SEQS, ids)}
+
+
+def seqs_in(
+    heads: Table, transaction: Callable[[], AbstractContextManager[Connection]]
+) -> Iterator[tuple[str, int]]:
+    """Every table's id and latest seq, read in short transactions."""
+    id_, after = heads.c.table_id, ""
+    query = select(id_, heads.c.seq).order_by(id_).limit(_TABLES_MAX)
+    while True:
+        with transaction() as connection:
+            rows = [(table, seq) for table, seq in connection.execute(query.where(id_ > after))]
+        if not rows:
+            return
+        yield from rows
+        after = rows[-1][0]
 
 
 def lobby_rows(

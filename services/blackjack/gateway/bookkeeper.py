@@ -13,6 +13,7 @@ from typing import cast
 from sqlalchemy import Connection, bindparam, exists, func, select
 
 from blackjack.api import postgres
+from blackjack.api.queries import seqs_in
 from blackjack.api.sqlite import WalLimit
 from blackjack.api.writes import BulkWrite, insert_of, update_of, upsert_of
 from blackjack.gateway import decisions, personal_tables, requests, schema
@@ -62,15 +63,7 @@ class Bookkeeper(Projection):
             return {partition: Bookmark(*bookmark) for partition, *bookmark in rows}
 
     def known_seqs(self) -> Iterator[tuple[str, int]]:
-        id_, after = schema.heads.c.table_id, ""
-        query = select(id_, schema.heads.c.seq).order_by(id_).limit(_TABLES_MAX)
-        while True:
-            with self._transaction() as connection:
-                rows = [(table, seq) for table, seq in connection.execute(query.where(id_ > after))]
-            if not rows:
-                return
-            yield from rows
-            after = rows[-1][0]
+        return seqs_in(schema.heads, self._transaction)
 
     def take(self, batch: EventBatch) -> None:
         events = [
