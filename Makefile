@@ -25,6 +25,7 @@ ACROSS_VERSIONS := tests/audit/test_golden_record.py tests/audit/test_every_fiel
   tests/serve/test_careless_clients.py tests/serve/test_http.py tests/serve/test_play.py \
   tests/serve/test_backlogs.py::test_one_batch_past_the_limit_is_refused_undecoded \
   tests/record/test_sources.py tests/notary/test_guide.py tests/api/test_rounds.py \
+  tests/api/test_database.py::test_the_wal_stays_bounded_while_some_reader_always_uses_it \
   tests/gateway/test_play.py::test_a_double_click_bets_once \
   tests/gateway/test_play.py::test_changed_rules_reach_a_table_once_and_leave_an_operators_own \
   tests/gateway/test_sessions.py::test_a_bad_request_names_its_field_and_moves_no_money \

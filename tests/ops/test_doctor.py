@@ -171,7 +171,10 @@ async def test_a_play_gateway_passes_before_and_after_it_has_run_but_not_with_a_
             ("balance", "doctor"),
             ("balance", "p7"),
         ]
-        with closing(sqlite3.connect(casino.folder / "blackjack-ledger.db", 60)) as ledger, ledger:
+        with (
+            closing(sqlite3.connect(casino.folder / "blackjack-ledger.db", timeout=60)) as ledger,
+            ledger,
+        ):
             ledger.execute("UPDATE gateway_format SET version = 99")
         done = await examine_a_gateway(casino, wallet)
     assert "upgrade" in said(done, "failed")["ledger"]

@@ -69,7 +69,10 @@ class WalLimit:
             return
         deadline = time.monotonic() + EMPTYING_SECONDS_MAX
         # A full disk fails the next batch too, which reports it.
-        with suppress(sqlite3.Error), closing(sqlite3.connect(self._database, TRY_SECONDS)) as own:
+        with (
+            suppress(sqlite3.Error),
+            closing(sqlite3.connect(self._database, timeout=TRY_SECONDS)) as own,
+        ):
             while self._size() and time.monotonic() < deadline:
                 own.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
         # Another program may read for long, as a backup does. That must not hold up every batch.
