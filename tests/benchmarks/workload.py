@@ -1,7 +1,8 @@
 """A recorded workload of both games, which can be played again at full speed.
 
 Commands name their round's id, which truly depends on the clock. So every side of a benchmark
-runs with `use_repeatable_rounds`, which does the same work without the clock in it.
+runs with `use_repeatable_rounds`, which does the same work without the clock in it. It also opens
+tables with the first edition of the defaults, since earlier releases stop at a later one.
 """
 
 import json
@@ -12,6 +13,7 @@ from random import Random
 from typing import NamedTuple
 
 from blackjack.common.clock import wall_time
+from blackjack.engine.inputs import CommandEnvelope
 from blackjack.serve.runtime.intake import read_command
 from blackjack.serve.runtime.keys import Keyring
 from blackjack.serve.runtime.partition import TOKEN_HEADER
@@ -38,6 +40,8 @@ class _Place(NamedTuple):
 
 
 def use_repeatable_rounds():
+    init = CommandEnvelope.__init__  # Its last argument is the edition. A wrapper would cost time.
+    init.__defaults__ = (*init.__defaults__[:-1], 1)
     Keyring.commitment_for = lambda keyring, table, cause: _true_commitment(
         keyring, _Place(table.id, table.rounds_opened), cause
     )
