@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo up install test test-all test-versions lint bench simulate simulate-gateway faults fuzz generate contracts wheels lock
+.PHONY: demo up install test test-all test-long test-versions lint bench simulate simulate-gateway faults fuzz generate contracts wheels lock
 
 demo: install ## Bots play both games; the record is audited, signed and looked up
 	@$(BIN)/blackjack demo
@@ -15,7 +15,9 @@ install: .venv/runtime ## Put the blackjack command in .venv/bin
 test: lint ## The linters and the quick tests, with rounds on a real broker; ARGS go to pytest
 	$(BIN)/pytest -m "not long" $(ARGS)
 
-test-all: test test-versions ## Those, and clusters, storms, browsers and terminals
+test-all: test test-versions test-long ## Every test
+
+test-long: .venv/test ## Clusters, storms, browsers and terminals
 	$(BIN)/pytest -m long $(ARGS)
 
 # Every command, both transports, the wallet, the followers, their stores, TLS and each codec: all that a library could break.
