@@ -24,7 +24,8 @@ async def _session(request: Request) -> Session:
         session = await gateway.ledger.read(sessions.find, token.strip(), gateway.ledger.now())
     if session is None:
         raise Refused(
-            401, "Send a session's token, as: Authorization: Bearer TOKEN. It may be over."
+            401,
+            "The token is missing or wrong, or its session has ended. Send it as a Bearer token.",
         )
     (gateway.gets if request.method == "GET" else gateway.posts).spend(session.player)
     return session
