@@ -1,4 +1,4 @@
-"""docs/gateway.md: its commands run as they are written, and its names are the code's."""
+"""The gateway's pages: their commands run as they are written, and their names are the code's."""
 
 import asyncio
 import os
@@ -26,11 +26,14 @@ from tests.gateway.playing import TOKEN, Player, in_process
 from tests.gateway.test_check_wallet import Faulty, check_wallet
 from tests.support.tools import ROOT, clean_environment, program
 
-GUIDE = (ROOT / "docs" / "gateway.md").read_text()
+GUIDE, WALLET, REFERENCE = (
+    (ROOT / "docs" / f"{page}.md").read_text()
+    for page in ("gateway", "wallet", "gateway-reference")
+)
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", GUIDE, re.MULTILINE | re.DOTALL)
+def blocks(language, page=GUIDE):
+    return re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
 
 
 def assert_shown(block, said):
@@ -63,7 +66,7 @@ async def test_the_steps_lead_from_nothing_to_a_paid_round(casino, tmp_path):
     said = (tmp_path / "output").read_text()
     print(said)
     assert status == 0
-    for block in blocks("text")[:-1]:
+    for block in blocks("text"):
         assert_shown(with_ports(block), said)
     paid, balance = map(int, re.search(r"paid (\d+), balance (\d+)", said).groups())
     assert balance == OPENING_BALANCE - 1000 + paid
@@ -73,7 +76,7 @@ async def test_the_steps_lead_from_nothing_to_a_paid_round(casino, tmp_path):
 @pytest.mark.long
 async def test_check_wallet_explains_a_failure_as_shown(tmp_path):
     async with Faulty("forgets an early rollback").serving() as url:
-        assert_shown(blocks("text")[-1], (await check_wallet(url, tmp_path))[1])
+        assert_shown(blocks("text", WALLET)[-1], (await check_wallet(url, tmp_path))[1])
 
 
 @pytest.mark.long
@@ -100,16 +103,16 @@ async def test_the_proxy_lets_a_player_play_and_exposes_nothing_else(
 
 
 def test_the_games_file_is_read(tmp_path):
-    (tmp_path / "games.toml").write_text(*blocks("toml"))
+    (tmp_path / "games.toml").write_text(*blocks("toml", REFERENCE))
     assert list(read_games(tmp_path / "games.toml")) == ["solo", "roma"]
 
 
 def test_the_routes_and_the_wallets_calls_are_the_codes():
     paths = routed_app().openapi()["paths"]
     routes = {(method.upper(), path) for path, methods in paths.items() for method in methods}
-    assert set(re.findall(r"^\| `([A-Z]+) ([^?`]+)", GUIDE, re.MULTILINE)) == routes
+    assert set(re.findall(r"^\| `([A-Z]+) ([^?`]+)", REFERENCE, re.MULTILINE)) == routes
     for call in CALLS:
-        (fields,) = re.findall(rf"^\| `/{call.path}` \| (.*?) \|", GUIDE, re.MULTILINE)
+        (fields,) = re.findall(rf"^\| `/{call.path}` \| (.*?) \|", WALLET, re.MULTILINE)
         assert set(re.findall(r"\w+", fields)) == call.model_fields.keys()
-    assert all(f"\n| `{reason}` |" in GUIDE for reason in get_args(RollbackReason))
-    assert f"at least {BALANCE_MIN} minor units" in GUIDE
+    assert all(f"\n| `{reason}` |" in WALLET for reason in get_args(RollbackReason))
+    assert f"at least {BALANCE_MIN} minor units" in WALLET

@@ -1,1 +1,1 @@
-"""Tables in the caller's own process, with no Kafka. See docs/integrating.md."""
+"""Tables in the caller's own process, with no Kafka. See docs/client-reference.md."""

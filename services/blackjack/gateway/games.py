@@ -92,4 +92,4 @@ def _hint_for(*path: str) -> str:
         return "It belongs in rules"
     known = rules if path[1:] else SharedGame.model_fields | PersonalGame.model_fields
     like = get_close_matches(path[-1], known.keys() - {path[-1]}, n=1)
-    return f"Did you mean {like[0]}?" if like else "See docs/gateway.md"
+    return f"Did you mean {like[0]}?" if like else "See docs/gateway-reference.md"

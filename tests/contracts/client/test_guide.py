@@ -1,4 +1,4 @@
-"""docs/integrating.md: its examples run, and its names are the code's."""
+"""The client's guide and reference: their examples run, and their names are the code's."""
 
 import asyncio
 import dataclasses
@@ -17,7 +17,7 @@ from tests.support.tools import ROOT, clean_environment
 
 pytestmark = pytest.mark.long
 
-GUIDE = (ROOT / "docs" / "integrating.md").read_text()
+GUIDE = (ROOT / "docs/integrating.md").read_text() + (ROOT / "docs/client-reference.md").read_text()
 
 
 def blocks(language):
