@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.tools import ROOT, blackjack
 
-GUIDE = (ROOT / "docs" / "auditing.md").read_text(encoding="utf-8")
+GUIDE = (ROOT / "docs" / "disputes.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"```console\n\$ blackjack (.*?)\n(.*?)```", GUIDE, re.DOTALL)
 
 
