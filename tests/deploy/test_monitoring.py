@@ -107,10 +107,11 @@ def sources():
     return "".join(path.read_text() for path in (ROOT / "services").rglob("*.py"))
 
 
-def test_each_entry_that_an_error_points_to_is_in_the_runbook():
-    named = set(re.findall(r"'([\w ]+)' in docs/runbook.md", sources()))
-    headings = re.findall(r"^#+ (.*)$", (ROOT / "docs/runbook.md").read_text(), re.M)
-    assert {"Lost offsets", "Lost key"} <= named <= set(headings)
+def test_each_entry_that_an_error_points_to_is_in_the_manual():
+    named = set(re.findall(r"'([\w ]+)' in (docs/[\w-]+\.md)", sources()))
+    assert {"Lost offsets", "Lost key"} <= {heading for heading, _ in named}
+    for heading, page in named:
+        assert heading in re.findall(r"^#+ (.*)$", (ROOT / page).read_text(), re.M), page
 
 
 def test_the_manual_lists_every_log_event():

@@ -1,4 +1,4 @@
-"""The runbook's restore, growth and trim, run as they are printed."""
+"""The manual's restore, growth and trim, run as they are printed."""
 
 import asyncio
 import json
@@ -24,6 +24,7 @@ from tests.support.tools import ROOT, clean_environment, json_lines, program
 
 pytestmark = pytest.mark.long
 
+PAGES = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("maintenance", "recovery"))
 DEPOSIT = 100_000
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 WALLET = "python -m blackjack.wallet wallet.db"
@@ -33,7 +34,7 @@ ARCHIVER = "blackjack archive write --to archive"
 
 def steps_of(title):
     """A section's shell blocks."""
-    text = (ROOT / "docs/runbook.md").read_text().partition(f"# {title}\n")[2].partition("\n#")[0]
+    (text,) = re.findall(rf"^#+ {title}\n(.*?)(?=^#|\Z)", PAGES, re.DOTALL | re.MULTILINE)
     return [textwrap.dedent(each) for each in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)]
 
 
@@ -179,7 +180,7 @@ async def test_after_a_loss_every_cent_is_accounted_for_and_readers_stop_at_the_
         rounds = {table: await open_table(client, table) for table in ("paid", "held")}
         windows = {table: await site.deal(client, table, id_) for table, id_ in rounds.items()}
         await site.run(ARCHIVER)
-        await site.run(steps_of("Backup and restore")[0].splitlines()[1])
+        await site.run(steps_of("Backing up")[0].splitlines()[1])
         # All that follows is lost: rounds that were paid, one in play, and a whole table.
         following = await play_out(client, windows["paid"])
         await site.deal(client, "paid", await site.play(client, "paid", following["round_id"], 4))

@@ -1,4 +1,4 @@
-"""The runbook's steps for the gateway, run as they are printed, with real processes."""
+"""The manual's steps for the gateway, run as they are printed, with real processes."""
 
 import asyncio
 import json
@@ -99,7 +99,7 @@ class Site:
         assert "PASS" in await self.on_the_books("blackjack audit reconcile books.csv")
 
     async def close_by_hand(self):
-        """As the runbook's table says."""
+        """As the manual's table says."""
         listed = json_lines(await self.on_the_books(steps_of("A lost ledger")[0]))
         due = {each["id"]: each for each in listed}
         assert {each["kind"] for each in listed} <= {"held"}
@@ -357,7 +357,7 @@ async def test_a_pause_lets_the_rounds_finish_and_outlasts_a_restart(site, walle
     await deal(playing)
     await site.run(pausing, GATEWAY=gateway.operator.url)
     assert reason_of(await other.bet()) == "paused"
-    (query,) = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/runbook.md").read_text(), re.DOTALL)
+    (query,) = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/repairs.md").read_text(), re.DOTALL)
     with closing(sqlite3.connect(site.folder / "blackjack-ledger.db")) as ledger:
         assert ledger.execute(query).fetchall()[-1][:2] == (
             site.debits_of("p7")[-1].encode(),

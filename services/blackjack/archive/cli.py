@@ -181,7 +181,7 @@ def _summary(outcome: "Outcome", topic: str, nothing_lost: bool) -> Iterator[str
         yield "Open rounds will play on."
     else:
         yield f"The service will void {counted(outcome.voids, 'open round')} before any play."
-    yield "Next: start the service, and rewind the wallets. See docs/runbook.md."
+    yield "Next: start the service, and rewind the wallets. See docs/recovery.md."
 
 
 def _start_of(_: click.Context, __: click.Parameter, text: str) -> int:

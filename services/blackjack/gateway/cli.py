@@ -95,7 +95,7 @@ def gateway_options(*, required: bool) -> Decorator:
 @click.option(
     "--rewind",
     is_flag=True,
-    help="After a fork, make the ledger accept the restored events, and exit. See docs/runbook.md.",
+    help="After a fork, make the ledger accept restored events, and exit. See docs/recovery.md.",
 )
 @signed_log_options
 @follower_options(HTTP_PORT)

@@ -83,5 +83,5 @@ def _lacking(folder: LogFolder, size: int, tree: Checkpoint, source: str) -> Can
 def _refusal(folder: LogFolder, what: str) -> CannotRun:
     return CannotRun(
         f"The log {folder.path} {what}. To sign from here could fork it, so nothing was signed. "
-        "Put the latest published copy of the log there: see 'The notary' in docs/runbook.md."
+        "Put the latest published copy of the log there: see 'The notary' in docs/repairs.md."
     )

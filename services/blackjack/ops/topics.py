@@ -55,7 +55,7 @@ async def create_topics(
                 raise CannotRun(
                     f"The topic {topic} has {count} partitions, not {partitions}. Their number "
                     f"can't change in place: use --partitions {count}, or another --topic-prefix. "
-                    "To move the tables there, see 'Growing' in docs/runbook.md."
+                    "To move the tables there, see 'Growing' in docs/recovery.md."
                 )
         seen = await look_at_topics(cluster) if replicas and counts else {}
         found = {t: len(each["replicas"]) for t in seen for each in seen[t].partitions[:1]}

@@ -48,7 +48,7 @@ class Fork(CannotRun):
         super().__init__(
             f"There is a fork in the table {event['table']!r}: seq {event['seq']} {why}. "
             "Check that this is the right record, and that 'archive restore' has finished with it. "
-            "If so, these are two histories: see 'After a fork' in docs/runbook.md."
+            "If so, these are two histories: see 'After a fork' in docs/recovery.md."
         )
 
 

@@ -27,7 +27,7 @@ REMINDER_SECONDS = 60  # A log that is read from its end must still show what is
 REMINDED_TABLES_MAX = 20  # Of each kind, in one reminder.
 WATCH_SECONDS = 0.5
 PARTITIONS_NAMED_MAX = 12
-FROZEN_ADVICE = "See 'A frozen partition' in docs/runbook.md."
+FROZEN_ADVICE = "See 'A frozen partition' in docs/repairs.md."
 
 
 class Overdue(NamedTuple):

@@ -28,7 +28,7 @@ from blackjack_contracts._kafka.cluster import Cluster, Offsets
 from blackjack_contracts.commands import COMMAND
 from blackjack_contracts.topics import Lane, lane_of
 
-DAMAGED_ADVICE = "See 'Damaged events' in docs/runbook.md."
+DAMAGED_ADVICE = "See 'Damaged events' in docs/repairs.md."
 
 
 async def committed_offsets(
@@ -151,5 +151,5 @@ def _offset_lost(cluster: Cluster, tp: TopicPartition, cause: str) -> CannotRun:
     return CannotRun(
         f"Partition {tp.partition} of {tp.topic} {cause}, and the service won't guess "
         f"where to go on. Set the offset of the group {group_of(cluster.connection)} yourself, "
-        "with kafka-consumer-groups --reset-offsets: see 'Lost offsets' in docs/runbook.md."
+        "with kafka-consumer-groups --reset-offsets: see 'Lost offsets' in docs/repairs.md."
     )

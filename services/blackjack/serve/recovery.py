@@ -33,7 +33,7 @@ TABLES_AT_ONCE = 500  # Then the process's heartbeats and other partitions get t
 
 _REPEATS_ADVICE = (
     "A mirror repeats events, so it can't be served as it is. Fill fresh topics from it with "
-    "'blackjack archive restore': see 'Restoring after a loss' in docs/runbook.md."
+    "'blackjack archive restore': see 'Restoring after a loss' in docs/recovery.md."
 )
 
 

@@ -26,7 +26,7 @@ from blackjack.record.follower.projection import Unavailable
 from blackjack.record.progress import Progress
 from blackjack_contracts.connection import Connection
 
-_NEW_LEDGER = "The gateway will make it. If you had one, see 'A lost ledger' in docs/runbook.md."
+_NEW_LEDGER = "The gateway will make it. If you had one, see 'A lost ledger' in docs/recovery.md."
 _UNKNOWN_PLAYER = (400, 402, 403, 404, 422)  # A right wallet may answer these for such a player.
 
 

@@ -17,7 +17,7 @@ from blackjack_contracts._kafka.cluster import Cluster
 
 SECOND_LOOK_SECONDS = 1
 
-_RESTART = "A start of the service repairs it: see 'A lost marker' in docs/runbook.md."
+_RESTART = "A start of the service repairs it: see 'A lost marker' in docs/repairs.md."
 
 
 async def table_results(
@@ -48,7 +48,7 @@ async def table_results(
         troubles += sorted(found & set(_disagreements(await restore(cluster, config, number))))
     if keyless:
         detail = f"The key file lacks the key of the open round at {some(keyless)}."
-        mend = "Use the key file that has it, or see 'Lost key' in docs/runbook.md."
+        mend = "Use the key file that has it, or see 'Lost key' in docs/repairs.md."
         troubles.append(CheckResult("tables", "failed", detail, mend))
     if halted:
         troubles.append(CheckResult("tables", "failed", f"Halted: {some(halted)}.", HALT_ADVICE))
