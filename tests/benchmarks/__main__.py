@@ -1,51 +1,112 @@
-"""All the benchmarks, or those named: python -m tests.benchmarks [NAME ...]"""
+"""The benchmarks: python -m tests.benchmarks [NAME or GROUP ...]
+
+With no name, this measures the five figures of docs/performance.md. The other groups are optional.
+"""
 
 import gc
 import logging
 import os
 import platform
 import sys
+import sysconfig
 import tempfile
+import time
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
 import uvloop
 
 from blackjack.playground.local_kafka.broker import LocalKafka
-from tests.benchmarks.archives import archive_memory, archives
-from tests.benchmarks.beside_release import commands_cpu, followers_cpu
-from tests.benchmarks.cluster import brokers, starts
-from tests.benchmarks.crowds import crowds, stalled
-from tests.benchmarks.evidence import evidence
-from tests.benchmarks.followers import followers, system
-from tests.benchmarks.gateway import gateway
-from tests.benchmarks.in_process import audits, bettors, events
-from tests.benchmarks.maintenance import maintenance
-from tests.benchmarks.many_tables import million
-from tests.benchmarks.office import office_tables, searches
-from tests.benchmarks.on_kafka import latency, tables, throughput
-from tests.benchmarks.over_time import failover, flood, history, idle
-from tests.benchmarks.query_service import queries, streams
-from tests.benchmarks.restoring import restores
-from tests.benchmarks.signed_log import receipts, signed_audit
 
-ALL = (throughput, latency, tables, events, bettors, audits, idle, history, flood, failover)
-ALL += (million, maintenance, starts, brokers, followers, system)
-ALL += (crowds, stalled, evidence, followers_cpu, commands_cpu, gateway)
-ALL += (queries, streams, signed_audit, receipts, archives, archive_memory, restores)
-ALL += (searches, office_tables)
-BY_NAME = {benchmark.__name__: benchmark for benchmark in ALL}
+# A benchmark is named here by its module and its function, which takes a broker's address.
+GROUPS = {
+    "figures": [
+        "followers.system",
+        "beside_release.cpu",
+        "pauses.pauses",
+        "restoring.restore",
+    ],
+    "peers": ["on_kafka.quix", "on_kafka.relays", "on_kafka.faststream"],
+    "growth": [
+        "on_kafka.tables",
+        "in_process.bettors",
+        "in_process.audits",
+        "over_time.idle",
+        "over_time.history",
+        "over_time.flood",
+        "over_time.starts",
+        "many_tables.million",
+        "maintenance.maintenance",
+        "restoring.listing",
+        "query_service.queries",
+        "crowds.crowds",
+        "crowds.stalled",
+        "evidence.evidence",
+        "office.searches",
+        "office.office_tables",
+        "signed_log.receipts",
+        "archives.archives",
+        "archives.archive_memory",
+    ],
+    "parts": [
+        "gateway.gateway",
+        "query_service.streams",
+        "signed_log.signed_audit",
+        "pauses.hangs",
+    ],
+}
 
-if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - BY_NAME.keys():
-        sys.exit(f"No benchmark {', '.join(unknown)}. There are: {', '.join(BY_NAME)}")
+
+def load(path):
+    module, name = path.split(".")
+    return getattr(import_module(f"tests.benchmarks.{module}"), name)
+
+
+def listing(groups):
+    lines = [__doc__]
+    for group, benchmarks in groups.items():
+        lines += [f"{group}:", *(f"  {each.__name__:<16}{summary(each)}" for each in benchmarks)]
+    return "\n".join(lines)
+
+
+def summary(benchmark):
+    return benchmark.__doc__.splitlines()[0]
+
+
+def machine():
+    """Python is much faster with profile-guided optimisation (PGO), which the image's has."""
+    has_pgo = "--enable-optimizations" in (sysconfig.get_config_var("CONFIG_ARGS") or "")
+    build = "built with PGO" if has_pgo else "built WITHOUT PGO, so slower than the image's"
+    cores = f"{os.cpu_count()} cores ({platform.machine()}) at a load of {os.getloadavg()[0]:.1f}"
+    return f"Python {platform.python_version()}, {build}; {cores}"
+
+
+def run(benchmarks):
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     gc.set_threshold(100_000)  # A long collection in the driver would count as latency.
-    print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}")
+    print(machine())
     with ExitStack() as stack:
         if not (bootstrap := os.environ.get("BLACKJACK_TEST_KAFKA")):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             bootstrap = stack.enter_context(LocalKafka(folder)).address
-        for name in sys.argv[1:] or BY_NAME:
-            print(f"\n{name}: {BY_NAME[name].__doc__}", flush=True)
-            uvloop.run(BY_NAME[name](bootstrap))
+        for benchmark in benchmarks:
+            print(f"\n{benchmark.__name__}: {summary(benchmark)}", flush=True)
+            began = time.monotonic()
+            uvloop.run(benchmark(bootstrap))
+            print(f"  This took {time.monotonic() - began:.0f} s.", flush=True)
+
+
+def main(names):
+    groups = {group: list(map(load, paths)) for group, paths in GROUPS.items()}
+    choices = {each.__name__: [each] for group in groups.values() for each in group} | groups
+    if {"-h", "--help"} & set(names):
+        print(listing(groups))
+    elif unknown := [name for name in names if name not in choices]:
+        sys.exit(f"No benchmark or group is named {', '.join(unknown)}.\n\n{listing(groups)}")
+    else:
+        run([each for name in names or ["figures"] for each in choices[name]])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

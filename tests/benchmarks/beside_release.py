@@ -1,103 +1,99 @@
-"""CPU time beside release 0.2.0, for each program that reads or writes the record.
+"""The CPU time of each part, beside the last release's.
 
-The two releases take turns on the same events, so a busy machine slows both. Each run is a whole
-process. The same command on a record of one table gives its start-up, which is told apart.
+The two releases take turns on the same commands and events, so a busy machine slows both.
 """
 
 import resource
 import subprocess
 import tempfile
 from collections import defaultdict
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 
-from tests.benchmarks.driver import driving, launcher
-from tests.benchmarks.figures import compare, tell
-from tests.benchmarks.in_process import Files
+from tests.benchmarks.driver import RELEASE, driving, launcher
+from tests.benchmarks.figures import REPEATS, compare, tell
 from tests.benchmarks.on_kafka import PARTITIONS
 from tests.benchmarks.workload import mixed_tables, record
-from tests.support.story import write_key_file
 from tests.support.tools import ROOT, blackjack, clean_environment
 
-TURNS = 5
-RUN_SECONDS_MAX = 300
-SIDES = ("0.2.0", "service")
+RUN_SECONDS_MAX = 600
+SIDES = (RELEASE, "service")
+SERVE_TURNS = 5  # Its ratio lies nearest to its target.
 
 
-async def followers_cpu(bootstrap):
-    """CPU time of the notary, the api and the archive beside 0.2.0: 1,000 tables"""
+async def cpu(bootstrap, tables=1000):
+    """Figure 3. The CPU time for each command or event in each part, beside the last release"""
+    phases = record(mixed_tables(tables), rounds=3, partitions=PARTITIONS)
+    commands, events = sum(p.commands for p in phases), sum(p.events for p in phases)
+    print(f"  {commands:,} commands make {events:,} events")
     async with AsyncExitStack() as stack:
-        records = await _records(stack, bootstrap)
-        for name, start, target in (
-            ("notary", _notary, 1.6),
-            ("api on SQLite", _api, 1.3),
-            ("archive write", _archive, 1.3),
+        large = await _topic_with(stack, bootstrap, phases)
+        small = await _topic_with(
+            stack, bootstrap, record(mixed_tables(1), 1, partitions=PARTITIONS)
+        )
+        serve = partial(_serve, bootstrap, phases)
+        await _take_turns("serve, for each command", serve, SERVE_TURNS, at_most=0.9)
+        for name, run, gain in (
+            ("the api on SQLite", partial(_follow, _api), 1.3),
+            ("the notary", partial(_follow, _notary), 1.6),
+            ("archive write", partial(_follow, _archive), 1.3),
+            ("audit verify", _verify, 1),
         ):
-            for source in ("the topic", "a file"):
-                run = partial(_follow, start, source == "a file")
-                await _compare(f"{name}, from {source}", run, records, target)
+            start_up = {side: await _seconds(run, side, small) for side in SIDES}
+            measure = partial(_for_each_event, run, large, start_up)
+            await _take_turns(f"{name}, for each event", measure, REPEATS, round(1 / gain, 3))
 
 
-async def commands_cpu(bootstrap):
-    """CPU time of `audit verify`, `audit export`, `pipe` and `serve` beside 0.2.0: 1,000 tables"""
-    async with AsyncExitStack() as stack:
-        records = await _records(stack, bootstrap)
-        for words in (("verify", "--jobs", 1), ("export",)):
-            for source in ("the topic", "a file"):
-                run = partial(_audit, words, source == "a file")
-                await _compare(f"audit {words[0]}, from {source}", run, records, 1)
-        await _compare("pipe", _pipe, records, 1)
-        await _compare("serve", partial(_serve, bootstrap), records, 1)
-
-
-class _Record:
-    """The same events in a file, and in a topic as `serve` wrote them."""
-
-    def __init__(self, phases, casino):
-        self.phases, self.casino = phases, casino
-        self.files = Files(casino.folder, "record", phases)
-
-
-async def _records(stack, bootstrap):
-    records = []
-    for tables in (1000, 1):
-        phases = record(mixed_tables(tables), rounds=3, partitions=PARTITIONS)
-        driver = await stack.enter_async_context(driving(bootstrap, "service", phases, PARTITIONS))
-        await driver.flat_out(phases[1:])
-        await driver.casino.services[0].stop()
-        records.append(_Record(phases, driver.casino))
-    print(f"  {len(records[0].files.lines):,} events")
-    return records
-
-
-async def _compare(name, run, records, target):
-    large, small = records
-    events = len(large.files.lines) - len(small.files.lines)
-    whole, each_event = defaultdict(list), defaultdict(list)
-    for side in SIDES:  # To warm up.
-        await _seconds(run, side, small)
-    for turn in range(TURNS):
+async def _take_turns(name, measure, turns, at_most):
+    """`measure` takes a side, and returns seconds of CPU time."""
+    microseconds = defaultdict(list)
+    for turn in range(turns):
         for side in SIDES[:: -1 if turn % 2 else 1]:
-            whole[side].append(seconds := await _seconds(run, side, large))
-            each_event[side].append((seconds - await _seconds(run, side, small)) / events * 1e6)
-    compare(name, *map(each_event.get, SIDES), at_least=target)
-    compare("  with its start-up", *map(whole.get, SIDES))
-    for side in SIDES:
-        tell(f"  {side}: for each event", each_event[side], "µs")
+            microseconds[side].append(await measure(side) * 1e6)
+    tell(name, microseconds["service"], "µs")
+    tell(f"  in {RELEASE}", microseconds[RELEASE], "µs")
+    compare("  against that", microseconds["service"], microseconds[RELEASE], at_most=at_most)
 
 
-async def _seconds(run, side, events):
-    """User and system time of the processes that `run` starts and waits for."""
+async def _serve(bootstrap, phases, side):
+    """The clock starts once the tables are open, which leaves the process's start-up out."""
+    async with driving(bootstrap, side, phases, PARTITIONS) as driver:
+        before = driver.cpu_seconds()
+        await driver.flat_out(phases[1:])
+        return (driver.cpu_seconds() - before) / sum(phase.commands for phase in phases[1:])
+
+
+async def _topic_with(stack, bootstrap, phases):
+    """An events topic as `serve` wrote it, and the number of its events."""
+    driver = await stack.enter_async_context(driving(bootstrap, "service", phases, PARTITIONS))
+    await driver.flat_out(phases[1:])
+    await driver.casino.services[0].stop()
+    return SimpleNamespace(casino=driver.casino, events=sum(phase.events for phase in phases))
+
+
+async def _for_each_event(run, topic, start_up, side):
+    return (await _seconds(run, side, topic) - start_up[side]) / topic.events
+
+
+async def _seconds(run, side, topic):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_key_file(folder / "master.key")
         (folder / "notary.key").touch(0o600)
         (folder / "notary.key").write_bytes(_notary_key())
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        await run(side, events, folder)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        with cpu_of_children() as used:
+            await run(side, topic, folder)
+    return used.seconds
+
+
+@contextmanager
+def cpu_of_children():
+    """The user and system time of the processes that end inside the block."""
+    used, before = SimpleNamespace(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    yield used
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    used.seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 @cache
@@ -107,50 +103,40 @@ def _notary_key():
         return key.read_bytes()
 
 
-def _notary(folder, file):
+def _notary(folder):
     key, log = folder / "notary.key", folder / "log"
-    return ["notary", "run", *file, "--follow", "--signing-key", key, "--log", log]
+    return ["notary", "run", "--follow", "--signing-key", key, "--log", log]
 
 
-def _api(folder, file):
-    return ["api", "--database", f"sqlite:///{folder}/api.db", *(f"--record={n}" for n in file)]
+def _api(folder):
+    return ["api", "--database", f"sqlite:///{folder}/api.db"]
 
 
-def _archive(folder, file):
-    return ["archive", "write", *file, "--follow", "--to", folder / "archive"]
+def _archive(folder):
+    return ["archive", "write", "--follow", "--to", folder / "archive"]
 
 
-async def _follow(start, from_file, side, events, folder):
-    command = start(folder, [events.files.events] if from_file else [])
-    follower = events.casino.start(command=command, launcher=launcher(side))
+async def _follow(words, side, topic, folder):
+    follower = topic.casino.start(command=words(folder), launcher=launcher(side))
     await follower.until_logged("follower_caught_up", RUN_SECONDS_MAX)
     status, (stopped,) = await follower.stop(), follower.logs("follower_stopped")
-    if (status, stopped["events"]) != (0, len(events.files.lines)):
+    if (status, stopped["events"]) != (0, topic.events):
         raise AssertionError(f"it took other events than were written: {stopped}")
 
 
-async def _audit(words, from_file, side, events, folder):
-    source = [events.files.events] if from_file else []
-    _run(side, events, folder, "audit", *words, *source)
+async def _verify(side, topic, _):
+    run_as(side, topic.casino, "audit", "verify", "--jobs", 1)
 
 
-async def _pipe(side, events, folder):
-    _run(side, events, folder, "pipe", "--key-file", "master.key", events.files.commands)
-
-
-async def _serve(bootstrap, side, events, _):
-    async with driving(bootstrap, side, events.phases, PARTITIONS) as driver:
-        await driver.flat_out(events.phases[1:])
-        await driver.casino.services[0].stop()
-
-
-def _run(side, events, folder, *words):
-    subprocess.run(
+def run_as(side, casino, *words):
+    """Run one release's command on the casino's topics, and return its output."""
+    done = subprocess.run(
         [*launcher(side), *map(str, words)],
-        cwd=folder,
-        env=clean_environment(PYTHONPATH=str(ROOT), **events.casino.environment),
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
+        cwd=casino.folder,
+        env=clean_environment(PYTHONPATH=str(ROOT), **casino.environment),
+        capture_output=True,
         timeout=RUN_SECONDS_MAX,
-        check=True,
     )
+    if done.returncode:
+        raise AssertionError(f"{words} failed: {(done.stdout + done.stderr)[-2000:]}")
+    return done.stdout

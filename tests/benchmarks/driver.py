@@ -1,6 +1,7 @@
 """Plays a recorded workload to one side through the broker, as cheaply as it can."""
 
 import asyncio
+import compileall
 import json
 import os
 import pickle
@@ -18,30 +19,39 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from blackjack_contracts._kafka.cluster import Cluster
 from tests.benchmarks.workload import REPEATABLE, Phase, Step, steps_of
 from tests.support.casino import Casino
-from tests.support.releases import RELEASES, unpack
+from tests.support.releases import RELEASE_0_2_0, unpack
 from tests.support.story import write_key_file
 from tests.support.tools import ROOT, clean_environment, memory_of
 
 PHASE_SECONDS_MAX = 300
 TICK_SECONDS = 0.005
 
-_COMMITS = {"release": RELEASES[-1], "0.2.0": "db0925b"}
+RELEASE = "0.2.0"  # The side that is the last release. Today's code is the side "service".
 
 
 def launcher(side):
+    """The words that start a side, in place of `blackjack`."""
     if side == "service":
+        _compile(ROOT)
         return REPEATABLE
-    if side in _COMMITS:
-        source = _released_source(_COMMITS[side]).name
+    if side == RELEASE:
+        _compile(source := Path(_released_source().name))
         return ["env", f"PYTHONPATH={source}:{source}/services:{source}/contracts", *REPEATABLE]
     return [sys.executable, "-m", "tests.benchmarks.peers", side]
 
 
 @cache
-def _released_source(commit):
+def _released_source():
     folder = tempfile.TemporaryDirectory()
-    unpack(commit, folder.name)
+    unpack(RELEASE_0_2_0, folder.name)
     return folder
+
+
+@cache
+def _compile(source):
+    """Both releases run from bytecode, even where PYTHONDONTWRITEBYTECODE is set."""
+    for folder in ("services", "contracts", "tests/benchmarks", "tests/support"):
+        compileall.compile_dir(source / folder, quiet=1)
 
 
 def cpu_seconds_of(process):

@@ -3,14 +3,12 @@
 import asyncio
 import tempfile
 import time
-from collections import defaultdict
 from contextlib import ExitStack
-from datetime import datetime
 from pathlib import Path
 from statistics import median, quantiles
 
 from tests.benchmarks.driver import cpu_seconds_of, driving
-from tests.benchmarks.figures import REPEATS, compare, tell
+from tests.benchmarks.figures import tell
 from tests.benchmarks.on_kafka import PARTITIONS
 from tests.benchmarks.workload import REPEATABLE, mixed_tables, record
 from tests.support.brokers import Brokers
@@ -30,37 +28,6 @@ async def commands_in(casino, postgres):
         "notary": ["notary", "run", "--follow", "--signing-key", str(key), "--log", "log"],
         "archive": ["archive", "write", "--follow", "--to", "archive"],
     }
-
-
-async def followers(bootstrap):
-    """Events a second that each follower takes from the topic, against what one `serve` writes"""
-    phases = record(mixed_tables(3000), rounds=3, partitions=PARTITIONS)
-    timed, rates = phases[2:], defaultdict(list)
-    per_command = sum(phase.events for phase in timed) / sum(phase.commands for phase in timed)
-    with Postgres() as postgres:
-        for _ in range(REPEATS):
-            async with driving(bootstrap, "service", phases, PARTITIONS) as driver:
-                await driver.flat_out(phases[1:2])
-                rates["serve"].append(await driver.flat_out(timed) * per_command)
-                await driver.casino.services[0].stop()
-                for name, command in (await commands_in(driver.casino, postgres)).items():
-                    rates[name].append(await _rate_of(driver.casino.start(command=command), phases))
-    for name in rates:
-        tell(name, rates[name], "events/s")
-    for name in list(rates)[1:]:
-        target = None if "PostgreSQL" in name else 1
-        compare(f"{name} against serve", rates[name], rates["serve"], at_least=target)
-
-
-async def _rate_of(follower, phases):
-    """From its start to its last write, which the archive makes as it stops."""
-    await follower.until_logged("follower_caught_up", 300)
-    await follower.stop()
-    (started,), (stopped,) = (follower.logs(f"follower_{what}") for what in ("started", "stopped"))
-    if stopped["events"] != sum(phase.events for phase in phases):
-        raise AssertionError(f"it took other events than were written: {stopped}")
-    began, ended = (datetime.fromisoformat(line["timestamp"]) for line in (started, stopped))
-    return stopped["events"] / (ended - began).total_seconds()
 
 
 async def system(_):

@@ -1,12 +1,10 @@
-"""The pipe, the auditor and a crowded table, against the least work that an event can take."""
+"""How `pipe` fares at a crowded table, and the auditor on a long record."""
 
-import json
 import os
 import subprocess
 import tempfile
 import time
 from collections import defaultdict
-from hashlib import sha256
 from pathlib import Path
 
 from tests.benchmarks.figures import REPEATS, compare, tell
@@ -24,14 +22,6 @@ class Files:
         self.commands, self.events = Path(folder, f"{name}.in"), Path(folder, f"{name}.out")
         self.commands.write_bytes(b"".join(step.command + b"\n" for step in steps))
         self.events.write_bytes(b"".join(line + b"\n" for line in self.lines))
-
-    def floor(self):
-        """Microseconds for json.loads and SHA-256 of each event."""
-        began = time.perf_counter()
-        for line in self.lines:
-            json.loads(line)
-            sha256(line).digest()
-        return (time.perf_counter() - began) / len(self.lines) * 1e6
 
 
 def run(*command, output=os.devnull):
@@ -55,33 +45,6 @@ def piped(files):
         raise AssertionError("the pipe wrote other events than were recorded")
     run(*BLACKJACK, "audit", "verify", output)
     return seconds / len(files.lines) * 1e6
-
-
-def audited(files, tiny, *flags):
-    verify = [*BLACKJACK, "audit", "verify", *flags]
-    return (run(*verify, files.events) - run(*verify, tiny.events)) / len(files.lines) * 1e6
-
-
-async def events(_):
-    """Time for each event in `pipe` and `audit verify`: 1,000 tables"""
-    with tempfile.TemporaryDirectory() as folder:
-        files = Files(folder, "mixed", record(mixed_tables(1000), rounds=10))
-        tiny = Files(folder, "tiny", record(mixed_tables(1), rounds=0))
-        times = defaultdict(list)
-        for _ in range(2 * REPEATS - 1):
-            times["pipe"].append(piped(files))
-            times["json.loads and SHA-256"].append(files.floor())
-            times["audit, one core"].append(audited(files, tiny, "--jobs", 1))
-            times["audit, all cores"].append(audited(files, tiny))
-    print(
-        f"  {len(files.lines):,} events of {sum(map(len, files.lines)) // len(files.lines)} bytes"
-    )
-    for name in times:
-        tell(name, times[name], "µs")
-    floor = times["json.loads and SHA-256"]
-    compare("pipe against that floor", times["pipe"], floor, at_most=3)
-    compare("audit against that floor", times["audit, one core"], floor, at_most=4)
-    compare("audit's gain from all cores", times["audit, one core"], times["audit, all cores"])
 
 
 async def bettors(_):

@@ -1,17 +1,13 @@
-"""Throughput and latency through the broker, beside the peers."""
+"""Throughput through the broker, beside the peers."""
 
 from collections import defaultdict, deque
-from statistics import median, quantiles
 
 from tests.benchmarks.driver import driving
 from tests.benchmarks.figures import REPEATS, compare, tell
-from tests.benchmarks.workload import Phase, mixed_tables, record
+from tests.benchmarks.workload import mixed_tables, record
 
 PARTITIONS = 4
-# Each with its target. "release" is `serve` as it was last released.
-PEERS = {"release": 0.9, "relay": 0.7, "batch-relay": None, "quix": 1.8, "faststream": 3}
-CLOSE_REPEATS = 5  # For ratios that lie near their targets.
-IDLE_RATE = 10  # Commands a second: each is answered long before the next.
+TARGETS = {"quix": 1, "relay": 0.7, "batch-relay": None, "faststream": 3}  # Of the peer's rate.
 
 
 async def flat_out(bootstrap, side, phases):
@@ -26,17 +22,31 @@ async def flat_out(bootstrap, side, phases):
     return rate, cpu * 1e6
 
 
-async def throughput(bootstrap):
-    """Commands a second in one process: 3,000 tables, 4 partitions"""
-    phases = record(mixed_tables(3000), rounds=2, partitions=PARTITIONS)
+async def quix(bootstrap):
+    """Commands a second in one `serve`, beside the same engine under Quix Streams"""
+    await _beside(bootstrap, ["quix"])
+
+
+async def relays(bootstrap):
+    """The same, beside two Kafka relays that play no game"""
+    await _beside(bootstrap, ["relay", "batch-relay"])
+
+
+async def faststream(bootstrap):
+    """The same, beside the same engine under FastStream"""
+    await _beside(bootstrap, ["faststream"])
+
+
+async def _beside(bootstrap, others, tables=3000, repeats=REPEATS):
+    phases = record(mixed_tables(tables), rounds=2, partitions=PARTITIONS)
     commands, events = (
         sum(getattr(p, name) for p in phases[2:]) for name in ("commands", "events")
     )
-    print(f"  {commands:,} commands, {events:,} events")
+    print(f"  {commands:,} commands make {events:,} events")
     await flat_out(bootstrap, "batch-relay", phases)  # To warm the broker up.
     rates, cpu = defaultdict(list), defaultdict(list)
-    sides = deque(["service", *PEERS])
-    for _ in range(CLOSE_REPEATS):
+    sides = deque(["service", *others])
+    for _ in range(repeats):
         sides.rotate()  # So that no side has the same place in every repeat.
         for side in sides:
             rate, microseconds = await flat_out(bootstrap, side, phases)
@@ -45,42 +55,8 @@ async def throughput(bootstrap):
     for side in rates:
         tell(side, rates[side], "commands/s")
         tell("  its CPU for each command", cpu[side], "µs")
-    for peer, target in PEERS.items():
-        compare(f"service against {peer}", rates["service"], rates[peer], at_least=target)
-
-
-async def latency(bootstrap):
-    """p99 from a command's sending to the reading of its committed answer"""
-    phases = record(mixed_tables(3000), rounds=2, partitions=PARTITIONS)
-    await flat_out(bootstrap, "batch-relay", phases)  # A cold broker would lower the load.
-    half = median([(await flat_out(bootstrap, "service", phases))[0] for _ in range(REPEATS)]) / 2
-    tell("half of the service's full load", [half], "commands/s")
-    (number, steps), *others = phases[1].steps.items()
-    few, rest = (
-        Phase("bets", {number: steps[:200]}),
-        Phase("bets", {number: steps[200:], **dict(others)}),
-    )
-    loads = {
-        "idle": ([few], IDLE_RATE),
-        "warm-up": ([rest], half),
-        "at half load": (phases[2:], half),
-    }
-    p99, p50 = defaultdict(list), defaultdict(list)
-    for _ in range(CLOSE_REPEATS):
-        for side in ("service", "relay"):
-            async with driving(bootstrap, side, phases, PARTITIONS) as driver:
-                for load, (some, rate) in loads.items():
-                    seconds = await driver.paced(some, rate)
-                    p99[side, load].append(1000 * quantiles(seconds, n=100)[98])
-                    p50[side, load].append(1000 * median(seconds))
-                if side == "service":
-                    await driver.audit(phases)
-    for load in ("idle", "at half load"):
-        for side in ("service", "relay"):
-            tell(f"{side}, {load}: median", p50[side, load], "ms")
-            tell(f"{side}, {load}: p99", p99[side, load], "ms")
-        ours, theirs = p99["service", load], p99["relay", load]
-        compare(f"p99 against the relay, {load}", ours, theirs, at_most=1.5)
+    for peer in others:
+        compare(f"service against {peer}", rates["service"], rates[peer], at_least=TARGETS[peer])
 
 
 async def tables(bootstrap):

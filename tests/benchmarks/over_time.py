@@ -1,19 +1,16 @@
-"""The service at rest, over a long history, under a flood, and when a process goes."""
+"""The service at rest, over a long history, under a flood, and at a hard start."""
 
 import asyncio
-import signal
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
 
-from blackjack.serve.manager import SESSION_TIMEOUT_MS
-from blackjack_contracts import partition_of
 from tests.benchmarks.driver import driving, launcher
-from tests.benchmarks.figures import REPEATS, check, compare, tell
+from tests.benchmarks.figures import check, compare, tell
 from tests.benchmarks.workload import Phase, mixed_tables, record
 from tests.support.casino import Casino
-from tests.support.moves import deal_until_asked, open_table, quiet_answer, show
+from tests.support.moves import deal_until_asked, quiet_answer, send_compressed
 
 MB = 2**20
 IDLE_SECONDS = 20
@@ -111,27 +108,15 @@ async def _flood(driver, casino, size):
     return driver.memory("VmHWM")
 
 
-async def failover(bootstrap):
-    """From a signal to the owner until another process answers for its table"""
-    session = SESSION_TIMEOUT_MS / 1000
-    for stop, target in ((signal.SIGKILL, session + 2), (signal.SIGTERM, 2)):
-        seconds = [await _failover(bootstrap, stop) for _ in range(REPEATS)]
-        check(stop.name, seconds, "s", at_most=target)
-
-
-async def _failover(bootstrap, stop):
-    def owns(service):
-        kinds = [line["event"] for line in service.logs() if line.get("partition") == home]
-        return kinds[-1:] == ["partition_recovered"]
-
+async def starts(bootstrap):
+    """One process starts on 256 partitions, and on 80,000 records of 16 KB in zstd"""
     with tempfile.TemporaryDirectory() as folder:
-        async with Casino(bootstrap, Path(folder), 4) as casino, casino.client() as client:
-            home, flags = partition_of("roma", 4), ("--session-timeout-ms", SESSION_TIMEOUT_MS)
-            services = [await casino.serve(*flags) for _ in range(2)]
-            await open_table(client, "roma")
-            (owner,) = filter(owns, services)
+        async with Casino(bootstrap, Path(folder), 256) as casino:
             began = time.perf_counter()
-            owner.process.send_signal(stop)
-            await client.until(lambda: not owns(owner) or owner.process.poll() is not None)
-            await client.ask(show("roma"))
-            return time.perf_counter() - began
+            service = await casino.start().ready(240)
+            tell("256 partitions: ready after", [time.perf_counter() - began], "s")
+            tell("  peak memory", [service.peak_megabytes()], "MB")
+        async with Casino(bootstrap, Path(folder), 1) as casino:
+            await send_compressed(casino, casino.topics.control, "zstd", [2000] * 40)
+            service = await casino.start().ready(240)
+            check("the backlog: peak memory", [service.peak_megabytes()], "MB", at_most=300)

@@ -1,7 +1,8 @@
-"""Hard starts, and the pause when one broker of three goes."""
+"""How long play pauses when a server or a broker fails."""
 
 import asyncio
 import itertools
+import signal
 import tempfile
 import time
 from collections import defaultdict
@@ -11,50 +12,73 @@ from pathlib import Path
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
-from blackjack_contracts import ShowTable
+from blackjack.serve.manager import SESSION_TIMEOUT_MS
+from blackjack_contracts import ShowTable, partition_of
 from blackjack_contracts._kafka.connections import SILENCE_SECONDS_MAX
 from blackjack_contracts.client import Client
-from tests.benchmarks.figures import check, compare, tell
+from tests.benchmarks.figures import REPEATS, check, compare, tell
 from tests.support.brokers import Brokers
 from tests.support.casino import Casino
-from tests.support.moves import send_compressed, table_in
+from tests.support.moves import open_table, show, table_in
 
 PARTITIONS = 6
+NODES = (1, 2, 3)  # Each fails in turn, so the controller and each coordinator do too.
 BARE = {"as it comes": {}, "tuned": {"request_timeout_ms": SILENCE_SECONDS_MAX * 1000}}
 OUTAGE_SECONDS = 50  # Past aiokafka's own timeout.
 PROBE_SECONDS = 0.1
 
 
-async def starts(bootstrap):
-    """One process starts on 256 partitions, and on 80,000 records of 16 KB in zstd"""
+async def pauses(bootstrap, repeats=REPEATS, nodes=NODES):
+    """Figure 4. The longest pause in play after a server or a broker dies"""
+    for name, stop, target in (
+        ("a server is killed", signal.SIGKILL, SESSION_TIMEOUT_MS / 1000 + 2),
+        ("a server is stopped", signal.SIGTERM, 2),
+    ):
+        seconds = [await _failover(bootstrap, stop) for _ in range(repeats)]
+        check(name, seconds, "s", at_most=target)
+    await _broker_fault("one broker of three is killed", "kill", nodes)
+
+
+async def hangs(_, nodes=NODES):
+    """The longest pause in play after a broker hangs, with its connections left open"""
+    await _broker_fault("one broker of three hangs", "hang", nodes)
+
+
+async def _failover(bootstrap, stop):
+    """Seconds from a signal to a table's server until the other server answers for the table."""
+
+    def owns(service):
+        kinds = [line["event"] for line in service.logs() if line.get("partition") == home]
+        return kinds[-1:] == ["partition_recovered"]
+
     with tempfile.TemporaryDirectory() as folder:
-        async with Casino(bootstrap, Path(folder), 256) as casino:
+        async with Casino(bootstrap, Path(folder), 4) as casino, casino.client() as client:
+            home, flags = partition_of("roma", 4), ("--session-timeout-ms", SESSION_TIMEOUT_MS)
+            services = [await casino.serve(*flags) for _ in range(2)]
+            await open_table(client, "roma")
+            (owner,) = filter(owns, services)
             began = time.perf_counter()
-            service = await casino.start().ready(240)
-            tell("256 partitions: ready after", [time.perf_counter() - began], "s")
-            tell("  peak memory", [service.peak_megabytes()], "MB")
-        async with Casino(bootstrap, Path(folder), 1) as casino:
-            await send_compressed(casino, casino.topics.control, "zstd", [2000] * 40)
-            service = await casino.start().ready(240)
-            check("the backlog: peak memory", [service.peak_megabytes()], "MB", at_most=300)
+            owner.process.send_signal(stop)
+            await client.until(lambda: not owns(owner) or owner.process.poll() is not None)
+            await client.ask(show("roma"))
+            return time.perf_counter() - began
 
 
-async def brokers(_):
-    """The longest pause of any of 6 partitions, beside bare transactional producers"""
+async def _broker_fault(name, harm, nodes):
+    seconds = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder, Brokers.running(Path(folder, "k"), 3) as cluster:
-        for harm in ("kill", "hang"):
-            pauses = defaultdict(list)
-            for node in (1, 2, 3):  # So the controller and each coordinator have their turn.
-                for side, seconds in (await _pauses(cluster, Path(folder), harm, node)).items():
-                    pauses[side].append(seconds)
-            for side in pauses:
-                tell(f"{harm}: {side}", pauses[side], "s")
-            best = list(map(min, *(pauses[side] for side in BARE)))
-            compare("  the service against the better", pauses["service"], best, at_most=1.5)
+        for node in nodes:
+            for side, pause in (await _pauses(cluster, Path(folder), harm, node)).items():
+                seconds[side].append(pause)
+    tell(name, seconds["service"], "s")
+    for side in BARE:
+        tell(f"  a bare transactional producer, {side}", seconds[side], "s")
+    best = list(map(min, *(seconds[side] for side in BARE)))
+    compare("  the service against the better of those", seconds["service"], best, at_most=1.5)
 
 
 async def _pauses(cluster, folder, harm, node):
-    """All sides meet the same fault at the same time."""
+    """The longest pause of any partition, for each side. All meet the same fault at once."""
     successes = defaultdict(list)  # Their times, by side and partition.
     async with (
         Casino(cluster.address, folder, PARTITIONS) as casino,
@@ -83,11 +107,11 @@ async def _pauses(cluster, folder, harm, node):
         audit = await casino.blackjack("audit", "verify")
         if audit.returncode:
             raise AssertionError(f"the audit failed: {audit.stdout}")
-    pauses = defaultdict(float)
+    longest = defaultdict(float)
     for (side, _), times in successes.items():
         moments = [began, *(at for at in times if began < at < ended), ended]
-        pauses[side] = max(pauses[side], *(b - a for a, b in itertools.pairwise(moments)))
-    return pauses
+        longest[side] = max(longest[side], *(b - a for a, b in itertools.pairwise(moments)))
+    return longest
 
 
 async def _keep_asking(client, table, times):
