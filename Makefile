@@ -1,6 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Tests spend much of their time waiting on servers, so it pays to run more of them than there are cores.
+WORKERS ?= 4
+PARALLEL := -n $(WORKERS) --dist loadfile --no-loadscope-reorder
+# The tests start thousands of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo up install test test-all test-long test-versions lint bench simulate simulate-gateway faults fuzz generate contracts wheels lock
 
@@ -13,12 +18,12 @@ up: install ## The whole casino, with play money and a table in your browser; AR
 install: .venv/runtime ## Put the blackjack command in .venv/bin
 
 test: lint ## The linters and the quick tests, with rounds on a real broker; ARGS go to pytest
-	$(BIN)/pytest -m "not long" $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m "not long" $(ARGS)
 
 test-all: test test-versions test-long ## Every test
 
 test-long: .venv/test ## Clusters, storms, browsers and terminals
-	$(BIN)/pytest -m long $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m long $(ARGS)
 
 # Every command, both transports, the wallet, the followers, their stores, TLS and each codec: all that a library could break.
 ACROSS_VERSIONS := tests/audit/test_golden_record.py tests/audit/test_every_field.py tests/ops/test_doctor.py \
@@ -43,8 +48,8 @@ test-versions: .venv/test ## The lowest library versions allowed, then the newes
 define test-in
 $(BIN)/uv venv --quiet --clear --python $(2) .venv/$(1)
 $(BIN)/uv pip install --quiet --python .venv/$(1) --resolution $(3) --editable .
-$(BIN)/uv pip install --quiet --python .venv/$(1) pytest pytest-asyncio pytest-timeout rfc8785 httpx
-.venv/$(1)/bin/pytest $(ACROSS_VERSIONS)
+$(BIN)/uv pip install --quiet --python .venv/$(1) pytest pytest-asyncio pytest-timeout pytest-xdist rfc8785 httpx
+.venv/$(1)/bin/pytest $(PARALLEL) $(ACROSS_VERSIONS)
 endef
 
 lint: .venv/test

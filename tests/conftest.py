@@ -1,9 +1,11 @@
 """The broker that the Kafka tests share. Without one they fail; they never skip."""
 
 import os
+import random
 
 import pytest
 
+from blackjack.playground.local_kafka import broker
 from blackjack.playground.local_kafka.broker import LocalKafka
 from blackjack.playground.local_kafka.container import docker_answers, kafka_container
 
@@ -12,8 +14,22 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.brokers import Brokers  # noqa: E402  (These must follow the line above.)
 from tests.support.casino import Casino  # noqa: E402
 
+# Files that take minutes start first, so that no worker is left with one at the end.
+SLOW_FIXTURES = {"own_kafka", "three_brokers"}
+# These are below the ports that `up` and the demo choose for themselves.
+WORKERS_PORTS = range(10_000, 20_000)
+
+
+def pytest_configure(config):
+    """Give each parallel worker its own ports, since a port is chosen before it is bound."""
+    if worker := getattr(config, "workerinput", None):
+        ports = WORKERS_PORTS[int(worker["workerid"].removeprefix("gw")) :: worker["workercount"]]
+        broker._untried_ports = iter(random.sample(ports, len(ports)))
+
 
 def pytest_collection_modifyitems(items):
+    slow = {item.path for item in items if SLOW_FIXTURES & set(item.fixturenames)}
+    items.sort(key=lambda item: item.path not in slow)
     for item in items:
         if {"bootstrap", "own_kafka", "three_brokers"} & set(item.fixturenames):
             item.add_marker("kafka")
