@@ -66,7 +66,8 @@ def _public_names_source() -> str:
 def _examples(root: Path) -> dict[str, Json]:
     """The first of each message in the golden records. One that none has yet gets no example."""
     found: dict[str, Json] = {}
-    for record in sorted(root.glob("tests/data/golden-*.jsonl"), reverse=True):
+    data = root / "tests" / "data"
+    for record in (data / "golden-v1.jsonl", *sorted(data.glob("golden-*.*.jsonl"))):
         for event in map(json.loads, record.read_bytes().splitlines()):
             found.setdefault(event["type"], event)
             if "command" in event and not event["type"].startswith("command_"):
