@@ -1,8 +1,9 @@
-"""A built wheel is whole, and works outside the checkout."""
+"""The project is whole, and works outside the checkout, from a wheel and from a git URL."""
 
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from blackjack_contracts.asyncapi import document
+from tests.playground.running_up import Up, assert_audited
 from tests.support.tools import ROOT, clean_environment
 
 pytestmark = pytest.mark.long
@@ -69,8 +71,39 @@ def test_the_wheel_has_the_checkouts_digest(installed, tmp_path):
     assert of_the_wheel == run(sys.executable, "-m", "blackjack", "digest")
 
 
-def test_the_demo_plays_and_passes_its_audit(installed, tmp_path):
-    assert b"The audit passed" in run(installed / "blackjack", "demo", "--embedded", cwd=tmp_path)
+@pytest.fixture(scope="module")
+def from_git(tmp_path_factory):
+    """The bin folder of an environment that has the last commit, and only what that declares."""
+    folder = tmp_path_factory.mktemp("from-git")
+    uv, locked = (sys.executable, "-m", "uv", "--quiet"), ROOT / "deploy" / "requirements.txt"
+    run(*uv, "venv", "--python", sys.executable, folder)
+    url = f"blackjack @ git+{ROOT.as_uri()}"
+    run(*uv, "pip", "install", "--python", folder / "bin" / "python", "--constraint", locked, url)
+    return folder / "bin"
+
+
+@pytest.fixture(params=["installed", "from_git"])
+def command(request):
+    return request.getfixturevalue(request.param) / "blackjack"
+
+
+def test_the_demo_plays_and_passes_its_audit(command, tmp_path):
+    assert b"The audit passed" in run(command, "demo", "--embedded", cwd=tmp_path)
+
+
+async def test_up_serves_its_pages_and_a_round_that_passes_the_audit(command, tmp_path):
+    casino, folder = Up(tmp_path, "--embedded", "--dir", "c", launcher=[command]), tmp_path / "c"
+    try:
+        await casino.ready()
+        for page in (casino.table, casino.office):
+            assert "<html" in (await casino.http.get(page)).raise_for_status().text
+        assert (await casino.guest.bet()).status_code == 200
+        await casino.guest.stand_to_the_end()
+        await casino.settle(folder)
+        assert casino.ends(signal.SIGINT) == 0
+    finally:
+        await casino.close()
+    assert_audited(folder, folder / "archive", tmp_path)
 
 
 async def test_serve_opens_a_table_and_serves_its_contract(installed, casino):

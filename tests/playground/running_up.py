@@ -39,13 +39,13 @@ async def eventually(look):
 
 
 class Up:
-    def __init__(self, cwd, *flags, **environment):
+    def __init__(self, cwd, *flags, launcher=BLACKJACK, **environment):
         self.mark = uuid.uuid4().hex
         self._output, self._errors = cwd / f"{self.mark}.out", cwd / f"{self.mark}.err"
         port = () if "--http-port" in flags else ("--http-port", 0)
         with self._output.open("w") as output, self._errors.open("w") as errors:
             self.process = subprocess.Popen(
-                [*BLACKJACK, "up", *map(str, (*flags, *port))],
+                [*launcher, "up", *map(str, (*flags, *port))],
                 cwd=cwd,
                 env=clean_environment(MARK=self.mark, **environment),
                 stdout=output,
@@ -69,6 +69,11 @@ class Up:
         self.http.base_url = f"http://127.0.0.1:{self.port}"
         self.guest = self.player_at(self.table)
         return self
+
+    async def close(self):
+        self.process.kill()
+        self.process.wait()
+        await self.http.aclose()
 
     def player_at(self, url):
         return Player(self.http, url.partition("/play/#token=")[2])

@@ -39,9 +39,7 @@ async def up(tmp_path):
 
     yield start
     for each in started:
-        each.process.kill()
-        each.process.wait()
-        await each.http.aclose()
+        await each.close()
 
 
 async def in_mid_round(player):
