@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,10 +12,13 @@ import pytest
 from blackjack.main import blackjack
 from tests.generate.contracts import generated_files
 from tests.generate.manual import generated_pages
+from tests.playground.running_up import Up
+from tests.support import tools
 from tests.support.tools import ROOT, clean_environment
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 GUARANTEES = (ROOT / "docs" / "guarantees.md").read_text()
+START = (ROOT / "docs" / "start.md").read_text()
 
 
 def anchors_of(page):
@@ -48,11 +52,27 @@ def test_no_generated_file_or_table_has_drifted():
     assert drifted == [], "run: make generate"
 
 
-def test_the_readmes_pipe_example_runs(tmp_path):
-    (example,) = re.findall(r"```sh\n(echo .*?)```", PAGES[0].read_text(), re.DOTALL)
+def test_the_first_guides_pipe_example_runs(tmp_path):
+    (example,) = re.findall(r"```sh\n(echo .*?)```", START, re.DOTALL)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     run = subprocess.run(
         ["sh", "-ec", example], cwd=tmp_path, env=clean_environment(PATH=path), capture_output=True
     )
     assert run.returncode == 0, run.stderr
     assert b'"round_opened"' in run.stdout and b"PASS" in run.stdout
+
+
+@pytest.mark.long
+async def test_the_first_guides_casino_passes_its_audit(tmp_path):
+    (start,) = re.findall(r"^blackjack up (.*)", START, re.MULTILINE)
+    (audit,) = re.findall(r"^blackjack (audit verify casino.*)", START, re.MULTILINE)
+    casino = Up(tmp_path, *start.split(), "--embedded")
+    try:
+        assert (await (await casino.ready()).guest.bet()).status_code == 200
+        await casino.guest.stand_to_the_end()
+        assert casino.ends(signal.SIGINT) == 0
+    finally:
+        await casino.close()
+    done = tools.blackjack(*audit.split(), cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert f"`{done.stdout.decode().splitlines()[-1]}`" in START
