@@ -183,6 +183,17 @@ LOG_EVENTS = {
     "notary_catching_up": LogEvent(
         "info", "entries", "Its state is behind the log, which it reads."
     ),
+    "witness_failed": LogEvent(
+        "warning",
+        "witness url reason cause",
+        "A witness gave no cosignature. The line is repeated each minute while that lasts.",
+    ),
+    "witness_sees_fork": LogEvent(
+        "error",
+        "witness url cause",
+        "A witness refused the checkpoint, because it has cosigned a longer or a different log.",
+    ),
+    "witness_recovered": LogEvent("info", "witness", "A witness that had failed cosigns again."),
     "session_begun": LogEvent("info", "player currency", "The casino has let a player in."),
     "sessions_ended": LogEvent("info", "player count", "The casino has ended a player's sessions."),
     "bets_paused": LogEvent("warning", "reason game", "The gateway refuses new bets."),

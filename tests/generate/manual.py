@@ -15,7 +15,7 @@ from blackjack.common.cli.tree import commands_under, settings_under
 from blackjack.gateway.metrics import Metrics as GatewayMetrics
 from blackjack.gateway.reference import OWN_REASONS
 from blackjack.main import blackjack
-from blackjack.notary.metrics import GAUGES
+from blackjack.notary.metrics import GAUGES, witness_metrics
 from blackjack.record.follower.feeder import FollowerMetrics
 from blackjack.serve.metrics import Metrics
 from blackjack_contracts import fields, schemas
@@ -156,6 +156,9 @@ def _metrics() -> _Rows:
                 named = labels if isinstance(labels, tuple | dict) else ()
                 yield _code([name]), family.type, _code(named), family.documentation
     yield from ((_code([name]), "gauge", "", meaning) for name, meaning in GAUGES.items())
+    for family in witness_metrics([]):
+        name = family.name + _SUFFIXES.get(family.type, "")
+        yield _code([name]), family.type, _code(family._labelnames), family.documentation
 
 
 if __name__ == "__main__":

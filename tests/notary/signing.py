@@ -40,14 +40,14 @@ class Signed:
         self.key_file.write_text(SECRET + "\n")
 
     @contextmanager
-    def notary(self, published=None):
+    def notary(self, published=None, witnesses=()):
         key = load_signing_key(self.key_file)
-        with closing(Notary(key, self.log, self.state, published)) as notary:
+        with closing(Notary(key, self.log, self.state, published, witnesses)) as notary:
             yield notary
 
-    def sign(self, lines):
+    def sign(self, lines, witnesses=()):
         """One run of the notary."""
-        with self.notary() as notary:
+        with self.notary(witnesses=witnesses) as notary:
             feed(notary, lines)
             notary.finish()
         self.lines = lines

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from blackjack.audit.cli.signed_log import key_option
 from blackjack.common.cli.flags import refuse_given
 from blackjack.common.cli.logged import LoggedCommand
 from blackjack.common.cli.options import together
 from blackjack.common.cli.settings import file_setting, setting
 from blackjack.common.errors import CannotRun
 from blackjack.common.settings import HTTP_PORT
+from blackjack.notary.signed_log.options import key_option
 from blackjack.record.follower.options import FollowerSetup, follower_options
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ import click
 from blackjack.common.cli.logged import LoggedCommand
 from blackjack.common.cli.settings import setting
 from blackjack.common.errors import CannotRun
+from blackjack.notary.witnesses.options import WitnessAddress, witness_options
 from blackjack.record.follower.options import FollowerSetup, follower_options
 
 _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
@@ -52,6 +53,7 @@ def keygen(file: Path, origin: str) -> None:
     help="The published checkpoint. It starts only if the log extends it.",
 )
 @click.option("--follow", "-f", is_flag=True, help="Go on as events arrive, until SIGTERM.")
+@witness_options
 @follower_options()
 def run(
     setup: FollowerSetup,
@@ -61,6 +63,7 @@ def run(
     state: Path | None,
     checkpoint: str | None,
     follow: bool,
+    witnesses: list[WitnessAddress],
 ) -> None:
     """Append what is new in RECORD, or with none in the events topic, to the log, and sign it.
 
@@ -73,17 +76,20 @@ def run(
     from blackjack.notary.key import load_signing_key
     from blackjack.notary.metrics import NotaryMetrics
     from blackjack.notary.notary import Notary
+    from blackjack.notary.witnesses.report import report_on_witnesses
     from blackjack.record.follower.service import run_follower
 
     key, state = load_signing_key(signing_key), state or Path(f"{signing_key}.state")
     secrets = [signing_key, state, *([Path(record)] if record and Path(record).exists() else [])]
-    with closing(Notary(key, _public_folder(folder, secrets), state, checkpoint)) as notary:
+    public = _public_folder(folder, secrets)
+    with closing(Notary(key, public, state, checkpoint, witnesses)) as notary:
         before = notary.folder.tree.size
         log.info("notary_started", key=str(key.verifier), size=before)
         metrics = [NotaryMetrics(notary)]
         run_follower("notary", notary, setup, record, follow=follow, collectors=metrics)
         size = notary.folder.tree.size
     click.echo(f"Signed {size - before:,} new entries in {folder}, which now holds {size:,}.")
+    report_on_witnesses(notary.folder.cosigning, follow=follow)
 
 
 def _public_folder(folder: str, secrets: list[Path]) -> Path:

@@ -7,7 +7,7 @@ nothing more, and the next start goes on from what is stored.
 
 import math
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -30,6 +30,7 @@ from blackjack.notary.signed_log.entries import (
 )
 from blackjack.notary.signed_log.tiles import ENTRY_BYTES_MAX
 from blackjack.notary.state import State, TableRow
+from blackjack.notary.witnesses.options import WitnessAddress
 from blackjack.record.continuity import Bookmark, Fork, TableHead
 from blackjack.record.events import AUDIT_ADVICE
 from blackjack.record.follower.projection import CommandEvents, EventBatch, Projection
@@ -56,7 +57,12 @@ class Notary(Projection):
     needs_every_table = True
 
     def __init__(
-        self, key: SigningKey, folder: Path, state: Path, published: str | None = None
+        self,
+        key: SigningKey,
+        folder: Path,
+        state: Path,
+        published: str | None = None,
+        witnesses: Sequence[WitnessAddress] = (),
     ) -> None:
         """The log must extend the checkpoint that is `published`, at a path or a URL."""
         self._tables: dict[str, _Table] = {}
@@ -64,7 +70,7 @@ class Notary(Projection):
         self._entries: list[bytes] = []
         self._next_turn, self._has_failed = 0.0, False
         with ExitStack() as stack:
-            self.folder = stack.enter_context(closing(LogFolder(folder, key)))
+            self.folder = stack.enter_context(closing(LogFolder(folder, key, witnesses)))
             self._state = stack.enter_context(closing(State(state, key.verifier)))
             with self._guarded():
                 recover(self.folder, self._state, key.verifier, published)
@@ -100,7 +106,11 @@ class Notary(Projection):
             self._state.save_bookmarks(batch.bookmarks)
 
     def tick(self) -> None:
-        if (now := time.monotonic()) >= self._next_turn and not self._has_failed:
+        if self._has_failed:
+            return
+        with self._guarded():
+            is_settled = self.folder.settle()
+        if is_settled and (now := time.monotonic()) >= self._next_turn:
             self._next_turn = now + SIGN_SECONDS
             self._sign(time.time() - HEAD_ENTRY_SECONDS)
 
@@ -108,6 +118,8 @@ class Notary(Projection):
         while not self._has_failed:
             self._sign(math.inf)
             if self.waiting_since is None:
+                with self._guarded():
+                    self.folder.settle(wait=True, is_last=True)
                 return
 
     def _table(self, name: str) -> _Table:
@@ -157,6 +169,7 @@ class Notary(Projection):
 
     def _sign(self, waited_until: float) -> None:
         with self._guarded():
+            self.folder.settle(wait=True)  # Recovery can finish only one unpublished tree.
             self._save_tables()
             added, self._entries = self._entries + self._head_entries(waited_until), []
             if added:

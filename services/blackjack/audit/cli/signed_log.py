@@ -1,7 +1,6 @@
 """The flags that name the signed log."""
 
 import functools
-import os
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from blackjack.common.cli.flags import refuse_given
-from blackjack.common.text import read_small_file
+from blackjack.notary.signed_log.options import key_option
 from blackjack.record.period import span_named
 
 if TYPE_CHECKING:
@@ -20,32 +19,12 @@ if TYPE_CHECKING:
 _Command = Callable[..., None]
 
 
-def _key(_: click.Context, __: click.Parameter, text: str | None) -> "VerifierKey | None":
-    if text is None:
-        return None
-    from blackjack_contracts.receipts.notes import VerifierKey  # Slow to import.
-
-    is_file = os.path.isfile(text)  # noqa: PTH113  (Path.is_file raises on a long name.)
-    try:
-        return VerifierKey.parse(read_small_file(Path(text), "key") if is_file else text)
-    except ValueError as error:
-        cause = error if is_file or "+" in text else "there is no such file, and it is no key"
-        raise click.BadParameter(f"{cause}. Give what 'notary keygen' printed.") from None
-
-
 def _time(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
     return None if text is None else span_named(text)[1]
 
 
 log_option = functools.partial(
     click.option, "--log", metavar="DIR|URL", help="The signed log, as the notary publishes it."
-)
-key_option = functools.partial(
-    click.option,
-    "--log-key",
-    metavar="KEY",
-    callback=_key,
-    help="The log's verifier key, or a file that holds it.",
 )
 
 

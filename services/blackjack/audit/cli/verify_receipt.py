@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from blackjack.audit.cli.signed_log import key_option
 from blackjack.common.amounts import format_money
 from blackjack.common.errors import CannotRun
 from blackjack.common.wording import card_name, counted, listed, printable
+from blackjack.notary.signed_log.options import key_option
 from blackjack.record.period import Period
 from blackjack_contracts.fields import Mode
 from blackjack_contracts.game.cards import Hand

@@ -44,12 +44,17 @@ class SignedLog:
     A proven fault in the log raises NotProven. A file that could not be read raises CannotRun.
     """
 
-    def __init__(self, location: str, key: VerifierKey | None = None) -> None:
-        """Without a `key` the signature is left for whoever gets the receipt to check."""
+    def __init__(
+        self, location: str, key: VerifierKey | None = None, *, note: Note | None = None
+    ) -> None:
+        """Without a `key` the signature is left for whoever gets the receipt to check.
+
+        A `note` is used in place of the published checkpoint, which may not be written yet.
+        """
         self.name = shown(location)
         self._location = location.rstrip("/")
         self._tile = lru_cache(TILES_KEPT_MAX)(self._read_tile)
-        self.note = self._read_note()
+        self.note = note or self._read_note()
         self.checkpoint = self.note.verified(key) if key else self.note.checkpoint
         self.size = self.checkpoint.size
 
@@ -77,6 +82,18 @@ class SignedLog:
         steps = zip(siblings(last, self.size), self.path_to(leaf, last), strict=True)
         lefts = [sibling for (start, _), sibling in steps if start < last]
         return reduce(lambda right, left: node_hash(left, right), lefts, leaf) == old.root
+
+    def consistency_proof(self, old_size: int) -> list[bytes]:
+        """Prove that the log begins with its first `old_size` entries, as RFC 6962 does.
+
+        The proof is the old tree's last whole subtree, and then that subtree's path to the root.
+        If the subtree is all of the old tree, the verifier has its hash, and it is left out.
+        """
+        if old_size in (0, self.size):
+            return []
+        width, last = old_size & -old_size, old_size - 1
+        path = self.path_to(self._subtree(last, old_size), last)[width.bit_length() - 1 :]
+        return path if width == old_size else [self._subtree(old_size - width, old_size), *path]
 
     def edge_at(self, size: int) -> Edge:
         levels = range(-(-size.bit_length() // TILE_HEIGHT))

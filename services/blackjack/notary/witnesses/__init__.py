@@ -1,0 +1,1 @@
+"""Getting checkpoints cosigned by outside witnesses. See docs/signed-log.md."""
