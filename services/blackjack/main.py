@@ -31,10 +31,14 @@ LOGGED_COMMANDS = ("serve", "pipe", "api", "gateway", "notary run", "archive wri
     },
 )
 def audit() -> None:
-    """Check and report on the events. No key is needed.
+    """Verify the record of play, and make reports from it.
 
-    A record is each FILE in turn: JSON Lines, compressed or not, a folder of them, an archive, a
-    URL, or '-' for standard input. With no FILE it is the events topic.
+    The record is the history of events that the tables wrote. These commands need no secret key.
+    Start with 'verify'.
+
+    Name the record with one or more FILEs, which are read in turn. A FILE is a file of JSON Lines
+    (compressed or not), a folder of such files, an archive, a URL, or '-' for standard input. With
+    no FILE, the command reads the events topic on Kafka.
 
     \b
     Examples:
@@ -46,8 +50,8 @@ def audit() -> None:
 @click.group(
     cls=LazyGroup,
     members={
-        "up": "blackjack.playground.cli.up",
         "demo": "blackjack.playground.cli.demo",
+        "up": "blackjack.playground.cli.up",
         "play": "blackjack.playground.cli.play",
         "serve": "blackjack.serve.cli.serve",
         "pipe": "blackjack.serve.cli.pipe",
@@ -71,13 +75,19 @@ def audit() -> None:
 )
 @click.version_option(package_name="blackjack", message="%(prog)s %(version)s")
 def blackjack() -> None:
-    """Event-sourced blackjack on Kafka: exactly once, and every card checkable.
+    """Run blackjack tables for an online casino, with a record that proves every card and payout.
 
-    Settings are flags, BLACKJACK_* variables, or lines in a .env file.
+    If you are new here, start with 'blackjack demo'. It plays a few rounds and audits them. Then
+    run 'blackjack up', which starts a whole casino with play money that you can open in a browser.
+    Neither needs any set-up. The manual begins at docs/start.md.
+
+    Every command has its own --help. Where that shows a BLACKJACK_* variable beside a flag, you can
+    set the variable instead, in the environment or in a .env file.
 
     \b
     Examples:
       blackjack demo
+      blackjack up
       blackjack serve --help
     """
 

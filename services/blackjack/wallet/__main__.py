@@ -52,21 +52,45 @@ class _Command(click.Command):
 
 @click.command(cls=_Command)
 @click.argument("file", type=click.Path(dir_okay=False))
-@click.option("--kafka-bootstrap", envvar="BLACKJACK_KAFKA_BOOTSTRAP", default="localhost:9092")
-@click.option("--topic-prefix", envvar="BLACKJACK_TOPIC_PREFIX", default="blackjack")
-@click.option("--rewind", is_flag=True, help="Read restored topics from their start.")
+@click.option(
+    "--kafka-bootstrap",
+    envvar="BLACKJACK_KAFKA_BOOTSTRAP",
+    default="localhost:9092",
+    show_default=True,
+    help="The addresses of the Kafka brokers, separated by commas.",
+)
+@click.option(
+    "--topic-prefix",
+    envvar="BLACKJACK_TOPIC_PREFIX",
+    default="blackjack",
+    show_default=True,
+    help="The prefix of the names of the Kafka topics.",
+)
+@click.option(
+    "--rewind",
+    is_flag=True,
+    help="Read the topics again from their start, after they were restored. Nothing is paid "
+    "twice. Give this flag only once.",
+)
 @click.option(
     "--catch-up",
     "export",
     type=click.File("rb"),
-    help="First read this export of the archive, whose last line must be END.",
+    help="First read the events that were trimmed from Kafka, from this export of the "
+    "archive. Add the line END to the export, to show that it is whole.",
 )
-@click.option("--differences", is_flag=True, help="Only list what is to book after a rewind.")
+@click.option(
+    "--differences",
+    is_flag=True,
+    help="After a rewind, list where the wallet's payments differ from the restored events, "
+    "and exit.",
+)
 @click.option(
     "--booked",
     type=int,
     metavar="NUMBER",
-    help="Only note that the differences up to this number are booked.",
+    help="Record that you have booked the differences up to this number in your "
+    "accounts, and exit.",
 )
 def main(
     file: str,
@@ -77,7 +101,10 @@ def main(
     differences: bool,
     booked: int | None,
 ) -> None:
-    """Pay the tables' settlements into the SQLite FILE, until Ctrl-C.
+    """Run the example wallet, until Ctrl-C.
+
+    It reads the tables' events from Kafka, and pays the players what those say is due. It keeps the
+    balances in the SQLite database FILE.
 
     \b
     Example:

@@ -52,6 +52,18 @@ def test_help_has_an_example_whose_command_and_flags_exist(path):
         check_names(arguments)
 
 
+@pytest.mark.parametrize("path", COMMANDS, ids=" ".join)
+def test_every_flag_says_what_it_does(path):
+    options = [each for each in COMMANDS[path].params if isinstance(each, click.Option)]
+    assert [each.opts for each in options if (each.help or "[").startswith("[")] == []
+
+
+@pytest.mark.parametrize("path", sorted(COMMANDS.keys() - LEAVES), ids=" ".join)
+def test_no_summary_of_a_command_is_cut_short(path):
+    _, listing = CliRunner().invoke(root, [*path, "--help"]).stdout.split("Commands:\n")
+    assert "..." not in listing
+
+
 @pytest.mark.parametrize("page", sorted(ROOT.glob("docs/*.md")), ids=lambda page: page.name)
 def test_the_manuals_examples_name_real_flags(page):
     for arguments in examples_in("".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.S))):

@@ -29,7 +29,7 @@ _Command = Callable[..., None]
 allow_gaps_option = click.option(
     "--allow-gaps",
     is_flag=True,
-    help="Use the rounds that are there, though others may be missing from the period.",
+    help="Go on even if the record has gaps in the period, so that rounds may be missing.",
 )
 
 
@@ -74,15 +74,17 @@ def heads_options(command: _Command) -> _Command:
         multiple=True,
         metavar="TABLE:SEQ:HASH",
         callback=_heads,
-        help="A head kept earlier, which the record must still hold. May be repeated.",
+        help="Check that the record still holds this head. A head is the hash of a "
+        "table's last event, as an earlier 'audit verify' printed it. May be "
+        "repeated.",
     )
     @click.option(
         "--heads",
         "saved",
         multiple=True,
         type=click.Path(dir_okay=False, path_type=Path),
-        help="The same for many: the saved output of an earlier verify, as text or JSON. "
-        "May be repeated.",
+        help="Check every head in this file, which is the saved output of an earlier "
+        "'audit verify', as text or JSON. May be repeated.",
     )
     @functools.wraps(command)
     def with_heads(named: list[Head], saved: tuple[Path, ...], **rest: Any) -> None:
@@ -98,7 +100,9 @@ def check_options(command: _Command) -> _Command:
     @click.option(
         "--strict",
         is_flag=True,
-        help="Fail an extract, unless all that it leaves out is before a kept head or the period.",
+        help="Fail a record that leaves history out. If the period has a start, gaps "
+        "outside the period are still allowed. Otherwise a table may begin late "
+        "only if you give a head for it.",
     )
     @log_check_options
     @functools.wraps(command)
@@ -111,7 +115,7 @@ def check_options(command: _Command) -> _Command:
 
 
 table_option = click.option(
-    "--table", metavar="ID", help="The round's table, if the record has several."
+    "--table", metavar="ID", help="The round's table. It is needed only if the record has several."
 )
 
 
@@ -130,7 +134,7 @@ zone_option = click.option(
     show_default=True,
     metavar="ZONE",
     callback=_zone,
-    help="The zone of the times given and shown, such as Europe/Rome.",
+    help="The time zone of the times that you give and that are shown, such as Europe/Rome.",
 )
 
 
@@ -149,7 +153,11 @@ def _page(_: click.Context, __: click.Parameter, target: str | None) -> str | No
 
 
 output_option = click.option(
-    "--output", "-o", default="-", metavar="FILE", help="[default: standard output]"
+    "--output",
+    "-o",
+    default="-",
+    metavar="FILE",
+    help="The file to write.  [default: standard output]",
 )
 html_option = click.option(
     "--html",
@@ -157,17 +165,28 @@ html_option = click.option(
     flag_value="-",
     metavar="[PAGE]",
     callback=_page,
-    help="Write one self-contained page, to the file PAGE or to standard output.",
+    help="Write the result as one self-contained HTML page, to the file PAGE or to "
+    "standard output.",
 )
 
 
 def period_options(command: _Command) -> _Command:
     """Add the flags that choose a period, and pass them on as `period`."""
 
-    @click.option("--period", metavar="WHEN", help="One month (2026-03) or day (2026-03-01).")
-    @click.option("--from", "start", metavar="WHEN", help="The first month, day or time.")
     @click.option(
-        "--to", "end", metavar="WHEN", help="The last month or day, or the time to stop before."
+        "--period", metavar="WHEN", help="Cover only this month (2026-03) or this day (2026-03-01)."
+    )
+    @click.option(
+        "--from",
+        "start",
+        metavar="WHEN",
+        help="Start the period at this month, day or time (2026-03-01T20:00).",
+    )
+    @click.option(
+        "--to",
+        "end",
+        metavar="WHEN",
+        help="End the period with this month or day, or just before this time.",
     )
     @zone_option
     @functools.wraps(command)

@@ -21,14 +21,18 @@ from blackjack.record.source import EventSource
     metavar="NUMBER|ID",
     help="The round's number or id.  [default: the player's latest that ended]",
 )
-@click.option("--player", required=True, metavar="ID", help="Whose receipt it is.")
+@click.option("--player", required=True, metavar="ID", help="The player whose receipt you want.")
 @record_argument
 def command(
     record: EventSource, log: str, table: str | None, round_: str | None, player: str
 ) -> None:
-    """Print a receipt, which proves one player's bet, cards and payout, and shows nobody else's.
+    """Print one player's receipt for one round.
 
-    FILE may be an extract. The exit status is 1 if the log holds another history of the round.
+    A receipt proves that player's bet, cards and payout against the signed log. It shows nothing
+    about other players. Anyone can check it with 'blackjack audit verify-receipt'.
+
+    FILE is the record, or an export that holds the round. The exit status is 1 if the signed log
+    and the record disagree about the round.
 
     \b
     Example:

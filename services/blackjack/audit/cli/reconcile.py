@@ -24,12 +24,14 @@ from blackjack_contracts.fields import Json
 LINES_SHOWN_MAX = 5  # The most line numbers of the ledger that are shown for one id.
 
 
-@click.command("reconcile", short_help="Hold a wallet's ledger against the wallet's rule.")
+@click.command(
+    "reconcile", short_help="Compare a wallet's ledger with what the record says is due."
+)
 @click.argument("ledger", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option(
     "--decimal-mark",
     type=click.Choice([".", ","]),
-    help="The ledger's.  [default: as its amounts show]",
+    help="The decimal mark of the ledger's amounts.  [default: worked out from the amounts]",
 )
 @json_option
 @check_options
@@ -44,12 +46,17 @@ def command(
     decimal_mark: str | None,
     as_json: bool,
 ) -> None:
-    """List each id that a wallet's ledger lacks, doubles, gets wrong or still holds.
+    """Compare a wallet's ledger with what the record says is due.
 
-    LEDGER is CSV with the columns id, debit and credit, in major units, or id, debit_minor and
-    credit_minor. An id is a command's, and may have several rows. The record is verified in the
-    same pass. The exit status is 1 if it fails or has a gap in the period, or if the ledger has a
-    fault. It is 2 if an id could not be checked.
+    It lists each command whose money the ledger lacks, has twice, has wrong, or still holds
+    although it is due back.
+
+    LEDGER is a CSV file with the columns id, debit and credit, in major units such as euros. For
+    minor units such as cents, name the columns id, debit_minor and credit_minor. The id is that of
+    the command, and it may have several rows. FILE is the record, which is verified too.
+
+    The exit status is 1 if the ledger has a fault, if the record fails the audit, or if the record
+    has a gap in the period. It is 2 if an id could not be checked.
 
     \b
     Example:

@@ -13,26 +13,32 @@ from itertools import count, islice
 
 import click
 
+from blackjack.common.cli.options import decks_option
 from blackjack_contracts.game.cards import DECK
 from blackjack_contracts.game.shoe import ShuffledShoe, mix_of, random_words
-from blackjack_contracts.limits import DECKS_MAX, DECKS_MIN
 
 SHOES_DEFAULT = 1000
 
 _EMPTY_MIX = mix_of([])
 
 
-@click.command("sample", short_help="Give a lab shoes or raw words from the shuffle.")
-@click.option("--words", is_flag=True, help="Write the raw 32-bit words, in place of the cards.")
+@click.command("sample", short_help="Print shuffled shoes or raw random numbers, for a test lab.")
+@click.option(
+    "--words",
+    is_flag=True,
+    help="Write the shuffle's raw 32-bit random numbers in binary, instead of the cards.",
+)
 @click.option(
     "--shoes",
     type=click.IntRange(1, sys.maxsize),
     metavar="N",
-    help=f"How many.  [default: {SHOES_DEFAULT}, or with --words as many as are read]",
+    help=f"The number of shoes.  [default: {SHOES_DEFAULT}, or no limit with --words]",
 )
-@click.option("--decks", type=click.IntRange(DECKS_MIN, DECKS_MAX), default=6, show_default=True)
+@decks_option
 @click.option(
-    "--seed", metavar="TEXT", help="The same text gives the same sample.  [default: random]"
+    "--seed",
+    metavar="TEXT",
+    help="Any text. The same text always gives the same sample.  [default: random]",
 )
 def command(words: bool, shoes: int | None, decks: int, seed: str | None) -> None:
     """Write a sample of the tables' own shuffle to standard output, for statistical tests.

@@ -31,15 +31,20 @@ _ROUNDS = {
 }
 
 
-@click.command("verify", short_help="Check every chain, command and shuffle.")
+@click.command(
+    "verify",
+    short_help="Check that the record is unaltered, and that every card and payout is right.",
+)
 @check_options
-@click.option("--follow", "-f", is_flag=True, help="Go on as events arrive, until Ctrl-C.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, for machines.")
+@click.option(
+    "--follow", "-f", is_flag=True, help="Keep checking new events as they arrive, until Ctrl-C."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @click.option(
     "--jobs",
     "-j",
     type=click.IntRange(1, JOBS_MAX),
-    help="Processes to share the tables among.  [default: one for each core]",
+    help="The number of processes to verify with.  [default: one for each core]",
 )
 @record_argument
 def command(
@@ -49,11 +54,17 @@ def command(
     as_json: bool,
     jobs: int | None,
 ) -> None:
-    """Check every chain, replay every command, and recompute every shuffle.
+    """Check that the record is unaltered, and that every card and payout is right.
 
-    FILE is JSON Lines, a folder, an archive, a URL, or '-' for standard input; with none, the
-    events topic is read. The exit status is 0 if no fault is found, 1 for a finding, and 2 if the
-    audit could not run, or needs a later release.
+    It checks each table's hash chain, replays every command, and recomputes every shuffle. It
+    prints each table's head, which is the hash of its last event. Save that output, and give it to
+    the next audit with --heads to prove that nothing was rewritten in between.
+
+    FILE is a file of JSON Lines, a folder, an archive, a URL, or '-' for standard input. With no
+    FILE, the command reads the events topic on Kafka.
+
+    The exit status is 0 if no fault is found, and 1 if one is. It is 2 if the audit could not run,
+    or if the record needs a later release.
 
     \b
     Examples:

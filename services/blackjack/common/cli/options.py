@@ -51,6 +51,8 @@ decks_option = click.option(
     type=click.IntRange(DECKS_MIN, DECKS_MAX),
     default=6,
     show_default=True,
-    help="Decks in the shoe.",
+    help="The number of decks in the shoe.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print the result as one JSON object."
+)

@@ -27,34 +27,41 @@ def file_setting(flag: str, help: str, *, required: bool = False) -> Decorator:
     return setting(flag, type=path, metavar="FILE", help=help, required=required)
 
 
-key_file_option = file_setting("--key-file", "The master keys, from 'keys new'.")
+key_file_option = file_setting(
+    "--key-file", "The file of master keys, which 'blackjack keys new' makes."
+)
 archive_option = setting(
-    "--archive", metavar="ARCHIVE", help="Has the events that were trimmed from the topic."
+    "--archive",
+    metavar="ARCHIVE",
+    help="The archive that holds any events that were trimmed from Kafka: a folder or a URL.",
 )
 log_options = together(  # For a LoggedCommand, which takes them.
     setting(
         "--log-level",
         type=click.Choice(["info", "warning", "error"], case_sensitive=False),
         default="info",
-        help="The least that is logged: info, warning or error.",
+        help="The lowest level that is logged: info, warning or error.",
     ),
     setting(
         "--log-format",
         type=click.Choice(["auto", "json", "text"], case_sensitive=False),
         default="auto",
-        help="Or json, or text. With auto: text on a terminal, else JSON.",
+        help="The log's format: json, text or auto. With auto it is text on a terminal, "
+        "and JSON elsewhere.",
     ),
 )
 
 
 def http_options(port: int | None) -> Decorator:
     return together(
-        setting("--http-host", default="127.0.0.1", help="Where HTTP listens."),
+        setting(
+            "--http-host", default="127.0.0.1", help="The address that the HTTP server listens on."
+        ),
         setting(
             "--http-port",
             type=click.IntRange(0, 65535),
             default=port,
-            help="0 takes any free port.",
+            help="The port that the HTTP server listens on. With 0 it takes any free port.",
         ),
     )
 
@@ -64,27 +71,41 @@ _KAFKA_SETTINGS: dict[str, Decorator] = {
         "--kafka-bootstrap",
         default="localhost:9092",
         metavar="HOST:PORT",
-        help="Brokers, with commas between.",
+        help="The addresses of the Kafka brokers, separated by commas.",
     ),
     "topic_prefix": setting(
         "--topic-prefix",
         default="blackjack",
         metavar="NAME",
-        help="Begins the names of topics and the group.",
+        help="The prefix of the names of the Kafka topics and the consumer group.",
     ),
-    "tls": setting("--tls", is_flag=True, help="Use TLS. Any --tls-* file implies it."),
-    "tls_ca_file": file_setting("--tls-ca-file", "The brokers' CA as PEM, if not a public one."),
-    "tls_cert_file": file_setting("--tls-cert-file", "Our certificate as PEM, for mutual TLS."),
-    "tls_key_file": file_setting("--tls-key-file", "Its key, unless that file has it too."),
-    "tls_key_password_file": file_setting("--tls-key-password-file", "That key's password."),
-    "sasl_username": setting("--sasl-username", metavar="NAME", help="Log in with SASL."),
-    "sasl_password_file": file_setting("--sasl-password-file", "That user's password."),
+    "tls": setting(
+        "--tls", is_flag=True, help="Connect to Kafka with TLS. Any --tls-* file turns this on too."
+    ),
+    "tls_ca_file": file_setting(
+        "--tls-ca-file", "The PEM certificate of the brokers' CA, if that is not a public one."
+    ),
+    "tls_cert_file": file_setting(
+        "--tls-cert-file", "The client's PEM certificate, for mutual TLS."
+    ),
+    "tls_key_file": file_setting(
+        "--tls-key-file", "The client's private key, if it is not in the certificate's file."
+    ),
+    "tls_key_password_file": file_setting(
+        "--tls-key-password-file", "A file that holds the password of the client's private key."
+    ),
+    "sasl_username": setting(
+        "--sasl-username", metavar="NAME", help="Log in to Kafka with SASL, as this user."
+    ),
+    "sasl_password_file": file_setting(
+        "--sasl-password-file", "A file that holds the SASL user's password."
+    ),
     "sasl_mechanism": setting(
         "--sasl-mechanism",
         type=click.Choice(["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"], case_sensitive=False),
         default="SCRAM-SHA-512",
         metavar="NAME",
-        help="Or SCRAM-SHA-256, or PLAIN, which needs TLS.",
+        help="The SASL mechanism: SCRAM-SHA-512, SCRAM-SHA-256 or PLAIN. Use PLAIN only with TLS.",
     ),
 }
 kafka_settings = together(*_KAFKA_SETTINGS.values())  # `take_connection` makes sense of them.
@@ -113,7 +134,9 @@ def take_connection(given: dict[str, Any]) -> "Connection":
         raise CannotRun("--topic-prefix may hold only letters, digits, '.', '_' and '-'.")
     brokers = [address.strip() for address in flags["kafka_bootstrap"].split(",")]
     if not is_bootstrap(flags["kafka_bootstrap"]):
-        raise CannotRun("--kafka-bootstrap must be HOST:PORT, or several with commas between.")
+        raise CannotRun(
+            "--kafka-bootstrap must be HOST:PORT, or several of those separated by commas."
+        )
     return Connection(",".join(brokers), flags["topic_prefix"], _tls(flags), _sasl(flags))
 
 

@@ -26,6 +26,13 @@ class LazyGroup(click.Group):
         member = self._members.get(cmd_name)
         return import_module(member).command if isinstance(member, str) else member
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List each command with its whole summary. click would cut a long one short."""
+        commands = {name: self.get_command(ctx, name) for name in self._members}
+        rows = [(name, c.get_short_help_str(sys.maxsize)) for name, c in commands.items() if c]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:

@@ -30,19 +30,21 @@ _PLAYERS = {
 
 
 @click.command("odds")
-@click.option("--mode", type=GAMES, help="One game alone.  [default: both]")
+@click.option("--mode", type=GAMES, help="Show this game only.  [default: both]")
 @decks_option
 @click.option(
     "--surrender-margin",
     type=click.IntRange(_MARGIN_RANGE["minimum"], _MARGIN_RANGE["maximum"]),
     metavar="POINTS",
-    help=f"Basis points off what standing returns.  [default: {_MARGIN.defaults['live']}]",
+    help="How far the surrender offer is below the hand's fair value, in basis points of "
+    f"the stake.  [default: {_MARGIN.defaults['live']}]",
 )
 @click.option(
     "--surrender-prices",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="A whole price list in place of the margin: CSV or JSON, in basis points.",
+    help="Use this list of surrender prices instead of the margin. It is CSV or JSON, in "
+    "basis points of the stake.",
 )
 @json_option
 def command(
@@ -52,10 +54,11 @@ def command(
     surrender_prices: Path | None,
     as_json: bool,
 ) -> None:
-    """Work out the exact house edge, and the surrender list.
+    """Work out the exact house edge, and the live game's surrender prices.
 
-    Every hand is enumerated. It also gives the return of a single player who is always silent.
-    The exit status is 1 if the surrender prices favour the player.
+    The figures come from enumerating every hand. They include the return to a player of the single
+    game who lets every turn time out. The exit status is 1 if the surrender prices favour the
+    player.
 
     \b
     Examples:

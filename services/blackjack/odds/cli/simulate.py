@@ -20,29 +20,34 @@ ERRORS_AGREEING = 3  # The two figures agree if they are within this many standa
 
 
 @click.command("simulate")
-@click.option("--mode", type=GAMES, default="live", show_default=True, help="The game.")
+@click.option("--mode", type=GAMES, default="live", show_default=True, help="The game to simulate.")
 @decks_option
 @click.option(
     "--rounds",
     type=click.IntRange(ROUNDS_MIN, ROUNDS_MAX),
     default=100_000,
     show_default=True,
-    help="Rounds to play, each with three hands.",
+    help="The number of rounds to play. Each has three hands.",
 )
-@click.option("--seed", type=int, help="The same seed gives the same result.  [default: a new one]")
+@click.option(
+    "--seed",
+    type=int,
+    help="The random seed. The same seed gives the same result.  [default: a new one]",
+)
 @click.option(
     "--processes",
     type=click.IntRange(1, PROCESSES_MAX),
-    help="They change the speed, never the result.  [default: one for each core]",
+    help="The number of processes to use. It does not change the result.  [default: one "
+    "for each core]",
 )
 @json_option
 def command(
     mode: Mode, decks: int, rounds: int, seed: int | None, processes: int | None, as_json: bool
 ) -> None:
-    """Measure the house edge on the real engine.
+    """Measure the house edge by simulating rounds on the real engine.
 
-    It is shown beside the exact figure. The bettor funds every double and split, plays a single
-    game best, and never insures or surrenders.
+    The result is shown beside the exact figure. The simulated player pays for every double and
+    split, makes the best move in the single game, and never insures or surrenders.
 
     \b
     Example:

@@ -47,10 +47,17 @@ def _time_ago(_: click.Context, __: click.Parameter, text: str | None) -> int:
 
 
 @click.command("dead-letters")
-@click.option("--id", "id_", metavar="ID", help="Only this command's.")
-@click.option("--table", metavar="ID", help="Only this table's.")
-@click.option("--reason", metavar="CODE", help="Only those with this reason, such as not_json.")
-@click.option("--since", metavar="AGO", callback=_time_ago, help="Only since 15m, 2h, 7d... ago.")
+@click.option("--id", "id_", metavar="ID", help="Show only those of the command with this id.")
+@click.option("--table", metavar="ID", help="Show only those that were meant for this table.")
+@click.option(
+    "--reason", metavar="CODE", help="Show only those with this reason, such as not_json."
+)
+@click.option(
+    "--since",
+    metavar="AGO",
+    callback=_time_ago,
+    help="Show only those of the last 15m, 2h or 7d, for example.",
+)
 @click.option(
     "--last",
     type=click.IntRange(1, LAST_MAX),
@@ -70,7 +77,10 @@ def command(
     as_json: bool,
     **fields: str | None,
 ) -> None:
-    """Show the records that reached no table, and why. The exit status is 1 if there are any.
+    """Show the commands that reached no table, and why.
+
+    The service sets a command aside as a dead letter when, for example, it is not valid JSON or
+    names an unknown table. The exit status is 1 if any dead letter matches.
 
     \b
     Examples:

@@ -49,29 +49,39 @@ _THIS_MACHINE = ("localhost", "127.", "[::1]")
     type=click.Choice(get_args(Role)),
     default="service",
     show_default=True,
-    help="Whose needs to check. Only the service needs keys.",
+    help="The role whose settings and Kafka permissions to check. Use service for "
+    "'blackjack serve', play-gateway for 'blackjack gateway', and gateway for a "
+    "gateway or wallet of your own.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+@click.option("--json", "as_json", is_flag=True, help="Print each result as a line of JSON.")
 @click.option(
-    "--quick", is_flag=True, help="Check only what a restore reads, and not the whole history."
+    "--quick",
+    is_flag=True,
+    help="Check the tables from their latest snapshots, without reading the whole history.",
 )
 @key_file_option
 @archive_option
 @gateway_options(required=False)
 @click.option(
-    "--player", default="doctor", show_default=True, help="Whose balance to ask the wallet for."
+    "--player",
+    default="doctor",
+    show_default=True,
+    help="The player whose balance is requested, to test the wallet.",
 )
-@click.option("--currency", default="EUR", show_default=True, help="That balance's currency.")
+@click.option(
+    "--currency", default="EUR", show_default=True, help="The currency of that player's balance."
+)
 @kafka_settings
 def command(
     role: Role, as_json: bool, quick: bool, key_file: Path | None, archive: str | None, **flags: Any
 ) -> None:
-    """Check a set-up, and say how to mend it.
+    """Check an installation, and say how to fix each problem.
 
-    It looks at the settings, keys, broker, permissions, topics and tables. For the role
-    play-gateway, it also checks the settings of 'blackjack gateway' that it is given.
+    It checks the settings, the keys, the Kafka brokers, the permissions, the topics and the tables.
+    With --role play-gateway, it also checks any settings of 'blackjack gateway' that you give it.
 
-    It writes nothing to Kafka. The exit status is 1 if a check fails; warnings leave it 0.
+    It writes nothing to Kafka. The exit status is 1 if a check fails. It is 0 if there are only
+    warnings.
 
     \b
     Examples:

@@ -11,10 +11,10 @@ _file = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 
 @click.group("keys")
 def command() -> None:
-    """Make and rotate the master keys. Every seed comes from one.
+    """Make and rotate the secret master keys, from which every shuffle is derived.
 
-    Rotation takes two steps, so that a rolling restart is safe: add a key and restart every
-    process, then activate it and restart them again.
+    Rotate a key in two steps, so that a rolling restart is safe. First run 'keys add', and restart
+    every 'blackjack serve'. Then run 'keys activate', and restart them again.
 
     \b
     Example:
@@ -37,7 +37,7 @@ def new(file: Path) -> None:
 @command.command()
 @_file
 def add(file: Path) -> None:
-    """Add a key, without using it yet.
+    """Add a key to the file, without using it yet.
 
     \b
     Example:
@@ -51,7 +51,9 @@ def add(file: Path) -> None:
 @_file
 @click.argument("key_id", required=False)
 def activate(file: Path, key_id: str | None) -> None:
-    """Use a key for new rounds: the newest, unless KEY_ID names another.
+    """Use a key for new rounds.
+
+    It activates the newest key in FILE, unless KEY_ID names another.
 
     \b
     Example:

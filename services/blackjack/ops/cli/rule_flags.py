@@ -39,12 +39,16 @@ _OWN_FORMS: dict[str, dict[str, Any]] = {
         "multiple": True,
         "callback": _further_currencies,
         "metavar": "CODE:MIN:MAX[:ROUND]",
-        "help": "A further currency with its limits, or 'none'. Repeat it to name them all.",
+        "help": (
+            "Accept another currency too, with its minimum and maximum stake and, "
+            "optionally, its maximum for a round. Repeat the flag for every extra currency "
+            "that the table is to have, or give 'none'."
+        ),
     },
     "surrender_prices": {
         "type": click.Path(dir_okay=False, path_type=Path),
         "callback": lambda _, __, path: read_price_list(path) if path else None,
-        "help": "Live only: a whole price list, as CSV or JSON.",
+        "help": "Live only: a file with the whole list of surrender prices, as CSV or JSON.",
     },
 }
 
@@ -81,7 +85,7 @@ unset_option = click.option(
     type=click.Choice(OPTIONAL_RULES),
     multiple=True,
     metavar="RULE",
-    help=f"Take a rule away: {listed(list(OPTIONAL_RULES), 'or')}. Repeat it for several.",
+    help=f"Remove a rule: {listed(list(OPTIONAL_RULES), 'or')}. May be repeated.",
 )
 
 

@@ -40,7 +40,9 @@ if TYPE_CHECKING:
 
 _table_argument = click.argument("table", type=name_type)
 _tables_argument = click.argument("tables", type=name_type, nargs=-1, metavar="[TABLE]...")
-_reason_option = click.option("--reason", type=reason_type, help="Why, for the record.")
+_reason_option = click.option(
+    "--reason", type=reason_type, help="Your reason. It is stored in the table's events."
+)
 _request_options = together(
     click.option(
         "--timeout",
@@ -54,7 +56,10 @@ _request_options = together(
     kafka_options,
 )
 _by_option = click.option(
-    "--by", type=name_type, metavar="NAME", help="Who ordered it, for the record."
+    "--by",
+    type=name_type,
+    metavar="NAME",
+    help="The name of whoever gave the order. It is stored in the table's events.",
 )
 
 
@@ -88,7 +93,7 @@ def _sends_orders(
 
 
 def _wait_option(meaning: str) -> Decorator:
-    help_ = f"{meaning} If one has not, the exit status is 1."
+    help_ = f"{meaning} The exit status is 1 if the time runs out first."
     return click.option("--wait", type=click.IntRange(1, 86_400), metavar="SECONDS", help=help_)
 
 
@@ -103,7 +108,8 @@ def _check_choice(tables: object, every: bool, *only_with_all: str) -> None:
 def command() -> None:
     """Open, change, close and inspect the tables on Kafka.
 
-    The exit status is 0 if it was done, 1 if the service refused, and 2 if no answer came.
+    All of these commands but 'list' need a running 'blackjack serve'. The exit status is 0 if the
+    command was carried out, 1 if the service refused it, and 2 if no answer came.
 
     \b
     Examples:
@@ -114,8 +120,19 @@ def command() -> None:
 
 @command.command("open")
 @_table_argument
-@click.option("--mode", type=GAMES, required=True, help="The game. It can never change.")
-@click.option("--currency", type=currency_type, required=True, help="Nor can this.")
+@click.option(
+    "--mode",
+    type=GAMES,
+    required=True,
+    help="The game. In live, many players bet on three shared hands. In single, one player "
+    "plays their own hands. It can't be changed later.",
+)
+@click.option(
+    "--currency",
+    type=currency_type,
+    required=True,
+    help="The table's currency, such as EUR. It can't be changed later.",
+)
 @rule_options
 @_sends_orders()
 def open_(
@@ -123,8 +140,10 @@ def open_(
 ) -> "list[Result]":
     """Open a table, reopen a closed one, or resume a halted one.
 
-    A closed or halted table keeps each rule that is not named. Only a new table takes the
-    defaults below. To take a rule away, use 'table set --unset'.
+    A new table takes the defaults below. A closed or halted table keeps every rule that you do not
+    give. To remove a rule, use 'blackjack table set --unset'.
+
+    Stakes are in minor units, such as cents: 50000 is 500.00 EUR.
 
     \b
     Example:
@@ -142,8 +161,13 @@ def open_(
 
 @command.command("set")
 @click.argument("table", type=name_type, required=False)
-@click.option("--all", "every", is_flag=True, help="Every open table that the change would alter.")
-@click.option("--mode", type=GAMES, help="With --all: only the tables of this game.")
+@click.option(
+    "--all",
+    "every",
+    is_flag=True,
+    help="Change every open table that does not have these rules yet.",
+)
+@click.option("--mode", type=GAMES, help="With --all, change only the tables of this game.")
 @rule_options
 @unset_option
 @archive_option
@@ -162,10 +186,12 @@ def set_(
     by: str | None,
     **rules: Any,
 ) -> "list[Result]":
-    """Change the rules that are named, from the next round. The others stay as they are.
+    """Change some of a table's rules, from its next round.
 
-    Only an open table can change. --all lists the closed and halted tables that did not, and it
-    is safe to run again. The defaults below are those of a new table.
+    The rules that you do not give stay as they are. The defaults below apply only to a new table.
+
+    Only an open table can be changed. With --all, the command lists the closed and halted tables
+    that it left unchanged, and it is safe to run again.
 
     \b
     Examples:
@@ -185,9 +211,9 @@ def set_(
 
 @command.command()
 @_tables_argument
-@click.option("--all", "every", is_flag=True, help="Every table that only 'close --all' closed.")
+@click.option("--all", "every", is_flag=True, help="Reopen the tables that 'close --all' closed.")
 @archive_option
-@_wait_option("With --all: wait this long for closing tables to close.")
+@_wait_option("With --all, wait this long for tables that are still finishing a round.")
 @_sends_orders(
     if_none="No table is closed.",
     if_left="A table is left closed if it was closed by name, or by release 0.2.0.\n"
@@ -203,8 +229,9 @@ def reopen(
 ) -> "list[Result]":
     """Open closed tables with the rules that they last had.
 
-    --all ends a maintenance. It lists, and leaves closed, each table that was closed by name
-    before or after 'close --all', as for an excluded player. It is safe to run again.
+    Use --all at the end of maintenance, to undo 'close --all'. It is safe to run again. A table
+    that was closed by name, before or after 'close --all', is listed and stays closed. So the table
+    of an excluded player is not reopened by accident.
 
     \b
     Examples:
@@ -219,7 +246,12 @@ def reopen(
 
 @command.command()
 @_tables_argument
-@click.option("--all", "every", is_flag=True, help="Every table, until 'reopen --all'.")
+@click.option(
+    "--all",
+    "every",
+    is_flag=True,
+    help="Close every table, as for maintenance. 'reopen --all' undoes this.",
+)
 @archive_option
 @_wait_option("Wait this long for rounds in play to end.")
 @_reason_option
@@ -227,9 +259,12 @@ def reopen(
 def close(
     operator: "AllTables", tables: tuple[str, ...], every: bool, archive: str | None, **closing: Any
 ) -> "list[Result]":
-    """Refuse new bets, let any round with stakes finish, and close.
+    """Close tables, after any round with stakes has finished.
 
-    'reopen --all' never opens a table that was closed by name, even if it was closed already.
+    A closing table refuses new bets at once.
+
+    If you close a table by name, 'reopen --all' will leave it closed. That holds even if the table
+    was already closed when you named it.
 
     \b
     Examples:
@@ -244,7 +279,11 @@ def close(
 
 @command.command()
 @_table_argument
-@click.option("--round-id", type=name_type, help="Only this round. Default: the one that is open.")
+@click.option(
+    "--round-id",
+    type=name_type,
+    help="Void the round only if it has this id.  [default: whichever round is open]",
+)
 @_reason_option
 @_sends_orders()
 def void(operator: "AllTables", table: str, **voiding: Any) -> "list[Result]":
@@ -259,12 +298,12 @@ def void(operator: "AllTables", table: str, **voiding: Any) -> "list[Result]":
 
 @command.command()
 @_table_argument
-@click.option("--player", type=name_type, help="Show this player's money too.")
+@click.option("--player", type=name_type, help="Show this player's stakes too.")
 @_request_options
 def show(
     connection: Connection, table: str, player: str | None, timeout: int, as_json: bool
 ) -> None:
-    """Show a table's status, rules, cards and open window.
+    """Show a table's status, rules and cards, and what it is waiting for.
 
     \b
     Example:

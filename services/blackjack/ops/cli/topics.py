@@ -24,17 +24,19 @@ def command() -> None:
     "--partitions",
     type=click.IntRange(1, PARTITIONS_MAX),
     required=True,
-    help="For every topic. To change it later takes 'archive restore'.",
+    help="The number of partitions in each topic. To change it later, you must copy the "
+    "events to new topics with 'blackjack archive restore'.",
 )
 @click.option(
     "--replicas",
     type=click.IntRange(min=1),
-    help=f"Default: {REPLICAS} with two in sync, or as many as there are brokers.",
+    help=f"The number of replicas of each partition.  [default: {REPLICAS}, of which two "
+    "must be in sync, or as many as there are brokers if that is fewer]",
 )
 @click.option(
     "--compression",
     type=click.Choice(["zstd", "lz4", "snappy", "gzip"]),
-    help="Have the brokers compress the events. Every reader then needs that codec.",
+    help="Have the brokers compress the events. Every consumer must then support that codec.",
 )
 @kafka_options
 def create(

@@ -16,26 +16,29 @@ ROUNDS_MAX = 100  # That many take some minutes to watch.
     type=click.IntRange(1, ROUNDS_MAX),
     default=3,
     show_default=True,
-    help="Of each game.",
+    help="The number of rounds to play in each of the two games.",
 )
 @click.option(
     "--record",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Keep the events in this new file instead.",
+    help="Write the events to this new file, instead of the temporary folder.",
 )
 @click.option("--embedded", is_flag=True, help="Run the tables in this process, without Kafka.")
 @click.option(  # This reads no variable, since one could name a production cluster.
     "--kafka-bootstrap",
     "broker",
     metavar="HOST:PORT",
-    help="Use this Kafka, on topics that are made for the run and deleted after it.",
+    help="Use the Kafka at this address. The demo makes its own topics there, and "
+    "deletes them afterwards.",
 )
 def command(rounds: int, record: Path | None, embedded: bool, broker: str | None) -> None:
-    """Watch bots play both games, then audit, sign and look up what they played.
+    """Watch bots play both games, and then see their rounds audited.
 
-    It starts a Kafka of its own with Docker, or with Java and Maven. With neither, it runs the
-    same tables in this process. It leaves nothing running, and keeps the record, its signed log
-    and a receipt in a temporary folder.
+    The demo starts its own Kafka, with Docker or with Java and Maven. If it finds neither, it runs
+    the same tables without Kafka.
+
+    It leaves nothing running. It keeps the events, a signed log of the rounds and one player's
+    receipt in a temporary folder, so that you can check them yourself.
 
     \b
     Examples:

@@ -17,14 +17,15 @@ from blackjack.playground.local_kafka.cluster import BROKERS_MAX, LocalCluster
     type=click.IntRange(0, 65535),
     default=9092,
     show_default=True,
-    help="The first broker's. The others take the next ports; with 0 all take any free one.",
+    help="The first broker's port. Other brokers take the next ports. With 0, each takes "
+    "any free port.",
 )
 @click.option(
     "--brokers",
     type=click.IntRange(1, BROKERS_MAX),
     default=1,
     show_default=True,
-    help="With three or more, the cluster plays on when you kill one.",
+    help="The number of brokers. With three or more, the cluster keeps working if you kill one.",
 )
 @click.option(
     "--dir",
@@ -32,12 +33,13 @@ from blackjack.playground.local_kafka.cluster import BROKERS_MAX, LocalCluster
     type=click.Path(file_okay=False, path_type=Path),
     default="kafka-data",
     show_default=True,
-    help="Where it keeps its data and its log. A later run goes on from them.",
+    help="The folder for Kafka's data and log. A later run continues from that data.",
 )
 def command(port: int, brokers: int, folder: Path) -> None:
-    """Run a real Kafka on loopback, until Ctrl-C.
+    """Run a real Kafka on this machine, for trials, until Ctrl-C.
 
-    It prints its addresses when it is ready. It needs Java 17, and Maven for the first run.
+    It prints its addresses when it is ready, and only this machine can reach them. It needs Java
+    17. The first run also needs Maven, to download Kafka.
 
     \b
     Examples:

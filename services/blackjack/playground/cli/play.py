@@ -24,22 +24,38 @@ _OWN_TABLE_ONLY = ("mode", "currency", "record")
     type=GAMES,
     default="single",
     show_default=True,
-    help="In single you play your hands. In live the croupier plays three, and you back them.",
+    help="In single, you play your own hands. In live, you bet on three hands that are "
+    "played automatically, by a fixed chart.",
 )
-@click.option("--currency", type=currency_type, default="EUR", show_default=True)
+@click.option(
+    "--currency",
+    type=currency_type,
+    default="EUR",
+    show_default=True,
+    help="The currency in which the play money is shown.",
+)
 @click.option(
     "--balance",
     type=click.IntRange(1, BALANCE_MAX),
     metavar="N",
-    help="Play money, in whole units. Default: 1000 times the least stake.",
+    help="Your play money at the start, in major units.  [default: 1000 times the minimum stake]",
 )
 @click.option(
     "--record",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="A new file for the events. Default: one in the temporary folder.",
+    help="Write the events to this new file.  [default: a file in the temporary folder]",
 )
-@click.option("--plain", is_flag=True, help="Print lines, and read lines: for a screen reader.")
-@click.option("--table", type=name_type, help="Join this FUN table on Kafka, in place of your own.")
+@click.option(
+    "--plain",
+    is_flag=True,
+    help="Print and read plain lines, without drawing the screen. This suits a screen reader.",
+)
+@click.option(
+    "--table",
+    type=name_type,
+    help="Join this table on Kafka, instead of playing at one of your own. Its currency must "
+    "be FUN.",
+)
 @kafka_settings
 def command(
     mode: Mode,
@@ -52,8 +68,8 @@ def command(
 ) -> None:
     """Play in the terminal, for play money.
 
-    It needs no set-up. With --table it joins a table on Kafka. No wallet funds its bets, so that
-    table's currency must be FUN.
+    It needs no set-up. With --table, it joins a table on Kafka instead. No wallet pays for your
+    bets, so that table must use the play currency, FUN.
 
     \b
     Examples:

@@ -20,9 +20,10 @@ def _folder(_: click.Context, __: click.Parameter, name: str | None) -> Path | N
     "folder",
     type=click.Path(file_okay=False),
     callback=_folder,
-    help="Keep the data here, and go on from it. Without it, nothing is kept.",
+    help="Keep the casino's data in this folder, so that the next run continues from it. "
+    "Without this flag, nothing is kept.",
 )
-@click.option("--embedded", is_flag=True, help="Run without Kafka, even if Java is here.")
+@click.option("--embedded", is_flag=True, help="Run without Kafka, even if Java is installed.")
 @click.option(  # This reads no variable, since those are meant for a real casino.
     "--http-port",
     "port",
@@ -30,14 +31,16 @@ def _folder(_: click.Context, __: click.Parameter, name: str | None) -> Path | N
     metavar="PORT",
     default=HTTP_PORT,
     show_default=True,
-    help="The table's port. 0 takes any free one.",
+    help="The port at which your browser finds the table. With 0 it takes any free port.",
 )
 def command(folder: Path | None, embedded: bool, port: int) -> None:
     """Run the whole casino on this machine, with play money, until Ctrl-C.
 
-    It starts Kafka, the server, the gateway, a wallet, the query service, the notary and the
-    archive. Without Java, it runs the same without Kafka. It listens only on loopback, and prints
-    the table's address and then the back office's.
+    It prints two addresses to open in a browser: first the table's, and then the back office's.
+    Only this machine can reach them.
+
+    It starts Kafka, the server, the gateway, an example wallet, the query service, the notary and
+    the archive. Kafka needs Java 17 and Maven. If they are missing, the casino runs without Kafka.
 
     \b
     Examples:

@@ -41,18 +41,24 @@ _GAPS = " Rounds may be missing from the period. To export those that are there,
 
 
 @click.command("export", short_help="Copy part of the record, as JSON Lines or CSV.")
-@click.option("--table", "tables", multiple=True, metavar="ID", help="May be repeated.")
+@click.option(
+    "--table",
+    "tables",
+    multiple=True,
+    metavar="ID",
+    help="Export this table only. May be repeated.",
+)
 @click.option(
     "--player",
     type=name_type,
     metavar="ID",
-    help="Only this player's rounds, or in CSV their wagers.",
+    help="Export only this player's rounds. In CSV, export only this player's wagers.",
 )
 @click.option(
     "--format",
     "form",
     type=click.Choice(["jsonl", "csv"]),
-    help="[default: csv if the output's name ends in .csv, else jsonl]",
+    help="The format to write.  [default: csv if the output's name ends in .csv, else jsonl]",
 )
 @click.option("--csv", "as_csv", is_flag=True, help="Short for --format csv.")
 @click.option(
@@ -60,7 +66,7 @@ _GAPS = " Rounds may be missing from the period. To export those that are there,
     "meta_keys",
     multiple=True,
     type=meta_key_type,
-    help="A CSV column. May be repeated.",
+    help="Add a CSV column for this key of the bets' meta field. May be repeated.",
 )
 @allow_gaps_option
 @output_option
@@ -79,15 +85,18 @@ def command(
     allow_gaps: bool,
     output: str,
 ) -> None:
-    """Copy part of the record: as JSON Lines that still verify, or as CSV for a spreadsheet.
+    """Copy part of the record: as JSON Lines for an auditor, or as CSV for a spreadsheet.
 
-    JSON Lines hold whole rounds, and so name every bettor in them: each that was open in the
-    period, and with --heads all from there to each head. CSV has a row for each wager that was
-    settled in the period.
+    JSON Lines hold every round that was open during the period. The rounds are whole, so they can
+    be verified later, and they name every player who bet in them. The events are copied as they
+    are, with any faults. With --head or --heads, the export reaches as far as each head, and the
+    record must hold them all.
 
-    JSON Lines are copied as they are, faults included, but must hold each head. For CSV the record
-    is verified first, and must have no gap in the period. Otherwise nothing is written and the exit
-    status is 1. If nothing is selected, it is 2.
+    CSV has a row for each wager that was settled in the period. The record must first pass the
+    audit, and must have no gap in the period.
+
+    If one of those checks fails, nothing is written and the exit status is 1. If nothing matches
+    your selection, the exit status is 2.
 
     \b
     Examples:

@@ -21,12 +21,16 @@ from blackjack.record.source import EventSource
 def command(
     record: EventSource, period: Period, checks: Checks, player: str, as_json: bool
 ) -> None:
-    """Give one player's statement: each round's cards, decisions and money.
+    """Print one player's statement, with each round's cards, decisions and money.
 
-    Decisions that the platform made are marked, refused and late commands are shown, and no other
-    bettor is named. FILE is JSON Lines, or '-' for standard input; with none, the events topic is
-    read. The record is verified in the same pass, and the exit status is 1 if it fails or has a
-    gap in the period. It is 2 if the player is not in the record.
+    The statement marks the decisions that were made automatically, and shows the player's refused
+    and late commands. It names no other player.
+
+    FILE is the record: see 'blackjack audit --help'. With no FILE, the command reads the events
+    topic on Kafka. The record is verified too.
+
+    The exit status is 1 if the record fails the audit, or has a gap in the period. It is 2 if the
+    player is not in the record.
 
     \b
     Example:

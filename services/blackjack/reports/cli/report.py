@@ -61,36 +61,40 @@ def _in_minor_units(thresholds: Thresholds, currency: str) -> int | None:
 
 
 @click.command("report")
-@click.option("--table", "tables", multiple=True, help="Only this table. May be repeated.")
+@click.option(
+    "--table", "tables", multiple=True, help="Report on this table only. May be repeated."
+)
 @click.option(
     "--large-win",
     "thresholds",
     multiple=True,
     metavar="AMOUNT",
     callback=_thresholds,
-    help="List each net win of at least this, in major units: 500, or 500EUR for one currency. "
-    "May be repeated.  [default: the ten largest]",
+    help="List each net win of at least this amount, in major units. Write 500 for every "
+    "currency, or 500EUR for one. May be repeated.  [default: the ten largest]",
 )
 @click.option(
     "--limit",
     type=click.IntRange(1, LIMIT_MAX),
     default=LIMIT_DEFAULT,
     show_default=True,
-    help="The most entries in each list. Counts and sums always cover all.",
+    help="Show at most this many entries in each list. Counts and sums still cover them all.",
 )
 @click.option(
     "--by-meta",
     "meta_keys",
     multiple=True,
     type=meta_key_type,
-    help="Part the return and the CSV by this key of each bet's meta. May be repeated.",
+    help="Break down the return to player and the CSV by this key of the bets' meta "
+    "field, such as brand. May be repeated.",
 )
 @json_option
 @click.option(
     "--csv",
     "as_csv",
     is_flag=True,
-    help="Print gross gaming revenue and open money as CSV, by day, table and player.",
+    help="Print CSV by day, table and player, with the gross gaming revenue and the "
+    "money in open rounds.",
 )
 @click.option(
     "--output",
@@ -116,11 +120,13 @@ def command(
     output: str | None,
     html: str | None,
 ) -> None:
-    """Report a period's return to player, revenue, voids, rule changes, halts and open money.
+    """Report on a period: return to player, revenue, voids, rule changes, halts and open rounds.
 
-    FILE is JSON Lines, or '-' for standard input; with none, the events topic is read. The record
-    is verified in the same pass. The exit status is 1 if it fails or has a gap in the period, or
-    if a result is beyond luck.
+    FILE is the record: see 'blackjack audit --help'. With no FILE, the command reads the events
+    topic on Kafka. The record is verified too.
+
+    The exit status is 1 if the record fails the audit or has a gap in the period. It is also 1 if a
+    result is further from theory than luck can explain.
 
     \b
     Examples:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from blackjack.record.search import FoundRound
 
 
-@click.command("round", short_help="Tell one round step by step, as text or as a page.")
+@click.command("round", short_help="Explain one round step by step, as text or as an HTML page.")
 @table_option
 @click.option(
     "--round",
@@ -32,7 +32,11 @@ if TYPE_CHECKING:
     metavar="NUMBER|ID",
     help="The round's number or id.  [default: the latest that ended]",
 )
-@click.option("--player", metavar="ID", help="Tell it for this player, and name no other bettor.")
+@click.option(
+    "--player",
+    metavar="ID",
+    help="Show the round as this player may see it, with no other player named.",
+)
 @html_option
 @click.option(
     "--language",
@@ -52,10 +56,13 @@ def command(
     zone: tzinfo,
     checks: Checks,
 ) -> None:
-    """Tell one round step by step, with each payout's arithmetic and the fairness proof.
+    """Explain one round step by step, with each payout's arithmetic and the fairness proof.
 
-    The round is verified too. The exit status is 1 if it has a fault, and 2 if it can't be fully
-    checked, as while it is open. With --log and --player, the page carries that player's receipt.
+    Use it to settle a dispute. With --log and --player, the HTML page includes that player's
+    receipt.
+
+    The round is verified too. The exit status is 1 if it has a fault. It is 2 if the round can't be
+    fully checked, for example because it is still open.
 
     \b
     Examples:
