@@ -22,7 +22,7 @@ from blackjack.playground.local_kafka.broker import LocalKafka
 # A benchmark is named here by its module and its function, which takes a broker's address.
 GROUPS = {
     "figures": [
-        "followers.system",
+        "whole_system.whole_system",
         "beside_release.cpu",
         "pauses.pauses",
         "restoring.restore",
