@@ -14,29 +14,41 @@ from blackjack.gateway import (
 )
 
 GATEWAY_LIMITS = {
-    "Games in the file": games.GAMES_MAX,
+    "Games in the games file": games.GAMES_MAX,
     "Hours that a session lasts": sessions.SESSION_HOURS,
-    "A player's sessions; one more ends the oldest": sessions.PLAYER_SESSIONS_MAX,
+    "Sessions that one player has. One more ends the oldest.": sessions.PLAYER_SESSIONS_MAX,
     "Bytes in a request's body": http.BODY_BYTES_MAX,
-    "Seconds for that body to come": http.BODY_SECONDS_MAX,
-    "A player's POSTs in a second": allowances.POSTS.each_second,
-    "A player's POSTs in a burst": allowances.POSTS.at_once,
-    "A player's GETs in a second": allowances.GETS.each_second,
-    "A player's GETs in a burst": allowances.GETS.at_once,
-    "A player's open streams": allowances.PLAYER_STREAMS_MAX,
-    "All open streams, and then 503": STREAMS_MAX,
-    "Other requests under way, and then 503": http.REQUESTS_MAX,
-    "New bets being stored at once; likewise actions, sessions and tables": admission.ADMITTED_MAX,
-    "Seconds that a further one waits, and then 503": admission.WAIT_SECONDS_MAX,
-    "Seconds that a POST waits for the table, and then 202": news.WAIT_SECONDS_MAX,
-    "Milliseconds until an unanswered command is withdrawn": sweeper.ANSWER_MS_MAX,
-    "Milliseconds that the ledger may be behind the events, and then 503": sweeper.BEHIND_MS_MAX,
-    "Seconds for the wallet to answer a debit, a credit or a rollback": wallet.CALL_SECONDS_MAX,
-    "Seconds for a balance; the screen's is then null": wallet.BALANCE_SECONDS_MAX,
+    "Seconds in which a request's body must arrive": http.BODY_SECONDS_MAX,
+    "POST requests from one player in each second": allowances.POSTS.each_second,
+    "POST requests from one player in a burst": allowances.POSTS.at_once,
+    "GET requests from one player in each second": allowances.GETS.each_second,
+    "GET requests from one player in a burst": allowances.GETS.at_once,
+    "Open streams of one player": allowances.PLAYER_STREAMS_MAX,
+    "Open streams in one process. Further ones get 503.": STREAMS_MAX,
+    "Other requests under way in one process. Further ones get 503.": http.REQUESTS_MAX,
+    "New bets that one process stores at once. Actions, sessions and tables each get as many.": (
+        admission.ADMITTED_MAX
+    ),
+    "Seconds that a request waits for its turn to be stored, before it gets 503": (
+        admission.WAIT_SECONDS_MAX
+    ),
+    "Seconds that a POST waits for the table's answer, before it gets 202": news.WAIT_SECONDS_MAX,
+    "Milliseconds after which an unanswered command is withdrawn": sweeper.ANSWER_MS_MAX,
+    "Milliseconds that the ledger may be behind the events, before bets get 503": (
+        sweeper.BEHIND_MS_MAX
+    ),
+    "Seconds in which the wallet must answer a debit, a credit or a rollback": (
+        wallet.CALL_SECONDS_MAX
+    ),
+    "Seconds in which the wallet must give a balance. After that the screen's `balance` is null.": (
+        wallet.BALANCE_SECONDS_MAX
+    ),
     "Bytes in the wallet's answer": wallet.ANSWER_BYTES_MAX,
-    "Bytes in the wallet's secret, at least": wallet.SECRET_BYTES_MIN,
-    "Milliseconds from a failed credit or rollback to its repeat": sweeper.BACKOFF_MS_MAX,
-    "Credits and rollbacks under way": sweeper.CALLS_MAX,
+    "The fewest bytes in the wallet's secret": wallet.SECRET_BYTES_MIN,
+    "The longest wait before a failed credit or rollback is repeated, in milliseconds": (
+        sweeper.BACKOFF_MS_MAX
+    ),
+    "Credits and rollbacks under way in one process": sweeper.CALLS_MAX,
     "Credits and rollbacks under way for one player": sweeper.PLAYER_CALLS_MAX,
-    "Days that a closed request is kept; after that its `id` counts as new": requests.KEPT_DAYS,
+    "Days that a finished request is kept. After that its `id` counts as new.": requests.KEPT_DAYS,
 }

@@ -36,40 +36,55 @@ from blackjack_contracts.limits import (
 from blackjack_contracts.receipts.notes import CHECKPOINT_BYTES_MAX
 from blackjack_contracts.receipts.receipt import RECEIPT_BYTES_MAX
 
-LIMITS = {
+TABLE_LIMITS = {
     "Bytes in a command": COMMAND_BYTES_MAX,
-    "Characters in an id, table, player or client seed": NAME_CHARS_MAX,
-    "Characters in a reason": REASON_CHARS_MAX,
-    "Pairs in `meta`": META_PAIRS_MAX,
-    "Further currencies at a table": FURTHER_CURRENCIES_MAX,
-    "Any number": INTEGER_MAX,
-    "A first stake, in minor units": STAKE_MAX,
-    "Bettors in a round": PLAYERS_MAX,
-    "A surrender price, in basis points": PRICE_MAX,
-    "Decks, at least": DECKS_MIN,
-    "Decks, at most": DECKS_MAX,
-    "A window, in milliseconds": WINDOW_MS_MAX,
-    "Refused ids for a player in a round; a cancelled bet counts two": PLAYER_IDS_MAX,
-    "Refused ids in a round for all without a bet, plus the table's `max_players`": SHARED_IDS_BASE,
-    "Control ids that a table remembers": CONTROL_IDS_MAX,
-    "Bytes that a dead letter quotes": FIRST_BYTES_MAX,
-    "Bytes of a refused record in which its id is still looked for": SALVAGE_BYTES_MAX,
-    "Bytes in one Kafka batch, decompressed": BATCH_BYTES_MAX,
-    "Seconds for a commit, or any call to Kafka": CALL_SECONDS_MAX,
-    "Seconds that a connection, or a step of making one, may be silent": SILENCE_SECONDS_MAX,
-    "Partitions that one process restores at once": RESTORES_MAX,
-    "Milliseconds that a dead writer can hold up readers": TRANSACTION_TIMEOUT_MS,
-    "Partitions in all": PARTITIONS_MAX,
-    "Bytes in a line of a record or a journal": LINE_BYTES_MAX,
-    "Bytes in a key, settings, secret or price file": SMALL_FILE_BYTES_MAX,
-    "Bytes in a file of chain heads": HEADS_FILE_BYTES_MAX,
-    "Log lines of one kind and table in ten seconds; the rest are counted": FLOOD_LINES_MAX,
-    "Bytes of log lines that wait for a slow reader": BACKLOG_BYTES_MAX,
-    "Currencies in the metrics; later ones count as `other`": CURRENCIES_MAX,
-    "Timed-out commands whose late answer a client keeps": TIMED_OUT_MAX,
-    "Milliseconds between a server's clock and a broker's, in an audit": CLOCK_ALLOWANCE_MS,
-    "Characters in a line of a wallet's ledger": LINE_CHARS_MAX,
+    "Characters in a client seed, or in the id of a command, table or player": NAME_CHARS_MAX,
+    "Characters in an operator's reason": REASON_CHARS_MAX,
+    "Keys in a command's `meta`": META_PAIRS_MAX,
+    "The greatest number in any field": INTEGER_MAX,
+    "The greatest first stake on a hand": STAKE_MAX,
+    "Currencies at a table, besides its own": FURTHER_CURRENCIES_MAX,
+    "Players with a bet in one round": PLAYERS_MAX,
+    "The highest surrender price, where 10,000 is the whole stake": PRICE_MAX,
+    "The fewest decks in a shoe": DECKS_MIN,
+    "The most decks in a shoe": DECKS_MAX,
+    "Milliseconds in a window for bets or decisions": WINDOW_MS_MAX,
+    "Refused commands that a round remembers for one player. A cancelled bet counts as two.": (
+        PLAYER_IDS_MAX
+    ),
+    "Refused commands that a round remembers for all the players without a bet. "
+    "Add the table's `max_players` to this.": SHARED_IDS_BASE,
+    "Control commands whose ids a table remembers, to recognise a repeat": CONTROL_IDS_MAX,
+}
+
+SERVICE_LIMITS = {
+    "Partitions in a topic": PARTITIONS_MAX,
+    "Partitions that one process recovers at the same time": RESTORES_MAX,
+    "Bytes in one Kafka batch, after it is decompressed": BATCH_BYTES_MAX,
+    "Bytes of a refused message that its dead letter quotes": FIRST_BYTES_MAX,
+    "Bytes in a refused message whose id the service still looks for": SALVAGE_BYTES_MAX,
+    "Seconds that a commit, or any other call to Kafka, may take": CALL_SECONDS_MAX,
+    "Seconds of silence after which a connection to Kafka, or an attempt at one, is dropped": (
+        SILENCE_SECONDS_MAX
+    ),
+    "Milliseconds for which a dead process's transaction can hold up readers": (
+        TRANSACTION_TIMEOUT_MS
+    ),
+    "Log lines of one kind for one table in ten seconds. Further ones are only counted.": (
+        FLOOD_LINES_MAX
+    ),
+    "Bytes of log lines that can wait for a slow reader of the log": BACKLOG_BYTES_MAX,
+    "Currencies that the metrics name. Further ones are counted as `other`.": CURRENCIES_MAX,
+    "Timed-out commands whose late answers the Python client keeps": TIMED_OUT_MAX,
+}
+
+FILE_LIMITS = {
+    "Bytes in one line of a record or a journal": LINE_BYTES_MAX,
+    "Bytes in a file of keys, settings, secrets or prices": SMALL_FILE_BYTES_MAX,
+    "Bytes in a file of heads": HEADS_FILE_BYTES_MAX,
+    "Characters in one line of a wallet's ledger": LINE_CHARS_MAX,
+    "Milliseconds by which an audit lets a server's clock differ from Kafka's": CLOCK_ALLOWANCE_MS,
     "Bytes in a receipt": RECEIPT_BYTES_MAX,
+    "Refused commands that a receipt lists. It can list as many withdrawals.": SLIP_LIST_MAX,
     "Bytes in a checkpoint, with its signatures": CHECKPOINT_BYTES_MAX,
-    "Refusals, and withdrawals, that a slip lists": SLIP_LIST_MAX,
 }

@@ -23,7 +23,7 @@ from blackjack_contracts.commands import COMMAND_MODELS, BaseCommand
 from blackjack_contracts.events import EVENT_MODELS, BaseEvent, SettlementLine
 from tests.generate.event_data import own_fields
 from tests.generate.gateway_limits import GATEWAY_LIMITS
-from tests.generate.limits import LIMITS
+from tests.generate.limits import FILE_LIMITS, SERVICE_LIMITS, TABLE_LIMITS
 from tests.generate.log_events import LOG_EVENTS
 
 PUBLIC_MODULES = (
@@ -66,7 +66,9 @@ def _tables(cli: click.Group) -> dict[str, tuple[str, Iterable[Sequence[str]]]]:
             "Event | Level | Fields | When",
             [(_code([name]), e.level, _code(e.fields.split()), e.when) for name, e in logged],
         ),
-        "limits": ("What | Limit", _limits(LIMITS)),
+        "table limits": ("What | Limit", _limits(TABLE_LIMITS)),
+        "service limits": ("What | Limit", _limits(SERVICE_LIMITS)),
+        "file limits": ("What | Limit", _limits(FILE_LIMITS)),
         "gateway limits": ("What | Limit", _limits(GATEWAY_LIMITS)),
         "gateway reasons": ("Reason | Cause", [(_code([k]), v) for k, v in OWN_REASONS.items()]),
         "public names": (
