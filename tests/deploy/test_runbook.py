@@ -34,8 +34,17 @@ ARCHIVER = "blackjack archive write --to archive"
 
 def steps_of(title):
     """A section's shell blocks."""
-    (text,) = re.findall(rf"^#+ {title}\n(.*?)(?=^#|\Z)", PAGES, re.DOTALL | re.MULTILINE)
+    (text,) = re.findall(rf"^#+ (?:\d+\. )?{title}\n(.*?)(?=^#|\Z)", PAGES, re.DOTALL | re.MULTILINE)
     return [textwrap.dedent(each) for each in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)]
+
+
+def script_of(*titles):
+    return "".join(step for title in titles for step in steps_of(title))
+
+
+RESTORING = script_of("Create new topics", "Restore the events", "Verify the new topics")
+REWINDING = script_of("Rewind any wallet that reads the events")
+GROWING = script_of("Growing")
 
 
 class Site:
@@ -121,7 +130,8 @@ async def site(casino):
 
 
 async def a_new_wallet_catches_up(site, heads):
-    exporting, reading = steps_of("Trimming")[1].replace("wallet.db", "new.db").split(" | ")
+    (catching_up,) = steps_of("A wallet that is behind the trim")
+    exporting, reading = catching_up.replace("wallet.db", "new.db").split(" | ")
     failing = exporting.replace("$ARCHIVE", "mistyped")
     assert "may be cut short" in await site.run(f"{failing} | {reading}", status=2)
     # The wallet replaces the shell, so that it is the process that gets the signal.
@@ -148,13 +158,12 @@ async def test_growing_loses_nothing_and_every_reader_goes_on(site):
     assert await service.stop() == 0
     await a_new_wallet_catches_up(site, {each["table"]: each["seq"] for each in client.events})
 
-    (restoring,), (_, rewinding) = steps_of("Growing"), steps_of("Restoring after a loss")
-    await site.run(restoring)
+    await site.run(GROWING)
     site.casino = casino = site.next
     assert by_table(await events_of(casino)) == by_table(before)
     assert "--rewind" in await site.run(WALLET, status=2)
     await casino.serve()
-    async with casino.client() as client, site.starting(rewinding), site.starting(site.api):
+    async with casino.client() as client, site.starting(REWINDING), site.starting(site.api):
         await client.until(lambda: len(client.lines) == len(before))
         rounds["a"] = (await play_out(client, window))["round_id"]
         for table, round_id in rounds.items():
@@ -180,7 +189,7 @@ async def test_after_a_loss_every_cent_is_accounted_for_and_readers_stop_at_the_
         rounds = {table: await open_table(client, table) for table in ("paid", "held")}
         windows = {table: await site.deal(client, table, id_) for table, id_ in rounds.items()}
         await site.run(ARCHIVER)
-        await site.run(steps_of("Backing up")[0].splitlines()[1])
+        await site.run(steps_of("Backing up")[1])
         # All that follows is lost: rounds that were paid, one in play, and a whole table.
         following = await play_out(client, windows["paid"])
         await site.deal(client, "paid", await site.play(client, "paid", following["round_id"], 4))
@@ -192,12 +201,11 @@ async def test_after_a_loss_every_cent_is_accounted_for_and_readers_stop_at_the_
     paid_before = {e["round_id"]: e["payout"] - e["staked"] for e in client.of("player_settled")}
     service.kill()
 
-    restoring, rewinding = steps_of("Restoring after a loss")
-    await site.run(restoring)
+    await site.run(RESTORING)
     site.casino = casino = site.next
     await casino.serve()
     assert "--rewind" in await site.run(WALLET, status=2)
-    async with casino.client() as client, site.starting(rewinding):
+    async with casino.client() as client, site.starting(REWINDING):
         for held in site.wallet.held():
             named = held.model_dump(include={"table", "round_id", "player"})
             await client.send({"type": "withdraw", "id": f"w-{held.id}", "ref": held.id, **named})

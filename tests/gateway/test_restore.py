@@ -12,7 +12,7 @@ import pytest
 from aiohttp import web
 from aiokafka import AIOKafkaProducer
 
-from tests.deploy.test_runbook import PATH, steps_of
+from tests.deploy.test_runbook import GROWING, PATH, RESTORING, steps_of
 from tests.gateway.books import START, until
 from tests.gateway.playing import TOKEN, reason_of, start_process, write_files
 from tests.support.casino import Casino
@@ -86,7 +86,7 @@ class Site:
 
     async def rewind(self, status=0):
         """Return the last line of its log."""
-        lines = json_lines(await self.run(steps_of("The gateway after a loss")[0], status))
+        lines = json_lines(await self.run(steps_of("Start the gateway")[0], status))
         assert_documented(lines)
         return lines[-1]
 
@@ -179,7 +179,7 @@ async def test_at_a_fork_every_replica_stops_and_after_a_rewind_each_stake_comes
     table = (await deal(new))["table"]
     await owe_a_credit(wallet, owed, "owed")
     await until(lambda: len(wallet.open_debits) == 4)
-    await site.move(steps_of("Restoring after a loss")[0])
+    await site.move(RESTORING)
 
     replicas = [site.start(), site.start()]
     for replica in replicas:
@@ -203,7 +203,8 @@ async def test_at_a_fork_every_replica_stops_and_after_a_rewind_each_stake_comes
     await wallet.all_closed()
 
     booked = dict.fromkeys(names, 0)
-    for each in json_lines(await site.on_the_books(steps_of("The gateway after a loss")[1])):
+    (listing,) = steps_of("Book what was paid on lost rounds")
+    for each in json_lines(await site.on_the_books(listing)):
         debit, close = wallet.debits[each["id"]], wallet.closes[each["id"]]
         recorded = (each["credit"] or 0) - (each["debit"] or 0)
         booked[debit["player"]] += close["amount"] - debit["amount"] - recorded
@@ -236,7 +237,7 @@ async def test_a_loss_that_the_gateway_had_not_read_needs_no_rewind(site, wallet
     await deal(player)
     await site.archive()
     assert "still reading" in (await site.rewind(status=2))["detail"]
-    await site.move(steps_of("Restoring after a loss")[0])
+    await site.move(RESTORING)
     gateway = await site.start().ready()
     await wallet.all_closed()
     assert wallet.closes[site.debits_of("p7")[-1]]["reason"] == "void"
@@ -256,7 +257,7 @@ async def test_a_round_plays_on_through_growth_and_a_trim(site, wallet):
     await play(player)
     await deal(player)
     assert [await each.stop() for each in (gateway, site.service)] == [0, 0]
-    await site.move(steps_of("Growing")[0])
+    await site.move(GROWING)
     gateway = await site.start().ready()
     await (player := player.at(gateway.operator)).stand_to_the_end()
     for _ in range(5):
