@@ -34,7 +34,7 @@ ARCHIVER = "blackjack archive write --to archive"
 
 def steps_of(title):
     """A section's shell blocks."""
-    (text,) = re.findall(rf"^#+ (?:\d+\. )?{title}\n(.*?)(?=^#|\Z)", PAGES, re.DOTALL | re.MULTILINE)
+    (text,) = re.findall(rf"^#+ (?:\d+\. )?{title}\n(.*?)(?=^#|\Z)", PAGES, re.S | re.M)
     return [textwrap.dedent(each) for each in re.findall(r"```sh\n(.*?)```", text, re.DOTALL)]
 
 
