@@ -16,157 +16,219 @@ LOG_EVENTS = {
     "command_accepted": LogEvent(
         "info",
         _ANSWER,
-        "A command counted. Its type is the field command; expire is the service's own.",
+        "A table accepted a command, whose type is in `command`. The type `expire` is the "
+        "server's own, and closes a window.",
     ),
     "command_rejected": LogEvent(
-        "info", f"{_ANSWER} reason detail", "A command was refused for good."
+        "info",
+        f"{_ANSWER} reason detail",
+        "A table refused a command. Sending it again won't change that.",
     ),
     "command_repeated": LogEvent(
-        "info", f"{_ANSWER} first same", "Its id was answered before, at seq first."
+        "info",
+        f"{_ANSWER} first same",
+        "A command's id had been answered before, in the event whose `seq` is in `first`. It does"
+        " not count again.",
     ),
     "command_stale": LogEvent(
         "info",
         f"{_ANSWER} named_round_id reason",
-        "It is for another round or window, or past a quota.",
+        "A command was for another round or window, or came past a quota of refused commands.",
     ),
     "command_forwarded": LogEvent(
         "info",
         "table cause topic partition traceparent",
-        "It came on the wrong partition, and was sent on to this one.",
+        "A command came on the wrong partition, and the server sent it on to the one in "
+        "`partition`.",
     ),
     "dead_letter": LogEvent(
         "warning",
         "table cause id reason detail topic partition offset traceparent line first_bytes",
-        "A record reached no table. Only the pipe logs the last two fields.",
+        "A record reached no table. Only `blackjack pipe` logs the last two fields.",
     ),
     "player_settled": LogEvent(
         "info",
         f"{_EVENT} player currency staked payout refs meta",
-        "A player's money in a round is decided.",
+        "A player's payout for a round has been decided.",
     ),
     "round_ended": LogEvent(
         "info", f"{_EVENT} round_id outcome reason", "A round was settled or voided."
     ),
-    "table_opened": LogEvent("info", f"{_EVENT} mode currency", "The table takes bets."),
-    "rules_changed": LogEvent("info", f"{_EVENT} rules_id", "The next round has other rules."),
-    "table_closed": LogEvent("info", f"{_EVENT} reason", "The table is closed."),
+    "table_opened": LogEvent(
+        "info", f"{_EVENT} mode currency", "A table has opened, and takes bets."
+    ),
+    "rules_changed": LogEvent(
+        "info", f"{_EVENT} rules_id", "A table has new rules, from its next round."
+    ),
+    "table_closed": LogEvent("info", f"{_EVENT} reason", "A table has closed."),
     "table_halted": LogEvent(
-        "error", f"{_EVENT} round_id reason partition advice", "The table waits for an operator."
+        "error",
+        f"{_EVENT} round_id reason partition advice",
+        "A table has stopped in the middle of a round, and waits for an operator.",
     ),
     "table_still_halted": LogEvent(
-        "error", "table round round_id partition advice", "Each minute, for up to 20 tables."
+        "error",
+        "table round round_id partition advice",
+        "A table is still halted. This is logged each minute, for up to 20 tables.",
     ),
-    "table_resumed": LogEvent("info", f"{_EVENT} round_id", "A halted round goes on."),
+    "table_resumed": LogEvent(
+        "info", f"{_EVENT} round_id", "A halted table has resumed its round."
+    ),
     "window_overdue": LogEvent(
         "error",
         "table round round_id partition seconds",
-        "Each minute, for up to 20 windows that are over 5 seconds late.",
+        "A window should have closed over 5 seconds ago. This is logged each minute, for up to 20"
+        " windows.",
     ),
     "engine_fault": LogEvent(
-        "error", "table cause error trace", "The engine raised. A halt or a dead letter follows."
+        "error",
+        "table cause error trace",
+        "The game's code met a bug. The table then halts, or the command becomes a dead letter.",
     ),
     "partition_assigned": LogEvent(
-        "info", "partition", "This process is the partition's new owner."
+        "info", "partition", "This process has become the partition's owner."
     ),
-    "partition_released": LogEvent("info", "partition", "It no longer is."),
+    "partition_released": LogEvent(
+        "info", "partition", "This process no longer owns the partition."
+    ),
     "partition_recovered": LogEvent(
         "info",
         "partition tables events from_snapshot seconds",
-        "The partition is restored, and plays.",
+        "The process has loaded the partition's tables, and is playing them.",
     ),
     "partition_failed": LogEvent(
         "warning",
         "partition error trace",
-        "Its memory was dropped. It will be restored, here or elsewhere.",
+        "After an error, the process dropped the partition's tables from memory. It or another "
+        "process will load them again.",
     ),
     "transactional_id_expired": LogEvent(
         "info",
         "partition",
-        "Kafka had forgotten an idle partition's writer. The partition is restored, and plays on.",
+        "Kafka had forgotten the writer of an idle partition. The process loads the partition "
+        "again, and plays on.",
     ),
     "marker_lost": LogEvent(
         "warning",
         "partition offset",
-        "A commit's marker has not reached the events in a second. The worker writes it again.",
+        "Kafka's marker for a commit has not reached the events topic after a second, so the "
+        "server has it written again.",
     ),
     "transaction_hanging": LogEvent(
         "warning",
         "partition offset",
-        "A new worker found a transaction open in the events. It is aborted, and its commands "
-        "are played again.",
+        "A partition's new owner found a transaction left open in the events. It aborts that "
+        "transaction, and plays its commands again.",
     ),
     "offsets_repaired": LogEvent(
         "warning",
         "partition detail",
-        "The group's offsets did not follow from the events, and were moved.",
+        "The consumer group's offsets did not agree with the events, so the server moved them.",
     ),
     "snapshot_unusable": LogEvent(
         "warning",
         "partition detail",
-        "The partition is restored from the snapshot before, or from its first event, and gets "
-        "a new snapshot.",
+        "The latest snapshot can't be used. The server loads the partition from the snapshot "
+        "before it, or from its first event, and writes a new one.",
     ),
     "partitions_unavailable": LogEvent(
         "error",
         "partitions detail",
-        "Kafka can't take their writes, and `detail` says why. Their timers stop, unless only "
-        "snapshots or dead letters are hit.",
+        "Kafka can't take these partitions' writes, and `detail` says why. Their tables' timers "
+        "stop, unless only the snapshots or the dead letters are affected.",
     ),
     "partitions_available": LogEvent(
-        "info", "", "It can again, for all. Their open windows get their full length again."
+        "info",
+        "",
+        "Kafka can take every partition's writes again. Each open window that was affected gets "
+        "its full length again.",
     ),
     "partition_frozen": LogEvent(
         "error",
         "topic partition offset seconds advice",
-        "An open transaction has held readers back for 4 seconds. Again each minute.",
+        "An open transaction has held a partition's readers back for 4 seconds. This is logged "
+        "again each minute.",
     ),
     "broker_lost": LogEvent(
-        "error", "bootstrap", "Every broker has been silent for two seconds. Timers stop."
+        "error", "bootstrap", "No broker has answered for two seconds. The tables' timers stop."
     ),
-    "broker_back": LogEvent("info", "seconds", "Every open window gets its full length again."),
+    "broker_back": LogEvent(
+        "info", "seconds", "A broker answers again. Every open window gets its full length again."
+    ),
     "kafka_unavailable": LogEvent(
         "warning", "error", "A call to the consumer group failed, and will be retried."
     ),
     "service_started": LogEvent(
         "info",
         "version key_id digest bootstrap topic_prefix partitions http_host http_port",
-        "The process listens, and joins its group.",
+        "The server is listening, and is joining its consumer group.",
     ),
     "digest_checked": LogEvent(
-        "info", "digest", "Each day, if the software on the disk is as it was at the start."
+        "info", "digest", "The daily check found the software on the disk as it was at the start."
     ),
     "digest_changed": LogEvent(
-        "warning", "digest at_start", "Each day, if it is not. The process plays on."
+        "warning",
+        "digest at_start",
+        "The daily check found that the software on the disk has changed. The server plays on.",
     ),
     "digest_unreadable": LogEvent(
-        "warning", "detail", "The daily digest could not be made, since a file can't be read."
+        "warning", "detail", "The daily check could not be made, because a file can't be read."
     ),
-    "service_stopped": LogEvent("info", "", "After SIGTERM or SIGINT. The exit status is 0."),
-    "service_stuck": LogEvent("error", "detail", "Each minute, while the liveness route fails."),
+    "service_stopped": LogEvent(
+        "info", "", "The server has stopped after SIGTERM or SIGINT. Its exit status is 0."
+    ),
+    "service_stuck": LogEvent(
+        "error",
+        "detail",
+        "The server is doing no work on a partition, so `/health/live` fails. This is logged each"
+        " minute.",
+    ),
     "follower_started": LogEvent(
         "info",
         "follower version source http_host http_port",
-        "The api, gateway, notary or archive starts.",
+        "The query service, the gateway, the notary or the archive's writer has started.",
     ),
-    "follower_caught_up": LogEvent("info", "follower events", "It has read all that there was."),
+    "follower_caught_up": LogEvent(
+        "info", "follower events", "The follower has read all the events so far."
+    ),
     "follower_waiting": LogEvent(
-        "warning", "follower detail", "Kafka or its store is away. It tries again each second."
+        "warning",
+        "follower detail",
+        "The follower can't reach Kafka or its own store. It tries again each second.",
     ),
-    "follower_stopped": LogEvent("info", "follower events", "It has stored what it held."),
+    "follower_stopped": LogEvent(
+        "info",
+        "follower events",
+        "The follower has stored the events that it held, and has stopped.",
+    ),
     "stop_forced": LogEvent(
-        "critical", "seconds", "A clean stop did not finish in time, so it exits with status 2."
+        "critical",
+        "seconds",
+        "A clean stop did not finish in time, so the process exits with status 2.",
     ),
     "command_unfinished": LogEvent(
-        "warning", "table seq", "A follower's record ends inside a command, which is left out."
+        "warning",
+        "table seq",
+        "A follower's input ends in the middle of a command's events. The follower leaves that "
+        "command out.",
     ),
-    "segment_written": LogEvent("info", "segment events", "The archive holds these events now."),
+    "segment_written": LogEvent(
+        "info", "segment events", "The archive's writer has stored a file of events."
+    ),
     "database_upgrading": LogEvent(
-        "info", "version", "The api's database has an earlier format. It listens once that is done."
+        "info",
+        "version",
+        "The query service is upgrading its database from an earlier format. It listens only when"
+        " that is done.",
     ),
-    "database_upgraded": LogEvent("info", "version", "The database now has this format."),
+    "database_upgraded": LogEvent(
+        "info", "version", "The query service's database now has the format in `version`."
+    ),
     "token_refused": LogEvent("warning", "client", "A request had no valid token."),
     "office_login": LogEvent(
-        "info", "token client", "Someone logged in to the back office. token is a fingerprint."
+        "info",
+        "token client",
+        "Someone logged in to the back office. `token` is a fingerprint of their token.",
     ),
     "office_lookup": LogEvent(
         "info", "token client page query", "Someone opened a page of the back office."
@@ -174,14 +236,30 @@ LOG_EVENTS = {
     "office_receipt_checked": LogEvent(
         "info", "token result round_id player", "Someone pasted a receipt into the back office."
     ),
-    "query_failed": LogEvent("warning", "detail", "The api's database is away: a request got 503."),
-    "stream_dropped": LogEvent("warning", "table", "A stream's reader fell too far behind."),
-    "receipt_failed": LogEvent(
-        "error", "error trace", "The api can't read the signed log, or it has another history."
+    "query_failed": LogEvent(
+        "warning",
+        "detail",
+        "The query service can't reach its database, so it answered a request with 503.",
     ),
-    "notary_started": LogEvent("info", "key size", "With its verifier key, and the log's entries."),
+    "stream_dropped": LogEvent(
+        "warning", "table", "A client's stream was ended, because the client fell too far behind."
+    ),
+    "receipt_failed": LogEvent(
+        "error",
+        "error trace",
+        "A receipt could not be made. Either the signed log can't be read, or it has another "
+        "history of the table.",
+    ),
+    "notary_started": LogEvent(
+        "info",
+        "key size",
+        "The notary has started. `key` is its verifier key, and `size` is the number of entries "
+        "in its log.",
+    ),
     "notary_catching_up": LogEvent(
-        "info", "entries", "Its state is behind the log, which it reads."
+        "info",
+        "entries",
+        "The notary's state is behind its log, so it is reading the log's newer entries.",
     ),
     "witness_failed": LogEvent(
         "warning",
@@ -194,24 +272,29 @@ LOG_EVENTS = {
         "A witness refused the checkpoint, because it has cosigned a longer or a different log.",
     ),
     "witness_recovered": LogEvent("info", "witness", "A witness that had failed cosigns again."),
-    "session_begun": LogEvent("info", "player currency", "The casino has let a player in."),
+    "session_begun": LogEvent(
+        "info", "player currency", "The casino has begun a session for a player."
+    ),
     "sessions_ended": LogEvent("info", "player count", "The casino has ended a player's sessions."),
-    "bets_paused": LogEvent("warning", "reason game", "The gateway refuses new bets."),
-    "bets_resumed": LogEvent("info", "game", "It takes them again."),
+    "bets_paused": LogEvent(
+        "warning", "reason game", "An operator has paused the gateway, so it refuses new bets."
+    ),
+    "bets_resumed": LogEvent("info", "game", "An operator has ended a pause."),
     "request_answered": LogEvent(
         "info",
         "player game round_id cause amount currency answer",
-        "A player's bet, action or cancellation got this answer: accepted, pending or a reason.",
+        "The gateway answered a player's bet, action or cancellation. `answer` is `accepted`, "
+        "`pending` or the reason for a refusal.",
     ),
     "request_withdrawn": LogEvent(
         "warning",
         "transaction table round_id player",
-        "The table did not answer in time, so the gateway asks for the money back.",
+        "A table did not answer in time, so the gateway is asking it to release the stake.",
     ),
     "debit_closed": LogEvent(
         "info",
         "transaction call player currency amount round_id game reason",
-        "The wallet has taken this debit's credit or rollback.",
+        "The wallet has accepted the credit or the rollback for a debit.",
     ),
     "wallet_failed": LogEvent(
         "warning", "call player transaction detail", "A call to the wallet got no clear answer."
@@ -220,37 +303,62 @@ LOG_EVENTS = {
         "warning", "work", "The gateway had no room for a request, and answered 503."
     ),
     "sending_failed": LogEvent("warning", "detail", "The gateway can't send commands to Kafka."),
-    "ledger_failed": LogEvent("warning", "detail", "The gateway's ledger is away or locked."),
+    "ledger_failed": LogEvent(
+        "warning", "detail", "The gateway can't use its ledger, which is unreachable or locked."
+    ),
     "reading_stopped": LogEvent(
         "error",
         "follower detail",
-        "The gateway can't read the events, and takes no bets. It still pays what it has decided.",
+        "The gateway can't read the events, and takes no bets. It still delivers the payouts that"
+        " it has already decided.",
     ),
-    "ledger_rewound": LogEvent("warning", "advice", "It has forgotten its place in the events."),
-    "rewind_not_needed": LogEvent("info", "advice", "The record has all that the ledger has read."),
+    "ledger_rewound": LogEvent(
+        "warning",
+        "advice",
+        "`gateway --rewind` has made the ledger forget its place in the events.",
+    ),
+    "rewind_not_needed": LogEvent(
+        "info",
+        "advice",
+        "`gateway --rewind` changed nothing, because the topic has every event that the ledger "
+        "has read.",
+    ),
     "rules_refused": LogEvent(
-        "error", "table detail", "A personal table has refused the rules in the games file."
+        "error", "table detail", "A player's own table has refused the rules in the games file."
     ),
-    "cannot_run": LogEvent("critical", "detail", "The cause and the cure. The exit status is 2."),
-    "crashed": LogEvent("critical", "error trace", "A bug. The exit status is 2."),
+    "cannot_run": LogEvent(
+        "critical",
+        "detail",
+        "The process can't go on, and exits with status 2. `detail` gives the cause, and says "
+        "what to do.",
+    ),
+    "crashed": LogEvent(
+        "critical", "error trace", "The process met a bug, and exits with status 2."
+    ),
     "error_ignored": LogEvent(
-        "warning or error", "error trace", "A bug that did not stop the game."
+        "warning or error", "error trace", "The process met a bug, but could go on."
     ),
     "key_file_exposed": LogEvent(
         "warning", "detail", "Every user of the machine has access to a key, secret or token file."
     ),
     "journal_repaired": LogEvent(
-        "warning", "journal bytes_cut", "The pipe cut an unfinished write off its journal."
+        "warning",
+        "journal bytes_cut",
+        "`blackjack pipe` has cut an unfinished write off the end of its journal.",
     ),
     "library_log": LogEvent(
         "warning and up",
         "logger message trace",
-        "From aiokafka, uvicorn, asyncio or a Python warning.",
+        "This is a message from aiokafka, uvicorn or asyncio, or a Python warning.",
     ),
     "log_lines_dropped": LogEvent(
-        "error", "count", "Standard error was not read, and this many lines had no room to wait."
+        "error",
+        "count",
+        "Nothing was reading standard error, and `count` lines were dropped for lack of room.",
     ),
     "flood_summarised": LogEvent(
-        "warning", "of reason table count last_cause", "This many lines of one kind were left out."
+        "warning",
+        "of reason table count last_cause",
+        "The log left out `count` lines of the event in `of`, because there were too many.",
     ),
 }

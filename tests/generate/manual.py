@@ -25,6 +25,7 @@ from tests.generate.event_data import own_fields
 from tests.generate.gateway_limits import GATEWAY_LIMITS
 from tests.generate.limits import FILE_LIMITS, SERVICE_LIMITS, TABLE_LIMITS
 from tests.generate.log_events import LOG_EVENTS
+from tests.generate.usage import as_markdown, is_kafka_setting, usages
 
 PUBLIC_MODULES = (
     "blackjack_contracts",
@@ -34,14 +35,14 @@ PUBLIC_MODULES = (
     "blackjack.embedded.in_process",
 )
 
-_MARKED = re.compile(r"(<!-- generated: ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_MARKED = re.compile(r"(<!-- generated: ([\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _SUFFIXES = {"counter": "_total", "info": "_info"}
 
 _Rows = Iterator[Sequence[str]]
 
 
 def generated_pages(root: Path, cli: click.Group) -> Iterator[tuple[Path, str]]:
-    tables = {name: _markdown(*table) for name, table in _tables(cli).items()}
+    tables = {name: _markdown(*table) for name, table in _tables(cli).items()} | usages(cli)
     for page in sorted(root.glob("docs/*.md")):
         text = page.read_text(encoding="utf-8")
         yield page, _MARKED.sub(lambda mark: mark[1] + tables[mark[2]] + mark[3], text)
@@ -60,7 +61,8 @@ def _tables(cli: click.Group) -> dict[str, tuple[str, Iterable[Sequence[str]]]]:
         "stale": ("Reason | Cause", _commented("StaleReason")),
         "dead letters": ("Reason | Cause", _commented("DeadLetterReason")),
         "cli": ("Command | Does", _subcommands(cli)),
-        "settings": ("Flag | Variable | Default | Meaning", _settings(cli)),
+        "kafka settings": ("Flag | Variable | Default | Meaning", _settings(cli, of_kafka=True)),
+        "settings": ("Flag | Variable | Default | Meaning", _settings(cli, of_kafka=False)),
         "metrics": ("Metric | Type | Labels | Meaning", _metrics()),
         "log events": (
             "Event | Level | Fields | When",
@@ -136,15 +138,18 @@ def _commented(words: str) -> _Rows:
 
 def _subcommands(cli: click.Group) -> _Rows:
     for name, command in commands_under(cli):
-        yield _code([name]), command.get_short_help_str(200)
+        yield f"[`{name}`](#{name.replace(' ', '-')})", command.get_short_help_str(200)
 
 
-def _settings(cli: click.Group) -> _Rows:
+def _settings(cli: click.Group, *, of_kafka: bool) -> _Rows:
     for each in settings_under(cli).values():
+        if is_kafka_setting(each) != of_kafka:
+            continue
         default = each.default if isinstance(each.default, str | int) else None
         shown = "" if default is None else f"`{str(default).replace('True', 'true')}`"
         flags = _code([*each.opts, *each.secondary_opts])
-        yield flags, f"`{each.envvar}`", shown.replace("False", "false"), getattr(each, "help", "")
+        meaning = as_markdown(getattr(each, "help", ""))
+        yield flags, f"`{each.envvar}`", shown.replace("False", "false"), meaning
 
 
 def _metrics() -> _Rows:
