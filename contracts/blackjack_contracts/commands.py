@@ -45,12 +45,14 @@ class BaseCommand(Strict):
 
     answers: ClassVar[tuple[str, ...]]  # The first event, if the table accepts it.
 
-    id: Name = Field(description="Unique, chosen by the sender. A retry is the same command.")
+    id: Name = Field(description="A unique id that the sender chooses. A retry keeps it.")
     table: TableId
     v: Annotated[int, Field(ge=1, le=1)] | None = Field(
         default=1, description="The format's version."
     )
-    time: _Time | None = Field(default=None, description="RFC 3339. Only the pipe reads it.")
+    time: _Time | None = Field(
+        default=None, description="A time in RFC 3339. Only `blackjack pipe` reads it."
+    )
     meta: Meta | None = None
 
     def to_json(self) -> bytes:
@@ -61,11 +63,11 @@ class BaseCommand(Strict):
 class ControlCommand(BaseCommand):
     """An operator's command."""
 
-    by: Name | None = Field(default=None, description="Who ordered it.")
+    by: Name | None = Field(default=None, description="Who gave the order.")
 
 
 class OpenTable(ControlCommand):
-    """Open a new table, reopen a closed one, or resume a halted one. Old rules are kept."""
+    """Open a new table, reopen a closed one, or resume a halted one."""
 
     answers = ("table_opened", "table_resumed")
     type: Literal["open_table"] = "open_table"
@@ -88,13 +90,13 @@ class ReopenTable(ControlCommand):
 
 
 class SetRules(ControlCommand):
-    """Change the rules that it names, from the next round. An empty round is replaced at once."""
+    """Change the named rules from the next round. A round with no bets is replaced at once."""
 
     answers = ("rules_changed",)
     type: Literal["set_rules"] = "set_rules"
     rules: RuleChanges | None = Field(default=None, description="The rules to change.")
     unset: Annotated[list[OptionalRule], Field(max_length=len(RULES))] | None = Field(
-        default=None, description="The optional rules to take away."
+        default=None, description="The optional rules to remove."
     )
 
     @model_validator(mode="after")
@@ -108,7 +110,7 @@ class SetRules(ControlCommand):
 
 
 class CloseTable(ControlCommand):
-    """Refuse new bets, let a round with stakes finish, and close. An empty round ends void."""
+    """Refuse new bets, and close after the round. A round with no bets is voided at once."""
 
     answers = ("table_closing",)
     type: Literal["close_table"] = "close_table"
@@ -116,7 +118,7 @@ class CloseTable(ControlCommand):
 
 
 class VoidRound(ControlCommand):
-    """End the open round in any state, and pay every stake back. It also ends a halt."""
+    """Call off the open round, and give every stake back. This also ends a table's halt."""
 
     answers = ("player_settled", "round_ended")
     type: Literal["void_round"] = "void_round"
@@ -132,17 +134,21 @@ class PlayerCommand(BaseCommand):
 
 
 class PlaceBet(PlayerCommand):
-    """Place the player's one bet of the round. A single table deals at once."""
+    """Place a bet. A player has one bet in each round. A single table then deals at once."""
 
     answers = ("bet_placed",)
     type: Literal["place_bet"] = "place_bet"
     currency: Currency
     stakes: Stakes
     client_seed: Annotated[str, Field(max_length=limits.NAME_CHARS_MAX)] | None = Field(
-        default=None, description="It stirs the shuffle. It can never be erased, and may hold NUL."
+        default=None,
+        description="A random text that is mixed into the shuffle. It can never be erased, and may "
+        "hold NUL.",
     )
     valid_until: Whole | None = Field(
-        default=None, description="Single only: milliseconds since 1970, after which it expires."
+        default=None,
+        description="Single only: the time after which the bet expires, in milliseconds since 1970 "
+        "UTC.",
     )
 
 
@@ -155,7 +161,7 @@ class CancelBet(PlayerCommand):
 
 
 class Withdraw(PlayerCommand):
-    """End the doubt about the money taken under the id `ref`, whether or not it has arrived."""
+    """Give up on the command whose id is `ref`, whether or not it has reached the table."""
 
     answers = ("bet_withdrawn", "bet_cancelled")
     type: Literal["withdraw"] = "withdraw"
@@ -180,7 +186,7 @@ class FundedAction(BaseAction):
     """An answer that brings money."""
 
     amount: Whole = Field(
-        description="The money taken: the stake on the hand, or half of it rounded down to insure."
+        description="The money taken. It is the hand's stake, or for insurance half, rounded down."
     )
 
 
@@ -197,37 +203,37 @@ class Stand(BaseAction):
 
 
 class Double(FundedAction):
-    """Add a second stake, for exactly one more card."""
+    """Add a second stake to the hand, which then gets exactly one more card."""
 
     type: Literal["double"] = "double"
 
 
 class Split(FundedAction):
-    """Add a second stake, on the second half of a pair."""
+    """Split a pair into two hands, and put a second stake on the second one."""
 
     type: Literal["split"] = "split"
 
 
 class Insure(FundedAction):
-    """Stake half as much again on the dealer's blackjack."""
+    """Bet half of the hand's stake that the dealer will make blackjack."""
 
     type: Literal["insure"] = "insure"
 
 
 class Surrender(BaseAction):
-    """Sell the stake back at the price offered."""
+    """Sell the stake on the hand back to the house, at the price offered."""
 
     type: Literal["surrender"] = "surrender"
 
 
 class Decline(BaseAction):
-    """Say no in any decision window but a turn."""
+    """Say no to an offer of insurance or surrender, or to a live table's double or split."""
 
     type: Literal["decline"] = "decline"
 
 
 class Expire(BaseCommand):
-    """Close a window. The service honours only its own; the pipe honours any."""
+    """Close a window. Only the game server may send this, except to `blackjack pipe`."""
 
     answers = ("window_closed",)
     type: Literal["expire"] = "expire"
@@ -236,11 +242,13 @@ class Expire(BaseCommand):
 
 
 class ShowTable(BaseCommand):
-    """Ask for what a screen needs after a reconnect."""
+    """Ask for the table's present state, for example to draw it after a reconnect."""
 
     answers = ("table_shown",)
     type: Literal["show_table"] = "show_table"
-    player: Player | None = Field(default=None, description="Whose stakes and answers to show.")
+    player: Player | None = Field(
+        default=None, description="The player whose stakes and answers to show."
+    )
 
 
 Action = Hit | Stand | Double | Split | Insure | Surrender | Decline

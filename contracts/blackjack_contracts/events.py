@@ -37,7 +37,8 @@ from blackjack_contracts.rules import Rules
 from blackjack_contracts.versions import MAY_GROW, check_version
 
 _NotBefore = Annotated[
-    Whole | None, Field(description="With `min_round_ms`: the earliest time to bet in the round.")
+    Whole | None,
+    Field(description="The earliest time to bet in the round, if the table has `min_round_ms`."),
 ]
 _RulesId = Annotated[Digest, Field(description="SHA-256 of the rules in RFC 8785 form.")]
 _BetId = Annotated[Name, Field(description="The id of the place_bet command.")]
@@ -47,7 +48,9 @@ class Offer(Tolerant):
     """What a window asks of one hand."""
 
     options: list[Annotated[Option, MAY_GROW]] = Field(description="The actions that answer it.")
-    price: Whole | None = Field(default=None, description="Surrender: basis points of the stake.")
+    price: Whole | None = Field(
+        default=None, description="What a surrender pays, in basis points of the stake."
+    )
 
 
 class Window(Tolerant):
@@ -55,14 +58,16 @@ class Window(Tolerant):
 
     window: WindowNumber
     kind: Annotated[WindowKind, MAY_GROW] = Field(description="What it asks.")
-    deadline: Whole = Field(description="Its earliest expiry, in milliseconds since 1970 UTC.")
+    deadline: Whole = Field(
+        description="The earliest time at which it can expire, in milliseconds since 1970 UTC."
+    )
     hands: dict[HandName, Offer] = Field(description="The offer to each hand asked.")
 
 
 class Wager(Tolerant):
     """Money that one command put on one hand."""
 
-    ref: Name = Field(description="The id of the command that brought the money.")
+    ref: Name = Field(description="The id of the command that staked the money.")
     kind: Annotated[WagerKind, MAY_GROW] = Field(description="What the money is for.")
     hand: HandName
     stake: Whole = Field(description="The money, in minor units.")
@@ -71,35 +76,50 @@ class Wager(Tolerant):
 class SettlementLine(Wager):
     """What became of a wager."""
 
-    outcome: Annotated[Outcome, MAY_GROW] = Field(description="How it ended.")
-    payout: Whole = Field(description="What it pays, stake included: 0 for a loss.")
+    outcome: Annotated[Outcome, MAY_GROW] = Field(description="How the wager ended.")
+    payout: Whole = Field(
+        description="What the wager pays, with the stake included. It is 0 for a loss."
+    )
 
 
 class BaseEvent(Tolerant):
     """What every event has."""
 
-    v: Whole = Field(description="The format's version, 1.")
+    v: Whole = Field(description="The format's version, which is 1.")
     table: TableId
     time: Whole = Field(
-        description="Milliseconds since 1970 UTC. It never goes back, and an expiry lifts it."
+        description="The table's time, in milliseconds since 1970 UTC. It never goes back, and "
+        "when a window expires it is at least that window's deadline."
     )
-    seq: Whole = Field(description="1, 2, 3... for each table, without gaps.")
-    prev: Digest = Field(description="SHA-256 of the table's previous event; zeros for the first.")
-    cause: Name = Field(description="The id of the command that led to it.")
+    seq: Whole = Field(
+        description="The event's number at its table: 1, 2, 3 and so on, without gaps."
+    )
+    prev: Digest = Field(
+        description="The SHA-256 of the table's previous event. It is all zeros on the first."
+    )
+    cause: Name = Field(description="The id of the command that caused the event.")
     command: Json | None = Field(
-        default=None, description="On a command's first event: the command itself."
+        default=None, description="The command itself. Only a command's first event has this."
     )
     queued: Whole | None = Field(
-        default=None, description="On a command's first event, on Kafka: when the broker took it."
+        default=None,
+        description="When the Kafka broker received the command. Only a command's first event has "
+        "this.",
     )
     defaults: Whole | None = Field(
         default=None,
-        description="On a command's first event: the edition of the defaults, if the first "
-        "edition would have given another answer.",
+        description="The edition of the defaults. Only a command's first event has this, and only "
+        "if the first edition would have answered differently.",
     )
-    end: bool = Field(default=False, description="True on a command's last event.")
-    round: Whole | None = Field(default=None, description="The open round's number, if one is.")
-    round_id: RoundId | None = Field(default=None, description="The open round's id, if one is.")
+    end: bool = Field(
+        default=False, description="It is true on the last event that a command causes."
+    )
+    round: Whole | None = Field(
+        default=None, description="The open round's number, if a round is open."
+    )
+    round_id: RoundId | None = Field(
+        default=None, description="The open round's id, if a round is open."
+    )
 
 
 class RoundEvent(BaseEvent):
@@ -114,7 +134,7 @@ class InertEvent(BaseEvent):
 
 
 class TableOpened(BaseEvent):
-    """The table takes bets, under these rules."""
+    """The table is open for bets, under these rules."""
 
     type: Literal["table_opened"]
     mode: Annotated[Game, MAY_GROW]
@@ -122,12 +142,12 @@ class TableOpened(BaseEvent):
     rules: Rules = Field(description="The rules in full.")
     rules_id: _RulesId
     previous_rules: Rules | None = Field(
-        default=None, description="The rules that it had when it closed, if they were others."
+        default=None, description="The rules that it had when it closed, if they were different."
     )
 
 
 class RulesChanged(RoundEvent):
-    """The next round has these rules."""
+    """These rules apply from the next round."""
 
     type: Literal["rules_changed"]
     rules: Rules = Field(description="The rules in full.")
@@ -135,7 +155,7 @@ class RulesChanged(RoundEvent):
 
 
 class RoundOpened(RoundEvent):
-    """A round takes bets, and the house is bound to its seed. It ends its command."""
+    """A new round is open for bets. This is always the last event that its command causes."""
 
     type: Literal["round_opened"]
     round: Whole = Field(description="The new round's number.")
@@ -147,18 +167,20 @@ class RoundOpened(RoundEvent):
 
 
 class BetPlaced(RoundEvent):
-    """A bet stands."""
+    """The table has accepted a bet."""
 
     type: Literal["bet_placed"]
     bet: _BetId
     player: Player
     stakes: Stakes
-    client_seed: str = Field(description="The bettor's stir of the shuffle; empty if none.")
-    currency: Currency | None = Field(default=None, description="If it is not the table's own.")
+    client_seed: str = Field(description="The bet's client seed. It is empty if the bet had none.")
+    currency: Currency | None = Field(
+        default=None, description="The bet's currency, if it is not the table's own."
+    )
 
 
 class BetCancelled(RoundEvent):
-    """A bet was taken back: give its money back."""
+    """A bet was cancelled before the deal. Give its money back."""
 
     type: Literal["bet_cancelled"]
     bet: _BetId
@@ -167,7 +189,7 @@ class BetCancelled(RoundEvent):
 
 
 class BetWithdrawn(RoundEvent):
-    """The player's command `ref` is not in the round, and never will be: give its money back."""
+    """The player's command `ref` is not in the round, and never will be. Give its money back."""
 
     type: Literal["bet_withdrawn"]
     ref: Name = Field(description="The id under which the money was taken.")
@@ -175,7 +197,7 @@ class BetWithdrawn(RoundEvent):
 
 
 class WindowOpened(Window, RoundEvent):
-    """The croupier waits for bets or decisions."""
+    """The table is waiting for bets or decisions."""
 
     type: Literal["window_opened"]
 
@@ -188,16 +210,18 @@ class ActionTaken(RoundEvent):
     player: Player
     hand: HandName
     action: Annotated[Option, MAY_GROW] = Field(description="The answer.")
-    ref: Name | None = Field(default=None, description="The command's id, if it brought money.")
-    amount: Whole | None = Field(default=None, description="The money that it brought.")
+    ref: Name | None = Field(default=None, description="The command's id, if it cost money.")
+    amount: Whole | None = Field(default=None, description="The money that it cost.")
 
 
 class WindowClosed(RoundEvent):
-    """The croupier waits no longer."""
+    """The table has stopped waiting."""
 
     type: Literal["window_closed"]
     window: WindowNumber
-    by: Annotated[WindowEnd, MAY_GROW] = Field(description="Everyone answered, or time ran out.")
+    by: Annotated[WindowEnd, MAY_GROW] = Field(
+        description="Whether everybody answered, or the time ran out."
+    )
 
 
 class HandMoved(RoundEvent):
@@ -214,13 +238,13 @@ class CardDealt(RoundEvent):
 
     type: Literal["card_dealt"]
     hand: HandName
-    card: Card = Field(description="Rank (A23456789TJQK), then suit (CDHS).")
-    total: Whole = Field(description="The hand's best total with it.")
+    card: Card = Field(description="A rank from A23456789TJQK, and then a suit from CDHS.")
+    total: Whole = Field(description="The hand's best total with this card.")
     soft: bool = Field(description="Whether that total counts an ace as 11.")
 
 
 class PlayerSettled(RoundEvent):
-    """All of one player's money in the round is decided, in a void too: pay it."""
+    """This is the result of all of one player's wagers, even in a voided round. Pay it."""
 
     type: Literal["player_settled"]
     player: Player
@@ -228,22 +252,25 @@ class PlayerSettled(RoundEvent):
     staked: Whole = Field(description="The sum of the lines' stakes.")
     payout: Whole = Field(description="The sum of the lines' payouts.")
     lines: list[SettlementLine] = Field(description="One line for each wager.")
-    meta: Meta | None = Field(default=None, description="The bet's own.")
+    meta: Meta | None = Field(default=None, description="The `meta` of the player's bet.")
 
 
 class RoundEnded(RoundEvent):
     """The round is over, and its seed is public. Unless the table closes, the next one opens."""
 
     type: Literal["round_ended"]
-    outcome: Annotated[RoundEnd, MAY_GROW] = Field(description="Played out, or called off.")
+    outcome: Annotated[RoundEnd, MAY_GROW] = Field(
+        description="Whether the round was played out, or called off."
+    )
     reason: str | None = Field(default=None, description="Why it is void.")
     seed: Digest | None = Field(
-        default=None, description="The seed in hex. Absent only from a void whose key is lost."
+        default=None,
+        description="The seed, in hex. It is absent only if the round is void and its key is lost.",
     )
 
 
 class TableShown(InertEvent):
-    """What a screen needs after a reconnect."""
+    """This is the table's present state, in answer to `show_table`."""
 
     type: Literal["table_shown"]
     status: Annotated[TableStatus, MAY_GROW] = Field(description="Whether the table takes bets.")
@@ -259,10 +286,13 @@ class TableShown(InertEvent):
     closing: bool | None = Field(
         default=None, description="True if the table is halted, and closing when the halt ends."
     )
-    next_rules: Rules | None = Field(default=None, description="The next round's, if others.")
+    next_rules: Rules | None = Field(
+        default=None, description="The next round's rules, if they are different."
+    )
     not_before: _NotBefore = None
     player_currency: Currency | None = Field(
-        default=None, description="That of the named player's bet, if it is not the table's own."
+        default=None,
+        description="The currency of the named player's bet, if it is not the table's own.",
     )
 
 
@@ -274,14 +304,14 @@ class TableClosing(BaseEvent):
 
 
 class TableClosed(BaseEvent):
-    """The table is closed until open_table."""
+    """The table is closed, until `open_table` or `reopen_table` opens it again."""
 
     type: Literal["table_closed"]
     reason: str = Field(description="Why it closed.")
 
 
 class TableHalted(BaseEvent):
-    """After a fault or a lost key, timers stop and play is refused until an operator acts."""
+    """The table has stopped its timers after a fault or a lost key. It waits for an operator."""
 
     type: Literal["table_halted"]
     reason: str = Field(description="What went wrong.")
@@ -294,7 +324,7 @@ class TableResumed(RoundEvent):
 
 
 class CommandRejected(BaseEvent):
-    """The command was refused for good: give its money back."""
+    """The table refused the command, and will never accept it. Give its money back."""
 
     type: Literal["command_rejected"]
     reason: Annotated[Reason, MAY_GROW, WithJsonSchema({"type": "string"})] = Field(
@@ -307,7 +337,7 @@ class CommandRejected(BaseEvent):
 
 
 class CommandRepeated(InertEvent):
-    """The command's id was answered before. No money moves."""
+    """The table has answered this command's id before. Move no money."""
 
     type: Literal["command_repeated"]
     first: Whole = Field(description="The seq of its first answer.")
@@ -315,11 +345,11 @@ class CommandRepeated(InertEvent):
 
 
 class CommandStale(InertEvent):
-    """The command is for another round or window, or past a quota. See the wallet's rule."""
+    """The command is for another round or window, or is over a quota. See the wallet's rule."""
 
     type: Literal["command_stale"]
     reason: Annotated[StaleReason, MAY_GROW] | None = Field(
-        default=None, description="Which it is. Records of release 0.1.0 lack it."
+        default=None, description="Why the command is stale. Records of release 0.1.0 lack this."
     )
 
 
@@ -379,7 +409,7 @@ def event_from(body: Json) -> Event:
 class DeadLetter(Tolerant):
     """A record that reached no table."""
 
-    v: Whole = Field(default=1, description="The format's version, 1.")
+    v: Whole = Field(default=1, description="The format's version, which is 1.")
     reason: str = Field(description="A stable code, such as invalid_command.")
     detail: str = Field(description="A sentence that names the cause.")
     topic: str | None = Field(default=None, description="On Kafka: the record's topic.")

@@ -27,40 +27,40 @@ TableStatus = Literal["open", "closing", "closed", "halted"]
 
 # The manual's tables are made from the comments in these four.
 WindowKind = Literal[
-    "bets",  # Live. It asks no hand, and the cards come even if every bet was taken back.
-    "insurance",  # `insure` or `decline`.
-    "double",  # Live: `double` or `decline`.
-    "split",  # Live: `split` or `decline`.
-    "surrender",  # Live: `surrender` or `decline`.
-    "turn",  # Single: the legal ones of `hit`, `stand`, `double` and `split`.
+    "bets",  # Live only: it takes bets. The deal follows even if every bet was cancelled.
+    "insurance",  # It asks for `insure` or `decline`.
+    "double",  # Live only: it asks for `double` or `decline`.
+    "split",  # Live only: it asks for `split` or `decline`.
+    "surrender",  # Live only: it asks for `surrender` or `decline`.
+    "turn",  # Single only: it asks for `hit` or `stand`, or `double` or `split` where allowed.
 ]
 Reason = Literal[
     "wrong_currency",  # The table does not play in that currency.
-    "wrong_hands",  # A live bet is on 1 to 3 of the hands 1 to 3, a single bet on 2 to 5 of 1 to 5.
+    "wrong_hands",  # The bet names a hand that the table lacks, or has too few hands for the game.
     "stake_out_of_range",  # A stake is outside `min_stake` to `max_stake`.
-    "already_bet",  # The player has a bet in this round.
-    "bets_closed",  # The cards are dealt.
-    "table_full",  # The round has `max_players` bettors.
+    "already_bet",  # The player already has a bet in this round.
+    "bets_closed",  # The cards have already been dealt.
+    "table_full",  # The round already has bets from `max_players` players.
     "unknown_bet",  # The player has no such bet to cancel, or the id to withdraw is another's.
     "window_closed",  # That window is not open.
     "not_asked",  # The window does not ask that hand, or the player has no stake on it.
-    "already_answered",  # The player has answered for that hand.
+    "already_answered",  # The player has already answered for that hand.
     "not_allowed",  # The action is not offered, or the table can't have that mode or those rules.
-    "wrong_amount",  # `amount` is not what the action takes.
-    "table_open",  # `open_table` or `reopen_table` met a table that is open or closing.
-    "table_closed",  # A bet, `close_table` or `set_rules` met a table that is closing or closed.
-    "table_halted",  # The table waits for an operator.
-    "wrong_player",  # The table is another player's, by its rule `player`.
+    "wrong_amount",  # `amount` is not what the action costs.
+    "table_open",  # The table can't be opened, because it is already open or is closing.
+    "table_closed",  # A closing or closed table takes no bet, `close_table` or `set_rules`.
+    "table_halted",  # The table is halted, and waits for an operator.
+    "wrong_player",  # The table's rule `player` reserves it for another player.
     "round_limit",  # The round's first stakes would add up to more than `max_round_stake`.
-    "expired",  # A single table read the bet after its `valid_until`, or after a restore.
-    "withdrawn",  # The player's `withdraw` named this id before the command came.
-    "too_soon",  # The bet was queued before its round's `not_before`.
+    "expired",  # The bet's `valid_until` had passed, or the bet waited while its table recovered.
+    "withdrawn",  # The command was withdrawn before it reached the table.
+    "too_soon",  # The broker received the bet before its round's `not_before`.
     "in_play",  # A `withdraw` came after the deal. The round will end by itself.
 ]
 StaleReason = Literal[
     "round_over",  # The command's round is not the open one.
     "window_over",  # An `expire` names a window that is not running.
-    "quota",  # The round has refused too many commands of that player, or of all without a bet.
+    "quota",  # The round has refused too many commands from this player, or from non-bettors.
 ]
 DeadLetterReason = Literal[
     "empty",  # The record has no value.
@@ -68,7 +68,7 @@ DeadLetterReason = Literal[
     "not_json",  # The value is not JSON in UTF-8.
     "invalid_command",  # A type or field is missing, unknown or out of range. The detail names it.
     "wrong_topic",  # The command belongs on another topic.
-    "foreign_expiry",  # An `expire` did not come from the service.
+    "foreign_expiry",  # An `expire` did not come from the game server.
     "unknown_table",  # No table of that id was ever opened.
     "undecodable",  # The Kafka client could not read the record.
     "engine_fault",  # A fault kept a new table from opening.
@@ -80,9 +80,11 @@ Whole = Annotated[int, Field(ge=0, le=INTEGER_MAX)]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Card = Annotated[str, Field(pattern=r"^[A2-9TJQK][CDHS]$")]
 
-TableId = Annotated[Name, Field(description="The table's id, which is also the record's key.")]
+TableId = Annotated[Name, Field(description="The table's id, which is also the Kafka key.")]
 RoundId = Annotated[Name, Field(description="The id that round_opened gave the round.")]
-Player = Annotated[Name, Field(description="The player's pseudonym. Events can't be erased.")]
+Player = Annotated[
+    Name, Field(description="The player's id. Use a pseudonym: events can't be erased.")
+]
 WindowNumber = Annotated[Whole, Field(description="The window's number in its round, from 1.")]
 Currency = Annotated[
     str, Field(pattern=r"^[A-Z][A-Z0-9]{2,7}$", description="A currency's code, such as EUR.")
@@ -92,7 +94,8 @@ HandName = Annotated[
     str,
     Field(
         pattern=r"^[0-9a-z]{1,8}$",
-        description='Live "1" to "3", single "1" to "5"; "2a" and "2b" after a split; "dealer".',
+        description='The hand: "1" to "3" at a live table, "1" to "5" at a single table, or '
+        '"dealer". A split turns "2" into "2a" and "2b".',
     ),
 ]
 Stakes = Annotated[

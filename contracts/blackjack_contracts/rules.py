@@ -37,20 +37,22 @@ _Margin = Annotated[int, Field(ge=0, le=10_000)]
 class StakeLimits(Strict):
     """The limits for one further currency, in its own minor units."""
 
-    min_stake: _Stake = Field(description="The least first stake on a hand.")
-    max_stake: _Stake = Field(description="The greatest first stake on a hand.")
+    min_stake: _Stake = Field(description="The smallest first stake on a hand.")
+    max_stake: _Stake = Field(description="The largest first stake on a hand.")
     max_round_stake: _RoundStake | None = Field(
-        default=None, description="The most that a round's first stakes in it may add up to."
+        default=None,
+        description="The most that a round's first stakes in this currency may add up to.",
     )
 
 
 class CurrencyLimits(Tolerant):
     """The limits for one further currency, in its own minor units."""
 
-    min_stake: Whole = Field(description="The least first stake on a hand.")
-    max_stake: Whole = Field(description="The greatest first stake on a hand.")
+    min_stake: Whole = Field(description="The smallest first stake on a hand.")
+    max_stake: Whole = Field(description="The largest first stake on a hand.")
     max_round_stake: Whole | None = Field(
-        default=None, description="The most that a round's first stakes in it may add up to."
+        default=None,
+        description="The most that a round's first stakes in this currency may add up to.",
     )
 
 
@@ -77,37 +79,45 @@ class Rules(Tolerant):
     """A table's rules in full."""
 
     decks: Annotated[Whole, Rule(_Decks, {"live": 6, "single": 6}, changes_play=True)] = Field(
-        description="Decks in the shoe."
+        description="The number of decks in the shoe."
     )
     min_stake: Annotated[Whole, Rule(_Stake, {"live": 100, "single": 100})] = Field(
-        description="The least first stake on a hand, in minor units."
+        description="The smallest first stake on a hand, in minor units."
     )
     max_stake: Annotated[Whole, Rule(_Stake, {"live": 500_000, "single": 500_000})] = Field(
-        description="The greatest first stake on a hand, in minor units."
+        description="The largest first stake on a hand, in minor units."
     )
     decision_ms: Annotated[Whole, Rule(_Duration, {"live": 10_000, "single": 300_000})] = Field(
-        description="A decision window's length, in milliseconds."
+        description="The time allowed for a decision, in milliseconds."
     )
     bet_ms: Annotated[Whole | None, Rule(_Duration, {"live": 15_000}, ("live",))] = Field(
-        default=None, description="The betting window's length, in milliseconds."
+        default=None, description="The time from a round's first bet to the deal, in milliseconds."
     )
     max_players: Annotated[Whole | None, Rule(_Players, {"live": 5000}, ("live",))] = Field(
-        default=None, description="The most bettors in a round."
+        default=None, description="The most players who may bet in one round."
     )
     surrender_margin: Annotated[Whole | None, Rule(_Margin, {"live": 200}, ("live",))] = Field(
-        default=None, description="Basis points off a hand's fair price, unless prices are given."
+        default=None,
+        description="The basis points that are taken off each fair surrender price, unless a price "
+        "list is given.",
     )
     surrender_prices: Annotated[
         SurrenderPrices | None, Rule(SurrenderPrices, modes=("live",), changes_play=True)
-    ] = Field(default=None, description="Basis points by the hand's total and the dealer's card.")
+    ] = Field(
+        default=None,
+        description="The surrender prices in basis points of the stake, by the hand's total and "
+        "the dealer's card.",
+    )
     player: Annotated[
         Player | None, Rule(Player, modes=("single",), is_public=False, may_unset=True)
-    ] = Field(default=None, description="Nobody else may bet.")
+    ] = Field(default=None, description="The only player who may bet at the table.")
     max_round_stake: Annotated[Whole | None, Rule(_RoundStake, may_unset=True)] = Field(
-        default=None, description="The most that a round's first stakes may add up to."
+        default=None,
+        description="The most that all players' first stakes in a round may add up to.",
     )
     currencies: Annotated[dict[Currency, CurrencyLimits] | None, Rule(_Currencies)] = Field(
-        default=None, description="Further currencies that share the cards, with their limits."
+        default=None,
+        description="Further currencies in which players may bet, each with its own limits.",
     )
     on_silence: Annotated[
         Annotated[OnSilence, MAY_GROW] | None,
@@ -121,8 +131,8 @@ class Rules(Tolerant):
         ),
     ] = Field(
         default=None,
-        description="When a turn expires, the chart finishes the round, or that hand stands. "
-        "A table that lacks this rule stands.",
+        description="What happens when a turn expires. With chart, the table finishes the round "
+        "for the player. With stand, or at an older table that lacks this rule, that hand stands.",
     )
     min_round_ms: Annotated[Whole | None, Rule(_Duration, modes=("single",), may_unset=True)] = (
         Field(default=None, description="The least time between accepted bets, in milliseconds.")
@@ -156,9 +166,10 @@ def _setting_of(name: str, rule: Rule) -> Any:
     if rule.modes != MODES:
         meaning = f"{rule.modes[0].title()} only: {meaning[0].lower()}{meaning[1:]}"
     if len(values := set(rule.defaults.values())) > 1:
-        meaning += f" Default {', '.join(f'{n} {mode}' for mode, n in rule.defaults.items())}."
+        each = (f"{value} at a {mode} table" for mode, value in rule.defaults.items())
+        meaning += f" The default is {', and '.join(each)}."
     elif values:
-        meaning += f" Default {values.pop()}."
+        meaning += f" The default is {values.pop()}."
     return rule.allowed | None, Field(default=None, description=meaning)
 
 
@@ -172,7 +183,7 @@ class RuleChanges(_Settings):  # type: ignore[misc]
 
 
 class RuleChoices(RuleChanges):
-    """Rules for `open_table`. One that is left out stays, or at a new table has its default."""
+    """Rules for `open_table`. A table keeps any that is left out; a new one takes the default."""
 
     @model_validator(mode="after")
     def _stakes_in_order(self) -> Self:

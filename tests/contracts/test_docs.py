@@ -23,7 +23,7 @@ def test_each_rules_description_gives_its_default():
         for rule, default in full_rules(mode, None).items():
             if rule != "surrender_prices":
                 said = RuleChoices.model_fields[rule].description
-                assert re.search(rf" {default}( {mode}|\.$)", said), rule
+                assert re.search(rf" {default}( at a {mode} table|\.$)", said), rule
 
 
 def test_the_commands_on_the_page_are_accepted():

@@ -1,6 +1,7 @@
 """The gateway's pages: their commands run as they are written, and their names are the code's."""
 
 import asyncio
+import json
 import os
 import re
 import signal
@@ -14,11 +15,13 @@ import httpx
 import pytest
 
 from blackjack.gateway import app
+from blackjack.gateway.calls import Credit, Debit, Funds
 from blackjack.gateway.check_wallet.checks import BALANCE_MIN
 from blackjack.gateway.games import read_games
 from blackjack.gateway.http import routed_app
 from blackjack.gateway.reference import CALLS
 from blackjack.gateway.requests import RollbackReason
+from blackjack.gateway.wallet import read_secrets, signed
 from blackjack.playground.local_kafka.broker import free_port
 from blackjack.wallet.seamless import OPENING_BALANCE
 from tests.api.test_proxy import nginx
@@ -116,3 +119,16 @@ def test_the_routes_and_the_wallets_calls_are_the_codes():
         assert set(re.findall(r"\w+", fields)) == call.model_fields.keys()
     assert all(f"\n| `{reason}` |" in WALLET for reason in get_args(RollbackReason))
     assert f"at least {BALANCE_MIN} minor units" in WALLET
+
+
+def test_the_wallets_example_bodies_have_every_field():
+    for model, body in zip((Debit, Credit, Funds), blocks("json", WALLET), strict=True):
+        assert model.model_validate_json(body).model_dump() == json.loads(body)
+
+
+def test_the_example_signature_is_the_gateways(tmp_path):
+    table = WALLET.partition("| Part | Example |")[2].partition("\n\n")[0]
+    secret, id_, seconds, body, signature = re.findall(r"`([^`]+)` \|$", table, re.MULTILINE)
+    (tmp_path / "secret.txt").write_text(secret)
+    headers = signed(id_, int(seconds), body.encode(), read_secrets(tmp_path / "secret.txt"))
+    assert headers["webhook-signature"] == signature
