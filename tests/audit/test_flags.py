@@ -8,7 +8,7 @@ from tests.support.forger import golden_lines
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("verify --head monday.txt", "For a file, give --heads"),
+        ("verify --head monday.txt", "from a file, use --heads"),
         ("verify --log log --log-key notary.pbu", "there is no such file"),
         ("verify --log log --log-key a.example+12+AB", "it is not an Ed25519 key"),
         ("verify --as-of soon", "'soon' is not a month"),

@@ -108,8 +108,8 @@ def test_a_file_with_a_piece_of_a_head_is_refused_with_its_line(heads_in, damage
     ("text", "cause"),
     [
         ('{"v": 1,\n"heads": [\n{"table": "t", "se', "Line 3 of .* is not valid JSON"),
-        (AS_JSON + '{"v": 1, "player": "p"}', "JSON that lacks valid heads"),
-        (AS_JSON.replace(HASH, HASH[:-1]), "JSON that lacks valid heads"),
+        (AS_JSON + '{"v": 1, "player": "p"}', "JSON document that has no valid heads"),
+        (AS_JSON.replace(HASH, HASH[:-1]), "JSON document that has no valid heads"),
     ],
     ids=["cut", "other output", "short hash"],
 )

@@ -133,7 +133,7 @@ async def test_a_close_that_overtakes_the_reopening_is_repeated(casino, table):
 
     (result,) = await asyncio.to_thread(Overtaken(casino.connection, 30).reopen_all, *[None] * 3)
     assert (result.outcome, result.closed_for) == ("left", ("self-excluded",))
-    assert "open meanwhile" in result.warning
+    assert "open for a moment" in result.warning
     assert await statuses(table) == {"solo": "closed"}
 
 

@@ -53,7 +53,7 @@ async def test_a_trial_set_up_passes_with_warnings(casino):
         "topics",
         "tables",
     ]
-    assert "Fewer than 3 replicas" in said(done, "warning")["topics"]
+    assert "fewer than 3 replicas" in said(done, "warning")["topics"]
     assert "deploy/acls.sh" in said(done, "warning")["permissions"]
 
 
@@ -88,7 +88,7 @@ async def test_a_key_file_that_would_halt_a_table_is_found_before_it_does(casino
     await casino.serve()
     async with casino.client() as client:
         key_id = (await client.ask(OPEN))[-1]["key_id"]
-    assert "1 restored" in said(await examine(casino), "ok")["tables"]
+    assert "1 table restored" in said(await examine(casino), "ok")["tables"]
     create_key_file(tmp_path / "other.json")
     (tmp_path / "other.json").chmod(0o644)
     done = await casino.blackjack("doctor", "--key-file", tmp_path / "other.json")
@@ -109,7 +109,9 @@ async def test_commands_that_expire_within_seconds_are_found(casino):
 
 async def test_a_topic_whose_senders_date_their_own_commands_is_found(casino):
     await casino.reconfigure(casino.topics.bets, message_timestamp_type="CreateTime")
-    assert f"{casino.topics.bets} lets senders" in said(await examine(casino), "warning")["topics"]
+    assert (
+        f"{casino.topics.bets} lets producers" in said(await examine(casino), "warning")["topics"]
+    )
 
 
 def test_a_broker_that_lacks_some_settings_is_no_fault():

@@ -111,7 +111,9 @@ async def test_an_unknown_table_is_a_finding_and_odd_names_stay_text(casino, tab
 
 
 async def test_with_no_service_an_order_times_out_and_list_still_works(table):
-    assert "may still count" in await table("open", "roma", *LIVE, "--timeout", 1, status=2)
+    assert "may still be carried out" in await table(
+        "open", "roma", *LIVE, "--timeout", 1, status=2
+    )
     assert await table("list") == "No table was ever opened.\n"
 
 

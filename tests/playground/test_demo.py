@@ -59,7 +59,7 @@ def test_without_kafka_it_says_so_and_plays_embedded(tmp_path):
     ran = blackjack("demo", "--record", "my record.jsonl", cwd=tmp_path, PATH="", **NO_DOCKER)
     output = ran.stdout.decode()
     assert (ran.returncode, ran.stderr) == (0, b"")
-    assert "neither is here" in output and "Embedded mode" in output
+    assert "neither was found" in output and "Embedded mode" in output
     assert f"blackjack audit verify '{tmp_path}/my record.jsonl'" in output
     assert "\x1b" not in output and " \n" not in output
     assert_played(output, tmp_path / "my record.jsonl", rounds=3)

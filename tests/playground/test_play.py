@@ -92,7 +92,7 @@ def test_only_what_the_balance_covers_is_offered(piped):
     assert "20.00 EUR is more than your balance." in words
     assert "[h] hit   [s] stand   [q] leave" in words
     assert "double" not in words
-    assert "Your play balance is below the table's least bet." in words
+    assert "Your play balance is below the table's minimum bet." in words
     assert "After 1 round you have 0.00 EUR (-10.00 EUR)." in words
 
 
@@ -196,7 +196,7 @@ def test_a_terminal_without_utf_8_gets_letters_for_suits(piped):
     ("arguments", "sentence"),
     [
         (["--record", "cases.jsonl"], "cases.jsonl already exists."),
-        (["--table", "roma", "--mode", "live"], "--mode is for a table of your own"),
+        (["--table", "roma", "--mode", "live"], "--mode is only for a table of your own"),
         (["--topic-prefix", "casino"], "--topic-prefix needs --table"),
         (["--currency", "€"], "a code in capitals"),
     ],

@@ -216,11 +216,11 @@ def test_no_forgery_of_the_right_form_stops_a_report_or_a_statement():
     [
         (["--large-win", "lots"], "not an amount"),
         (["--large-win", "12,50"], "not an amount"),
-        (["--csv", "--json"], "both have standard output"),
+        (["--csv", "--json"], "both write to standard output"),
         (["--table", "nowhere"], "no table nowhere"),
-        (["--html", "events.jsonl"], "exists and is not a page"),
+        (["--html", "events.jsonl"], "exists and is not an HTML page"),
         (["--html", "no/such/page.html"], "Can't write"),
-        (["--html", "-", "--json"], "both have standard output"),
+        (["--html", "-", "--json"], "both write to standard output"),
     ],
 )
 def test_bad_arguments_are_refused_and_the_record_is_kept(tmp_path, arguments, cause):

@@ -131,7 +131,7 @@ def test_a_round_fails_with_a_record_that_is_not_the_one_of_the_head():
     done = audit("round", lines, "--head", head[:-64] + "0" * 64, "--player", "anna")
     assert (done.exit_code, "VERIFIED" in done.stdout) == (1, False)
     early = audit("round", lines, "--head", f"roma:1:{sha256(lines[0]).hexdigest()}")
-    assert "none vouches for it" in early.stderr
+    assert "heads do not prove that it is unaltered" in early.stderr
 
 
 def test_a_forged_round_is_told_with_its_fault(tmp_path):

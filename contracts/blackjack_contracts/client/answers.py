@@ -38,7 +38,10 @@ class Rejected:
 
 @dataclass(frozen=True, slots=True)
 class Repeated:
-    """The id had its answer before, at seq `first`. `same` is false if for other content."""
+    """The table has already answered this id, at seq `first`.
+
+    `same` is false if the id was used for a different command that time.
+    """
 
     command: Command
     first: int
@@ -51,14 +54,17 @@ class Repeated:
 
 @dataclass(frozen=True, slots=True)
 class Stale:
-    """This copy did nothing: its round is not the open one, or its sender is past a quota."""
+    """This copy did nothing. Its round is over, or its sender has had too many refusals in it."""
 
     command: Command
     reason: str | None = field(default=None, compare=False)  # A service of 0.1.0 gives none.
 
     def __str__(self) -> str:
-        why = {"round_over": "is not for the open round", "quota": "is past the round's quota"}
-        either = "is not for the open round or window, or is past a quota"
+        why = {
+            "round_over": "is not for the open round",
+            "quota": "was ignored, since the table has refused too many commands in this round",
+        }
+        either = "is not for the open round or window, or the table has refused too many commands"
         return f"The {self.command.type} {why.get(self.reason or '', either)}."
 
 
@@ -82,7 +88,10 @@ class TimedOut:
     seconds: float
 
     def __str__(self) -> str:
-        return f"No answer to {self.command.type} in {self.seconds:g} seconds. It may still count."
+        return (
+            f"No answer to {self.command.type} came in {self.seconds:g} seconds. It may still "
+            "be accepted, so send the same command again."
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,8 +105,13 @@ class NotSent:
             "no_funds": "The wallet did not give the money.",
             "no_round": "The table has no open round.",
             "no_bet": "The player has no bet in the open round.",
-            "round_over": "The round ended while the bet waited for its not_before.",
-            "too_soon": "The bet's valid_until is earlier than the round's not_before.",
+            "round_over": (
+                "The round ended while the bet waited for the table's minimum time between bets."
+            ),
+            "too_soon": (
+                "The bet would expire (valid_until) before the table takes its next bet "
+                "(not_before)."
+            ),
         }[self.reason]
 
 

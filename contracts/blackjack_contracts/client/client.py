@@ -46,7 +46,9 @@ class Client:
         if timeout <= 0 or retry_every <= 0:
             raise ValueError("timeout and retry_every are seconds, and must be above 0.")
         if not isinstance(start, Position | None):
-            raise TypeError("start is a Position: read one with Position.model_validate_json.")
+            raise TypeError(
+                "start must be a Position. To load a stored one, use Position.model_validate_json."
+            )
         if isinstance(connection, Connection):
             from blackjack_contracts.client.kafka import KafkaTransport  # The views need no Kafka.
 
@@ -66,7 +68,9 @@ class Client:
 
     async def __aenter__(self) -> Self:
         if self._was_opened:
-            raise ClientError("A client opens once. Make another, with start=client.position.")
+            raise ClientError(
+                "A client can be opened only once. Make a new one, with start=client.position."
+            )
         self._was_opened = True
         try:
             reads_all = self._on_message is not None or self._start is not None
@@ -111,7 +115,7 @@ class Client:
         return TimedOut(command, seconds)
 
     async def withdraw(self, command: Funded, *, timeout: float | None = None) -> Answer:
-        """End the doubt about a command that got no answer. The events then release its money."""
+        """Withdraw a command that got no answer. The events then show what money is due for it."""
         named = command.model_dump(include={"table", "round_id", "player"})
         return await self.send(Withdraw(id=new_id(), ref=command.id, **named), timeout=timeout)
 

@@ -30,7 +30,9 @@ class KafkaTransport:
     async def open(self, start: Position | None, reads_all: bool) -> Position:
         bootstrap = self._connection.bootstrap
         if not (isinstance(bootstrap, str) and is_bootstrap(bootstrap)):
-            raise ClientError(f"{bootstrap!r} is not HOST:PORT, or several with commas between.")
+            raise ClientError(
+                f"{bootstrap!r} is not HOST:PORT, or several of those separated by commas."
+            )
         enter = self._clients.enter_async_context
         try:
             self._cluster = await enter(Cluster(self._connection))
@@ -55,7 +57,9 @@ class KafkaTransport:
         except (errors.KafkaError, TimeoutError) as error:
             if isinstance(error, errors.KafkaError) and not _is_retriable(error):
                 raise self._refusal(error) from error
-            log.warning("Command %r was not sent, and will be again: %s", command.id, error)
+            log.warning(
+                "Command %r could not be sent, and will be tried again: %s", command.id, error
+            )
 
     async def receive(self) -> list[Received]:
         try:
@@ -87,7 +91,11 @@ class KafkaTransport:
         offsets = await self._cluster.ends(events + letters)
         if start is not None:
             if max(start.events, default=0) >= len(events):
-                raise Gap(f"The position is not one of {self._topics.events}: partitions differ.")
+                raise Gap(
+                    f"The stored position is not for {self._topics.events}, which has fewer "
+                    "partitions. Check the topic prefix, and whether the topics were "
+                    "restored."
+                )
             offsets |= {tp: start.events.get(tp.partition, 0) for tp in events}
             # Dead letters expire, and no money rests on an old one.
             for tp, oldest in (await self._cluster.starts(letters)).items():

@@ -221,7 +221,7 @@ class Seat:
 
     @property
     def asked(self) -> list[Decision]:
-        """What the player has yet to answer now, less what the client answers by the chart."""
+        """The player's open decisions, without those that the client answers by the chart."""
         return [each for each in self._unanswered() if not self._follows(each)]
 
     async def bet(

@@ -32,7 +32,10 @@ class Waiting:
         if key not in self._pending:
             self._pending[key] = PendingCommand(command, asyncio.get_running_loop().create_future())
         if self._pending[key].command != command:
-            raise ValueError(f"The id {command.id!r} is in use. A retry is the same command.")
+            raise ValueError(
+                f"The id {command.id!r} is in use by a different command. Give a new command "
+                "a new id, and retry a command unchanged."
+            )
         self._timed_out.pop(key, None)
         return self._pending[key]
 

@@ -27,7 +27,7 @@ class Findings:
         self._add(Finding, kind, event, detail, compared)
 
     def absence(self, kind: str, event: Located, detail: str, *compared: object) -> None:
-        """Report a fault that an unreadable line could explain."""
+        """Report that events are missing. A line that could not be read may be the cause."""
         self._add(Absence, kind, event, detail, compared)
 
     def _add(

@@ -67,8 +67,8 @@ def _result_words(verification: Json) -> tuple[str, str]:
         )
     if verification["result"] == "partial":
         return "Extract only", (
-            f"No fault was found in its {events}, but the record leaves history out, so these "
-            "figures may not be all."
+            f"No fault was found in its {events}, but the record leaves history out, so "
+            "these figures may be incomplete."
         )
     sentence = f"No fault was found in the record's {events}."
     if seedless := verification["voids_without_seed"]:

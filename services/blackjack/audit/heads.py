@@ -30,7 +30,10 @@ _REMARKS = ("FAULT ", "note  ")  # These lines of verify's output may quote othe
 _SUMMARY = re.compile(r"^(?:head\s|Events: \d)", re.MULTILINE)
 _JSON_START = re.compile(r'\s*(?=[{\[]\s*["{])')
 _TEXT_FORM = "can't be read as a head. Put each on a line of its own, in UTF-8: head TABLE:SEQ:HASH"
-_JSON_FORM = "begins JSON that lacks valid heads. Give the output of verify --json or report --json"
+_JSON_FORM = (
+    "begins a JSON document that has no valid heads. Give the output of 'audit verify "
+    "--json' or 'audit report --json'"
+)
 
 
 class _Unreadable(Exception):
@@ -87,7 +90,10 @@ def _text_of(path: Path) -> str:
     with path.open("rb") as file:
         data = file.read(HEADS_FILE_BYTES_MAX + 1)
     if len(data) > HEADS_FILE_BYTES_MAX:
-        raise CannotRun(f"{path} is over {HEADS_FILE_BYTES_MAX} bytes: is it the heads?")
+        raise CannotRun(
+            f"{path} is over {HEADS_FILE_BYTES_MAX} bytes, which is too large for a file of "
+            "heads. Check the file's name."
+        )
     lines = decoder_for(data, "replace").decode(data, final=True).split("\n")
     return "\n".join(line.strip(" \t\x1a\ufeff") for line in lines)
 

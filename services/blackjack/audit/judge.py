@@ -159,7 +159,7 @@ class Judge:
             fault("command", found[0], _why_unplayable(command))
             return False
         if command["table"] != found[0]["table"]:
-            detail = "the command is another table's"
+            detail = "the command names another table"
             fault("command", found[0], detail, found[0]["table"], command["table"])
         # A wrong time is reported once, so this has those that already were.
         times = {found[0]["time"]} if found[0]["time"] < time else set()
@@ -232,7 +232,7 @@ class Judge:
         self._replay = Replay.after(opened, self._config) if self._config else None
 
 
-_OTHER_TIME = "the event's time is not its command's"
+_OTHER_TIME = "the event's time differs from its command's time"
 
 
 def _opening_config(opened: Json) -> TableConfig | None:
@@ -248,4 +248,4 @@ def _why_unplayable(command: Json | None) -> str:
         fault = error.errors(include_url=False, include_input=False)[0]
         field = ".".join(map(str, fault["loc"][1:]))
         return f"the command is not one that a table takes ({field[:80]}: {fault['msg'][:120]})"
-    return "the command can't be played where it stands"
+    return "the command can't be replayed at this point in the record"

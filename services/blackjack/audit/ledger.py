@@ -69,7 +69,11 @@ class Ledger:
                 self._keep(line, hints, *cells)
         if self._doubt and len(self._marks) > 1:
             line, text = self._doubt
-            raise self._error(line, f"{text} can be read in two ways. Give --decimal-mark")
+            raise self._error(
+                line,
+                f"{text} can be read in two ways, since its mark may separate decimals or "
+                "thousands. Give --decimal-mark",
+            )
         self._mark = min(self._marks)
 
     def ids(self) -> Iterator[str]:
@@ -116,7 +120,7 @@ class Ledger:
     def _currency_columns(self, line: int, header: list[str]) -> list[str]:
         columns = list(filter(COLUMN.fullmatch, header))
         if not columns and (name := next(filter(DOUBTFUL_COLUMN.search, header), None)):
-            cure = "Call it currency if it does, and otherwise delete it"
+            cure = "If it does, rename it to currency. Otherwise delete it"
             raise self._error(line, f"the column {name} may name the amounts' currency. {cure}")
         return columns
 
@@ -134,8 +138,9 @@ class Ledger:
                     return number, separator, names
             self._titled |= hints_in(line)
         raise CannotRun(
-            f"The ledger {self._path} must be CSV with the columns id, debit and credit, or for "
-            "minor units id, debit_minor and credit_minor. It comes before the record."
+            f"The ledger {self._path} must be CSV with the columns id, debit and credit, "
+            "or for minor units id, debit_minor and credit_minor. On the command line, "
+            "name the ledger before the record."
         )
 
     def _keep(

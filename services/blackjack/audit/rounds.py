@@ -83,7 +83,9 @@ class Rounds:
         is_void = ended["outcome"] == "void"
         if seed is None and not (is_void and (self._is_halted or deal is None)):
             self._findings.fault(
-                "seed", ended, "the seed is withheld: only a halted table's void may"
+                "seed",
+                ended,
+                "the seed is withheld, which is allowed only when a halted table's round is voided",
             )
         if seed and deal and not self._is_broken:
             self._prove(deal, ended, config.rules["decks"] if config else 0)
@@ -116,7 +118,7 @@ class Rounds:
             return
         wrong = [index for index, card in enumerate(cards) if card != due[index]]
         if len(wrong) > len(cards) // 2:
-            detail = "the cards are not the shuffle's: they, a bet or a client seed were changed"
+            detail = "the cards are not the shuffle's: a card, a bet or a client seed was changed"
             fault("card", deal.dealt[wrong[0]], detail, " ".join(due), " ".join(cards))
             return
         for index in wrong:
@@ -162,8 +164,8 @@ _UNREPLAYED = (
     "its decisions and outcomes are unchecked"
 )
 _SEEDLESS = (
-    "void without a seed, at a halted table. Its play and its refunds are checked; "
-    "its cards can never be"
+    "void without a seed, at a halted table. Its play and its refunds are checked, but "
+    "its cards can't be checked without the seed"
 )
 
 

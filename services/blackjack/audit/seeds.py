@@ -12,7 +12,7 @@ from blackjack.record.stored import as_stored
 from blackjack_contracts.fields import Json
 from blackjack_contracts.game.shoe import commitment_to
 
-_REUSED = "its seed is that of round {1} at table {0}, which reveals it"
+_REUSED = "its seed is that of round {1} at table {0}, so its cards could be known in advance"
 
 
 class _Use(NamedTuple):

@@ -13,7 +13,7 @@ from blackjack.record.repeats import GOES_BACK
 from blackjack_contracts.events import EVENT_MODELS
 from blackjack_contracts.fields import Json
 
-_NO_END = ": no event of it is marked end"
+_NO_END = ": none of its events has the field `end`"
 
 
 class TableAudit:
@@ -94,7 +94,13 @@ class TableAudit:
                 self._judge_command(command)
             self._judge.lose_events()
         elif event["type"] != "table_opened" and event["type"] in EVENT_MODELS:
-            fault("event", event, "a table's first event", "table_opened", event["type"])
+            fault(
+                "event",
+                event,
+                "the table begins with the wrong event",
+                "table_opened",
+                event["type"],
+            )
 
     def _skip_to(self, seq: int, config: TableConfig | None) -> None:
         self._judge.skip_ahead(config)
@@ -110,8 +116,8 @@ class TableAudit:
         if shown > self._vouched_seq and (later := [seq for seq in self._kept if seq > shown]):
             self._is_spliced = True
             detail = (
-                f"no head vouches for the events up to here: a gap parts them from the head at "
-                f"seq {min(later)}, so they may be invented"
+                "no head vouches for the events up to here: a gap separates them from "
+                f"the head at seq {min(later)}, so they could have been forged"
             )
             findings.absence("head", {"seq": shown}, detail)
 

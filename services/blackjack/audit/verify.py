@@ -38,8 +38,9 @@ if TYPE_CHECKING:
 FINDINGS_KEPT_MAX = 100  # A `Verdict` keeps this many. To get them all, pass a `report` callback.
 
 _UNTIMED = (
-    "no expiry has `queued`, the broker's time, as in a pipe's record. So nothing shows that "
-    "players had their windows in full"
+    "no expiry has `queued`, the time at which Kafka received it. That is normal for "
+    "tables that ran without Kafka, but it means that nothing shows whether players had "
+    "their full time to answer"
 )
 
 Report = Callable[[Remark], None]

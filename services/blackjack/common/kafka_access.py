@@ -1,4 +1,4 @@
-"""What a broker allows this user to do, by its own account. Nothing here writes."""
+"""Asks the broker what this user is allowed to do. Nothing here writes."""
 
 from typing import Any, NamedTuple
 

@@ -17,8 +17,11 @@ from blackjack_contracts.money import Gap
 
 CURES = {
     "address": "Check --kafka-bootstrap, or start a broker with: blackjack local-kafka",
-    "protocol": "Check the port, and that --tls and --sasl-username match what it wants.",
-    "certificate": "Name its authority with --tls-ca-file, and use a host name that it lists.",
+    "protocol": "Check the port, and that --tls and --sasl-username match the broker's listener.",
+    "certificate": (
+        "Give the certificate of the broker's CA with --tls-ca-file, and connect by a host "
+        "name that the broker's certificate lists."
+    ),
     "identity": "Check --tls-cert-file and --sasl-username.",
     "login": "Check --sasl-username, --sasl-password-file and --sasl-mechanism.",
     "mechanism": "Choose another --sasl-mechanism.",
@@ -60,8 +63,9 @@ async def why_unreachable(connection: Connection) -> str:
     if diagnosis := await diagnose(connection):
         return f"{diagnosis.detail} {CURES[diagnosis.kind]}"
     return (
-        f"Kafka at {connection.bootstrap} lets us in, but did not answer in time. A broker may be "
-        "down, or advertise an address that can't be reached from here: run blackjack doctor."
+        f"Kafka at {connection.bootstrap} accepted the connection, but did not answer in "
+        "time. A broker may be down, or may advertise an address that can't be reached "
+        "from here. To find out, run blackjack doctor."
     )
 
 

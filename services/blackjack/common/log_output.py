@@ -111,7 +111,10 @@ class _Backlog:
 
 
 class Output:
-    """The logger under structlog, whose own raises on a full disk and deadlocks in a finalizer."""
+    """The logger that structlog writes to.
+
+    structlog's own logger raises on a full disk, and deadlocks if it is called from a finalizer.
+    """
 
     def __init__(self) -> None:
         self.least = logging.INFO

@@ -28,7 +28,10 @@ def load_dot_env(path: Path = Path(".env")) -> None:
             continue  # Other programs' lines may be in any form.
         number = first_line + source.count("\n", 0, ours.start())
         if source[: ours.start()].strip():  # Our setting would be lost without a word.
-            raise CannotRun(f"Line {number} of {path} is inside an earlier line's quotes.")
+            raise CannotRun(
+                f"Line {number} of {path} is inside an earlier line's quotes. Check that each "
+                "quote is closed on its own line."
+            )
         if name is None or value is None or re.search("[\0\n]", value):
             raise CannotRun(f"Line {number} of {path} is not of the form NAME=value.")
         if "\N{REPLACEMENT CHARACTER}" in value:

@@ -13,7 +13,7 @@ INSIST_SECONDS = 10.0  # Time enough to clear away. aiokafka swallows a cancella
 STOP_SECONDS_MAX = 12.0  # For a clean stop. The manual promises an exit within 15 seconds.
 LAST_LINE_SECONDS = 0.5  # For the log's last line, since standard error may be stuck too.
 
-STOPPED_EARLY = "It was stopped before it had finished. Run it again to go on."
+STOPPED_EARLY = "The command was stopped before it had finished. Run it again to continue."
 
 _drafts: set[Path] = set()
 

@@ -25,7 +25,10 @@ def read_small_file(path: Path, what: str, errors: str = "strict") -> str:
     except OSError as error:
         raise CannotRun(f"Can't read the {what} {path}: {error.strerror}.") from None
     if len(data) > SMALL_FILE_BYTES_MAX:
-        raise CannotRun(f"The {what} {path} is over {SMALL_FILE_BYTES_MAX} bytes: wrong file?")
+        raise CannotRun(
+            f"The {what} {path} is over {SMALL_FILE_BYTES_MAX} bytes, which is too large. "
+            "Check that it is the right file."
+        )
     try:
         return decoder_for(data, errors).decode(data, final=True).rstrip("\x1a")
     except UnicodeDecodeError as error:

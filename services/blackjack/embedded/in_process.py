@@ -116,7 +116,10 @@ class _InProcessTransport:
         self._events, self._letters = len(self._tables.events), len(self._tables.dead_letters)
         if start is not None:
             if start.events.get(0, 0) > self._events or len(start.events) > 1:
-                raise Gap("The position is not one of these tables.")
+                raise Gap(
+                    "The stored position is not for these tables. Check that this is the "
+                    "same journal."
+                )
             self._events = start.events.get(0, 0)
             self._letters = min(self._letters, start.dead_letters.get(0, 0))  # None is journalled.
         seqs = start.seqs if start else {}

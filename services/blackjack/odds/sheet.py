@@ -69,11 +69,17 @@ def _game(mode: Mode, game: Figures) -> Json:
 def _warnings(surrender: Json) -> Iterator[str]:
     if dear := surrender["overpriced"]:
         named = [
-            "{total} against {dealer_card} pays {price} for {standing_returns}".format(**each)
+            (
+                "{total} against {dealer_card} pays {price}, and standing returns "
+                "{standing_returns}"
+            ).format(**each)
             for each in dear[:_PRICES_NAMED_MAX]
         ]
         more = f"; and {len(dear) - len(named)} more" if len(dear) > len(named) else ""
-        yield f"Prices above what standing returns favour the player: {'; '.join(named)}{more}."
+        yield (
+            "Some prices pay more than standing would return, so they favour the player: "
+            f"{'; '.join(named)}{more}."
+        )
     gain, edge = surrender["best_gain_percent"], surrender["house_edge_percent"]
     if edge < 0:
         yield f"These prices favour the player so far that the house loses {-edge:.4f}% of stakes."

@@ -163,7 +163,10 @@ class AllTables(Operator):
         table, reason = close["table"], maintenance.reason_of(close)
         if not is_closing(answer := await self._send(client, _repeat_of(close))):
             return failure(table, answer)
-        warning = "It was closed by name as it reopened. It was open meanwhile: check its rounds."
+        warning = (
+            "Someone closed it by name just as it was reopened. It is closed again, but it "
+            "was open for a moment, so check its rounds."
+        )
         return replace(_left_closed(table, (reason,)), warning=warning)
 
     async def _survey(
@@ -181,7 +184,10 @@ class AllTables(Operator):
 
 
 def _why_not_set(table: TableState) -> Result | None:
-    """A table that will soon play again under its old rules makes the command unfinished."""
+    """Say why the table's rules can't be set, if they can't.
+
+    The result is unfinished if the table will soon play again under its old rules.
+    """
     if table.status != "open" and not maintenance.may_reopen(table):
         reasons = maintenance.closing_reasons(table)
         detail = f"Not changed. It is closed: {'; '.join(reasons)}."

@@ -113,7 +113,7 @@ class Operator:
         return run_on_kafka(self.connection, with_client())
 
     async def _send(self, client: Client, command: commands.Command) -> Answer:
-        """Send one of many commands. With no service, they don't each wait the whole timeout."""
+        """Send one of many commands. Once a partition has timed out, later ones wait less."""
         partition = partition_of(command.table, self._partitions)
         seconds = min(SILENT_SECONDS, self._timeout) if partition in self._silent else None
         answer = await client.send(command, timeout=seconds)
@@ -270,7 +270,7 @@ def failure(table: str, answer: Answer) -> Result:
         case TimedOut():
             detail = (
                 f"No answer in {answer.seconds:g} seconds. Is 'blackjack serve' running? "
-                "The command may still count when it is."
+                "The command may still be carried out when the service starts."
             )
             return Result(table, "unanswered", "timed_out", detail)
     return Result(table, "refused", "repeated", str(answer))

@@ -59,7 +59,7 @@ class Screen:
         said = set()
 
         def say(now: str) -> None:
-            """A pipe gets each step once, without the count that follows its colon."""
+            """Print each step only once to a pipe, without the running count after its colon."""
             if (name := now.partition(":")[0]) not in said:
                 said.add(name)
                 self.show(Text(f"  {name} ..."))

@@ -38,8 +38,9 @@ _BEFORE_THE_FIRST = TableHead(0, "", 0)
 class Gap(CannotRun):
     def __init__(self, event: _Chained, known: int) -> None:
         super().__init__(
-            f"There is a gap in the table {event['table']!r}: seq {event['seq']} comes where "
-            f"{known + 1} is due. Supply the missing events: an extract is not a whole record."
+            f"There is a gap in the table {event['table']!r}: seq {event['seq']} comes "
+            f"where {known + 1} is due. Supply the missing events. This command needs the "
+            "whole record, and can't use a partial export."
         )
 
 
@@ -78,7 +79,7 @@ class Continuity:
         if event["seq"] > head.seq + 1:
             raise Gap(event, head.seq)
         if event["seq"] > head.seq:
-            raise Fork(event, "does not follow the event that is known before it")
+            raise Fork(event, "does not follow the event that was read before it")
         self._check_repeat(event, digest := sha256(line).hexdigest(), head)
         self._remember(event, [digest])
         return False
@@ -109,7 +110,7 @@ class Continuity:
             self._runs[first["table"]] = first["seq"], hashes
 
     def prove(self, hashes_at: Callable[[dict[str, int]], Mapping[str, str]]) -> None:
-        """Check the unproved repeats, once the record has ended.
+        """Once the record has ended, check that the events skipped as repeats really were repeats.
 
         `hashes_at` takes a seq for each table, and returns the hashes of those that it knows.
         """
@@ -118,16 +119,16 @@ class Continuity:
         for table, digest in hashes_at(seqs).items() if seqs else ():
             if digest != unproved[table].hash:
                 event = {"table": table, "seq": seqs[table]}
-                raise Fork(event, "is already known, with other bytes")
+                raise Fork(event, "was read before, with different content")
 
     def _check_repeat(self, event: _Chained, digest: str, head: TableHead) -> None:
         table, seq = event["table"], event["seq"]
         known = head.hash if seq == head.seq else self._hash_of(table, seq)
         # A table's time never goes back, so play after a lossy restore shows at its first event.
         if known not in (None, digest) or event["time"] > head.time:
-            raise Fork(event, "is already known, with other bytes")
+            raise Fork(event, "was read before, with different content")
         if self._hash_of(table, seq - 1) not in (None, event["prev"]):
-            raise Fork(event, "does not follow the event that is known before it")
+            raise Fork(event, "does not follow the event that was read before it")
         if seq == head.seq:
             self.unproved.pop(table, None)
         elif known is None:

@@ -83,7 +83,7 @@ def flaw_in(event: Json, *, for_state: bool = False) -> str | None:
     if model is UnknownEvent and _WORD.fullmatch(kind):
         raise TooNew(event, f"the event type {kind}")
     if model is UnknownEvent:
-        return "type: it is no event's"
+        return "type: it is not an event type"
     return "v: the first version is 1" if event["v"] < 1 else None
 
 

@@ -124,7 +124,8 @@ def recognised(batches: Iterable[list[NumberedLine]]) -> Iterator[list[NumberedL
     if start:
         cause = likely_cause(start[0][1]) or "is something else"
         raise CannotRun(
-            f"Nothing was checked: a record is JSON Lines, with one event on each. This one {cause}"
+            "Nothing was checked: a record must be JSON Lines, with one event on each "
+            f"line. This one {cause}"
         )
 
 

@@ -76,7 +76,7 @@ async def _fetches(
 
 
 async def partitions_of(cluster: Cluster, topic: str, or_else: str) -> list[TopicPartition]:
-    """The topic's partitions. If it is missing, `or_else` advises a user whose prefix is right."""
+    """Return the topic's partitions. If it is missing, `or_else` ends the error's advice."""
     if partitions := (await cluster.partitions(topic))[topic]:
         return partitions
     raise CannotRun(

@@ -25,8 +25,8 @@ from .ledger import NotCompared, Wallet
 STOP_SECONDS_MAX = 8  # After a signal. Docker kills a process after 10 s, and Kubernetes after 30.
 
 _ADVICE = (
-    "If the topics were restored, start it with --rewind. If they were trimmed past it, "
-    "give it an export of the archive with --catch-up."
+    "If the topics were restored, start the wallet with --rewind. If events that it has "
+    "not read were trimmed, give it an export of the archive with --catch-up."
 )
 
 
@@ -134,7 +134,11 @@ def _pay(file: str, connection: Connection, rewind: bool, export: BinaryIO | Non
                 asyncio.run(catch_up(wallet, connection, whole_export(export)))
             asyncio.run(follow(wallet, connection))
     except (Gap, OffsetOutOfRangeError) as error:
-        cause = error if isinstance(error, Gap) else "Kafka does not hold its position."
+        cause = (
+            error
+            if isinstance(error, Gap)
+            else "Kafka no longer has the offset that the wallet reads from."
+        )
         raise Stopped(f"The wallet stopped, with nothing half applied. {cause} {_ADVICE}") from None
     except (ClientError, KafkaError, ValueError) as error:
         raise Stopped(f"The wallet stopped, with nothing half applied. {error}") from None

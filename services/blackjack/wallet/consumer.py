@@ -55,7 +55,7 @@ class _ErrorCatcher:
 
 
 class _CatchUpTarget:
-    """The end of the events topic when the wallet started. There, the wallet has caught up."""
+    """The end of the events topic at the wallet's start. Reaching it means having caught up."""
 
     def __init__(self, wallet: Wallet, rewind: int, ends: _Offsets) -> None:
         self._wallet, self._rewind, self._ends = wallet, rewind, ends
@@ -79,7 +79,7 @@ async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
     async with Client(connection) as client:  # It starts at the present end.
         ends = {(connection.topics.events, n): end for n, end in client.position.events.items()}
     if any(starts[tp] > end for tp, end in ends.items()):
-        raise Gap("Kafka does not hold its position.")
+        raise Gap("Kafka no longer has the offset that the wallet reads from.")
     target = _CatchUpTarget(wallet, rewind, ends)
     while True:
         await _follow_until_cut_off(wallet, connection, starts, target)
@@ -301,7 +301,9 @@ def _deliveries(records: Sequence[ConsumerRecord], events_topic: str) -> Iterato
         try:
             letter = DeadLetter.model_validate_json(record.value)
         except ValueError:  # Nothing is lost: a command that is sent again gets another letter.
-            log.warning("Unreadable dead letter at offset %d.", record.offset)
+            log.warning(
+                "The dead letter at offset %d is unreadable, and was skipped.", record.offset
+            )
         else:
             yield Delivery(letter, record.partition, record.offset)
 

@@ -91,7 +91,10 @@ class Wallet:
             if not (create or self._number("SELECT 1 FROM sqlite_master WHERE name = 'holds'")):
                 raise sqlite3.DatabaseError("it is not a wallet's ledger")
             if (version := self._number("PRAGMA user_version")) not in (0, VERSION):
-                raise sqlite3.DatabaseError(f"it is of version {version}, not {VERSION}: upgrade")
+                raise sqlite3.DatabaseError(
+                    f"its format is version {version}, and this release reads only {VERSION}. "
+                    "Upgrade blackjack"
+                )
             self._db.executescript(f"PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; {_SCHEMA}")
         except BaseException:
             self._db.close()
@@ -253,7 +256,10 @@ class Wallet:
             linked = {last + 1: event.prev, last: digest}.get(event.seq)
             # A table's time never goes back, so an earlier seq at a later time is new play.
             if linked not in (None, head) or (event.seq <= last and event.time > time):
-                raise Gap(f"At table {event.table!r}, seq {event.seq} is of another history.")
+                raise Gap(
+                    f"At table {event.table!r}, seq {event.seq} belongs to another history "
+                    "than the one that the wallet has read."
+                )
             if event.seq <= last and digest:
                 return False
         money.check_sequence(last, event)
@@ -282,7 +288,7 @@ class Wallet:
         self._db.execute(query, (amount, player))
 
     def _number(self, query: str, *values: object) -> int:
-        """The one number that the query finds, or 0."""
+        """Return the single number that the query finds, or 0 if it finds no row."""
         return next((row[0] for row in self._db.execute(query, values).fetchall()), 0)
 
     @contextmanager

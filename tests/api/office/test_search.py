@@ -116,7 +116,7 @@ def test_dates_are_read_and_times_shown_in_the_time_zone(serve):
 def test_bad_input_gets_a_page_that_names_the_cause(serve):
     api = serve(live_table().lines)
     for page, parameters, status, cause in [
-        ("", {"zone": "../../etc/passwd"}, 400, "no time zone"),
+        ("", {"zone": "../../etc/passwd"}, 400, "not a time zone"),
         ("", {"q": "t", "from": "03/01/2026"}, 400, "from: it must be a day"),
         ("", {"to": "9999-12-31"}, 400, "in 1970 to 9998"),
         ("", {"to": "2026-03-01T20:00:00 01:00"}, 400, "write + as %2B"),

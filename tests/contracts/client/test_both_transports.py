@@ -373,7 +373,7 @@ async def test_a_table_changes_its_rules_and_keeps_them_when_it_reopens(client, 
 async def test_a_mistaken_argument_is_named(transport, name):
     with pytest.raises(TypeError, match="takes Connection"):
         Client("kafka:9092")
-    with pytest.raises(TypeError, match="start is a Position"):
+    with pytest.raises(TypeError, match="start must be a Position"):
         Client(transport(), start=Position().model_dump_json())
     async with Client(transport()) as client:
         seat = await (await client.open_table(name, "single", "EUR")).seat("p7")

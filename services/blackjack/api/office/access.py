@@ -72,7 +72,7 @@ async def form_of(request: Request, bytes_max: int) -> dict[str, str]:
 
 
 def _is_same_origin(request: Request) -> bool:
-    """Without TLS, a browser sends only Origin. A request with neither header is no browser's."""
+    """Without TLS a browser sends only Origin. Other programs may send neither header."""
     headers = request.headers
     if site := headers.get("sec-fetch-site"):
         return site in ("same-origin", "none")

@@ -52,7 +52,7 @@ async def _admit(visit: TheVisit) -> None:
         if visit.staff is None:
             raise _NotLoggedIn
     if len(request.scope["query_string"]) > QUERY_CHARS_MAX:
-        raise Refused(414, "The address is too long. No id has over 128 characters.")
+        raise Refused(414, "The address is too long. An id has at most 128 characters.")
     asked = {name: value for name, value in visit.given.items() if value}
     log.info("office_lookup", page=visit.page or "search", query=asked, **_who(visit))
 

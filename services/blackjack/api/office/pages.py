@@ -18,7 +18,7 @@ from blackjack_contracts.fields import Name, Whole
 
 COMMANDS_MAX = 20  # On a page. Each takes several queries to tell.
 _CLOSING = "close-"  # The gateway names a credit or a rollback by this and its debit's id.
-_NO_COMMAND = "No command of that id has been read."
+_NO_COMMAND = "No command with that id was found in the events read so far."
 
 router = APIRouter(prefix="/office")
 Id = Annotated[Name, Query(alias="id")]
@@ -145,7 +145,7 @@ def _command_page(visit: Visit, id_: str, table: str | None, seq: int | None) ->
 
 
 def _unanswered_page(visit: Visit, id_: str, table: str | None) -> Response:
-    """A wallet has the id of a bet that never reached its table. Only withdrawals name that id."""
+    """Show a bet that never reached its table. Its id is known only from its withdrawals."""
     with visit.database.snapshot() as connection:
         found = searches.withdrawals_of(connection, id_, table, COMMANDS_MAX)
     if not (withdrawals := _told(visit, found)):

@@ -77,7 +77,7 @@ def _service_lag(visit: Visit) -> tuple[Lag, searches.Page]:
         time = queries.read_time(connection)
         newest = searches.ended_rounds(connection, searches.RoundFilter(), None, 1)
     if time is None:
-        return Lag(name, "Catching up", "warn", "It has not yet read to the record's end."), newest
+        return Lag(name, "Catching up", "warn", "It has not yet read all the events."), newest
     says = f"It has every event up to {visit.period.show(time)}."
     if (behind := wall_time() - time) > 1000 * BEHIND_SECONDS_MAX:
         return Lag(name, f"{_duration(behind)} behind", "warn", says), newest
@@ -104,7 +104,7 @@ async def _log_lag(visit: Visit, log: LogReader | None, latest: searches.Page) -
     since = await run_in_threadpool(_first_end_after, visit, min(end.time, newest.time - 1))
     behind = max(wall_time() - since, 0)
     tone = "warn" if behind > 1000 * BEHIND_SECONDS_MAX else "good"
-    says = f"Its last entry is of {visit.period.show(end.time)}. {lacks} {size}"
+    says = f"Its last entry is dated {visit.period.show(end.time)}. {lacks} {size}"
     return Lag(name, f"{_duration(behind)} behind", tone, says)
 
 

@@ -68,7 +68,9 @@ class Visit:
     @cached_property
     def period(self) -> Period:
         if (known := self._zone_name) is None:
-            raise Refused(400, "That is no time zone. Choose one from the list, as Europe/Rome.")
+            raise Refused(
+                400, "That is not a time zone. Choose one from the list, such as Europe/Rome."
+            )
         zone: tzinfo = UTC if known == "UTC" else ZoneInfo(known)
         return searches.period_of(self.given.get("from"), self.given.get("to"), zone)
 
@@ -94,18 +96,18 @@ class Visit:
         return f"./{page}?{query}" if query else f"./{page}"
 
     def turned(self, key: object, name: str = "cursor") -> str:
-        """This page again, with one of its lists after this key. With none it is at its start."""
+        """Link to this page with one list continued after `key`, or from its start without one."""
         others = {each: value for each, value in self.given.items() if each != name}
         cursor = {name: paging.cursor_of(key)} if key else {}
         return f"./{self.page}?{urlencode(others | cursor)}"
 
     async def in_turn(self, make_page: Callable[[], Response]) -> Response:
-        """Make a page that lists commands. In a crowd it waits, and holds no connection yet."""
+        """Make a page that lists commands. Under load it waits before it takes a connection."""
         try:
             async with asyncio.timeout(ANSWER_SECONDS_MAX):
                 return await self.office.listers.run(make_page)
         except (TimeoutError, Busy):
-            raise Refused(503, "Too many pages are waiting. Try again.") from None
+            raise Refused(503, "The back office is busy. Try again in a moment.") from None
 
     def redirect(self, link: str) -> RedirectResponse:
         return RedirectResponse(link, 303)

@@ -60,7 +60,8 @@ def _heads(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> lis
     heads = [parse_head(text) for text in texts]
     if None in heads:
         raise click.BadParameter(
-            "a head is TABLE:SEQ:HASH, as verify prints it. For a file, give --heads."
+            "a head must be TABLE:SEQ:HASH, as 'audit verify' prints it. To read heads "
+            "from a file, use --heads."
         )
     return [head for head in heads if head]
 
@@ -123,7 +124,9 @@ def _zone(_: click.Context, __: click.Parameter, name: str) -> tzinfo:
     try:
         return UTC if name.upper() == "UTC" else ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise click.BadParameter(f"{name!r} is no time zone. One is Europe/Rome.") from None
+        raise click.BadParameter(
+            f"{name!r} is not a time zone. Give a name such as Europe/Rome."
+        ) from None
 
 
 zone_option = click.option(
@@ -148,7 +151,10 @@ def _page(_: click.Context, __: click.Parameter, target: str | None) -> str | No
     if target and target != "-" and Path(target).is_file():
         with Path(target).open("rb") as file:
             if file.read(1) not in (b"", b"<"):
-                raise click.BadParameter(f"{target} exists and is not a page. Put FILE first.")
+                raise click.BadParameter(
+                    f"{target} exists and is not an HTML page, so it was left as it is. If it "
+                    "is the record, name it before --html."
+                )
     return target
 
 

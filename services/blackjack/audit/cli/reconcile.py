@@ -86,7 +86,10 @@ def print_text(items: Iterable[Item], start: Json) -> Counter[Kind]:
     if faults := faults_in(counts):
         word, sentence = "FAIL", f"the ledger breaks the wallet's rule for {counted(faults, 'id')}."
     elif start["verification"]["result"] == "fail":
-        word, sentence = "FAIL", "the record fails the audit, so it can't vouch for the ledger."
+        word, sentence = (
+            "FAIL",
+            "the record fails the audit, so the ledger can't be checked against it.",
+        )
     elif unchecked := counts["unchecked"]:
         word, sentence = "NOT CHECKED", f"{counted(unchecked, 'id')} could not be compared."
     else:

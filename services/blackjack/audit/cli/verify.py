@@ -88,7 +88,7 @@ def _until_stopped(record: EventSource) -> Iterator[list[NumberedLine]]:
         signal.signal(number, lambda received, _: stops.append(received))
     record.progress.enabled = False
     if sys.stderr.isatty():
-        click.echo(f"Following {record.name}. Ctrl-C gives the verdict.", err=True)
+        click.echo(f"Following {record.name}. Press Ctrl-C to stop and see the result.", err=True)
     for batch in record.batches(follow=True):
         yield batch
         if stops:
@@ -129,9 +129,14 @@ def _summary(counts: Counts) -> list[str]:
     if counts.unknown:
         lines[0] += f" ({counts.unknown:,} not verified, since they need a later release)"
     if counts.untimed and counts.timed:  # If none is timed, a note has said so.
-        lines.append(f"Expiries without `queued`, so of unchecked time: {counts.untimed:,}")
+        lines.append(
+            f"Expiries whose timing is unchecked, since they lack `queued`: {counts.untimed:,}"
+        )
     if counts.scripted:
-        lines.append(f"Early expiries by a script, with nobody seen cut off: {counts.scripted:,}")
+        lines.append(
+            "Windows that a script expired early, with no sign that a player was cut off: "
+            f"{counts.scripted:,}"
+        )
     if counts.heads_confirmed:
         lines.append(f"Earlier heads confirmed: {counts.heads_confirmed:,}")
     return lines

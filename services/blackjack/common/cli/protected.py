@@ -1,4 +1,4 @@
-"""What no output may change: a key, a database, an archive, a signed log or a command's input."""
+"""Keeps output from overwriting a key, a database, an archive, a signed log or an input."""
 
 import os
 import re
@@ -30,7 +30,10 @@ _PATH_VARIABLES = re.compile(rf"{PREFIX}(\w+_FILE|\w+_KEY|ARCHIVE|LOG)")
 
 
 def check_may_write(path: Path) -> None:
-    """Raises CannotRun. An old file that can't be read may be a key, so that raises OSError."""
+    """Raise CannotRun if the path is protected.
+
+    An existing file that can't be read may be a key, so that raises OSError.
+    """
     for name in _inputs():
         with suppress(OSError, ValueError):  # A URL, for example, is no file here.
             if _is_part_of(path, Path(name.removeprefix("file://"))):
@@ -92,7 +95,7 @@ def _inputs() -> Iterator[str]:
 
 
 def _names_an_input(parameter: click.Parameter) -> bool:
-    """A table or a period is none, although a folder for the output may well have its name."""
+    """Whether the parameter names a file. An output folder may share a table's or period's name."""
     return _OUTPUT_FLAGS.isdisjoint(parameter.opts) and (
         isinstance(parameter, click.Argument)
         or isinstance(parameter.type, click.Path)

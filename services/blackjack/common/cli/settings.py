@@ -170,5 +170,7 @@ def _sasl(flags: dict[str, Any]) -> "Sasl | None":
     if not username.isprintable():
         raise CannotRun("--sasl-username holds a character that is not printable.")
     if not password_file:
-        raise CannotRun("--sasl-username needs --sasl-password-file: passwords come from files.")
+        raise CannotRun(
+            "--sasl-username needs --sasl-password-file too. A password is read only from a file."
+        )
     return Sasl(username, read_password(password_file), flags["sasl_mechanism"])

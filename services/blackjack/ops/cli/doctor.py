@@ -90,7 +90,7 @@ def command(
       blackjack doctor --role play-gateway --games games.toml --ledger sqlite:///ledger.db
     """
     if role != "service":
-        refuse_given(["quick", "key_file"], f"for the {role}, which restores no tables")
+        refuse_given(["quick", "key_file"], f"for the {role}, since only --role service uses it")
     if role not in ("service", "play-gateway"):
         refuse_given(["archive"], f"for the {role}, which reads no tables")
     if role != "play-gateway":
@@ -147,7 +147,9 @@ def _unknown_variables(known: list[str]) -> Iterator[CheckResult]:
         if name.startswith(PREFIX) and not name.startswith(f"{PREFIX}TEST_"):
             like = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
             mend = f"Did you mean {like[0]}?" if like else "See docs/commands.md."
-            yield CheckResult("settings", "warning", f"{name} is no setting, and is ignored.", mend)
+            yield CheckResult(
+                "settings", "warning", f"{name} is not a known setting, so it is ignored.", mend
+            )
 
 
 def _exposures(connection: Connection, secret_files: list[Path]) -> Iterator[CheckResult]:

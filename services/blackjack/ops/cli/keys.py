@@ -44,7 +44,10 @@ def add(file: Path) -> None:
       blackjack keys add keys.json
     """
     key_id = add_key(file)
-    click.echo(f"Added key {key_id}. Once every process has it: blackjack keys activate {file}")
+    click.echo(
+        f"Added key {key_id}. Restart every 'blackjack serve' with this file, and then run: "
+        f"blackjack keys activate {file}"
+    )
 
 
 @command.command()
@@ -59,4 +62,7 @@ def activate(file: Path, key_id: str | None) -> None:
     Example:
       blackjack keys activate keys.json
     """
-    click.echo(f"Key {activate_key(file, key_id)} is active in each process from its next start.")
+    click.echo(
+        f"Key {activate_key(file, key_id)} is active in the file. Restart every 'blackjack "
+        "serve' to start using it."
+    )

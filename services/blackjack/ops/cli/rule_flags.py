@@ -97,7 +97,9 @@ def changes_given(flags: Json, unset: tuple[str, ...]) -> Json:
     """Return the fields of a `set_rules` that names only what the flags name."""
     given = rules_given(flags)
     if not (given or unset):
-        raise click.UsageError("Name a rule to change, such as --max-stake, or to --unset.")
+        raise click.UsageError(
+            "Name a rule to change, such as --max-stake, or remove one with --unset."
+        )
     for rule in unset:
         if rule in given:
             raise click.UsageError(f"Give {_flag_of(rule)} or --unset {rule}, but not both.")

@@ -65,5 +65,7 @@ def create(
         )
     if created.topics and created.replicas < REPLICAS:
         click.echo(
-            f"Note: {created.replicas} of the {REPLICAS} replicas that real money needs.", err=True
+            f"Note: the topics have {created.replicas} of the {REPLICAS} replicas that "
+            "real money needs.",
+            err=True,
         )

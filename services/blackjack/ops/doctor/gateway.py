@@ -87,28 +87,32 @@ def _games(
     flags: GatewayFlags, connection: Connection | None, archive: str | None
 ) -> Iterator[CheckResult]:
     if flags.games is None:
-        yield CheckResult("games", "skipped", "It needs --games.")
+        yield CheckResult("games", "skipped", "To check the games, give --games.")
         return
     games = read_games(flags.games)
     missing = {game.table for game in games.values() if isinstance(game, SharedGame)}
     with suppress(CannotRun, Unavailable):  # The ledger only saves reading the whole history.
         missing -= _tables_in_the_ledger(flags.ledger, missing) or set()
     if missing and connection is None:
-        yield CheckResult("games", "skipped", "Kafka's checks must pass to find its tables.")
+        yield CheckResult(
+            "games",
+            "skipped",
+            "The checks of Kafka must pass first, so that the games' tables can be looked up.",
+        )
         return
     if missing and connection:
         opened = survey(connection, Progress(), archive, lambda table: table.id in missing or None)
         missing -= run_on_kafka(connection, opened).keys()
     if missing:
-        detail = f"No table of this name was ever opened: {some(sorted(missing))}."
+        detail = f"The games file names a table that was never opened: {some(sorted(missing))}."
         yield CheckResult("games", "failed", detail, "Open it with: blackjack table open")
     else:
-        yield CheckResult("games", "ok", f"It offers {some(list(games))}.")
+        yield CheckResult("games", "ok", f"The games file offers {some(list(games))}.")
 
 
 def _tokens(flags: GatewayFlags) -> Iterator[CheckResult]:
     if flags.token_file is None:
-        yield CheckResult("tokens", "skipped", "It needs --token-file.")
+        yield CheckResult("tokens", "skipped", "To check the tokens, give --token-file.")
         return
     Tokens(flags.token_file)
     yield CheckResult("tokens", "ok", f"{flags.token_file} holds the casino's tokens.")
@@ -118,7 +122,9 @@ def _tokens(flags: GatewayFlags) -> Iterator[CheckResult]:
 
 def _wallet(flags: GatewayFlags) -> Iterator[CheckResult]:
     if flags.wallet_url is None or flags.wallet_secret_file is None:
-        yield CheckResult("wallet", "skipped", "It needs --wallet-url and --wallet-secret-file.")
+        yield CheckResult(
+            "wallet", "skipped", "To check the wallet, give --wallet-url and --wallet-secret-file."
+        )
         return
     wallet = HttpWallet(flags.wallet_url, read_secrets(flags.wallet_secret_file))
     try:
@@ -133,12 +139,16 @@ def _wallet(flags: GatewayFlags) -> Iterator[CheckResult]:
 
     reply, asked = run(ask()), f"/balance for {flags.player!r} in {flags.currency}"
     if reply.is_done:
-        yield CheckResult("wallet", "ok", f"It answers {asked}.")
+        yield CheckResult("wallet", "ok", f"The wallet answers {asked}.")
     elif reply.status in _UNKNOWN_PLAYER:
         mend = "Name an account that it knows with --player and --currency, or check --wallet-url."
-        yield CheckResult("wallet", "warning", f"It refused {asked}: {reply.trouble}.", mend)
+        yield CheckResult(
+            "wallet", "warning", f"The wallet refused {asked}: {reply.trouble}.", mend
+        )
     else:
         mend = "Check --wallet-url, and that the wallet has the same secret and the right time."
-        yield CheckResult("wallet", "failed", f"It failed {asked}: {reply.trouble}.", mend)
+        yield CheckResult(
+            "wallet", "failed", f"The wallet failed to answer {asked}: {reply.trouble}.", mend
+        )
     if detail := exposure_of(flags.wallet_secret_file):
         yield CheckResult("wallet", "warning", detail)

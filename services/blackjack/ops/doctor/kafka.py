@@ -29,10 +29,14 @@ from blackjack_contracts.topics import Topics
 RETENTION_MS_MIN = 3_600_000  # With less, an ordinary outage loses unread commands.
 
 _REVIVE = "Bring back the brokers that are down."
-_ADVERTISED = "The cluster gave that address: start the broker, or mend advertised.listeners."
+_ADVERTISED = (
+    "The cluster advertises that address. Start the broker, or correct its advertised.listeners."
+)
 _GRANT = "Grant it with deploy/acls.sh, or choose the --role that this user has."
 _SLOW_LIST = "so 'table list' and 'table close --all' read the whole history."
-_CONFINE = "In production, give each role a user, with the ACLs of deploy/acls.sh alone."
+_CONFINE = (
+    "In production, give each role its own user, with only the ACLs that deploy/acls.sh grants."
+)
 
 
 class Doctor:
@@ -91,7 +95,9 @@ class Doctor:
         found = await asyncio.gather(*[probe(connection, *address) for address in addresses])
         diagnoses = {each: met for each, met in zip(addresses, found, strict=True) if met}
         if brokers.isdisjoint(diagnoses):
-            yield CheckResult("broker", "ok", f"Every broker lets us in: {len(brokers)} in all.")
+            yield CheckResult(
+                "broker", "ok", f"Every broker accepts the connection: {len(brokers)} in all."
+            )
         for address, met in diagnoses.items():
             if address in brokers:
                 yield CheckResult("broker", "failed", met.detail, _ADVERTISED)
@@ -135,7 +141,9 @@ class Doctor:
         topics, seen = self._connection.topics, {t: self._seen[t] for t in self._needs}
         if missing := [topic for topic in seen if not seen[topic].exists]:
             mend = "Check --topic-prefix, or run: blackjack topics create --partitions N"
-            yield CheckResult("topics", "failed", f"Missing: {_listed(missing)}.", mend)
+            yield CheckResult(
+                "topics", "failed", f"These topics are missing: {_listed(missing)}.", mend
+            )
             return
         troubles = list(_replica_troubles(seen))
         if self._role == "service" and not any_failed(troubles):
@@ -146,7 +154,9 @@ class Doctor:
             troubles += await self._frozen("topics")
         if not any_failed(troubles):
             count = len(seen[topics.events].partitions)
-            yield CheckResult("topics", "ok", f"{len(seen)} of them, with {count} partitions each.")
+            yield CheckResult(
+                "topics", "ok", f"Found {len(seen)} topics, with {count} partitions each."
+            )
         for trouble in troubles:
             yield trouble
 
@@ -182,7 +192,7 @@ class Doctor:
         named = [
             f"partition {n} of {topic} at offset {at}" for (topic, n), at in sorted(held.items())
         ]
-        detail = f"An open transaction holds {some(named)}."
+        detail = f"An open transaction holds back {some(named)}, so consumers can't read past it."
         return [CheckResult(check, "failed", detail, FROZEN_ADVICE)] if held else []
 
 
@@ -191,12 +201,18 @@ def _replica_troubles(seen: dict[str, SeenTopic]) -> Iterator[CheckResult]:
         return _listed([topic for topic in seen if any(map(trouble, seen[topic].partitions))])
 
     if topics := having(lambda partition: partition["leader"] < 0):
-        yield CheckResult("topics", "failed", f"Partitions without a leader in {topics}.", _REVIVE)
+        yield CheckResult(
+            "topics", "failed", f"Some partitions have no leader, in {topics}.", _REVIVE
+        )
     elif topics := having(lambda partition: len(partition["isr"]) < len(partition["replicas"])):
-        yield CheckResult("topics", "warning", f"Replicas out of sync in {topics}.", _REVIVE)
+        yield CheckResult(
+            "topics", "warning", f"Some replicas are out of sync, in {topics}.", _REVIVE
+        )
     if topics := having(lambda partition: len(partition["replicas"]) < REPLICAS):
         mend = "That suits a trial. For real money, add replicas with kafka-reassign-partitions."
-        yield CheckResult("topics", "warning", f"Fewer than {REPLICAS} replicas in {topics}.", mend)
+        yield CheckResult(
+            "topics", "warning", f"There are fewer than {REPLICAS} replicas in {topics}.", mend
+        )
 
 
 def unsafe_settings(
@@ -223,7 +239,10 @@ def unsafe_settings(
             detail = f"{topic} has retention.bytes={found['retention.bytes']}, {lost}"
             yield CheckResult("topics", "warning", detail, "Set retention.bytes=-1 on it.")
         if found.get("message.timestamp.type") == "CreateTime":
-            detail = f"{topic} lets senders date their own commands, so pacing can't be enforced."
+            detail = (
+                f"{topic} lets producers set their own timestamps, so the minimum time "
+                "between bets can't be enforced."
+            )
             mend = "Set message.timestamp.type=LogAppendTime on it."
             yield CheckResult("topics", "warning", detail, mend)
     found, wanted = settings[topics.events], {}

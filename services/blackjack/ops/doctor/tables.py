@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 
 from blackjack.common.terminal.checks import CheckResult, any_failed, some
+from blackjack.common.wording import counted
 from blackjack.record.topic import Trimmed
 from blackjack.serve.input_offsets import DAMAGED_ADVICE
 from blackjack.serve.recovery import Restored, StraySnapshot, rebuild, restore
@@ -51,12 +52,19 @@ async def table_results(
         mend = "Use the key file that has it, or see 'Lost key' in docs/repairs.md."
         troubles.append(CheckResult("tables", "failed", detail, mend))
     if halted:
-        troubles.append(CheckResult("tables", "failed", f"Halted: {some(halted)}.", HALT_ADVICE))
+        troubles.append(
+            CheckResult(
+                "tables", "failed", f"These tables are halted: {some(halted)}.", HALT_ADVICE
+            )
+        )
     if not any_failed(troubles):
         events = "the latest events" if quick or is_trimmed else "the events"
-        detail = f"{total} restored, as {events} give them. None is halted, or lacks its key."
+        detail = (
+            f"{counted(total, 'table')} restored from {events}. None is halted, and no key is "
+            "missing."
+        )
         if is_trimmed:
-            detail += " The topic is trimmed: with --archive the whole history is checked too."
+            detail += " The topic was trimmed. To check the whole history too, give --archive."
         yield CheckResult("tables", "ok", detail)
     for trouble in troubles:
         yield trouble
@@ -69,14 +77,20 @@ def _disagreements(restored: Restored) -> Iterator[CheckResult]:
         yield CheckResult("tables", "failed", detail, _RESTART)
     elif fault:
         detail = f"The snapshot of partition {number} is unusable: {fault}."
-        yield CheckResult("tables", "warning", detail, "The next restore is slow, and replaces it.")
+        yield CheckResult(
+            "tables",
+            "warning",
+            detail,
+            "The service's next start will read all the events, which is slow, and will then "
+            "replace the snapshot.",
+        )
     if faults := restored.offset_faults:
         detail = f"The offsets of partition {number} do not follow from the events"
         yield CheckResult("tables", "failed", f"{detail}: {'; '.join(faults)}.", _RESTART)
 
 
 async def _against_the_history(cluster: Cluster, restored: Restored) -> list[CheckResult]:
-    """Compare the restored tables with a fold of every event, since a restore checks only one."""
+    """Compare the restored tables with a replay of every event. A restore checks only one."""
     partition, end = restored.partition, restored.commit_point.events.offset
     served = partition.tables.by_id
     true = (await rebuild(cluster, partition.config, partition.number, end)).tables.by_id

@@ -85,7 +85,9 @@ def command(
     options = PlayOptions(balance, plain)
     if table:
         if misplaced := _flags_given(*_OWN_TABLE_ONLY):
-            raise click.UsageError(f"{misplaced[0]} is for a table of your own: drop --table.")
+            raise click.UsageError(
+                f"{misplaced[0]} is only for a table of your own, so it can't be used with --table."
+            )
         source = _flags_given(*kafka)
         connection = take_connection(kafka)
         game = run_on_kafka(connection, play_on_kafka(connection, table, options))

@@ -10,7 +10,10 @@ from blackjack.common.signals import interrupt_on_any_stop
 
 def _folder(_: click.Context, __: click.Parameter, name: str | None) -> Path | None:
     if name == "":  # It would mean the current folder.
-        raise click.BadParameter("it is empty. Is it in a variable that is not set?")
+        raise click.BadParameter(
+            "the folder's name is empty. If it comes from a variable, check that the "
+            "variable is set."
+        )
     return None if name is None else Path(name)
 
 

@@ -31,7 +31,7 @@ def start_kafka(stack: ExitStack, folder: Path, screen: Screen) -> str | None:
             screen.done(f"Kafka runs in Docker, at {address}.")
             return address
     elif not can_run_kafka():
-        screen.note("Kafka needs Docker, or Java with Maven, and neither is here.")
+        screen.note("Kafka needs Docker, or Java with Maven, and neither was found.")
     if can_run_kafka():
         try:
             return stack.enter_context(Parts(folder)).start_kafka(folder / "kafka", screen)

@@ -78,7 +78,7 @@ class Game:
             await asyncio.sleep(0 if key else TICK_SECONDS)
 
     async def finish(self) -> None:
-        """Take back an undealt bet, or else answer as silence would, so that nobody waits."""
+        """Cancel an undealt bet, or else answer as a timeout would, so that nobody waits."""
         with suppress(TimeoutError):
             async with asyncio.timeout(LEAVE_SECONDS_MAX):
                 if self._sending:
@@ -188,7 +188,9 @@ class Game:
     def _betting(self) -> _Question:
         bet = self._next_bet
         if self.money.balance < bet.least_total:
-            return _Question("Your play balance is below the table's least bet.", is_dead_end=True)
+            return _Question(
+                "Your play balance is below the table's minimum bet.", is_dead_end=True
+            )
         if left := self.seat.table.seconds_to_next_bet:
             pace = (self.view.rules.min_round_ms or 0) / 1000
             countdown = Countdown(math.ceil(left), math.ceil(pace))

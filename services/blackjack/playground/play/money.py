@@ -57,7 +57,7 @@ class NextBet:
         return self._chips[0] * self.fewest
 
     def press(self, key: str) -> None:
-        """A box's number takes it or leaves it; + and - move to the next chip."""
+        """Handle a key. A number selects or deselects that box, and + and - change the stake."""
         if key in self.boxes:
             self.chosen ^= {key}
         else:

@@ -1,4 +1,4 @@
-"""What is on the screen at one moment, as plain values: it is drawn again only when they change."""
+"""What is on the screen, as plain values. The screen is redrawn only when they change."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

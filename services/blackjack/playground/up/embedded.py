@@ -58,7 +58,7 @@ async def _serve(
 
 
 async def _stop_if_failed(tables: InProcess, stopping: asyncio.Future[None]) -> None:
-    """The tables stop for good on a full disk, which the gateway would wait out as an outage."""
+    """Stop if the tables fail, as on a full disk. The gateway would wait for them for ever."""
     transport = tables.transport()
     try:
         while True:

@@ -112,7 +112,10 @@ def command(
     if meta_keys and not as_csv:
         raise click.UsageError("--meta adds a column to CSV, so give --csv too.")
     if heads and (as_csv or player):
-        raise click.UsageError("A head can't vouch for CSV, or for one player's rounds.")
+        raise click.UsageError(
+            "--head and --heads can't be used with CSV or with --player, since such an "
+            "export can't be checked against a head."
+        )
     if not as_csv:
         refuse_given(["allow_gaps"], "on JSON Lines, which mark each gap")
     if not as_csv and period.start is period.end is None:

@@ -41,7 +41,7 @@ Thresholds = dict[str | None, Decimal]  # The key None is for every other curren
 
 
 class _KeepOldFile(Exception):
-    """Abandons the CSV, but not the page, which says for itself that the record fails."""
+    """Raised to abandon the CSV. The page is still written, since it says that the audit failed."""
 
 
 def _thresholds(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Thresholds:
@@ -159,7 +159,7 @@ def command(
 
             page.write(report_page(report, period))
         if sheet and result == "fail" and csv != "-":
-            click.echo(f"Note: {csv} was not written, since the record fails.", err=True)
+            click.echo(f"Note: {csv} was not written, since the record fails the audit.", err=True)
             raise _KeepOldFile
         if sheet:
             gathering.revenue.write_csv(sheet, result)
@@ -186,7 +186,7 @@ def _csv_target(as_csv: bool, output: str | None) -> str | None:
 def _check_outputs(csv: str | None, html: str | None, as_json: bool) -> None:
     printed = {"--json": as_json, "--csv": csv == "-", "--html": html == "-"}
     if len(flags := [flag for flag, is_given in printed.items() if is_given]) > 1:
-        raise click.UsageError(f"{flags[0]} and {flags[1]} can't both have standard output.")
+        raise click.UsageError(f"{flags[0]} and {flags[1]} can't both write to standard output.")
     if csv and html and Path(csv).resolve() == Path(html).resolve():
         raise click.UsageError("-o and --html name the same file.")
     if csv and not (html or as_json):

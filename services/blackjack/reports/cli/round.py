@@ -96,7 +96,11 @@ def command(
         click.echo(f"Wrote {html}. " * (html != "-") + str(story.judgement), err=True)
     own = [head.seq for head in checks.heads if head.table == found.round.table]
     if checks.heads and max(own, default=0) < found.round.events[-1]["seq"]:
-        click.echo("Note: no head is at or after this round, so none vouches for it.", err=True)
+        click.echo(
+            "Note: no head is at or after this round, so the heads do not prove that it is "
+            "unaltered.",
+            err=True,
+        )
     sys.exit({"verified": 0, "faulty": 1}.get(story.standing, 2))
 
 

@@ -80,8 +80,9 @@ def _of_expiries(total: Json, cost: int, code: str) -> str:
 
 def _of_seeds(total: Json) -> str:
     return (
-        f"No bettor stirred the shuffle with a client seed in {total['unstirred_rounds']:,} of "
-        f"{counted(total['rounds'], 'round')}, so the house alone could have chosen those cards."
+        f"No bettor gave a client seed in {total['unstirred_rounds']:,} of "
+        f"{counted(total['rounds'], 'round')}, so the house alone could have chosen those "
+        "cards."
     )
 
 

@@ -140,7 +140,7 @@ class Returns:
 
 
 class ReturnHistory:
-    """How a return settled down, in evenly spaced points however many rounds there are."""
+    """The return so far, at evenly spaced points whose number does not grow with the rounds."""
 
     def __init__(self) -> None:
         self._points: list[Json] = []
