@@ -58,7 +58,7 @@ lint: .venv/test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/bench ## The benchmarks; ARGS name some of them
+bench: .venv/bench ## The five figures of docs/performance.md; ARGS=--help lists the other benchmarks
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 simulate: .venv/test ## 10,000 seeds of the crash simulator
