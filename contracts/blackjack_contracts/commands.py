@@ -134,7 +134,7 @@ class PlayerCommand(BaseCommand):
 
 
 class PlaceBet(PlayerCommand):
-    """Place a bet. A player has one bet in each round. A single table then deals at once."""
+    """Place the player's only bet of the round. A single table then deals at once."""
 
     answers = ("bet_placed",)
     type: Literal["place_bet"] = "place_bet"
@@ -233,7 +233,7 @@ class Decline(BaseAction):
 
 
 class Expire(BaseCommand):
-    """Close a window. Only the game server may send this, except to `blackjack pipe`."""
+    """Close a window. The game server sends this. Only `blackjack pipe` accepts it from you."""
 
     answers = ("window_closed",)
     type: Literal["expire"] = "expire"
