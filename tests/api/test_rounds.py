@@ -15,6 +15,7 @@ from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record
 from tests.support.story import live_table
 from tests.support.tools import DATA
+from tests.support.witnesses import Cosigner
 
 
 @pytest.fixture(scope="module")
@@ -114,3 +115,18 @@ def test_without_a_log_or_past_the_limit_the_refusal_says_why(serve, monkeypatch
     assert "--log" in api.ask(f"{path}/receipt", player="p").json()["detail"]
     monkeypatch.setattr(evidence, "ROUND_EVENTS_MAX", 2)
     assert "over 2 events" in api.ask(f"{path}/page").json()["detail"]
+
+
+def test_with_a_witness_key_a_receipt_comes_only_once_that_witness_has_cosigned(serve, tmp_path):
+    table, witness = live_table().bet({"1": 100}).void(), Cosigner()
+    log = signed(tmp_path, table.lines)
+    api = serve(table.lines, log=LogAddress(str(log.log), log.key, (witness.key,)))
+    path = f"/v1/rounds/{table.of('round_ended')[0]['round_id']}"
+    assert api.ask(f"{path}/receipt", player="p").status_code == 409
+    assert "a witness has not signed" in api.get(f"{path}/page", player="p")
+    witness.cosign(log.checkpoint)
+    assert check_receipt(api.get(f"{path}/receipt", player="p"), log.key, witness.key).cosignatures
+    assert witness.key in api.get(f"{path}/page", player="p")
+    witness.cosign(log.checkpoint, claims=5)
+    refused = api.ask(f"{path}/receipt", player="p")
+    assert refused.status_code == 503 and "is false" in refused.text

@@ -1,7 +1,9 @@
 """The whole check of a receipt, from the signature down to the payout."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
+from blackjack_contracts.receipts.cosignatures import Cosignature, WitnessKey, witnessed
 from blackjack_contracts.receipts.entries import RoundEntry, Slip, parsed
 from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
 from blackjack_contracts.receipts.receipt import receipt_in
@@ -17,15 +19,24 @@ class CheckedReceipt:
     entry: RoundEntry
     slip: Slip
     hands: dict[str, list[str]]  # Each hand's cards at the end, and the dealer's.
+    cosignatures: tuple[Cosignature, ...] = ()  # One for each witness key that was given.
+    # The names on the signature lines that no given key could check. They prove nothing.
+    unchecked_signatures: tuple[str, ...] = field(default=(), compare=False)
 
 
-def check_receipt(receipt: bytes | str, log_key: str) -> CheckedReceipt:
-    """What the receipt proves, or else NotProven. One of a later release raises UpgradeNeeded.
+def check_receipt(
+    receipt: bytes | str, log_key: str, witness_keys: Iterable[str] | str = ()
+) -> CheckedReceipt:
+    """Return what the receipt proves, or raise NotProven.
 
+    Each of `witness_keys` must have cosigned. If one has not, the error is a NotCosigned.
+    A receipt from a later release raises UpgradeNeeded.
     A void round whose `entry.seed` is None proves its refund, but not its cards.
     """
     key = VerifierKey.parse(log_key)
-    read = receipt_in(receipt, key.origin)
+    given = [witness_keys] if isinstance(witness_keys, str) else witness_keys
+    witnesses = [WitnessKey.parse(each) for each in given]
+    read = receipt_in(receipt, key.origin, *(each.name for each in witnesses))
     checkpoint = read.note.verified(key)
     if root_from(leaf_hash(read.entry), read.index, checkpoint.size, read.path) != checkpoint.root:
         raise NotProven("the round is not in the log that was signed")
@@ -39,4 +50,5 @@ def check_receipt(receipt: bytes | str, log_key: str) -> CheckedReceipt:
     except NotProven as error:
         raise NotProven(f"the house signed a round that breaks the rules: {error}") from None
     cards = {hand.name: hand.cards for hand in hands if hand.cards}
-    return CheckedReceipt(checkpoint, read.index, entry, slip, cards)
+    others = witnessed(read.note, key, witnesses)  # Last, so that it hides no fault of the house.
+    return CheckedReceipt(checkpoint, read.index, entry, slip, cards, *others)

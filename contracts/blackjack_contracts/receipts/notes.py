@@ -110,7 +110,7 @@ class Note:
         return before, cls(checkpoint, signatures)
 
     def verified(self, key: VerifierKey) -> Checkpoint:
-        """Signatures by other keys, such as a witness's, are passed over."""
+        """Verify the log's own signature. A witness's is checked in cosignatures.py."""
         named = [text for name, text in self.signatures if name == key.origin]
         signed = [from_base64(text, "the signature") for text in named]
         own = {each[4:] for each in signed if each[:4] == key.id}
@@ -134,4 +134,6 @@ def _signature(words: list[str]) -> tuple[str, str]:
     """Read a signature up to its base64 padding, since a mail's last words may follow."""
     name, *parts = words
     padded = (count for count, part in enumerate(parts, 1) if part.endswith("="))
-    return name, "".join(parts[: next(padded, None)])
+    if (count := next(padded, None)) and parts[count : count + 1] == ["="]:
+        count += len("".join(parts[:count])) % 4 == 3  # A line broke between two padding signs.
+    return name, "".join(parts[:count])

@@ -88,11 +88,11 @@ def _after_the_header(words: list[str]) -> list[str]:
     return words[headers[0] + 1 :]
 
 
-def receipt_in(data: bytes | str, origin: str) -> Receipt:
-    """Find the one receipt in a text or a saved mail. `origin` names the log that signed it."""
+def receipt_in(data: bytes | str, *signers: str) -> Receipt:
+    """Find the one receipt in a text or a saved mail. `signers` are the names of its keys."""
     whole = text_of(data, "receipt", RECEIPT_BYTES_MAX)
     texts = [text for text in _parts_of(whole) if _NAME in text] or [whole]
-    first, *others = [Receipt.parse(_unlinked(text, origin)) for text in texts]
+    first, *others = [Receipt.parse(_unlinked(text, signers)) for text in texts]
     if any(other != first for other in others):
         raise Unreadable("it holds several receipts, and each needs a file of its own")
     return first
@@ -115,7 +115,7 @@ def _parts_of(text: str) -> list[str]:
     return texts
 
 
-def _unlinked(text: str, origin: str) -> str:
-    """Remove the links that mail programs make of the header and the origin."""
-    address = f"({re.escape(HEADER)}|{re.escape(origin)})"
+def _unlinked(text: str, signers: tuple[str, ...]) -> str:
+    """Remove the links that mail programs make of the header and the signers' names."""
+    address = f"({'|'.join(map(re.escape, sorted([HEADER, *signers], key=len, reverse=True)))})"
     return re.sub(rf"\[?(?:https?://)?{address}\]?", r"\1", _LINK_TARGET.sub("", text))

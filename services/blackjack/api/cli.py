@@ -13,11 +13,12 @@ from blackjack.common.cli.options import together
 from blackjack.common.cli.settings import file_setting, setting
 from blackjack.common.errors import CannotRun
 from blackjack.common.settings import HTTP_PORT
-from blackjack.notary.signed_log.options import key_option
+from blackjack.notary.signed_log.options import key_option, witness_key_option
 from blackjack.record.follower.options import FollowerSetup, follower_options
 
 if TYPE_CHECKING:
     from blackjack.api.evidence import LogAddress
+    from blackjack_contracts.receipts.cosignatures import WitnessKey
     from blackjack_contracts.receipts.notes import VerifierKey
 
 DATABASE = "sqlite:///blackjack-api.db"
@@ -26,18 +27,21 @@ DATABASE = "sqlite:///blackjack-api.db"
 signed_log_options = together(
     setting("--log", metavar="DIR|URL", help="The signed log, for receipts."),
     key_option(envvar="BLACKJACK_LOG_KEY", show_envvar=True),
+    witness_key_option(envvar="BLACKJACK_WITNESS_KEY", show_envvar=True),
 )
 
 
-def log_address(log: str | None, log_key: "VerifierKey | None") -> "LogAddress | None":
+def log_address(
+    log: str | None, log_key: "VerifierKey | None", witness_keys: "tuple[WitnessKey, ...]"
+) -> "LogAddress | None":
     from blackjack.api.evidence import LogAddress
 
     if not log:
-        refuse_given(["log_key"], "without --log")
+        refuse_given(["log_key", "witness_keys"], "without --log")
         return None
     if log_key is None:
         raise CannotRun("--log needs --log-key: the key that 'notary keygen' printed.")
-    return LogAddress(log, str(log_key))
+    return LogAddress(log, str(log_key), tuple(map(str, witness_keys)))
 
 
 @click.command("api", cls=LoggedCommand, short_help="Answer questions about play, over HTTP.")
@@ -61,6 +65,7 @@ def command(
     token_file: Path | None,
     log: str | None,
     log_key: "VerifierKey | None",
+    witness_keys: "tuple[WitnessKey, ...]",
 ) -> None:
     """Serve the lobby, players' histories, any bet and any round, from the events topic.
 
@@ -77,7 +82,7 @@ def command(
 
     if token_file is None and not is_loopback(setup.http_host):
         raise CannotRun("--http-host is not a loopback address, so it needs --token-file too.")
-    address = log_address(log, log_key)
+    address = log_address(log, log_key, witness_keys)
     tokens = Tokens(token_file) if token_file else None
     with ExitStack() as stack:
         if record and not database:  # The next run may be of another record.

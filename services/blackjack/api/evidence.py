@@ -85,6 +85,7 @@ def _resolve(result: Future[_Result], work: Callable[[], _Result]) -> None:
 class LogAddress(NamedTuple):
     location: str
     key: str  # The verifier key, which a log does not hold.
+    witness_keys: tuple[str, ...] = ()  # Each must have cosigned before a receipt is given out.
 
 
 class _StoredRound(NamedTuple):
@@ -120,6 +121,8 @@ class Evidence:
             check = await self._check(round_id, player, self._log)
         if check is signed.NOT_SIGNED_YET:
             raise Refused(409, "The round is still open, or not signed yet. Try again.")
+        if check is signed.NOT_COSIGNED_YET:
+            raise Refused(409, "A required witness has not cosigned the log yet. Try again.")
         if check.standing != "verified":
             raise Refused(503, str(check.says))
         if check.receipt is None:
@@ -175,7 +178,8 @@ class Evidence:
             story = _with_reused_seed(story)
         if check is None or self._log is None:
             return round_page(story, language=language)
-        return round_page(check.applied_to(story), check.receipt, self._log.key, language=language)
+        story, (_, key, witnesses) = check.applied_to(story), self._log
+        return round_page(story, check.receipt, key, witness_keys=witnesses, language=language)
 
     def _find(self, round_id: str, player: str | None) -> _StoredRound:
         with self._database.snapshot() as connection:

@@ -17,6 +17,7 @@ from blackjack.common.signals import STOPPED_EARLY, on_stop
 from blackjack.record.follower.options import FollowerSetup, follower_options
 
 if TYPE_CHECKING:
+    from blackjack_contracts.receipts.cosignatures import WitnessKey
     from blackjack_contracts.receipts.notes import VerifierKey
 
 
@@ -111,6 +112,7 @@ def command(
     rewind: bool,
     log: str | None,
     log_key: "VerifierKey | None",
+    witness_keys: "tuple[WitnessKey, ...]",
 ) -> None:
     """Serve players' sessions, and move their money by calling the casino's wallet.
 
@@ -136,7 +138,7 @@ def command(
         Tokens(token_file),
         parse_url(ledger, "--ledger"),
         parse_url(database),
-        log_address(log, log_key),
+        log_address(log, log_key, witness_keys),
         public_url,
     )
     if settings.ledger == settings.database and settings.ledger.get_backend_name() == "sqlite":

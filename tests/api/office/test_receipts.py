@@ -9,6 +9,7 @@ from blackjack_contracts.receipts.receipt import Receipt
 from tests.api.office.visiting import Page
 from tests.api.test_evidence import OTHER_KEY, one_round
 from tests.notary.signing import KEY, resigned, signed
+from tests.support.witnesses import Cosigner
 
 LINES = one_round()[0].lines
 
@@ -59,3 +60,12 @@ def test_a_record_that_lacks_or_contradicts_a_true_receipt_is_named(serve, site)
     log, receipt = LogAddress(str(site.log), KEY), site.receipt("t", 1, "p").decode()
     assert "has not read that round" in verdict(serve(LINES[:2], log=log), receipt)
     assert "record differs" in verdict(serve(one_round(200)[0].lines, log=log), receipt)
+
+
+def test_a_required_witness_is_named_with_its_time_or_said_to_be_missing(serve, site):
+    witness, receipt = Cosigner(), site.receipt("t", 1, "p")
+    api = serve(LINES, log=LogAddress(str(site.log), KEY, (witness.key,)))
+    assert verdict(api, receipt.decode()).startswith("lacks a witness's cosignature")
+    line = "— {} {}\n".format(*witness.line(Receipt.parse(receipt).note.checkpoint))
+    said = verdict(api, receipt.decode() + line)
+    assert said.startswith("holds") and "witness.example/one on 2027-01-15 08:00:00 UTC" in said

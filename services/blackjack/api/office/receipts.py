@@ -14,7 +14,13 @@ from blackjack.audit.cli.verify_receipt import receipt_lines
 from blackjack.common.logs import log, without_none
 from blackjack.notary.signed_log.entries import head_hash
 from blackjack.record.follower.projection import Unavailable
-from blackjack_contracts.receipts import CheckedReceipt, NotProven, Unreadable, check_receipt
+from blackjack_contracts.receipts import (
+    CheckedReceipt,
+    NotCosigned,
+    NotProven,
+    Unreadable,
+    check_receipt,
+)
 from blackjack_contracts.receipts.receipt import RECEIPT_BYTES_MAX
 from blackjack_contracts.versions import UpgradeNeeded
 
@@ -56,7 +62,11 @@ def _check(visit: Visit, pasted: str) -> Outcome:
     if visit.office.log is None:
         return Outcome("warn", _UNCHECKED, "This service was started without --log and --log-key.")
     try:
-        receipt = check_receipt(pasted, visit.office.log.address.key)
+        _, key, witness_keys = visit.office.log.address
+        receipt = check_receipt(pasted, key, witness_keys)
+    except NotCosigned as error:
+        says = f"The house signed it, but {error}. Give the player a new receipt for the round."
+        return Outcome("warn", "The receipt lacks a witness's cosignature", says)
     except Unreadable as error:
         says = f"The text is not a receipt, or is a damaged one: {error}. Ask for the file itself."
         return Outcome("warn", _UNCHECKED, says)

@@ -1,6 +1,7 @@
 """blackjack audit receipt"""
 
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,11 +10,16 @@ from blackjack.audit.cli.output import output_to
 from blackjack.audit.cli.signed_log import log_option
 from blackjack.common.errors import CannotRun
 from blackjack.common.wording import printable
+from blackjack.notary.signed_log.options import witness_key_option
 from blackjack.record.source import EventSource
+
+if TYPE_CHECKING:
+    from blackjack_contracts.receipts.cosignatures import WitnessKey
 
 
 @click.command("receipt", short_help="Print one player's receipt for one round.")
 @log_option(required=True)
+@witness_key_option()
 @table_option
 @click.option(
     "--round",
@@ -24,7 +30,12 @@ from blackjack.record.source import EventSource
 @click.option("--player", required=True, metavar="ID", help="The player whose receipt you want.")
 @record_argument
 def command(
-    record: EventSource, log: str, table: str | None, round_: str | None, player: str
+    record: EventSource,
+    log: str,
+    table: str | None,
+    round_: str | None,
+    player: str,
+    witness_keys: "tuple[WitnessKey, ...]",
 ) -> None:
     """Print one player's receipt for one round.
 
@@ -41,13 +52,17 @@ def command(
     from blackjack.notary.signed_log.reader import SignedLog
     from blackjack.notary.signed_log.receipts import make_receipt
     from blackjack.record.search import Wanted, find_round  # Slow to import.
-    from blackjack_contracts.receipts import NotProven
+    from blackjack_contracts.receipts import NotCosigned, NotProven
     from blackjack_contracts.versions import UpgradeNeeded
 
     try:
         signed = SignedLog(log)
         found = find_round(record.lines(), Wanted(table, round_, player))
         receipt = make_receipt(found.extract(), player, signed)
+        for key in witness_keys:
+            key.cosignature_on(signed.note)
+    except NotCosigned as error:
+        raise CannotRun(f"No receipt was made, because {error}. Try again later.") from None
     except NotProven as error:
         click.echo(f"FAULT in the signed log: {printable(str(error))}.", err=True)
         sys.exit(1)

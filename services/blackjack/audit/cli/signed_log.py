@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from blackjack.common.cli.flags import refuse_given
-from blackjack.notary.signed_log.options import key_option
+from blackjack.notary.signed_log.options import key_option, witness_key_option
 from blackjack.record.period import span_named
 
 if TYPE_CHECKING:
     from blackjack.audit.log_check.coverage import Scope
+    from blackjack_contracts.receipts.cosignatures import WitnessKey
     from blackjack_contracts.receipts.notes import VerifierKey
 
 _Command = Callable[..., None]
@@ -33,6 +34,7 @@ def log_check_options(command: _Command) -> _Command:
 
     @log_option()
     @key_option()
+    @witness_key_option()
     @click.option("--checkpoint", metavar="OLD", help="A kept checkpoint, which --log must extend.")
     @click.option(
         "--as-of",
@@ -49,12 +51,14 @@ def log_check_options(command: _Command) -> _Command:
     def with_log_check(
         log: str | None,
         log_key: "VerifierKey | None",
+        witness_keys: "tuple[WitnessKey, ...]",
         checkpoint: str | None,
         as_of: int | None,
         log_scope: "Scope | None",
         **rest: Any,
     ) -> None:
-        if all(each is None for each in (log, log_key, checkpoint, as_of, log_scope)):
+        given = (log, log_key, witness_keys or None, checkpoint, as_of, log_scope)
+        if all(each is None for each in given):
             return command(log_check=None, **rest)
         if not (log and log_key):
             raise click.UsageError("To hold the record against the log, give --log and --log-key.")
@@ -65,7 +69,8 @@ def log_check_options(command: _Command) -> _Command:
         from blackjack.audit.log_check.check import LogCheck  # Slow to import.
 
         with TemporaryDirectory() as folder:
-            log_check = LogCheck(log, log_key, Path(folder, "log"), log_scope or "all", as_of)
+            listing = Path(folder, "log")
+            log_check = LogCheck(log, log_key, listing, log_scope or "all", as_of, witness_keys)
             log_check.read(checkpoint)
             return command(log_check=log_check, **rest)
 

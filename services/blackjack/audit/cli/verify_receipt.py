@@ -9,13 +9,14 @@ import click
 from blackjack.common.amounts import format_money
 from blackjack.common.errors import CannotRun
 from blackjack.common.wording import card_name, counted, listed, printable
-from blackjack.notary.signed_log.options import key_option
+from blackjack.notary.signed_log.options import key_option, witness_key_option
 from blackjack.record.period import Period
 from blackjack_contracts.fields import Mode
 from blackjack_contracts.game.cards import Hand
 
 if TYPE_CHECKING:
     from blackjack_contracts.receipts import CheckedReceipt
+    from blackjack_contracts.receipts.cosignatures import WitnessKey
     from blackjack_contracts.receipts.entries import RoundEntry, Slip
     from blackjack_contracts.receipts.notes import VerifierKey
 
@@ -34,26 +35,35 @@ _MOVERS = {"expiry": " (time ran out)", "chart": "", "player": "", "rule": ""}
 @click.command("verify-receipt", short_help="Check a receipt, with nothing but the log's key.")
 @click.argument("file", type=click.File("rb"))
 @key_option(required=True)
-def command(file: BinaryIO, log_key: "VerifierKey") -> None:
-    """Check a receipt's signature, paths, seed, cards and payout, and tell its round.
+@witness_key_option()
+def command(file: BinaryIO, log_key: "VerifierKey", witness_keys: "tuple[WitnessKey, ...]") -> None:
+    """Check a receipt's signatures, seed, cards and payout, and describe its round.
 
     FILE may be a saved mail, or '-' for standard input. The exit status is 0 if the receipt holds,
-    1 if it does not, and 2 if the file can't be read as a receipt, or needs a later release.
+    and 1 if it does not or if a required witness has not cosigned it. It is 2 if the file can't be
+    read as a receipt, or needs a later release.
 
     \b
     Example:
       blackjack audit verify-receipt round-7.tlog-proof --log-key notary.pub
     """
-    from blackjack_contracts.receipts import NotProven, Unreadable, check_receipt  # Slow to import.
+    # Slow to import.
+    from blackjack_contracts.receipts import NotCosigned, NotProven, Unreadable, check_receipt
     from blackjack_contracts.receipts.receipt import RECEIPT_BYTES_MAX
     from blackjack_contracts.versions import UpgradeNeeded
 
     try:
-        checked = check_receipt(file.read(RECEIPT_BYTES_MAX + 1), str(log_key))
+        text = file.read(RECEIPT_BYTES_MAX + 1)
+        checked = check_receipt(text, str(log_key), map(str, witness_keys))
     except Unreadable as error:
         raise CannotRun(f"The file is not a receipt, or is a damaged one: {error}.") from None
     except UpgradeNeeded as error:
         raise CannotRun(str(error)) from None
+    except NotCosigned as error:
+        click.echo(f"FAIL: {error}.")
+        click.echo("The rest of the receipt holds. The witness may have been down when the receipt")
+        click.echo("was made, so ask for a new receipt for the same round.")
+        sys.exit(1)
     except NotProven as error:
         click.echo(f"FAIL: {printable(str(error))}.")
         sys.exit(1)
@@ -115,6 +125,7 @@ def _money(slip: "Slip") -> Iterator[str]:
 def _proof(receipt: "CheckedReceipt") -> Iterator[str]:
     entry, (origin, size, _) = receipt.entry, receipt.checkpoint
     yield f"Signed by {origin}, as entry {receipt.index:,} of a log of {size:,}."
+    yield from _witnesses(receipt)
     yield f"The house committed to its seed with {entry.commitment}."
     if entry.seed is None:
         yield "PASS, but for the cards: the seed was lost, so only the refund could be checked."
@@ -124,7 +135,17 @@ def _proof(receipt: "CheckedReceipt") -> Iterator[str]:
         yield _client_seed_line(printable(bet.client_seed), entry.mode)
     cards = [counted(len(entry.cards), "card")] if entry.cards else []
     payout = ["the payout"] if receipt.slip.settlement else []
-    yield f"PASS: {listed(['the signature', 'the seed', *cards, *payout])} hold."
+    cosigned = [counted(len(receipt.cosignatures), "cosignature")] if receipt.cosignatures else []
+    yield f"PASS: {listed(['the signature', *cosigned, 'the seed', *cards, *payout])} hold."
+
+
+def _witnesses(receipt: "CheckedReceipt") -> Iterator[str]:
+    from blackjack.audit.log_check.witnesses import cosigned_words, unchecked_words
+
+    for words in cosigned_words(receipt.cosignatures):
+        yield f"It was {words}, so the round was fixed by then."
+    if receipt.unchecked_signatures:
+        yield f"Note: {unchecked_words(receipt.unchecked_signatures)}."
 
 
 def _client_seed_line(seed: str, mode: Mode) -> str:

@@ -32,7 +32,7 @@ def witness_options(command: Callback) -> Callback:
     @witness_key_option(
         envvar="BLACKJACK_WITNESS_KEY",
         show_envvar=True,
-        help="A witness's verifier key, or a file that holds it. Repeatable.",
+        help="Each witness's verifier key, or a file that holds it, in the order of --witness.",
     )
     @functools.wraps(command)
     def with_witnesses(

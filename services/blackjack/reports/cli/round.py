@@ -88,7 +88,9 @@ def command(
         reader = AUDITOR if player is None else Reader(player)
         story = tell(found, reader, Period(zone=zone), whole)
         if html:
-            out.write(round_page(story, *_receipt(found, player, checks), language=language))
+            signed = _receipt(found, player, checks)
+            witnesses = list(map(str, checks.log_check.witness_keys)) if checks.log_check else []
+            out.write(round_page(story, *signed, witness_keys=witnesses, language=language))
         else:
             width = shutil.get_terminal_size().columns if out.isatty() else sys.maxsize
             click.echo("\n".join(story_lines(story, width)))

@@ -136,8 +136,10 @@ async function judge(facts, table) {
   if (data.rules && !knowsTheRules()) checks.push({ gap: say("standing.unknown_rule") });
   if (!crypto.subtle) checks.push({ gap: say("standing.insecure") });
   if (crypto.subtle && shuffle?.seed) checks.push(await checkShuffle(typed.trim(), facts, table));
-  if (crypto.subtle && data.receipt)
+  if (crypto.subtle && data.receipt) {
     checks.push(await checkReceipt(facts, table).catch(damagedReceipt));
+    checks.push(await checkWitnesses().catch(damagedWitnesses));
+  }
   if (typed !== byId("seed").value) return; // A newer run will answer.
   if (audit.standing !== "verified") checks.push({ gap: told(audit.says) });
   else if (!(table.outcome && shuffle?.seed && data.rules))

@@ -1,5 +1,5 @@
 // The receipt: its signature, its two paths, and whether it signs the very round that is drawn.
-// The formats are in docs/signed-log.md.
+// The formats are in docs/signed-log-format.md.
 
 const fromBase64 = (text) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
 const toBase64 = (bytes) => btoa(String.fromCharCode(...bytes));
@@ -23,32 +23,43 @@ function readReceipt(text) {
     origin,
     size,
     root,
-    signatures: lines(signatures),
+    signatures: lines(signatures)
+      .map((line) => line.split(" "))
+      .map(([, name, text]) => ({ name, text })),
   };
 }
 
-// Returns null if this browser has no Ed25519.
-async function isSignedBy(key, { signed, origin, signatures }) {
+// A key is NAME+ID+BASE64. `isWhole` is false if its id is not that of the rest.
+async function readKey(key) {
   const [, name, id, encoded] = /^([^+]+)\+([0-9a-f]{8})\+(\S+)$/.exec(key);
   const bytes = fromBase64(encoded);
-  if (name !== origin || !toHex(await sha256(joined([utf8(`${name}\n`), bytes]))).startsWith(id))
-    return false;
-  const own = signatures
-    .map((line) => line.split(" "))
-    .filter((words) => words[1] === name)
-    .map((words) => fromBase64(words[2]))
-    .find((each) => toHex(each).startsWith(id));
+  const isWhole = toHex(await sha256(joined([utf8(`${name}\n`), bytes]))).startsWith(id);
+  return { name, id, bytes, isWhole };
+}
+
+// Whether a signature line claims to be by this key. Its first eight characters hold the key's id.
+const isBy = (key, { name, text }) =>
+  name === key.name &&
+  /^[A-Za-z0-9+/]{8}/.test(text) &&
+  toHex(fromBase64(text.slice(0, 8))).startsWith(key.id);
+
+// Returns null if this browser has no Ed25519.
+async function verifies(key, signature, message) {
   try {
-    const verifier = await crypto.subtle.importKey("raw", bytes.slice(1), "Ed25519", false, [
+    const verifier = await crypto.subtle.importKey("raw", key.bytes.slice(1), "Ed25519", false, [
       "verify",
     ]);
-    return (
-      Boolean(own) && (await crypto.subtle.verify("Ed25519", verifier, own.slice(4), utf8(signed)))
-    );
+    return key.isWhole && (await crypto.subtle.verify("Ed25519", verifier, signature, utf8(message)));
   } catch (error) {
     if (error.name === "NotSupportedError") return null;
     throw error;
   }
+}
+
+async function isSignedBy(key, { signed, origin, signatures }) {
+  const own = signatures.find((line) => isBy(key, line));
+  if (key.name !== origin || !key.isWhole || !own) return false;
+  return verifies(key, fromBase64(own.text).slice(4), signed);
 }
 
 // RFC 6962: from the leaf up, a node with no sibling is passed on as it is.
@@ -128,7 +139,7 @@ function differences(entry, slip, facts, table, mix) {
 async function checkReceipt(facts, table) {
   const receipt = readReceipt(data.receipt.text);
   const [entry, slip] = [JSON.parse(receipt.entry), JSON.parse(receipt.slip)];
-  const isSigned = await isSignedBy(data.receipt.key, receipt);
+  const isSigned = await isSignedBy(await readKey(data.receipt.key), receipt);
   const isLogged = await leadsTo(
     receipt.root,
     receipt.entry,

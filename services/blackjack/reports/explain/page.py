@@ -5,6 +5,7 @@ nothing that the check vouches for can be shown as something else.
 """
 
 from base64 import b64encode
+from collections.abc import Sequence
 from functools import cache, partial
 from hashlib import sha256
 from itertools import product
@@ -27,7 +28,7 @@ from blackjack_contracts.game.cards import Hand
 from blackjack_contracts.game.chart import chart_move
 from blackjack_contracts.game.moves import may_split
 
-_SCRIPTS = ("words", "rules", "cards", "shoe", "shuffle", "receipt", "table", "main")
+_SCRIPTS = ("words", "rules", "cards", "shoe", "shuffle", "receipt", "witnesses", "table", "main")
 # These steps keep the narrator's words. The script words the others from the facts that it checks.
 _UNCHECKED_WORDS = {"window_opened", "window_closed", "round_ended"}
 _VALUES = "A23456789T"
@@ -38,14 +39,17 @@ def round_page(
     receipt: str | None = None,
     log_key: str | None = None,
     *,
+    witness_keys: Sequence[str] = (),
     language: str | None = None,
 ) -> str:
     """`language` is a tag such as `it` or `it-IT`. An unknown language gives English."""
-    signed = {"receipt": {"text": receipt, "key": log_key}} if receipt and log_key else {}
+    keys = {"key": log_key, "witness_keys": list(dict.fromkeys(witness_keys))}
+    signed = {"receipt": {"text": receipt, **keys}} if receipt and log_key else {}
     chosen = language_for(language)
     script = _script(story, chosen)
     return template(__package__, "page.html", printable=printable).render(
         story=story,
+        has_witnesses=bool(witness_keys),
         language=chosen.code,
         say=partial(_markup, chosen.code),
         style=Markup(

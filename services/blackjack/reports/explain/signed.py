@@ -11,8 +11,9 @@ from blackjack.notary.signed_log.reader import SignedLog
 from blackjack.notary.signed_log.receipts import Claim, NoReceipt, NotSignedYet, claim_of, prove
 from blackjack.reports.explain.phrases import Phrase, say, sentences
 from blackjack.reports.explain.story import Story
+from blackjack_contracts.receipts.cosignatures import NotCosigned, WitnessKey, witnessed
 from blackjack_contracts.receipts.notes import VerifierKey
-from blackjack_contracts.receipts.text import NotProven
+from blackjack_contracts.receipts.text import NotProven, Unreadable
 from blackjack_contracts.versions import UpgradeNeeded
 
 
@@ -37,11 +38,13 @@ class LogResult:
 
 
 NOT_SIGNED_YET = LogResult("unproved", say("log.not_signed_yet"))
+NOT_COSIGNED_YET = LogResult("unproved", say("log.not_cosigned_yet"))
 UNREADABLE = LogResult("unproved", say("log.unreadable"))
 _WRONG_KEY = LogResult("unproved", say("log.wrong_key"))
 _TOO_NEW = LogResult("unproved", say("log.too_new"))
 _INCOMPLETE = LogResult("unproved", say("log.incomplete"))
 _DIFFERS = LogResult("faulty", say("log.differs"))
+_FALSE_COSIGNATURE = LogResult("faulty", say("log.false_cosignature"))
 
 
 def claim_to_check(extract: Iterable[bytes], player: str | None) -> Claim | LogResult:
@@ -54,11 +57,13 @@ def claim_to_check(extract: Iterable[bytes], player: str | None) -> Claim | LogR
         return _INCOMPLETE
 
 
-def check_claim(claim: Claim, location: str, key: str) -> LogResult:
-    """Read the log, and check that it holds the claim."""
+def check_claim(
+    claim: Claim, location: str, key: str, witness_keys: Iterable[str] = ()
+) -> LogResult:
+    """Read the log, and check that it holds the claim and that each witness has cosigned it."""
     is_signed = False  # Until the signature holds, the log proves nothing against the round.
     try:
-        log = SignedLog(location, VerifierKey.parse(key))
+        log = SignedLog(location, verifier := VerifierKey.parse(key))
         is_signed = True
         receipt = prove(claim, log)
     except NotSignedYet:
@@ -69,4 +74,11 @@ def check_claim(claim: Claim, location: str, key: str) -> LogResult:
         return replace(_TOO_NEW, error=error)
     except NotProven as error:
         return replace(_DIFFERS if is_signed else _WRONG_KEY, error=error)
+    try:
+        witnessed(log.note, verifier, [WitnessKey.parse(each) for each in witness_keys])
+    except NotCosigned:
+        return NOT_COSIGNED_YET
+    except NotProven as error:
+        result = UNREADABLE if isinstance(error, Unreadable) else _FALSE_COSIGNATURE
+        return replace(result, error=error)
     return LogResult("verified", say("log.holds"), receipt.decode() if receipt else None)

@@ -17,7 +17,7 @@ from blackjack_contracts.game.cards import DEALER
 
 # The kinds of finding that have a sentence of their own for a player.
 _KINDS = {"chain": "audit.chain", "time": "audit.time", "seed": "audit.seed", "card": "fault.cards"}
-_IN_THE_RECORD = {"seed": "audit.seed", "log": "audit.log"}
+_IN_THE_RECORD = {"seed": "audit.seed", "log": "audit.log", "witness": "audit.witness"}
 
 
 @dataclass(frozen=True, slots=True)
