@@ -343,6 +343,42 @@ tests:
               summary: Events have waited 180 seconds for the notary's signature.
               runbook: docs/runbook.md#blackjackcheckpointstale
 
+  - name: a witness's restart is quiet, and its outage is not taken for a fork
+    interval: 1m
+    input_series:
+      - series: blackjack_notary_witness_missing_seconds{instance="a",witness="one.example"}
+        values: 0 5 0 0 30 90 150 0
+      - series: blackjack_notary_witness_missing_seconds{instance="a",witness="two.example"}
+        values: 0x7
+      - series: blackjack_notary_witness_sees_fork{instance="a",witness="one.example"}
+        values: 0x7
+    alert_rule_test:
+      - {alertname: BlackjackWitnessDown, eval_time: 1m, exp_alerts: []}
+      - {alertname: BlackjackWitnessDown, eval_time: 7m, exp_alerts: []}
+      - {alertname: BlackjackWitnessSeesFork, eval_time: 6m, exp_alerts: []}
+      - alertname: BlackjackWitnessDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, witness: one.example}
+            exp_annotations:
+              summary: The witness one.example has not cosigned for 1m 30s.
+              runbook: docs/runbook.md#blackjackwitnessdown
+
+  - name: a witness that refuses the log as inconsistent is reported at once
+    interval: 1m
+    input_series:
+      - series: blackjack_notary_witness_sees_fork{instance="a",witness="one.example"}
+        values: 0 0 1
+    alert_rule_test:
+      - {alertname: BlackjackWitnessSeesFork, eval_time: 1m, exp_alerts: []}
+      - alertname: BlackjackWitnessSeesFork
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, witness: one.example}
+            exp_annotations:
+              summary: The witness one.example has cosigned a longer or a different log.
+              runbook: docs/runbook.md#blackjackwitnessseesfork
+
   - name: a long round is quiet, and a replica without its ledger hides no old debit
     interval: 1m
     input_series:

@@ -162,6 +162,20 @@ groups:
           summary: "Events have waited {{ $value }} seconds for the notary's signature."
           runbook: docs/runbook.md#blackjackcheckpointstale
 
+      - alert: BlackjackWitnessDown
+        expr: blackjack_notary_witness_missing_seconds > 60
+        labels: {severity: warning}
+        annotations:
+          summary: "The witness {{ $labels.witness }} has not cosigned for {{ $value | humanizeDuration }}."
+          runbook: docs/runbook.md#blackjackwitnessdown
+
+      - alert: BlackjackWitnessSeesFork
+        expr: blackjack_notary_witness_sees_fork == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "The witness {{ $labels.witness }} has cosigned a longer or a different log."
+          runbook: docs/runbook.md#blackjackwitnessseesfork
+
       - alert: BlackjackMoneyHeld
         # A player at their own table may take five minutes for each decision.
         expr: |

@@ -3,14 +3,16 @@
 import json
 import re
 import subprocess
-from unittest.mock import create_autospec
+from unittest.mock import Mock, create_autospec
 
 import pytest
 import yaml
 from prometheus_client import Gauge, generate_latest
 
 from blackjack.gateway.metrics import Metrics as GatewayMetrics
-from blackjack.notary.metrics import GAUGES
+from blackjack.notary.metrics import GAUGES, witness_metrics
+from blackjack.notary.witnesses.cosigning import Witness
+from blackjack.notary.witnesses.options import WitnessAddress
 from blackjack.record.follower.feeder import Feeder
 from blackjack.record.follower.projection import Projection
 from blackjack.serve import telemetry
@@ -18,6 +20,7 @@ from tests.generate.log_events import LOG_EVENTS
 from tests.support.desk import Desk
 from tests.support.manual import samples
 from tests.support.tools import ROOT, program
+from tests.support.witnesses import Cosigner
 
 FOLDER = ROOT / "deploy" / "monitoring"
 RULES = yaml.safe_load((FOLDER / "alerts.yml").read_text())["groups"][0]["rules"]
@@ -44,6 +47,9 @@ def exposition():
     followers = Feeder("api", create_autospec(Projection, instance=True)).metrics.registry
     for name, meaning in GAUGES.items():
         Gauge(name, meaning, registry=followers)
+    witness = Witness(WitnessAddress("http://never-asked.invalid", Cosigner().verifier))
+    families = Mock(return_value=witness_metrics([witness]))
+    followers.register(Mock(collect=families, describe=families))
     gateway = GatewayMetrics()
     gateway.wallet_seconds.labels("debit").observe(0.1)
     for collector in gateway.collectors:
