@@ -1,11 +1,14 @@
 """The notary and its witnesses: the real litewitness, and a stand-in for the wrong answers."""
 
+import re
 import shutil
 import signal
+import subprocess
 import threading
 import time
 from contextlib import closing, contextmanager
 
+import httpx
 import pytest
 from structlog.testing import capture_logs
 
@@ -19,7 +22,8 @@ from blackjack.notary.witnesses.options import WitnessAddress
 from blackjack_contracts.receipts.cosignatures import NotCosigned
 from blackjack_contracts.receipts.notes import Note
 from tests.notary.signing import KEY, Signed, feed, made_up
-from tests.support.tools import DATA, blackjack
+from tests.support.manual import assert_documented, total
+from tests.support.tools import BLACKJACK, DATA, blackjack, clean_environment, json_lines
 from tests.support.witnesses import Cosigner, litewitness, stand_in, until
 
 GOLDEN = DATA / "golden-v1.jsonl"
@@ -318,3 +322,30 @@ def test_wrong_flags_are_refused_before_anything_is_signed(site, flags, error):
     with stand_in() as witness:
         done = run(site, *flags.replace("URL", witness.url).replace("KEY", witness.key).split())
     assert done.returncode == 2 and error in done.stderr.decode() and not site.log.exists()
+
+
+@pytest.mark.long
+def test_a_following_notary_reports_an_outage_in_its_metrics_and_its_log(tmp_path, site, witness):
+    witness.stop()
+    own = ("--signing-key", site.key_file, "--log", site.log, "--follow", "--http-port", "0")
+    with (logged := tmp_path / "logged").open("w") as errors:
+        command = [*BLACKJACK, "notary", "run", GOLDEN, *own, *witness.flags]
+        process = subprocess.Popen(command, stderr=errors, cwd=tmp_path, env=clean_environment())
+    try:
+        port = until(lambda: re.search(r'"http_port": ?(\d+)', logged.read_text()))[1]
+        until(lambda: site.checkpoint.exists() and published(site).checkpoint.size)
+
+        def missing_seconds():
+            scraped = httpx.get(f"http://127.0.0.1:{port}/metrics", trust_env=False).content
+            return total(scraped, "notary_witness_missing_seconds", witness=witness.name)
+
+        until(missing_seconds)
+        witness.start()
+        until(lambda: is_cosigned(site, witness) and not missing_seconds())
+        process.terminate()
+        assert process.wait(30) == 0 and is_cosigned(site, witness)
+    finally:
+        process.kill()
+        process.wait()
+    assert_documented(lines := json_lines(logged.read_bytes()))
+    assert {"witness_failed", "witness_recovered"} <= {line["event"] for line in lines}

@@ -33,8 +33,8 @@ def create_signing_key(path: Path, origin: str) -> VerifierKey:
     """Write a new key to a file that only its owner can read."""
     if not ORIGIN.fullmatch(origin):
         raise CannotRun(
-            "An origin is like casino.example/log: up to 128 letters, digits and . _ ~ : / @ -, "
-            "with a letter or a digit first."
+            "An origin is like casino.example/log. It begins with a letter or a digit, and has up "
+            "to 128 letters, digits and these signs: . _ ~ : / @ -"
         )
     seed = Ed25519PrivateKey.generate().private_bytes_raw()
     verifier = SigningKey(origin, seed).verifier
@@ -42,7 +42,9 @@ def create_signing_key(path: Path, origin: str) -> VerifierKey:
         with writing_whole(path, mode=0o600, replace=False) as file:
             file.write(f"{PRIVATE}{origin}+{verifier.id.hex()}+{to_base64(ED25519 + seed)}\n")
     except FileExistsError:
-        raise CannotRun(f"{path} exists. A log keeps one key for life: name a new file.") from None
+        raise CannotRun(
+            f"{path} exists, and a log's key must never be replaced. Name a new file."
+        ) from None
     except OSError as error:
         raise CannotRun(f"Can't write the signing key {path}: {error.strerror}.") from None
     return verifier

@@ -25,7 +25,7 @@ def _time(_: click.Context, __: click.Parameter, text: str | None) -> int | None
 
 
 log_option = functools.partial(
-    click.option, "--log", metavar="DIR|URL", help="The signed log, as the notary publishes it."
+    click.option, "--log", metavar="DIR|URL", help="The folder or URL of the signed log."
 )
 
 
@@ -35,17 +35,22 @@ def log_check_options(command: _Command) -> _Command:
     @log_option()
     @key_option()
     @witness_key_option()
-    @click.option("--checkpoint", metavar="OLD", help="A kept checkpoint, which --log must extend.")
+    @click.option(
+        "--checkpoint",
+        metavar="OLD",
+        help="A checkpoint that you kept earlier. The log must have grown from it.",
+    )
     @click.option(
         "--as-of",
         metavar="WHEN",
         callback=_time,
-        help="For an export that is older than --log: when it was made, in UTC.",
+        help="When the export was made, in UTC. Give this if it is older than the log.",
     )
     @click.option(
         "--log-scope",
         type=click.Choice(["all", "tables", "rounds"]),
-        help="Must the record have all of --log, or only its own tables or rounds?  [default: all]",
+        help="How much of the log the record must have: all of it, or only the tables or the "
+        "rounds that are in the record.  [default: all]",
     )
     @functools.wraps(command)
     def with_log_check(
@@ -61,7 +66,7 @@ def log_check_options(command: _Command) -> _Command:
         if all(each is None for each in given):
             return command(log_check=None, **rest)
         if not (log and log_key):
-            raise click.UsageError("To hold the record against the log, give --log and --log-key.")
+            raise click.UsageError("To check the record against the log, give --log and --log-key.")
         if log_scope == "rounds":
             refuse_given(["as_of"], "with --log-scope rounds, which asks for no other round")
         elif rest.get("follow"):

@@ -32,7 +32,7 @@ _OUTCOMES = {
 _MOVERS = {"expiry": " (time ran out)", "chart": "", "player": "", "rule": ""}
 
 
-@click.command("verify-receipt", short_help="Check a receipt, with nothing but the log's key.")
+@click.command("verify-receipt", short_help="Check a receipt, using only public keys.")
 @click.argument("file", type=click.File("rb"))
 @key_option(required=True)
 @witness_key_option()

@@ -49,7 +49,7 @@ class LogCheck:
                     )
                 self._note = log.note
             except NotProven as error:
-                self._faults = (f"the signed log vouches for nothing: {error}",)
+                self._faults = (f"the signed log can't be trusted: {error}",)
             except UpgradeNeeded as error:
                 raise CannotRun(str(error)) from None
 

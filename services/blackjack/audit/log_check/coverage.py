@@ -73,7 +73,7 @@ class Coverage:
             reach = "" if self._faults else f", {self._reach()}"
             left_out = f"{counted(self._excused, 'signed round')} left out{reach}"
             yield Note("log_left_out", f"it is only a part of the signed log: {left_out}")
-        yield Note("signed_log", f"held against {log}: {said}")
+        yield Note("signed_log", f"checked against {log}: {said}")
 
     def _reach(self) -> str:
         start, end = self._times.start, self._times.stop

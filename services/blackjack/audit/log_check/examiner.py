@@ -104,7 +104,7 @@ class LogExaminer:
         elif run.due and run.ahead[-1].round == ended.get("round"):
             self._diverge(run, run.ahead[-1], ended)
         elif run.due:
-            self._fault(run, "unsigned", ended, "the signed log passes over this round")
+            self._fault(run, "unsigned", ended, "the signed log skips this round")
         else:
             run.unsigned_since = run.unsigned_since if run.unsigned else time
             run.unsigned += 1
