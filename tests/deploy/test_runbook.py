@@ -164,7 +164,8 @@ async def test_growing_loses_nothing_and_every_reader_goes_on(site):
     assert "--rewind" in await site.run(WALLET, status=2)
     await casino.serve()
     async with casino.client() as client, site.starting(REWINDING), site.starting(site.api):
-        await client.until(lambda: len(client.lines) == len(before))
+        # Before the wallet rewinds, it has the service show a table, which adds an event.
+        await client.until(lambda: len(client.lines) > len(before))
         rounds["a"] = (await play_out(client, window))["round_id"]
         for table, round_id in rounds.items():
             await site.play(client, table, round_id, 2)

@@ -8,14 +8,20 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import asynccontextmanager, closing
+from itertools import product
 
 import pytest
+from aiokafka import TopicPartition
 from click.testing import CliRunner
 
 from blackjack.playground.local_kafka.broker import die_with_parent
+from blackjack.serve.commit_point import HALF_RESTORED
+from blackjack.serve.writer import group_of
+from blackjack.wallet import consumer
 from blackjack.wallet.__main__ import main
 from blackjack.wallet.ledger import Wallet
 from blackjack_contracts import parse_command, parse_event
+from blackjack_contracts._kafka.cluster import Cluster
 from tests.support.casino import Casino
 from tests.support.nobody import nobody  # noqa: F401
 from tests.support.story import single_table
@@ -95,8 +101,9 @@ async def test_it_has_not_caught_up_before_the_last_of_many_batches(casino, ledg
     with Wallet(ledger) as wallet:
         for line in won.lines:
             wallet.read(parse_event(line))
+        wallet.rewind()
     await publish(casino, casino.topics.events, [won.lines[0]] * 5000 + won.lines)
-    async with running(casino.environment, ledger, "--rewind") as process:
+    async with running(casino.environment, ledger) as process:
         assert b"has caught up" in await process.stderr.readline()
         process.kill()
     listed = ask(ledger, "--differences")
@@ -213,6 +220,36 @@ async def test_it_is_not_rewound_for_topics_that_are_empty_or_missing(casino, le
         assert process.returncode == 2
     with Wallet(ledger) as wallet:
         assert wallet.last_rewind == 0
+
+
+async def test_it_is_not_rewound_until_a_restore_has_finished(casino, ledger, won, monkeypatch):
+    with Wallet(ledger) as wallet:
+        for line in won.lines:
+            wallet.read(parse_event(line))
+    record = ledger.with_name("events.jsonl")
+    record.write_bytes(b"\n".join(won.lines) + b"\n")
+    restore = ("archive", "restore", record)
+    assert (await casino.blackjack(*restore)).returncode == 0
+    # A restore that dies before its last step leaves events in the topic, and these offsets.
+    inputs = product(casino.topics.commands, range(casino.partitions))
+    offsets = {TopicPartition(*each): HALF_RESTORED for each in inputs}
+    async with Cluster(casino.connection) as cluster:
+        await cluster.set_group_offsets(group_of(casino.connection), offsets)
+
+    monkeypatch.setattr(consumer, "ANSWER_SECONDS_MAX", 1)
+    with Wallet(ledger) as wallet:
+        before = wallet.position
+        with pytest.raises(ValueError, match="may be only half restored"):
+            await consumer.rewind_for(wallet, casino.connection)
+        assert (wallet.last_rewind, wallet.position) == (0, before)
+
+    assert (await casino.blackjack(*restore)).returncode == 0
+    await casino.serve()
+    async with running(casino.environment, ledger, "--rewind") as process:
+        assert b"has caught up. Now list" in await process.stderr.readline()
+    listed = ask(ledger, "--differences")
+    assert (listed.exit_code, listed.stdout) == (0, "")
+    assert (await casino.blackjack("dead-letters")).returncode == 0
 
 
 async def test_sigterm_ends_it_while_another_process_holds_the_ledger(casino, ledger, won):

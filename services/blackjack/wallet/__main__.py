@@ -69,8 +69,8 @@ class _Command(click.Command):
 @click.option(
     "--rewind",
     is_flag=True,
-    help="Read the topics again from their start, after they were restored. Nothing is paid "
-    "twice. Give this flag only once.",
+    help="Read the topics again from their start, after they were restored. The service "
+    "must be running. Nothing is paid twice. Use this flag for one start only.",
 )
 @click.option(
     "--catch-up",

@@ -12,6 +12,7 @@ from contextlib import suppress
 from hashlib import sha256
 from itertools import islice
 from typing import Any, NoReturn
+from uuid import uuid4
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, structs
 from aiokafka.errors import KafkaConnectionError, KafkaError
@@ -20,8 +21,8 @@ from faststream.kafka import KafkaBroker, TopicPartition
 from faststream.message import StreamMessage
 from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
 
-from blackjack_contracts import Connection, DeadLetter, parse_event, partition_of
-from blackjack_contracts.client import Client, ClientError
+from blackjack_contracts import Connection, DeadLetter, ShowTable, parse_event, partition_of
+from blackjack_contracts.client import Client, ClientError, TimedOut
 from blackjack_contracts.money import Gap
 
 from .ledger import Delivery, Wallet
@@ -29,6 +30,7 @@ from .ledger import Delivery, Wallet
 BATCH_RECORDS_MAX = 1000  # Gateways wait for the file while a batch is applied.
 SILENCE_MS_MAX = 3000  # aiokafka would wait 40 s on a hung broker or a dead connection.
 CALL_SECONDS_MAX = 30  # For a call of several requests. Kafka takes 10 s to replace a broker.
+ANSWER_SECONDS_MAX = 30  # For the service's answer, which must come before a rewind.
 CLOSE_SECONDS_MAX = 2  # Nothing is lost if a connection is not closed in good order.
 RETRY_SECONDS = 1  # Between attempts to reach Kafka again.
 FETCH_BYTES = 1_048_576  # From each broker: little enough to arrive within that time.
@@ -92,12 +94,21 @@ async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
 
 
 async def rewind_for(wallet: Wallet, connection: Connection) -> None:
-    """Rewind only for topics that hold a record. Against none, every payout would look lost."""
+    """Rewind only once the restore has finished. Before that, payouts would wrongly look lost.
+
+    The service refuses topics that are half restored. So any answer from it, even a dead letter
+    for a table that was lost, shows that the restore is over.
+    """
+    advice = "Finish the restore and start the service before you rewind."
     async with Client(connection) as client:  # It starts at the present end.
         if not any(client.position.events.values()):
+            raise ValueError(f"The topic {connection.topics.events} has no events. {advice}")
+        tables = wallet.position.seqs or [command.table for command in wallet.held()]
+        question = ShowTable(id=uuid4().hex, table=min(tables, default="wallet-rewind"))
+        if isinstance(await client.send(question, timeout=ANSWER_SECONDS_MAX), TimedOut):
             raise ValueError(
-                f"The topic {connection.topics.events} has no events. "
-                "Finish the restore and start the service before you rewind."
+                f"The service did not answer in {ANSWER_SECONDS_MAX} seconds, "
+                f"so the topics may be only half restored. {advice}"
             )
     wallet.rewind()
 
