@@ -60,7 +60,8 @@ def test_every_flag_says_what_it_does(path):
 
 @pytest.mark.parametrize("path", sorted(COMMANDS.keys() - LEAVES), ids=" ".join)
 def test_no_summary_of_a_command_is_cut_short(path):
-    _, listing = CliRunner().invoke(root, [*path, "--help"]).stdout.split("Commands:\n")
+    text = CliRunner().invoke(root, [*path, "--help"], terminal_width=78).stdout  # At 80 columns.
+    _, listing = text.split("Commands:\n")
     assert "..." not in listing
 
 

@@ -303,7 +303,7 @@ def void(operator: "AllTables", table: str, **voiding: Any) -> "list[Result]":
 def show(
     connection: Connection, table: str, player: str | None, timeout: int, as_json: bool
 ) -> None:
-    """Show a table's status, rules and cards, and what it is waiting for.
+    """Show a table's status, rules and cards, and what it waits for.
 
     \b
     Example:
