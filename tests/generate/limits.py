@@ -8,6 +8,8 @@ from blackjack.common.text import SMALL_FILE_BYTES_MAX
 from blackjack.engine.idempotency import CONTROL_IDS_MAX
 from blackjack.engine.state import PLAYER_IDS_MAX, SHARED_IDS_BASE
 from blackjack.notary.signed_log.entries import SLIP_LIST_MAX
+from blackjack.notary.witnesses.options import WITNESSES_MAX
+from blackjack.notary.witnesses.protocol import ANSWER_SECONDS
 from blackjack.ops.topics import PARTITIONS_MAX
 from blackjack.record.lines import LINE_BYTES_MAX
 from blackjack.serve.metrics import CURRENCIES_MAX
@@ -87,4 +89,6 @@ FILE_LIMITS = {
     "Bytes in a receipt": RECEIPT_BYTES_MAX,
     "Refused commands that a receipt lists. It can list as many withdrawals.": SLIP_LIST_MAX,
     "Bytes in a checkpoint, with its signatures": CHECKPOINT_BYTES_MAX,
+    "Witnesses of a signed log": WITNESSES_MAX,
+    "Seconds that a checkpoint waits for its witnesses": ANSWER_SECONDS,
 }

@@ -298,7 +298,7 @@ def test_an_idle_notary_fetches_the_cosignature_that_its_last_run_lacked(site, w
 def test_a_single_run_says_how_it_ended_with_each_witness(tmp_path, site, witness):
     witness.stop()
     done = run(site, *witness.flags)
-    assert done.returncode == 0 and b"one has NOT cosigned the checkpoint: it could" in done.stderr
+    assert done.returncode == 0 and b"one has NOT cosigned the checkpoint: the req" in done.stderr
     witness.start()
     done = run(site, *witness.flags)
     assert done.stdout.endswith(b"The witness witness.example/one has cosigned the checkpoint.\n")

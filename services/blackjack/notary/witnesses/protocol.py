@@ -42,7 +42,7 @@ class WitnessClient:
     async def cosign(self, session: aiohttp.ClientSession, log: SignedLog) -> tuple[str, str]:
         """Return a verified signature line for the log's checkpoint, or raise NoCosignature."""
         try:
-            with failing_as("it could not be reached"):
+            with failing_as("the request failed"):
                 async with asyncio.timeout(ANSWER_SECONDS):
                     try:
                         return await self._exchange(session, log)
