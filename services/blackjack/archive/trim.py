@@ -121,7 +121,7 @@ async def _last_allowed(
     ends = [
         (archived, "the archive has no later event"),
         (await snapshot_offset(cluster, config, partition.partition) or 0, "no snapshot is later"),
-        *((each.events_offset, "the service's offsets are no later") for each in metadata),
+        *((each.events_offset, "the server's offsets are no later") for each in metadata),
     ]
     end, why = min(ends, key=lambda each: each[0])
     return end - 1, why

@@ -139,7 +139,7 @@ class AllTables(Operator):
             probe = VoidRound(id=new_id(), table=table, round_id="none", reason=reason, by=by)
             return isinstance(await client.send(probe), TimedOut)
 
-        silent = await for_each(client, one_of_each.values(), is_silent, "Asking the service")
+        silent = await for_each(client, one_of_each.values(), is_silent, "Asking the server")
         return {number for number, each in zip(one_of_each, silent, strict=True) if each}
 
     async def _reopen(

@@ -270,7 +270,7 @@ def failure(table: str, answer: Answer) -> Result:
         case TimedOut():
             detail = (
                 f"No answer in {answer.seconds:g} seconds. Is 'blackjack serve' running? "
-                "The command may still be carried out when the service starts."
+                "The command may still be carried out when the server starts."
             )
             return Result(table, "unanswered", "timed_out", detail)
     return Result(table, "refused", "repeated", str(answer))

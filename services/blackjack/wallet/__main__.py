@@ -69,7 +69,7 @@ class _Command(click.Command):
 @click.option(
     "--rewind",
     is_flag=True,
-    help="Read the topics again from their start, after they were restored. The service "
+    help="Read the topics again from their start, after they were restored. The server "
     "must be running. Nothing is paid twice. Use this flag for one start only.",
 )
 @click.option(

@@ -30,7 +30,7 @@ from .ledger import Delivery, Wallet
 BATCH_RECORDS_MAX = 1000  # Gateways wait for the file while a batch is applied.
 SILENCE_MS_MAX = 3000  # aiokafka would wait 40 s on a hung broker or a dead connection.
 CALL_SECONDS_MAX = 30  # For a call of several requests. Kafka takes 10 s to replace a broker.
-ANSWER_SECONDS_MAX = 30  # For the service's answer, which must come before a rewind.
+ANSWER_SECONDS_MAX = 30  # For the server's answer, which must come before a rewind.
 CLOSE_SECONDS_MAX = 2  # Nothing is lost if a connection is not closed in good order.
 RETRY_SECONDS = 1  # Between attempts to reach Kafka again.
 FETCH_BYTES = 1_048_576  # From each broker: little enough to arrive within that time.
@@ -96,10 +96,10 @@ async def follow(wallet: Wallet, connection: Connection) -> NoReturn:
 async def rewind_for(wallet: Wallet, connection: Connection) -> None:
     """Rewind only once the restore has finished. Before that, payouts would wrongly look lost.
 
-    The service refuses topics that are half restored. So any answer from it, even a dead letter
+    The server refuses topics that are half restored. So any answer from it, even a dead letter
     for a table that was lost, shows that the restore is over.
     """
-    advice = "Finish the restore and start the service before you rewind."
+    advice = "Finish the restore and start the server before you rewind."
     async with Client(connection) as client:  # It starts at the present end.
         if not any(client.position.events.values()):
             raise ValueError(f"The topic {connection.topics.events} has no events. {advice}")
@@ -107,7 +107,7 @@ async def rewind_for(wallet: Wallet, connection: Connection) -> None:
         question = ShowTable(id=uuid4().hex, table=min(tables, default="wallet-rewind"))
         if isinstance(await client.send(question, timeout=ANSWER_SECONDS_MAX), TimedOut):
             raise ValueError(
-                f"The service did not answer in {ANSWER_SECONDS_MAX} seconds, "
+                f"The server did not answer in {ANSWER_SECONDS_MAX} seconds, "
                 f"so the topics may be only half restored. {advice}"
             )
     wallet.rewind()

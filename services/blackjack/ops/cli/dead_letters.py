@@ -30,7 +30,7 @@ SHOWN_CHARS_MAX = 300  # The text shows this much of a record. --json gives all 
 
 _TIME_MS_MAX = 253_402_300_799_000  # The end of the year 9999. A foreign record may claim later.
 _UNIT_MS = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
-_FOREIGN = Refusal("not_a_dead_letter", "Something other than the service wrote this record.")
+_FOREIGN = Refusal("not_a_dead_letter", "Something other than the server wrote this record.")
 
 
 class TimedLetter(NamedTuple):
@@ -79,7 +79,7 @@ def command(
 ) -> None:
     """Show the commands that reached no table, and why.
 
-    The service sets a command aside as a dead letter when, for example, it is not valid JSON or
+    The server sets a command aside as a dead letter when, for example, it is not valid JSON or
     names an unknown table. The exit status is 1 if any dead letter matches.
 
     \b

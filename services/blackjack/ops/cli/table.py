@@ -50,7 +50,7 @@ _request_options = together(
         default=30,
         show_default=True,
         metavar="SECONDS",
-        help="How long to wait for the service's answer.",
+        help="How long to wait for the server's answer.",
     ),
     json_option,
     kafka_options,
@@ -109,7 +109,7 @@ def command() -> None:
     """Open, change, close and inspect the tables on Kafka.
 
     All of these commands but 'list' need a running 'blackjack serve'. The exit status is 0 if the
-    command was carried out, 1 if the service refused it, and 2 if no answer came.
+    command was carried out, 1 if the server refused it, and 2 if no answer came.
 
     \b
     Examples:
@@ -325,7 +325,7 @@ def show(
 def list_(connection: Connection, archive: str | None, as_json: bool) -> None:
     """List every table that was ever opened.
 
-    It needs no running service: it reads the last snapshots, and the events after them.
+    It needs no running server: it reads the last snapshots, and the events after them.
 
     \b
     Example:

@@ -18,7 +18,7 @@ from blackjack_contracts._kafka.cluster import Cluster
 
 SECOND_LOOK_SECONDS = 1
 
-_RESTART = "A start of the service repairs it: see 'A lost marker' in docs/repairs.md."
+_RESTART = "Starting the server repairs it: see 'A lost marker' in docs/repairs.md."
 
 
 async def table_results(
@@ -81,7 +81,7 @@ def _disagreements(restored: Restored) -> Iterator[CheckResult]:
             "tables",
             "warning",
             detail,
-            "The service's next start will read all the events, which is slow, and will then "
+            "The server's next start will read all the events, which is slow, and will then "
             "replace the snapshot.",
         )
     if faults := restored.offset_faults:

@@ -83,7 +83,7 @@ class _Demo:
                 retry_every=PATIENCE_SECONDS / 3,
             ) as client:
                 await self._both_games(
-                    client, "The service is up, and takes each command from Kafka."
+                    client, "The server is up, and takes each command from Kafka."
                 )
             for task in beside:
                 task.cancel()
