@@ -32,7 +32,7 @@ log_option = functools.partial(
 def log_check_options(command: _Command) -> _Command:
     """Add the flags that check a record against the signed log, and pass on `log_check`."""
 
-    @log_option()
+    @log_option(help="Also check the record against the signed log in this folder, or at this URL.")
     @key_option()
     @witness_key_option()
     @click.option(
@@ -49,8 +49,8 @@ def log_check_options(command: _Command) -> _Command:
     @click.option(
         "--log-scope",
         type=click.Choice(["all", "tables", "rounds"]),
-        help="How much of the log the record must have: all of it, or only the tables or the "
-        "rounds that are in the record.  [default: all]",
+        help="What the record must hold: every round in the log (all), every logged round of its "
+        "own tables (tables), or nothing beyond its own rounds (rounds).  [default: all]",
     )
     @functools.wraps(command)
     def with_log_check(

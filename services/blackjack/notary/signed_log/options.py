@@ -59,5 +59,5 @@ witness_key_option = functools.partial(
     metavar="KEY",
     multiple=True,
     callback=_witness_keys,
-    help="The key of a witness that must have cosigned, or a file that holds it. Repeatable.",
+    help="The key of a witness that must have cosigned, or a file that holds it. May be repeated.",
 )

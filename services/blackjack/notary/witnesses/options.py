@@ -27,7 +27,7 @@ def witness_options(command: Callback) -> Callback:
         "--witness",
         metavar="URL",
         multiple=True,
-        help="Ask this witness to cosign each checkpoint. Repeatable.",
+        help="Ask this witness to cosign each checkpoint. May be repeated.",
     )
     @witness_key_option(
         envvar="BLACKJACK_WITNESS_KEY",
