@@ -20,7 +20,7 @@ from blackjack.archive.writer import ArchiveWriter
 from blackjack.common.errors import CannotRun
 from blackjack.record.archive.manifest import pack_index
 from blackjack.record.archive.reader import Archive
-from blackjack.record.continuity import Fork, Gap
+from blackjack.record.continuity import Bookmark, Fork, Gap
 from tests.support.archives import (
     archived,
     commands_end,
@@ -85,7 +85,12 @@ def test_the_first_versions_indexes_are_written_as_they_were():
 
 def test_the_manuals_own_reader_reads_it(tmp_path):
     archived(LINES, tmp_path / "archive")
-    script = (ROOT / "docs/archive.md").read_text().partition("```python\n")[2].partition("```")[0]
+    script = (
+        (ROOT / "docs/archive-format.md")
+        .read_text()
+        .partition("```python\n")[2]
+        .partition("```")[0]
+    )
     done = subprocess.run([sys.executable, "-c", script, tmp_path / "archive"], capture_output=True)
     assert done.stdout.splitlines() == LINES, done.stderr
 
@@ -154,7 +159,7 @@ def test_a_segment_that_reads_back_otherwise_does_not_count(tmp_path, monkeypatc
     else:
         spoil = lambda data, level: compress(data.replace(b"EUR", b"USD"), level)  # noqa: E731
         monkeypatch.setattr(cramjam.zstd, "compress", spoil)
-    with pytest.raises(CannotRun, match="000000001-"):
+    with pytest.raises(CannotRun, match="000000001-" if where == "store" else "did not decompress"):
         archived(LINES, url)
     assert lines_in(url) == []
 
@@ -191,6 +196,26 @@ def test_a_manifest_that_was_put_back_to_an_older_one_stops_the_writer(tmp_path)
         feed(writer, LINES)
     writer.finish()
     assert manifest.read_bytes() == older
+
+
+def test_two_workers_that_read_one_table_store_each_event_once(tmp_path):
+    writer = ArchiveWriter(str(tmp_path))
+    first, second = writer.new_worker(writer), writer.new_worker(writer)
+    feed(second, LINES[:HALF])
+    for worker in (first, second):
+        feed(worker, LINES).finish()
+    assert lines_in(tmp_path) == LINES
+
+
+def test_after_the_manifest_went_back_no_other_workers_bookmark_is_stored(tmp_path):
+    writer = ArchiveWriter(str(tmp_path))
+    empty = (manifest := tmp_path / "manifest.json").read_bytes()
+    feed(writer, LINES[:HALF]).finish()
+    manifest.write_bytes(empty)
+    for _ in range(2):
+        with pytest.raises(CannotRun, match="replaced by an older one"):
+            writer.append(None, {0: Bookmark(HALF, "0" * 64, 1)})
+    assert manifest.read_bytes() == empty
 
 
 def test_a_lock_that_is_never_given_back_is_not_waited_for_for_ever(tmp_path, monkeypatch):

@@ -12,8 +12,8 @@ from itertools import count, pairwise
 import pytest
 
 from blackjack.common.errors import CannotRun
+from blackjack.notary import entry_maker
 from blackjack.notary import folder as folder_module
-from blackjack.notary import notary as notary_module
 from blackjack.notary.key import SigningKey, create_signing_key, load_signing_key
 from blackjack.notary.metrics import NotaryMetrics
 from blackjack.notary.signed_log.reader import SignedLog
@@ -63,7 +63,7 @@ def test_a_restart_after_any_command_gives_the_same_rounds(tmp_path, every_round
 def test_tables_that_leave_memory_in_mid_round_give_the_same_rounds(
     tmp_path, monkeypatch, every_round, kept
 ):
-    monkeypatch.setattr(notary_module, "TABLES_KEPT_MAX", kept)
+    monkeypatch.setattr(entry_maker, "TABLES_KEPT_MAX", kept)
     with (site := Signed(tmp_path)).notary() as notary:
         for start, end in pairwise([0, *ENDS[::5], len(LINES)]):
             feed(notary, LINES[start:end])
@@ -278,3 +278,16 @@ def test_no_secret_may_be_in_the_public_folder(tmp_path):
     )
     assert (done.returncode, b"Keep them apart" in done.stderr) == (2, True)
     assert list(tmp_path.iterdir()) == [key_file]
+
+
+def test_two_workers_that_read_one_table_get_nothing_signed(tmp_path):
+    with (site := signed(tmp_path, THIRD)).notary() as notary:
+        before = files_in(site.log)
+        first, second = notary.new_worker(notary), notary.new_worker(notary)
+        for worker in (first, second):
+            feed(worker, LINES)
+        first.finish()
+        with pytest.raises(CannotRun, match="Two workers have read events of one table"):
+            second.finish()
+        notary.finish()
+    assert files_in(site.log) == before

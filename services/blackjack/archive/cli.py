@@ -14,7 +14,7 @@ from blackjack.common.cli.logged import LoggedCommand
 from blackjack.common.cli.settings import kafka_options, setting
 from blackjack.common.signals import end_at_any_stop
 from blackjack.common.wording import counted
-from blackjack.record.follower.options import FollowerSetup, follower_options
+from blackjack.record.follower.options import FollowerSetup, follower_options, jobs_option
 from blackjack.record.period import span_named
 from blackjack.record.progress import ProgressBar
 
@@ -56,9 +56,10 @@ def command() -> None:
     default=FLUSH_SECONDS,
     help="With --follow: the longest that an event waits for its segment.",
 )
+@jobs_option
 @follower_options()
 def write(
-    setup: FollowerSetup, record: str | None, url: str, follow: bool, flush_seconds: int
+    setup: FollowerSetup, record: str | None, url: str, follow: bool, flush_seconds: int, jobs: int
 ) -> None:
     """Add what is new in RECORD, or with none in the events topic, to an archive.
 
@@ -75,7 +76,7 @@ def write(
     from blackjack.record.follower.service import run_follower
 
     writer = ArchiveWriter(url, flush_seconds if follow else None, _original(record, setup, url))
-    run_follower("archive", writer, setup, record, follow=follow)
+    run_follower("archive", writer, setup, record, follow=follow, jobs=jobs)
     held = writer.archive.manifest.events
     if writer.is_new:  # Perhaps --to was mistyped.
         click.echo(f"There was no archive at {shown(url)}, so a new one was begun.")

@@ -28,6 +28,20 @@ class Pending(NamedTuple):
     time: int
     last_time: int  # The same as `time`, unless the record is damaged.
     types: tuple[str, ...]  # Those of its events' types that change its table's entry.
+    prev: str  # Of its first event.
+
+
+# What a segment does to one table's entry. A worker finds it without knowing that entry. It is a
+# plain tuple, since a named one takes several times as long to pickle.
+Change = tuple[
+    str,  # The table.
+    tuple[int, str, int],  # The seq, prev and time of its first event in the segment.
+    tuple[int, str, int],  # Its head after the segment.
+    bool | None,  # Whether its open round has bets, or None if that is as before.
+    tuple[int, int] | None,  # The seq and time of the last command that ended a round, if any did.
+    list[bytes],  # The lines of the commands before that one which may change its config.
+    list[bytes],  # The same, of that command and later ones.
+]
 
 
 def as_pending(command: CommandEvents) -> Pending:
@@ -38,7 +52,29 @@ def as_pending(command: CommandEvents) -> Pending:
         size += len(line)
         if event["type"] in _NOTED_TYPES:
             types += (event["type"],)
-    return Pending(first["table"], lines, size, first["seq"], first["time"], event["time"], types)
+    times = first["time"], event["time"]
+    return Pending(first["table"], lines, size, first["seq"], *times, types, first["prev"])
+
+
+def changes_in(commands: Iterable[Pending]) -> list[Change]:
+    by_table: defaultdict[str, list[Pending]] = defaultdict(list)
+    for command in commands:
+        by_table[command.table].append(command)
+    return list(map(_change_by, by_table.values()))
+
+
+def _change_by(commands: list[Pending]) -> Change:
+    has_bets, ended, earlier, later = None, None, list[bytes](), list[bytes]()
+    for _, lines, _, seq, time, _, types, _ in commands:
+        if "round_ended" in types:
+            has_bets, ended, earlier, later = False, (seq, time), earlier + later, []
+        elif "bet_placed" in types:
+            has_bets = True
+        if "table_opened" in types or "rules_changed" in types:
+            later += lines
+    first, last = commands[0], commands[-1]
+    head = seq + len(lines) - 1, sha256(lines[-1]).hexdigest(), last.last_time
+    return first.table, (first.seq, first.prev, first.time), head, has_bets, ended, earlier, later
 
 
 class Entries:
@@ -72,28 +108,39 @@ class Entries:
                 yield table, self._unpacked(self._rows[table])
         yield from later.items()
 
-    def after(self, commands: Iterable[Pending], segment: int) -> "Entries":
-        """The entries of these commands' tables, once that segment holds them."""
-        by_table: defaultdict[str, list[Pending]] = defaultdict(list)
-        for command in commands:
-            by_table[command.table].append(command)
-        return Entries((table, self._entry_after(own, segment)) for table, own in by_table.items())
+    def after(self, changes: Iterable[Change], segment: int) -> "Entries | None":
+        """The changed tables' entries, once that segment holds their events.
 
-    def _entry_after(self, commands: list[Pending], segment: int) -> TableEntry:
-        first_time = commands[0].time
-        has_bets, config, resume = False, None, Resume(segment, 1, first_time, None)
-        if known := self.get(commands[0].table):
-            first_time, has_bets, config, resume = known[-4:]
-        for _, lines, _, seq, time, _, types in commands:
-            if "round_ended" in types:
-                resume, has_bets = Resume(segment, seq, time, config), False
-            elif "bet_placed" in types:
-                has_bets = True
-            if "table_opened" in types or "rules_changed" in types:
-                for event in map(orjson.loads, lines):
-                    config = _config_in(config_after(config, {"rules": None} | event))
-        head = (seq + len(lines) - 1, sha256(lines[-1]).hexdigest(), commands[-1].last_time)
-        return TableEntry(*head, segment, first_time, has_bets, config, resume)
+        It is None if the events of any table do not follow its entry here.
+        """
+        later = Entries()
+        later._configs, later._numbers = self._configs, self._numbers
+        for table, (seq, prev, time), head, has_bets, ended, before, after in changes:
+            if row := self._rows.get(table):
+                (last_seq, last_hash, _, _, time, had_bets), resume, (now, then) = marshal.loads(
+                    row
+                )
+            else:
+                last_seq, last_hash, had_bets, resume, now, then = 0, prev, False, None, 0, 0
+            if seq != last_seq + 1 or prev != last_hash:
+                return None
+            if ended:
+                resume = segment, *ended
+                now = then = self._config_after(now, before) if before else now
+            now = self._config_after(now, after) if after else now
+            own = *head, segment, time, had_bets if has_bets is None else has_bets
+            later._rows[table] = marshal.dumps((own, resume or (segment, 1, time), (now, then)))
+        return later
+
+    def merge(self, later: "Entries") -> None:
+        """Take in the entries that `after` gave."""
+        self._rows |= later._rows
+
+    def _config_after(self, number: int, lines: list[bytes]) -> int:
+        config = self._configs[number]
+        for event in map(orjson.loads, lines):
+            config = _config_in(config_after(config, {"rules": None} | event))
+        return self._number_of(config)
 
     def _unpacked(self, row: bytes) -> TableEntry:
         own, resume, (now, then) = marshal.loads(row)

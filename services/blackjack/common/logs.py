@@ -103,6 +103,7 @@ class RateLimit:
 rate_limit = RateLimit()
 atexit.register(rate_limit.summarise)
 _output = Output()
+_settings = ["info", "auto"]
 
 
 def configure_logs(level: str = "info", form: str = "auto") -> None:
@@ -116,7 +117,13 @@ def configure_logs(level: str = "info", form: str = "auto") -> None:
     threading.excepthook = lambda lost: log_error("error_ignored", "error", lost.exc_value)
 
 
+def settings() -> tuple[str, str]:
+    """The arguments with which `configure_logs` makes a child process log as this one does."""
+    return _settings[0], _settings[1]
+
+
 def configure_structlog(level: str, form: str) -> None:
+    _settings[:] = level, form
     is_terminal = os.isatty(STDERR)
     _output.least, _output.render = NAME_TO_LEVEL[level], as_json
     if form == "text" or (form == "auto" and is_terminal):

@@ -9,7 +9,7 @@ from blackjack.common.cli.logged import LoggedCommand
 from blackjack.common.cli.settings import setting
 from blackjack.common.errors import CannotRun
 from blackjack.notary.witnesses.options import WitnessAddress, witness_options
-from blackjack.record.follower.options import FollowerSetup, follower_options
+from blackjack.record.follower.options import FollowerSetup, follower_options, jobs_option
 
 _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
@@ -53,6 +53,7 @@ def keygen(file: Path, origin: str) -> None:
     help="The published checkpoint. It starts only if the log extends it.",
 )
 @click.option("--follow", "-f", is_flag=True, help="Go on as events arrive, until SIGTERM.")
+@jobs_option
 @witness_options
 @follower_options()
 def run(
@@ -63,6 +64,7 @@ def run(
     state: Path | None,
     checkpoint: str | None,
     follow: bool,
+    jobs: int,
     witnesses: list[WitnessAddress],
 ) -> None:
     """Append what is new in RECORD, or with none in the events topic, to the log, and sign it.
@@ -86,7 +88,7 @@ def run(
         before = notary.folder.tree.size
         log.info("notary_started", key=str(key.verifier), size=before)
         metrics = [NotaryMetrics(notary)]
-        run_follower("notary", notary, setup, record, follow=follow, collectors=metrics)
+        run_follower("notary", notary, setup, record, follow=follow, jobs=jobs, collectors=metrics)
         size = notary.folder.tree.size
     click.echo(f"Signed {size - before:,} new entries in {folder}, which now holds {size:,}.")
     report_on_witnesses(notary.folder.cosigning, follow=follow)

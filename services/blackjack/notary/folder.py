@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from blackjack.common.durable import make_folder, write_whole
+from blackjack.common.durable import make_folder, write_together, write_whole
 from blackjack.common.errors import CannotRun
 from blackjack.notary.key import SigningKey
 from blackjack.notary.signed_log.index import INDEX, add_to_index
@@ -88,8 +88,7 @@ class LogFolder:
         """
         self._check_unchanged()
         tiles, self._unwritten, tree = self._unwritten, [], self.tree
-        for tile in tiles:
-            write_whole(self.path / tile.name, bytes(tile), public=True)
+        write_together({self.path / tile.name: bytes(tile) for tile in tiles}, public=True)
         add_to_index(self.path / INDEX, enumerate(added, tree.size - len(added)))
         self._check_unchanged()
         self._filled += [tile for tile in tiles if len(tile.items) == TILE_WIDTH]

@@ -11,7 +11,7 @@ from blackjack.notary.folder import LogFolder
 from blackjack.notary.signed_log.entries import read_entry
 from blackjack.notary.signed_log.index import INDEX, add_to_index
 from blackjack.notary.signed_log.reader import SignedLog, read_checkpoint
-from blackjack.notary.state import State
+from blackjack.notary.state import State, TableRow
 from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
 
 ENTRIES_AT_ONCE = 50_000  # In memory while the state catches up with the log: tens of MB.
@@ -62,7 +62,8 @@ def _catch_up(state: State, signed: SignedLog, start: int) -> None:
     log.info("notary_catching_up", entries=signed.size - start)
     entries = map(read_entry, signed.entries(start))
     while latest := {entry["table"]: entry for entry in islice(entries, ENTRIES_AT_ONCE)}:
-        rows = [state.table(table) for table in latest]
+        stored = state.rows(latest)
+        rows = [TableRow(*stored.get(table, (table,))) for table in latest]
         for row, entry in zip(rows, latest.values(), strict=True):
             row.logged_seq, row.logged_head = entry["seq"], entry["head_hash"]
             if row.seq <= row.logged_seq:

@@ -6,11 +6,12 @@ signed.
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 from blackjack.common.errors import CannotRun
 from blackjack.record.continuity import Bookmark
@@ -35,6 +36,16 @@ _FROM_VERSION_1 = (  # Version 1 kept only the decks, since no other rule change
     "UPDATE tables SET rules = json_object('decks', rules),"
     " next_rules = json_object('decks', next_rules)",
 )
+# A worker does not know of head entries, so its `logged_seq` counts only if a round has ended.
+_ADVANCE = """
+    INSERT INTO tables VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+        seq = excluded.seq, hash = excluded.hash, time = excluded.time, mode = excluded.mode,
+        rules = excluded.rules, next_rules = excluded.next_rules,
+        logged_seq = max(logged_seq, excluded.logged_seq),
+        waiting_since = CASE WHEN excluded.logged_seq > logged_seq THEN excluded.waiting_since
+            ELSE coalesce(waiting_since, excluded.waiting_since) END
+    WHERE seq = ?
+"""
 
 
 @dataclass(slots=True)
@@ -51,7 +62,8 @@ class TableRow:
     waiting_since: float | None = None  # When the first event after `logged_seq` was read.
 
 
-_values_of = attrgetter(*(each.name for each in fields(TableRow)))
+Values = tuple[Any, ...]  # Those of a TableRow. They pass between processes faster than it would.
+values_of = attrgetter(*(each.name for each in fields(TableRow)))
 
 
 class State:
@@ -127,9 +139,10 @@ class State:
         rows = [(partition, *bookmark) for partition, bookmark in bookmarks.items()]
         self._db.executemany("REPLACE INTO bookmarks VALUES (?, ?, ?, ?)", rows)
 
-    def table(self, table: str) -> TableRow:
-        row = self._db.execute("SELECT * FROM tables WHERE id = ?", (table,)).fetchone()
-        return TableRow(*row) if row else TableRow(table)
+    def rows(self, tables: Iterable[str]) -> dict[str, Values]:
+        """The rows of those tables that it knows."""
+        run, query = self._db.execute, "SELECT * FROM tables WHERE id = ?"
+        return {table: row for table in tables for row in run(query, (table,))}
 
     def known_seqs(self) -> Iterator[tuple[str, int]]:
         """Each table's latest known seq. After the state was lost, the log may know a later one."""
@@ -137,21 +150,27 @@ class State:
 
     def save_tables(self, rows: Iterable[TableRow]) -> None:
         placeholders = ", ".join("?" * len(fields(TableRow)))
-        self._db.executemany(f"REPLACE INTO tables VALUES ({placeholders})", map(_values_of, rows))
+        self._db.executemany(f"REPLACE INTO tables VALUES ({placeholders})", map(values_of, rows))
+
+    def advance(self, rows: Collection[Values]) -> bool:
+        """Store a worker's rows, each of which is followed by the seq that it goes on from.
+
+        Returns False if any table was at another seq. Nothing may be committed after that.
+        """
+        return not rows or self._db.executemany(_ADVANCE, rows).rowcount == len(rows)
 
     def waiting(self, until: float, limit: int) -> list[TableRow]:
         """The tables that have waited for an entry since `until` or before, the longest first."""
         query = "SELECT * FROM tables WHERE waiting_since <= ? ORDER BY waiting_since LIMIT ?"
         return [TableRow(*row) for row in self._db.execute(query, (until, limit))]
 
-    def hold(self, lines: Mapping[str, list[bytes]]) -> None:
+    def hold(self, lines: Iterable[tuple[str, bytes]]) -> None:
         """Keep these lines of each table's open round, until `release`."""
-        rows = ((table, b"\n".join(own)) for table, own in lines.items())
-        self._db.executemany("INSERT INTO open_rounds VALUES (?, ?)", rows)
+        self._db.executemany("INSERT INTO open_rounds VALUES (?, ?)", lines)
 
     def held(self, table: str) -> list[bytes]:
         query = "SELECT lines FROM open_rounds WHERE id = ? ORDER BY rowid"
         return [line for (own,) in self._db.execute(query, (table,)) for line in own.split(b"\n")]
 
-    def release(self, table: str) -> None:
-        self._db.execute("DELETE FROM open_rounds WHERE id = ?", (table,))
+    def release(self, tables: Iterable[str]) -> None:
+        self._db.executemany("DELETE FROM open_rounds WHERE id = ?", zip(tables))

@@ -12,7 +12,6 @@ from blackjack_contracts import partition_of
 from tests.generate.log_events import LOG_EVENTS
 from tests.support.archives import commands_end, lines_in
 from tests.support.casino import Casino, admin_client
-from tests.support.manual import samples
 from tests.support.records import play_record
 
 LINES = play_record(modes={"roma": "live", "solo": "single", "uno": "single"}).lines
@@ -37,10 +36,12 @@ async def publish(casino, lines, *, abort=False):
             await asyncio.sleep(0.05)
 
 
-def follower(casino, folder):
-    return casino.start(
-        "--follow", "--flush-seconds", 1, "--to", folder, command=["archive", "write"]
-    )
+with_any_jobs = pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.long)])
+
+
+def follower(casino, folder, jobs=1):
+    flags = "--follow", "--flush-seconds", 1, "--to", folder, "--jobs", jobs
+    return casino.start(*flags, command=["archive", "write"])
 
 
 async def until_archived(folder, lines, service):
@@ -50,15 +51,17 @@ async def until_archived(folder, lines, service):
             await asyncio.sleep(0.1)
 
 
-async def test_it_follows_what_commits_and_says_how_it_fares(casino, tmp_path):
+@with_any_jobs
+async def test_it_follows_what_commits_and_says_how_it_fares(casino, tmp_path, jobs):
     await publish(casino, LINES[:HALF])
     await publish(casino, play_record(seed=2).lines, abort=True)
-    service = await follower(casino, tmp_path / "archive").ready()
+    service = await follower(casino, tmp_path / "archive", jobs).ready()
     await publish(casino, LINES[HALF - 5 :])
     await until_archived(tmp_path / "archive", LINES, service)
-    figures = {each.name: each.value for each in samples((await service.get("/metrics"))[1])}
-    assert figures["blackjack_follower_events_total"] == len(LINES)
-    assert figures["blackjack_follower_ready"] == 1
+    for figure in (f"events_total {len(LINES)}.0", "ready 1.0", "lag_records 0.0"):
+        name, value = figure.split()
+        line = f'blackjack_follower_{name}{{follower="archive"}} {value}\n'
+        await service.until_it_says("/metrics", line.encode())
     assert await service.stop() == 0
     for line in service.logs():
         own = line.keys() - {"event", "level", "timestamp"}
@@ -66,9 +69,10 @@ async def test_it_follows_what_commits_and_says_how_it_fares(casino, tmp_path):
 
 
 @pytest.mark.long
-async def test_it_stops_at_a_gap_and_keeps_what_came_before(casino, tmp_path):
+@with_any_jobs
+async def test_it_stops_at_a_gap_and_keeps_what_came_before(casino, tmp_path, jobs):
     await publish(casino, LINES[:HALF])
-    service = await follower(casino, tmp_path / "archive").ready()
+    service = await follower(casino, tmp_path / "archive", jobs).ready()
     # One table's, since another partition's events may rightly be taken before the gap is met.
     later = [line for line in LINES[HALF:] if json.loads(line)["table"] == "solo"]
     await publish(casino, later[commands_end(later, 1) :])
@@ -90,7 +94,7 @@ async def test_a_trimmed_topic_needs_the_archive_that_reaches_it(casino, tmp_pat
     async with admin_client(casino.connection) as admin:
         await admin.delete_records(cuts)
     await publish(casino, LINES[HALF:])
-    for command in (["audit", "verify"], ["archive", "write", "--to", second]):
+    for command in (["audit", "verify"], ["archive", "write", "--to", second, "--jobs", 2]):
         for flags in ([], ["--archive", stale]):
             done = await casino.blackjack(*command, *flags)
             assert (done.returncode, b"--archive" in done.stderr) == (2, True)
@@ -103,10 +107,16 @@ async def test_a_trimmed_topic_needs_the_archive_that_reaches_it(casino, tmp_pat
 async def test_it_waits_for_a_broker_that_was_killed(own_kafka, tmp_path):
     async with Casino(own_kafka.address, tmp_path) as casino:
         await publish(casino, LINES[:HALF])
-        service = await follower(casino, tmp_path / "archive").ready()
+        services = {
+            folder: await follower(casino, folder, jobs).ready()
+            for folder, jobs in ((tmp_path / "alone", 1), (tmp_path / "with workers", 2))
+        }
         own_kafka.kill()
-        assert (await service.until_it_says("/health/ready", b"Kafka failed"))[0] == 503
+        for service in services.values():
+            assert (await service.until_it_says("/health/ready", b"Kafka failed"))[0] == 503
         await asyncio.to_thread(own_kafka.start)
-        await service.ready()
+        for service in services.values():
+            await service.ready()
         await publish(casino, LINES[HALF:])
-        await until_archived(tmp_path / "archive", LINES, service)
+        for folder, service in services.items():
+            await until_archived(folder, LINES, service)

@@ -1,6 +1,7 @@
 """A follower that knows events which the record has lost stops, and stays stopped."""
 
 import json
+import os
 import signal
 
 import pytest
@@ -11,12 +12,13 @@ from blackjack.record.follower.feeder import Feeder
 from tests.api.serving import Process
 from tests.notary.signing import Signed, command_ends
 from tests.notary.test_process import run_flags
-from tests.record.follower.test_following import HALF, LINES, publish
+from tests.record.follower.test_following import HALF, LINES, publish, with_any_jobs
 from tests.support.casino import Casino
 from tests.support.forger import saved
 from tests.support.nobody import nobody  # noqa: F401  (A fixture.)
 from tests.support.story import live_table
 from tests.support.tools import blackjack, json_lines
+from tests.support.workers import workers_of
 
 LOST = "was read before, but the record no longer has it"
 NEW_TABLE = live_table().lines
@@ -90,21 +92,26 @@ async def test_after_a_table_is_lost_nothing_more_is_written(casino, tmp_path, n
     before = files_in(place.log)
     async with Casino(casino.connection.bootstrap, tmp_path, partitions) as restored:
         await publish(restored, of("roma", "solo"))
-        for _ in range(2):
-            done = await restored.blackjack(*command)
+        for jobs in (1, 2, 1):
+            done = await restored.blackjack(*command, "--jobs", jobs)
             assert done.returncode == 2
             assert "a fork in the table 'uno'" in json_lines(done.stderr)[-1]["detail"]
     assert files_in(place.log) == before
 
 
 @pytest.mark.long
-async def test_a_follower_that_runs_through_the_loss_stops_too(casino, tmp_path):
+@with_any_jobs
+async def test_a_follower_that_runs_through_the_loss_stops_too(casino, tmp_path, jobs):
     await publish(casino, LINES[:HALF])
-    service = await casino.start("--follow", command=run_flags(Signed(tmp_path))).ready()
-    service.process.send_signal(signal.SIGSTOP)
+    command = run_flags(Signed(tmp_path))
+    service = await casino.start("--follow", "--jobs", jobs, command=command).ready()
+    processes = [service.process.pid, *workers_of(service.process)]
+    for process in processes:
+        os.kill(process, signal.SIGSTOP)
     await casino.recreate(casino.topics.events)
     await publish(casino, of("roma", "solo", lines=LINES[:HALF]))
-    service.process.send_signal(signal.SIGCONT)
+    for process in processes:
+        os.kill(process, signal.SIGCONT)
     assert await service.exit_status() == 2
     assert LOST in service.logs("cannot_run")[0]["detail"]
 

@@ -102,9 +102,11 @@ async def test_followers_stop_cleanly_beside_a_frozen_kafka(own_kafka, tmp_path)
             follower(casino, tmp_path / "archive"),
             casino.start("--follow", command=run_flags(Signed(tmp_path))),
             casino.start(command=["api"]),
+            follower(casino, tmp_path / "with workers", jobs=2),
         ]
         for service in services:
             await service.ready()
         own_kafka.process.send_signal(signal.SIGSTOP)
-        assert await asyncio.gather(*(each.stop() for each in services)) == [0, 0, 0]
-    assert sorted(lines_in(tmp_path / "archive")) == sorted(LINES[:HALF])
+        assert await asyncio.gather(*(each.stop() for each in services)) == [0, 0, 0, 0]
+    for folder in ("archive", "with workers"):
+        assert sorted(lines_in(tmp_path / folder)) == sorted(LINES[:HALF])

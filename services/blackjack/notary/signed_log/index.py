@@ -5,11 +5,13 @@ the first file on its key's way down that has room, so files only grow, and a fu
 changes. It is only a hint: nothing is believed until the entry is found under the signed root.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 
+from blackjack.common.durable import PUBLIC_FILE
 from blackjack.notary.signed_log.entries import read_entry
 
 INDEX = "index/v1"
@@ -40,27 +42,42 @@ def add_to_index(
         for index, fields in read
         if "round" in fields
     ]
-    _add(folder, "", records, may_be_there=may_be_there)
+    _add(str(folder), "", records, may_be_there=may_be_there)
 
 
-def _add(folder: Path, digits: str, records: list[bytes], *, may_be_there: bool) -> None:
-    """Fill the file for these digits, and pass the other records to the files below it."""
-    path = folder / _bucket_name(digits)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab") as bucket:
-        if torn := (size := bucket.tell()) % RECORD_BYTES:
-            bucket.truncate(size := size - torn)
+def _add(folder: str, digits: str, records: list[bytes], *, may_be_there: bool) -> None:
+    """Fill the file for these digits, and pass the other records to the files below it.
+
+    In a large log nearly every record goes to a file of its own, so this uses the cheapest calls.
+    """
+    bucket = _opened(f"{folder}/{_bucket_name(digits)}")
+    try:
+        if torn := (size := os.lseek(bucket, 0, os.SEEK_END)) % RECORD_BYTES:
+            os.ftruncate(bucket, size := size - torn)
         if may_be_there:
-            data = path.read_bytes()
+            data = os.pread(bucket, size, 0)
             known = {data[at : at + RECORD_BYTES] for at in range(0, size, RECORD_BYTES)}
             records = [record for record in records if record not in known]
         room = max(0, BUCKET_BYTES - size) // RECORD_BYTES
-        bucket.write(b"".join(records[:room]))
+        unwritten = b"".join(records[:room])
+        while unwritten:
+            unwritten = unwritten[os.write(bucket, unwritten) :]
+    finally:
+        os.close(bucket)
     below = defaultdict(list)
     for record in records[room:]:
         below[record.hex()[: len(digits) + 1]].append(record)
     for longer, own in below.items():
         _add(folder, longer, own, may_be_there=may_be_there)
+
+
+def _opened(path: str) -> int:
+    flags = os.O_RDWR | os.O_APPEND | os.O_CREAT
+    try:
+        return os.open(path, flags, PUBLIC_FILE)
+    except FileNotFoundError:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        return os.open(path, flags, PUBLIC_FILE)
 
 
 def _tag_of(table: str, round_: int) -> bytes:

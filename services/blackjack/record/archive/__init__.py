@@ -1,1 +1,1 @@
-"""The archive's format, and reading it. docs/archive.md describes every byte."""
+"""The archive's format, and reading it. docs/archive-format.md describes every byte."""

@@ -76,7 +76,7 @@ class Feeder:
         """After this time, a projection that answers queries is ready whenever its store is."""
         self._serves_from = min(self._serves_from, time.monotonic() + seconds)
 
-    def set_lag(self, records: int) -> None:
+    def set_lag(self, records: float) -> None:
         self._lag, self._measured = records, time.monotonic()
 
     def _recent_lag(self) -> float:
@@ -100,12 +100,14 @@ class Feeder:
 
     async def feed(self, intake: Intake, fetched: Fetched) -> None:
         def work() -> None:
-            new = intake.take_fetched(fetched)
-            self.events += new
-            self._taken.inc(new)
+            self.count(intake.take_fetched(fetched))
             self.projection.tick()
 
         await self.call(work)
+
+    def count(self, new_events: int) -> None:
+        self.events += new_events
+        self._taken.inc(new_events)
 
     async def feed_record(
         self, batches: Batches, on_idle: Callable[[], Awaitable[None]] | None = None
@@ -117,6 +119,9 @@ class Feeder:
                 if on_idle and not batch:
                     await on_idle()
         await self.call(intake.finish)
+
+    async def finish(self) -> None:
+        await self.call(self.projection.finish)
 
     async def set_caught_up(self, has_caught_up: bool) -> None:
         await self.call(lambda: self.projection.set_caught_up(has_caught_up))

@@ -5,16 +5,32 @@ import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from blackjack.common.cli.flags import refuse_given
 from blackjack.common.cli.logged import give_up
 from blackjack.common.cli.options import Callback, Decorator, together
-from blackjack.common.cli.settings import archive_option, http_options, kafka_options, log_options
+from blackjack.common.cli.settings import (
+    archive_option,
+    http_options,
+    kafka_options,
+    log_options,
+    setting,
+)
 from blackjack.common.signals import STOPPED_EARLY, exit_within, on_stop
 
 if TYPE_CHECKING:
     from blackjack_contracts.connection import Connection
 
 EXIT_SECONDS_MAX = 2  # Once the work has ended, for threads that still wait on a pipe or a host.
+JOBS_MAX = 64  # One committer keeps up with far fewer, and each is a process of about 150 MB.
+
+jobs_option = setting(
+    "--jobs",
+    type=click.IntRange(1, JOBS_MAX),
+    default=1,
+    help="How many workers read the events. With more than one, each is a process of its own.",
+)
 
 
 @dataclass(frozen=True)

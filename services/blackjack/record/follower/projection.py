@@ -33,6 +33,7 @@ class Projection(ABC):
     needs_every_table = False  # If set, even a single run refuses a copy that has lost events.
     tracks_time = False  # If set, `has_read_to` is called about once a second.
     batch_lines_max: int | None = None  # None takes all that has arrived as one batch.
+    gather_ms = 0  # How long Kafka may hold a fetch until more events come, which saves CPU.
 
     @abstractmethod
     def heads(self, tables: Collection[str]) -> Mapping[str, TableHead]:

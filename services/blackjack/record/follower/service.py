@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import structlog
 from aiokafka.errors import KafkaError
@@ -22,14 +23,19 @@ from blackjack.common.http_server import HttpServer, health_routes
 from blackjack.common.kafka_errors import explained, raise_if_forbidden, why_unreachable
 from blackjack.common.signals import STOPPED_EARLY
 from blackjack.record.continuity import Fork
+from blackjack.record.follower.committer import Committer
 from blackjack.record.follower.comparison import compare_file
 from blackjack.record.follower.feeder import Feeder, FollowerMetrics
 from blackjack.record.follower.options import FollowerSetup
+from blackjack.record.follower.pool import WorkerPool
 from blackjack.record.follower.projection import Projection, Unavailable
 from blackjack.record.lines import Batches
 from blackjack.record.progress import IDLE_SECONDS
 from blackjack.record.source import EventSource
 from blackjack_contracts._kafka.tasks import cancel_until_done
+
+if TYPE_CHECKING:
+    from blackjack_contracts._kafka.cluster import Cluster
 
 CHUNK_BYTES = 2_097_152  # Of a file: about 5,000 events, since the api commits each batch.
 RETRY_SECONDS = 1
@@ -46,14 +52,19 @@ def run_follower(
     record: str | None = None,
     *,
     follow: bool = True,
+    jobs: int = 1,
     app: ASGIApp | None = None,
     collectors: Iterable[Collector] = (),
 ) -> None:
     """Feed `projection` from `record`, or else from the topic, until it has caught up.
 
     With `follow` it goes on until SIGTERM or SIGINT. `app` gets all but health and metrics.
+    With more `jobs` than one, that many processes work for a projection that is a Committer.
     """
-    feeder = Feeder(name, projection)
+    if jobs > 1 and isinstance(projection, Committer):
+        feeder: Feeder = WorkerPool(name, projection, jobs)
+    else:
+        feeder = Feeder(name, projection)
     for collector in collectors:
         feeder.metrics.registry.register(collector)
     gc.freeze()  # A collection that visited every module would hold up streams.
@@ -101,7 +112,7 @@ class Following:
 
     async def finish(self) -> None:
         with suppress(Unavailable):  # It will be read again.
-            await self._feeder.call(self._feeder.projection.finish)
+            await self._feeder.finish()
 
     def _source(self) -> EventSource:
         setup = self._setup
@@ -116,7 +127,7 @@ class Following:
         while True:
             try:
                 await (self._feed_record() if self._record else self._feed_topic())
-                return await self._feeder.call(self._feeder.projection.finish)
+                return await self._feeder.finish()
             except Fork:
                 with suppress(Unavailable):  # The next start meets the same fork.
                     await self._feeder.set_caught_up(False)
@@ -155,8 +166,7 @@ class Following:
         return self._record != "-" and not Path(self._record or "").is_fifo()
 
     async def _feed_topic(self) -> None:
-        from blackjack.record.follower.topic import TopicFeed  # Slow to import.
-        from blackjack_contracts._kafka.cluster import Cluster
+        from blackjack_contracts._kafka.cluster import Cluster  # Slow to import.
 
         feeder, connection, has_answered = self._feeder, self._setup.connection, False
         feeder.serve_within(START_SECONDS_MAX)
@@ -165,8 +175,7 @@ class Following:
                 try:
                     async with Cluster(connection) as cluster:
                         has_answered = True
-                        feed = partial(TopicFeed, feeder, cluster, self._setup.archive)
-                        while not await feed().run(follow=self.is_endless):
+                        while not await self._feed_share(cluster):
                             pass  # Its share has changed.
                         return
                 except (KafkaError, TimeoutError) as error:
@@ -180,6 +189,15 @@ class Following:
                     )
                     feeder.waits_for(f"Kafka failed: {cause}")
                     await asyncio.sleep(RETRY_SECONDS)
+
+    async def _feed_share(self, cluster: "Cluster") -> bool:
+        from blackjack.record.follower.topic import TopicFeed, find_start  # Slow to import.
+
+        feeder = self._feeder
+        start = await find_start(feeder, cluster, self._setup.archive)
+        if isinstance(feeder, WorkerPool):
+            return await feeder.feed_topic(cluster.connection, start, follow=self.is_endless)
+        return await TopicFeed(feeder, cluster, start).run(follow=self.is_endless)
 
     async def _can_serve(self) -> bool:
         return await self._feeder.call(self._feeder.projection.can_serve)

@@ -22,7 +22,9 @@ from blackjack_contracts.connection import Connection
 BATCH_RECORDS_MAX = 5000  # About a tenth of a second's work.
 SILENCE_MS_MAX = 5000  # aiokafka would wait 40 s on a hung broker.
 FETCH_BYTES = 4_194_304  # From each broker: little enough to arrive within that time.
+FETCH_WAIT_MS = 500  # For a fetch that finds nothing. It is answered as soon as an event comes.
 POLL_MS = 10  # FastStream sleeps this long again after an empty poll.
+GATHERED_BYTES = 262_144  # Enough for a fetch that may wait for more: some thousands of events.
 
 _LOGINS = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
 
@@ -64,8 +66,9 @@ class Subscription:
 
 @asynccontextmanager
 async def subscribed(
-    connection: Connection, starts: Offsets, handle: Handler
+    connection: Connection, starts: Offsets, handle: Handler, gather_ms: int
 ) -> AsyncIterator[Subscription]:
+    """With `gather_ms`, a broker waits up to that long for enough events to fill a fetch."""
     subscription = Subscription()
     if not starts:  # Other processes have every partition.
         yield subscription
@@ -86,7 +89,9 @@ async def subscribed(
         ack_policy=AckPolicy.MANUAL,
         batch=True,
         max_records=BATCH_RECORDS_MAX,
-        batch_timeout_ms=POLL_MS,
+        batch_timeout_ms=2 * gather_ms or POLL_MS,
+        fetch_min_bytes=GATHERED_BYTES if gather_ms else 1,
+        fetch_max_wait_ms=gather_ms or FETCH_WAIT_MS,
         fetch_max_bytes=FETCH_BYTES,
         max_partition_fetch_bytes=FETCH_BYTES,  # A batch of fewer tables costs less to store.
         parser=_unparsed,

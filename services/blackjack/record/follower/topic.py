@@ -7,6 +7,7 @@ from contextlib import aclosing
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
+from typing import NamedTuple
 
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaConnectionError
@@ -28,29 +29,51 @@ SURVEY_SECONDS = 1  # How often the lag, the partition count and the share are a
 STALL_SECONDS = 20  # aiokafka forgets the bootstrap addresses, and may never find a moved broker.
 
 
+_Share = tuple[list[TopicPartition], list[TopicPartition]]  # Every partition, and this process's.
+
+
+class Start(NamedTuple):
+    """Where a reading of the topic begins."""
+
+    share: _Share
+    offsets: Offsets
+
+
+async def find_start(feeder: Feeder, cluster: Cluster, archive: str | None) -> Start:
+    """Find where to read from, or raise Fork. The `archive` is fed first, if it is needed."""
+    share = every, partitions = await _share_of(feeder, cluster)
+    return Start(share, await _starting_offsets(feeder, cluster, partitions, len(every), archive))
+
+
+async def _share_of(feeder: Feeder, cluster: Cluster) -> _Share:
+    partitions = await event_partitions(cluster)
+    ours = await feeder.call(partial(feeder.projection.share, len(partitions)))
+    return partitions, [partition for partition in partitions if partition.partition in ours]
+
+
 class TopicFeed:
     """One subscription, to the partitions that are this process's now."""
 
-    def __init__(self, feeder: Feeder, cluster: Cluster, archive: str | None) -> None:
-        self._feeder, self._cluster, self._archive = feeder, cluster, archive
-        self._next: Offsets = {}  # The offsets after all that the projection has been given.
+    def __init__(self, feeder: Feeder, cluster: Cluster, start: Start) -> None:
+        self._feeder, self._cluster, self._share = feeder, cluster, start.share
+        self._next: Offsets = dict(start.offsets)  # After all that the projection has been given.
         self._moved = time.monotonic()
         self._is_feeding = False
         self._earlier_ends: list[tuple[int, Offsets]] = []  # The oldest not reached, with its time.
 
-    async def run(self, *, follow: bool) -> bool:
+    async def run(self, *, follow: bool, is_worker: bool = False) -> bool:
         """Feed the projection. Returns True once it has caught up, unless it is to `follow`.
 
-        Returns False if this process's share of the partitions has changed.
+        Returns False if this process's share of the partitions has changed. A worker heeds only
+        its own partitions, since its committer knows how the others fare.
         """
         feeder, cluster = self._feeder, self._cluster
-        share = every, partitions = await self._share()
-        self._next = await starting_offsets(feeder, cluster, partitions, len(every), self._archive)
+        every, partitions = self._share[0], list(self._next)
         feeder.serve_within(0)
-        self._moved = time.monotonic()
-        goals, surveyed = await cluster.ends(every), 0.0
+        goals, surveyed = await cluster.ends(partitions if is_worker else every), 0.0
         handle = partial(self._handle, Intake(feeder.projection, len(every)))
-        async with subscribed(cluster.connection, self._next, handle) as subscription:
+        gather_ms = feeder.projection.gather_ms if follow else 0
+        async with subscribed(cluster.connection, self._next, handle, gather_ms) as subscription:
             while True:
                 if goals and not (goals := await self._unreached(goals, len(every))):
                     await feeder.set_caught_up(True)
@@ -59,7 +82,7 @@ class TopicFeed:
                     if not follow:
                         return True
                 if time.monotonic() - surveyed > SURVEY_SECONDS:
-                    if await self._share() != share:
+                    if await _share_of(feeder, cluster) != self._share:
                         return False
                     await self._measure_lag(subscription)
                     if not goals and await self._is_in_doubt():
@@ -72,12 +95,6 @@ class TopicFeed:
         """Another replica may have found a fork, perhaps only because it reads the wrong topic."""
         projection = self._feeder.projection
         return projection.answers_queries and not await self._feeder.call(projection.can_serve)
-
-    async def _share(self) -> tuple[list[TopicPartition], list[TopicPartition]]:
-        """Every partition, and those that are this process's."""
-        partitions = await event_partitions(self._cluster)
-        ours = await self._feeder.call(partial(self._feeder.projection.share, len(partitions)))
-        return partitions, [partition for partition in partitions if partition.partition in ours]
 
     async def _unreached(self, goals: Offsets, count: int) -> Offsets:
         """The goals not yet reached. It checks its own partitions before the others'."""
@@ -165,7 +182,7 @@ def _homes_of(projection: Projection, count: int) -> set[int]:
     return {partition_of(table, count) for table, _ in projection.known_seqs()}
 
 
-async def starting_offsets(
+async def _starting_offsets(
     feeder: Feeder, cluster: Cluster, partitions: list[TopicPartition], count: int, url: str | None
 ) -> Offsets:
     """The offset to start each partition from: its bookmark, or one that a search finds.
