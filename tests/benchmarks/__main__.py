@@ -54,6 +54,7 @@ GROUPS = {
         "query_service.streams",
         "signed_log.signed_audit",
         "pauses.hangs",
+        "jobs.jobs",
     ],
 }
 
