@@ -64,7 +64,7 @@ SERVICE_LIMITS = {
     "Partitions that one process recovers at the same time": RESTORES_MAX,
     "Bytes in one Kafka batch, after it is decompressed": BATCH_BYTES_MAX,
     "Bytes of a refused message that its dead letter quotes": FIRST_BYTES_MAX,
-    "Bytes in a refused message whose id the service still looks for": SALVAGE_BYTES_MAX,
+    "Bytes in a refused message whose id the server still looks for": SALVAGE_BYTES_MAX,
     "Seconds that a commit, or any other call to Kafka, may take": CALL_SECONDS_MAX,
     "Seconds of silence after which a connection to Kafka, or an attempt at one, is dropped": (
         SILENCE_SECONDS_MAX
