@@ -23,6 +23,8 @@ LIVE_TABLES = 5  # They take turns to begin their rounds.
 BETTING_SECONDS = 10  # A live table's bets are spread over this much of its window of 15 seconds.
 THINKING_SECONDS = 0.5, 2.5  # Before each decision.
 ANSWER_SECONDS_MAX = 20  # As in the browser.
+USHERS = 32  # How many players take their seats at once.
+SEATING_SECONDS_MAX = 300
 STAKES = {"1": 100, "2": 100}
 _GOLDEN = 0.6180339887  # Its multiples are spread evenly over a round, however many there are.
 
@@ -41,17 +43,27 @@ class Crowd:
         self.http, self.url, self.tally, self.began = http, url, Tally(), time.monotonic()
         self._seated = []
 
+    @property
+    def size(self):
+        return len(self._seated)
+
     async def resize(self, count):
         """Seat new players, or let the last ones finish their rounds and leave."""
         leaving, self._seated = self._seated[count:], self._seated[:count]
-        coming = iter(range(len(self._seated), count))
 
         async def usher():
-            for number in coming:
-                self._seated.append(browser := _Browser(self, number))
+            while self.size < count:
+                self._seated.append(browser := _Browser(self, self.size))
                 await browser.sit()
 
-        await asyncio.gather(*(each.leave() for each in leaving), *(usher() for _ in range(16)))
+        await asyncio.gather(*(each.leave() for each in leaving))
+        async with asyncio.timeout(SEATING_SECONDS_MAX), asyncio.TaskGroup() as ushers:
+            for _ in range(USHERS):
+                ushers.create_task(usher())
+
+    def hang_up(self):
+        for browser in self._seated:
+            browser.hang_up()
 
 
 class _Browser:
@@ -65,23 +77,18 @@ class _Browser:
             self._phase = ROUND_SECONDS * table / LIVE_TABLES
             self._phase += BETTING_SECONDS * (_GOLDEN * seat % 1)
         self._tasks, self._latest = set(), {}
-        self._is_free, self._takes_bet = asyncio.Event(), asyncio.Event()
+        self._is_free = asyncio.Event()  # It is set while the player has no bet.
         self._is_free.set()
         self._totals = {}
 
     async def sit(self):
-        http, url = self._crowd.http, self._crowd.url
-        new = {"json": {"player": self._name, "currency": "EUR"}, "raise_for_status": True}
-        async with http.post(f"{url}/v1/sessions", headers=_bearer(TOKEN), **new) as answer:
-            self._headers = _bearer((await answer.json())["token"])
-        path, ours = f"{url}/play/v1/games/{self._game}", {"headers": self._headers}
-        async with http.get(path, raise_for_status=True, **ours) as answer:
-            screen = await answer.json()
-        self._round_id = screen["round_id"]
-        if not screen["round"]["hands"]:
-            self._takes_bet.set()
-        stream = await http.get(f"{path}/stream?after={screen['seq']}", **ours)
-        stream.raise_for_status()
+        new = {"player": self._name, "currency": "EUR"}
+        answer = await self._patiently("POST", "v1/sessions", headers=_bearer(TOKEN), json=new)
+        self._headers = _bearer((await answer.json())["token"])
+        path, ours = f"play/v1/games/{self._game}", {"headers": self._headers}
+        screen = await (await self._patiently("GET", path, **ours)).json()
+        self._round_id, self._is_dealt = screen["round_id"], bool(screen["round"]["hands"])
+        stream = await self._patiently("GET", f"{path}/stream?after={screen['seq']}", **ours)
         self._start(self._follow(stream))
         self._only("betting", self._keep_betting())
 
@@ -89,17 +96,36 @@ class _Browser:
         self._latest["betting"].cancel()
         with suppress(TimeoutError):  # A play has failed, which was counted.
             await asyncio.wait_for(self._is_free.wait(), 2 * ROUND_SECONDS)
+        self.hang_up()
+
+    def hang_up(self):
         for task in self._tasks:
             task.cancel()
+
+    async def _patiently(self, method, path, **options):
+        """A gateway that is overloaded answers 503, and a browser then asks again."""
+        crowd = self._crowd
+        while True:
+            with suppress(aiohttp.ClientConnectionError):
+                answer = await crowd.http.request(method, f"{crowd.url}/{path}", **options)
+                if answer.status != 503:
+                    answer.raise_for_status()
+                    return answer
+                answer.release()
+            await asyncio.sleep(1)
 
     async def _keep_betting(self):
         wait = (self._crowd.began + self._phase - time.monotonic()) % ROUND_SECONDS
         for due in itertools.count(time.monotonic() + wait, ROUND_SECONDS):
             await asyncio.sleep(due - time.monotonic())
-            if self._takes_bet.is_set():  # A bet that is left out shows in the count of bets.
-                self._takes_bet.clear()
+            # A bet that has to be left out shows in the count of bets.
+            if self._is_free.is_set() and not self._is_dealt:
                 self._is_free.clear()
-                self._start(self._play("bets", due, stakes=STAKES, client_seed=secrets.token_hex()))
+                self._start(self._bet(due))
+
+    async def _bet(self, due):
+        if await self._play("bets", due, stakes=STAKES, client_seed=secrets.token_hex()) != 200:
+            self._is_free.set()
 
     async def _follow(self, stream):
         async with stream:
@@ -113,15 +139,14 @@ class _Browser:
         has_bet = not self._is_free.is_set()
         match event["type"]:
             case "round_opened":
-                self._round_id = event["round_id"]
-                self._takes_bet.set()
+                self._round_id, self._is_dealt = event["round_id"], False
             case "bet_placed":
                 self._crowd.tally.stream_lags.append(time.time() - event["time"] / 1000)
                 self._only("account", self._settle_account())
                 if self._is_live:
                     self._only("counting", self._count_bettors())
             case "card_dealt":
-                self._takes_bet.clear()
+                self._is_dealt = True
                 self._totals[event["hand"]] = event["total"]
             case "window_opened" if event["kind"] == "bets":
                 self._only("counting", self._count_bettors())
@@ -164,29 +189,35 @@ class _Browser:
             await asyncio.sleep(2 + 0.05 * bettors)
 
     async def _play(self, route, due, **fields):
+        """Return the status. A play is repeated until it is answered, and each failure counts."""
         body = orjson.dumps({"id": secrets.token_hex(16), "round_id": self._round_id, **fields})
-        await self._ask(route, "POST", f"games/{self._game}/{route}", due, body)
+        while True:
+            status, _ = await self._ask(route, "POST", f"games/{self._game}/{route}", due, body)
+            if status in (200, 409):
+                return status
+            await asyncio.sleep(1)
 
     async def _get(self, route):
         """A browser does not break a request off when it no longer needs the answer."""
-        return await asyncio.shield(self._start(self._ask(route, "GET", route, time.monotonic())))
+        asking = self._start(self._ask(route, "GET", route, time.monotonic()))
+        status, found = await asyncio.shield(asking)
+        return found if status == 200 else None
 
     async def _ask(self, route, method, path, due, body=None):
-        crowd, found = self._crowd, None
+        crowd, found = self._crowd, {}
         url, ours = f"{crowd.url}/play/v1/{path}", {"data": body, "headers": self._headers}
         try:
             async with (
                 asyncio.timeout(ANSWER_SECONDS_MAX),
                 crowd.http.request(method, url, **ours) as answer,
             ):
-                found = orjson.loads(await answer.read())
-            error = answer.status != 200 and f"{answer.status} {found.get('reason') or ''}"
+                status, found = answer.status, orjson.loads(await answer.read())
         except (TimeoutError, aiohttp.ClientError) as failure:
-            error = type(failure).__name__
+            status = type(failure).__name__
         crowd.tally.seconds[route].append(time.monotonic() - due)
-        if error:
-            crowd.tally.errors[f"{route}: {error}".strip()] += 1
-        return None if error else found
+        if status != 200:
+            crowd.tally.errors[f"{route}: {status} {found.get('reason') or ''}".strip()] += 1
+        return status, found
 
     def _start(self, work):
         self._tasks.add(task := asyncio.create_task(work))

@@ -20,8 +20,10 @@ from blackjack_contracts._kafka.cluster import Cluster
 from tests.support.casino import admin_client
 from tests.support.tools import ROOT
 
+WARM_UP_SECONDS = 5
 
-async def answer_times(casino, seconds, warm_up_seconds):
+
+async def answer_times(casino, seconds):
     """For each side: the seconds from the broker's taking a command to our reading its answer."""
     connection, numbers = casino.connection, range(casino.partitions)
     sides = {casino.topics.events: "serve", _topic_of(connection): "relay"}
@@ -35,7 +37,7 @@ async def answer_times(casino, seconds, warm_up_seconds):
     try:
         if not await asyncio.wait_for(relay.stdout.readline(), 60):
             raise AssertionError("the relay did not start")
-        await asyncio.sleep(warm_up_seconds)
+        await asyncio.sleep(WARM_UP_SECONDS)
         async with Cluster(connection) as cluster:
             ends = await cluster.ends([TopicPartition(t, n) for t in sides for n in numbers])
             async with cluster.reader(ends) as reader:

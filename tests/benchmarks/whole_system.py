@@ -109,7 +109,7 @@ def _tell_details(step):
 async def _compare_with_a_relay(system, players):
     """This is a step of its own, since the relay doubles the broker's transactions."""
     await system.seat(players)
-    times = await answer_times(system.casino, ROUND_SECONDS, WARM_UP_SECONDS)
+    times = await answer_times(system.casino, ROUND_SECONDS)
     print(f"  From the broker's taking a command to its answer, with {players:,} players:")
     for side, seconds in times.items():
         about = f"ms  (median {1000 * median(seconds):.0f} ms, {len(seconds):,} commands)"
@@ -150,15 +150,18 @@ class System:
         connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=2)
         http = aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout())
         self._crowd = Crowd(await enter(http), self._parts["gateway"].operator.url)
+        stack.callback(self._crowd.hang_up)
         return self
 
     async def seat(self, players):
+        """Return when the load is steady. Players who leave take some seconds to do so."""
+        is_growing = players > self._crowd.size
         await self._crowd.resize(players)
+        await asyncio.sleep(WARM_UP_SECONDS if is_growing else 0)
 
     async def measure(self, players):
         """A step lasts for one round of every player."""
         await self.seat(players)
-        await asyncio.sleep(WARM_UP_SECONDS)
         self._crowd.tally = tally = Tally()
         before, readings = self._cpu_seconds(), []
         watch = asyncio.create_task(self._watch_lags(readings))
