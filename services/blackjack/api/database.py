@@ -4,8 +4,8 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL, Connection, NullPool, exc, make_url
 
 from blackjack.api import migration, postgres, schema, sqlite
+from blackjack.api.engines import POOLING, autocommitting
 from blackjack.common.errors import CannotRun
 from blackjack.common.wording import printable
 from blackjack.record.follower.projection import Unavailable
@@ -33,12 +34,15 @@ class Database:
         """`topic` is the one that fills it, and is empty for a file or an archive."""
         self.topic = topic
         self.is_shared, self.name = url.get_backend_name() == "postgresql", name_of(url)
-        pool = {"max_overflow": 0, "pool_timeout": WAIT_SECONDS_MAX}
+        pool = POOLING | {"max_overflow": 0, "pool_timeout": WAIT_SECONDS_MAX}
         engine = postgres.engine if self.is_shared else sqlite.engine
         self.writer = engine(url, WAIT_SECONDS_MAX, writes=True, poolclass=NullPool)
         readers = partial(engine, url, WAIT_SECONDS_MAX, writes=False, **pool)
         # The probe has a connection of its own, so that a crowd of requests is not an outage.
-        self._readers, self._prober = readers(pool_size=READERS_MAX), readers(pool_size=1)
+        self._prober = autocommitting(readers(pool_size=1))
+        self._readers = readers(pool_size=READERS_MAX)
+        self._lone_readers = autocommitting(self._readers)
+        self.sender = postgres.new_sender()
         self._wal = None if self.is_shared else sqlite.WalLimit(Path(url.database or ""))
         self._closed = threading.Event()
         self._outage: str | None = None
@@ -73,13 +77,22 @@ class Database:
         if self._wal:
             self._wal.enforce()
 
-    @contextmanager
-    def snapshot(self) -> Iterator[Connection]:
+    def snapshot(self) -> AbstractContextManager[Connection]:
         """A read transaction, in which every query sees the same batches."""
+        return self._reading(self._readers.begin)
+
+    def latest(self) -> AbstractContextManager[Connection]:
+        """A connection on which each query sees the latest batch. It is cheaper for one query."""
+        return self._reading(self._lone_readers.connect)
+
+    @contextmanager
+    def _reading(
+        self, connect: Callable[[], AbstractContextManager[Connection]]
+    ) -> Iterator[Connection]:
         if outage := self._known_outage():  # Requests would only queue up, each to time out.
             raise Unavailable(outage)
         try:
-            with self._readers.begin() as connection:
+            with connect() as connection:
                 yield connection
         except exc.TimeoutError:
             raise Unavailable("every connection is busy") from None

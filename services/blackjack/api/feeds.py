@@ -110,6 +110,10 @@ class Feeds:
         if self._loop and found:
             self._loop.call_soon_threadsafe(self._hand_out, found)
 
+    def seq_of(self, table: str) -> int | None:
+        """The latest stored event that the table's streams have had, or None if it has none."""
+        return feed.seq if (feed := self._feeds.get(table)) else None
+
     def stop(self) -> None:
         """End every stream cleanly, since the process is stopping. Any thread may call this."""
         if self._loop:
@@ -117,8 +121,8 @@ class Feeds:
 
     async def run(self) -> None:
         self._loop, is_over = asyncio.get_running_loop(), threading.Event()
-        if self._database.is_shared:
-            listening = (self._database.writer, CHANNEL, self._on_notification, is_over)
+        if (database := self._database).is_shared:
+            listening = (database.writer, CHANNEL, database.sender, self._on_notification, is_over)
             threading.Thread(target=listen, args=listening, daemon=True).start()
         try:
             await asyncio.gather(self._read_due(), self._poll(), self._keep_alive())
@@ -216,7 +220,7 @@ class Feeds:
 
     async def _poll(self) -> None:
         def stored_seqs(tables: list[str]) -> dict[str, int]:
-            with self._database.snapshot() as connection:
+            with self._database.latest() as connection:
                 return queries.table_seqs(connection, tables)
 
         while True:

@@ -96,7 +96,7 @@ class Folds:
     def _kept_or_new(self, table: TableRow, row: RoundRow) -> Fold:
         key = (row.table_id, row.round)
         fold = seen = self._kept.get(key)
-        if not (fold and self._is_stored(row.table_id, fold.last_line)):
+        if not (fold and self._is_stored(table, fold.last_line)):
             fold = Fold(*self._read(table, row.first_seq, row.first_seq))
         with self._keeping:
             if self._kept.get(key) is seen:  # Otherwise another request has just added the round.
@@ -105,12 +105,14 @@ class Folds:
             self._kept.move_to_end(key)
             return fold
 
-    def _is_stored(self, table_id: str, line: bytes) -> bool:
+    def _is_stored(self, table: TableRow, line: bytes) -> bool:
         """A database that was restored from a backup may have gone on with other events."""
         seq = orjson.loads(line)["seq"]
+        if table.packed_seq < seq <= table.seq:  # The row itself holds the event.
+            return line in self._read(table, seq, seq)
         with self._database.snapshot() as connection:
-            table = queries.table_row(connection, table_id)
-            return table is not None and line in queries.lines_of(connection, table, seq, seq)
+            now = queries.table_row(connection, table.table_id)
+            return now is not None and line in queries.lines_of(connection, now, seq, seq)
 
     def _read_on(self, fold: Fold, table: TableRow, last: int) -> None:
         if fold.seq < last:

@@ -15,7 +15,8 @@ from blackjack.api import schema
 from blackjack.api.lookups import Lookups
 from blackjack.api.queries import lines_of, table_rows
 from blackjack.api.schema import Id, key, tables
-from blackjack.api.writes import BulkWrite, Writes, upsert_of
+from blackjack.api.statements import Statement
+from blackjack.api.writes import Writes, upsert_of
 from blackjack.common.logs import log
 
 _TABLES_MAX = 500  # Looked at in one step. Each has up to 32 KB of its latest events.
@@ -50,7 +51,7 @@ class _Filling:
     def __init__(self, connection: Connection) -> None:
         self._connection, dialect = connection, connection.dialect
         self._writes = Writes(dialect)
-        self._save_progress = BulkWrite(upsert_of(dialect, _progress), dialect)
+        self._save_progress = Statement(upsert_of(dialect, _progress))
 
     def run(self, transaction: _Transaction) -> None:
         after: str | None = ""

@@ -3,6 +3,7 @@
 A lost lock or notification does no harm: a write checks each table's head, and streams also poll.
 """
 
+import secrets
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable
@@ -12,23 +13,36 @@ from typing import Any
 from zlib import crc32
 
 import psycopg
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, func, select, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Table,
+    bindparam,
+    create_engine,
+    event,
+    exc,
+    func,
+    select,
+    text,
+)
 
+from blackjack.api.engines import autocommitting, begin_with, ping_after_idling
+from blackjack.api.statements import Statement
 from blackjack.common.errors import CannotRun
 
 SILENCE_SECONDS_MAX = 10  # Then the server ends a projector's session, and so frees its locks.
 GRACE_SECONDS = 2  # For the server's own error about a slow statement to arrive.
 UPGRADE_SECONDS_MAX = 3600  # Replicas that start wait for the one that upgrades the tables.
 
-_WRITER: dict[str, Any] = {"paramstyle": "format"}
-_READERS: dict[str, Any] = {
-    "pool_pre_ping": True,
-    "isolation_level": "REPEATABLE READ",
-    "execution_options": {"postgresql_readonly": True},
-}
+_READER_SETTINGS = (
+    "SET default_transaction_isolation = 'repeatable read'",
+    "SET default_transaction_read_only = on",
+)
 
 _SCHEMA_LOCK = "blackjack_api"
 _TAGS_MAX = 700  # In one notification, which holds 8,000 bytes.
+_NOTIFY = Statement(select(func.pg_notify(bindparam("channel"), bindparam("payload"))))
 _MEMBER = 2**31 - 1  # Every projector shares this lock. Any other lock is a partition's number.
 _HELD = """SELECT objid::int, pid = pg_backend_pid() FROM pg_locks
     WHERE locktype = 'advisory' AND classid = {} AND objsubid = 2
@@ -57,11 +71,14 @@ class _LimitedConnection(psycopg.Connection[Any]):
 
 
 def engine(url: URL, wait_seconds: int, *, writes: bool, **pool: Any) -> Engine:
-    made = create_engine(url, hide_parameters=True, **pool, **(_WRITER if writes else _READERS))
+    made = create_engine(url, hide_parameters=True, paramstyle="format", **pool)
+    begin_with(made, "BEGIN")
+    ping_after_idling(made)
 
     @event.listens_for(made, "do_connect")
     def connect(_: object, __: object, arguments: list[Any], options: dict[str, Any]) -> Any:
         ours: dict[str, Any] = {
+            "autocommit": True,
             "client_encoding": "utf8",  # A SQL_ASCII database would give its text as bytes.
             "connect_timeout": wait_seconds,
             # These let the connection that only listens notice a server that has vanished.
@@ -72,7 +89,8 @@ def engine(url: URL, wait_seconds: int, *, writes: bool, **pool: Any) -> Engine:
         connection = _LimitedConnection.connect(*arguments, **options | ours)
         connection.seconds_max = wait_seconds + GRACE_SECONDS
         connection.execute(f"SET statement_timeout = '{wait_seconds:d}s'")
-        connection.commit()
+        for setting in () if writes else _READER_SETTINGS:
+            connection.execute(setting)
         return connection
 
     return made
@@ -118,27 +136,37 @@ def tag_of(table: str) -> int:
     return crc32(table.encode())
 
 
-def announce(connection: Connection, channel: str, names: Iterable[str]) -> None:
-    """Tell every replica, when the transaction commits, that there is news of these names."""
+def new_sender() -> str:
+    """A name for one replica's notifications. It is no number, so nobody takes it for a tag."""
+    return f"from-{secrets.token_hex(8)}"
+
+
+def announce(connection: Connection, channel: str, sender: str, names: Iterable[str]) -> None:
+    """Tell the other replicas, when the transaction commits, that there is news of these names."""
     tags = [str(tag_of(name)) for name in names]
     for at in range(0, len(tags), _TAGS_MAX):
-        connection.execute(select(func.pg_notify(channel, " ".join(tags[at : at + _TAGS_MAX]))))
+        payload = " ".join([sender, *tags[at : at + _TAGS_MAX]])
+        _NOTIFY.rows(connection, channel=channel, payload=payload)
 
 
 def listen(
-    writer: Engine, channel: str, notify: Callable[[Collection[int]], None], stop: threading.Event
+    writer: Engine,
+    channel: str,
+    own_sender: str,
+    notify: Callable[[Collection[int]], None],
+    stop: threading.Event,
 ) -> None:
-    """Call `notify` with the tags that any replica announces, until `stop` is set."""
+    """Call `notify` with the tags that the other replicas announce, until `stop` is set."""
     while not stop.is_set():
         # An outage is not logged here, since the projector logs it.
-        with suppress(exc.DBAPIError, psycopg.Error), writer.connect() as ours:
-            ours.execution_options(isolation_level="AUTOCOMMIT")
+        with suppress(exc.DBAPIError, psycopg.Error), autocommitting(writer).connect() as ours:
             ours.exec_driver_sql(f"LISTEN {channel}")
             driver: Any = ours.connection.driver_connection
             try:
                 while not stop.is_set():
                     for notice in driver.notifies(timeout=0.5):
-                        notify([int(tag) for tag in notice.payload.split() if tag.isdecimal()])
+                        if own_sender not in (words := notice.payload.split()):
+                            notify([int(word) for word in words if word.isdecimal()])
             finally:
                 ours.invalidate()  # It may be broken, and SQLAlchemy would try to roll it back.
         stop.wait(1)

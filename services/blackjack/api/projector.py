@@ -14,6 +14,7 @@ from sqlalchemy import Connection, exc, select
 
 from blackjack.api import postgres, schema
 from blackjack.api.database import Database, cause_of
+from blackjack.api.engines import autocommitting
 from blackjack.api.feeds import CHANNEL, Feeds
 from blackjack.api.queries import lines_of, seqs_in, table_rows
 from blackjack.api.rows import Changes, TableRow, new_table
@@ -41,7 +42,7 @@ class Projector(Projection):
         self._rows: dict[str, TableRow] = {}  # Read with the heads, for the batch that follows.
 
     def heads(self, tables: Collection[str]) -> Mapping[str, TableHead]:
-        with self._transaction() as connection:
+        with self._transaction(autocommits=True) as connection:
             self._rows = table_rows(connection, tables)
         return {id_: TableHead(row.seq, row.hash, row.time) for id_, row in self._rows.items()}
 
@@ -56,7 +57,7 @@ class Projector(Projection):
             schema.set_caught_up(connection, self._database.topic, has_caught_up)
 
     def can_serve(self) -> bool:
-        with self._transaction() as connection:
+        with self._transaction(autocommits=True) as connection:
             return schema.probe(connection, self._database.topic)
 
     def hashes_at(self, seqs: Mapping[str, int]) -> Mapping[str, str]:
@@ -103,7 +104,7 @@ class Projector(Projection):
             self._write_tables(connection, tables, changes.relisted)
             self._write_the_rest(connection, changes, batch.bookmarks)
             if self._database.is_shared:
-                postgres.announce(connection, CHANNEL, by_table)
+                postgres.announce(connection, CHANNEL, self._database.sender, by_table)
         self._feeds.publish(by_table)
         self._database.limit_wal()
 
@@ -138,9 +139,9 @@ class Projector(Projection):
         writes.bookmarks(connection, moved)
 
     @contextmanager
-    def _transaction(self) -> Iterator[Connection]:
+    def _transaction(self, *, autocommits: bool = False) -> Iterator[Connection]:
         try:
-            connection = self._connection or self._connect()
+            connection = autocommitting(self._connection or self._connect(), autocommits)
             with connection.begin():
                 yield connection
         except exc.IntegrityError as error:

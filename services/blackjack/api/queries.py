@@ -23,11 +23,11 @@ from blackjack.api.schema import (
     seeds,
     tables,
 )
+from blackjack.api.statements import QueryByIds, Statement
 from blackjack.record.follower.projection import Unavailable
 from blackjack.record.search import LATE_COMMANDS_MAX
 from blackjack_contracts.fields import Json, Mode, RoundEnd, TableStatus
 
-_IDS_MAX = 1000  # In one query, since both databases limit a query's parameters.
 _TABLES_MAX = 10_000  # Listed by one statement, which must end within its time limit.
 _PIECES_MAX = 32  # In one query: about 1 MB of events.
 _SPAN_EVENTS = 256  # Late commands this close together are fetched by one query.
@@ -46,6 +46,17 @@ class RoundRow(NamedTuple):
     dealer_total: int | None
 
 
+class TableOffer(NamedTuple):
+    """What a table offers to a player now."""
+
+    table_id: str
+    mode: Mode
+    currency: str
+    status: TableStatus
+    bettors: int
+    rules: Json  # Those in force.
+
+
 class LobbyFilter(NamedTuple):
     """A field that is None matches every table."""
 
@@ -54,8 +65,31 @@ class LobbyFilter(NamedTuple):
     status: TableStatus | None
 
 
-_TABLES = select(tables).where(tables.c.table_id.in_(bindparam("ids", expanding=True)))
-_SEQS = _TABLES.with_only_columns(tables.c.table_id, tables.c.seq)
+_TABLE = Statement(select(tables).where(tables.c.table_id == bindparam("table")))
+_TABLES = QueryByIds(lambda ids: select(tables).where(tables.c.table_id.in_(ids)))
+_SEQS = QueryByIds(
+    lambda ids: select(tables.c.table_id, tables.c.seq).where(tables.c.table_id.in_(ids))
+)
+_RULES = Statement(
+    select(rules.c.rules).where(
+        rules.c.table_id == bindparam("table"), rules.c.seq == bindparam("seq")
+    )
+)
+_OFFERS = QueryByIds(
+    lambda ids: select(*(tables.c[name] for name in TableOffer._fields[:-1]), rules.c.rules).where(
+        tables.c.table_id.in_(ids),
+        rules.c.table_id == tables.c.table_id,
+        rules.c.seq == tables.c.rules_seq,
+    )
+)
+_ROUND = select(rounds).where(rounds.c.round_id == bindparam("round_id"))
+_ROUND_IN_FULL = Statement(
+    _ROUND.add_columns(*tables.c, rules.c.rules).where(
+        tables.c.table_id == rounds.c.table_id,
+        rules.c.table_id == rounds.c.table_id,
+        rules.c.seq == rounds.c.rules_seq,
+    )
+)
 _OF_TABLE = pieces.c.table_id == bindparam("table")
 _PIECE_START = select(func.max(pieces.c.first_seq)).where(
     _OF_TABLE, pieces.c.first_seq <= bindparam("first")
@@ -69,22 +103,17 @@ _PIECES = (
 _PIECES_NOT_INERT = _PIECES.where(~pieces.c.is_inert)
 
 
-def _in_groups(connection: Connection, query: Any, ids: Collection[str]) -> Iterator[Any]:
-    listed = list(ids)
-    for at in range(0, len(listed), _IDS_MAX):
-        yield from connection.execute(query, {"ids": listed[at : at + _IDS_MAX]}).all()
-
-
 def table_rows(connection: Connection, ids: Collection[str]) -> dict[str, TableRow]:
-    return {row[0]: TableRow(*row) for row in _in_groups(connection, _TABLES, ids)}
+    return {row[0]: TableRow(*row) for row in _TABLES.rows(connection, ids)}
 
 
 def table_row(connection: Connection, id_: str) -> TableRow | None:
-    return table_rows(connection, [id_]).get(id_)
+    row = _TABLE.first(connection, table=id_)
+    return None if row is None else TableRow(*row)
 
 
 def table_seqs(connection: Connection, ids: Collection[str]) -> dict[str, int]:
-    return {row[0]: row[1] for row in _in_groups(connection, _SEQS, ids)}
+    return {row[0]: row[1] for row in _SEQS.rows(connection, ids)}
 
 
 def seqs_in(
@@ -131,16 +160,14 @@ def lobby_rows(
 
 
 def rules_at(connection: Connection, table: str, seq: int) -> Json:
-    query = select(rules.c.rules).where(rules.c.table_id == table, rules.c.seq == seq)
-    stated: Json = orjson.loads(connection.execute(query).scalar_one())
+    ((text,),) = _RULES.rows(connection, table=table, seq=seq)
+    stated: Json = orjson.loads(text)
     return stated
 
 
-def rules_in_force(connection: Connection, ids: Collection[str]) -> dict[str, Json]:
-    query = _SEQS.with_only_columns(tables.c.table_id, rules.c.rules).where(
-        rules.c.table_id == tables.c.table_id, rules.c.seq == tables.c.rules_seq
-    )
-    return {row[0]: orjson.loads(row[1]) for row in _in_groups(connection, query, ids)}
+def offers(connection: Connection, ids: Collection[str]) -> dict[str, TableOffer]:
+    rows = _OFFERS.rows(connection, ids)
+    return {row[0]: TableOffer._make([*row[:-1], orjson.loads(row[-1])]) for row in rows}
 
 
 def rules_of_rounds(connection: Connection, of: list[RoundRow]) -> dict[tuple[str, int], Json]:
@@ -181,8 +208,17 @@ def latest_rounds(connection: Connection, of: list[TableRow], count: int) -> lis
 
 
 def round_by_id(connection: Connection, round_id: str) -> RoundRow | None:
-    rows = connection.execute(select(rounds).where(rounds.c.round_id == round_id))
+    rows = connection.execute(_ROUND, {"round_id": round_id})
     return min((RoundRow(*row) for row in rows), default=None)
+
+
+def round_in_full(connection: Connection, round_id: str) -> tuple[TableRow, RoundRow, Json] | None:
+    """The round with its table and its own rules, from one query."""
+    row = min(_ROUND_IN_FULL.rows(connection, round_id=round_id), default=None)
+    if row is None:
+        return None
+    split = len(RoundRow._fields)
+    return TableRow(*row[split:-1]), RoundRow(*row[:split]), orjson.loads(row[-1])
 
 
 def round_by_number(connection: Connection, table: str, number: int) -> RoundRow:

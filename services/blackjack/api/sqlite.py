@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, event
 
+from blackjack.api.engines import begin_with
 from blackjack.common.durable import create_private
 
 WAL_BYTES_MAX = 33_554_432  # A larger WAL is emptied. A lower limit would repeat more writes.
@@ -37,8 +38,7 @@ def engine(url: URL, wait_seconds: int, *, writes: bool, **pool: Any) -> Engine:
             connection.execute(f"PRAGMA {setting}")
         return connection
 
-    begin = "BEGIN IMMEDIATE" if writes else "BEGIN"
-    event.listen(made, "begin", lambda connection: connection.exec_driver_sql(begin))
+    begin_with(made, "BEGIN IMMEDIATE" if writes else "BEGIN")
     return made
 
 

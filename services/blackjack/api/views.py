@@ -33,15 +33,19 @@ def find_table(connection: Connection, table: str, player: str | None = None) ->
 def find_round(
     connection: Connection, round_id: str, player: str | None = None
 ) -> tuple[TableRow, RoundRow]:
+    return _find_round_and_rules(connection, round_id, player)[:2]
+
+
+def _find_round_and_rules(
+    connection: Connection, round_id: str, player: str | None
+) -> tuple[TableRow, RoundRow, Json]:
     """To a `player`, a round that was played while its table was reserved for another is unknown.
 
     The round's own rules decide, so players keep their rounds when a table passes to another.
     """
-    row = queries.round_by_id(connection, round_id)
-    if row and may_see(
-        player, queries.rules_at(connection, row.table_id, row.rules_seq).get("player")
-    ):
-        return find_table(connection, row.table_id), row
+    found = queries.round_in_full(connection, round_id)
+    if found and may_see(player, found[2].get("player")):
+        return found
     raise unknown_round()
 
 
@@ -61,10 +65,10 @@ def listings(
     connection: Connection, tables: list[TableRow], viewer: str | None
 ) -> list[answers.Listing]:
     ids = [table.table_id for table in tables]
-    rules, latest = queries.rules_in_force(connection, ids), defaultdict(list)
+    offers, latest = queries.offers(connection, ids), defaultdict(list)
     for row in _latest_rounds(connection, tables, viewer):
         latest[row.table_id].append(row)
-    return [_listing(table, rules[table.table_id], latest[table.table_id]) for table in tables]
+    return [_listing(each, offers[each.table_id].rules, latest[each.table_id]) for each in tables]
 
 
 def _latest_rounds(
@@ -121,9 +125,8 @@ def screen(database: Database, folds: Folds, id_: str, viewer: str | None) -> an
 
 
 def one_round(database: Database, folds: Folds, id_: str, viewer: str | None) -> answers.Round:
-    with database.snapshot() as connection:
-        table, row = find_round(connection, id_, viewer)
-        rules = queries.rules_at(connection, row.table_id, row.rules_seq)
+    with database.latest() as connection:
+        table, row, rules = _find_round_and_rules(connection, id_, viewer)
     return _round(folds.of(table, row), table, row, rules, viewer)
 
 

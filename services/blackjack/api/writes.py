@@ -1,7 +1,5 @@
-"""The projector's statements. Each is compiled once, and takes its rows straight to the driver."""
+"""The projector's statements. Each takes many rows."""
 
-from collections.abc import Iterable
-from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import Connection, Dialect, Table, and_, bindparam, select
@@ -9,6 +7,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from blackjack.api import schema
 from blackjack.api.lookups import Lookups, unplayed_rows
+from blackjack.api.statements import Statement
 from blackjack_contracts.fields import Json
 
 _LISTING = "status status_after_halt player next_player rules_seq next_rules_seq"
@@ -18,55 +17,30 @@ _IS_THE_BET = and_(*(each == bindparam(each.name) for each in schema.open_bets.p
 _THE_BET = select(schema.open_bets).where(_IS_THE_BET)
 
 
-class BulkWrite:
-    """A statement for many rows. SQLAlchemy's handling of a row would cost more than SQLite's."""
-
-    def __init__(self, statement: Any, dialect: Dialect) -> None:
-        compiled = statement.compile(dialect=dialect)
-        names = compiled.positiontup
-        self._sql, self._values_of = compiled.string, itemgetter(*names)
-        self._ids = [
-            n for n, name in enumerate(names) if type(compiled.binds[name].type) is schema.Id
-        ]
-
-    def __call__(self, connection: Connection, rows: Iterable[Json]) -> int:
-        """Write the rows, and return how many were written."""
-        values = [list(self._values_of(row)) for row in rows]
-        for index in self._ids:
-            for row in values:
-                row[index] = None if row[index] is None else row[index].encode()
-        if not values:
-            return 0
-        return connection.exec_driver_sql(self._sql, list(map(tuple, values))).rowcount
-
-
 class Writes:
     def __init__(self, dialect: Dialect) -> None:
         insert = insert_of(dialect)
 
-        def bulk(statement: Any) -> BulkWrite:
-            return BulkWrite(statement, dialect)
-
         opening = _values(schema.rounds, "table_id round round_id rules_seq first_seq")
         ending = "last_seq time outcome bettors dealer_total"
-        self.new_tables = bulk(insert(schema.tables).on_conflict_do_nothing())
-        self.progress = bulk(update_of(schema.tables, _PROGRESS, where="table_id seq"))
-        self.listings = bulk(update_of(schema.tables, _LISTING, where="table_id"))
-        self.rules = bulk(insert(schema.rules))
-        self.pieces = bulk(insert(schema.pieces))
-        self.opened_rounds = bulk(insert(schema.rounds).values(opening))
-        self.ended_rounds = bulk(update_of(schema.rounds, ending, where="table_id round"))
-        self.settlements = bulk(insert(schema.settlements))
-        self.bookmarks = bulk(upsert_of(dialect, schema.bookmarks))
-        self.read_times = bulk(upsert_of(dialect, schema.read_times))
-        self._commands = bulk(upsert_of(dialect, schema.commands, only_if_more="weight"))
-        self._late_commands = bulk(insert(schema.late_commands))
-        self._seeds = bulk(insert(schema.seeds).on_conflict_do_nothing())
-        self._bet_meta = bulk(insert(schema.bet_meta))
-        self._unplayed = bulk(insert(schema.unplayed).on_conflict_do_nothing())
-        self._open_bets = bulk(upsert_of(dialect, schema.open_bets))
-        self._ended_bets = bulk(schema.open_bets.delete().where(_IS_THE_BET))
-        self._totals = bulk(_addition_to(dialect, schema.daily_totals))
+        self.new_tables = Statement(insert(schema.tables).on_conflict_do_nothing())
+        self.progress = Statement(update_of(schema.tables, _PROGRESS, where="table_id seq"))
+        self.listings = Statement(update_of(schema.tables, _LISTING, where="table_id"))
+        self.rules = Statement(insert(schema.rules))
+        self.pieces = Statement(insert(schema.pieces))
+        self.opened_rounds = Statement(insert(schema.rounds).values(opening))
+        self.ended_rounds = Statement(update_of(schema.rounds, ending, where="table_id round"))
+        self.settlements = Statement(insert(schema.settlements))
+        self.bookmarks = Statement(upsert_of(dialect, schema.bookmarks))
+        self.read_times = Statement(upsert_of(dialect, schema.read_times))
+        self._commands = Statement(upsert_of(dialect, schema.commands, only_if_more="weight"))
+        self._late_commands = Statement(insert(schema.late_commands))
+        self._seeds = Statement(insert(schema.seeds).on_conflict_do_nothing())
+        self._bet_meta = Statement(insert(schema.bet_meta))
+        self._unplayed = Statement(insert(schema.unplayed).on_conflict_do_nothing())
+        self._open_bets = Statement(upsert_of(dialect, schema.open_bets))
+        self._ended_bets = Statement(schema.open_bets.delete().where(_IS_THE_BET))
+        self._totals = Statement(_addition_to(dialect, schema.daily_totals))
 
     def lookups(self, connection: Connection, rows: Lookups) -> None:
         self._commands(connection, rows.commands)

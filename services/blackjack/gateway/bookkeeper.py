@@ -6,16 +6,17 @@ partition can't decide anything again.
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import cast
 
 from sqlalchemy import Connection, bindparam, exists, func, select
 
 from blackjack.api import postgres
+from blackjack.api.engines import autocommitting
 from blackjack.api.queries import seqs_in
 from blackjack.api.sqlite import WalLimit
-from blackjack.api.writes import BulkWrite, insert_of, update_of, upsert_of
+from blackjack.api.statements import QueryByIds, Statement
+from blackjack.api.writes import insert_of, update_of, upsert_of
 from blackjack.gateway import decisions, personal_tables, requests, schema
 from blackjack.gateway.ledger import Ledger
 from blackjack.gateway.news import CHANNEL, MONEY_DUE
@@ -24,10 +25,12 @@ from blackjack.record.follower.projection import EventBatch, Projection, Unavail
 from blackjack_contracts.events import event_from
 from blackjack_contracts.fields import Json
 
-_TABLES_MAX = 1000  # In one statement.
-_HEADS = select(schema.heads).where(schema.heads.c.table_id.in_(bindparam("ids", expanding=True)))
-_times = schema.read_times.c
-_READ_TIME = select(func.min(_times.time)).having(func.count() == func.max(_times.partitions))
+_heads, _times = schema.heads.c, schema.read_times.c
+_HEADS = QueryByIds(lambda ids: select(schema.heads).where(_heads.table_id.in_(ids)))
+_SEQ = Statement(select(_heads.seq).where(_heads.table_id == bindparam("table")))
+_READ_TIME = Statement(
+    select(func.min(_times.time)).having(func.count() == func.max(_times.partitions))
+)
 
 
 class Bookkeeper(Projection):
@@ -45,16 +48,15 @@ class Bookkeeper(Projection):
         self._wal = None if ledger.is_shared else WalLimit(file)
         new = insert_of(dialect)(schema.heads).on_conflict_do_nothing()
         later = update_of(schema.heads, "seq hash time", where="table_id seq")
-        self._add_heads, self._move_heads = BulkWrite(new, dialect), BulkWrite(later, dialect)
-        self._move_bookmarks = BulkWrite(upsert_of(dialect, schema.bookmarks), dialect)
-        self._move_times = BulkWrite(upsert_of(dialect, schema.read_times), dialect)
+        self._add_heads, self._move_heads = Statement(new), Statement(later)
+        self._move_bookmarks = Statement(upsert_of(dialect, schema.bookmarks))
+        self._move_times = Statement(upsert_of(dialect, schema.read_times))
 
     def heads(self, tables: Collection[str]) -> Mapping[str, TableHead]:
-        rest, self._known = iter(tables), {}
-        with self._transaction() as connection:
-            while some := list(islice(rest, _TABLES_MAX)):
-                rows = connection.execute(_HEADS, {"ids": some})
-                self._known |= {table: TableHead(*head) for table, *head in rows}
+        self._known = {}
+        with self._transaction(autocommits=True) as connection:
+            rows = _HEADS.rows(connection, tables)
+        self._known = {table: TableHead(*head) for table, *head in rows}
         return self._known
 
     def bookmarks(self) -> Mapping[int, Bookmark]:
@@ -77,7 +79,7 @@ class Bookkeeper(Projection):
             changed = decisions.decide(connection, events, self._ledger.now())
             names = [row.id for row in changed] + personal_tables.note_answers(connection, events)
             if self._ledger.is_shared:
-                postgres.announce(connection, CHANNEL, names)
+                postgres.announce(connection, CHANNEL, self._ledger.sender, names)
         if names:
             self._tell([*names, MONEY_DUE] if any(row.due for row in changed) else names)
 
@@ -127,12 +129,12 @@ class Bookkeeper(Projection):
         self._move_bookmarks(connection, moved)
 
     @contextmanager
-    def _transaction(self) -> Iterator[Connection]:
+    def _transaction(self, *, autocommits: bool = False) -> Iterator[Connection]:
         """One connection is kept, and never replaced silently: the ledger may have lost commits."""
         try:
             with self._ledger.failures(), self._ledger.turn:
                 self._connection = self._connection or self._ledger.unpooled.connect()
-                with self._connection.begin():
+                with autocommitting(self._connection, autocommits).begin():
                     yield self._connection
         except Unavailable:
             self.finish()
@@ -141,12 +143,14 @@ class Bookkeeper(Projection):
 
 def read_time(connection: Connection) -> int:
     """The ledger has every event that was committed before this time. It is 0 if unknown."""
-    return connection.scalar(_READ_TIME) or 0
+    row = _READ_TIME.first(connection)
+    return row[0] if row else 0
 
 
 def seq_of(connection: Connection, table: str) -> int:
     """That of the table's latest event which the ledger has read, or 0."""
-    return connection.scalar(select(schema.heads.c.seq).filter_by(table_id=table)) or 0
+    row = _SEQ.first(connection, table=table)
+    return row[0] if row else 0
 
 
 def has_been_used(connection: Connection) -> bool:

@@ -81,13 +81,13 @@ class Cashier:
             async with (self._bets if is_bet else self._moves).place():
                 self._require_current()
                 new = await self._new_row(session, game, play, digest)
-                row = await self._ledger.write(_store, new, is_bet)
+                row = await self._ledger.write_once(_store, new, is_bet)
             is_new = row.id == new.id
         if row.digest != digest:
             raise Refused(409, "That id belongs to another request.", "id", "id_reused")
         # A stored request may be played though the ledger fails now. So it is pending, not failed.
         with suppress(Unavailable):
-            row = await self._answered(await self._carry_out(replace(row)) if is_new else row)
+            row = await self._answered(row, is_new)
         if is_new:
             _log(row)
         if row.seq:
@@ -108,7 +108,7 @@ class Cashier:
             else:
                 row.refuse(*WALLET_UNAVAILABLE)
                 row.roll_back("unanswered", now)
-            if not await self._ledger.write(requests.save, row, "debiting"):
+            if not await self._ledger.write_once(requests.save, row, "debiting"):
                 row.refuse(*WALLET_UNAVAILABLE)  # A sweeper gave up on it first.
                 return row
         if row.state in requests.AT_THE_TABLE:
@@ -117,30 +117,25 @@ class Cashier:
             self._news.tell([MONEY_DUE])
         return row
 
-    async def _answered(self, row: RequestRow) -> RequestRow:
+    async def _answered(self, row: RequestRow, is_new: bool) -> RequestRow:
         async def look() -> RequestRow:
             return await self._ledger.read(requests.by_key, row.player, row.key) or row
 
-        if row.answer:
-            return row
-        return await self._news.until(row.id, look, lambda found: found.answer)
+        with self._news.watching(row.id) as watch:
+            row = await self._carry_out(replace(row)) if is_new else row
+            return await watch.until(row, look, lambda found: found.answer)
 
     async def _new_row(
         self, session: Session, game: str, play: bodies.Play, digest: bytes
     ) -> RequestRow:
-        seat, id_, now = await self._lobby.seat(session, game), new_id(), self._ledger.now()
-        about = {
-            "id": id_,
-            "table": seat.table,
-            "round_id": play.round_id,
-            "player": session.player,
-        }
+        table, id_, now = await self._lobby.table_id(session, game), new_id(), self._ledger.now()
+        about = {"id": id_, "table": table, "round_id": play.round_id, "player": session.player}
         made: Command | _Refusal
-        if seat.table is None:
+        if table is None:
             made = ROUND_OVER
         elif isinstance(play, bodies.Bet):
-            made = _bet(about, session, seat, play, now)
-        elif (round_ := await self._lobby.round_of(session, seat.table, play.round_id)) is None:
+            made = _bet(about, session, await self._lobby.seat(session, table), play, now)
+        elif (round_ := await self._lobby.round_of(session, table, play.round_id)) is None:
             made = ROUND_OVER
         elif isinstance(play, bodies.Action):
             made = _action(about, session, play, round_)
@@ -152,7 +147,7 @@ class Cashier:
             key=play.id,
             digest=digest,
             game=game,
-            table_id=seat.table or "",
+            table_id=table or "",
             round_id=play.round_id,
             command=b"",
             currency=session.currency,

@@ -42,8 +42,7 @@ def decide(connection: Connection, messages: Sequence[Message], now: int) -> lis
             if id_ in rows:
                 _apply(rows[id_], message, now)
     changed = [row for id_, row in rows.items() if (row.state, row.answer) != before[id_]]
-    for row in changed:
-        requests.save(connection, row, before[row.id][0])
+    requests.save_all(connection, [(row, before[row.id][0]) for row in changed])
     return changed
 
 

@@ -1,7 +1,8 @@
 """Connecting to the ledger, in SQLite or PostgreSQL. A commit is on the disk before it returns.
 
-Work on the ledger is a plain function of a connection, which `read` or `write` runs as one
-transaction, off the event loop. A write that raises `Unavailable` may still have committed.
+Work on the ledger is a plain function of a connection, which runs off the event loop. `write` runs
+it as one transaction. `read` and `write_once` save two round trips: there, each statement is a
+transaction of its own. A write that raises `Unavailable` may still have committed.
 """
 
 import asyncio
@@ -16,6 +17,7 @@ from sqlalchemy import URL, Connection, NullPool, event, exc
 
 from blackjack.api import postgres, sqlite
 from blackjack.api.database import WAIT_SECONDS_MAX, cause_of, name_of
+from blackjack.api.engines import POOLING, autocommitting
 from blackjack.common.clock import wall_time
 from blackjack.common.errors import CannotRun
 from blackjack.gateway import schema
@@ -44,8 +46,11 @@ class Ledger:
         make = postgres.engine if self.is_shared else sqlite.engine
         engine = partial(make, url, WAIT_SECONDS_MAX)
         self.unpooled = engine(writes=True, poolclass=NullPool)
-        self._writer = engine(writes=True, pool_size=THREADS, pool_pre_ping=self.is_shared)
-        self._reader = engine(writes=False, pool_size=THREADS)
+        pool = POOLING | {"pool_size": THREADS}
+        self._writer = engine(writes=True, **pool)
+        self._lone_writer = autocommitting(self._writer)
+        self._reader = autocommitting(engine(writes=False, **pool))
+        self.sender = postgres.new_sender()
         for each in (self.unpooled, self._writer):
             event.listen(each, "connect", self._make_durable)
         # SQLite has one writer at a time, and would make the others sleep and try again.
@@ -76,11 +81,11 @@ class Ledger:
         *arguments: _Arguments.args,
         **named: _Arguments.kwargs,
     ) -> _Result:
-        def transaction() -> _Result:
-            with self.failures(), self._reader.begin() as connection:
+        def statements() -> _Result:
+            with self.failures(), self._reader.connect() as connection:
                 return work(connection, *arguments, **named)
 
-        return await self._run(self._reading, transaction)
+        return await self._run(self._reading, statements)
 
     async def write(
         self,
@@ -93,6 +98,20 @@ class Ledger:
                 return work(connection, *arguments, **named)
 
         return await self._run(self._writing, transaction)
+
+    async def write_once(
+        self,
+        work: Callable[Concatenate[Connection, _Arguments], _Result],
+        *arguments: _Arguments.args,
+        **named: _Arguments.kwargs,
+    ) -> _Result:
+        """This is only for work that locks no rows, and makes its change in one statement."""
+
+        def statements() -> _Result:
+            with self.failures(), self.turn, self._lone_writer.connect() as connection:
+                return work(connection, *arguments, **named)
+
+        return await self._run(self._writing, statements)
 
     @contextmanager
     def failures(self) -> Iterator[None]:
@@ -117,4 +136,3 @@ class Ledger:
     def _make_durable(self, connection: Any, _: object) -> None:
         for setting in _POSTGRES_SETTINGS if self.is_shared else _SQLITE_SETTINGS:
             connection.execute(setting)
-        connection.commit()

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import NamedTuple
 
+from sqlalchemy import Connection
+
 from blackjack.api import answers, privacy, queries, views
 from blackjack.api.answers import Refused
 from blackjack.api.routes import Backing
@@ -25,9 +27,8 @@ SHOWN_SECONDS_MAX = 2  # For the screens to show an event that the ledger has.
 
 
 class Seat(NamedTuple):
-    """Where a session plays a game."""
+    """What a bet needs to know of its table."""
 
-    table: str | None  # None if the player has no table yet.
     is_single: bool
     takes_currency: bool
 
@@ -48,15 +49,14 @@ class Lobby:
 
     async def offered(self, session: Session) -> list[bodies.Offered]:
         """The games that the session can play. A table that was never opened is left out."""
-        paused = await self._ledger.read(sessions.paused)
-        ids = {name: await self._table_id(session, name) for name in self.games}
-        known = await asyncio.to_thread(self._rules_of, [id_ for id_ in ids.values() if id_])
+        paused, ids = await self._ledger.read(
+            lambda connection: (sessions.paused(connection), self._table_ids(connection, session))
+        )
+        known = await asyncio.to_thread(self._offers_of, list(ids.values()))
         offered = []
         for name, game in self.games.items():
-            if found := known.get(ids[name] or ""):
-                table, rules = found
-                mode, currency, status = table.mode, table.currency, table.status
-                bettors = table.bettors
+            if found := known.get(ids.get(name, "")):
+                _, mode, currency, status, bettors, rules = found
             elif isinstance(game, PersonalGame):
                 rules = default_rules(game.mode) | game.named_rules
                 mode, currency, status, bettors = game.mode, game.currency, "open", 0
@@ -72,18 +72,23 @@ class Lobby:
         return offered
 
     async def games_by_table(self, session: Session) -> dict[str, str]:
-        return {id_: name for name in self.games if (id_ := await self._table_id(session, name))}
+        ids = await self._ledger.read(self._table_ids, session)
+        return {id_: name for name, id_ in ids.items()}
 
-    async def seat(self, session: Session, name: str) -> Seat:
+    async def table_id(self, session: Session, name: str) -> str | None:
+        """It is None if the player has no table yet."""
+        if isinstance(game := self._game(name), SharedGame):
+            return game.table
+        return await self._ledger.read(_opened_table, session.player, name, game.currency)
+
+    async def seat(self, session: Session, table: str) -> Seat:
         """A currency that the table would refuse is known here, before any money is taken."""
-        id_ = await self._table_id(session, name)
-        known = await asyncio.to_thread(self._rules_of, [id_]) if id_ else {}
-        if not (id_ and id_ in known):
+        offer = (await asyncio.to_thread(self._offers_of, [table])).get(table)
+        if offer is None:
             # A live table ignores `valid_until`, so a table that is not known yet counts as single.
-            return Seat(id_, is_single=True, takes_currency=True)
-        table, rules = known[id_]
-        limits = _limits_for(session, table.currency, rules | {"player": None})
-        return Seat(id_, table.mode == "single", takes_currency=limits is not None)
+            return Seat(is_single=True, takes_currency=True)
+        limits = _limits_for(session, offer.currency, offer.rules | {"player": None})
+        return Seat(offer.mode == "single", takes_currency=limits is not None)
 
     async def enter(self, session: Session, name: str) -> str:
         """Return the id of the session's table. A personal one is opened, or given new rules."""
@@ -97,17 +102,18 @@ class Lobby:
         table = await look()
         async with nullcontext() if table and table.seq else self._newcomers.place():
             if not table:
-                await self._ledger.write(personal_tables.add, *key)
+                await self._ledger.write_once(personal_tables.add, *key)
             if not (table and table.seq):  # Another request may have opened it meanwhile.
                 table = await look()
             if table and not self._why_not_current() and await self._needs_rules(table):
                 opening = personal_tables.opening(table, session.player, game.currency)
                 command = personal_tables.rule_change(table) if table.seq else opening
-                await self._sender.send(command)
                 before = table.answers
-                table = await self._news.until(
-                    table.table_id, look, lambda now: now and now.answers > before
-                )
+                with self._news.watching(table.table_id) as watch:
+                    await self._sender.send(command)
+                    table = await watch.until(
+                        await look(), look, lambda now: now and now.answers > before
+                    )
         if not (table and table.seq and await self.until_shown(table.table_id, table.seq)):
             raise Refused(503, "The player's table has not opened yet. Try again.")
         return table.table_id
@@ -147,8 +153,11 @@ class Lobby:
         """
         pause, waited = 0.002, 0.0
         while True:
-            row = await asyncio.to_thread(self._row_of, table)
-            if (shown := row.seq if row else 0) >= seq or waited > SHOWN_SECONDS_MAX:
+            # The feed of a table that has a stream here knows its seq, which saves a query.
+            if (shown := self._screens.feeds.seq_of(table)) is None:
+                row = await asyncio.to_thread(self._row_of, table)
+                shown = row.seq if row else 0
+            if shown >= seq or waited > SHOWN_SECONDS_MAX:
                 return shown
             await asyncio.sleep(pause)
             pause, waited = pause * 2, waited + pause
@@ -158,11 +167,15 @@ class Lobby:
             raise Refused(404, "There is no game of that name.", "game")
         return self.games[name]
 
-    async def _table_id(self, session: Session, name: str) -> str | None:
-        if isinstance(game := self._game(name), SharedGame):
-            return game.table
-        table = await self._ledger.read(personal_tables.find, session.player, name, game.currency)
-        return table.table_id if table and table.seq else None
+    def _table_ids(self, connection: Connection, session: Session) -> dict[str, str]:
+        """By game. A game is left out if the player has no table of it yet."""
+        ids = {
+            name: game.table
+            if isinstance(game, SharedGame)
+            else _opened_table(connection, session.player, name, game.currency)
+            for name, game in self.games.items()
+        }
+        return {name: id_ for name, id_ in ids.items() if id_}
 
     async def _needs_rules(self, table: PersonalTable) -> bool:
         if not table.seq or table.version >= table.game_version:
@@ -171,14 +184,17 @@ class Lobby:
         return row is not None and row.status == "open"  # Any other would refuse them.
 
     def _row_of(self, table: str) -> TableRow | None:
-        with self._screens.database.snapshot() as connection:
+        with self._screens.database.latest() as connection:
             return queries.table_row(connection, table)
 
-    def _rules_of(self, ids: list[str]) -> dict[str, tuple[TableRow, Json]]:
-        with self._screens.database.snapshot() as connection:
-            rows = queries.table_rows(connection, ids)
-            rules = queries.rules_in_force(connection, ids)
-        return {id_: (row, rules[id_]) for id_, row in rows.items()}
+    def _offers_of(self, ids: list[str]) -> dict[str, queries.TableOffer]:
+        with self._screens.database.latest() as connection:
+            return queries.offers(connection, ids)
+
+
+def _opened_table(connection: Connection, player: str, game: str, currency: str) -> str | None:
+    table = personal_tables.find(connection, player, game, currency)
+    return table.table_id if table and table.seq else None
 
 
 def _limits_for(session: Session, currency: str, rules: Json) -> Json | None:

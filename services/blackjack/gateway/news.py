@@ -18,10 +18,38 @@ WAIT_SECONDS_MAX = 5  # How long a request waits for a table to answer.
 _Found = TypeVar("_Found")
 
 
+class Watch:
+    """One waiter's interest in one name."""
+
+    def __init__(self) -> None:
+        self.has_news = asyncio.Event()
+
+    async def wait(self) -> None:
+        """Wait for the next news, or until it is time to poll."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(POLL_SECONDS):
+                await self.has_news.wait()
+        self.has_news.clear()
+
+    async def until(
+        self,
+        found: _Found,
+        look: Callable[[], Awaitable[_Found]],
+        is_enough: Callable[[_Found], object],
+    ) -> _Found:
+        """Look again at each news, until the find is enough or time has run out, and return it."""
+        now = asyncio.get_running_loop().time
+        deadline = now() + WAIT_SECONDS_MAX
+        while not is_enough(found) and now() < deadline:
+            await self.wait()
+            found = await look()
+        return found
+
+
 class News:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._waiters: dict[int, list[asyncio.Event]] = {}  # By the tag of a name.
+        self._waiters: dict[int, list[Watch]] = {}  # By the tag of a name.
 
     def tell(self, names: Collection[str]) -> None:
         """Any thread may call this."""
@@ -31,42 +59,24 @@ class News:
         """Pass on the other replicas' news, until cancelled."""
         is_over = threading.Event()
         if ledger.is_shared:
-            listening = partial(listen, ledger.unpooled, CHANNEL, self._tell_tags, is_over)
+            listening = partial(
+                listen, ledger.unpooled, CHANNEL, ledger.sender, self._tell_tags, is_over
+            )
             threading.Thread(target=listening, daemon=True).start()
         try:
             await asyncio.Future()
         finally:
             is_over.set()
 
-    async def until(
-        self,
-        name: str,
-        look: Callable[[], Awaitable[_Found]],
-        is_enough: Callable[[_Found], object],
-    ) -> _Found:
-        """Look again at each news of `name`. Return the last find, even if time has run out."""
-        deadline = self._loop.time() + WAIT_SECONDS_MAX
-        with self.watching(name) as wait:
-            while not is_enough(found := await look()) and self._loop.time() < deadline:
-                await wait()
-        return found
-
     @contextmanager
-    def watching(self, name: str) -> Iterator[Callable[[], Awaitable[None]]]:
-        """Give a function that waits for the next news of `name`, or until it is time to poll."""
-        tag, has_news = tag_of(name), asyncio.Event()
-
-        async def wait() -> None:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(POLL_SECONDS):
-                    await has_news.wait()
-            has_news.clear()
-
-        self._waiters.setdefault(tag, []).append(has_news)
+    def watching(self, name: str) -> Iterator[Watch]:
+        """Begin to watch before you cause the change, so that its news can't be missed."""
+        tag, watch = tag_of(name), Watch()
+        self._waiters.setdefault(tag, []).append(watch)
         try:
-            yield wait
+            yield watch
         finally:
-            self._waiters[tag].remove(has_news)
+            self._waiters[tag].remove(watch)
             if not self._waiters[tag]:
                 del self._waiters[tag]
 
@@ -76,5 +86,5 @@ class News:
 
     def _wake(self, tags: Collection[int]) -> None:
         for tag in tags:
-            for has_news in self._waiters.get(tag, ()):
-                has_news.set()
+            for watch in self._waiters.get(tag, ()):
+                watch.has_news.set()

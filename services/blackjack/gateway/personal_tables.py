@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, exists, select, tuple_
 
+from blackjack.api.statements import Statement
 from blackjack.api.writes import insert_of, upsert_of
 from blackjack.common.logs import log
 from blackjack.gateway.games import Game, PersonalGame
@@ -34,7 +35,7 @@ class PersonalTable(NamedTuple):
     game: str
 
 
-_TABLE = (
+_TABLE = Statement(
     select(tables.c.table_id, tables.c.version, tables.c.answers, heads.c.seq)
     .add_columns(games.c.version, games.c.rules, games.c.game)
     .join_from(tables, games, games.c.game == tables.c.game)
@@ -58,8 +59,7 @@ def store_rules(connection: Connection, offered: Mapping[str, Game]) -> None:
 
 
 def find(connection: Connection, player: str, game: str, currency: str) -> PersonalTable | None:
-    key = {"player": player, "game": game, "currency": currency}
-    row = connection.execute(_TABLE, key).one_or_none()
+    row = _TABLE.first(connection, player=player, game=game, currency=currency)
     return None if row is None else PersonalTable(*row)
 
 

@@ -9,21 +9,21 @@ A row only moves to the right. Each move is made under the row's lock, or names 
 leaves. So of two replicas that race, one moves the row, and the other learns that it lost.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import islice
-from typing import Any, Literal
+from typing import Literal
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, or_, select
 
-from blackjack.api.writes import insert_of
+from blackjack.api.statements import QueryByIds, Statement
+from blackjack.api.writes import insert_of, update_of
 from blackjack.gateway.schema import requests
 from blackjack_contracts.commands import Command, parse_command
 
 ACCEPTED = "accepted"  # Any other answer is the reason of a refusal.
 KEPT_DAYS = 7  # After a request has closed. Until then a repeat of it gets its answer.
-IDS_MAX = 1000  # In one statement, since both databases limit its parameters.
+PRUNED_MAX = 1000  # In one statement, so that it holds its locks only briefly.
 
 State = Literal["debiting", "held", "sent", "closing", "closed"]
 RollbackReason = Literal["unanswered", "refused", "cancelled", "withdrawn", "void"]
@@ -78,56 +78,73 @@ _CHANGING = _NAMES[_NAMES.index("state") :]
 
 _column = requests.c
 _ROWS = select(*(_column[name] for name in _NAMES))
-_BY_KEY = _ROWS.where(_column.player == bindparam("player"), _column.key == bindparam("key"))
-_SAVE = requests.update().where(_column.id == bindparam("row"), _column.state == bindparam("was"))
+_BY_KEY = Statement(
+    _ROWS.where(_column.player == bindparam("player"), _column.key == bindparam("key"))
+)
+_ADD = Statement(lambda dialect: insert_of(dialect)(requests).on_conflict_do_nothing())
+_SAVE = Statement(update_of(requests, " ".join(_CHANGING), where="id state"))
+_LOCKING = _ROWS.order_by(_column.id).with_for_update()
 _LOCKED = {
-    name: _ROWS.where(_column[name].in_(bindparam("ids", expanding=True)))
-    .order_by(_column.id)
-    .with_for_update()
-    for name in ("id", "round_id")
+    "id": QueryByIds(lambda ids: _LOCKING.where(_column.id.in_(ids))),
+    "round_id": QueryByIds(lambda ids: _LOCKING.where(_column.round_id.in_(ids))),
 }
 _DUE = (
-    _ROWS.where(
-        _column.state.in_(bindparam("states", expanding=True)),
-        _column.due <= bindparam("time"),
-        _column.player.not_in(bindparam("busy", expanding=True)),
-    )
+    _ROWS.where(_column.due <= bindparam("time"))
     .order_by(_column.tries, _column.due)
     .limit(bindparam("most"))
     .with_for_update(skip_locked=True)
 )
+_UNANSWERED = Statement(
+    _DUE.where(or_(*(_column.state == each for each in ("debiting", *AT_THE_TABLE))))
+)
+_DUE_CLOSING = _DUE.where(_column.state == "closing")
+_CLOSES = Statement(_DUE_CLOSING)
+_CLOSES_OF_OTHERS = QueryByIds(lambda players: _DUE_CLOSING.where(_column.player.not_in(players)))
 
 
 def by_key(connection: Connection, player: str, key: str) -> RequestRow | None:
-    return next(_rows(connection, _BY_KEY, player=player, key=key), None)
+    row = _BY_KEY.first(connection, player=player, key=key)
+    return None if row is None else RequestRow(*row)
 
 
 def add(connection: Connection, row: RequestRow) -> RequestRow:
     """Store a new request. If the player's key is taken, return the request that has it."""
-    insert = insert_of(connection.dialect)(requests).on_conflict_do_nothing()
-    connection.execute(insert, {name: getattr(row, name) for name in _NAMES})
+    if _ADD(connection, [vars(row)]):
+        return row
     return by_key(connection, row.player, row.key) or row
 
 
 def save(connection: Connection, row: RequestRow, was: State) -> bool:
     """Store the row's changes, and return True, only if it is still in the state `was`."""
-    changes = {name: getattr(row, name) for name in _CHANGING}
-    return connection.execute(_SAVE, changes | {"row": row.id, "was": was}).rowcount == 1
+    return save_all(connection, [(row, was)]) == 1
+
+
+def save_all(connection: Connection, rows: Iterable[tuple[RequestRow, State]]) -> int:
+    """Save each row in that way, in one round trip. Return how many were stored."""
+    changes = (vars(row) | {"old_id": row.id, "old_state": was} for row, was in rows)
+    return _SAVE(connection, changes)
 
 
 def locked(
     connection: Connection, column: Literal["id", "round_id"], values: Collection[str]
-) -> Iterator[RequestRow]:
-    rest = iter(sorted(values))
-    while some := list(islice(rest, IDS_MAX)):
-        yield from _rows(connection, _LOCKED[column], ids=some)
-
-
-def locked_due(
-    connection: Connection, states: Collection[State], time: int, most: int, busy: Collection[str]
 ) -> list[RequestRow]:
-    """Requests that were due at that time, the least tried first, but no `busy` player's."""
-    return list(_rows(connection, _DUE, states=states, time=time, most=most, busy=list(busy)))
+    return [RequestRow(*row) for row in _LOCKED[column].rows(connection, sorted(values))]
+
+
+def locked_unanswered(connection: Connection, time: int, most: int) -> list[RequestRow]:
+    """Requests that were due at that time, and that the wallet or the table has not answered."""
+    return [RequestRow(*row) for row in _UNANSWERED.rows(connection, time=time, most=most)]
+
+
+def locked_closes(
+    connection: Connection, time: int, most: int, busy: Collection[str]
+) -> list[RequestRow]:
+    """Credits and rollbacks that were due, the least tried first, but no `busy` player's."""
+    if busy:  # They are few enough for one query.
+        rows = _CLOSES_OF_OTHERS.rows(connection, busy, time=time, most=most)
+    else:
+        rows = _CLOSES.rows(connection, time=time, most=most)
+    return [RequestRow(*row) for row in rows]
 
 
 def open_money(connection: Connection) -> dict[str, tuple[int, int]]:
@@ -143,7 +160,7 @@ def open_money(connection: Connection) -> dict[str, tuple[int, int]]:
 def prune(connection: Connection, now: int) -> int:
     """Delete some of the old requests that have no money in flight, and return how many."""
     is_old = _column.state.in_(["sent", "closed"]), _column.since < now - KEPT_DAYS * 86_400_000
-    old = select(_column.id).where(*is_old).limit(IDS_MAX)
+    old = select(_column.id).where(*is_old).limit(PRUNED_MAX)
     return connection.execute(requests.delete().where(_column.id.in_(old))).rowcount
 
 
@@ -151,7 +168,3 @@ def doubt_every_answer(connection: Connection, now: int) -> None:
     """After a lossy restore, a held command is accepted only if the new record says so too."""
     doubt = requests.update().where(_column.state == "held")
     connection.execute(doubt.values(answer=None, seq=None, due=now, tries=0))
-
-
-def _rows(connection: Connection, query: Any, **values: object) -> Iterator[RequestRow]:
-    return (RequestRow(*row) for row in connection.execute(query, values).all())

@@ -3,11 +3,11 @@
 import secrets
 from collections.abc import Collection
 from hashlib import sha256
-from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, LargeBinary, bindparam, case, func, or_, select
 
+from blackjack.api.statements import QueryByIds, Statement
 from blackjack.api.writes import upsert_of
 from blackjack.gateway.schema import pauses, requests, sessions
 
@@ -39,9 +39,24 @@ class Tally(NamedTuple):
 
 
 _column = sessions.c
-_LIVE = select(sessions).where(_column.expires > bindparam("now"))
-_BY_HASH = _LIVE.where(_column.hash == bindparam("hash"))
-_PAUSED = select(pauses.c.game)
+_IS_LIVE = _column.expires > bindparam("now")
+_BY_HASH = Statement(select(sessions).where(_IS_LIVE, _column.hash == bindparam("hash")))
+_LIVE_AMONG = QueryByIds(
+    lambda hashes: select(_column.hash).where(_IS_LIVE, _column.hash.in_(hashes)), LargeBinary
+)
+_PAUSED = Statement(select(pauses.c.game))
+
+_request = requests.c
+_IS_OPEN = or_(_request.state == "held", _request.state == "closing")
+_IF_OPEN = [
+    case((_IS_OPEN, _request[name])).label(f"open_{name}") for name in ("state", "round_id", "game")
+]
+_GAIN = case((_request.created >= bindparam("began"), _request.payout - _request.amount))
+_TALLY = Statement(  # One row sums up all the requests that are not open.
+    select(*_IF_OPEN, func.sum(_GAIN))
+    .where(_request.player == bindparam("player"), _request.currency == bindparam("currency"))
+    .group_by(*(each.name for each in _IF_OPEN))
+)
 
 
 def new_token() -> str:
@@ -60,30 +75,23 @@ def add(connection: Connection, session: Session) -> None:
 
 
 def find(connection: Connection, token: str, now: int) -> Session | None:
-    row = connection.execute(_BY_HASH, {"hash": hash_of(token), "now": now}).one_or_none()
+    row = _BY_HASH.first(connection, hash=hash_of(token), now=now)
     return None if row is None else Session(*row)
 
 
 def tally(connection: Connection, session: Session) -> Tally:
     """The player's money in the session's currency, whichever of their sessions staked it."""
-    row, theirs = requests.c, {"player": session.player, "currency": session.currency}
-    # The open money is read first, so the net result has all that is no longer in play.
-    open_ = select(row.state, row.round_id, row.game).filter_by(**theirs)
-    found = connection.execute(open_.where(row.state.in_(["held", "closing"]))).all()
-    gains = select(func.sum(row.payout - row.amount)).select_from(requests).filter_by(**theirs)
+    theirs = {"player": session.player, "currency": session.currency, "began": session.began}
+    found = _TALLY.rows(connection, **theirs)
     return Tally(
-        net=int(connection.scalar(gains.where(row.created >= session.began)) or 0),
-        in_play={round_id: game for state, round_id, game in found if state == "held"},
+        net=sum(int(gain or 0) for *_, gain in found),
+        in_play={round_id: game for state, round_id, game, _ in found if state == "held"},
         is_owed=any(state == "closing" for state, *_ in found),
     )
 
 
 def live_among(connection: Connection, hashes: Collection[bytes], now: int) -> set[bytes]:
-    rest, live = iter(hashes), set[bytes]()
-    while some := list(islice(rest, _ROWS_MAX)):
-        query = _LIVE.with_only_columns(_column.hash).where(_column.hash.in_(some))
-        live.update(connection.scalars(query, {"now": now}))
-    return live
+    return {hash_ for (hash_,) in _LIVE_AMONG.rows(connection, hashes, now=now)}
 
 
 def end_all(connection: Connection, player: str) -> int:
@@ -107,4 +115,4 @@ def resume(connection: Connection, game: str | None) -> None:
 
 def paused(connection: Connection) -> set[str]:
     """The games that are paused, with EVERY_GAME among them if all are."""
-    return set(connection.scalars(_PAUSED))
+    return {game for (game,) in _PAUSED.rows(connection)}

@@ -69,7 +69,7 @@ class Sweeper:
 
     async def run(self) -> None:
         try:
-            with self._news.watching(MONEY_DUE) as wait:
+            with self._news.watching(MONEY_DUE) as watch:
                 while True:
                     try:
                         await self._sweep()
@@ -77,7 +77,7 @@ class Sweeper:
                     except Unavailable as error:
                         self.outage = f"the ledger is away or locked: {error}"
                         log.warning("ledger_failed", detail=str(error), rate_limit=_FEW_LINES)
-                    await wait()
+                    await watch.wait()
         finally:
             for task in [*self._calls, *self._sends]:
                 task.cancel()
@@ -94,7 +94,7 @@ class Sweeper:
                     pruned = max(pruned, await ledger.write(prune, ledger.now()))
             except Unavailable:
                 metrics.show_open_money(None, 0)
-            await asyncio.sleep(SURVEY_SECONDS / (10 if pruned >= requests.IDS_MAX else 1))
+            await asyncio.sleep(SURVEY_SECONDS / (10 if pruned >= requests.PRUNED_MAX else 1))
 
     async def take_letters(self, letters: list[DeadLetter]) -> None:
         if self._why_not_following():
@@ -147,7 +147,7 @@ class Sweeper:
         else:
             row.due = self._ledger.now() + _backoff_ms(row.tries)
         with suppress(Unavailable):  # The lease ends, and the wallet gets a repeat.
-            await self._ledger.write(requests.save, row, "closing")
+            await self._ledger.write_once(requests.save, row, "closing")
 
 
 def new_id() -> str:
@@ -160,8 +160,7 @@ def _claim(
 ) -> tuple[int, list[Command], list[RequestRow]]:
     """Return the ledger's read time, the commands to send, and the closes to deliver."""
     read_time, commands = bookkeeper.read_time(connection), []
-    states = ("debiting", *requests.AT_THE_TABLE)
-    for row in requests.locked_due(connection, states, read_time, sends, ()):
+    for row in requests.locked_unanswered(connection, read_time, sends):
         if (was := row.state) == "debiting":
             row.refuse(*WALLET_UNAVAILABLE)
             row.roll_back("unanswered", now)
@@ -194,13 +193,13 @@ def _claim_closes(
     players = Counter(row.player for row in under_way)
     retries, claimed = sum(row.tries > 1 for row in under_way), []
     room = CALLS_MAX - len(under_way)
-    for row in requests.locked_due(connection, ["closing"], now, room, _busy(under_way)):
+    for row in requests.locked_closes(connection, now, room, _busy(under_way)):
         if players[row.player] < PLAYER_CALLS_MAX and not (row.tries and retries >= CALLS_MAX // 2):
             players[row.player] += 1
             retries += row.tries > 0
             row.tries, row.due = row.tries + 1, now + LEASE_MS
-            requests.save(connection, row, "closing")
             claimed.append(row)
+    requests.save_all(connection, [(row, "closing") for row in claimed])
     return claimed
 
 

@@ -74,6 +74,8 @@ class InlineLedger(Ledger):
             await self._replica.step(f"after {work.__name__.strip('_')}")
         return result
 
+    write_once = write
+
     @contextmanager
     def failures(self):
         if self._world.is_during("ledger down"):
@@ -94,4 +96,4 @@ class InlineLedger(Ledger):
 class InlineDatabase(Database):
     def __init__(self, engine):
         super().__init__(engine.url)
-        self.writer = self._readers = engine
+        self.writer = self._readers = self._lone_readers = engine

@@ -76,21 +76,21 @@ CUTS = {
         Cashier._carry_out, 'roll_back("unanswered", now)', 'move("closed", now)', "never closed"
     ),
     "a row is saved only from the state that was read": Cut(
-        requests.save,
-        '_SAVE, changes | {"row": row.id, "was": was}',
-        "requests.update().filter_by(id=row.id), changes",
+        requests.save_all,
+        "_SAVE(",
+        'Statement(update_of(requests, " ".join(_CHANGING), where="id"))(',
         "closed in two ways|closed as .'unanswered'",
     ),
     "the loser of that race sends nothing": Cut(
         Cashier._carry_out,
-        'if not await self._ledger.write(requests.save, row, "debiting"):',
-        'if await self._ledger.write(requests.save, row, "debiting") is None:',
+        'if not await self._ledger.write_once(requests.save, row, "debiting"):',
+        'if await self._ledger.write_once(requests.save, row, "debiting") is None:',
         "closed as .'unanswered'",
     ),
     "a dead replica's debit is rolled back": Cut(
         sweeper._claim,
-        '("debiting", *requests.AT_THE_TABLE)',
-        "requests.AT_THE_TABLE",
+        'if (was := row.state) == "debiting":',
+        'if (was := row.state) == "debiting": continue\n        elif False:',
         "never closed",
     ),
     "an action has its bet's currency": Cut(
