@@ -12,6 +12,12 @@ import pytest
 from aiohttp import web
 from aiokafka import AIOKafkaProducer
 
+from blackjack.api.database import parse_url
+from blackjack.common.errors import CannotRun
+from blackjack.gateway import rewind
+from blackjack.gateway.ledger import Ledger
+from blackjack.playground.local_kafka.broker import LOOPBACK
+from blackjack.record.follower.options import FollowerSetup
 from tests.deploy.test_runbook import GROWING, PATH, RESTORING, steps_of
 from tests.gateway.books import START, until
 from tests.gateway.playing import TOKEN, reason_of, start_process, write_files
@@ -249,6 +255,22 @@ async def test_a_loss_that_the_gateway_had_not_read_needs_no_rewind(site, wallet
         assert "has no events" in (await site.rewind(status=2))["detail"]
     site.ledger = "sqlite:///mistyped.db"
     assert "is empty" in (await site.rewind(status=2))["detail"]
+
+
+async def test_a_rewind_is_refused_while_no_server_answers(site, monkeypatch):
+    """No server answers on topics that are half restored."""
+    gateway = await site.start().ready()
+    await deal(await gateway.operator.player())
+    for each in (gateway, site.service):
+        each.kill()
+    monkeypatch.setattr(rewind, "ANSWER_SECONDS_MAX", 1)
+    monkeypatch.setattr(rewind, "BEHIND_MS_MAX", 0)
+    setup = FollowerSetup(site.casino.connection, None, LOOPBACK, None)
+    with (
+        closing(Ledger(parse_url(f"sqlite:///{site.folder}/blackjack-ledger.db"))) as ledger,
+        pytest.raises(CannotRun, match="may be only half restored"),
+    ):
+        await rewind._rewind(ledger, setup)
 
 
 async def test_a_round_plays_on_through_growth_and_a_trim(site, wallet):

@@ -16,7 +16,7 @@ from blackjack.common.logs import log
 from blackjack.gateway import bookkeeper
 from blackjack.gateway.ledger import Ledger
 from blackjack.gateway.reading import LEDGER
-from blackjack.gateway.sweeper import BEHIND_MS_MAX
+from blackjack.gateway.sweeper import BEHIND_MS_MAX, new_id
 from blackjack.record.continuity import Fork, Gap
 from blackjack.record.follower.feeder import Feeder
 from blackjack.record.follower.options import FollowerSetup
@@ -24,8 +24,13 @@ from blackjack.record.follower.projection import Unavailable
 from blackjack.record.follower.service import Following
 from blackjack.record.topic import event_partitions
 from blackjack_contracts._kafka.cluster import Cluster
+from blackjack_contracts.client import Client, TimedOut
+from blackjack_contracts.commands import ShowTable
 from blackjack_contracts.connection import Connection
 
+ANSWER_SECONDS_MAX = 30
+
+_FINISH = "Finish the restore and start the server before you rewind."
 _IN_USE = (
     "A gateway is still reading events into this ledger, so it was not rewound. "
     "Check --topic-prefix and --ledger, or stop every replica first."
@@ -46,6 +51,7 @@ async def _rewind(ledger: Ledger, setup: FollowerSetup) -> None:
         raise CannotRun(f"The ledger {ledger.name} is empty. Give --ledger the gateway's own.")
     partitions = await _partitions_of_a_record(setup.connection)
     await _refuse_while_it_moves(ledger)
+    await _require_a_finished_restore(setup.connection)
     keeper = bookkeeper.Bookkeeper(ledger, lambda _: None)
     feeder = Feeder(LEDGER, keeper)
 
@@ -72,11 +78,23 @@ async def _partitions_of_a_record(connection: Connection) -> int:
     async with Cluster(connection) as cluster:
         ends = await cluster.ends(await event_partitions(cluster))
     if not any(ends.values()):
-        raise CannotRun(
-            f"The topic {connection.topics.events} has no events. "
-            "Finish the restore and start the service before you rewind."
-        )
+        raise CannotRun(f"The topic {connection.topics.events} has no events. {_FINISH}")
     return len(ends)
+
+
+async def _require_a_finished_restore(connection: Connection) -> None:
+    """On topics that are half restored, rounds that are still to come would look lost.
+
+    The server refuses such topics. So any answer shows that the restore is over, even the dead
+    letter that a question about an unknown table gets.
+    """
+    async with Client(connection) as client:
+        question = ShowTable(id=new_id(), table="gateway-rewind")
+        if isinstance(await client.send(question, timeout=ANSWER_SECONDS_MAX), TimedOut):
+            raise CannotRun(
+                f"The server did not answer in {ANSWER_SECONDS_MAX} seconds, "
+                f"so the topics may be only half restored. {_FINISH}"
+            )
 
 
 async def _refuse_while_it_moves(ledger: Ledger) -> None:
