@@ -76,3 +76,22 @@ async def test_newcomers_do_not_delay_a_player_who_has_a_table(gateway, monkeypa
     assert (await regular.bet()).status_code == 200
     may_go.set()
     assert (await slow)["table"] != (await second.screen())["table"]
+
+
+async def test_a_crowd_that_asks_for_the_games_does_not_delay_a_bet(gateway, monkeypatch):
+    player = await gateway.player()
+    round_id, asking, may_go = (await player.screen("roma"))["round_id"], [], asyncio.Event()
+
+    async def offered(*_):
+        asking.append(None)
+        await may_go.wait()
+        return []
+
+    monkeypatch.setattr(Lobby, "offered", offered)
+    crowd = [asyncio.create_task(player.ask("/games")) for _ in range(admission.LOOKUPS_MAX)]
+    await until(lambda: len(asking) == admission.LOOKUPS_MAX)
+    answer = await player.ask("/games")
+    assert (answer.status_code, answer.json()["detail"]) == BUSY
+    assert (await player.bet("roma", {"1": 500}, round_id=round_id)).status_code == 200
+    may_go.set()
+    assert {each.status_code for each in await asyncio.gather(*crowd)} == {200}

@@ -1,6 +1,7 @@
 """The limits that the gateway's page of the manual states."""
 
 from blackjack.api.feeds import STREAMS_MAX
+from blackjack.api.request_body import BODY_SECONDS_MAX
 from blackjack.gateway import (
     admission,
     allowances,
@@ -18,7 +19,7 @@ GATEWAY_LIMITS = {
     "Hours that a session lasts": sessions.SESSION_HOURS,
     "Sessions that one player has. One more ends the oldest.": sessions.PLAYER_SESSIONS_MAX,
     "Bytes in a request's body": http.BODY_BYTES_MAX,
-    "Seconds in which a request's body must arrive": http.BODY_SECONDS_MAX,
+    "Seconds in which a request's body must arrive": BODY_SECONDS_MAX,
     "POST requests from one player in each second": allowances.POSTS.each_second,
     "POST requests from one player in a burst": allowances.POSTS.at_once,
     "GET requests from one player in each second": allowances.GETS.each_second,
@@ -29,9 +30,10 @@ GATEWAY_LIMITS = {
     "New bets that one process stores at once. Actions, sessions and tables each get as many.": (
         admission.ADMITTED_MAX
     ),
-    "Seconds that a request waits for its turn to be stored, before it gets 503": (
-        admission.WAIT_SECONDS_MAX
+    "GET requests for which one process reads a session, money or games at once": (
+        admission.LOOKUPS_MAX
     ),
+    "Seconds that a request waits for its turn, before it gets 503": admission.WAIT_SECONDS_MAX,
     "Seconds that a POST waits for the table's answer, before it gets 202": news.WAIT_SECONDS_MAX,
     "Milliseconds after which an unanswered command is withdrawn": sweeper.ANSWER_MS_MAX,
     "Milliseconds that the ledger may be behind the events, before bets get 503": (

@@ -25,7 +25,7 @@ DATABASE = "sqlite:///blackjack-api.db"
 
 
 signed_log_options = together(
-    setting("--log", metavar="DIR|URL", help="The signed log, for receipts."),
+    setting("--log", metavar="DIR|URL", help="The signed log, from which receipts are made."),
     key_option(envvar="BLACKJACK_LOG_KEY", show_envvar=True),
     witness_key_option(envvar="BLACKJACK_WITNESS_KEY", show_envvar=True),
 )
@@ -44,17 +44,22 @@ def log_address(
     return LogAddress(log, str(log_key), tuple(map(str, witness_keys)))
 
 
-@click.command("api", cls=LoggedCommand, short_help="Answer questions about play, over HTTP.")
+@click.command("api", cls=LoggedCommand, short_help="Run the query service and the back office.")
 @click.option(
-    "--record", metavar="FILE", help="Follow a journal or an archive, and need no broker."
+    "--record",
+    metavar="FILE",
+    help="Read the events from this file or archive, instead of from Kafka.",
 )
 @setting(
     "--database",
     metavar="URL",
-    help=f"SQLite or PostgreSQL. By default {DATABASE}, or with --record a temporary file.",
+    help=f"The SQLite or PostgreSQL database to fill. The default is {DATABASE}, "
+    "or a temporary file if --record is given.",
 )
 @file_setting(
-    "--token-file", "Bearer tokens, one on each line. Without it, only loopback may be listened on."
+    "--token-file",
+    "A file of bearer tokens, one on each line. "
+    "Without it, the service may listen only on loopback.",
 )
 @signed_log_options
 @follower_options(HTTP_PORT)
@@ -69,7 +74,7 @@ def command(
 ) -> None:
     """Serve the lobby, players' histories, any bet and any round, from the events topic.
 
-    It has its reference at /, and the back office at /office/.
+    The page at / describes every route, and the back office is at /office/.
 
     \b
     Examples:

@@ -19,7 +19,10 @@ def refusal_for(error: Exception) -> Refused:
             first = error.errors()[0]
             return bad_parameter(first["loc"][1], first["msg"])
         case HTTPException():
-            return Refused(error.status_code, "Only GET is served, on the routes of /openapi.json.")
+            return Refused(
+                error.status_code,
+                "This service takes only GET requests, on the routes that /openapi.json lists.",
+            )
         case Unavailable():
             log.warning("query_failed", detail=str(error), rate_limit=_FEW_LINES)
             return Refused(503, "The database is away or busy. Try again.")

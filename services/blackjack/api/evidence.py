@@ -197,7 +197,8 @@ def _stored(connection: Connection, round_id: str, player: str | None) -> _Store
     # One more event follows round_ended in its command: the next round opens, or the table closes.
     last = row.last_seq + 1 if row.last_seq else table.seq
     if last - row.first_seq >= ROUND_EVENTS_MAX:
-        raise Refused(422, f"The round has over {ROUND_EVENTS_MAX} events. Use: blackjack audit")
+        advice = "Use 'blackjack audit round' for it."
+        raise Refused(422, f"The round has over {ROUND_EVENTS_MAX} events. {advice}")
     rules = queries.rules_at(connection, row.table_id, row.rules_seq)
     config = {"mode": table.mode, "currency": table.currency, "rules": rules}
     return _StoredRound(table, row, config, last)

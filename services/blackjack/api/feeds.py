@@ -78,7 +78,9 @@ class Feeds:
     def joined(self, table: str, seq: int, reader: Reader) -> Iterator[Feed]:
         """Keep the reader in its table's feed. A new feed begins at `seq`, which must be stored."""
         if self._count >= STREAMS_MAX:
-            raise Refused(503, f"This process has its {STREAMS_MAX} streams open. Try another.")
+            raise Refused(
+                503, f"This process already has {STREAMS_MAX} streams open, which is its limit."
+            )
         if table not in self._feeds:
             self._feeds[table] = Feed(seq)
             self._tags.setdefault(tag_of(table), set()).add(table)

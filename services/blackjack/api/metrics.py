@@ -13,12 +13,14 @@ class Metrics:
         )
         self.request_seconds = Histogram(
             "blackjack_api_request_seconds",
-            "From a request to the start of its answer.",
+            "The time from a request to the start of its answer.",
             ["route"],
             registry=None,
         )
         self.streams = Gauge("blackjack_api_streams", "Open streams.", registry=None)
         self.streams_dropped = Counter(
-            "blackjack_api_streams_dropped", "Streams ended for falling behind.", registry=None
+            "blackjack_api_streams_dropped",
+            "Streams that were ended because their client fell behind.",
+            registry=None,
         )
         self.collectors = (self.requests, self.request_seconds, self.streams, self.streams_dropped)

@@ -32,7 +32,9 @@ def key_in(cursor: str, shape: TypeAdapter[_Key]) -> _Key:
     try:
         return shape.validate_json(urlsafe_b64decode(cursor + "=="), strict=True)
     except ValueError:
-        raise bad_parameter("cursor", "it is not from this list's `next`") from None
+        raise bad_parameter(
+            "cursor", "it must be a `next_cursor` that this same list gave"
+        ) from None
 
 
 def cursor_of(key: object) -> str:

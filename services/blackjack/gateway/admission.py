@@ -12,6 +12,9 @@ from blackjack.api.answers import Refused
 from blackjack.common.logs import Kind, log
 
 ADMITTED_MAX = 32  # Enough to keep the ledger busy, and few enough for it to serve in a moment.
+# All of a live table's players ask for their money or the games at the same moment. This is fewer
+# than the ledger's threads, so that no bet or decision waits behind that crowd.
+LOOKUPS_MAX = 2
 WAIT_SECONDS_MAX = 10
 _FEW_LINES = Kind(lines_max=3)
 
@@ -19,8 +22,8 @@ _FEW_LINES = Kind(lines_max=3)
 class Admission:
     """One kind of work. Each kind has its own queue, so that a crowd of one delays no other."""
 
-    def __init__(self, work: str) -> None:
-        self._work, self._places = work, asyncio.Semaphore(ADMITTED_MAX)
+    def __init__(self, work: str, places: int | None = None) -> None:
+        self._work, self._places = work, asyncio.Semaphore(places or ADMITTED_MAX)
 
     @asynccontextmanager
     async def place(self) -> AsyncIterator[None]:

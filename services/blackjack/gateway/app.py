@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
@@ -37,6 +38,10 @@ from blackjack.record.follower.service import with_health
 from blackjack_contracts._kafka.tasks import cancel_until_done
 from blackjack_contracts.client.transport import Transport
 
+# While the event loop is busy, a thread waits this long for the interpreter after each of the
+# database's answers. Python's default is five times as long.
+SWITCH_SECONDS = 0.001
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -53,6 +58,7 @@ class Settings:
 def run_gateway(settings: Settings, setup: FollowerSetup) -> None:
     transport = partial(CheckedTransport, setup.connection, settings.games)
     gc.freeze()  # A collection that visited every module would hold up streams.
+    sys.setswitchinterval(SWITCH_SECONDS)
     host(partial(serve, settings, setup, None, transport))
 
 

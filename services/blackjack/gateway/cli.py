@@ -49,10 +49,13 @@ def _wallet_options(*, required: bool) -> Decorator:
             metavar="URL",
             required=required,
             callback=_web_address,
-            help="The casino's wallet. Its calls are /balance, /debit, /credit and /rollback.",
+            help="The base URL of your wallet. "
+            "The gateway calls /balance, /debit, /credit and /rollback under it.",
         ),
         file_setting(
-            "--wallet-secret-file", "The whsec_ secret that signs them.", required=required
+            "--wallet-secret-file",
+            "A file with the secret (whsec_...) that signs the calls to your wallet.",
+            required=required,
         ),
     )
 
@@ -63,40 +66,48 @@ wallet_options = _wallet_options(required=True)
 def gateway_options(*, required: bool) -> Decorator:
     """The settings that `doctor` checks too."""
     return together(
-        file_setting("--games", "The games to offer, in TOML.", required=required),
+        file_setting("--games", "A TOML file that lists the games to offer.", required=required),
         _wallet_options(required=required),
         file_setting(
-            "--token-file", "The casino's bearer tokens, one on each line.", required=required
+            "--token-file",
+            "A file with the bearer tokens that your own servers send, one on each line.",
+            required=required,
         ),
         setting(
             "--ledger",
             metavar="URL",
             default="sqlite:///blackjack-ledger.db",
-            help="Sessions and money in flight, in SQLite or PostgreSQL. It can't be rebuilt.",
+            help="The SQLite or PostgreSQL database of sessions and unfinished payments. "
+            "It can't be rebuilt, so back it up.",
         ),
     )
 
 
 @click.command(
-    "gateway", cls=LoggedCommand, short_help="Let players play, with the casino's wallet."
+    "gateway",
+    cls=LoggedCommand,
+    short_help="Connect players' browsers and your wallet to the tables.",
 )
 @gateway_options(required=True)
 @setting(
     "--database",
     metavar="URL",
     default="sqlite:///blackjack-gateway.db",
-    help="The screens and histories, as for 'api'. It can be rebuilt.",
+    help="The SQLite or PostgreSQL database of screens and histories. "
+    "It can be rebuilt from the events.",
 )
 @setting(
     "--public-url",
     metavar="URL",
     callback=_web_address,
-    help="Where browsers reach the gateway. By default, where the casino asked for the session.",
+    help="The URL at which browsers reach the gateway. "
+    "By default it is the address at which your server asked for the session.",
 )
 @click.option(
     "--rewind",
     is_flag=True,
-    help="After a fork, make the ledger accept restored events, and exit. See docs/recovery.md.",
+    help="After a restore that lost events, make the ledger accept the restored events, and exit. "
+    "See docs/recovery.md.",
 )
 @signed_log_options
 @follower_options(HTTP_PORT)
@@ -116,7 +127,7 @@ def command(
 ) -> None:
     """Serve players' sessions, and move their money by calling the casino's wallet.
 
-    Expose only /play/ to browsers. It has its reference at /.
+    Let browsers reach only the paths under /play/. The page at / describes every route.
 
     \b
     Examples:
@@ -142,7 +153,7 @@ def command(
         public_url,
     )
     if settings.ledger == settings.database and settings.ledger.get_backend_name() == "sqlite":
-        raise CannotRun("--ledger and --database need a file each.")
+        raise CannotRun("--ledger and --database name the same SQLite file. They need a file each.")
     for detail in filter(None, map(exposure_of, (wallet_secret_file, token_file))):
         logs.log.warning("key_file_exposed", detail=detail)
     if rewind:

@@ -1,6 +1,5 @@
 """The gateway's HTTP application: its routes, the limits on a request, and its errors."""
 
-import asyncio
 import codecs
 from functools import cache, partial
 from http import HTTPMethod
@@ -11,7 +10,7 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -22,6 +21,7 @@ from blackjack.api.guard import Guard, Tokens
 from blackjack.api.metrics import Metrics
 from blackjack.api.paging import prefix_of
 from blackjack.api.reference import reference_page
+from blackjack.api.request_body import read_body
 from blackjack.gateway import admission, operator_routes, player_routes, table_files
 from blackjack.gateway.parts import Gateway
 from blackjack.gateway.reference import gateway_document, wallet_calls
@@ -29,7 +29,6 @@ from blackjack.record.follower.projection import Unavailable
 from blackjack_contracts.limits import NAME_CHARS_MAX
 
 BODY_BYTES_MAX = 16_384  # The largest real body, a session with all of its `meta`, is half of it.
-BODY_SECONDS_MAX = 10
 REQUESTS_MAX = 2000  # Under way in one process, not counting streams that have begun.
 
 
@@ -90,11 +89,11 @@ class _Limits:
 
         try:
             if scope["method"] in ("POST", "PUT"):
-                receive = _giving(_as_json(await _body(Request(scope, receive))), receive)
+                receive = _giving(_as_json(await _body(scope, receive)), receive)
                 # A token is never in a cookie, so a form of another site can do nothing here.
                 MutableHeaders(scope=scope)["content-type"] = "application/json"
             elif scope["method"] == "DELETE":
-                _require_empty(await _body(Request(scope, receive)))
+                _require_empty(await _body(scope, receive))
             if len(self._under_way) >= REQUESTS_MAX:
                 raise admission.busy("requests")
         except Refused as refusal:
@@ -107,24 +106,16 @@ class _Limits:
             self._under_way.discard(id(scope))
 
 
-async def _body(request: Request) -> bytes:
-    body = b""
-    try:
-        async with asyncio.timeout(BODY_SECONDS_MAX):
-            async for chunk in request.stream():
-                if len(body := body + chunk) > BODY_BYTES_MAX:
-                    raise Refused(413, f"body: it may have {BODY_BYTES_MAX} bytes.", "body")
-    except (TimeoutError, ClientDisconnect):
-        raise Refused(
-            408, f"body: it must come within {BODY_SECONDS_MAX} seconds.", "body"
-        ) from None
-    return body
+async def _body(scope: Scope, receive: Receive) -> bytes:
+    return await read_body(Request(scope, receive), BODY_BYTES_MAX)
 
 
 def _require_empty(body: bytes) -> None:
     """If a body that names one game were ignored, every game's pause would end."""
     if body.strip() not in (b"", b"{}", b"null"):
-        raise bad_parameter("body", "a DELETE takes none, so use the URL's query")
+        raise bad_parameter(
+            "body", "a DELETE request takes no body, so put its parameters in the URL"
+        )
 
 
 def _as_json(body: bytes) -> bytes:

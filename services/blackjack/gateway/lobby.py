@@ -24,6 +24,7 @@ from blackjack_contracts.fields import Json
 from blackjack_contracts.rules import default_rules
 
 SHOWN_SECONDS_MAX = 2  # For the screens to show an event that the ledger has.
+_STAKE_LIMITS = "min_stake", "max_stake", "max_round_stake"
 
 
 class Seat(NamedTuple):
@@ -65,10 +66,11 @@ class Lobby:
             if limits := _limits_for(session, currency, rules):
                 about = {"game": name, "mode": mode, "currency": session.currency, "status": status}
                 state = {"paused": bool(paused & {name, sessions.EVERY_GAME}), "bettors": bettors}
-                fields = {"max_round_stake": None} | limits | about | state
-                offered.append(
-                    bodies.Offered.model_validate(fields | facts_of(mode, rules["decks"]))
-                )
+                stakes = {name: limits.get(name) for name in _STAKE_LIMITS}
+                fields: Json = stakes | about | state
+                # The values are our own, and to validate a chart would cost more than the rest.
+                facts = facts_of(mode, rules["decks"])
+                offered.append(bodies.Offered.model_construct(**fields | facts))
         return offered
 
     async def games_by_table(self, session: Session) -> dict[str, str]:

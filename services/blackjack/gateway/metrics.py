@@ -27,14 +27,15 @@ class Metrics:
         )
         self.open_debits = Gauge(
             "open_debits",
-            "Debits in the whole ledger that are not closed: debiting, held, or closing, which "
-            "waits for the wallet to take a credit or a rollback. NaN while the ledger is away.",
+            "Open debits in the whole ledger. The state is debiting, held, or closing, which "
+            "waits for the wallet to take a credit or a rollback. It is NaN while the ledger "
+            "can't be read.",
             ["state"],
             **ours,
         )
         self.oldest_seconds = Gauge(
             "oldest_debit_seconds",
-            "How long the oldest of those debits has been in its state, or 0.",
+            "How long the oldest open debit has been in its state, or 0 if there is none.",
             ["state"],
             **ours,
         )
@@ -43,11 +44,11 @@ class Metrics:
         )
         self.taking_bets = Gauge(
             "taking_bets",
-            "1 while it can send to Kafka, and its ledger has the latest events. "
-            "A pause leaves it 1.",
+            "1 while the gateway can send to Kafka, and its ledger has the latest events. A pause"
+            " leaves it at 1.",
             **ours,
         )
-        self.ledger_up = Gauge("ledger_up", "1 while its ledger takes writes.", **ours)
+        self.ledger_up = Gauge("ledger_up", "1 while the gateway's ledger takes writes.", **ours)
         self.pauses = Gauge("pauses", "The operator's pauses that are in force.", **ours)
         self.collectors = tuple(vars(self).values())
         for call in ("balance", "debit", "credit", "rollback"):  # An alert needs the first failure.

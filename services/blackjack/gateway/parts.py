@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from blackjack.api.answers import Refused
 from blackjack.api.routes import Backing
 from blackjack.gateway import allowances
-from blackjack.gateway.admission import Admission
+from blackjack.gateway.admission import LOOKUPS_MAX, Admission
 from blackjack.gateway.cashier import Cashier
 from blackjack.gateway.games import Game
 from blackjack.gateway.ledger import Ledger
@@ -36,6 +36,7 @@ class Gateway:
         self.lobby = Lobby(games, ledger, screens, sender, news, sweeper.why_not_current)
         self.cashier = Cashier(ledger, self.lobby, wallet, sender, news, self._require_current)
         self.new_sessions = Admission("sessions")
+        self.lookups = Admission("lookups", LOOKUPS_MAX)
         self.streams = allowances.OpenStreams(ledger)
         self.posts = allowances.RateLimit(allowances.POSTS)
         self.gets = allowances.RateLimit(allowances.GETS)

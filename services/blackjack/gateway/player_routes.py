@@ -1,5 +1,6 @@
 """The routes under /play/v1, which a player's browser calls. The session says who the player is."""
 
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query, Request
@@ -19,15 +20,16 @@ from blackjack.gateway.sessions import Session
 async def _session(request: Request) -> Session:
     gateway: Gateway = request.app.state.gateway
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    session = None
+    session, is_get = None, request.method == "GET"
     if scheme.lower() == "bearer":
-        session = await gateway.ledger.read(sessions.find, token.strip(), gateway.ledger.now())
+        async with gateway.lookups.place() if is_get else nullcontext():
+            session = await gateway.ledger.read(sessions.find, token.strip(), gateway.ledger.now())
     if session is None:
         raise Refused(
             401,
             "The token is missing or wrong, or its session has ended. Send it as a Bearer token.",
         )
-    (gateway.gets if request.method == "GET" else gateway.posts).spend(session.player)
+    (gateway.gets if is_get else gateway.posts).spend(session.player)
     return session
 
 
@@ -46,7 +48,8 @@ router = APIRouter(
 async def account(gateway: TheGateway, session: _Session) -> bodies.Account:
     """After a round, ask again until it has left `in_play` and `is_owed` is false."""
     # The ledger is read before the wallet, so the balance has every credit that is no longer owed.
-    tally = await gateway.ledger.read(sessions.tally, session)
+    async with gateway.lookups.place():
+        tally = await gateway.ledger.read(sessions.tally, session)
     return bodies.Account(
         currency=session.currency,
         decimals=decimals_by_code([session.currency]),
@@ -61,7 +64,8 @@ async def account(gateway: TheGateway, session: _Session) -> bodies.Account:
 @router.get("/games", summary="The games")
 async def games(gateway: TheGateway, session: _Session) -> bodies.Games:
     """Those that can be played in the session's currency, with their limits in it."""
-    return bodies.Games(games=await gateway.lobby.offered(session))
+    async with gateway.lookups.place():
+        return bodies.Games(games=await gateway.lobby.offered(session))
 
 
 @router.get("/games/{game}", summary="A game's screen")

@@ -33,6 +33,7 @@ LEASE_MS = CALL_SECONDS_MAX * 1000 + 2000  # How long other replicas leave a wal
 BACKOFF_MS_MAX = 15_000
 CALLS_MAX = 128  # Credits and rollbacks under way. Those that failed before get half of them.
 PLAYER_CALLS_MAX = 4
+CLOSE_WRITES_MAX = 2  # At once, so that no bet waits for the ledger behind a table's credits.
 SENDS_MAX = 500  # Under way.
 SURVEY_SECONDS = 2
 
@@ -56,6 +57,7 @@ class Sweeper:
         self.outage: str | None = None  # Of the ledger.
         self._calls: dict[asyncio.Task[None], RequestRow] = {}
         self._sends: set[asyncio.Task[None]] = set()
+        self._closing = asyncio.Semaphore(CLOSE_WRITES_MAX)
         metrics.taking_bets.set_function(lambda: self.why_not_current() is None)
 
     def why_not_current(self) -> str | None:
@@ -147,7 +149,8 @@ class Sweeper:
         else:
             row.due = self._ledger.now() + _backoff_ms(row.tries)
         with suppress(Unavailable):  # The lease ends, and the wallet gets a repeat.
-            await self._ledger.write_once(requests.save, row, "closing")
+            async with self._closing:
+                await self._ledger.write_once(requests.save, row, "closing")
 
 
 def new_id() -> str:

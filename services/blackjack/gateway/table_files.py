@@ -1,6 +1,6 @@
 """The table's files, under /play/. They are the same for everyone, so they need no token."""
 
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import PurePath
@@ -32,24 +32,25 @@ _REPLAY_POLICY = (
 )
 
 router = APIRouter(prefix="/play", include_in_schema=False)
+_file_route = partial(router.api_route, methods=["GET", "HEAD"])
 
 
-@router.get("")
+@_file_route("")
 async def table_without_slash() -> Response:
     return RedirectResponse("play/", 308)  # It is relative, so it keeps a proxy's prefix.
 
 
-@router.get("/")
+@_file_route("/")
 async def table_page(request: Request) -> Response:
     return _answer(request, "index.html")
 
 
-@router.get("/{name}")
+@_file_route("/{name}")
 async def table_file(request: Request, name: str) -> Response:
     return _answer(request, name)
 
 
-@router.get("/languages/{name}")
+@_file_route("/languages/{name}")
 async def table_language(request: Request, name: str) -> Response:
     """A language that has no file gets English."""
     path = f"languages/{name}"

@@ -95,6 +95,12 @@ async def test_the_files_need_no_token_and_may_be_framed_but_load_nothing_else(g
     assert (
         "; sandbox allow-scripts" in (await get("replay.html")).headers["content-security-policy"]
     )
+    head = await gateway.http.head("/play/")
+    assert (head.status_code, head.headers["etag"], head.content) == (
+        200,
+        page.headers["etag"],
+        b"",
+    )
     assert (await get("languages/de.json")).json()["language"] == "en"
     for path in ("missing.js", "languages", "..%2Fapp.py", "v1"):
         assert (await get(path)).status_code == 404

@@ -4,20 +4,19 @@ The cookie is signed with a key that follows from the token. It does not reveal 
 stops working when the token leaves the file.
 """
 
-import asyncio
 import hmac
 import time
 from urllib.parse import parse_qsl
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 
 from blackjack.api.answers import Refused
 from blackjack.api.guard import Tokens
+from blackjack.api.request_body import read_body
 
 COOKIE = "blackjack_office"
 LOGIN_SECONDS = 8 * 3600  # One shift.
-FORM_SECONDS_MAX = 10
 
 
 def staff_of(request: Request, tokens: Tokens) -> str | None:
@@ -56,15 +55,7 @@ async def form_of(request: Request, bytes_max: int) -> dict[str, str]:
             403,
             "The form came from another site. If it did not, have the proxy set X-Forwarded-Host.",
         )
-    body = bytearray()
-    try:
-        async with asyncio.timeout(FORM_SECONDS_MAX):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > bytes_max:
-                    raise Refused(413, f"The form is over {bytes_max:,} bytes.")
-    except (TimeoutError, ClientDisconnect):
-        raise Refused(408, f"The form did not arrive in {FORM_SECONDS_MAX} seconds.") from None
+    body = await read_body(request, bytes_max)
     try:
         return dict(parse_qsl(body.decode(errors="replace"), max_num_fields=8))
     except ValueError:
