@@ -21,7 +21,7 @@ ROUND_SECONDS = 30
 GROUP = 100  # Players come in groups. Half of a group plays alone, and half at the live tables.
 LIVE_TABLES = 5  # They take turns to begin their rounds.
 BETTING_SECONDS = 10  # A live table's bets are spread over this much of its window of 15 seconds.
-THINKING_SECONDS = 0.5, 2.5  # Before each decision.
+THINKING_SECONDS = 0.5, 2.5  # Before each decision, and before a bet that had to wait.
 ANSWER_SECONDS_MAX = 20  # As in the browser.
 USHERS = 32  # How many players take their seats at once.
 SEATING_SECONDS_MAX = 300
@@ -115,13 +115,17 @@ class _Browser:
             await asyncio.sleep(1)
 
     async def _keep_betting(self):
-        wait = (self._crowd.began + self._phase - time.monotonic()) % ROUND_SECONDS
-        for due in itertools.count(time.monotonic() + wait, ROUND_SECONDS):
-            await asyncio.sleep(due - time.monotonic())
-            # A bet that has to be left out shows in the count of bets.
-            if self._is_free.is_set() and not self._is_dealt:
-                self._is_free.clear()
-                self._start(self._bet(due))
+        while True:
+            now = time.monotonic()
+            due = now + (self._crowd.began + self._phase - now) % ROUND_SECONDS
+            await asyncio.sleep(due - now)
+            # A live round can run long. If rounds are often late, the count of bets shows it.
+            while self._is_dealt or not self._is_free.is_set():
+                due = time.monotonic() + (pause := self._chance.uniform(*THINKING_SECONDS))
+                await asyncio.sleep(pause)
+            self._is_free.clear()
+            self._start(self._bet(due))
+            await asyncio.sleep(1)  # A timer may fire a moment early.
 
     async def _bet(self, due):
         if await self._play("bets", due, stakes=STAKES, client_seed=secrets.token_hex()) != 200:

@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -28,9 +29,9 @@ from tests.support.manual import samples
 from tests.support.postgres import Postgres
 
 P99_SECONDS_MAX = 0.25
-LAG_SECONDS_MAX = 2  # Of events that a follower has not taken, and of credits that are not paid.
-BETS_SHARE_MIN = 0.95  # Of those that were due. A live round that runs long misses the next bets.
-FIRST_PLAYERS, STEPS = 800, 5
+LAG_SECONDS_MAX = 2  # For followers, credits, streams, and the requests that are not plays.
+BETS_SHARE_MIN = 0.95  # Of those that were due. A player does not bet until their last round ends.
+FIRST_PLAYERS, STEPS = 600, 5
 WARM_UP_SECONDS = 15  # A live table's betting window, so that new tables have begun to deal.
 PARTITIONS = 4
 
@@ -55,6 +56,9 @@ class Step:
         faults = [f"{count} × {error}" for error, count in self.tally.errors.items()]
         if _p99(self.answers) >= P99_SECONDS_MAX:
             faults.append("slow answers")
+        others = self.tally.seconds["session"] + self.tally.seconds["games"]
+        if max(_p99(others), _p99(self.tally.stream_lags)) >= LAG_SECONDS_MAX:
+            faults.append("slow screens")
         if self.bets < BETS_SHARE_MIN * self.players:
             faults.append(f"only {self.bets} bets")
         # A lag that grows is at its worst in the last seconds. One that is unknown is NaN.
@@ -79,7 +83,8 @@ async def whole_system(_):
                 tell(f"{players:,} players: p99", [1000 * _p99(step.answers)], f"ms  {verdict}")
         if sustained := [step for step in steps if not step.faults()]:
             best = max(sustained, key=lambda step: step.players)
-            tell("the most players sustained", [best.players])
+            is_limit = any(step.players > best.players for step in steps)
+            tell("the most players sustained", [best.players], "" if is_limit else "or more")
             _tell_details(best)
             await _compare_with_a_relay(system, best.players)
         else:
@@ -98,7 +103,7 @@ def _next_load(steps):
 
 def _tell_details(step):
     for route, seconds in sorted(step.tally.seconds.items()):
-        about = f"ms  (median {1000 * median(seconds):.0f} ms)"
+        about = f"ms  (median {1000 * median(seconds or [inf]):.0f} ms)"
         tell(f"{len(seconds):,} × {route}: p99", [1000 * _p99(seconds)], about)
     tell("from a bet's event to its stream: p99", [1000 * _p99(step.tally.stream_lags)], "ms")
     for part, seconds in step.cpu_seconds.items():
@@ -228,4 +233,4 @@ def _cpu_seconds_of_family(pid):
 
 
 def _p99(values):
-    return quantiles(values, n=100)[98] if len(values) > 1 else float("inf")
+    return quantiles(values, n=100)[98] if len(values) > 1 else inf

@@ -12,9 +12,9 @@ from blackjack.api.answers import Refused
 from blackjack.common.logs import Kind, log
 
 ADMITTED_MAX = 32  # Enough to keep the ledger busy, and few enough for it to serve in a moment.
-# All of a live table's players ask for their money or the games at the same moment. This is fewer
-# than the ledger's threads, so that no bet or decision waits behind that crowd.
-LOOKUPS_MAX = 2
+# All of a live table's players ask for their money or the games at the same moment. This is enough
+# to keep the ledger's threads busy, and so few that a bet or a decision hardly waits behind them.
+LOOKUPS_MAX = 8
 WAIT_SECONDS_MAX = 10
 _FEW_LINES = Kind(lines_max=3)
 

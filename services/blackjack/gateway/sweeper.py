@@ -33,7 +33,7 @@ LEASE_MS = CALL_SECONDS_MAX * 1000 + 2000  # How long other replicas leave a wal
 BACKOFF_MS_MAX = 15_000
 CALLS_MAX = 128  # Credits and rollbacks under way. Those that failed before get half of them.
 PLAYER_CALLS_MAX = 4
-CLOSE_WRITES_MAX = 2  # At once, so that no bet waits for the ledger behind a table's credits.
+CLOSE_WRITES_MAX = 4  # At once, so that no bet waits for the ledger behind a table's credits.
 SENDS_MAX = 500  # Under way.
 SURVEY_SECONDS = 2
 
