@@ -8,6 +8,7 @@ import pytest
 from blackjack.api import evidence
 from blackjack.api.evidence import LogAddress
 from blackjack.audit.verify import verify
+from blackjack.notary.signed_log.reader import cosigned_name
 from blackjack_contracts.game.shoe import ShuffledShoe
 from blackjack_contracts.receipts.check import check_receipt
 from tests.notary.signing import signed
@@ -127,6 +128,11 @@ def test_with_a_witness_key_a_receipt_comes_only_once_that_witness_has_cosigned(
     witness.cosign(log.checkpoint)
     assert check_receipt(api.get(f"{path}/receipt", player="p"), log.key, witness.key).cosignatures
     assert witness.key in api.get(f"{path}/page", player="p")
+    (kept := log.log / cosigned_name(witness.verifier)).parent.mkdir()
+    kept.write_bytes(log.checkpoint.read_bytes())
+    log.sign(table.bet({"1": 100}).void().lines)  # The log grows while the witness is down.
+    assert witness.name not in log.checkpoint.read_text()
+    assert check_receipt(api.get(f"{path}/receipt", player="p"), log.key, witness.key).cosignatures
     witness.cosign(log.checkpoint, claims=5)
     refused = api.ask(f"{path}/receipt", player="p")
     assert refused.status_code == 503 and "is false" in refused.text

@@ -6,12 +6,13 @@ import time
 
 import pytest
 
+from blackjack.audit.cli.verify_receipt import receipt_lines
 from blackjack.common.errors import CannotRun
 from blackjack.record.period import Period
 from blackjack_contracts.receipts import NotCosigned, NotProven, Unreadable, check_receipt
 from blackjack_contracts.receipts.cosignatures import WitnessKey
 from blackjack_contracts.receipts.notes import Note
-from tests.notary.signing import KEY, SECRET, Signed, signed
+from tests.notary.signing import KEY, SECRET, Signed, command_ends, signed
 from tests.reports.reporting import audit
 from tests.support.forger import golden_lines
 from tests.support.tools import blackjack
@@ -103,7 +104,7 @@ def test_a_missing_or_false_cosignature_fails(log, cosign, kind, cause):
 
 def test_verify_receipt_tells_an_outage_from_a_forgery(log):
     status, said = verify_receipt(log, ONE.key)
-    assert status == 1 and "ask for a new receipt" in said
+    assert status == 1 and "ask for a new receipt" in said and "a second log" in said
     TWO.cosign(log.checkpoint, claims=5)
     assert verify_receipt(log, ONE.key, TWO.key) == (
         1,
@@ -143,6 +144,45 @@ def test_audit_receipt_waits_for_a_required_witness(log):
         audit("receipt", golden_lines(), *flags)
     ONE.cosign(log.checkpoint)
     assert check_receipt(audit("receipt", golden_lines(), *flags).stdout, KEY, ONE.key)
+
+
+def test_in_an_outage_a_round_that_was_cosigned_before_still_has_a_receipt(tmp_path):
+    lines = golden_lines()
+    early = lines[: next(end for end in command_ends(lines) if ends_annas_round(lines[:end]))]
+    with litewitness(KEY) as witness:
+        log = Signed(tmp_path).sign(early, [witness.address])
+        before = receipt_of(log).decode()
+        witness.stop()
+        log.sign(lines, [witness.address])
+    flags = ("--log", log.log, "--witness-key", witness.key)
+    assert audit("receipt", lines, *ANNAS, *flags).stdout == before != receipt_of(log).decode()
+    assert check_receipt(before, KEY, witness.key).cosignatures
+    with pytest.raises(CannotRun, match="has not cosigned"):  # Her latest round came later.
+        audit("receipt", lines, "--player", "anna", *flags)
+    with pytest.raises(CannotRun, match="has not cosigned"):
+        audit("receipt", lines, *ANNAS, *flags, "--witness-key", TWO.key)
+    (kept,) = (log.log / "cosigned").iterdir()
+    for damaged in (b"<html>", kept.read_bytes()[:-30] + b"A" * 27 + b"==\n"):
+        kept.write_bytes(damaged)
+        with pytest.raises(CannotRun, match="has not cosigned"):
+            audit("receipt", lines, *ANNAS, *flags)
+
+
+def ends_annas_round(lines):
+    return any(b'"round_ended"' in line and b'"roma"' in line for line in lines)
+
+
+@pytest.mark.parametrize(("seconds_early", "is_noted"), [(30, False), (3600, True)])
+def test_a_cosignature_from_before_the_round_ended_is_pointed_out(log, seconds_early, is_noted):
+    ended = check_receipt(receipt_of(log), KEY).entry.time // 1000
+    ONE.cosign(log.checkpoint, ended - seconds_early)
+    said = "\n".join(receipt_lines(check_receipt(receipt_of(log), KEY, ONE.key)))
+    assert ("cosigned the round before the time at which the house says" in said) == is_noted
+
+
+def test_a_witness_key_in_place_of_the_logs_is_named(log):
+    with pytest.raises(Unreadable, match="a witness's key, and not the log's"):
+        check_receipt(receipt_of(log), ONE.key, KEY)
 
 
 def test_a_witness_key_without_a_log_is_refused():

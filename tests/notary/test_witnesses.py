@@ -349,3 +349,48 @@ def test_a_following_notary_reports_an_outage_in_its_metrics_and_its_log(tmp_pat
         process.wait()
     assert_documented(lines := json_lines(logged.read_bytes()))
     assert {"witness_failed", "witness_recovered"} <= {line["event"] for line in lines}
+
+
+@contextmanager
+def far_away(witness, seconds):
+    """The real witness, whose answers take this long to come back."""
+    with stand_in() as relay, httpx.Client(trust_env=False) as client:
+
+        def reply(request):
+            answer = client.post(f"{witness.url}/add-checkpoint", content=request)
+            time.sleep(seconds)
+            return answer.status_code, answer.content
+
+        relay.reply = reply
+        yield WitnessAddress(relay.url, witness.address.key)
+
+
+def test_a_witness_that_needs_most_of_its_time_for_each_request_cosigns(site, witness, monkeypatch):
+    """After a restart the first request only learns the witness's size, so it takes two."""
+    for module in (protocol, cosigning):
+        monkeypatch.setattr(module, "ANSWER_SECONDS", 2)
+    with writing(site, witness) as folder:
+        grow(folder, 3)
+    with far_away(witness, 1.05) as slow, writing(site, slow) as folder:
+        grow(folder, 5)
+    assert is_cosigned(site, witness)
+
+
+def test_an_outage_leaves_each_witness_its_last_cosigned_checkpoint(site, witness):
+    def kept(each):
+        log = SignedLog(str(site.log)).last_cosigned_by(each.address.key)
+        each.address.key.cosignature_on(log.note)
+        return log.size
+
+    with litewitness(KEY, "two.example") as second:
+        with writing(site, witness, second) as folder:
+            grow(folder, 3)
+            grow(folder, 5)
+            assert not (site.log / "cosigned").exists()
+            second.stop()
+            grow(folder, 7)
+            grow(folder, 9)
+        witness.stop()
+        with writing(site, witness, second) as folder:
+            grow(folder, 300)
+    assert (kept(witness), kept(second)) == (9, 5)

@@ -52,6 +52,12 @@ def test_the_page_names_each_witness_and_says_what_it_did_not_check(show, log):
     assert not_italian(page, STORY) == set()
 
 
+def test_the_page_points_out_a_cosignature_from_before_the_round_ended(show, log):
+    ONE.cosign(log.checkpoint, 1_700_000_000)
+    said = words(show(page_with(log, ONE)), "#witness-list")
+    assert "on 2023-11-14 22:13:20 UTC. That is before the house says the round ended" in said
+
+
 def test_a_missing_cosignature_leaves_the_page_unproved_and_a_false_one_fails_it(show, log):
     ONE.cosign(log.checkpoint)
     page = show(page_with(log, ONE, TWO))

@@ -145,6 +145,9 @@ class Cosigner:
 class StandIn(Cosigner, _Addressed):
     """Set `answer` to a function from the checkpoint to a status and a body."""
 
+    def reply(self, request):
+        return self.answer(Note.parse(request.partition(b"\n\n")[2]).checkpoint)
+
     def answer(self, checkpoint):
         return 200, "— {} {}\n".format(*self.line(checkpoint)).encode()
 
@@ -155,8 +158,7 @@ def stand_in(*arguments):
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            request = self.rfile.read(int(self.headers["Content-Length"]))
-            status, body = witness.answer(Note.parse(request.partition(b"\n\n")[2]).checkpoint)
+            status, body = witness.reply(self.rfile.read(int(self.headers["Content-Length"])))
             self.send_response(status)
             self.send_header("Location", self.path)
             self.end_headers()

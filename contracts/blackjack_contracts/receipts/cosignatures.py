@@ -96,7 +96,7 @@ class Witnessed(NamedTuple):
     unchecked: tuple[str, ...] = ()  # The names on the other lines. Anybody can write any name.
 
 
-def witnessed(note: Note, log_key: VerifierKey, keys: Collection[WitnessKey]) -> Witnessed:
+def cosignatures_on(note: Note, keys: Collection[WitnessKey]) -> tuple[Cosignature, ...]:
     """Require a cosignature by each of `keys`. A false one is reported before a missing one."""
     cosignatures, missing = [], []
     for key in dict.fromkeys(keys):
@@ -106,9 +106,14 @@ def witnessed(note: Note, log_key: VerifierKey, keys: Collection[WitnessKey]) ->
             missing.append(error)
     if missing:
         raise missing[0]
+    return tuple(cosignatures)
+
+
+def witnessed(note: Note, log_key: VerifierKey, keys: Collection[WitnessKey]) -> Witnessed:
+    """Require a cosignature by each of `keys`, and name the signers that were not checked."""
     known = [(log_key.origin, log_key.id), *((key.name, key.id) for key in keys)]
     others = (line[0] for line in note.signatures if not any(is_by(line, *key) for key in known))
-    return Witnessed(tuple(cosignatures), tuple(dict.fromkeys(others)))
+    return Witnessed(cosignatures_on(note, keys), tuple(dict.fromkeys(others)))
 
 
 def is_by(line: tuple[str, str], name: str, key_id: bytes) -> bool:

@@ -30,6 +30,7 @@ PRIVATE = "PRIVATE+KEY+"  # Before a signing key, which otherwise has a verifier
 # replace it, and a code page that misreads its three bytes makes three characters of them.
 _DASH = re.compile(r"[—\N{REPLACEMENT CHARACTER}]|[-?]{1,3}|[^ -~]{3}")
 _KEY = re.compile(rf"({ORIGIN.pattern})\+([0-9a-f]{{8}})\+(A[Q-Za-f][A-Za-z0-9+/]{{42}})")
+_WITNESS_KEY = re.compile(r"[^+]+\+[0-9a-f]{8}\+B[A-P][A-Za-z0-9+/]{42}")  # Its first byte is 4.
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,8 @@ class VerifierKey:
     def parse(cls, text: bytes | str) -> Self:
         if (joined := "".join(words_in(text, "key", KEY_BYTES_MAX))).startswith(PRIVATE):
             raise Unreadable("it is the secret signing key, and not the verifier key")
+        if _WITNESS_KEY.fullmatch(joined):
+            raise Unreadable("it is a witness's key, and not the log's")
         origin, key_id, public = key_parts(joined)
         if (key := cls(origin, public)).id != key_id:
             raise Unreadable("the key does not match its own id, so it was copied wrongly")

@@ -58,9 +58,7 @@ def command(
     try:
         signed = SignedLog(log)
         found = find_round(record.lines(), Wanted(table, round_, player))
-        receipt = make_receipt(found.extract(), player, signed)
-        for key in witness_keys:
-            key.cosignature_on(signed.note)
+        receipt = make_receipt(found.extract(), player, signed, witness_keys)
     except NotCosigned as error:
         raise CannotRun(f"No receipt was made, because {error}. Try again later.") from None
     except NotProven as error:

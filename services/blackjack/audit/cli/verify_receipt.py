@@ -30,6 +30,11 @@ _OUTCOMES = {
     "void": "given back",
 }
 _MOVERS = {"expiry": " (time ran out)", "chart": "", "player": "", "rule": ""}
+_IF_NOT_COSIGNED = """\
+The rest of the receipt holds. The witness may have been down when the receipt
+was made, so ask for a new receipt for the same round. If that fails too, and
+you have the witness's right key, you may have been shown a second log."""
+CLOCKS_APART_MS = 60_000  # Two clocks that are kept in time differ by far less.
 
 
 @click.command("verify-receipt", short_help="Check a receipt, using only public keys.")
@@ -61,8 +66,7 @@ def command(file: BinaryIO, log_key: "VerifierKey", witness_keys: "tuple[Witness
         raise CannotRun(str(error)) from None
     except NotCosigned as error:
         click.echo(f"FAIL: {error}.")
-        click.echo("The rest of the receipt holds. The witness may have been down when the receipt")
-        click.echo("was made, so ask for a new receipt for the same round.")
+        click.echo(_IF_NOT_COSIGNED)
         sys.exit(1)
     except NotProven as error:
         click.echo(f"FAIL: {printable(str(error))}.")
@@ -144,6 +148,12 @@ def _witnesses(receipt: "CheckedReceipt") -> Iterator[str]:
 
     for words in cosigned_words(receipt.cosignatures):
         yield f"It was {words}, so the round was fixed by then."
+    for witness, time in receipt.cosignatures:
+        if time < receipt.entry.time - CLOCKS_APART_MS:
+            yield (
+                f"Note: {witness} cosigned the round before the time at which the house says it "
+                "ended. One of their clocks is wrong, or the house gave a false time."
+            )
     if receipt.unchecked_signatures:
         yield f"Note: {unchecked_words(receipt.unchecked_signatures)}."
 

@@ -18,6 +18,7 @@ from blackjack.notary.signed_log.tiles import (
     items_in,
     tile_name,
 )
+from blackjack_contracts.receipts.cosignatures import WitnessKey
 from blackjack_contracts.receipts.notes import CHECKPOINT_BYTES_MAX, Checkpoint, Note, VerifierKey
 from blackjack_contracts.receipts.text import NotProven
 from blackjack_contracts.receipts.tree import (
@@ -38,6 +39,11 @@ def read_checkpoint(location: str, key: VerifierKey) -> Checkpoint:
         return Note.parse(read_start(location, CHECKPOINT_BYTES_MAX + 1)).verified(key)
 
 
+def cosigned_name(witness: WitnessKey) -> str:
+    """The file that keeps the last checkpoint that this witness cosigned before an outage."""
+    return f"cosigned/{witness.id.hex()}"
+
+
 class SignedLog:
     """The log at the checkpoint that it had when it was opened.
 
@@ -52,11 +58,17 @@ class SignedLog:
         A `note` is used in place of the published checkpoint, which may not be written yet.
         """
         self.name = shown(location)
-        self._location = location.rstrip("/")
+        self._location, self._key = location.rstrip("/"), key
         self._tile = lru_cache(TILES_KEPT_MAX)(self._read_tile)
         self.note = note or self._read_note()
         self.checkpoint = self.note.verified(key) if key else self.note.checkpoint
         self.size = self.checkpoint.size
+
+    def last_cosigned_by(self, witness: WitnessKey) -> "SignedLog":
+        """The log as it was before the witness's latest outage. No cosignature is checked here."""
+        with self._reading(name := cosigned_name(witness)):
+            note = Note.parse(self._read(name, CHECKPOINT_BYTES_MAX))
+        return SignedLog(self._location, self._key, note=note)
 
     def entries_of(self, table: str, round_: int) -> Iterator[tuple[int, bytes]]:
         """The entries that may be this round's, each with its index in the log. None is proved."""

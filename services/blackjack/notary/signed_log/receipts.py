@@ -1,6 +1,7 @@
 """Making a player's receipt, from one round's stored lines and a few of the log's files."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 import orjson
@@ -11,6 +12,7 @@ from blackjack.notary.signed_log.entries import ENTRY_TYPES, SealedRound, read_e
 from blackjack.notary.signed_log.reader import SignedLog
 from blackjack.record.gap_marker import config_after
 from blackjack_contracts.fields import Json
+from blackjack_contracts.receipts.cosignatures import NotCosigned, WitnessKey, cosignatures_on
 from blackjack_contracts.receipts.receipt import Receipt
 from blackjack_contracts.receipts.text import NotProven
 from blackjack_contracts.receipts.tree import leaf_hash, root_of, siblings
@@ -37,10 +39,12 @@ class Claim(NamedTuple):
         return f"round {self.round} at table {printable(self.table)}"
 
 
-def make_receipt(lines: Iterable[bytes], player: str, log: SignedLog) -> bytes:
+def make_receipt(
+    lines: Iterable[bytes], player: str, log: SignedLog, witnesses: Collection[WitnessKey] = ()
+) -> bytes:
     """This raises NoReceipt, or NotProven if the log is damaged or holds another history."""
     claim = claim_of(lines, player)
-    if claim.slip and (receipt := prove(claim, log)):
+    if claim.slip and (receipt := cosigned(prove(claim, log), claim, log, witnesses)):
         return receipt
     raise NoReceipt(f"The player {printable(player)} has no part in {claim.which}.")
 
@@ -64,6 +68,26 @@ def prove(claim: Claim, log: SignedLog) -> bytes | None:
         if (fields["table"], fields.get("round")) == (claim.table, claim.round):
             raise NotProven(f"its entry {index} has another history of {claim.which}")
     raise NotSignedYet(f"The log does not have {claim.which} yet. Is the notary running?")
+
+
+def cosigned(
+    receipt: bytes | None, claim: Claim, log: SignedLog, witnesses: Collection[WitnessKey]
+) -> bytes | None:
+    """Return what `prove` gave, if each witness has cosigned the log's checkpoint.
+
+    While a witness is down, an earlier checkpoint will do, if it has the round and every witness.
+    If there is none, this raises NotCosigned.
+    """
+    try:
+        cosignatures_on(log.note, witnesses)
+    except NotCosigned:
+        for witness in witnesses:
+            with suppress(CannotRun, NotProven):
+                earlier = log.last_cosigned_by(witness)
+                cosignatures_on(earlier.note, witnesses)
+                return prove(claim, earlier)
+        raise
+    return receipt
 
 
 def _sealed(lines: Iterable[bytes]) -> tuple[SealedRound, str, int]:

@@ -4,6 +4,7 @@ The requests run on a thread of their own. Everything else happens in `poll`, on
 A new checkpoint is held back until each working witness has answered, for ANSWER_SECONDS at most.
 A witness that has failed holds nothing back. It is asked again every RETRY_SECONDS, and a late
 cosignature is added to the checkpoint if that is still the latest one.
+Before a checkpoint goes out without a witness, the last one that it cosigned is kept for receipts.
 """
 
 import asyncio
@@ -19,10 +20,16 @@ from pathlib import Path
 import aiohttp
 import structlog
 
+from blackjack.common.durable import write_whole
 from blackjack.common.storage import shown
-from blackjack.notary.signed_log.reader import SignedLog
+from blackjack.notary.signed_log.reader import SignedLog, cosigned_name
 from blackjack.notary.witnesses.options import WitnessAddress
-from blackjack.notary.witnesses.protocol import ANSWER_SECONDS, NoCosignature, WitnessClient
+from blackjack.notary.witnesses.protocol import (
+    ANSWER_SECONDS,
+    REQUESTS_MAX,
+    NoCosignature,
+    WitnessClient,
+)
 from blackjack_contracts.receipts.cosignatures import is_by
 from blackjack_contracts.receipts.notes import Checkpoint, Note
 from blackjack_contracts.receipts.text import NotProven
@@ -45,6 +52,7 @@ class Witness:
         self.failures: Counter[str] = Counter()  # By reason.
         self.inconsistency: str | None = None  # An outage does not clear it. Only cosigning does.
         self.lacking_since: float | None = None  # When published checkpoints began to lack it.
+        self.last_cosigned: Note | None = None  # It is None once it has been written to a file.
         self.retry_at = self._remind_at = 0.0
 
     def has_cosigned(self) -> None:
@@ -89,6 +97,7 @@ class Cosigning:
             with suppress(NotProven):  # The last run may have published its cosignature.
                 witness.key.cosignature_on(note)
                 self._cosigners.add(witness)
+                witness.last_cosigned = note
 
     def is_cosigned_by(self, witness: Witness) -> bool:
         return witness in self._cosigners
@@ -108,8 +117,10 @@ class Cosigning:
             return None
         self._hold_until = 0
         for witness in self.witnesses:
-            is_lacking = witness not in self._cosigners
-            witness.lacking_since = (witness.lacking_since or time.time()) if is_lacking else None
+            if witness in self._cosigners:
+                witness.last_cosigned, witness.lacking_since = note, None
+            else:
+                self._go_on_without(witness)
         return note
 
     def wait(self, *, is_last: bool = False) -> Note | None:
@@ -120,10 +131,17 @@ class Cosigning:
         if is_last and self._note:
             for witness in filter(self._is_unasked, self.witnesses):
                 self._ask(witness, self._note)
-            futures.wait([each.request for each in self.witnesses if each.request], ANSWER_SECONDS)
+            requests = [each.request for each in self.witnesses if each.request]
+            futures.wait(requests, REQUESTS_MAX * ANSWER_SECONDS)
         while not (note := self.poll()) and self._note:
             futures.wait(self._awaited(), self._hold_until - time.monotonic())
         return note
+
+    def _go_on_without(self, witness: Witness) -> None:
+        witness.lacking_since = witness.lacking_since or time.time()
+        if last := witness.last_cosigned:
+            write_whole(self._folder / cosigned_name(witness.key), bytes(last), public=True)
+            witness.last_cosigned = None
 
     def _is_unasked(self, witness: Witness) -> bool:
         return self._note is not None and witness.asked_for != self._note.checkpoint

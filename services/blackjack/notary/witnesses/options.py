@@ -27,7 +27,8 @@ def witness_options(command: Callback) -> Callback:
         "--witness",
         metavar="URL",
         multiple=True,
-        help="Ask this witness to cosign each checkpoint. May be repeated.",
+        help="Ask this witness to cosign each checkpoint. May be repeated. "
+        "In the variable, put spaces between the URLs.",
     )
     @witness_key_option(
         envvar="BLACKJACK_WITNESS_KEY",

@@ -14,7 +14,7 @@ from blackjack_contracts.receipts.cosignatures import NotCosigned, WitnessKey, i
 from blackjack_contracts.receipts.notes import Note
 from blackjack_contracts.receipts.text import NotProven, to_base64
 
-ANSWER_SECONDS = 3  # For a whole exchange. It is also the longest that a checkpoint is held back.
+ANSWER_SECONDS = 3  # For each request. It is also the longest that a checkpoint is held back.
 ANSWER_BYTES_MAX = 65_536  # A cosignature is under 300 bytes, but a witness may have other keys.
 REQUESTS_MAX = 3  # One may meet a closed connection, and one may only learn the witness's size.
 
@@ -43,11 +43,10 @@ class WitnessClient:
         """Return a verified signature line for the log's checkpoint, or raise NoCosignature."""
         try:
             with failing_as("the request failed"):
-                async with asyncio.timeout(ANSWER_SECONDS):
-                    try:
-                        return await self._exchange(session, log)
-                    except NoCosignature as error:
-                        failure = error
+                try:
+                    return await self._exchange(session, log)
+                except NoCosignature as error:
+                    failure = error
         except CannotRun as error:
             failure = NoCosignature("unreachable", str(error).rstrip("."))
         raise failure
@@ -71,7 +70,10 @@ class WitnessClient:
 
     async def _post(self, session: aiohttp.ClientSession, request: bytes) -> tuple[int, bytes]:
         body = b""
-        async with session.post(self._url, data=request, allow_redirects=False) as response:
+        async with (
+            asyncio.timeout(ANSWER_SECONDS),
+            session.post(self._url, data=request, allow_redirects=False) as response,
+        ):
             while chunk := await response.content.read(ANSWER_BYTES_MAX):
                 if len(body := body + chunk) > ANSWER_BYTES_MAX:
                     cause = f"its answer is longer than {ANSWER_BYTES_MAX:,} bytes"

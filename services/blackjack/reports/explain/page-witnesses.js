@@ -3,9 +3,11 @@
 const COSIGNATURE_BYTES = 76; // The key's id, the time in eight bytes, and the signature.
 const SECONDS_MAX = 253_402_300_799n; // The end of the year 9999.
 const UNCHECKED_SHOWN_MAX = 16; // Anybody can add lines to a checkpoint.
+const CLOCKS_APART_MS = 60_000; // Two clocks that are kept in time differ by far less.
 
-// Returns the result, which is cosigned, missing, false or old_browser, and the earliest time.
-async function cosignatureBy(key, { signed, signatures }) {
+// Returns the result, which is cosigned, early, missing, false or old_browser, and the earliest time.
+// An early cosignature is true, but is dated before the round ended.
+async function cosignatureBy(key, { entry, signed, signatures }) {
   const times = [];
   for (const { text } of signatures.filter((line) => isBy(key, line))) {
     const bytes = fromBase64(text);
@@ -17,8 +19,10 @@ async function cosignatureBy(key, { signed, signatures }) {
     times.push(Number(seconds));
   }
   if (!times.length) return { result: "missing" };
-  const time = new Date(1000 * Math.min(...times)).toISOString();
-  return { result: "cosigned", time: `${time.slice(0, 10)} ${time.slice(11, 19)} UTC` };
+  const earliest = 1000 * Math.min(...times);
+  const time = new Date(earliest).toISOString();
+  const result = earliest < JSON.parse(entry).time - CLOCKS_APART_MS ? "early" : "cosigned";
+  return { result, time: `${time.slice(0, 10)} ${time.slice(11, 19)} UTC` };
 }
 
 // A missing cosignature accuses nobody, since the witness may have been down. A false one does.
@@ -49,7 +53,7 @@ async function checkWitnesses() {
     byId("witnesses").hidden = !items.length;
     if (!items.length) return;
     if (those("false", "missing").length) mark("witnesses-check", false, say("receipt.no"));
-    else if (those("cosigned").length) mark("witnesses-check", true, say("receipt.yes"));
+    else if (those("cosigned", "early").length) mark("witnesses-check", true, say("receipt.yes"));
     else markUnchecked("witnesses-check");
   }
 

@@ -8,10 +8,17 @@ from dataclasses import dataclass, replace
 
 from blackjack.common.errors import CannotRun
 from blackjack.notary.signed_log.reader import SignedLog
-from blackjack.notary.signed_log.receipts import Claim, NoReceipt, NotSignedYet, claim_of, prove
+from blackjack.notary.signed_log.receipts import (
+    Claim,
+    NoReceipt,
+    NotSignedYet,
+    claim_of,
+    cosigned,
+    prove,
+)
 from blackjack.reports.explain.phrases import Phrase, say, sentences
 from blackjack.reports.explain.story import Story
-from blackjack_contracts.receipts.cosignatures import NotCosigned, WitnessKey, witnessed
+from blackjack_contracts.receipts.cosignatures import NotCosigned, WitnessKey
 from blackjack_contracts.receipts.notes import VerifierKey
 from blackjack_contracts.receipts.text import NotProven, Unreadable
 from blackjack_contracts.versions import UpgradeNeeded
@@ -63,7 +70,7 @@ def check_claim(
     """Read the log, and check that it holds the claim and that each witness has cosigned it."""
     is_signed = False  # Until the signature holds, the log proves nothing against the round.
     try:
-        log = SignedLog(location, verifier := VerifierKey.parse(key))
+        log = SignedLog(location, VerifierKey.parse(key))
         is_signed = True
         receipt = prove(claim, log)
     except NotSignedYet:
@@ -75,7 +82,7 @@ def check_claim(
     except NotProven as error:
         return replace(_DIFFERS if is_signed else _WRONG_KEY, error=error)
     try:
-        witnessed(log.note, verifier, [WitnessKey.parse(each) for each in witness_keys])
+        receipt = cosigned(receipt, claim, log, [WitnessKey.parse(each) for each in witness_keys])
     except NotCosigned:
         return NOT_COSIGNED_YET
     except NotProven as error:
