@@ -20,6 +20,7 @@ PROGRAMS = ("the notary", "archive write")
 RUNS = [(program, jobs) for program in PROGRAMS for jobs in (1, 2)]
 PLAYERS_EVENTS_A_SECOND = 20 / 30  # A player makes 20 events a round, and a round each 30 seconds.
 RUN_SECONDS_MAX = 600
+QUIETLY = ["sh", "-c", 'exec "$@" > /dev/null', "sh"]
 
 
 class Cost(NamedTuple):
@@ -109,7 +110,10 @@ class _Followers:
         if program == "the notary":
             command = ["notary", "run", "--signing-key", folder / "key", "--log", folder / "log"]
         flags = "--jobs", jobs, *flags
-        return self._casino.start(*flags, command=command, launcher=launcher("service"))
+        self._casino.start(*flags, command=command, launcher=[*QUIETLY, *launcher("service")])
+        services = self._casino.services
+        services.insert(0, services.pop())  # The driver takes the last one for the server.
+        return services[0]
 
     async def run_afresh(self, program, jobs, events):
         folder = self._folders[program, jobs] = self._casino.folder / str(next(self._numbers))

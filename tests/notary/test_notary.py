@@ -19,7 +19,7 @@ from blackjack.notary.metrics import NotaryMetrics
 from blackjack.notary.signed_log.reader import SignedLog
 from blackjack.notary.state import State
 from blackjack_contracts.receipts.notes import Note, VerifierKey
-from tests.notary.signing import KEY, SECRET, Signed, command_ends, feed, signed
+from tests.notary.signing import KEY, SECRET, Signed, command_ends, feed, modern_lines, signed
 from tests.support.forger import golden_events, golden_lines, rechained
 from tests.support.records import play_record
 from tests.support.saving import every_way
@@ -72,6 +72,20 @@ def test_tables_that_leave_memory_in_mid_round_give_the_same_rounds(
     assert len(set(site.entries())) == len(site.entries())
     with closing(State(site.state, VERIFIER)) as state:
         assert [len(state.held(table)) for table in ("roma", "solo")] == [1, 1]
+
+
+@pytest.mark.parametrize("lines", [modern_lines, lambda: golden_lines("roma")])
+def test_rounds_that_were_held_in_the_state_give_the_same_entries(tmp_path, monkeypatch, lines):
+    """The state holds shortened events. Here each round is sealed from them alone."""
+    whole = rounds_in(signed(tmp_path / "whole", lines()))
+    monkeypatch.setattr(entry_maker, "TABLES_KEPT_MAX", 0)
+    with (site := Signed(tmp_path / "held")).notary() as notary:
+        worker = notary.new_worker(notary)
+        for start, end in pairwise([0, *command_ends(lines())]):
+            feed(worker, lines()[start:end])
+            worker.finish()
+        notary.finish()
+    assert rounds_in(site) == whole != []
 
 
 def test_changed_decks_survive_a_restart_in_mid_round(tmp_path):

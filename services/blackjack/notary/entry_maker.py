@@ -16,6 +16,7 @@ from blackjack.notary.signed_log.entries import (
     SealedRound,
     head_hash,
     seal_round,
+    shortened,
 )
 from blackjack.notary.signed_log.tiles import ENTRY_BYTES_MAX
 from blackjack.notary.state import TableRow, Values, values_of
@@ -36,7 +37,7 @@ class Progress(NamedTuple):
     entries: list[bytes]
     rows: list[Values]  # Each is followed by the seq that the table had before.
     released: list[str]  # The tables whose held lines belong to a round that has now ended.
-    held: list[tuple[str, bytes]]  # The new lines of each table's open round.
+    held: list[tuple[str, bytes]]  # The new lines of each table's open round, shortened.
     bookmarks: dict[int, Bookmark]
 
 
@@ -77,7 +78,7 @@ class EntryMaker(Worker):
     def take(self, batch: EventBatch) -> None:
         has_failed, self._has_failed = self._has_failed, True  # Half a batch must not be saved.
         now, tables = time.time(), self._loaded(batch.heads)
-        held = self._held_for(batch.commands)
+        held = self._held_for(batch.commands, tables)
         for command in batch.commands:
             self._take(tables[command[0][0]["table"]], command, held)
         for name, head in batch.heads.items():
@@ -107,7 +108,7 @@ class EntryMaker(Worker):
             progress.rows.append((*values_of(table.row), table.saved_seq))
             table.saved_seq, table.row.waiting_since = table.row.seq, None
             if table.lines:
-                progress.held.append((name, b"\n".join(table.lines)))
+                progress.held.append((name, b"\n".join(map(shortened, table.lines))))
                 table.is_held, table.lines = True, []
             tables[name] = tables.pop(name)  # The latest used stand last.
         for name in list(islice(tables, max(0, len(tables) - TABLES_KEPT_MAX))):
@@ -125,14 +126,13 @@ class EntryMaker(Worker):
                 tables[name] = _Table(row, saved_seq=row.seq, is_held=row.seq > 0)
         return {name: tables[name] for name in names}
 
-    def _held_for(self, commands: list[CommandEvents]) -> dict[str, list[bytes]]:
-        """The earlier lines of the rounds that end here, but opened before their tables came."""
-        names = {
-            table.row.id
-            for command in commands
-            if (table := self._tables[command[0][0]["table"]]).is_held and not table.round
-            if any(event["type"] == "round_ended" for event, _ in command)
-        }
+    def _held_for(
+        self, commands: list[CommandEvents], tables: dict[str, _Table]
+    ) -> dict[str, list[bytes]]:
+        """The earlier lines of the rounds that end here, and opened before they were loaded."""
+        partial = {name for name, table in tables.items() if table.is_held and not table.round}
+        events = (event for command in commands for event, _ in command) if partial else ()
+        names = partial & {event["table"] for event in events if event["type"] == "round_ended"}
         return self._notary.held_lines(names) if names else {}
 
     def _take(self, table: _Table, command: CommandEvents, held: dict[str, list[bytes]]) -> None:

@@ -19,6 +19,7 @@ from blackjack_contracts.receipts.notes import Checkpoint, VerifierKey
 from blackjack_contracts.receipts.tree import EMPTY_ROOT
 
 STATE_VERSION = 2
+CACHE_KILOBYTES = 32_768  # The open rounds of about 20,000 players. SQLite's own default is 2 MB.
 
 _SCHEMA = (
     "CREATE TABLE tree (key TEXT, size INTEGER, root BLOB)",
@@ -75,7 +76,8 @@ class State:
             os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
         except OSError as error:
             raise CannotRun(
-                f"Can't open the notary's state {path}: {error.strerror}. Give --state."
+                f"Can't open the notary's state {path}: {error.strerror}. "
+                "Name another place for it with --state."
             ) from None
         self._db = sqlite3.connect(path, timeout=0, check_same_thread=False)
         try:
@@ -88,6 +90,7 @@ class State:
     def _open(self) -> None:
         run = self._db.execute
         run("PRAGMA locking_mode = EXCLUSIVE")
+        run(f"PRAGMA cache_size = -{CACHE_KILOBYTES}")
         run("PRAGMA synchronous = FULL")
         run("PRAGMA fullfsync = ON")
         run("BEGIN EXCLUSIVE")

@@ -33,6 +33,7 @@ _HEAD_LABEL = b"blackjack head v1\n"
 _SALT_LABEL = b"blackjack salt v1\n"
 _LEFT_OUT_OF_A_REFUSAL = frozenset({"v", "table", "round_id", "player", "meta"})
 _SETTLEMENT_FIELDS = ("currency", "staked", "payout", "lines", "meta")
+_READ_ONLY_AT_THE_END = ("cause", "end", "prev", "round", "round_id", "seq", "table", "v")
 
 # Events of other types change no entry, but for its hash of the head.
 ENTRY_TYPES = frozenset(
@@ -148,6 +149,16 @@ class OpenRound:
         if signed_rules := rules_to_sign(rules):
             entry |= {"v": ENTRY_VERSION, "rules": signed_rules}
         return SealedRound(canonical(entry), slips, leaves)
+
+
+def shortened(line: bytes) -> bytes:
+    """An event of an open round, less the longest fields that `OpenRound` does not read from it."""
+    event = orjson.loads(line)
+    for name in _READ_ONLY_AT_THE_END:
+        event.pop(name, None)
+    if "command" in event and event["type"] != "command_rejected":
+        event["command"] = {"currency": event["command"].get("currency")}
+    return b"%b" % orjson.dumps(event)
 
 
 def seal_round(

@@ -6,6 +6,7 @@ if one does. So no worker reads before that search has passed, and none outlives
 """
 
 import asyncio
+import gc
 import math
 import multiprocessing
 import time
@@ -44,7 +45,7 @@ class _Process:
     def __init__(self, number: int, committer: Committer, job: TopicJob | None) -> None:
         context = multiprocessing.get_context("spawn")  # A fork would copy the signing key.
         self._pipe, theirs = context.Pipe()
-        arguments = theirs, committer.new_worker, job, logs.settings()
+        arguments = theirs, committer.new_worker, job, logs.settings(), gc.get_threshold()
         self._process = context.Process(target=work, args=arguments, daemon=True)
         with theirs:
             self._process.start()
@@ -73,8 +74,8 @@ class _Process:
         except (EOFError, OSError):
             await asyncio.to_thread(self._process.join, EXIT_SECONDS_MAX)
             raise CannotRun(
-                f"Worker {self.name} {self._fate()}. What was stored stands, and the next start "
-                "goes on from it."
+                f"Worker {self.name} {self._fate()}. Nothing that was stored is lost. Start this "
+                "command again, and it will go on from there."
             ) from None
         finally:
             self._awaited_since = None

@@ -87,11 +87,16 @@ class _WorkersFeeder(Feeder):
 
 
 def work(
-    pipe: Pipe, new_worker: Callable[[Any], Worker], job: TopicJob | None, log_as: tuple[str, str]
+    pipe: Pipe,
+    new_worker: Callable[[Any], Worker],
+    job: TopicJob | None,
+    log_as: tuple[str, str],
+    gc_threshold: tuple[int, int, int],
 ) -> None:
     """Read the partitions of `job`, or with no job the lines that the committer sends."""
     follow_the_parent()
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd signals every process of a service.
+    gc.set_threshold(*gc_threshold)
     logs.configure_logs(*log_as)
     logs.never_wait()
     feeder = _WorkersFeeder("worker", new_worker(_RemoteCommitter(pipe)))
