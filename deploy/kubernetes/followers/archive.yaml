@@ -14,6 +14,7 @@ spec:
     spec:
       containers:
         - name: blackjack
+          # If one core can't keep up, add --jobs, and ask for a core and 512Mi for each job.
           args: [archive, write, --follow, --to, "s3://casino/events"]
           envFrom:
             - configMapRef: {name: blackjack-followers}

@@ -15,6 +15,7 @@ spec:
     spec:
       containers:
         - name: blackjack
+          # If one core can't keep up, add --jobs, and ask for a core and 512Mi for each job.
           args: [notary, run, --follow, --signing-key, /etc/notary/notary.key, --log, log, --state, notary.state]
           envFrom:
             - configMapRef: {name: blackjack-followers}

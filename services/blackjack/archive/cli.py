@@ -49,25 +49,33 @@ def command() -> None:
 @command.command(cls=LoggedCommand, short_help="Add what is new to an archive.")
 @click.argument("record", required=False)
 @click.option("--to", "url", required=True, metavar="ARCHIVE", help="A folder or an s3:// URL.")
-@click.option("--follow", "-f", is_flag=True, help="Go on as events arrive, until SIGTERM.")
+@click.option(
+    "--follow",
+    "-f",
+    is_flag=True,
+    help="Keep running, and store new events as they arrive, until SIGTERM.",
+)
 @setting(
     "--flush-seconds",
     type=click.IntRange(1, 86_400),
     default=FLUSH_SECONDS,
-    help="With --follow: the longest that an event waits for its segment.",
+    help="With --follow, the longest that an event waits before it is written to the archive.",
 )
 @jobs_option
 @follower_options()
 def write(
     setup: FollowerSetup, record: str | None, url: str, follow: bool, flush_seconds: int, jobs: int
 ) -> None:
-    """Add what is new in RECORD, or with none in the events topic, to an archive.
+    """Add what is new in RECORD to an archive.
+
+    RECORD is a file of events or another archive. Without it, the events are read from Kafka.
 
     \b
     Examples:
       blackjack archive write events.jsonl --to archive/
       blackjack archive write s3://casino/events --to copy/
       blackjack archive write --to s3://casino/events --follow
+      blackjack archive write --to s3://casino/events --follow --jobs 4
     """
     if not follow:
         refuse_given(["flush_seconds"], "without --follow")
@@ -114,15 +122,16 @@ def _original(record: str | None, setup: FollowerSetup, url: str) -> "Archive | 
 @click.option(
     "--nothing-lost",
     is_flag=True,
-    help="The service stopped cleanly, and the record has its last event: open rounds play on.",
+    help="Let open rounds play on instead of voiding them. Use it only if the server stopped "
+    "cleanly, and SOURCE has its last event.",
 )
 @kafka_options
 def restore(connection: "Connection", sources: tuple[str, ...], nothing_lost: bool) -> None:
     """Fill fresh topics from an archive or any record, ready to serve.
 
-    The topics may have any number of partitions. Repeats are skipped, and an unfinished command is
-    cut. Open rounds are voided before any play, since lost events may have shown their seeds.
-    After a crash, run it again.
+    The topics may have any number of partitions. Repeated events are skipped, and a command whose
+    last events are missing is left out. Open rounds are voided before any play, since lost events
+    may have shown their seeds. If the restore is interrupted, run it again.
 
     \b
     Examples:
@@ -181,8 +190,8 @@ def _summary(outcome: "Outcome", topic: str, nothing_lost: bool) -> Iterator[str
     if nothing_lost:
         yield "Open rounds will play on."
     else:
-        yield f"The service will void {counted(outcome.voids, 'open round')} before any play."
-    yield "Next: start the service, and rewind the wallets. See docs/recovery.md."
+        yield f"The server will void {counted(outcome.voids, 'open round')} before any play."
+    yield "Next: start the server, and rewind the wallets. See docs/recovery.md."
 
 
 def _start_of(_: click.Context, __: click.Parameter, text: str) -> int:
@@ -190,21 +199,28 @@ def _start_of(_: click.Context, __: click.Parameter, text: str) -> int:
 
 
 @command.command(short_help="Delete from Kafka the older events that an archive holds.")
-@click.option("--to", "url", required=True, metavar="ARCHIVE", help="The archive that holds them.")
+@click.option(
+    "--to",
+    "url",
+    required=True,
+    metavar="ARCHIVE",
+    help="The archive that holds the events to delete.",
+)
 @click.option(
     "--before",
     required=True,
     metavar="DATE",
     callback=_start_of,
-    help="The month, day or time from which events stay. UTC, unless it names an offset.",
+    help="Delete only events from before this month, day or time. It is UTC unless you give an "
+    "offset.",
 )
 @click.option("--dry-run", is_flag=True, help="Compare and count, but delete nothing.")
 @kafka_options
 def trim(connection: "Connection", url: str, before: int, dry_run: bool) -> None:
     """Delete from Kafka the older events that the archive is shown to hold.
 
-    Each is compared with the archive first. Events after a partition's last snapshot stay, so the
-    service needs no archive to start. It is safe beside a running service.
+    Each event is compared with the archive first. Events after a partition's last snapshot stay,
+    so the server needs no archive to start. You can trim while the server runs.
 
     \b
     Example:
@@ -225,7 +241,11 @@ def trim(connection: "Connection", url: str, before: int, dry_run: bool) -> None
     for cut in cuts:
         if cut.events or cut.held_back:
             went = f"{counted(cut.events, 'event')}, before offset {cut.offset:,}."
-            rest = f" Some older than that date stay: {cut.held_back}." if cut.held_back else ""
+            rest = (
+                f" Some events from before that date stay: {cut.held_back}."
+                if cut.held_back
+                else ""
+            )
             click.echo(
                 f"Partition {cut.partition.partition}: {went if cut.events else 'none.'}{rest}"
             )

@@ -27,7 +27,13 @@ def command() -> None:
 
 @command.command(short_help="Make the signing key, and print the verifier key.")
 @click.argument("file", type=_FILE)
-@click.option("--origin", required=True, metavar="NAME", help="The log's name: its URL, at best.")
+@click.option(
+    "--origin",
+    required=True,
+    metavar="NAME",
+    help="The log's name, which every checkpoint carries. Use the address at which you will "
+    "publish it, without https://, such as casino.example/log.",
+)
 def keygen(file: Path, origin: str) -> None:
     """Make a signing key that only you can read, and print the verifier key to publish.
 
@@ -42,17 +48,30 @@ def keygen(file: Path, origin: str) -> None:
     click.echo(verifier)
 
 
-@command.command(cls=LoggedCommand, short_help="Append what is new to the log, and sign it.")
+@command.command(cls=LoggedCommand, short_help="Add new events to the log, and sign it.")
 @click.argument("record", required=False)
-@setting("--signing-key", required=True, type=_FILE, help="From 'notary keygen'.")
-@click.option("--log", "folder", required=True, metavar="DIR", help="The log, which is public.")
-@click.option("--state", type=_FILE, help="Its private state.  [default: SIGNING_KEY.state]")
+@setting("--signing-key", required=True, type=_FILE, help="The file that 'notary keygen' made.")
+@click.option(
+    "--log",
+    "folder",
+    required=True,
+    metavar="DIR",
+    help="The log's folder. Everything in it may be published.",
+)
+@click.option(
+    "--state", type=_FILE, help="The notary's private state file.  [default: SIGNING_KEY.state]"
+)
 @click.option(
     "--checkpoint",
     metavar="FILE|URL",
-    help="The published checkpoint. It starts only if the log extends it.",
+    help="The checkpoint that you last published. The notary starts only if its log extends it.",
 )
-@click.option("--follow", "-f", is_flag=True, help="Go on as events arrive, until SIGTERM.")
+@click.option(
+    "--follow",
+    "-f",
+    is_flag=True,
+    help="Keep running, and sign new events as they arrive, until SIGTERM.",
+)
 @jobs_option
 @witness_options
 @follower_options()
@@ -67,12 +86,15 @@ def run(
     jobs: int,
     witnesses: list[WitnessAddress],
 ) -> None:
-    """Append what is new in RECORD, or with none in the events topic, to the log, and sign it.
+    """Add what is new in RECORD to the log, and sign it.
+
+    RECORD is a file of events or an archive. Without it, the events are read from Kafka.
 
     \b
     Examples:
       blackjack notary run events.jsonl --signing-key notary.key --log log/
       blackjack notary run --follow --signing-key notary.key --log /srv/log --http-port 8082
+      blackjack notary run --follow --signing-key notary.key --log /srv/log --jobs 4
     """
     from blackjack.common.logs import log  # Slow to import.
     from blackjack.notary.key import load_signing_key
@@ -97,7 +119,7 @@ def run(
 def _public_folder(folder: str, secrets: list[Path]) -> Path:
     """The log's folder, which must be local and must hold none of the secret files."""
     if "://" in folder:
-        raise CannotRun("The notary writes a local folder. Copy that to a bucket to publish it.")
+        raise CannotRun("--log must be a local folder. To publish the log, copy that to a bucket.")
     for secret in secrets:
         if secret.resolve().is_relative_to(Path(folder).resolve()):
             raise CannotRun(f"{secret} is secret, and {folder} is public. Keep them apart.")

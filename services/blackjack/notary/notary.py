@@ -140,6 +140,6 @@ class Notary(Committer):
         except OSError as error:
             raise CannotRun(
                 f"Can't write the log {self.folder.path}: {error.strerror}. "
-                "What was signed stands, and the next start goes on from it."
+                "Nothing that was signed is lost. Mend this, and start the notary again."
             ) from None
         self._has_failed = has_failed

@@ -39,13 +39,16 @@ class FollowerMetrics:
         ours: dict[str, Any] = {"namespace": "blackjack", "registry": self.registry}
         ProcessCollector(**ours)
         ours |= {"subsystem": "follower", "labelnames": ["follower"]}
-        self.events = Counter("events", "Events taken, less repeats.", **ours)
+        self.events = Counter(
+            "events", "Events that the follower has taken, not counting repeats.", **ours
+        )
         self.lag = Gauge(
             "lag_records",
-            "Committed offsets of its partitions that it has not taken. NaN while that is unknown.",
+            "Committed offsets in its partitions that the follower has not read yet. It is NaN "
+            "while that is unknown.",
             **ours,
         )
-        self.ready = Gauge("ready", "1 while it is ready.", **ours)
+        self.ready = Gauge("ready", "1 while the follower is ready.", **ours)
 
 
 class Feeder:

@@ -29,7 +29,7 @@ jobs_option = setting(
     "--jobs",
     type=click.IntRange(1, JOBS_MAX),
     default=1,
-    help="How many workers read the events. With more than one, each is a process of its own.",
+    help="How many processes share the reading of the events. Raise it if one core can't keep up.",
 )
 
 
