@@ -1,11 +1,15 @@
 """What a restore takes from a record, and what it refuses."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
-from blackjack.archive.restore.record import LeftOut, whole_commands
+from blackjack.archive.restore.record import LeftOut, Survey, whole_commands
+from blackjack.archive.restore.run import Target, _write_events
 from blackjack.common.errors import CannotRun
+from blackjack.serve.runtime.partition import PartitionConfig
+from blackjack_contracts import Topics
 from tests.support.records import play_record
 
 LINES = play_record(rounds=2).lines
@@ -15,6 +19,34 @@ def taken(lines):
     left_out = LeftOut()
     commands = list(whole_commands(lambda: enumerate(lines, 1), left_out))
     return [line for command in commands for line in command.lines], left_out
+
+
+async def written(first_reading, second_reading):
+    """The events that a restore writes to empty topics."""
+    lines, config = [], PartitionConfig.for_reading(Topics(), 1)
+
+    async def commit(records):
+        lines.extend(record.value for record in records)
+        return {}
+
+    survey = Survey(lambda: enumerate(first_reading, 1), config, {})
+    writer, target = SimpleNamespace(commit=commit), Target(Topics(), 1)
+    await _write_events(writer, target, survey, lambda: enumerate(second_reading, 1))
+    return lines
+
+
+async def test_the_second_reading_writes_just_what_the_first_has_checked():
+    respaced = [json.dumps(json.loads(line)).encode() for line in LINES]
+    for record in (LINES[:50] + LINES[21:], LINES[:9] + respaced[9:], [*LINES[:-1], b'{"ca']):
+        assert await written(record, record) == taken(record)[0]
+    assert await written(LINES[:50], LINES) == taken(LINES[:50])[0]
+
+
+@pytest.mark.parametrize("at", [0, 30, len(LINES) - 1])
+async def test_a_record_that_changes_between_the_readings_is_refused(at):
+    for instead in ([], [b"{}"], [LINES[at].replace(b'"v":1', b'"v":2')]):
+        with pytest.raises(CannotRun, match=r"changed during the restore|There is a fork"):
+            await written(LINES, [*LINES[:at], *instead, *LINES[at + 1 :]])
 
 
 def test_a_copy_that_is_cut_anywhere_gives_the_commands_that_it_has_whole():

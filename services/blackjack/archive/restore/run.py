@@ -15,7 +15,7 @@ from aiokafka import TopicPartition
 from aiokafka.errors import ProducerFenced, UnknownMemberIdError
 from aiokafka.structs import OffsetAndMetadata
 
-from blackjack.archive.restore.record import LeftOut, Reading, Survey, whole_commands
+from blackjack.archive.restore.record import LeftOut, Reading, Survey
 from blackjack.archive.restore.writer import NewRecord, RestoreWriter, restore_writer
 from blackjack.common.errors import CannotRun
 from blackjack.common.event_loop import run_on_kafka
@@ -176,16 +176,13 @@ async def _write_events(
 def _missing_commands(target: Target, survey: Survey, read: Reading) -> Iterator[list[NewRecord]]:
     """The commands that the topic lacks. Any that an archive gained after the survey are left."""
     count_header = [(COUNT_HEADER, b"%d" % len(target.events))]
-    for events, stored in whole_commands(read, LeftOut()):
-        table, seq = events[0]["table"], events[0]["seq"]
-        there, wanted = target.known.heads.get(table), survey.heads.get(table)
-        if wanted and (there.seq if there else 0) < seq <= wanted.seq:
-            tp, key = target.events[survey.home_of(table)], table.encode()
-            yield [
-                NewRecord(tp, key, line, count_header if "command" in event else ())
-                for event, line in zip(events, stored, strict=True)
-                if target.known.is_new(event, line)
-            ]
+    for command in survey.commands_after(read, target.known.heads):
+        table = command[0][0]["table"]
+        tp, key = target.events[survey.home_of(table)], table.encode()
+        yield [
+            NewRecord(tp, key, line, count_header if "command" in event else ())
+            for event, line in target.known.new_among(command)
+        ]
 
 
 def _snapshot(partition: Partition, end: EventsEnd) -> list[NewRecord]:
