@@ -2,11 +2,13 @@
 
 import json
 
+import pytest
 from aiokafka.errors import ProducerFenced
+from prometheus_client import Histogram
 
 from blackjack.common import logs
 from blackjack.common.logs import KINDS_MAX
-from blackjack.serve.metrics import CURRENCIES_MAX
+from blackjack.serve.metrics import CURRENCIES_MAX, LATENCY_BOUNDS, BatchHistogram
 from blackjack.serve.runtime.partition import Batch
 from blackjack.serve.telemetry import FLOOD_LINES_MAX
 from tests.support.desk import Desk, logged  # noqa: F401
@@ -117,8 +119,37 @@ def test_a_forward_is_logged_under_its_id(logged):
 
 
 def test_a_fault_in_the_telemetry_does_not_reach_the_worker(logged):
-    Desk().telemetry.committed(0, Batch(answers=[None]))
-    assert [line["event"] for line in logged()] == ["error_ignored"]
+    telemetry = Desk().telemetry
+    report = telemetry.new_report(0)
+    report.add(None)
+    telemetry.committed(Batch(dead_letters=[None]), report)
+    assert [line["event"] for line in logged()] == ["error_ignored"] * 2
+
+
+def test_a_batch_that_never_commits_is_neither_logged_nor_counted(logged):
+    desk = Desk().open()
+    logged()
+    desk.commit = lambda *_: None
+    desk.send(desk.bet("c1"), *[desk.bet("c1")] * 2 * FLOOD_LINES_MAX)
+    logs.rate_limit.summarise()
+    assert logged() == []
+    assert total(desk.metrics(), "commands_total", type="place_bet") == 0
+
+
+def test_latencies_that_are_observed_together_fall_in_the_same_buckets_as_singly():
+    amounts = [31, 0, 0.005, 0.0051, 0.25, 30, 0.25]
+    singly, together = (
+        kind("wait", "", buckets=LATENCY_BOUNDS, registry=None)
+        for kind in (Histogram, BatchHistogram)
+    )
+    for amount in amounts:
+        singly.observe(amount)
+    together.observe_all(amounts)
+    expected, found = (
+        [s.value for s in each.collect()[0].samples if s.name != "wait_created"]
+        for each in (singly, together)
+    )
+    assert found == pytest.approx(expected)
 
 
 def test_only_a_surprising_failure_gets_a_traceback(logged):

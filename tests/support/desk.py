@@ -73,10 +73,14 @@ class Desk:
                 offset=offset, timestamp=at - waited_ms, value=value, headers=[]
             )
             records.setdefault("bets" if is_raw else lane_of(command), deque()).append(record)
-        return self.commit(self.partition.process(records, at))
+        return self.play(records, at)
 
-    def commit(self, batch):
-        self.telemetry.committed(0, batch)
+    def play(self, records, at):
+        report = self.telemetry.new_report(0)
+        return self.commit(self.partition.process(records, at, report.add), report)
+
+    def commit(self, batch, report):
+        self.telemetry.committed(batch, report)
         events = [json.loads(line) for answer in batch.answers for line in answer.lines]
         self.events += events
         return events
@@ -103,7 +107,7 @@ class Desk:
         for topic, _, _, value, headers in due.expiries:
             record = SimpleNamespace(offset=0, timestamp=wall_time(), value=value, headers=headers)
             records.setdefault(topic.rpartition(".")[2], deque()).append(record)
-        return self.commit(self.partition.process(records, wall_time()))
+        return self.play(records, wall_time())
 
     def lag_behind(self, records):
         place = TopicPartition(Topics().bets, 0)
@@ -111,7 +115,10 @@ class Desk:
 
     def lose_the_key(self):
         self.partition.tables._seeds = Keyring(new_key())
-        return self.commit(self.partition.resume(wall_time(), time.monotonic(), 0))
+        report = self.telemetry.new_report(0)
+        return self.commit(
+            self.partition.resume(wall_time(), time.monotonic(), 0, report.add), report
+        )
 
     def metrics(self):
         return self.health.exposition()

@@ -103,7 +103,7 @@ def _settled(round_: TableRound, player: str, lines: list[SettlementLineData]) -
         "payout": payout,
         "lines": lines,
     }
-    if meta := round_.bet_of(bettor).get("meta"):
+    if meta := round_.command_of(bettor.bet).get("meta"):
         settled["meta"] = meta
     return settled
 

@@ -1,5 +1,7 @@
 """Within its round, a command's id is accepted at most once, and never after it was rejected."""
 
+from orjson import OPT_SORT_KEYS, dumps
+
 from blackjack.engine.state import Quota, TableRound, TableState
 from blackjack_contracts.commands import BETTING_TYPES, CONTROL_TYPES
 from blackjack_contracts.event_data import CommandRepeatedData
@@ -14,10 +16,13 @@ _NO_ANSWER = frozenset({"command_stale", "command_repeated"})
 def recall(table: TableState, command: Json) -> CommandRepeatedData | None:
     """Return the answer to a repeat, if the command's id was answered before."""
     id_ = command["id"]
-    first = (table.round.answered.get(id_) if table.round else None) or table.controls.get(id_)
-    if first is None:
+    if table.round and id_ in table.round.answered:
+        seq, first = table.round.answered[id_][0], table.round.command_of(id_)
+    elif id_ in table.controls:
+        seq, first = table.controls[id_]
+    else:
         return None
-    return {"type": "command_repeated", "first": first[0], "same": first[1] == command}
+    return {"type": "command_repeated", "first": seq, "same": first == command}
 
 
 def remember(table: TableState, command: Json, answer: str, seq: int) -> None:
@@ -30,7 +35,8 @@ def remember(table: TableState, command: Json, answer: str, seq: int) -> None:
         table.controls = dict([*latest, (command["id"], (seq, command))])
         return
     round_ = table.open_round()
-    round_.answered[command["id"]] = (seq, command)
+    # The copy sheds the 4 KB that orjson reserves for each result.
+    round_.answered[command["id"]] = (seq, b"%b" % dumps(command, None, OPT_SORT_KEYS))
     if answer == "command_rejected":
         player = command["player"]
         _quota_for(round_, kind).charge(player, 1, has_bet=player in round_.bettors)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from orjson import loads
+
 from blackjack.engine.config import TableConfig
 from blackjack_contracts.fields import Json
-from blackjack_contracts.game.round import Bettor, BrokenInvariant, Round
+from blackjack_contracts.game.round import BrokenInvariant, Round
 from blackjack_contracts.game.shoe import Shoe
 
 NO_EVENT = "0" * 64
@@ -52,16 +54,18 @@ class TableRound(Round):
     bet_time: int | None = None  # When the latest bet was queued, or else its own time.
 
     withdrawn: set[tuple[str, str]] = field(default_factory=set)  # Each player and id.
-    answered: Answered = field(default_factory=dict)
+    # As `Answered`, but each command is kept as JSON text, which is smaller and quicker to free.
+    answered: dict[str, tuple[int, bytes]] = field(default_factory=dict)
     bet_quota: Quota = field(default_factory=Quota)
     action_quota: Quota = field(default_factory=Quota)
 
     record: list[bytes] = field(default_factory=list)  # The events that rebuild this round.
     shoe: Shoe | None = field(default=None, compare=False, repr=False)  # A cache, and secret.
 
-    def bet_of(self, bettor: Bettor) -> Json:
-        """Return the bettor's place_bet command."""
-        return self.answered[bettor.bet][1]
+    def command_of(self, id_: str) -> Json:
+        """Return the command that the round has answered under this id."""
+        command: Json = loads(self.answered[id_][1])
+        return command
 
 
 @dataclass(slots=True)

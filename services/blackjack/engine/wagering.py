@@ -70,7 +70,7 @@ def decide_cancel(round_: TableRound, cancel: CancelBet) -> EventData:
 
 def decide_withdraw(round_: TableRound, withdraw: Withdraw) -> EventData:
     player, ref = withdraw.player, withdraw.ref
-    if ref in round_.answered and round_.answered[ref][1]["player"] != player:
+    if ref in round_.answered and round_.command_of(ref)["player"] != player:
         return rejected("unknown_bet", "That id is another player's.")
     if round_.dealt:
         return rejected("in_play", "The cards are dealt. The round's end releases the money.")

@@ -3,6 +3,7 @@
 The manual's table is made from their descriptions.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import product
@@ -32,6 +33,30 @@ _REFUSALS = {
 }
 
 Labels = tuple[str, ...]
+_Sums = defaultdict[Labels, int]
+
+
+class BatchHistogram(Histogram):
+    def observe_all(self, amounts: list[float]) -> None:
+        """This takes each lock once, whereas `observe` takes two for every amount."""
+        ordered, counted = sorted(amounts), 0
+        self._sum.inc(sum(ordered))
+        for bound, bucket in zip(self._upper_bounds, self._buckets, strict=True):
+            within = bisect_right(ordered, bound)
+            bucket.inc(within - counted)
+            counted = within
+
+
+class Tally:
+    """What one batch's answers add up to. Updating a metric takes a lock, so it is done once."""
+
+    def __init__(self) -> None:
+        self.answers: _Sums = defaultdict(int)  # By the types of the command and its first event.
+        self.rejections: _Sums = defaultdict(int)  # The rest are by their metrics' labels.
+        self.rounds: _Sums = defaultdict(int)
+        self.stakes: _Sums = defaultdict(int)
+        self.payouts: _Sums = defaultdict(int)
+        self.queued: list[int] = []  # When the broker took each command.
 
 
 class Metrics:
@@ -65,7 +90,7 @@ class Metrics:
             "transactions", "Committed, or aborted: failed, or of unknown outcome.", "outcome"
         )
         self.partition_failures = counter("partition_failures", "Partitions dropped on an error.")
-        self.latency = Histogram(
+        self.latency = BatchHistogram(
             "command_latency_seconds",
             "From the broker taking a command to its commit. It compares two machines' clocks.",
             buckets=LATENCY_BOUNDS,
@@ -126,34 +151,23 @@ class Metrics:
             for labels in series:
                 counter.labels(*labels)
 
-    def count(self, batch: Batch, now_ms: int) -> None:
-        """Each series is updated once for the batch, since an update takes a lock."""
-        sums: defaultdict[tuple[Counter, Labels], int] = defaultdict(int)
-        observe = self.latency.observe
-        for answer in batch.answers:
-            first = answer.events[0]
-            outcome = _REFUSALS.get(first["type"], "accepted")
-            sums[self.commands, (first["command"]["type"], outcome)] += 1
-            if outcome == "rejected":
-                sums[self.rejections, (first["reason"],)] += 1
-            if (queued := first.get("queued")) is not None:
-                observe((now_ms - queued) / 1000 if queued < now_ms else 0)
-            for event in answer.events:
-                if (kind := event["type"]) == "player_settled":
-                    ending = "void" if event["lines"][0]["outcome"] == "void" else "settled"
-                    labels = (self._currency_label(event["currency"]), ending)
-                    sums[self.stakes, labels] += event["staked"]
-                    sums[self.payouts, labels] += event["payout"]
-                elif kind == "round_ended":
-                    sums[self.rounds, (answer.table.config.mode, event["outcome"])] += 1
+    def count(self, batch: Batch, tally: Tally, now_ms: int) -> None:
+        """Count a batch that has committed. `tally` has the sums of its answers."""
+        waits = [(now_ms - queued) / 1000 if queued < now_ms else 0 for queued in tally.queued]
+        self.latency.observe_all(waits)
+        for (command, answer), count in tally.answers.items():
+            self.commands.labels(command, _REFUSALS.get(answer, "accepted")).inc(count)
+        for counter, counts in ((self.rejections, tally.rejections), (self.rounds, tally.rounds)):
+            for labels, count in counts.items():
+                counter.labels(*labels).inc(count)
+        for counter, sums in ((self.stakes, tally.stakes), (self.payouts, tally.payouts)):
+            for (currency, ending), amount in sums.items():
+                counter.labels(self._currency_label(currency), ending).inc(amount)
         for letter in batch.dead_letters:
-            sums[self.dead_letters, (letter.reason,)] += 1
-            sums[self.commands, ("unknown", "dead_letter")] += 1
-        for _ in batch.forwards:
-            sums[self.commands, ("unknown", "forwarded")] += 1
-        sums[self.transactions, ("committed",)] = 1
-        for (counter, series), amount in sums.items():
-            counter.labels(*series).inc(amount)
+            self.dead_letters.labels(letter.reason).inc()
+        self.commands.labels("unknown", "dead_letter").inc(len(batch.dead_letters))
+        self.commands.labels("unknown", "forwarded").inc(len(batch.forwards))
+        self.transactions.labels("committed").inc()
 
     def _currency_label(self, currency: str) -> str:
         if len(self._currencies) < CURRENCIES_MAX:

@@ -1,6 +1,6 @@
 """The service's log lines and counts. A batch is reported only after it has committed.
 
-`committed` sees every command, so it builds plain lines and writes a whole batch of them at once.
+A `BatchReport` sees every command, so it builds plain lines, which are written all at once.
 """
 
 import time
@@ -13,10 +13,11 @@ from blackjack.common import logs
 from blackjack.common.clock import wall_time
 from blackjack.common.log_output import Line
 from blackjack.common.logs import Kind
-from blackjack.serve.metrics import Metrics
+from blackjack.serve.metrics import Metrics, Tally
 from blackjack.serve.recovery import Restored
 from blackjack.serve.runtime.intake import id_and_table
 from blackjack.serve.runtime.partition import Batch, Outgoing
+from blackjack.serve.runtime.tables import CommandResult
 from blackjack.serve.writer import EventsMoved
 from blackjack_contracts.commands import CONTROL_TYPES
 from blackjack_contracts.events import DeadLetter
@@ -48,9 +49,71 @@ _EXPECTED = (KafkaError, TimeoutError, EventsMoved)  # Their tracebacks would te
 HALT_ADVICE = "See 'BlackjackTableHalted' in docs/runbook.md."
 
 
-class Telemetry:
-    """Without `log_play` there is no line for an accepted bet or action, or for its payout."""
+class BatchReport:
+    """What will be logged and counted if one batch commits. It is drafted as the batch is played.
 
+    Without `log_play` there is no line for an accepted bet or action, or for its payout.
+    """
+
+    def __init__(self, partition: int, *, log_play: bool) -> None:
+        self.partition = partition
+        self.lines: list[Line] = []
+        self.tally = Tally()
+        self.has_resumed_a_table = False
+        self._log_play = log_play
+
+    def add(self, answer: CommandResult) -> None:
+        """This never raises: a fault in a report must not stop the game."""
+        try:
+            self._add(answer)
+        except Exception as error:
+            logs.log_error("error_ignored", "error", error)
+
+    def _add(self, answer: CommandResult) -> None:
+        lines, tally = self.lines, self.tally
+        first, before = answer.events[0], len(lines)
+        command, kind = first["command"]["type"], first["type"]
+        tally.answers[command, kind] += 1
+        if "queued" in first:
+            tally.queued.append(first["queued"])
+        if kind in _FLOOD_PRONE:
+            self._add_unchanging_answer(first)
+        elif self._log_play or command in CONTROL_TYPES:
+            lines.append(_answer("command_accepted", first))
+        for event in answer.events:
+            if (kind := event["type"]) == "player_settled":
+                self._add_payout(event)
+            elif kind in _MILESTONES:
+                self._add_milestone(event, answer.table.config.mode)
+        if answer.traceparent:
+            for line in lines[before:]:
+                line["traceparent"] = answer.traceparent
+
+    def _add_unchanging_answer(self, first: Json) -> None:
+        line, reason = _unchanging_answer(first), first["command"]["type"]
+        if first["type"] == "command_rejected":
+            reason = first["reason"]
+            self.tally.rejections[(reason,)] += 1
+        line["rate_limit"] = Kind(FLOOD_LINES_MAX, reason, first["table"])
+        self.lines.append(line)
+
+    def _add_payout(self, event: Json) -> None:
+        ending = "void" if event["lines"][0]["outcome"] == "void" else "settled"
+        labels = (event["currency"], ending)
+        self.tally.stakes[labels] += event["staked"]
+        self.tally.payouts[labels] += event["payout"]
+        if self._log_play:
+            self.lines.append(_payout(event))
+
+    def _add_milestone(self, event: Json, mode: str) -> None:
+        self.lines.append(_milestone(event, self.partition))
+        if event["type"] == "round_ended":
+            self.tally.rounds[mode, event["outcome"]] += 1
+        elif event["type"] == "table_resumed":
+            self.has_resumed_a_table = True
+
+
+class Telemetry:
     def __init__(self, metrics: Metrics, *, log_play: bool = True) -> None:
         self.metrics = metrics
         # By partition: when some window last got its full length again, on the monotonic clock.
@@ -94,49 +157,27 @@ class Telemetry:
             seconds=round(seconds, 3),
         )
 
-    def committed(self, partition: int, batch: Batch) -> None:
+    def new_report(self, partition: int) -> BatchReport:
+        return BatchReport(partition, log_play=self._log_play)
+
+    def committed(self, batch: Batch, report: BatchReport) -> None:
         """This never raises: the batch has committed, and the game must go on."""
         try:
-            self.metrics.count(batch, wall_time())
-            if batch:
-                logs.log_batch(self._lines(partition, batch))
+            if report.has_resumed_a_table:
+                self.timers_restarted[report.partition] = time.monotonic()
+            self.metrics.count(batch, report.tally, wall_time())
+            lines = [each for each in report.lines if "rate_limit" not in each or _admit(each)]
+            traces = map(batch.letter_traces.get, count())
+            lines += filter(None, map(_dead_letter, batch.dead_letters, traces))
+            lines += filter(None, map(_forward, batch.forwards))
+            logs.log_batch(lines)
         except Exception as error:
             logs.log_error("error_ignored", "error", error)
 
-    def _lines(self, partition: int, batch: Batch) -> list[Line]:
-        lines: list[Line] = []
-        log_play = self._log_play
-        for answer in batch.answers:
-            events = answer.events
-            first, before = events[0], len(lines)
-            if first["type"] in _FLOOD_PRONE:
-                if _is_admitted(first):
-                    lines.append(_unchanging_answer(first))
-            elif log_play or first["command"]["type"] in CONTROL_TYPES:
-                lines.append(_answer("command_accepted", first))
-            for event in events:
-                if (kind := event["type"]) in _MILESTONES:
-                    lines.append(_milestone(event, partition))
-                    if kind == "table_resumed":
-                        self.timers_restarted[partition] = time.monotonic()
-                elif kind == "player_settled" and log_play:
-                    lines.append(_payout(event))
-            if answer.traceparent:
-                for line in lines[before:]:
-                    line["traceparent"] = answer.traceparent
-        traces = map(batch.letter_traces.get, count())
-        lines += filter(None, map(_dead_letter, batch.dead_letters, traces))
-        lines += filter(None, map(_forward, batch.forwards))
-        return lines
 
-
-def _is_admitted(first: Json) -> bool:
-    command = first["command"]["type"]
-    event = _FLOOD_PRONE[first["type"]]
-    reason = first["reason"] if event == "command_rejected" else command
-    return logs.rate_limit.admits(
-        event, Kind(FLOOD_LINES_MAX, reason, first["table"]), first["cause"]
-    )
+def _admit(line: Line) -> bool:
+    """Count the line against its rate limit, and say whether it may be written."""
+    return logs.rate_limit.admits(line["event"], line.pop("rate_limit"), line["cause"])
 
 
 def _answer(name: str, first: Json) -> Line:

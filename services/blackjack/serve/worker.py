@@ -16,7 +16,7 @@ from blackjack.serve.hanging import HangingWatch, abort_hanging_transactions
 from blackjack.serve.monitor import BrokerMonitor
 from blackjack.serve.recovery import restore
 from blackjack.serve.runtime.partition import LANES, Batch, Partition, PartitionConfig
-from blackjack.serve.telemetry import Telemetry
+from blackjack.serve.telemetry import BatchReport, Telemetry
 from blackjack.serve.writer import Writer, fenced_writer
 from blackjack_contracts._kafka.cluster import Cluster, Offsets
 from blackjack_contracts._kafka.reader import Fetched, Reader
@@ -89,8 +89,9 @@ class Worker:
         await writer.begin_at(partition, restored.commit_point, repair=restored.needs_repair)
         bets = self._inputs["bets"]
         bets_end = (await context.cluster.ends([bets], committed=False))[bets]
-        halts = partition.resume(wall_time(), time.monotonic(), bets_end)
-        await self._commit(writer, partition, halts, self.offsets)
+        report = context.telemetry.new_report(self.number)
+        halts = partition.resume(wall_time(), time.monotonic(), bets_end, report.add)
+        await self._commit(writer, partition, halts, report, self.offsets)
         await self._catch_up_on_control(writer, partition)
         self.partition = partition
         context.telemetry.recovered(restored, time.monotonic() - self.began)
@@ -121,9 +122,10 @@ class Worker:
         for records in fetched.values():
             records.clear()  # Each is freed as it is played, and not held through the commit.
         while True:
-            batch = partition.process(waiting, wall_time())
+            report = self._context.telemetry.new_report(self.number)
+            batch = partition.process(waiting, wall_time(), report.add)
             rest = {self._inputs[lane]: left[0].offset for lane, left in waiting.items() if left}
-            await self._commit(writer, partition, batch, ends | rest)
+            await self._commit(writer, partition, batch, report, ends | rest)
             if not rest:
                 return
 
@@ -134,7 +136,12 @@ class Worker:
         return min(POLL_SECONDS, max(0.001, due - time.monotonic()))
 
     async def _commit(
-        self, writer: Writer, partition: Partition, batch: Batch, offsets: Offsets
+        self,
+        writer: Writer,
+        partition: Partition,
+        batch: Batch,
+        report: BatchReport,
+        offsets: Offsets,
     ) -> None:
         monitor, now = self._context.monitor, time.monotonic()
         if (steady_since := monitor.steady_since(self.number)) is not None:
@@ -157,4 +164,4 @@ class Worker:
                 raise
             self.offsets, self._last_commit = offsets, time.monotonic()
             partition.committed(batch, self._last_commit)
-            self._context.telemetry.committed(self.number, batch)
+            self._context.telemetry.committed(batch, report)

@@ -27,7 +27,7 @@ def test_a_batch_takes_control_then_actions_then_bets():
         },
         time=1,
     )
-    taken = [answer.events[0]["command"]["type"] for answer in batch.answers]
+    taken = [json.loads(answer.lines[0])["command"]["type"] for answer in batch.answers]
     assert taken == ["open_table", "show_table", "place_bet"]
 
 

@@ -6,7 +6,7 @@ Once a batch is made, memory is ahead of the record. If its commit fails, or may
 
 import re
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -38,11 +38,12 @@ _TRACEPARENT = re.compile(rb"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 # In this order no action meets a window that another topic's uncommitted command opened.
 LANES: tuple[Lane, ...] = ("control", "actions", "bets")
 
-# A batch keeps these only as bytes, unless they begin an answer. Nothing reads them again, and
-# they are freed much faster while they are still in the processor's cache.
-_KEPT_AS_BYTES = frozenset(
-    {"card_dealt", "hand_moved", "window_opened", "window_closed", "round_opened"}
-)
+# It sees each answer while that still has its events. It must not raise.
+Observer = Callable[[CommandResult], None]
+
+
+def _ignore(_: CommandResult) -> None:
+    pass
 
 
 class Outgoing(NamedTuple):
@@ -57,7 +58,7 @@ class Outgoing(NamedTuple):
 
 @dataclass(slots=True)
 class Batch:
-    answers: list[CommandResult] = field(default_factory=list)  # See _KEPT_AS_BYTES.
+    answers: list[CommandResult] = field(default_factory=list)  # See `Partition.process`.
     dead_letters: list[DeadLetter] = field(default_factory=list)
     forwards: list[Outgoing] = field(default_factory=list)
     expiries: list[Outgoing] = field(default_factory=list)
@@ -102,28 +103,48 @@ class Partition:
         self.tables.absorb(line)
         self._events_since_snapshot += 1
 
-    def resume(self, time: int, now: float, bets_end: int) -> Batch:
+    def resume(self, time: int, now: float, bets_end: int, observe: Observer = _ignore) -> Batch:
         """End the restore. `time` is for the record, and `now` is the monotonic clock.
 
         `bets_end` is the last offset of the bets topic, as read after the fencing.
         """
         self._bets_end_at_restore = bets_end
         batch = Batch(answers=self.tables.halt_those_without_key(time))
+        for answer in batch.answers:
+            observe(answer)
         for table in self.tables.by_id.unpacked.values():
             self.timers.watch(table, now)
         return batch
 
-    def process(self, waiting: Mapping[Lane, deque[Record | Undecodable]], time: int) -> Batch:
-        """Take records out of `waiting` until it is empty, or the batch is full."""
+    def process(
+        self,
+        waiting: Mapping[Lane, deque[Record | Undecodable]],
+        time: int,
+        observe: Observer = _ignore,
+    ) -> Batch:
+        """Take records out of `waiting` until it is empty, or the batch is full.
+
+        The batch keeps its answers' events only as bytes. Their dictionaries are observed and freed
+        at once, which costs much less while they are still in the processor's cache.
+        """
         self.tables.by_id.pack_idle(time)
-        batch, counted = Batch(), self._events_since_snapshot
+        batch, size = Batch(), 0
         for lane in LANES:
             records = waiting.get(lane)
-            while records:
-                self._take_or_refuse(batch, lane, records.popleft(), time)
-                others = len(batch.dead_letters) + len(batch.forwards)
-                if self._events_since_snapshot - counted + others >= BATCH_RECORDS_MAX:
-                    return batch
+            while records and size < BATCH_RECORDS_MAX:
+                record = records.popleft()
+                outcome = self._take(lane, record, time)
+                if isinstance(outcome, CommandResult):
+                    observe(outcome)
+                    outcome.events.clear()
+                    batch.answers.append(outcome)
+                    size += len(outcome.lines)
+                    continue
+                if isinstance(outcome, Outgoing):
+                    batch.forwards.append(outcome)
+                else:
+                    self._refuse(batch, lane, record, outcome)
+                size += 1
         return batch
 
     def add_expiries(self, batch: Batch, now: float, steady_since: float) -> None:
@@ -152,50 +173,43 @@ class Partition:
         for answer in batch.answers:
             self.timers.watch(answer.table, now)
 
-    def _take_or_refuse(
-        self, batch: Batch, lane: Lane, record: Record | Undecodable, time: int
-    ) -> None:
+    def _take(
+        self, lane: Lane, record: Record | Undecodable, time: int
+    ) -> CommandResult | Outgoing | Refusal:
+        """Play the record, or else say where it must be forwarded or why it is refused."""
         if isinstance(record, Undecodable):
-            detail = f"Kafka's record is unreadable: {record.error}."
-            raw, why = None, Refusal("undecodable", detail)
-        elif refusal := self._take(batch, lane, record, time):
-            raw, why = record.value, refusal
-            if trace := _traceparent_in(record.headers):
-                batch.letter_traces[len(batch.dead_letters)] = trace
-        else:
-            return
-        topic = self.config.topics.of(lane)
-        batch.dead_letters.append(why.dead_letter(raw, topic, self.number, record.offset))
-
-    def _take(self, batch: Batch, lane: Lane, record: Record, time: int) -> Refusal | None:
+            return Refusal("undecodable", f"Kafka's record is unreadable: {record.error}.")
         envelope = read_command(record.value)
         if isinstance(envelope, Refusal):
             return envelope
         if refusal := self._check_sender(envelope, lane, record):
             return refusal
-        table = envelope.command.table
+        table, queued = envelope.command.table, record.timestamp
         trace = _traceparent_in(record.headers) if record.headers else None
         if table not in self.tables.by_id:  # A table that is here needs no slow hashing.
             home = partition_of(table, self.config.partitions)
             if home != self.number:
                 topic = self.config.topics.of(lane)
-                headers = trace_headers(trace)
-                batch.forwards.append(Outgoing(topic, home, table, record.value or b"", headers))
-                return None
+                return Outgoing(topic, home, table, record.value or b"", trace_headers(trace))
         envelope.time = time
         # Where a topic keeps the sender's own timestamps, one may be anything.
-        envelope.queued = record.timestamp if 0 <= record.timestamp < 2 * time else time
+        envelope.queued = queued if 0 <= queued < 2 * time else time
         if lane == "bets" and record.offset < self._bets_end_at_restore:
             envelope.waited_through_restore = True
         answer = self.tables.handle(envelope)
-        if isinstance(answer, Refusal):
-            return answer
-        if len(events := answer.events) > 1:
-            events[1:] = [event for event in events[1:] if event["type"] not in _KEPT_AS_BYTES]
-        answer.traceparent = trace
-        batch.answers.append(answer)
-        self._events_since_snapshot += len(answer.lines)
-        return None
+        if isinstance(answer, CommandResult):
+            answer.traceparent = trace
+            self._events_since_snapshot += len(answer.lines)
+        return answer
+
+    def _refuse(self, batch: Batch, lane: Lane, record: Record | Undecodable, why: Refusal) -> None:
+        raw = None
+        if not isinstance(record, Undecodable):
+            raw = record.value
+            if trace := _traceparent_in(record.headers):
+                batch.letter_traces[len(batch.dead_letters)] = trace
+        topic = self.config.topics.of(lane)
+        batch.dead_letters.append(why.dead_letter(raw, topic, self.number, record.offset))
 
     def _check_sender(
         self, envelope: CommandEnvelope, lane: Lane, record: Record
