@@ -3,6 +3,7 @@
 The two releases take turns on the same commands and events, so a busy machine slows both.
 """
 
+import asyncio
 import resource
 import subprocess
 import tempfile
@@ -20,11 +21,12 @@ from tests.support.tools import ROOT, blackjack, clean_environment
 
 RUN_SECONDS_MAX = 600
 SIDES = (RELEASE, "service")
-SERVE_TURNS = 5  # Its ratio lies nearest to its target.
+SERVE_ROUNDS = 11
 
 
 async def cpu(bootstrap, tables=1000):
     """Figure 3. The CPU time for each command or event in each part, beside the last release"""
+    await _serve(bootstrap, tables)
     phases = record(mixed_tables(tables), rounds=3, partitions=PARTITIONS)
     commands, events = sum(p.commands for p in phases), sum(p.events for p in phases)
     print(f"  {commands:,} commands make {events:,} events")
@@ -33,8 +35,6 @@ async def cpu(bootstrap, tables=1000):
         small = await _topic_with(
             stack, bootstrap, record(mixed_tables(1), 1, partitions=PARTITIONS)
         )
-        serve = partial(_serve, bootstrap, phases)
-        await _take_turns("serve, for each command", serve, SERVE_TURNS, at_most=0.9)
         for name, run, gain in (
             ("the api on SQLite", partial(_follow, _api), 1.3),
             ("the notary", partial(_follow, _notary), 1.6),
@@ -57,12 +57,25 @@ async def _take_turns(name, measure, turns, at_most):
     compare("  against that", microseconds["service"], microseconds[RELEASE], at_most=at_most)
 
 
-async def _serve(bootstrap, phases, side):
-    """The clock starts once the tables are open, which leaves the process's start-up out."""
-    async with driving(bootstrap, side, phases, PARTITIONS) as driver:
-        before = driver.cpu_seconds()
-        await driver.flat_out(phases[1:])
-        return (driver.cpu_seconds() - before) / sum(phase.commands for phase in phases[1:])
+async def _serve(bootstrap, tables):
+    """Both servers run throughout, and take turns to play each round. Start-up is left out."""
+    phases = record(mixed_tables(tables), SERVE_ROUNDS, partitions=PARTITIONS)
+    async with AsyncExitStack() as stack:
+        drivers, rounds = {}, {}
+        for side in SIDES:
+            driver = driving(bootstrap, side, phases, PARTITIONS)
+            drivers[side] = await stack.enter_async_context(driver)
+            rounds[side] = zip(phases[1::2], phases[2::2], strict=True)
+
+        async def play_a_round(side):
+            driver, round_ = drivers[side], next(rounds[side])
+            before = driver.cpu_seconds()
+            await driver.flat_out(round_)
+            await asyncio.sleep(0.1)  # The last batch is logged after its commit.
+            return (driver.cpu_seconds() - before) / sum(phase.commands for phase in round_)
+
+        await _take_turns("serve, for each command", play_a_round, SERVE_ROUNDS, at_most=0.9)
+        await drivers["service"].audit(phases)
 
 
 async def _topic_with(stack, bootstrap, phases):
