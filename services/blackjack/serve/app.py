@@ -77,7 +77,7 @@ async def _serve(settings: ServiceSettings, stopping: asyncio.Future[None]) -> N
                 stopping.add_done_callback(lambda _: service.stop())
                 await service.run()
                 if not stopping.done():
-                    raise CannotRun("The application stopped by itself: see the lines above.")
+                    raise CannotRun("The server stopped by itself. The lines above give the cause.")
 
 
 async def watch_digest(at_start: str, metrics: Metrics) -> None:

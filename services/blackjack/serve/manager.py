@@ -141,7 +141,7 @@ class PartitionManager:
             return
         try:
             if await check_topic_settings(context.cluster) != context.config.partitions:
-                raise CannotRun("The topics' partition count has changed. Start the service again.")
+                raise CannotRun("The topics' partition count has changed. Start the server again.")
             if not await is_current(member) or listener.assigned is not assigned:
                 return
         except (KafkaError, TimeoutError) as error:

@@ -75,56 +75,80 @@ class Metrics:
 
         self.commands = counter(
             "commands",
-            "Records taken: accepted, rejected, repeated or stale; "
-            "or, with type unknown, dead_letter or forwarded.",
+            "Commands that the server has read. The outcome is accepted, rejected, repeated or "
+            "stale. For a dead_letter or a forwarded command, the type is unknown.",
             "type",
             "outcome",
         )
-        self.rejections = counter("rejections", "Commands rejected.", "reason")
+        self.rejections = counter("rejections", "Commands that a table has rejected.", "reason")
         self.dead_letters = counter("dead_letters", "Records that reached no table.", "reason")
-        self.rounds = counter("rounds", "Rounds ended: settled or void.", "mode", "outcome")
-        money = ("currency", "outcome")
-        self.stakes = counter("stakes", "Minor units, counted as a round ends.", *money)
-        self.payouts = counter("payouts", "Minor units, with the stakes that come back.", *money)
-        self.transactions = counter(
-            "transactions", "Committed, or aborted: failed, or of unknown outcome.", "outcome"
+        self.rounds = counter(
+            "rounds", "Rounds that have ended. The outcome is settled or void.", "mode", "outcome"
         )
-        self.partition_failures = counter("partition_failures", "Partitions dropped on an error.")
+        money = ("currency", "outcome")
+        self.stakes = counter(
+            "stakes", "Money staked, in minor units. It is counted when its round ends.", *money
+        )
+        self.payouts = counter(
+            "payouts",
+            "Money paid out, in minor units. It includes the stakes that come back.",
+            *money,
+        )
+        self.transactions = counter(
+            "transactions",
+            "Kafka transactions, committed or aborted. One of unknown outcome counts as aborted.",
+            "outcome",
+        )
+        self.partition_failures = counter(
+            "partition_failures", "How often an error has made the server drop a partition."
+        )
         self.latency = BatchHistogram(
             "command_latency_seconds",
-            "From the broker taking a command to its commit. It compares two machines' clocks.",
+            "The time from a broker's receipt of a command to the commit of its answer. It "
+            "compares two machines' clocks.",
             buckets=LATENCY_BOUNDS,
             **ours,
         )
         self.recovery = Histogram(
             "recovery_seconds",
-            "From gaining a partition to serving it.",
+            "The time from gaining a partition to playing its tables.",
             buckets=RECOVERY_BOUNDS,
             **ours,
         )
         self.lag = gauge(
             "lag_records",
-            "Offsets not yet taken from a command topic, those behind an open transaction too.",
+            "Offsets in a topic of commands that the server has not read yet. It includes those "
+            "behind an open transaction.",
             "topic",
             "partition",
         )
         self.overdue = gauge(
             "oldest_overdue_window_seconds",
-            "How late the latest window is. The fresh time after an outage is not late.",
+            "How late the most overdue window is. The extra time that a window gets after an "
+            "outage does not count.",
         )
         self.frozen = gauge(
             "oldest_open_transaction_seconds",
-            "How long an open transaction has frozen a partition; 0 under 4 seconds.",
+            "How long an open transaction has frozen a partition. It is 0 for the first 4 seconds.",
         )
         self.halted = gauge("halted_tables", "Tables that wait for an operator.")
-        self.tables = gauge("tables", "Open, closing, closed or halted.", "status")
-        self.open_rounds = gauge("open_rounds", "The rounds that still need each key.", "key_id")
-        self.partitions = gauge(
-            "partitions", "This process's: serving, restoring, or unavailable in Kafka.", "state"
+        self.tables = gauge(
+            "tables",
+            "This process's tables. The status is open, closing, closed or halted.",
+            "status",
         )
-        self.topic_partitions = gauge("topic_partitions", "How many there are in all.")
+        self.open_rounds = gauge(
+            "open_rounds", "The open rounds that still need each master key.", "key_id"
+        )
+        self.partitions = gauge(
+            "partitions",
+            "This process's partitions. The state is serving, restoring, or unavailable if Kafka "
+            "can't take their writes.",
+            "state",
+        )
+        self.topic_partitions = gauge("topic_partitions", "The number of partitions in each topic.")
         self.live = gauge("live", "1 unless a partition is stuck.")
-        self.ready = gauge("ready", "1 while all of this process's partitions play.")
+        self.ready = gauge("ready", "1 while this process is playing all of its partitions.")
         self.broker_up = gauge("broker_up", "1 while Kafka answers.")
         self.digest_changed = gauge(
             "digest_changed",

@@ -41,7 +41,9 @@ def whole_commands(read: Reading, left_out: LeftOut) -> Iterator[RecordedCommand
         for event, line in new:
             for command in gatherers[table].take(event, line):
                 if not command.is_whole:
-                    raise _unplayable(command.events[-1], "its command has no end")
+                    raise _unplayable(
+                        command.events[-1], "the last events of its command are missing"
+                    )
                 del gatherers[table]
                 yield command
     left_out.unfinished += [each for gatherer in gatherers.values() for each in gatherer.flush()]
@@ -80,7 +82,7 @@ def _events(lines: Iterable[NumberedLine], left_out: LeftOut) -> Iterator[tuple[
             left_out.wrapping = True
         if is_gap_marker(event):
             raise CannotRun(
-                f"The record is an extract: at line {number} it leaves history out. "
+                f"The record is an extract: line {number} marks events that were left out. "
                 "A restore needs every table from its first event."
             )
         yield event, line

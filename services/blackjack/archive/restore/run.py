@@ -38,7 +38,9 @@ from blackjack_contracts._kafka.cluster import Cluster, Offsets
 from blackjack_contracts.client.table import new_id
 from blackjack_contracts.topics import Topics
 
-FRESH_ADVICE = "Restore into fresh ones: blackjack topics create --topic-prefix NEW --partitions N"
+FRESH_ADVICE = (
+    "Restore into fresh topics: blackjack topics create --topic-prefix NEW --partitions N"
+)
 VOID_REASON = "restored after events may have been lost"
 
 
@@ -80,7 +82,7 @@ class Target:
         except UnknownMemberIdError:
             raise CannotRun(
                 f"The topics are in use: the group {group} has a member. Stop every "
-                "'blackjack serve'. One that was killed stays for its session timeout."
+                "'blackjack serve'. One that was killed is a member until its session times out."
             ) from None
 
 
@@ -122,7 +124,7 @@ def _refuse_if_unsafe(survey: Survey, nothing_lost: bool) -> None:
     if nothing_lost and (survey.left_out.unfinished or survey.left_out.torn_line):
         raise CannotRun(
             "The record ends inside a command, so events were lost. "
-            "Restore from a fuller one, or leave out --nothing-lost."
+            "Restore from a more complete copy, or leave out --nothing-lost."
         )
 
 

@@ -26,23 +26,26 @@ log = structlog.get_logger()
 @click.option(
     "--journal",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Append the events here before they are printed, and go on from those already there.",
+    help="Append the events to this file before they are printed. A later run continues from the "
+    "events in it.",
 )
 @click.option(
     "--clock",
     type=click.Choice(["wall", "commands"]),
     default="wall",
     show_default=True,
-    help="With 'commands', the lines' time is the only clock, and only expire lines end windows.",
+    help="Where time comes from. With 'commands', it comes only from each command's time field, "
+    "and a window ends only when you send an expire command.",
 )
 @key_file_option
 def command(commands: BinaryIO, journal: Path | None, clock: str, key_file: Path | None) -> None:
-    """Run tables without Kafka.
+    """Run tables without Kafka, on commands from a file or standard input.
 
-    Commands come in as JSON Lines, from COMMANDS or standard input, and events go out.
+    It reads commands as JSON Lines from COMMANDS or standard input, and prints the events. A
+    command that reaches no table is logged, and makes the exit status 1.
 
-    Dead letters go to the log, and make the exit status 1. With no --key-file the key is kept
-    beside the journal, in JOURNAL.key, or with no journal is made for this run alone.
+    Without --key-file, the master key is kept beside the journal, in JOURNAL.key. With no journal
+    either, a key is made for this run alone.
 
     \b
     Example:

@@ -34,18 +34,22 @@ from blackjack_contracts.connection import Connection
     "--session-timeout-ms",
     type=click.IntRange(1000, 300_000),
     default=SESSION_TIMEOUT_MS,
-    help="How long a silent process keeps its partitions.",
+    help="How long Kafka waits for a silent server before it gives that server's partitions to "
+    "another.",
 )
 @setting(
     "--snapshot-every",
     type=click.IntRange(min=1),
     default=SNAPSHOT_EVERY,
-    help="The fewest events between a partition's snapshots.",
+    help="The least number of events between two snapshots of a partition. A restart reads only "
+    "the events after the last snapshot.",
 )
 @log_options
 @setting("--log-play/--no-log-play", default=True, help="Log each bet, action and payout.")
 def command(connection: Connection, key_file: Path | None, **settings: Any) -> None:
-    """Run the service. Start several, and they share the partitions.
+    """Run the server, which plays the tables' commands from Kafka.
+
+    Start several with the same settings, and they share the partitions between them.
 
     \b
     Example:

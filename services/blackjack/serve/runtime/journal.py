@@ -36,7 +36,7 @@ class Journal:
         if compression_of(path.name) and not (path.exists() and path.stat().st_size):
             raise CannotRun(
                 f"A journal is never compressed, so other tools would fail to unpack {path}. "
-                "Give it one that ends in .jsonl."
+                "Give the journal a name that ends in .jsonl."
             )
         try:
             self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, PRIVATE_FILE)
@@ -152,7 +152,8 @@ def own_keyring(journal: Journal | None) -> Keyring:
         if journal.size:  # A new key would halt every table in it.
             raise CannotRun(
                 f"The journal {journal.path} needs its key, and {beside} is missing. Put it back, "
-                "or give 'blackjack pipe' a --key-file. Under a new key, void the open rounds."
+                "or give 'blackjack pipe' a --key-file. If that is a new key, you must then "
+                "void the open rounds."
             )
         create_key_file(beside)
     return load_keyring(beside)
