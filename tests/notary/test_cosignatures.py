@@ -180,6 +180,12 @@ def test_a_cosignature_from_before_the_round_ended_is_pointed_out(log, seconds_e
     assert ("cosigned the round before the time at which the house says" in said) == is_noted
 
 
+def test_one_witness_key_may_be_the_bytes_of_its_file(log):
+    ONE.cosign(log.checkpoint)
+    (only,) = check_receipt(receipt_of(log), KEY, ONE.key.encode("utf-16")).cosignatures
+    assert only.witness == ONE.name
+
+
 def test_a_witness_key_in_place_of_the_logs_is_named(log):
     with pytest.raises(Unreadable, match="a witness's key, and not the log's"):
         check_receipt(receipt_of(log), ONE.key, KEY)

@@ -25,7 +25,7 @@ class CheckedReceipt:
 
 
 def check_receipt(
-    receipt: bytes | str, log_key: str, witness_keys: Iterable[str] | str = ()
+    receipt: bytes | str, log_key: str, witness_keys: Iterable[bytes | str] | bytes | str = ()
 ) -> CheckedReceipt:
     """Return what the receipt proves, or raise NotProven.
 
@@ -34,7 +34,7 @@ def check_receipt(
     A void round whose `entry.seed` is None proves its refund, but not its cards.
     """
     key = VerifierKey.parse(log_key)
-    given = [witness_keys] if isinstance(witness_keys, str) else witness_keys
+    given = [witness_keys] if isinstance(witness_keys, bytes | str) else witness_keys
     witnesses = [WitnessKey.parse(each) for each in given]
     read = receipt_in(receipt, key.origin, *(each.name for each in witnesses))
     checkpoint = read.note.verified(key)
