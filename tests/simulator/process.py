@@ -3,6 +3,7 @@
 import json
 import random
 from collections import deque
+from hashlib import sha256
 
 from aiokafka import TopicPartition
 
@@ -78,11 +79,11 @@ class Process:
             log.append(TopicPartition(topic, partition), value, world.wall, headers, number)
 
         log.check_epoch(number, self.epoch)
-        if lines := [line for answer in batch.answers for line in answer.lines]:
+        if lines := batch.lines:
             world.shown.append(lines)
             for line in lines:
                 send(TOPICS.events, line, [offsets_header(self.positions)] * (line is lines[-1]))
-            end = EventsEnd(len(log.records[self._events]), batch.answers[-1].table.head)
+            end = EventsEnd(len(log.records[self._events]), sha256(lines[-1]).hexdigest())
         for letter in batch.dead_letters:
             send(TOPICS.dead_letters, letter.model_dump_json().encode())
         for expiry in batch.expiries:
@@ -103,7 +104,7 @@ class Process:
         if not crash and self._events in self.log.held_by(self.number):
             self.log.mark(self._events, self.number, "committed")
         if self._events not in self.log.held_by(self.number):
-            lines = [line for answer in batch.answers for line in answer.lines]
+            lines = batch.lines
             self.world.note_windows(map(json.loads, lines))
         if crash:
             raise Crash

@@ -81,7 +81,7 @@ class Desk:
 
     def commit(self, batch, report):
         self.telemetry.committed(batch, report)
-        events = [json.loads(line) for answer in batch.answers for line in answer.lines]
+        events = [json.loads(line) for line in batch.lines]
         self.events += events
         return events
 

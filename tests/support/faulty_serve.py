@@ -42,7 +42,7 @@ async def _abort_once(self, partition, batch, offsets, confirm, commit=writer.Wr
         Path("aborted").touch()
         raise TimeoutError
 
-    is_due = batch.answers and not Path("aborted").exists()
+    is_due = batch.lines and not Path("aborted").exists()
     await commit(self, partition, batch, offsets, refuse if is_due else confirm)
 
 

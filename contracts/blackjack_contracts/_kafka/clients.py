@@ -1,14 +1,16 @@
 """aiokafka's producer and group member, on a cluster's connections. They close in any outage."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator
 from contextlib import asynccontextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
+from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.protocol.group import HeartbeatRequest
 
+from blackjack_contracts._kafka.batches import Headers
 from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX, Cluster
 from blackjack_contracts._kafka.tasks import cancel_until_done
 
@@ -43,6 +45,23 @@ def add_to_transaction(producer: AIOKafkaProducer, partitions: Iterable[TopicPar
     """Add partitions that get only the transaction's marker. aiokafka has no public way."""
     for tp in partitions:
         producer._txn_manager.maybe_add_partition_to_txn(tp)
+
+
+def filled_batches(
+    producer: AIOKafkaProducer, records: Iterable[tuple[bytes, bytes, Headers]]
+) -> Iterator[BatchBuilder]:
+    """Pack each key, value and headers into batches for `send_batch`, in order.
+
+    This fills a batch's compiled builder directly, since aiokafka's wrapper costs as much again.
+    """
+    batch, count = producer.create_batch(), 0
+    for key, value, headers in records:
+        while batch._builder.append(count, None, key, value, list(headers)) is None:
+            yield batch
+            batch, count = producer.create_batch(), 0
+        batch._relative_offset = count = count + 1
+    if count:
+        yield batch
 
 
 @asynccontextmanager

@@ -8,6 +8,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from hashlib import sha256
 from typing import Any
 
 import structlog
@@ -18,7 +19,7 @@ from blackjack.serve.runtime import snapshot
 from blackjack.serve.runtime.partition import Batch, Partition
 from blackjack.serve.topics import COUNT_HEADER
 from blackjack_contracts._kafka.batches import Headers
-from blackjack_contracts._kafka.clients import add_to_transaction, producer_on
+from blackjack_contracts._kafka.clients import add_to_transaction, filled_batches, producer_on
 from blackjack_contracts._kafka.cluster import (
     CALL_SECONDS_MAX,
     RETRY_SECONDS,
@@ -149,8 +150,7 @@ class Writer(TransactionalWriter):
 
     async def _end_of(self, batch: Batch, events: list[_Sent]) -> EventsEnd:
         await self._check_follows(first := events[0].result().offset)
-        count = sum([len(answer.lines) for answer in batch.answers])
-        return EventsEnd(first + count, batch.answers[-1].table.head)
+        return EventsEnd(first + len(batch.lines), sha256(batch.lines[-1]).hexdigest())
 
     async def _check_follows(self, first: int) -> None:
         """Kafka may have truncated the log, or the restore may have read from a former leader."""
@@ -164,29 +164,19 @@ class Writer(TransactionalWriter):
         self, partition: Partition, batch: Batch, offsets: Offsets
     ) -> list[_Sent]:
         """Fill whole Kafka batches, which costs a tenth as much as a `send` for each event."""
-        if not batch.answers:
+        if not batch.lines:
             return []
-        producer, sent, last = self._producer, [], batch.answers[-1].lines[-1]
-        headers: Headers = [(COUNT_HEADER, b"%d" % partition.config.partitions)]
-        builder = producer.create_batch()
-        for answer in batch.answers:
-            key = answer.table.id.encode()
-            trace = trace_headers(answer.traceparent)
-            for line in answer.lines:
-                if trace:
-                    headers = [*headers, *trace]
-                if line is last:
-                    headers = [*headers, offsets_header(offsets)]
-                while not builder.append(timestamp=None, key=key, value=line, headers=headers):
-                    sent.append(await self._send_batch(builder))
-                    builder = producer.create_batch()
-                headers = []
-        return [*sent, await self._send_batch(builder)]
-
-    async def _send_batch(self, builder: Any) -> _Sent:
-        topic, number = self._events
-        sent: _Sent = await self._producer.send_batch(builder, topic, partition=number)
-        return sent
+        headers: list[Headers] = [()] * len(batch.lines)
+        for index, traceparent in batch.line_traces.items():
+            headers[index] = trace_headers(traceparent)
+        headers[0] = [(COUNT_HEADER, b"%d" % partition.config.partitions), *headers[0]]
+        headers[-1] = [*headers[-1], offsets_header(offsets)]
+        (topic, number), producer = self._events, self._producer
+        records = zip(batch.keys, batch.lines, headers, strict=True)
+        return [
+            await producer.send_batch(each, topic, partition=number)
+            for each in filled_batches(producer, records)
+        ]
 
     async def _send_others(self, partition: Partition, batch: Batch) -> list[_Sent]:
         send, sent = self._producer.send, []

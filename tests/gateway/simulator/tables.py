@@ -86,7 +86,7 @@ class Tables:
             for expiry in batch.expiries:
                 lane = "bets" if expiry.topic == Topics().bets else "actions"
                 self._append(lane, expiry.value, expiry.headers)
-            lines = [line for answer in batch.answers for line in answer.lines]
+            lines = batch.lines
             for line in lines:
                 self._note(json.loads(line))
             self.lines.add(lines)

@@ -27,7 +27,7 @@ def test_a_batch_takes_control_then_actions_then_bets():
         },
         time=1,
     )
-    taken = [json.loads(answer.lines[0])["command"]["type"] for answer in batch.answers]
+    taken = [each["command"]["type"] for each in map(json.loads, batch.lines) if "command" in each]
     assert taken == ["open_table", "show_table", "place_bet"]
 
 

@@ -27,8 +27,8 @@ def test_a_batch_that_is_played_again_much_later_takes_the_same_bet():
         partition = Partition(0, PartitionConfig(Topics(), 1, Keyring(KEY)))
         for line in table.lines:
             partition.absorb(line)
-        answers = partition.process({"bets": deque(bets)}, time).answers
-        events = [json.loads(line) for answer in answers for line in answer.lines]
+        batch = partition.process({"bets": deque(bets)}, time)
+        events = [json.loads(line) for line in batch.lines]
         return [(each["type"], each.get("reason"), each.get("card")) for each in events]
 
     assert answers_at(due - 500) == answers_at(due + HOUR_MS)

@@ -19,6 +19,7 @@ from blackjack.serve.writer import (
     transactional_producer,
 )
 from blackjack_contracts._kafka.batches import Headers
+from blackjack_contracts._kafka.clients import filled_batches
 from blackjack_contracts._kafka.cluster import CALL_SECONDS_MAX, RETRY_SECONDS, Cluster, Offsets
 
 MARKERS_MAX = 10  # A marker can be lost again, and none of ours ends another sender's transaction.
@@ -66,14 +67,10 @@ class RestoreWriter(TransactionalWriter):
 
     async def _send(self, tp: TopicPartition, records: list[NewRecord]) -> int:
         """Each batch is awaited, since aiokafka would commit without one that failed."""
-        producer, done, end = self._producer, 0, 0
-        while done < len(records):
-            builder = producer.create_batch()
-            for _, key, value, headers in records[done:]:
-                if not builder.append(timestamp=None, key=key, value=value, headers=list(headers)):
-                    break
-            sent = await producer.send_batch(builder, tp.topic, partition=tp.partition)
-            done, end = done + builder.record_count(), (await sent).offset + builder.record_count()
+        producer, end = self._producer, 0
+        for batch in filled_batches(producer, (record[1:] for record in records)):
+            sent = await producer.send_batch(batch, tp.topic, partition=tp.partition)
+            end = (await sent).offset + batch.record_count()
         return end
 
 

@@ -38,7 +38,8 @@ _TRACEPARENT = re.compile(rb"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 # In this order no action meets a window that another topic's uncommitted command opened.
 LANES: tuple[Lane, ...] = ("control", "actions", "bets")
 
-# It sees each answer while that still has its events. It must not raise.
+# It sees each answer as soon as it is made, and must not raise. Reading and freeing the events then
+# costs much less than after the commit, because they are still in the processor's cache.
 Observer = Callable[[CommandResult], None]
 
 
@@ -58,14 +59,27 @@ class Outgoing(NamedTuple):
 
 @dataclass(slots=True)
 class Batch:
-    answers: list[CommandResult] = field(default_factory=list)  # See `Partition.process`.
+    """What one transaction writes. It keeps its events only as the bytes to store."""
+
+    lines: list[bytes] = field(default_factory=list)
+    keys: list[bytes] = field(default_factory=list)  # Each line's key in Kafka.
+    line_traces: dict[int, str] = field(default_factory=dict)  # By index in `lines`.
+    tables: dict[str, TableState] = field(default_factory=dict)  # Those that have answered.
     dead_letters: list[DeadLetter] = field(default_factory=list)
+    letter_traces: dict[int, str] = field(default_factory=dict)  # By index in `dead_letters`.
     forwards: list[Outgoing] = field(default_factory=list)
     expiries: list[Outgoing] = field(default_factory=list)
-    letter_traces: dict[int, str] = field(default_factory=dict)  # By index in `dead_letters`.
 
     def __bool__(self) -> bool:
-        return bool(self.answers or self.dead_letters or self.forwards or self.expiries)
+        return bool(self.lines or self.dead_letters or self.forwards or self.expiries)
+
+    def add(self, answer: CommandResult) -> None:
+        table, first, count = answer.table, len(self.lines), len(answer.lines)
+        self.tables[table.id] = table
+        self.lines += answer.lines
+        self.keys += [table.id.encode()] * count
+        if answer.traceparent:
+            self.line_traces |= dict.fromkeys(range(first, first + count), answer.traceparent)
 
 
 @dataclass(frozen=True)
@@ -109,9 +123,10 @@ class Partition:
         `bets_end` is the last offset of the bets topic, as read after the fencing.
         """
         self._bets_end_at_restore = bets_end
-        batch = Batch(answers=self.tables.halt_those_without_key(time))
-        for answer in batch.answers:
+        batch = Batch()
+        for answer in self.tables.halt_those_without_key(time):
             observe(answer)
+            batch.add(answer)
         for table in self.tables.by_id.unpacked.values():
             self.timers.watch(table, now)
         return batch
@@ -122,29 +137,24 @@ class Partition:
         time: int,
         observe: Observer = _ignore,
     ) -> Batch:
-        """Take records out of `waiting` until it is empty, or the batch is full.
-
-        The batch keeps its answers' events only as bytes. Their dictionaries are observed and freed
-        at once, which costs much less while they are still in the processor's cache.
-        """
+        """Take records out of `waiting` until it is empty, or the batch is full."""
         self.tables.by_id.pack_idle(time)
-        batch, size = Batch(), 0
+        batch, room = Batch(), BATCH_RECORDS_MAX
         for lane in LANES:
             records = waiting.get(lane)
-            while records and size < BATCH_RECORDS_MAX:
+            while records and room > 0:
                 record = records.popleft()
                 outcome = self._take(lane, record, time)
                 if isinstance(outcome, CommandResult):
                     observe(outcome)
-                    outcome.events.clear()
-                    batch.answers.append(outcome)
-                    size += len(outcome.lines)
-                    continue
-                if isinstance(outcome, Outgoing):
+                    batch.add(outcome)
+                    room -= len(outcome.lines)
+                elif isinstance(outcome, Outgoing):
                     batch.forwards.append(outcome)
+                    room -= 1
                 else:
                     self._refuse(batch, lane, record, outcome)
-                size += 1
+                    room -= 1
         return batch
 
     def add_expiries(self, batch: Batch, now: float, steady_since: float) -> None:
@@ -170,8 +180,8 @@ class Partition:
 
     def committed(self, batch: Batch, now: float) -> None:
         """Start the timers of the batch's windows, which players can see only now."""
-        for answer in batch.answers:
-            self.timers.watch(answer.table, now)
+        for table in batch.tables.values():
+            self.timers.watch(table, now)
 
     def _take(
         self, lane: Lane, record: Record | Undecodable, time: int
