@@ -22,12 +22,13 @@ from tests.support.tools import ROOT, blackjack, clean_environment
 RUN_SECONDS_MAX = 600
 SIDES = (RELEASE, "service")
 SERVE_ROUNDS = 11
+_QUIETLY = ["sh", "-c", 'exec "$@" >/dev/null', "sh"]  # A follower prints a summary as it stops.
 
 
 async def cpu(bootstrap, tables=1000):
     """Figure 3. The CPU time for each command or event in each part, beside the last release"""
     await _serve(bootstrap, tables)
-    phases = record(mixed_tables(tables), rounds=3, partitions=PARTITIONS)
+    phases = record(mixed_tables(tables), rounds=4, partitions=PARTITIONS)
     commands, events = sum(p.commands for p in phases), sum(p.events for p in phases)
     print(f"  {commands:,} commands make {events:,} events")
     async with AsyncExitStack() as stack:
@@ -41,8 +42,7 @@ async def cpu(bootstrap, tables=1000):
             ("archive write", partial(_follow, _archive), 1.3),
             ("audit verify", _verify, 1),
         ):
-            start_up = {side: await _seconds(run, side, small) for side in SIDES}
-            measure = partial(_for_each_event, run, large, start_up)
+            measure = partial(_for_each_event, run, large, small)
             await _take_turns(f"{name}, for each event", measure, REPEATS, round(1 / gain, 3))
 
 
@@ -52,29 +52,31 @@ async def _take_turns(name, measure, turns, at_most):
     for turn in range(turns):
         for side in SIDES[:: -1 if turn % 2 else 1]:
             microseconds[side].append(await measure(side) * 1e6)
+    _report(name, microseconds, at_most)
+
+
+def _report(name, microseconds, at_most):
     tell(name, microseconds["service"], "µs")
     tell(f"  in {RELEASE}", microseconds[RELEASE], "µs")
     compare("  against that", microseconds["service"], microseconds[RELEASE], at_most=at_most)
 
 
 async def _serve(bootstrap, tables):
-    """Both servers run throughout, and take turns to play each round. Start-up is left out."""
+    """Both servers play each round at the same time, which is steadier than taking turns."""
     phases = record(mixed_tables(tables), SERVE_ROUNDS, partitions=PARTITIONS)
+    drivers, microseconds = {}, defaultdict(list)
     async with AsyncExitStack() as stack:
-        drivers, rounds = {}, {}
         for side in SIDES:
             driver = driving(bootstrap, side, phases, PARTITIONS)
             drivers[side] = await stack.enter_async_context(driver)
-            rounds[side] = zip(phases[1::2], phases[2::2], strict=True)
-
-        async def play_a_round(side):
-            driver, round_ = drivers[side], next(rounds[side])
-            before = driver.cpu_seconds()
-            await driver.flat_out(round_)
+        for round_ in zip(phases[1::2], phases[2::2], strict=True):
+            before = {side: driver.cpu_seconds() for side, driver in drivers.items()}
+            await asyncio.gather(*[driver.flat_out(round_) for driver in drivers.values()])
             await asyncio.sleep(0.1)  # The last batch is logged after its commit.
-            return (driver.cpu_seconds() - before) / sum(phase.commands for phase in round_)
-
-        await _take_turns("serve, for each command", play_a_round, SERVE_ROUNDS, at_most=0.9)
+            for side, driver in drivers.items():
+                seconds = driver.cpu_seconds() - before[side]
+                microseconds[side].append(seconds / sum(each.commands for each in round_) * 1e6)
+        _report("serve, for each command", microseconds, at_most=0.9)
         await drivers["service"].audit(phases)
 
 
@@ -86,8 +88,10 @@ async def _topic_with(stack, bootstrap, phases):
     return SimpleNamespace(casino=driver.casino, events=sum(phase.events for phase in phases))
 
 
-async def _for_each_event(run, topic, start_up, side):
-    return (await _seconds(run, side, topic) - start_up[side]) / topic.events
+async def _for_each_event(run, large, small, side):
+    """The same command on one table's events gives the start-up, which is left out."""
+    seconds = await _seconds(run, side, large) - await _seconds(run, side, small)
+    return seconds / (large.events - small.events)
 
 
 async def _seconds(run, side, topic):
@@ -130,7 +134,7 @@ def _archive(folder):
 
 
 async def _follow(words, side, topic, folder):
-    follower = topic.casino.start(command=words(folder), launcher=launcher(side))
+    follower = topic.casino.start(command=words(folder), launcher=[*_QUIETLY, *launcher(side)])
     await follower.until_logged("follower_caught_up", RUN_SECONDS_MAX)
     status, (stopped,) = await follower.stop(), follower.logs("follower_stopped")
     if (status, stopped["events"]) != (0, topic.events):

@@ -12,13 +12,13 @@ from blackjack.record.progress import Progress
 from tests.benchmarks.beside_release import cpu_of_children, run_as
 from tests.benchmarks.driver import RELEASE, launcher
 from tests.benchmarks.figures import REPEATS, compare, tell
-from tests.benchmarks.in_process import Files, run
+from tests.benchmarks.in_process import Files
 from tests.benchmarks.on_kafka import PARTITIONS
 from tests.benchmarks.workload import mixed_tables, record
 from tests.support.casino import Casino
 from tests.support.records import play_record
 from tests.support.restoring import saved, succeeds
-from tests.support.tools import BLACKJACK
+from tests.support.tools import blackjack
 
 TABLES = {f"table-{number}": ("live", "single")[number % 2] for number in range(100)}
 
@@ -54,7 +54,7 @@ def _archive_of(folder, tables, rounds):
         Files(folder, "record", record(mixed_tables(tables), rounds)),
         folder / "archive",
     )
-    run(*BLACKJACK, "archive", "write", files.events, "--to", archive)
+    blackjack("archive", "write", files.events, "--to", archive, timeout=600).check_returncode()
     return archive, len(files.lines)
 
 
