@@ -31,17 +31,19 @@ LINES = play_record(modes=MODES, kind=ModernCrowd, rounds=12).lines
 HALF = commands_end(LINES, len(LINES) // 2)
 KILLS = 5
 
-# Small segments, early head entries and short patience, so that a short run meets them all.
+# Small segments, and early head entries, so that a short run has many. SIGUSR1 cuts its patience.
 HASTY = [
     sys.executable,
     "-c",
     """
+import signal
 from blackjack.archive import writer
 from blackjack.main import main
 from blackjack.notary import notary
 from blackjack.record.follower import pool
 writer.SEGMENT_BYTES, writer.VOLUME_SEGMENTS, notary.HEAD_ENTRY_SECONDS = 20_000, 8, 0
-pool.SILENT_SECONDS_MAX, pool.STUCK_SECONDS, pool.STOP_SECONDS_MAX = 2, 4, 5
+limits = {"SILENT_SECONDS_MAX": 1, "STOP_SECONDS_MAX": 3, "STUCK_SECONDS": 8}
+signal.signal(signal.SIGUSR1, lambda *_: vars(pool).update(limits))
 main()
 """,
 ]
@@ -199,19 +201,23 @@ def test_a_workers_error_ends_the_run_and_all_before_it_is_kept(tmp_path, change
     assert rounds_in(site) == rounds_in(signed(tmp_path / "alone", LINES[:HALF]))
 
 
-async def test_a_hung_worker_shows_in_health_and_does_not_hold_up_a_stop(follow_file, tmp_path):
+@pytest.mark.parametrize(("is_stopped", "seconds"), [(True, 3), (False, 8)])
+async def test_a_hung_worker_shows_in_health_and_is_killed(
+    follow_file, tmp_path, is_stopped, seconds
+):
     record = saved(tmp_path / "record", LINES[:HALF])
     service = await follow_file(OfTheArchive(tmp_path), record, 2).ready()
     os.kill(hung := workers_of(service.process)[0], signal.SIGSTOP)
     try:
-        for path in ("/health/ready", "/health/live"):
-            words = f"(process {hung}) has been silent".encode()
-            assert (await service.until_it_says(path, words))[0] == 503
-        assert await service.stop() == 2
+        service.process.send_signal(signal.SIGUSR1)
+        words = f"(process {hung}) has been silent".encode()
+        assert (await service.until_it_says("/health/ready", words))[0] == 503
+        assert await (service.stop() if is_stopped else service.exit_status()) == 2
     finally:
         if not (was_ended := has_ended(hung)):
             os.kill(hung, signal.SIGKILL)
-    assert was_ended and "did not stop within" in service.logs()[-1]["detail"]
+    assert was_ended
+    assert f"{hung}) did not answer for {seconds} seconds" in service.logs()[-1]["detail"]
 
 
 async def test_sigterm_to_every_process_is_a_clean_stop(follow_file, tmp_path):

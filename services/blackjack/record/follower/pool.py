@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from blackjack.record.follower.topic import Start
     from blackjack_contracts.connection import Connection
 
-SILENT_SECONDS_MAX = 30  # A worker reports at least each second. One this silent is hung.
+SILENT_SECONDS_MAX = 30  # A worker reports each second, so one this silent seems to be hung.
 STOP_SECONDS_MAX = 9  # For a silent worker to stop. The committer needs the rest of its 12 seconds.
 ORDERS_MAX = 2  # Batches of a file's lines that wait for one worker, at up to 2 MB each.
 EXIT_SECONDS_MAX = 3  # For a worker to write its last log lines.
@@ -51,7 +51,8 @@ class _Process:
             self._process.start()
         self.name = f"{number} (process {self._process.pid})"
         self.orders: asyncio.Queue[Order] = asyncio.Queue(ORDERS_MAX)
-        self.report, self.is_stopping, self.was_hung = Report(), False, False
+        self.report, self.is_stopping = Report(), False
+        self._killed_after: float | None = None
         self._thread = ThreadPoolExecutor(1)
         self._awaited_since: float | None = None
 
@@ -81,8 +82,8 @@ class _Process:
             self._awaited_since = None
 
     def _fate(self) -> str:
-        if self.was_hung:
-            return f"did not stop within {STOP_SECONDS_MAX} seconds, and was killed"
+        if self._killed_after:
+            return f"did not answer for {self._killed_after} seconds, and was killed"
         if (status := self._process.exitcode or 0) < 0:
             return f"was killed by signal {-status}, perhaps for lack of memory"
         return f"ended with status {status}"
@@ -92,11 +93,13 @@ class _Process:
             self._pipe.send(None)
         await asyncio.to_thread(self._process.join, EXIT_SECONDS_MAX)
 
-    def kill(self) -> None:
-        self._process.kill()
+    def kill_if_silent(self, seconds: float) -> None:
+        if self.silent_seconds > seconds:
+            self._killed_after = seconds
+            self._process.kill()
 
     def close(self) -> None:
-        self.kill()
+        self._process.kill()
         self._thread.submit(self._pipe.close)
         self._thread.shutdown(wait=False)
 
@@ -112,9 +115,6 @@ class WorkerPool(Feeder):
 
     def why_not_ready(self) -> str | None:
         return self._hung_for(SILENT_SECONDS_MAX) or super().why_not_ready()
-
-    def why_not_live(self) -> str | None:
-        return self._hung_for(STUCK_SECONDS) or super().why_not_live()
 
     def _hung_for(self, seconds: float) -> str | None:
         hung = [each.name for each in self._workers.values() if each.silent_seconds > seconds]
@@ -154,6 +154,8 @@ class WorkerPool(Feeder):
                     break
                 if helper.done():
                     helper.result()
+                for worker in self._workers.values():
+                    worker.kill_if_silent(STUCK_SECONDS)
                 await self.call(self._committer.tick)
                 running = [task for task in answering if not task.done()] or answering
                 await asyncio.wait(running, timeout=IDLE_SECONDS)
@@ -171,10 +173,9 @@ class WorkerPool(Feeder):
             worker.is_stopping = True
         while running := [task for task in self._workers if not task.done()]:
             await asyncio.wait(running, timeout=IDLE_SECONDS)
-            for worker in self._workers.values():
-                if min(worker.silent_seconds, time.monotonic() - began) > STOP_SECONDS_MAX:
-                    worker.was_hung = True
-                    worker.kill()
+            if time.monotonic() - began > STOP_SECONDS_MAX:
+                for worker in self._workers.values():
+                    worker.kill_if_silent(STOP_SECONDS_MAX)
         failures, self._failures, self._workers = self._failures, [], {}
         if failures:  # Kafka's failures are waited out, so they must not hide any other.
             raise min(failures, key=lambda each: isinstance(each, KafkaError | TimeoutError))
