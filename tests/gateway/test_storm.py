@@ -25,6 +25,7 @@ from tests.gateway.playing import start_process
 from tests.gateway.simulator.checker import History, faults_in, tally_of
 from tests.gateway.simulator.faulty_wallet import FaultyWallet
 from tests.gateway.simulator.players import GAMES, ROMA, new_players
+from tests.support.postgres import Postgres
 
 LAPS, SEED = int(os.environ.get("STORM_LAPS", 1)), int(os.environ.get("STORM_SEED", 0))
 OUTAGE_SECONDS = 12  # Longer than a lease, a command's deadline, and a silent session's locks.
@@ -217,6 +218,13 @@ FAULTS = (
     Storm.serve_killed,
     Storm.bets_paused_and_sessions_ended,
 )
+
+
+@pytest.fixture
+def postgres():
+    """The storm restarts it from a thread, and it ends with that thread. So it can't be shared."""
+    with Postgres() as server:
+        yield server
 
 
 @pytest.mark.long
