@@ -9,6 +9,7 @@ from blackjack.audit.ledger import Ledger
 from blackjack.audit.postings import ExpectedPostings
 from blackjack.audit.reconcile import reconcile
 from blackjack.common.errors import CannotRun
+from blackjack.gateway.sweeper import new_id
 from blackjack.record.period import Period
 from tests.reports.reporting import audit
 from tests.support.forger import GOLDEN, first, golden_events, rechained, saved
@@ -63,6 +64,22 @@ def a_win():
 )
 def test_each_way_to_book_a_win(ledger, rows, kind):
     assert kinds(ledger(HEADER + rows), a_win().events) == {"b": kind}
+
+
+@pytest.mark.parametrize(
+    ("payouts", "kind"), [([4000], "agreed"), ([], "held"), ([4000, 4000], "doubled")]
+)
+def test_the_gateways_transactions_are_reconciled_as_the_wallet_got_them(ledger, payouts, kind):
+    debit = new_id()
+    table = single_table("T T 9 T T 8").bet({"1": 100_000, "2": 100_000}, id=debit)
+    rows = f"{debit},2000,\n" + "".join(f"close-{debit},,{paid}\n" for paid in payouts)
+    events = table.act("stand", "1").act("stand", "2").events
+    assert kinds(ledger(HEADER + rows), events) == {debit: kind}
+
+
+def test_another_senders_id_that_begins_with_close_is_its_own(ledger):
+    rows = "b,2000,4000\nclose-b,5,\n"
+    assert kinds(ledger(HEADER + rows), a_win().events) == {"b": "agreed", "close-b": "held"}
 
 
 def test_money_that_the_table_never_took_is_due_back(ledger):

@@ -37,6 +37,8 @@ _NUMBERS = {  # The pattern for each decimal mark. Groups of two are for lakhs.
     for mark, other in (".,", ",.")
 }
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
+# Only the gateway's own form, since another sender's "close-7" may be a command in its own right.
+_CLOSING_ID = re.compile(r"close-(gw-[0-9a-f]{32})")
 
 
 class Booking(NamedTuple):
@@ -50,8 +52,12 @@ class Booking(NamedTuple):
 
 
 def ledger_key(id_: str) -> str:
-    """Normalise an id, so that it matches after a trip through a spreadsheet or our own CSV."""
-    return printable(id_.strip()).lstrip("'")
+    """Normalise an id, so that it matches after a trip through a spreadsheet or our own CSV.
+
+    The gateway's credit or rollback counts under the id of the debit that it closes.
+    """
+    key = printable(id_.strip()).lstrip("'")
+    return closing[1] if (closing := _CLOSING_ID.fullmatch(key)) else key
 
 
 class Ledger:

@@ -53,7 +53,8 @@ def command(
 
     LEDGER is a CSV file with the columns id, debit and credit, in major units such as euros. For
     minor units such as cents, name the columns id, debit_minor and credit_minor. The id is that of
-    the command, and it may have several rows. FILE is the record, which is verified too.
+    the command, and it may have several rows. With the gateway, it is each call's transaction.
+    FILE is the record, which is verified too.
 
     The exit status is 1 if the ledger has a fault, if the record fails the audit, or if the record
     has a gap in the period. It is 2 if an id could not be checked.
