@@ -150,6 +150,13 @@ def test_the_page_is_written_again_but_never_over_a_record(tmp_path):
     assert record.read_bytes().splitlines() == golden_lines("roma")
 
 
+def test_a_table_that_the_record_lacks_is_told_from_a_round_that_it_lacks():
+    with pytest.raises(CannotRun, match=r"no table rome\. .* 'blackjack audit player' shows"):
+        story_of(golden_lines(), "rome")
+    with pytest.raises(CannotRun, match=r"^The record has no round 99 at table roma\.$"):
+        story_of(golden_lines(), "roma", "99")
+
+
 def test_a_round_must_be_named_clearly():
     with pytest.raises(CannotRun, match="Choose one with --table"):
         story_of(golden_lines())

@@ -69,11 +69,13 @@ class RoundSearch:
         self._gatherer = RoundGatherer(whole=True)
         self._found: FoundRound | None = None
         self._missed: dict[str, FoundRound] = {}  # By table: rounds that fit but for the player.
+        self._has_met_table = False
 
     def take(self, event: Json, line: bytes) -> None:
         wanted, table = self._wanted, event["table"]
         if not wanted.has_table(table):
             return
+        self._has_met_table = True
         if self._found and self._found.round.table == table:
             self._found.follow(event, line)
         elif missed := self._missed.get(table):
@@ -91,6 +93,12 @@ class RoundSearch:
         found, wanted = self._found, self._wanted
         for round_ in filter(wanted.fits, self._gatherer.open.values()):
             found = _better(found, FoundRound(round_), wanted)
+        if wanted.table is not None and not self._has_met_table:
+            raise CannotRun(
+                f"The record has no table {printable(wanted.table)}. A table's id may differ from "
+                "its game's name. 'blackjack audit player' shows the table of each of a player's "
+                "rounds."
+            )
         if found is None:
             raise CannotRun(f"The record has no {wanted}.")
         return found
