@@ -39,7 +39,7 @@ class Cost(NamedTuple):
         return Cost(*((ours - theirs) / events for ours, theirs in zip(self, earlier, strict=True)))
 
 
-async def jobs(bootstrap, tables=5000):
+async def jobs(bootstrap, tables=4000):
     """The notary and the archive with one worker and with two, at full load and at a tenth of it"""
     phases = record(mixed_tables(tables), rounds=3, partitions=PARTITIONS)
     backlog, last_round = phases[1:5], phases[5:]
@@ -87,15 +87,21 @@ def _tell_ceiling(seconds):
 async def _paced(driver, followers, phases, rate):
     """The cost of each event while `serve` makes `rate` a second, in its own small transactions."""
     events, commands = sum(p.events for p in phases), sum(p.commands for p in phases)
-    services = {run: await followers.start(*run, "--follow").ready() for run in RUNS}
+    for jobs in (1, 2):  # A notary that resumed would have to read back every open round.
+        await followers.begin_store("the notary", jobs)
+    services = {run: followers.start(*run, "--follow") for run in RUNS}
+    for service in services.values():
+        await service.until_logged("follower_caught_up", RUN_SECONDS_MAX)
+    await asyncio.sleep(3)  # The last of that backlog is being signed.
+    taken = {run: each.logs("follower_caught_up")[0]["events"] for run, each in services.items()}
     before = {run: _cost_so_far(service) for run, service in services.items()}
     await driver.paced(phases, rate * commands / events)
     costs = {}
-    for service in services.values():
-        await service.until_it_says("/metrics", f'"}} {events}.0\n'.encode())
+    for run, service in services.items():
+        await service.until_it_says("/metrics", f'"}} {taken[run] + events}.0\n'.encode())
         service.process.send_signal(signal.SIGTERM)  # The archive stores its last segments now.
     for run, service in services.items():
-        costs[run] = (await _final_cost(service, events)).beyond(before[run], events)
+        costs[run] = (await _final_cost(service, taken[run] + events)).beyond(before[run], events)
     return costs
 
 
@@ -115,13 +121,16 @@ class _Followers:
         services.insert(0, services.pop())  # The driver takes the last one for the server.
         return services[0]
 
-    async def run_afresh(self, program, jobs, events):
+    async def begin_store(self, program, jobs):
         folder = self._folders[program, jobs] = self._casino.folder / str(next(self._numbers))
         folder.mkdir()
         if program == "the notary":
             await self._casino.blackjack(
                 "notary", "keygen", folder / "key", "--origin", "a.example"
             )
+
+    async def run_afresh(self, program, jobs, events):
+        await self.begin_store(program, jobs)
         began = time.perf_counter()
         cost = await _final_cost(self.start(program, jobs), events)
         return cost._replace(clock=cost.clock - began)
