@@ -93,3 +93,11 @@ def test_a_players_text_stays_text_and_every_page_fits_a_phone(api, page):
     page.get_by_role("link", name="Auditor's view").click()
     page.locator("#steps").wait_for()
     assert_sound()
+
+
+def test_a_rounds_links_are_all_in_sight_in_half_of_a_wide_screen(api, page):
+    page.set_viewport_size({"width": 960, "height": 700})
+    log_in(page, f"{api.url}/office/")
+    search(page, "ann")
+    assert page.get_by_role("link", name="Receipt", exact=True).count() == 1
+    assert page.locator("#cursor .panel").evaluate("it => it.scrollWidth - it.clientWidth") == 0
