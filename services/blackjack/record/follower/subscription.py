@@ -23,7 +23,8 @@ BATCH_RECORDS_MAX = 5000  # About a tenth of a second's work.
 SILENCE_MS_MAX = 5000  # aiokafka would wait 40 s on a hung broker.
 FETCH_BYTES = 4_194_304  # From each broker: little enough to arrive within that time.
 FETCH_WAIT_MS = 500  # For a fetch that finds nothing. It is answered as soon as an event comes.
-POLL_MS = 10  # FastStream sleeps this long again after an empty poll.
+POLL_MS = 1000  # For a poll that finds nothing. It too ends as soon as an event comes.
+PAUSE_MS = 10  # FastStream sleeps this long after an empty poll.
 GATHERED_BYTES = 262_144  # Enough for a fetch that may wait for more: some thousands of events.
 
 _LOGINS = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
@@ -89,7 +90,7 @@ async def subscribed(
         ack_policy=AckPolicy.MANUAL,
         batch=True,
         max_records=BATCH_RECORDS_MAX,
-        batch_timeout_ms=2 * gather_ms or POLL_MS,
+        batch_timeout_ms=PAUSE_MS,
         fetch_min_bytes=GATHERED_BYTES if gather_ms else 1,
         fetch_max_wait_ms=gather_ms or FETCH_WAIT_MS,
         fetch_max_bytes=FETCH_BYTES,
@@ -110,12 +111,21 @@ async def subscribed(
         subscription.consumer = consumer
         for partition in consumer.assignment():  # Its first poll comes only when we next wait.
             consumer.seek(partition, starts[partition])
+        _poll_patiently(consumer)
         yield subscription
     finally:
         subscription.fail(asyncio.CancelledError())
         with suppress(ExceptionGroup, TimeoutError):  # A dead fetcher's error, or a hung broker.
             async with asyncio.timeout(CALL_SECONDS_MAX):
                 await broker.stop()
+
+
+def _poll_patiently(consumer: AIOKafkaConsumer) -> None:
+    """FastStream has one setting for a poll and for the sleep after it, and we want them apart."""
+    poll = consumer.getmany
+    consumer.getmany = lambda timeout_ms, max_records: poll(
+        timeout_ms=POLL_MS, max_records=max_records
+    )
 
 
 async def _unparsed(records: Sequence[ConsumerRecord]) -> StreamMessage[Any]:
