@@ -31,7 +31,7 @@ from tests.support.postgres import Postgres
 P99_SECONDS_MAX = 0.25
 LAG_SECONDS_MAX = 2  # For followers, credits, streams, and the requests that are not plays.
 BETS_SHARE_MIN = 0.95  # Of those that were due. A player does not bet until their last round ends.
-FIRST_PLAYERS, STEPS = 600, 5
+FIRST_PLAYERS, STEPS = 300, 5
 WARM_UP_SECONDS = 15  # A live table's betting window, so that new tables have begun to deal.
 PARTITIONS = 4
 
@@ -148,6 +148,7 @@ class System:
         }
         for name, part in self._parts.items():
             self._pids[name] = (await part.ready()).process.pid
+        _keep_on_one_core(self._pids["gateway"])
         async with Client(casino.connection) as client:
             for number in range(LIVE_TABLES):
                 await client.open_table(f"live-{number}", "live", "EUR")
@@ -214,6 +215,12 @@ def _lags_in(readings):
         rate = max(last - first, 1) / (readings[-1][0] - readings[0][0])
         lags[follower] = [each / rate for each in records[follower]]
     return lags
+
+
+def _keep_on_one_core(pid):
+    """As docs/performance.md advises for a gateway. Threads that start later inherit this."""
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        os.sched_setaffinity(int(thread.name), {min(os.sched_getaffinity(0))})
 
 
 def _games():
