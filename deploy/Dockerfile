@@ -1,4 +1,4 @@
-# From the project's root: docker build -f deploy/Dockerfile -t blackjack:0.2.0 .
+# From the project's root: docker build -f deploy/Dockerfile -t blackjack:0.3.0 .
 FROM python:3.11-slim AS build
 RUN python -m venv --without-pip /opt/blackjack
 WORKDIR /src

@@ -8,7 +8,7 @@ resources:
 images:
   - name: blackjack
     newName: blackjack # Put your own image's name here.
-    newTag: 0.2.0
+    newTag: 0.3.0
 # Each name gets a hash of its content, so that a change of a key or setting rolls the pods.
 configMapGenerator:
   - name: blackjack

@@ -20,7 +20,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: blackjack
-          image: blackjack:0.2.0
+          image: blackjack:0.3.0
           ports:
             - {name: http, containerPort: 8000}
           resources:

@@ -13,7 +13,7 @@ patches:
 images:
   - name: blackjack
     newName: blackjack # Put your own image's name here.
-    newTag: 0.2.0
+    newTag: 0.3.0
 configMapGenerator:
   - name: blackjack-followers
     envs: [settings.env]

@@ -32,7 +32,7 @@ spec:
             matchLabels: *labels
       containers:
         - name: blackjack
-          image: blackjack:0.2.0
+          image: blackjack:0.3.0
           args: [gateway]
           envFrom:
             - configMapRef: {name: blackjack-gateway}
