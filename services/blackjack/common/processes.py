@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 
 from blackjack.common.errors import CannotRun
 
@@ -27,6 +28,20 @@ def process_pool(processes: int) -> Iterator[Executor]:
         raise CannotRun("One of the worker processes was killed. Run the command again.") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def stop_signals_blocked() -> Iterator[None]:
+    """A process that starts here never gets SIGINT or SIGTERM, not even during its imports.
+
+    A terminal and systemd signal every process of a command, and only the parent should answer.
+    """
+    resource_tracker.ensure_running()  # Its first start would unblock them.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def follow_the_parent() -> None:

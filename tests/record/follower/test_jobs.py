@@ -8,6 +8,7 @@ import sys
 from collections import defaultdict
 from contextlib import suppress
 from random import Random
+from zlib import crc32
 
 import pytest
 
@@ -201,6 +202,22 @@ def test_a_workers_error_ends_the_run_and_all_before_it_is_kept(tmp_path, change
     assert rounds_in(site) == rounds_in(signed(tmp_path / "alone", LINES[:HALF]))
 
 
+async def test_a_damaged_line_is_named_and_never_taken_for_a_gap(follow_file, tmp_path):
+    """The line's own worker would see only a gap. The other one is paused, so it can't be first."""
+    own = next(lines for table, lines in by_table(LINES).items() if crc32(table.encode()) % 2)
+    record = saved(tmp_path / "record", [])
+    service = await follow_file(OfTheArchive(tmp_path), record, 2).ready()
+    os.kill(other := workers_of(service.process)[0], signal.SIGSTOP)
+    try:
+        with record.open("ab") as file:
+            file.write(b"\n".join([own[0][:40], *own[1:], b""]))
+        await asyncio.sleep(2)
+    finally:
+        os.kill(other, signal.SIGCONT)
+    assert await service.exit_status() == 2
+    assert "Line 1 of the record is not an event" in service.logs()[-1]["detail"]
+
+
 @pytest.mark.parametrize(("is_stopped", "seconds"), [(True, 3), (False, 8)])
 async def test_a_hung_worker_shows_in_health_and_is_killed(
     follow_file, tmp_path, is_stopped, seconds
@@ -227,6 +244,16 @@ async def test_sigterm_to_every_process_is_a_clean_stop(follow_file, tmp_path):
         os.kill(worker, signal.SIGTERM)
     assert await service.stop() == 0
     store.check()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+async def test_so_is_a_signal_that_comes_while_the_workers_start(follow_file, tmp_path, number):
+    service = follow_file(OfTheArchive(tmp_path), saved(tmp_path / "record", LINES[:HALF]), 2)
+    await until(lambda: len(workers_of(service.process)) == 2)
+    for process in (*workers_of(service.process), service.process.pid):
+        os.kill(process, number)
+    assert await service.exit_status() == 0
+    assert service.logs()[-1]["event"] == "follower_stopped"
 
 
 async def test_new_partitions_get_new_workers(casino, tmp_path):

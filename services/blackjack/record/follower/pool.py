@@ -22,12 +22,13 @@ from aiokafka.errors import KafkaError
 
 from blackjack.common import logs
 from blackjack.common.errors import CannotRun
+from blackjack.common.processes import stop_signals_blocked
 from blackjack.record.follower.committer import Committer
 from blackjack.record.follower.feeder import LAG_SECONDS_MAX, STUCK_SECONDS, Feeder, read_ahead
+from blackjack.record.follower.intake import event_at
 from blackjack.record.follower.worker_process import Call, Ended, Order, Report, TopicJob, work
 from blackjack.record.lines import Batches, NumberedLine
 from blackjack.record.progress import IDLE_SECONDS
-from blackjack.record.stored import as_stored
 
 if TYPE_CHECKING:
     from blackjack.record.follower.topic import Start
@@ -47,7 +48,7 @@ class _Process:
         self._pipe, theirs = context.Pipe()
         arguments = theirs, committer.new_worker, job, logs.settings(), gc.get_threshold()
         self._process = context.Process(target=work, args=arguments, daemon=True)
-        with theirs:
+        with theirs, stop_signals_blocked():
             self._process.start()
         self.name = f"{number} (process {self._process.pid})"
         self.orders: asyncio.Queue[Order] = asyncio.Queue(ORDERS_MAX)
@@ -226,9 +227,7 @@ class WorkerPool(Feeder):
         queues = [worker.orders for worker in self._workers.values()]
         async with aclosing(read_ahead(batches)) as coming:
             async for batch in coming:
-                for queue, lines in zip(queues, _by_table(batch, len(queues)), strict=True):
-                    if lines:
-                        await queue.put(lines)
+                await _deal_batch(batch, queues)
                 if on_idle and not batch:
                     for queue in queues:
                         await queue.join()
@@ -249,14 +248,22 @@ async def _next_order(worker: _Process, seconds: float) -> Order:
     return []
 
 
-def _by_table(lines: list[NumberedLine], count: int) -> list[list[NumberedLine]]:
-    shares: list[list[NumberedLine]] = [[] for _ in range(count)]
-    for numbered in lines:
-        try:
-            if "seq" not in (event := orjson.loads(numbered[1])) or type(event) is not dict:
-                event, _ = as_stored(numbered[1])  # A sink has wrapped it.
-            share = crc32(event["table"].encode()) % count
-        except (ValueError, TypeError, KeyError, AttributeError):
-            share = 0  # That worker will say why the line is not an event.
-        shares[share].append(numbered)
-    return shares
+async def _deal_batch(lines: list[NumberedLine], queues: list[asyncio.Queue[Order]]) -> None:
+    """Stop at a line that has no table. To the table's worker, it would only look like a gap."""
+    shares: list[list[NumberedLine]] = [[] for _ in queues]
+    try:
+        for numbered in lines:
+            shares[crc32(_table_of(numbered).encode()) % len(shares)].append(numbered)
+    finally:
+        for queue, share in zip(queues, shares, strict=True):
+            if share:
+                await queue.put(share)
+
+
+def _table_of(numbered: NumberedLine) -> str:
+    try:
+        if "seq" in (event := orjson.loads(numbered[1])) and type(table := event["table"]) is str:
+            return table
+    except (ValueError, TypeError, KeyError):
+        pass
+    return str(event_at(numbered, None)[0]["table"])  # A sink has wrapped it, or else this raises.

@@ -6,7 +6,6 @@ So a committer that is slow holds its workers back, and the pipe never has more 
 import asyncio
 import gc
 import os
-import signal
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -95,7 +94,6 @@ def work(
 ) -> None:
     """Read the partitions of `job`, or with no job the lines that the committer sends."""
     follow_the_parent()
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd signals every process of a service.
     gc.set_threshold(*gc_threshold)
     logs.configure_logs(*log_as)
     logs.never_wait()
