@@ -221,7 +221,14 @@ async def test_a_wrong_wallet_exits_1_and_its_other_checks_are_still_made(tmp_pa
 async def test_a_wallet_that_is_not_there_exits_2(tmp_path, nobody):
     status, said, error = await check_wallet(f"http://user:hunter2@{nobody}", tmp_path)
     assert (status, [line[:7] for line in said.splitlines()]) == (2, ["skipped"] * len(CHECKS))
-    assert "can't be reached" in error and "hunter2" not in said + error
+    assert f"can't be reached at {nobody}: Connection refused" in error
+    assert "ssl" not in error and "hunter2" not in said + error
+
+
+async def test_a_wallet_without_tls_at_an_https_url_is_said_to_fail_in_tls():
+    async with Faulty().serving() as url:
+        with pytest.raises(CannotRun, match=r"can't be reached at .*SSL"):
+            await examine(url.replace("http:", "https:"), [KEY], ACCOUNT, lambda _: None)
 
 
 async def test_what_keeps_a_check_from_being_made_is_no_fault():
@@ -233,7 +240,7 @@ async def test_what_keeps_a_check_from_being_made_is_no_fault():
             await results_for(wallet)
     assert (away.balance, away.open_debits) == (START, set())
     async with Faulty().serving() as url:
-        with pytest.raises(CannotRun, match="this secret"):
+        with pytest.raises(CannotRun, match=r"this secret.*decoded from base64"):
             await examine(url, [bytes(32)], ACCOUNT, lambda _: None)
         with pytest.raises(CannotRun, match="Is --wallet-url right"):
             await examine(f"{url}/v2", [KEY], ACCOUNT, lambda _: None)

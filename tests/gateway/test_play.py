@@ -115,6 +115,10 @@ async def test_a_bet_for_a_table_that_never_opened_is_given_back(start, wallet, 
     async with start(games='[games.lost]\ntable = "nowhere"') as gateway:
         player = await gateway.player()
         assert await player.get("/games") == {"games": []}
+        for path in ("/games/lost", "/games/lost/stream"):
+            problem = (await player.ask(path)).json()
+            assert (problem["status"], problem["parameter"]) == (404, "game")
+            assert "blackjack table open" in problem["detail"]
         assert reason_of(await player.bet("lost", round_id="r")) == "unknown_table"
         await wallet.all_closed()
     assert closes_of(wallet) == [("bet", 1000, "refused", 1000)]

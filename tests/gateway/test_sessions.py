@@ -105,6 +105,16 @@ async def test_a_bad_request_names_its_field_and_moves_no_money(gateway, wallet)
     assert wallet.calls == []
 
 
+async def test_a_misspelt_field_is_answered_with_the_right_ones(gateway):
+    answer = await gateway.http.post("/v1/sessions", json={"player_id": "p7", "currency": "EUR"})
+    assert answer.json()["detail"] == (
+        "player_id: this request has no such field. "
+        "Its fields are player, currency, language, meta."
+    )
+    answer = await gateway.http.put("/v1/pause", json={"reason": "a test", "table": "roma"})
+    assert answer.json()["detail"].endswith("Its fields are reason, game.")
+
+
 @pytest.mark.parametrize("name", ["nul\0", "🂡 O'Hara\n", "../x"])
 async def test_any_name_stays_text(gateway, wallet, name):
     player = await gateway.player(name)

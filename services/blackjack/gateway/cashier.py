@@ -84,7 +84,8 @@ class Cashier:
                 row = await self._ledger.write_once(_store, new, is_bet)
             is_new = row.id == new.id
         if row.digest != digest:
-            raise Refused(409, "That id belongs to another request.", "id", "id_reused")
+            detail = "That id belongs to another request. Use a new id for each click."
+            raise Refused(409, detail, "id", "id_reused")
         # A stored request may be played though the ledger fails now. So it is pending, not failed.
         with suppress(Unavailable):
             row = await self._answered(row, is_new)

@@ -145,13 +145,19 @@ async def _answer_error(request: Request, error: Exception) -> Response:
             fault = next((each for each in faults if each["type"] == "extra_forbidden"), faults[0])
             path = [str(part)[:NAME_CHARS_MAX] for part in fault["loc"][1:] if part != "[key]"]
             name = path[0] if path else "body"
-            return Refused(400, f"{'.'.join(path) or name}: {fault['msg']}.", name).response()
+            why = _no_such_field(request) if fault["type"] == "extra_forbidden" else fault["msg"]
+            return Refused(400, f"{'.'.join(path) or name}: {why}.", name).response()
         case HTTPException(status_code=400):  # FastAPI's parser gives up before orjson does.
             return bad_parameter("body", "it is nested too deeply").response()
         case HTTPException():
             refusal = Refused(error.status_code, "There is nothing at this path.")
             return _off_the_routes(request.app, request.scope) or refusal.response()
     return refusal_for(error).response()
+
+
+def _no_such_field(request: Request) -> str:
+    body = request.scope["route"].body_field.field_info.annotation
+    return f"this request has no such field. Its fields are {', '.join(body.model_fields)}"
 
 
 def _off_the_routes(app: FastAPI, scope: Scope) -> Response | None:

@@ -1,7 +1,8 @@
 """The routes under /play/v1, which a player's browser calls. The session says who the player is."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Path, Query, Request
 from fastapi.responses import HTMLResponse, PlainTextResponse, Response
@@ -33,6 +34,7 @@ async def _session(request: Request) -> Session:
     return session
 
 
+_Shown = TypeVar("_Shown")
 _Session = Annotated[Session, Depends(_session)]
 _Game = Annotated[str, Path(description="The game's name, as `/games` gives it.")]
 _PLAYED: dict[str, Any] = {
@@ -78,7 +80,7 @@ async def screen(
     """The open round, the last one and the balance. Stream from its `seq` to miss nothing."""
     table, player = await gateway.lobby.enter(session, game), session.player
     balance = await _balance(gateway, session)
-    shown = await run_in_threadpool(routes.table_screen, gateway.screens, table, player)
+    shown = await _of_the_table(routes.table_screen, gateway.screens, table, player)
     bets = [each.bet for each in (shown.round, shown.last_round) if each and each.bet]
     return bodies.Screen(
         **dict(shown),
@@ -99,7 +101,7 @@ async def stream(
 ) -> Response:
     """Server-sent events, with `seq` as the id. Other bettors' events are left out."""
     table = await gateway.lobby.enter(session, game)
-    events = await run_in_threadpool(
+    events = await _of_the_table(
         routes.table_stream, gateway.screens, table, session.player, after, last_id, last_id_header
     )
     return gateway.streams.admit(session, events)
@@ -169,6 +171,21 @@ async def page(gateway: TheGateway, session: _Session, round_: _OwnRound) -> Res
 async def receipt(gateway: TheGateway, session: _Session, round_: _OwnRound) -> Response:
     """For `blackjack audit verify-receipt`. The status is 409 until the round is signed."""
     return await routes.receipt(gateway.screens, round_.round_id, session.player)
+
+
+async def _of_the_table(route: Callable[..., _Shown], *arguments: object) -> _Shown:
+    """Call a route of the query service, whose 404 would name a parameter that ours lack."""
+    try:
+        return await run_in_threadpool(route, *arguments)
+    except Refused as refusal:
+        if refusal.parameter != "table":
+            raise
+        raise Refused(
+            404,
+            "This game's table has not been opened, or is reserved for another player. "
+            "An operator opens a table with: blackjack table open",
+            "game",
+        ) from None
 
 
 async def _balance(gateway: Gateway, session: Session) -> int | None:

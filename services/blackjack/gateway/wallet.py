@@ -2,7 +2,10 @@
 
 import asyncio
 import hmac
+import os
 import secrets
+import socket
+import ssl
 import time
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
@@ -81,9 +84,18 @@ class HttpWallet:
         except TimeoutError:
             return Reply(None, trouble=f"it gave no answer in {seconds} seconds")
         except aiohttp.ClientConnectorError as error:
-            return Reply(None, trouble=f"it can't be reached: {error}")
+            return Reply(None, trouble=_why_unreachable(error))
         except (aiohttp.ClientError, OSError) as error:  # Its text may quote a password.
             return Reply(None, trouble=f"the call broke off: {type(error).__name__}")
+
+
+def _why_unreachable(error: aiohttp.ClientConnectorError) -> str:
+    """aiohttp's own text says "ssl:default" even of plain HTTP, which suggests a fault in TLS."""
+    cause = error.os_error
+    has_its_own_codes = isinstance(cause, ssl.SSLError | socket.gaierror)
+    why = os.strerror(cause.errno) if cause.errno and not has_its_own_codes else cause.strerror
+    why = why or str(cause) or type(cause).__name__
+    return f"it can't be reached at {error.host}:{error.port}: {why}"
 
 
 async def _funds_in(answer: aiohttp.ClientResponse) -> Reply:

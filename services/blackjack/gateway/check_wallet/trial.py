@@ -92,7 +92,10 @@ class Trial:
             return reply.balance
         if reply.status == 200:
             raise Wrong(f"For /balance, {reply.trouble}.")
-        doubt = "Does it have this secret, and the right time?"
+        doubt = (
+            "Does it have this secret, and the right time? "
+            "The signature's key is the secret's text after whsec_, decoded from base64."
+        )
         if reply.status not in (401, 403):
             doubt = "Is --wallet-url right, and does it know this secret, player and currency?"
         raise Unchecked(f"It answered {reply.status} to /balance, with a right signature. {doubt}")
