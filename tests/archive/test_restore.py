@@ -41,6 +41,7 @@ async def test_a_mirrors_export_comes_back_byte_for_byte_in_the_right_partitions
     as_saved = b"\xef\xbb\xbf" + b"\r\n\r\n".join(mirrored)
     said = await succeeds(casino, *RESTORE, "-", stdin=as_saved)
     assert f"Restored {len(lines)} events of 4 tables to 3 partitions" in said
+    assert "Next: verify the new topics with 'blackjack audit verify'" in said
     assert "Skipped 10 repeats." in said
     records = await casino.read(casino.topics.events)
     assert by_table(each.value for each in records) == by_table(lines)

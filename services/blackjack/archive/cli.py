@@ -59,7 +59,7 @@ def command() -> None:
     "--flush-seconds",
     type=click.IntRange(1, 86_400),
     default=FLUSH_SECONDS,
-    help="With --follow, the longest that an event waits before it is written to the archive.",
+    help="With --follow, the longest that the writer holds an event before it stores it.",
 )
 @jobs_option
 @follower_options()
@@ -191,7 +191,10 @@ def _summary(outcome: "Outcome", topic: str, nothing_lost: bool) -> Iterator[str
         yield "Open rounds will play on."
     else:
         yield f"The server will void {counted(outcome.voids, 'open round')} before any play."
-    yield "Next: start the server, and rewind the wallets. See docs/recovery.md."
+    yield (
+        "Next: verify the new topics with 'blackjack audit verify', and then start the server. "
+        "docs/recovery.md has the steps after that."
+    )
 
 
 def _start_of(_: click.Context, __: click.Parameter, text: str) -> int:
