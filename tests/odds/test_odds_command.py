@@ -53,7 +53,7 @@ def test_a_price_above_what_standing_returns_is_named(tmp_path):
     (tmp_path / "prices.json").write_text('{"20": {"T": 19000, "6": 16000}, "12": {"7": 40000}}')
     status, sheet = live_odds("--surrender-prices", tmp_path / "prices.json")
     assert status == 1
-    assert "20 against T pays 19000 for 14360." in sheet["warnings"][0]
+    assert "20 against T pays 19000, and standing returns 14360." in sheet["warnings"][0]
     assert "the house loses" in sheet["warnings"][1]
     assert len(sheet["live"]["surrender"]["overpriced"]) == 1  # The chart hits 12 against 7.
 

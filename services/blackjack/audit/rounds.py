@@ -164,8 +164,8 @@ _UNREPLAYED = (
     "its decisions and outcomes are unchecked"
 )
 _SEEDLESS = (
-    "void without a seed, at a halted table. Its play and its refunds are checked, but "
-    "its cards can't be checked without the seed"
+    "void without a seed, at a halted table. Its play and its refunds are checked; "
+    "its cards can never be"
 )
 
 
