@@ -315,6 +315,8 @@ def test_a_single_run_says_how_it_ended_with_each_witness(tmp_path, site, witnes
         ("--witness-key KEY", "one --witness-key for each --witness"),
         ("--witness URL --witness-key KEY " * 2, "name the same witness"),
         ("--witness witness.invalid --witness-key KEY", "must be an http:// or https:// URL"),
+        ("--witness http://witness..invalid --witness-key KEY", "must be an http://"),
+        ("--witness http://a%3Ab:c@witness.invalid --witness-key KEY", "must be Latin-1"),
         (f"--witness URL --witness-key {KEY}", "it may be a log's key"),
     ],
 )
@@ -322,6 +324,7 @@ def test_wrong_flags_are_refused_before_anything_is_signed(site, flags, error):
     with stand_in() as witness:
         done = run(site, *flags.replace("URL", witness.url).replace("KEY", witness.key).split())
     assert done.returncode == 2 and error in done.stderr.decode() and not site.log.exists()
+    assert b"crashed" not in done.stderr
 
 
 @pytest.mark.long

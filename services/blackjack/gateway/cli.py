@@ -1,9 +1,7 @@
 """blackjack gateway"""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import SplitResult, unquote, urlsplit
 
 import click
 
@@ -11,6 +9,7 @@ from blackjack.api.cli import log_address, signed_log_options
 from blackjack.common.cli.logged import LoggedCommand, give_up
 from blackjack.common.cli.options import Decorator, together
 from blackjack.common.cli.settings import file_setting, setting
+from blackjack.common.cli.web_address import web_address
 from blackjack.common.errors import CannotRun
 from blackjack.common.settings import HTTP_PORT, exposure_of
 from blackjack.common.signals import STOPPED_EARLY, on_stop
@@ -25,21 +24,9 @@ def _web_address(_: click.Context, __: click.Parameter, url: str | None) -> str 
     """The error does not quote the URL, since it may hold a password."""
     if url is None:
         return None
-    with suppress(ValueError):
-        parts = urlsplit(url := url.strip())
-        is_plain = url.isascii() and url.isprintable() and not set(url) & set("?# ")
-        if is_plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            parts.hostname.encode("idna")  # It raises at an empty or overlong label.
-            _require_basic_login(parts)
-            return url.rstrip("/")
+    if address := web_address(url):
+        return address
     raise click.BadParameter("it must be like https://HOST/PATH, with no query or fragment.")
-
-
-def _require_basic_login(parts: SplitResult) -> None:
-    """The HTTP client would refuse such a login only at each call."""
-    user, password = (unquote(each or "") for each in (parts.username, parts.password))
-    if ":" in user or any(ord(char) > 255 for char in user + password):
-        raise click.BadParameter("its user and password must be Latin-1, with no ':' in the user.")
 
 
 def _wallet_options(*, required: bool) -> Decorator:

@@ -2,10 +2,12 @@
 
 import functools
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import urlsplit
+
+import click
 
 from blackjack.common.cli.options import Callback
 from blackjack.common.cli.settings import setting
+from blackjack.common.cli.web_address import web_address
 from blackjack.common.errors import CannotRun
 from blackjack.notary.signed_log.options import witness_key_option
 
@@ -27,6 +29,7 @@ def witness_options(command: Callback) -> Callback:
         "--witness",
         metavar="URL",
         multiple=True,
+        callback=_checked_urls,
         help="Ask this witness to cosign each checkpoint. May be repeated. "
         "In the variable, put spaces between the URLs.",
     )
@@ -38,7 +41,7 @@ def witness_options(command: Callback) -> Callback:
     @functools.wraps(command)
     def with_witnesses(
         *arguments: Any,
-        witness: tuple[str, ...],
+        witness: list[str],
         witness_keys: "tuple[WitnessKey, ...]",
         **rest: Any,
     ) -> None:
@@ -48,18 +51,16 @@ def witness_options(command: Callback) -> Callback:
             raise CannotRun(f"A log can have at most {WITNESSES_MAX} witnesses.")
         if len({key.name for key in witness_keys}) < len(witness_keys):
             raise CannotRun("Two --witness-key flags name the same witness. Give each one once.")
-        pairs = zip(map(_checked_url, witness), witness_keys, strict=True)
+        pairs = zip(witness, witness_keys, strict=True)
         command(*arguments, witnesses=[WitnessAddress(*pair) for pair in pairs], **rest)
 
     return with_witnesses
 
 
-def _checked_url(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        is_valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        is_valid = False
-    if not is_valid or "?" in url or "#" in url:
-        raise CannotRun("--witness must be an http:// or https:// URL, with no query or fragment.")
-    return url.rstrip("/").removesuffix("/add-checkpoint")
+def _checked_urls(_: click.Context, __: click.Parameter, urls: tuple[str, ...]) -> list[str]:
+    addresses = list(filter(None, map(web_address, urls)))
+    if len(addresses) < len(urls):
+        raise click.BadParameter(
+            "it must be an http:// or https:// URL, with no query or fragment."
+        )
+    return [address.removesuffix("/add-checkpoint") for address in addresses]
