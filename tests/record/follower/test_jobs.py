@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import sys
-from collections import defaultdict
 from contextlib import suppress
 from random import Random
 from zlib import crc32
@@ -22,6 +21,7 @@ from tests.support.archives import commands_end, lines_in, saved
 from tests.support.casino import Service
 from tests.support.modern_crowd import ModernCrowd
 from tests.support.records import play_record
+from tests.support.restoring import by_table
 from tests.support.tools import blackjack, json_lines
 from tests.support.workers import has_ended, workers_of
 
@@ -107,13 +107,6 @@ def follow_file(tmp_path):
     yield start
     for service in services:
         service.kill()
-
-
-def by_table(lines):
-    tables = defaultdict(list)
-    for line in lines:
-        tables[json.loads(line)["table"]].append(line)
-    return tables
 
 
 async def until(condition):
