@@ -37,7 +37,10 @@ class Watch:
         look: Callable[[], Awaitable[_Found]],
         is_enough: Callable[[_Found], object],
     ) -> _Found:
-        """Look again at each news, until the find is enough or time has run out, and return it."""
+        """Call `look` after each piece of news, and return its first result that `is_enough`.
+
+        If time runs out, this returns the latest result.
+        """
         now = asyncio.get_running_loop().time
         deadline = now() + WAIT_SECONDS_MAX
         while not is_enough(found) and now() < deadline:

@@ -63,7 +63,7 @@ class TableRow:
     waiting_since: float | None = None  # When the first event after `logged_seq` was read.
 
 
-Values = tuple[Any, ...]  # Those of a TableRow. They pass between processes faster than it would.
+Values = tuple[Any, ...]  # A TableRow's fields. A tuple passes between processes faster.
 values_of = attrgetter(*(each.name for each in fields(TableRow)))
 
 

@@ -152,13 +152,13 @@ class OpenRound:
 
 
 def shortened(line: bytes) -> bytes:
-    """An event of an open round, less the longest fields that `OpenRound` does not read from it."""
+    """Drop from an open round's event the longest fields that `OpenRound` does not read."""
     event = orjson.loads(line)
     for name in _READ_ONLY_AT_THE_END:
         event.pop(name, None)
     if "command" in event and event["type"] != "command_rejected":
         event["command"] = {"currency": event["command"].get("currency")}
-    return b"%b" % orjson.dumps(event)
+    return b"%b" % orjson.dumps(event)  # The copy sheds the 4 KB that orjson reserves.
 
 
 def seal_round(

@@ -51,7 +51,7 @@ class Committer(Projection):
         self._worker.finish()
 
     def _renew_worker(self) -> None:
-        """Call this before saying where to resume, which every reading of a record asks first.
+        """Replace the worker. Call this whenever a new reading asks where to resume.
 
         The old worker hands over what it holds. The new one remembers no heads, which matters if
         worker processes have moved the tables on.

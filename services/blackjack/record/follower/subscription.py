@@ -25,7 +25,7 @@ FETCH_BYTES = 4_194_304  # From each broker: little enough to arrive within that
 FETCH_WAIT_MS = 500  # For a fetch that finds nothing. It is answered as soon as an event comes.
 POLL_MS = 1000  # For a poll that finds nothing. It too ends as soon as an event comes.
 PAUSE_MS = 10  # FastStream sleeps this long after an empty poll.
-GATHERED_BYTES = 262_144  # Enough for a fetch that may wait for more: some thousands of events.
+GATHERED_BYTES = 262_144  # A fetch that waits for more events ends early at this size: about 700.
 
 _LOGINS = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
 
